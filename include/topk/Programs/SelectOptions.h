@@ -1,0 +1,64 @@
+// What the runtime and the top-k program agree on.
+
+#ifndef TOPK_PROGRAMS_SELECTOPTIONS_H
+#define TOPK_PROGRAMS_SELECTOPTIONS_H
+
+#include "topk/Support/ElementType.h"
+#include "topk/Support/Ordering.h"
+
+#include <compare>
+#include <cstdint>
+
+namespace topk {
+
+/// The order of a row's results.
+enum class Order { Any, Index, Value };
+
+/// The choices that a top-k kernel is specialised for. Its arguments are:
+///
+///   scores    rows x columns
+///   starts    rows x 1 of `boundType`; if empty, windows start at 0
+///   limits    rows x 1 of `boundType`; if empty, windows run to the row's end
+///   indices   rows x k of `indexType`; its width is what gives k
+///   values    rows x k of `scoreType`, or empty
+///   counts    rows x 1 of int32, or empty: how many results are not padding
+///   kth       rows x 1 of `scoreType`, if `kthScore`: the k-th result's
+///             score, or the padding value where the window is short
+///   trace     rows x kTraceColumns of int32, or empty
+///   padIndex  int32
+struct SelectOptions {
+  ElementType scoreType = ElementType::F32;
+  ElementType boundType = ElementType::I32;
+  ElementType indexType = ElementType::I32;
+  bool largest = true;
+  NanOrder nan = NanOrder::High;
+  Ties ties = Ties::Low;
+  Order order = Order::Any;
+  /// Whether `limits` holds the windows' ends rather than their lengths.
+  bool limitsAreEnds = false;
+  /// Whether indices count from the window's begin rather than from column 0.
+  bool relativeIndices = false;
+  /// Whether the scores may have a column stride other than 1.
+  bool stridedColumns = false;
+  bool kthScore = false;
+
+  auto operator<=>(const SelectOptions &) const = default;
+};
+
+/// The labels in a top-k kernel's trace.
+enum class SelectPath : int32_t {
+  /// The window holds no more than k entries.
+  ShortRow = 1,
+  /// At least k entries beat the guess, and one histogram told them apart.
+  OnePass,
+  /// As OnePass, but the boundary bin was crowded and took radix rounds.
+  Refined,
+  /// Too few beat the guess, and entries equal to it made up the rest.
+  Plateau,
+  /// The guess was too high, and radix rounds over the row found the rest.
+  MissedGuess,
+};
+
+} // namespace topk
+
+#endif // TOPK_PROGRAMS_SELECTOPTIONS_H

@@ -1,0 +1,82 @@
+// The interface behind which the CUDA driver and the emulator both stand.
+// Every failure is thrown as a topk::Error.
+
+#ifndef TOPK_SUPPORT_DEVICE_H
+#define TOPK_SUPPORT_DEVICE_H
+
+#include "topk/Support/KernelABI.h"
+#include "topk/Support/Target.h"
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+
+namespace topk {
+
+/// What the planner needs to know of a device.
+struct DeviceLimits {
+  Target target;
+  int multiprocessors = 1;
+  /// The most blocks in a cluster; 1 if the device has no clusters.
+  int maxClusterSize = 1;
+};
+
+/// The limits of a typical device of an architecture.
+constexpr DeviceLimits typicalLimits(const Architecture &architecture) {
+  return {{architecture.sm, architecture.sharedBytes},
+          architecture.multiprocessors,
+          architecture.hasClusters() ? 8 : 1};
+}
+
+/// A matrix argument, with what the emulator needs to check accesses to it.
+struct MatrixArgument {
+  MatrixRef matrix;
+  int elementBytes = 0;
+  bool writable = false;
+};
+
+using Argument = std::variant<MatrixArgument, int32_t, int64_t, float, double>;
+
+/// A CUstream, or null for the default stream.
+using Stream = void *;
+
+struct Launch {
+  /// The grid has `rows * clusterSize` blocks.
+  int32_t rows = 0;
+  int clusterSize = 1;
+  std::span<const Argument> arguments;
+  Stream stream = nullptr;
+};
+
+/// A kernel that is ready to launch. It must not outlive its device.
+class LoadedKernel {
+public:
+  virtual ~LoadedKernel() = default;
+
+  /// Enqueues the kernel. The emulator runs it to its end instead.
+  virtual void launch(const Launch &launch) = 0;
+};
+
+class Device {
+public:
+  virtual ~Device() = default;
+
+  virtual std::string name() const = 0;
+  virtual DeviceLimits limits() const = 0;
+  virtual CodeFormat codeFormat() const = 0;
+  virtual std::unique_ptr<LoadedKernel> load(const Binary &binary) = 0;
+
+  /// Returns memory aligned to 256 bytes, or null for a size of 0.
+  virtual void *allocate(size_t bytes) = 0;
+  virtual void release(void *memory) noexcept = 0;
+  /// Copies are ordered with the default stream, and complete on return.
+  virtual void upload(void *device, const void *host, size_t bytes) = 0;
+  virtual void download(void *host, const void *device, size_t bytes) = 0;
+  virtual void synchronize(Stream stream) = 0;
+};
+
+} // namespace topk
+
+#endif // TOPK_SUPPORT_DEVICE_H

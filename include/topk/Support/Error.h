@@ -1,0 +1,37 @@
+// The exception that host code throws. It never passes through LLVM's frames.
+
+#ifndef TOPK_SUPPORT_ERROR_H
+#define TOPK_SUPPORT_ERROR_H
+
+#include "topk/Support/Export.h"
+
+#include <stdexcept>
+#include <string>
+
+namespace topk {
+
+enum class ErrorKind {
+  /// The caller's input or usage is at fault.
+  BadInput,
+  /// A driver, a device or a library is missing or unsuitable.
+  Unavailable,
+  /// A program did not compile.
+  Compilation,
+  /// A device call or a kernel failed.
+  Device,
+};
+
+class TOPK_EXPORT Error : public std::runtime_error {
+public:
+  Error(ErrorKind kind, const std::string &message)
+      : std::runtime_error(message), errorKind(kind) {}
+
+  ErrorKind kind() const { return errorKind; }
+
+private:
+  ErrorKind errorKind;
+};
+
+} // namespace topk
+
+#endif // TOPK_SUPPORT_ERROR_H

@@ -1,0 +1,65 @@
+// What the compiler, the runtime and the emulator agree on about a kernel.
+//
+// A kernel takes its program's arguments in order, then one int32 that caps
+// the capacity of every buffer. The grid is one-dimensional, with one block or
+// one cluster for each row.
+
+#ifndef TOPK_SUPPORT_KERNELABI_H
+#define TOPK_SUPPORT_KERNELABI_H
+
+#include <cstdint>
+#include <string>
+
+namespace topk {
+
+/// A matrix in device memory, passed by value. Strides count elements. Kernels
+/// check every access against the extents, so an empty matrix stands for an
+/// absent input or an unwanted output.
+struct MatrixRef {
+  void *data = nullptr;
+  int64_t rowStride = 0;
+  int64_t columnStride = 1;
+  int32_t rows = 0;
+  int32_t columns = 0;
+};
+
+/// One row of a trace, which is a matrix of int32.
+struct RowTrace {
+  /// The label of the last `note` that the row passed.
+  int32_t label;
+  /// The size of the largest set that the row compacted.
+  int32_t candidates;
+  /// How many compacted sets did not fit their buffers.
+  int32_t overflows;
+  /// How many sweeps read the row, or a part of it, from global memory.
+  int32_t reads;
+};
+inline constexpr int kTraceColumns = sizeof(RowTrace) / sizeof(int32_t);
+
+/// Every shared array is reached through a symbol named
+/// `<prefix><offset>_<bytes>`. All of them stand for the start of dynamic
+/// shared memory; the name tells a checker which bytes belong to the array.
+inline constexpr char kSharedArrayPrefix[] = "topk_shared_";
+
+enum class CodeFormat {
+  Ptx,
+  /// The optimised LLVM module from which the PTX is made, with line tables.
+  Bitcode,
+};
+
+/// A compiled kernel.
+struct Binary {
+  std::string name;
+  std::string code;
+  int threads = 0;
+  /// The dynamic shared memory that each block needs.
+  int sharedBytes = 0;
+  /// Whether it expects to be launched in clusters.
+  bool cluster = false;
+  /// Whether it waits for the previous kernel itself, with `griddepcontrol`.
+  bool dependentLaunch = false;
+};
+
+} // namespace topk
+
+#endif // TOPK_SUPPORT_KERNELABI_H

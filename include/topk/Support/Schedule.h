@@ -1,0 +1,29 @@
+// How a program is laid out on the GPU. A schedule never changes a result.
+
+#ifndef TOPK_SUPPORT_SCHEDULE_H
+#define TOPK_SUPPORT_SCHEDULE_H
+
+#include <compare>
+
+namespace topk {
+
+struct Schedule {
+  /// Threads in a block: a power of two from 32 to 1024.
+  int threads = 512;
+  /// The 16-byte loads that a thread keeps in flight: 1, 2 or 4.
+  int loads = 4;
+  /// The most entries that a `compact` keeps on the chip.
+  int capacity = 2048;
+  /// The most entries that a sink sorts on the chip.
+  int sortCapacity = 1024;
+  /// The blocks that a multiprocessor should hold at once. It caps registers.
+  int residentBlocks = 1;
+  /// Whether a cluster shares each row. Its size is chosen at launch.
+  bool cluster = false;
+
+  auto operator<=>(const Schedule &) const = default;
+};
+
+} // namespace topk
+
+#endif // TOPK_SUPPORT_SCHEDULE_H

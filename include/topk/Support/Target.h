@@ -1,0 +1,53 @@
+// The GPU architectures that the compiler supports.
+
+#ifndef TOPK_SUPPORT_TARGET_H
+#define TOPK_SUPPORT_TARGET_H
+
+#include <array>
+
+namespace topk {
+
+struct Architecture {
+  /// The compute capability: 90 for sm_90.
+  int sm;
+  /// The shared memory that a block can opt in to, in bytes.
+  int sharedBytes;
+  /// The lowest PTX version that knows it: 78 for 7.8.
+  int ptxVersion;
+  /// The multiprocessors of a typical device, for planning without one.
+  int multiprocessors;
+
+  constexpr bool hasClusters() const { return sm >= 90; }
+  constexpr bool hasDependentLaunch() const { return sm >= 90; }
+};
+
+inline constexpr std::array<Architecture, 7> kArchitectures = {{
+    {80, 166912, 70, 108},
+    {86, 101376, 71, 82},
+    {89, 101376, 78, 128},
+    {90, 232448, 78, 132},
+    {100, 232448, 86, 148},
+    {120, 101376, 87, 170},
+    {121, 101376, 88, 48},
+}};
+
+/// Returns null if `sm` is not supported.
+constexpr const Architecture *findArchitecture(int sm) {
+  for (const Architecture &architecture : kArchitectures)
+    if (architecture.sm == sm)
+      return &architecture;
+  return nullptr;
+}
+
+/// What a kernel is compiled for.
+struct Target {
+  int sm = 90;
+  /// The most shared memory that a block may use, in bytes.
+  int sharedBytes = 232448;
+
+  auto operator<=>(const Target &) const = default;
+};
+
+} // namespace topk
+
+#endif // TOPK_SUPPORT_TARGET_H

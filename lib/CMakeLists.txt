@@ -1,0 +1,2 @@
+add_subdirectory(Emulator)
+add_subdirectory(Reference)
