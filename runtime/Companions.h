@@ -1,0 +1,24 @@
+// The compiler and the emulator, each loaded from beside libtopk.so at its
+// first use, so that a process pays for LLVM only when it needs it.
+
+#ifndef TOPK_RUNTIME_COMPANIONS_H
+#define TOPK_RUNTIME_COMPANIONS_H
+
+#include "topk/Compiler/Compiler.h"
+#include "topk/Emulator/Emulator.h"
+#include "topk/Support/Export.h"
+
+#include <memory>
+
+namespace topk {
+
+/// Compiles the top-k program, or throws the compiler's diagnostics.
+TOPK_EXPORT Binary compileSelect(const SelectOptions &select,
+                                 const CompileOptions &options);
+
+TOPK_EXPORT std::unique_ptr<Device>
+createEmulator(const EmulatorOptions &options = {});
+
+} // namespace topk
+
+#endif // TOPK_RUNTIME_COMPANIONS_H

@@ -1,0 +1,140 @@
+// The part of the CUDA Driver API that the runtime calls, declared here so that
+// building needs no CUDA toolkit and loading needs no driver.
+
+#ifndef TOPK_RUNTIME_DRIVER_H
+#define TOPK_RUNTIME_DRIVER_H
+
+#include "SharedLibrary.h"
+#include "topk/Support/Device.h"
+#include "topk/Support/Error.h"
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace topk::cuda {
+
+enum class Status : int { Success = 0 };
+
+using DeviceHandle = int;
+using Context = struct OpaqueContext *;
+using Module = struct OpaqueModule *;
+using Function = struct OpaqueFunction *;
+
+// The driver's device address is a 64-bit integer, passed as a pointer is.
+static_assert(sizeof(void *) == 8);
+
+enum class DeviceAttribute : int {
+  Multiprocessors = 16,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76,
+  OptInSharedBytes = 97,
+  ClusterLaunch = 120,
+};
+
+enum class FunctionAttribute : int {
+  MaxDynamicSharedBytes = 8,
+  NonPortableClusterSizeAllowed = 14,
+};
+
+enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
+
+/// CUlaunchAttribute. The kinds that we use hold one to three 32-bit words.
+struct LaunchAttribute {
+  enum class Kind : int {
+    ClusterDimension = 4,
+    ProgrammaticStreamSerialization = 6,
+  };
+  Kind kind;
+  alignas(8) std::array<unsigned, 16> value;
+};
+static_assert(sizeof(LaunchAttribute) == 72);
+
+/// CUlaunchConfig.
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned sharedBytes;
+  Stream stream;
+  LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
+static_assert(sizeof(LaunchConfig) == 56);
+
+/// Throws an error that names the call and the status. `subject` is what the
+/// call acted on, and `detail` is put on a line of its own; both may be empty.
+[[noreturn]] TOPK_EXPORT void fail(const char *call, Status status,
+                                   std::string_view subject,
+                                   std::string_view detail = {});
+
+/// A driver function that knows its own name, so that it can report a failure.
+template <typename... Parameters>
+class Call {
+public:
+  Call(const SharedLibrary &library, const char *name)
+      : function(library.function<Status(Parameters...)>(name)), name(name) {}
+
+  /// Throws unless the call succeeds.
+  void operator()(std::string_view subject, Parameters... arguments) const {
+    if (Status status = function(arguments...); status != Status::Success)
+      fail(name, status, subject);
+  }
+
+  /// For callers that must not throw, or that have more to report.
+  Status unchecked(Parameters... arguments) const {
+    return function(arguments...);
+  }
+
+private:
+  Status (*function)(Parameters...);
+  const char *name;
+};
+
+/// The table of symbols. cuLaunchKernelEx, from CUDA 11.8, is the newest.
+struct Driver {
+  SharedLibrary library{"libcuda.so.1", "the CUDA driver"};
+
+  Call<unsigned> init{library, "cuInit"};
+  Call<Status, const char **> getErrorName{library, "cuGetErrorName"};
+  Call<Status, const char **> getErrorString{library, "cuGetErrorString"};
+
+  Call<int *> deviceGetCount{library, "cuDeviceGetCount"};
+  Call<DeviceHandle *, int> deviceGet{library, "cuDeviceGet"};
+  Call<char *, int, DeviceHandle> deviceGetName{library, "cuDeviceGetName"};
+  Call<int *, DeviceAttribute, DeviceHandle> deviceGetAttribute{
+      library, "cuDeviceGetAttribute"};
+
+  Call<Context *, DeviceHandle> primaryContextRetain{
+      library, "cuDevicePrimaryCtxRetain"};
+  Call<DeviceHandle> primaryContextRelease{library,
+                                           "cuDevicePrimaryCtxRelease_v2"};
+  Call<Context> contextPush{library, "cuCtxPushCurrent_v2"};
+  Call<Context *> contextPop{library, "cuCtxPopCurrent_v2"};
+
+  Call<Module *, const void *, unsigned, JitOption *, void **> moduleLoad{
+      library, "cuModuleLoadDataEx"};
+  Call<Module> moduleUnload{library, "cuModuleUnload"};
+  Call<Function *, Module, const char *> moduleGetFunction{
+      library, "cuModuleGetFunction"};
+  Call<Function, FunctionAttribute, int> functionSetAttribute{
+      library, "cuFuncSetAttribute"};
+  Call<const LaunchConfig *, Function, void **, void **> launchKernel{
+      library, "cuLaunchKernelEx"};
+
+  Call<void **, size_t> allocate{library, "cuMemAlloc_v2"};
+  Call<void *> release{library, "cuMemFree_v2"};
+  Call<void *, const void *, size_t> upload{library, "cuMemcpyHtoD_v2"};
+  Call<void *, const void *, size_t> download{library, "cuMemcpyDtoH_v2"};
+  Call<Stream> streamSynchronize{library, "cuStreamSynchronize"};
+};
+
+/// Loads the driver at the first call. It does not call cuInit.
+TOPK_EXPORT const Driver &driver();
+
+/// Returns the status's name and its meaning.
+std::string describe(Status status);
+
+} // namespace topk::cuda
+
+#endif // TOPK_RUNTIME_DRIVER_H
