@@ -1,0 +1,54 @@
+// The subcommands. Each throws a topk::Error when it fails.
+
+#ifndef TOPK_TOOLS_COMMANDS_H
+#define TOPK_TOOLS_COMMANDS_H
+
+#include "Planner.h"
+#include "topk/Compiler/Compiler.h"
+#include "topk/Programs/SelectOptions.h"
+#include "topk/Support/Target.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace topk::command {
+
+struct DeviceChoice {
+  enum class Kind { Auto, Cuda, Emulator };
+  Kind kind = Kind::Auto;
+  int ordinal = 0;
+  /// What the emulator models, and the most that a GPU is compiled for.
+  std::optional<Architecture> architecture;
+};
+
+struct SelectRequest {
+  std::string scoresPath;
+  std::optional<std::string> tensorName;
+  std::optional<std::string> startsPath;
+  std::optional<std::string> lengthsPath;
+  std::optional<std::string> indicesPath;
+  std::optional<std::string> valuesPath;
+  int64_t k = 0;
+  /// The files decide the types.
+  SelectOptions options;
+  DeviceChoice device;
+  std::optional<int32_t> capacity;
+  bool check = false;
+  bool trace = false;
+};
+
+struct ExplainRequest {
+  Shape shape;
+  SelectOptions options;
+  Architecture architecture = *findArchitecture(90);
+  /// The stage to print in place of the plan.
+  std::optional<Stage> emit;
+};
+
+void runSelect(const SelectRequest &request);
+void runExplain(const ExplainRequest &request);
+
+} // namespace topk::command
+
+#endif // TOPK_TOOLS_COMMANDS_H

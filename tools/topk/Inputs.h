@@ -1,0 +1,22 @@
+// Reads the files that `topk select` is given. Errors begin with the path.
+
+#ifndef TOPK_TOOLS_INPUTS_H
+#define TOPK_TOOLS_INPUTS_H
+
+#include "Commands.h"
+#include "Formats/Tensor.h"
+
+namespace topk::command {
+
+struct Inputs {
+  formats::Scores scores;
+  /// Each holds one entry for each row, or none.
+  std::vector<int64_t> starts;
+  std::vector<int64_t> lengths;
+};
+
+Inputs readInputs(const SelectRequest &request);
+
+} // namespace topk::command
+
+#endif // TOPK_TOOLS_INPUTS_H

@@ -1,0 +1,134 @@
+// `topk select`: runs a selection on the scores in a file.
+
+#include "Commands.h"
+#include "Companions.h"
+#include "CudaDevice.h"
+#include "DeviceBuffer.h"
+#include "Inputs.h"
+#include "Outputs.h"
+#include "Progress.h"
+#include "Selector.h"
+#include "Spellings.h"
+#include "Tables.h"
+#include "topk/Reference/Compare.h"
+#include "topk/Support/Error.h"
+
+#include <algorithm>
+#include <iostream>
+#include <unistd.h>
+
+using namespace topk;
+using namespace topk::command;
+
+/// Remarks go to standard error, which leaves the tables alone on the output.
+static std::ostream &remark() { return std::cerr << "topk: "; }
+
+static std::unique_ptr<Device> openDevice(const SelectRequest &request) {
+  const DeviceChoice &choice = request.device;
+  std::optional<DeviceLimits> limits;
+  if (choice.architecture)
+    limits = typicalLimits(*choice.architecture);
+
+  if (choice.kind != DeviceChoice::Kind::Emulator) {
+    try {
+      return createCudaDevice(choice.ordinal, limits);
+    } catch (const Error &error) {
+      if (choice.kind == DeviceChoice::Kind::Cuda ||
+          error.kind() != ErrorKind::Unavailable)
+        throw;
+      remark() << "no usable GPU, so using the CPU emulator (" << error.what()
+               << ")\n";
+    }
+  }
+
+  EmulatorOptions options;
+  options.limits = limits.value_or(options.limits);
+  options.check = request.check;
+  options.progress =
+      Progress(std::cerr, isatty(STDERR_FILENO), std::chrono::seconds(2));
+  return createEmulator(options);
+}
+
+/// The matrices of a selection, wherever they are. A null pointer gives an
+/// absent matrix.
+static SelectArguments bindArguments(const Inputs &inputs, int32_t width,
+                                     void *scores, void *starts, void *lengths,
+                                     void *indices, void *values, void *trace) {
+  auto matrix = [&](void *data, int32_t columns) {
+    return data ? denseMatrix(data, inputs.scores.rows, columns) : MatrixRef{};
+  };
+  return {.scores = matrix(scores, inputs.scores.columns),
+          .starts = matrix(starts, 1),
+          .limits = matrix(lengths, 1),
+          .indices = matrix(indices, width),
+          .values = matrix(values, width),
+          .trace = matrix(trace, kTraceColumns)};
+}
+
+static Result selectOn(Device &device, const SelectRequest &request,
+                       const Inputs &inputs) {
+  Result result{request.options, inputs.scores.rows, request.k,
+                static_cast<int32_t>(
+                    std::min<int64_t>(request.k, inputs.scores.columns))};
+  result.options.scoreType = inputs.scores.type;
+  result.options.boundType = ElementType::I64;
+  size_t rows = result.rows;
+  size_t slots = rows * result.width;
+  if (slots == 0)
+    return result;
+
+  DeviceBuffer scores(device, inputs.scores.data);
+  DeviceBuffer starts(device, std::as_bytes(std::span(inputs.starts)));
+  DeviceBuffer lengths(device, std::as_bytes(std::span(inputs.lengths)));
+  DeviceBuffer indices(device, slots * sizeof(int32_t));
+  DeviceBuffer values(device, slots * byteSize(inputs.scores.type));
+  DeviceBuffer trace(device, request.trace ? rows * sizeof(RowTrace) : 0);
+
+  Selector selector(device);
+  selector.select(result.options,
+                  bindArguments(inputs, result.width, scores.data(),
+                                starts.data(), lengths.data(), indices.data(),
+                                values.data(), trace.data()),
+                  nullptr, {.capacity = request.capacity});
+  device.synchronize(nullptr);
+  result.indices = indices.download();
+  result.values = values.download();
+  result.trace = trace.download();
+  return result;
+}
+
+static void check(Inputs &inputs, Result &result) {
+  auto address = [](auto &vector) -> void * {
+    return vector.empty() ? nullptr : vector.data();
+  };
+  if (std::optional<std::string> difference = reference::findDifference(
+          result.options,
+          bindArguments(inputs, result.width, address(inputs.scores.data),
+                        address(inputs.starts), address(inputs.lengths),
+                        address(result.indices), address(result.values),
+                        nullptr)))
+    throw Error(ErrorKind::Device,
+                "the result differs from a stable sort, which is a bug in "
+                "topk: " +
+                    *difference);
+  remark() << "check passed: every row matches a stable sort exactly\n";
+}
+
+void command::runSelect(const SelectRequest &request) {
+  Inputs inputs = readInputs(request);
+  Outputs outputs(request, inputs.scores);
+  std::unique_ptr<Device> device = openDevice(request);
+  remark() << inputs.scores.rows << " x " << inputs.scores.columns << ' '
+           << spell(kScoreTypes, inputs.scores.type) << ", k = " << request.k
+           << ", " << spellArchitecture(device->limits().target.sm)
+           << " code on " << device->name() << '\n';
+
+  Result result = selectOn(*device, request, inputs);
+  if (request.check)
+    check(inputs, result);
+  outputs.save(result);
+  if (!request.indicesPath)
+    printResults(std::cout, result);
+  if (request.trace)
+    printTraces(std::cout << (request.indicesPath ? "" : "\n"), result);
+}

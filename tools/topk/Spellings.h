@@ -1,0 +1,63 @@
+// The words that the command reads and prints for each choice.
+
+#ifndef TOPK_TOOLS_SPELLINGS_H
+#define TOPK_TOOLS_SPELLINGS_H
+
+#include "topk/Compiler/Compiler.h"
+#include "topk/Programs/SelectOptions.h"
+
+#include <array>
+#include <string>
+
+namespace topk::command {
+
+template <typename T>
+struct Spelling {
+  const char *word;
+  T value;
+};
+
+inline constexpr auto kScoreTypes =
+    std::to_array<Spelling<ElementType>>({{"f32", ElementType::F32},
+                                          {"f16", ElementType::F16},
+                                          {"bf16", ElementType::BF16},
+                                          {"f64", ElementType::F64}});
+
+inline constexpr auto kOrders = std::to_array<Spelling<Order>>(
+    {{"any", Order::Any}, {"index", Order::Index}, {"value", Order::Value}});
+
+inline constexpr auto kTies =
+    std::to_array<Spelling<Ties>>({{"low", Ties::Low}, {"high", Ties::High}});
+
+inline constexpr auto kNanOrders = std::to_array<Spelling<NanOrder>>(
+    {{"high", NanOrder::High}, {"low", NanOrder::Low}});
+
+inline constexpr auto kStages =
+    std::to_array<Spelling<Stage>>({{"topk", Stage::Topk},
+                                    {"simt", Stage::Simt},
+                                    {"nvvm", Stage::Nvvm},
+                                    {"llvm", Stage::Llvm},
+                                    {"ptx", Stage::Ptx}});
+
+inline constexpr auto kPaths = std::to_array<Spelling<SelectPath>>(
+    {{"short row", SelectPath::ShortRow},
+     {"one pass", SelectPath::OnePass},
+     {"refined", SelectPath::Refined},
+     {"plateau", SelectPath::Plateau},
+     {"missed guess", SelectPath::MissedGuess}});
+
+template <typename T, size_t N>
+std::string spell(const std::array<Spelling<T>, N> &spellings, T value) {
+  for (const Spelling<T> &spelling : spellings)
+    if (spelling.value == value)
+      return spelling.word;
+  return std::to_string(static_cast<int>(value));
+}
+
+inline std::string spellArchitecture(int sm) {
+  return "sm_" + std::to_string(sm);
+}
+
+} // namespace topk::command
+
+#endif // TOPK_TOOLS_SPELLINGS_H

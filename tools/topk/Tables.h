@@ -1,0 +1,20 @@
+// Prints results for people to read.
+
+#ifndef TOPK_TOOLS_TABLES_H
+#define TOPK_TOOLS_TABLES_H
+
+#include "Result.h"
+
+#include <iosfwd>
+
+namespace topk::command {
+
+/// One line for each selected score. A very long table is abridged.
+void printResults(std::ostream &out, const Result &result);
+
+/// One line for each row.
+void printTraces(std::ostream &out, const Result &result);
+
+} // namespace topk::command
+
+#endif // TOPK_TOOLS_TABLES_H
