@@ -1,0 +1,110 @@
+// The fixture of the result tests. The last part of a test's name begins with
+// its device, so `--gtest_filter='*/cuda*'` selects the GPU's tests.
+//
+// A kernel is compiled for each pair of options and schedule, and that is most
+// of the running time. Tests of options therefore share `kSmallPlan`.
+
+#ifndef TOPK_TEST_DEVICE_DEVICETEST_H
+#define TOPK_TEST_DEVICE_DEVICETEST_H
+
+#include "Support/Trial.h"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace topk::test {
+
+inline constexpr ElementType kF32 = ElementType::F32;
+
+/// A few thousand scores fill its buffers, and it is quick to emulate.
+inline constexpr Plan kSmallPlan{
+    {.threads = 128, .loads = 2, .capacity = 1024, .sortCapacity = 256}};
+
+struct DeviceModel {
+  std::string name;
+  bool isGpu;
+  /// What an emulator models, or the most of a GPU that is used.
+  std::optional<DeviceLimits> limits;
+};
+
+using Models = std::vector<DeviceModel>;
+
+Models allDevices();
+Models gpus();
+/// An emulator that has clusters, and the GPU as it is.
+Models nativeDevices();
+
+/// A device, and which of a suite's variants to run on it.
+struct Parameter {
+  DeviceModel model;
+  size_t variant;
+  std::string name;
+
+  friend void PrintTo(const Parameter &parameter, std::ostream *out) {
+    *out << parameter.name;
+  }
+};
+
+std::vector<Parameter> onEach(const Models &models,
+                              const std::vector<std::string> &variants = {""});
+
+template <typename Variants>
+std::vector<std::string> namesOf(const Variants &variants) {
+  std::vector<std::string> names;
+  names.reserve(variants.size());
+  for (const auto &variant : variants)
+    names.emplace_back(variant.name);
+  return names;
+}
+
+/// Runs a suite with the arguments of `onEach`.
+#define TOPK_RUN_ON(Suite, ...)                                                \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(onEach(__VA_ARGS__)),    \
+                           testing::PrintToStringParamName())
+
+using Indices = std::vector<int64_t>;
+
+/// The indices in [begin, end).
+Indices range(int64_t begin, int64_t end);
+Indices operator+(Indices first, const Indices &second);
+
+class DeviceTest : public testing::TestWithParam<Parameter> {
+protected:
+  /// Without a GPU, skips a GPU's test; under TOPK_REQUIRE_GPU=1, fails it.
+  void SetUp() override;
+
+  bool isGpu() const { return GetParam().model.isGpu; }
+  /// Opens another device of this test's kind.
+  std::unique_ptr<Device>
+  openDevice(const std::optional<DeviceLimits> &limits) const;
+
+  /// Runs the case once against the oracle.
+  Trial expectExact(const Case &description);
+  /// Runs it again with capacities of 0, 1, and each row's number of candidates
+  /// with its two neighbours.
+  Trial expectExactAtAnyCapacity(const Case &description);
+  /// Also holds every row to a known answer, given in ascending order, so that
+  /// a mistake which the oracle shared would show.
+  void expectSelected(const Case &description, const Indices &answer);
+
+  /// Calls `body` with a row from each distribution, and names it in failures.
+  void forEachRow(std::span<const Distribution> distributions, ElementType type,
+                  int32_t columns, const std::function<void(Row)> &body);
+
+  /// All tests on a device share these, and with them the compiled kernels.
+  Device *device = nullptr;
+  Selector *selector = nullptr;
+  Random random;
+};
+
+/// For `EXPECT_TRUE(isExact(trial.run(...)))`.
+testing::AssertionResult isExact(const std::optional<std::string> &fault);
+
+} // namespace topk::test
+
+#endif // TOPK_TEST_DEVICE_DEVICETEST_H

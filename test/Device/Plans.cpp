@@ -1,0 +1,141 @@
+// No schedule, cluster size or device limit changes a result.
+
+#include "DeviceTest.h"
+
+#include <array>
+
+using namespace topk;
+using namespace topk::test;
+
+namespace {
+
+struct Variant {
+  const char *name;
+  Schedule schedule;
+  SelectOptions options;
+};
+
+constexpr auto kBlockVariants = std::to_array<Variant>({
+    {"32threads",
+     {.threads = 32, .loads = 4, .capacity = 512, .sortCapacity = 64},
+     {.order = Order::Value}},
+    {"64threads", {.threads = 64, .loads = 1, .capacity = 333}, {}},
+    {"noBuffers",
+     {.threads = 128, .loads = 1, .capacity = 0, .sortCapacity = 0},
+     {.order = Order::Index}},
+    {"256threads",
+     {.threads = 256, .loads = 2, .residentBlocks = 4},
+     {.scoreType = ElementType::BF16, .ties = Ties::High}},
+    {"512threads",
+     {.threads = 512, .loads = 4, .residentBlocks = 2},
+     {.scoreType = ElementType::F64}},
+    {"1024threads",
+     {.threads = 1024, .loads = 1},
+     {.order = Order::Value, .kthScore = true}},
+});
+
+class Blocks : public DeviceTest {};
+
+TEST_P(Blocks, GiveTheOraclesResult) {
+  const Variant &variant = kBlockVariants[GetParam().variant];
+  auto expectRow = [&](const Row &row) {
+    Trial trial = expectExact({.options = variant.options,
+                               .k = 300,
+                               .rows = {row},
+                               .starts = {3},
+                               .plan = Plan{variant.schedule}});
+    EXPECT_TRUE(isExact(trial.run(*selector, 0))) << "capacity 0";
+  };
+  forEachRow(benchmarkDistributions(), variant.options.scoreType, 9001,
+             expectRow);
+  forEachRow(hostileDistributions(), variant.options.scoreType, 9001,
+             expectRow);
+}
+
+TOPK_RUN_ON(Blocks, allDevices(), namesOf(kBlockVariants));
+
+constexpr auto kClusterVariants = std::to_array<Variant>({
+    {"f32", {.threads = 64, .loads = 2, .capacity = 1024, .cluster = true}, {}},
+    {"bf16",
+     {.threads = 128, .capacity = 1024, .sortCapacity = 128, .cluster = true},
+     {.scoreType = ElementType::BF16,
+      .ties = Ties::High,
+      .order = Order::Value,
+      .kthScore = true}},
+    {"f64",
+     {.threads = 32, .loads = 1, .capacity = 1024, .cluster = true},
+     {.scoreType = ElementType::F64, .largest = false, .order = Order::Index}},
+});
+
+class Clusters : public DeviceTest {
+protected:
+  void SetUp() override {
+    DeviceTest::SetUp();
+    if (device && device->limits().maxClusterSize < 8)
+      GTEST_SKIP() << device->name() << " has no clusters of 8";
+  }
+
+  Case caseOf(const Row &row, int32_t k, int size) const {
+    return {.options = variant.options,
+            .k = k,
+            .rows = {variant.options.largest ? row : negated(type, row)},
+            .plan = Plan{variant.schedule, size}};
+  }
+
+  void expectEveryDistribution(int size) {
+    auto expectRow = [&](const Row &row) {
+      Case description = caseOf(row, 200, size);
+      description.starts = {5};
+      expectExactAtAnyCapacity(description);
+    };
+    forEachRow(benchmarkDistributions(), type, 9001, expectRow);
+    forEachRow(hostileDistributions(), type, 9001, expectRow);
+  }
+
+  const Variant &variant = kClusterVariants[GetParam().variant];
+  ElementType type = variant.options.scoreType;
+};
+
+TEST_P(Clusters, OfTwo) { expectEveryDistribution(2); }
+TEST_P(Clusters, OfThree) { expectEveryDistribution(3); }
+TEST_P(Clusters, OfEight) { expectEveryDistribution(8); }
+
+TEST_P(Clusters, WithWindowsTooShortToShare) {
+  for (int size : {1, 2, 3, 8}) {
+    SCOPED_TRACE(size);
+    Case description = caseOf(normal(type, 3000, random), 4, size);
+    description.starts = {1};
+    description.limits = {0, 3, 4, 5, 9, 100, 2999};
+    Trial trial = expectExact(description);
+    EXPECT_TRUE(isExact(trial.run(*selector, 0))) << "capacity 0";
+  }
+}
+
+TEST_P(Clusters, MoreThanTheDeviceHoldsAtOnce) {
+  Case description = caseOf(normal(type, 2000, random), 16, 8);
+  description.limits = {2000, 3, 1500};
+  // A multiprocessor holds at most 32 blocks.
+  description.batch = isGpu() ? 32 * device->limits().multiprocessors : 20;
+  expectExact(description);
+}
+
+TOPK_RUN_ON(Clusters, nativeDevices(), namesOf(kClusterVariants));
+
+class SmallDevices : public DeviceTest {};
+
+TEST_P(SmallDevices, GetPlansThatFit) {
+  Case description{.options = {.order = Order::Value},
+                   .k = 2048,
+                   .rows = {normal(kF32, 131072, random)}};
+  for (int clusterSize : {1, 8}) {
+    SCOPED_TRACE(clusterSize);
+    std::unique_ptr<Device> small =
+        openDevice(DeviceLimits{{121, 101376}, 48, clusterSize});
+    Selector own(*small);
+    EXPECT_TRUE(isExact(Trial(*small, description).run(own)));
+  }
+}
+
+TOPK_RUN_ON(SmallDevices, nativeDevices());
+
+} // namespace

@@ -1,0 +1,171 @@
+// Windows, short rows and padding.
+
+#include "DeviceTest.h"
+#include "Support/Errors.h"
+
+#include <limits>
+
+using namespace topk;
+using namespace topk::test;
+
+constexpr int32_t kColumns = 1500;
+constexpr int32_t kCount = 64;
+
+namespace {
+
+class Windows : public DeviceTest {
+protected:
+  /// Gives `description` a row for each pair of a start and a limit.
+  static void addPairs(Case &description, const Indices &starts,
+                       const Indices &limits) {
+    for (int64_t start : starts) {
+      for (int64_t limit : limits) {
+        description.starts.push_back(start);
+        description.limits.push_back(limit);
+      }
+    }
+  }
+
+  /// Windows that lie inside the row, across its ends and beyond them.
+  template <typename Bound>
+  void expectClamped(const SelectOptions &options) {
+    constexpr int64_t kLeast = std::numeric_limits<Bound>::min();
+    constexpr int64_t kMost = std::numeric_limits<Bound>::max();
+    Case description{.options = options,
+                     .k = kCount,
+                     .rows = {normal(options.scoreType, kColumns, random)},
+                     .plan = kSmallPlan};
+    addPairs(description,
+             {kLeast, -kMost + 200, -5, 0, 3, kColumns - 9, kColumns, kMost},
+             {kLeast, -1, 0, 70, kColumns + 20, kMost});
+    expectExact(description);
+  }
+};
+
+TEST_P(Windows, LengthsAreClampedAndShortRowsPadded) {
+  auto expectLength = [&](int64_t length, int64_t begin, int64_t end) {
+    SCOPED_TRACE(length);
+    expectSelected(
+        {.k = kCount, .rows = {ramp(kF32, kColumns)}, .limits = {length}},
+        Indices(kCount - (end - begin), -1) + range(begin, end));
+  };
+  expectLength(-1, 0, 0);
+  expectLength(0, 0, 0);
+  expectLength(1, 0, 1);
+  expectLength(kCount - 1, 0, kCount - 1);
+  expectLength(kCount, 0, kCount);
+  expectLength(kCount + 1, 1, kCount + 1);
+  expectLength(kColumns + 1, kColumns - kCount, kColumns);
+}
+
+TEST_P(Windows, StartsAreClampedAfterTheEndIsFound) {
+  auto expectWindow = [&](int64_t start, int64_t length, int64_t begin,
+                          int64_t end) {
+    SCOPED_TRACE(start);
+    expectSelected({.k = kCount,
+                    .rows = {ramp(kF32, kColumns)},
+                    .starts = {start},
+                    .limits = {length}},
+                   Indices(kCount - (end - begin), -1) + range(begin, end));
+  };
+  expectWindow(-10, 5, 0, 0);
+  expectWindow(-10, 30, 0, 20);
+  expectWindow(-10, 210, 200 - kCount, 200);
+  expectWindow(-10, kColumns + 20, kColumns - kCount, kColumns);
+  expectWindow(kColumns - 3, 100, kColumns - 3, kColumns);
+  expectWindow(kColumns, 100, 0, 0);
+  expectWindow(kColumns + 7, 100, 0, 0);
+}
+
+TEST_P(Windows, AStartAloneRunsToTheRowsEnd) {
+  expectExactAtAnyCapacity({.k = kCount,
+                            .rows = {negated(kF32, ramp(kF32, kColumns))},
+                            .starts = {-7, 501, kColumns - 2, kColumns + 1}});
+}
+
+TEST_P(Windows, EveryShortHeadAndTail) {
+  Case description{.k = 3, .plan = kSmallPlan};
+  description.rows = {ramp(kF32, 40), negated(kF32, ramp(kF32, 40)),
+                      normal(kF32, 40, random)};
+  addPairs(description, range(0, 5), range(0, 14));
+  expectExact(description);
+}
+
+TEST_P(Windows, Int32BoundsDoNotWrap) { expectClamped<int32_t>({}); }
+
+TEST_P(Windows, Int64BoundsDoNotWrap) {
+  SelectOptions options{.boundType = ElementType::I64, .relativeIndices = true};
+  expectClamped<int64_t>(options);
+
+  // Cut to 32 bits, these would be the window [5, 105).
+  constexpr int64_t kHigh = int64_t{1} << 32;
+  Case description{.options = options,
+                   .k = kCount,
+                   .rows = {normal(kF32, kColumns, random)},
+                   .plan = kSmallPlan};
+  addPairs(description, {5, kHigh + 5, 5 - kHigh}, {100, kHigh + 100});
+  expectExact(description);
+}
+
+TEST_P(Windows, LimitsMayBeEnds) {
+  SelectOptions options{.indexType = ElementType::I64, .limitsAreEnds = true};
+  expectClamped<int32_t>(options);
+  expectSelected({.options = options,
+                  .k = kCount,
+                  .rows = {ramp(kF32, kColumns)},
+                  .starts = {300},
+                  .limits = {1000},
+                  .plan = kSmallPlan},
+                 range(1000 - kCount, 1000));
+}
+
+TEST_P(Windows, RelativeIndicesCountFromTheClampedBegin) {
+  expectSelected(
+      {.options = {.boundType = ElementType::I64, .relativeIndices = true},
+       .k = kCount,
+       .rows = {ramp(kF32, kColumns)},
+       .starts = {301, -50},
+       .limits = {1000, 1050},
+       .plan = kSmallPlan},
+      range(1000 - kCount, 1000));
+}
+
+TEST_P(Windows, ThePadIndexIsTheCallers) {
+  expectSelected({.k = 5, .rows = {ramp(kF32, 3)}, .padIndex = 77},
+                 {0, 1, 2, 77, 77});
+}
+
+TEST_P(Windows, KAboveTheWidthGivesTheWholeRow) {
+  expectSelected({.k = 1000, .rows = {normal(kF32, 300, random)}},
+                 Indices(700, -1) + range(0, 300));
+}
+
+TEST_P(Windows, KAroundTheWidth) {
+  for (int32_t columns : {1, 2, 33, 1025})
+    for (int32_t k : {1, columns - 1, columns, columns + 1})
+      if (k > 0)
+        expectExactAtAnyCapacity({.k = k,
+                                  .rows = {normal(kF32, columns, random)},
+                                  .plan = kSmallPlan});
+}
+
+TEST_P(Windows, NoColumnsGiveOnlyPadding) {
+  expectSelected({.k = 3, .rows = {Row()}, .batch = 2}, {-1, -1, -1});
+}
+
+TEST_P(Windows, NoRowsAreNoError) {
+  expectExact({.k = 3, .rows = {ramp(kF32, 10)}, .batch = 0});
+}
+
+TEST_P(Windows, KBelowOneIsAnError) {
+  Trial trial(*device, {.k = 1, .rows = {ramp(kF32, 10)}});
+  SelectArguments arguments = trial.deviceArguments();
+  for (int32_t k : {0, -1}) {
+    arguments.indices.columns = k;
+    EXPECT_THAT([&] { selector->select({}, arguments); }, isRefused("k ("));
+  }
+}
+
+TOPK_RUN_ON(Windows, allDevices());
+
+} // namespace

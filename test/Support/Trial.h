@@ -1,0 +1,77 @@
+// Runs a case on a device and judges the outputs.
+
+#ifndef TOPK_TEST_SUPPORT_TRIAL_H
+#define TOPK_TEST_SUPPORT_TRIAL_H
+
+#include "Case.h"
+#include "GuardedMatrix.h"
+#include "Selector.h"
+#include "topk/Reference/Oracle.h"
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace topk::test {
+
+/// A case whose inputs are on a device and whose answer is known, so that it
+/// can be run many times. The memory around the scores holds the best score
+/// there is, so a kernel that takes it for a part of a row gets a wrong result.
+class Trial {
+public:
+  Trial(Device &device, const Case &description);
+
+  /// Does the three steps below, and returns what `findFault` does.
+  std::optional<std::string>
+  run(Selector &selector, std::optional<int32_t> capacity = std::nullopt);
+
+  void poisonOutputs();
+  void launch(Selector &selector, Stream stream = nullptr,
+              std::optional<int32_t> capacity = std::nullopt) const;
+  /// Waits for `stream`, and describes the first wrong output or stray write.
+  std::optional<std::string> findFault(Stream stream = nullptr);
+
+  const SelectArguments &deviceArguments() const { return onDevice; }
+
+  /// These read the outputs that `findFault` last saw.
+  std::vector<int64_t> indices(int32_t row) const;
+  std::vector<RowTrace> traces() const;
+
+private:
+  using Member = MatrixRef SelectArguments::*;
+
+  struct Output {
+    const char *name;
+    GuardedMatrix matrix;
+  };
+
+  void placeScores(const Case &description);
+  void placeBounds(Member member, const std::vector<int64_t> &bounds);
+  void placeOutput(const char *name, Member member, ElementType type,
+                   int32_t columns, const Layout &layout = {});
+  std::optional<std::string> findUnwrittenTrace() const;
+
+  /// The element of one of a case's lists that belongs to a row of the batch.
+  template <typename T>
+  const T &pick(const std::vector<T> &list, int32_t row) const {
+    return list[row % expected.size() % list.size()];
+  }
+
+  Device &device;
+  SelectOptions options;
+  std::optional<Plan> plan;
+  /// One for each distinct row.
+  std::vector<reference::RowResult> expected;
+  int32_t batch;
+  std::deque<GuardedMatrix> inputs;
+  std::optional<DeviceBuffer> hugeScores;
+  std::deque<Output> outputs;
+  SelectArguments onDevice;
+  /// The outputs only.
+  SelectArguments onHost;
+};
+
+} // namespace topk::test
+
+#endif // TOPK_TEST_SUPPORT_TRIAL_H
