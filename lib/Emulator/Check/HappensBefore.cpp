@@ -1,0 +1,95 @@
+#include "Check/HappensBefore.h"
+
+#include "Lanes.h"
+
+#include <algorithm>
+#include <span>
+
+namespace topk::emulator {
+
+template <typename T>
+static void raiseTo(T &value, T floor) {
+  value = std::max(value, floor);
+}
+
+HappensBefore::HappensBefore(uint32_t blockSize, uint32_t clusterSize)
+    : blockSize(blockSize), threads(size_t{blockSize} * clusterSize),
+      warpTimes(threads.size() / kWarpSize), blockTimes(clusterSize),
+      blockWaits(clusterSize),
+      pending{std::vector<Time>(threads.size()), warpTimes, blockTimes} {}
+
+void HappensBefore::warpBarrier(uint32_t warp, uint32_t lanes) {
+  ++now;
+  auto clocks = std::span(threads).subspan(size_t{warp} * kWarpSize, kWarpSize);
+  uint32_t acquired = 0;
+  forEachLane(lanes,
+              [&](uint32_t lane) { raiseTo(acquired, clocks[lane].acquired); });
+  forEachLane(lanes, [&](uint32_t lane) { clocks[lane].acquired = acquired; });
+  if (lanes == kAllLanes) {
+    warpTimes[warp] = now;
+    return;
+  }
+
+  std::vector<Time> joined(kWarpSize);
+  forEachLane(lanes, [&](uint32_t lane) {
+    for (size_t other = 0; other < clocks[lane].lanes.size(); ++other)
+      raiseTo(joined[other], clocks[lane].lanes[other]);
+    joined[lane] = now;
+  });
+  forEachLane(lanes, [&](uint32_t lane) { clocks[lane].lanes = joined; });
+}
+
+void HappensBefore::blockBarrier(uint32_t block) {
+  blockTimes[block] = ++now;
+  for (ThreadClock &clock :
+       std::span(threads).subspan(size_t{block} * blockSize, blockSize))
+    raiseTo(clock.acquired, blockWaits[block]);
+}
+
+void HappensBefore::arrive(ThreadId thread, bool releases) {
+  ThreadClock &clock = threads[thread];
+  ++clock.arrivals;
+  if (!releases)
+    return;
+  // A thread also releases the accesses that happen before it.
+  uint32_t warp = thread / kWarpSize;
+  uint32_t block = blockOf(thread);
+  pending.threads[thread] = ++now;
+  pending.warps[warp] = warpTimes[warp];
+  pending.blocks[block] = blockTimes[block];
+  for (uint32_t lane = 0; lane < clock.lanes.size(); ++lane)
+    raiseTo(pending.threads[warp * kWarpSize + lane], clock.lanes[lane]);
+}
+
+void HappensBefore::completePhase() { published[++phases % 2] = pending; }
+
+void HappensBefore::wait(ThreadId thread) {
+  ThreadClock &clock = threads[thread];
+  raiseTo(clock.acquired, clock.arrivals);
+  raiseTo(blockWaits[blockOf(thread)], clock.arrivals);
+}
+
+bool HappensBefore::precedesInWarp(const Access &access,
+                                   ThreadId thread) const {
+  ThreadId other = access.thread;
+  if (other / kWarpSize != thread / kWarpSize)
+    return false;
+  const std::vector<Time> &lanes = threads[thread].lanes;
+  return other == thread || access.time < warpTimes[thread / kWarpSize] ||
+         (!lanes.empty() && access.time < lanes[other % kWarpSize]);
+}
+
+bool HappensBefore::precedesBlock(const Access &access, ThreadId thread) const {
+  ThreadId other = access.thread;
+  uint32_t block = blockOf(other);
+  if (block == blockOf(thread) && access.time < blockTimes[block])
+    return true;
+  if (acquired(thread) == 0)
+    return false;
+  const Release &release = published[acquired(thread) % 2];
+  return access.time <
+         std::max({release.threads[other], release.warps[other / kWarpSize],
+                   release.blocks[block]});
+}
+
+} // namespace topk::emulator

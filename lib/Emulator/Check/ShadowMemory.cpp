@@ -1,0 +1,79 @@
+#include "Check/ShadowMemory.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <algorithm>
+#include <bitset>
+
+namespace topk::emulator {
+
+void AccessSet::add(const Access &access, const HappensBefore &order) {
+  ThreadId thread = access.thread;
+  orderedBlocks = 0;
+  if (!accesses.empty()) {
+    if (accesses.back().thread == thread)
+      accesses.pop_back();
+    // Only the first access after a barrier pays for this scan.
+    else if (accesses.back().time < order.lastBarrier(order.blockOf(thread)))
+      llvm::erase_if(accesses, [&](const Access &old) {
+        return order.precedes(old, thread);
+      });
+  }
+  accesses.push_back(access);
+  if (accesses.size() >= limit)
+    keepLatestOfEachThread();
+}
+
+void AccessSet::keepLatestOfEachThread() {
+  std::bitset<size_t{kMaxClusterSize} * kMaxBlockSize> seen;
+  auto *kept = accesses.end();
+  for (const Access &access : llvm::reverse(accesses)) {
+    if (!seen[access.thread])
+      *--kept = access;
+    seen[access.thread] = true;
+  }
+  accesses.erase(accesses.begin(), kept);
+  limit = std::max<uint32_t>(kMinLimit, 2 * accesses.size());
+}
+
+const Access *AccessSet::findUnordered(ThreadId thread,
+                                       const HappensBefore &order) {
+  uint32_t blockBit = 1U << order.blockOf(thread);
+  uint32_t phases = order.acquired(thread);
+  if ((orderedBlocks & blockBit) != 0 && phases >= orderedPhases)
+    return nullptr;
+
+  bool holdsForBlock = true;
+  for (const Access &access : accesses) {
+    if (order.precedesBlock(access, thread))
+      continue;
+    if (!order.precedesInWarp(access, thread))
+      return &access;
+    holdsForBlock = false;
+  }
+  if (holdsForBlock) {
+    orderedBlocks |= blockBit;
+    orderedPhases = std::max(orderedPhases, phases);
+  }
+  return nullptr;
+}
+
+void AccessSet::clear() {
+  accesses.clear();
+  limit = kMinLimit;
+  orderedBlocks = orderedPhases = 0;
+}
+
+void ShadowMemory::clear() {
+  pageTable.clear();
+  pages.used = sets.used = 0;
+}
+
+Cell &ShadowMemory::cell(uint64_t unit) {
+  Page *&page = pageTable[unit / kPageCells];
+  if (!page)
+    page = &pages.take();
+  return page->cells[unit % kPageCells];
+}
+
+} // namespace topk::emulator
