@@ -5,6 +5,7 @@
 
 #include "Grid.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -84,6 +85,30 @@ private:
   std::array<Release, 2> published;
   uint32_t phases = 0;
 };
+
+inline bool HappensBefore::precedesInWarp(const Access &access,
+                                          ThreadId thread) const {
+  ThreadId other = access.thread;
+  if (other / kWarpSize != thread / kWarpSize)
+    return false;
+  const std::vector<Time> &lanes = threads[thread].lanes;
+  return other == thread || access.time < warpTimes[thread / kWarpSize] ||
+         (!lanes.empty() && access.time < lanes[other % kWarpSize]);
+}
+
+inline bool HappensBefore::precedesBlock(const Access &access,
+                                         ThreadId thread) const {
+  ThreadId other = access.thread;
+  uint32_t block = blockOf(other);
+  if (block == blockOf(thread) && access.time < blockTimes[block])
+    return true;
+  if (acquired(thread) == 0)
+    return false;
+  const Release &release = published[acquired(thread) % 2];
+  return access.time <
+         std::max({release.threads[other], release.warps[other / kWarpSize],
+                   release.blocks[block]});
+}
 
 } // namespace topk::emulator
 

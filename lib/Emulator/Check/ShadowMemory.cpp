@@ -11,14 +11,15 @@ void AccessSet::add(const Access &access, const HappensBefore &order) {
   ThreadId thread = access.thread;
   orderedBlocks = 0;
   if (!accesses.empty()) {
-    if (accesses.back().thread == thread)
+    if (newest.thread == thread)
       accesses.pop_back();
     // Only the first access after a barrier pays for this scan.
-    else if (accesses.back().time < order.lastBarrier(order.blockOf(thread)))
+    else if (newest.time < order.lastBarrier(order.blockOf(thread)))
       llvm::erase_if(accesses, [&](const Access &old) {
         return order.precedes(old, thread);
       });
   }
+  newest = access;
   accesses.push_back(access);
   if (accesses.size() >= limit)
     keepLatestOfEachThread();
@@ -69,11 +70,8 @@ void ShadowMemory::clear() {
   pages.used = sets.used = 0;
 }
 
-Cell &ShadowMemory::cell(uint64_t unit) {
-  Page *&page = pageTable[unit / kPageCells];
-  if (!page)
-    page = &pages.take();
-  return page->cells[unit % kPageCells];
+ShadowMemory::Page *ShadowMemory::createPage(uint64_t index) {
+  return pageTable[index] = &pages.take();
 }
 
 } // namespace topk::emulator

@@ -30,6 +30,8 @@ private:
   static constexpr uint32_t kMinLimit = 64;
 
   llvm::SmallVector<Access, 2> accesses;
+  /// A copy of the last of them, which spares most calls a cache miss.
+  Access newest;
   /// The size at which to drop repeats.
   uint32_t limit = kMinLimit;
   /// A mask of blocks in which every thread that has acquired `orderedPhases`
@@ -54,7 +56,12 @@ public:
   /// Forgets everything, but keeps the storage.
   void clear();
 
-  Cell &cell(uint64_t unit);
+  Cell &cell(uint64_t unit) {
+    Page *page = pageTable.lookup(unit / kPageCells);
+    if (!page)
+      page = createPage(unit / kPageCells);
+    return page->cells[unit % kPageCells];
+  }
   AccessSet *createSet() { return &sets.take(); }
 
 private:
@@ -79,6 +86,8 @@ private:
     std::vector<std::unique_ptr<T>> objects;
     size_t used = 0;
   };
+
+  Page *createPage(uint64_t index);
 
   llvm::DenseMap<uint64_t, Page *> pageTable;
   Pool<Page> pages;

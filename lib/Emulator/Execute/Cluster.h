@@ -56,7 +56,7 @@ public:
   /// Runs `action` for a thread. If it throws, the run ends with that
   /// exception, which thus never reaches the kernel's frames.
   template <typename Action>
-  auto guard(Action action) noexcept {
+  LLVM_ATTRIBUTE_ALWAYS_INLINE auto guard(Action action) noexcept {
     try {
       return action();
     } catch (...) {

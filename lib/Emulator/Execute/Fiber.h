@@ -3,12 +3,18 @@
 #ifndef TOPK_LIB_EMULATOR_EXECUTE_FIBER_H
 #define TOPK_LIB_EMULATOR_EXECUTE_FIBER_H
 
+#include "llvm/Support/Compiler.h"
+
 // boost::context::fiber unwinds its stack when it is destroyed. Ours hold
 // compiled kernels, which cannot be unwound, so we use the layer below it.
 #include <boost/context/detail/fcontext.hpp>
 
 #include <cstddef>
 #include <span>
+
+#if LLVM_ADDRESS_SANITIZER_BUILD
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace topk::emulator {
 
@@ -44,6 +50,34 @@ private:
   const void *stackBottom = nullptr;
   size_t stackBytes = 0;
 };
+
+// A switch is inline, since the processor mispredicts each return after one.
+
+inline Fiber::Transfer Fiber::jump(Fiber &next, void **fakeStack) {
+  successor = &next;
+#if LLVM_ADDRESS_SANITIZER_BUILD
+  __sanitizer_start_switch_fiber(fakeStack, next.stackBottom, next.stackBytes);
+#endif
+  return boost::context::detail::jump_fcontext(next.context, this);
+}
+
+/// Completes a switch on the new stack, and returns the fiber that now runs.
+inline Fiber &Fiber::land(Transfer transfer, void *fakeStack) {
+  auto *previous = static_cast<Fiber *>(transfer.data);
+  previous->context = transfer.fctx;
+#if LLVM_ADDRESS_SANITIZER_BUILD
+  // This is also how we learn the bounds of the host's stack.
+  __sanitizer_finish_switch_fiber(fakeStack, &previous->stackBottom,
+                                  &previous->stackBytes);
+#endif
+  return *previous->successor;
+}
+
+inline void Fiber::switchTo(Fiber &next) {
+  void *fakeStack = nullptr;
+  Transfer transfer = jump(next, &fakeStack);
+  land(transfer, fakeStack);
+}
 
 } // namespace topk::emulator
 

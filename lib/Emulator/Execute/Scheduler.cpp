@@ -2,7 +2,9 @@
 
 #include "llvm/Support/MathExtras.h"
 
+#include <algorithm>
 #include <bit>
+#include <cfenv>
 #include <numeric>
 
 namespace topk::emulator {
@@ -26,9 +28,15 @@ void Scheduler::run(uint32_t warps, size_t frameBytes, uint64_t seed,
   unfinished = warps * kWarpSize;
   reserveStacks(unfinished, frameBytes);
   fibers.resize(unfinished);
+  // Each fiber keeps the floating-point mode in which it was prepared. The
+  // caller's might flush subnormals or round otherwise.
+  std::fenv_t callerMode;
+  std::fegetenv(&callerMode);
+  std::fesetenv(FE_DFL_ENV);
   for (size_t i = 0; i < fibers.size(); ++i)
     fibers[i].prepare({stacks.get() + i * stackBytes, stackBytes}, runThread,
                       this);
+  std::fesetenv(&callerMode);
 
   threadBody = body;
   random.seed(seed);
@@ -86,13 +94,6 @@ void Scheduler::wake(uint32_t warp, uint32_t lanes) {
   if (readyLanes[warp] == 0 && warp != running / kWarpSize)
     readyWarps.push_back(warp);
   readyLanes[warp] |= lanes;
-}
-
-void Scheduler::suspend() {
-  Fiber &self = fibers[running];
-  Fiber &next = pickNext();
-  if (&next != &self)
-    self.switchTo(next);
 }
 
 void Scheduler::stop() { fibers[running].leaveFor(host); }

@@ -54,6 +54,13 @@ private:
       random;
 };
 
+inline void Scheduler::suspend() {
+  Fiber &self = fibers[running];
+  Fiber &next = pickNext();
+  if (&next != &self)
+    self.switchTo(next);
+}
+
 } // namespace topk::emulator
 
 #endif // TOPK_LIB_EMULATOR_EXECUTE_SCHEDULER_H

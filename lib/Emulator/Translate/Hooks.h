@@ -50,6 +50,13 @@ public:
     return CreateLoad(type, CreatePtrAdd(registers, getInt64(offset)));
   }
 
+  /// Not an addrspacecast, for which fast instruction selection gives up.
+  llvm::Value *castPointer(llvm::Value *pointer, llvm::Type *type) {
+    if (pointer->getType() == type)
+      return pointer;
+    return CreateIntToPtr(CreatePtrToInt(pointer, getInt64Ty()), type);
+  }
+
   /// Throws the error for an instruction that the emulator does not model.
   [[noreturn]] void refuse(const llvm::Instruction &instruction,
                            const llvm::Twine &what) const {
@@ -87,7 +94,7 @@ private:
     if constexpr (!std::is_pointer_v<T>)
       return llvm::ConstantInt::get(type, static_cast<uint64_t>(operand));
     else if (type->isPointerTy())
-      return CreateAddrSpaceCast(operand, type);
+      return castPointer(operand, type);
     else
       return CreateZExt(operand, type);
   }

@@ -233,8 +233,7 @@ Value *CallLowering::lowerMemory() {
     Value *blocks = b.CreateSub(operand(1), read(offsetof(Registers, rank)));
     Value *distance = b.CreateMul(b.CreateSExt(blocks, b.getInt64Ty()),
                                   b.getInt64(kSharedStride));
-    return b.CreateAddrSpaceCast(b.CreatePtrAdd(operand(0), distance),
-                                 call.getType());
+    return b.castPointer(b.CreatePtrAdd(operand(0), distance), call.getType());
   }
   default:
     return nullptr;
