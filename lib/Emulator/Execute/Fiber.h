@@ -32,6 +32,12 @@ public:
   /// Likewise, but this fiber never resumes.
   [[noreturn]] void leaveFor(Fiber &next);
 
+  /// Hints that this fiber will resume soon.
+  void prefetch() const {
+    for (size_t offset : {0, 64, 128, 192})
+      __builtin_prefetch(static_cast<const std::byte *>(context) + offset);
+  }
+
   /// Makes the stack of a suspended fiber fit for another use.
   void drop();
 

@@ -79,6 +79,8 @@ Fiber &Scheduler::pickNext() {
     std::swap(readyWarps[randomBelow(readyWarps.size())], readyWarps.back());
     warp = readyWarps.back();
     readyWarps.pop_back();
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane)
+      fibers[warp * kWarpSize + lane].prefetch();
   }
 
   int first = static_cast<int>(randomBelow(kWarpSize));
