@@ -1,0 +1,157 @@
+// Compares the race checker with plain vector clocks, on random kernels.
+
+#include "Harness.h"
+
+#include <algorithm>
+#include <random>
+
+using namespace topk;
+using namespace topk::test;
+
+namespace {
+
+constexpr int kBlockSize = 64;
+constexpr int kThreads = 2 * kBlockSize;
+
+/// Builds a straight-line kernel for a cluster of two blocks, whose threads
+/// touch one word, and decides whether they race.
+class RandomKernel {
+public:
+  explicit RandomKernel(unsigned seed) : random(seed) {
+    // A few threads make all accesses, so that barriers often relate them.
+    for (int &actor : actors)
+      actor = draw(2) * kBlockSize + draw(2) * draw(2) * 32 + draw(4);
+    for (int steps = 6 + draw(24); steps > 0 && !races; --steps)
+      step();
+    while (stage != 0)
+      stepClusterBarrier();
+  }
+
+  TestKernel kernel() const {
+    return {.body = mapToBlock("%word", "%array", "0") +
+                    "store i32 0, ptr addrspace(3) %slot\n" + kClusterBarrier +
+                    body + kClusterBarrier,
+            .threads = kBlockSize,
+            .clusterSize = 2};
+  }
+
+  bool races = false;
+
+private:
+  enum Kind : uint8_t { Read, Write, Atomic };
+  using Clock = std::array<int, kThreads>;
+  struct Event {
+    Kind kind;
+    int thread;
+    int time;
+  };
+
+  int draw(int bound) { return static_cast<int>(random() % bound); }
+
+  static void join(Clock &into, const Clock &from) {
+    std::ranges::transform(into, from, into.begin(), std::ranges::max);
+  }
+
+  /// Emits `code` for the threads whose `id & mask` is `value`.
+  void emit(int mask, int value, const std::string &code) {
+    std::string name = "%v" + std::to_string(body.size());
+    body += name + " = and i32 %id, " + std::to_string(mask) + "\n" + name +
+            ".is = icmp eq i32 " + name + ", " + std::to_string(value) +
+            when(name + ".is", code);
+  }
+
+  static void forThreads(int mask, int value, auto visit) {
+    for (int thread = 0; thread < kThreads; ++thread)
+      if ((thread & mask) == value)
+        visit(thread);
+  }
+
+  void barrier(int mask, int value, const std::string &code) {
+    emit(mask, value, code);
+    Clock all = {};
+    forThreads(mask, value, [&](int thread) { join(all, clocks[thread]); });
+    forThreads(mask, value, [&](int thread) { clocks[thread] = all; });
+  }
+
+  void access(Kind kind, int thread) {
+    constexpr std::array kCode = {
+        "load i32, ptr addrspace(7) %word",
+        "store i32 1, ptr addrspace(7) %word",
+        "atomicrmw add ptr addrspace(7) %word, i32 1 monotonic"};
+    emit(-1, thread, kCode[kind]);
+    for (const Event &event : events)
+      if ((kind == Write || kind != event.kind) &&
+          event.time > clocks[thread][event.thread])
+        races = true;
+    events.push_back({kind, thread, ++clocks[thread][thread]});
+  }
+
+  /// Half of the threads arrive, then the rest; half wait, then the rest.
+  void stepClusterBarrier() {
+    if (stage % 2 == 0) {
+      halfMask = std::array{1, 2, 32, kBlockSize}[draw(4)];
+      half = draw(2) * halfMask;
+    }
+    half ^= halfMask;
+    if (stage >= 2) {
+      emit(halfMask, half, kWait);
+      forThreads(halfMask, half, [&](int t) { join(clocks[t], released); });
+    } else if (draw(4) == 0) {
+      emit(halfMask, half, kRelaxedArrive);
+    } else {
+      emit(halfMask, half, kArrive);
+      forThreads(halfMask, half, [&](int t) { join(released, clocks[t]); });
+    }
+    stage = (stage + 1) % 4;
+  }
+
+  void step() {
+    int actor = actors[draw(actors.size())];
+    int choice = draw(16);
+    if (choice < 4) {
+      access(static_cast<Kind>(draw(3)), actor);
+    } else if (choice < 6) {
+      barrier(kBlockSize, actor & kBlockSize, kBlockBarrier);
+    } else if (choice < 7) {
+      barrier(~31, actor & ~31, kWarpBarrier);
+    } else if (choice < 10) {
+      int bit = 1 << draw(2);
+      int lanes = (1 << (actor % 32)) | (1 << ((actor ^ bit) % 32));
+      barrier(~bit, actor & ~bit,
+              "call void @llvm.nvvm.bar.warp.sync(i32 " +
+                  std::to_string(lanes) + ")");
+    } else {
+      stepClusterBarrier();
+    }
+  }
+
+  std::mt19937 random;
+  std::string body;
+  std::array<int, 3> actors;
+  std::vector<Clock> clocks = std::vector<Clock>(kThreads);
+  Clock released = {};
+  std::vector<Event> events;
+  int stage = 0;
+  int halfMask = 0;
+  int half = 0;
+};
+
+} // namespace
+
+TEST(RaceModel, AgreesWithVectorClocks) {
+  constexpr int kKernels = 600;
+  int racy = 0;
+  std::array devices = {createDevice(true, 0), createDevice(true, 1)};
+  for (unsigned seed = 0; seed < kKernels; ++seed) {
+    RandomKernel model(seed);
+    TestKernel kernel = model.kernel();
+    std::string report = errorOf([&] { runOn(*devices[seed % 2], kernel); });
+    if (model.races)
+      ASSERT_THAT(report, testing::HasSubstr(": race: ")) << kernel.body;
+    else
+      ASSERT_EQ(report, "") << kernel.body;
+    racy += model.races;
+  }
+  EXPECT_GT(racy, kKernels / 4);
+  EXPECT_LT(racy, kKernels * 3 / 4);
+}
