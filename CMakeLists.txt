@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(topk VERSION 0.1.0 LANGUAGES C CXX)
 
-option(TOPK_BUILD_TESTS "Build the tests" ON)
+option(TOPK_BUILD_TESTS "Build the tests and the benchmark" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,16 +20,20 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers
-                    -ffunction-sections -fdata-sections)
+                    -ffunction-sections -fdata-sections
+                    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(-fuse-ld=lld LINKER:--gc-sections)
 include_directories(include)
 
 include(cmake/StaticLLVM.cmake)
+include(cmake/TableGen.cmake)
 
+add_subdirectory(include/topk)
 add_subdirectory(lib)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 if(TOPK_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(test)
 endif()

@@ -1,2 +1,23 @@
+# Everything that includes MLIR's headers, shared by libtopk-compiler.so and
+# topk-opt. Its subdirectories add their sources.
+add_library(topk-mlir OBJECT)
+add_dependencies(topk-mlir topk-tablegen)
+target_include_directories(topk-mlir SYSTEM PUBLIC
+  ${PROJECT_BINARY_DIR}/include ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_precompile_headers(topk-mlir PRIVATE
+  <mlir/Dialect/Arith/IR/Arith.h>
+  <mlir/Dialect/Math/IR/Math.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/IR/IRMapping.h>
+  <mlir/Pass/Pass.h>)
+# The code runs once for each kernel, so its build time matters more than its
+# speed.
+target_compile_options(topk-mlir PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_subdirectory(Compiler)
+add_subdirectory(Conversion)
+add_subdirectory(DSL)
+add_subdirectory(Dialect)
 add_subdirectory(Emulator)
+add_subdirectory(Programs)
 add_subdirectory(Reference)

@@ -1,1 +1,2 @@
 add_subdirectory(topk)
+add_subdirectory(topk-opt)

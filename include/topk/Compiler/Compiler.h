@@ -1,4 +1,4 @@
-// The entry point through which the runtime uses libtopk-compiler.so.
+// The entry points of libtopk-compiler.so.
 
 #ifndef TOPK_COMPILER_COMPILER_H
 #define TOPK_COMPILER_COMPILER_H
@@ -22,11 +22,19 @@ struct CompileOptions {
   Stage stage = Stage::Ptx;
 };
 
+namespace dsl {
+struct Program;
+} // namespace dsl
+
+/// Compiles a program; `code` is the chosen stage's output. A mistake in the
+/// program is thrown as ErrorKind::Compilation. Any thread may call it.
+TOPK_EXPORT Binary compile(const dsl::Program &program,
+                           const CompileOptions &options);
+
 } // namespace topk
 
-/// Compiles the top-k program; `binary.code` is the chosen stage's output. On
-/// failure returns false and leaves the diagnostics in `error`. Any thread may
-/// call it.
+/// Compiles the top-k program for the runtime, which finds this by name. On
+/// failure returns false and leaves the diagnostics in `error`.
 extern "C" TOPK_EXPORT bool
 topk_compile_select(const topk::SelectOptions &select,
                     const topk::CompileOptions &options, topk::Binary &binary,

@@ -1,0 +1,2 @@
+add_library(topk-bench MODULE Harness.cpp)
+target_link_libraries(topk-bench PRIVATE topk-runtime)

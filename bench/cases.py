@@ -1,0 +1,92 @@
+"""The shapes and the distributions that are timed."""
+
+import dataclasses
+from collections.abc import Callable
+
+import torch
+
+Shape = tuple[int, int]
+
+
+def _normal(shape: Shape) -> torch.Tensor:
+    return torch.randn(shape, device="cuda")
+
+
+def _uniform(shape: Shape) -> torch.Tensor:
+    return torch.rand(shape, device="cuda")
+
+
+def _columns(shape: Shape) -> torch.Tensor:
+    return torch.arange(shape[1], device="cuda", dtype=torch.int32).repeat(shape[0], 1)
+
+
+DISTRIBUTIONS: dict[str, Callable[[Shape], torch.Tensor]] = {
+    "normal": _normal,
+    "narrow": lambda shape: 1 + _uniform(shape) / 100,
+    "equal": lambda shape: torch.ones(shape, device="cuda"),
+    "ascending": lambda shape: _columns(shape).float(),
+    "zeros": lambda shape: _normal(shape).abs() * (_uniform(shape) < 0.1),
+    "masked": lambda shape: _normal(shape).where(_uniform(shape) < 0.005, -torch.inf),
+    # Neighbours are alike, as they are in attention scores.
+    "drift": lambda shape: 70 + _normal(shape) + (_normal(shape) / 64).cumsum(1),
+    # Consecutive floats from 1 up: all distinct, with the same leading bits.
+    "crowded": lambda shape: (_columns(shape) + 0x3F800000).view(torch.float32),
+}
+
+
+def _mixed_lengths(rows: int) -> torch.Tensor:
+    lengths = 1024 * 128 ** (torch.arange(rows, dtype=torch.float64) / (rows - 1))
+    return lengths.round()[torch.randperm(rows)]
+
+
+LENGTHS: dict[str, Callable[[int], torch.Tensor]] = {
+    "mixed": _mixed_lengths,
+    "causal": lambda rows: torch.arange(1, rows + 1),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    name: str
+    rows: int
+    columns: int
+    k: int
+    dtype: torch.dtype = torch.float32
+    distribution: str = "normal"
+    lengths: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.rows}x{self.columns} k={self.k}"
+
+    def make(self) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """Draws the scores, and the rows' lengths if they have any."""
+        scores = DISTRIBUTIONS[self.distribution]((self.rows, self.columns))
+        if self.lengths is None:
+            return scores.to(self.dtype), None
+        lengths = LENGTHS[self.lengths](self.rows)
+        return scores.to(self.dtype), lengths.to("cuda", torch.int32)
+
+
+CASES = (
+    Case("Sampling", 8, 248_320, 16),
+    Case("Sampling", 1, 151_936, 50),
+    Case("Sampling, bf16", 64, 128_256, 50, torch.bfloat16),
+    Case("Sampling", 256, 151_936, 1024),
+    Case("Decode", 1, 131_072, 2048),
+    Case("Decode", 16, 65_536, 2048),
+    Case("Decode", 64, 16_384, 512),
+    Case("Decode", 128, 131_072, 2048),
+    Case("Decode", 4, 1_048_576, 1024),
+    Case("Decode, mixed lengths", 64, 131_072, 2048, lengths="mixed"),
+    Case("Prefill, causal", 4096, 4096, 1024, lengths="causal"),
+    Case("Prefill", 1024, 32_768, 512),
+    Case("Prefill", 2048, 131_072, 2048),
+    Case("Prefill, bf16", 4096, 65_536, 512, torch.bfloat16),
+    Case("Routing", 16_384, 256, 8),
+    Case("Routing", 128, 256, 8),
+    *(
+        Case(name.capitalize(), 64, 65_536, 512, distribution=name)
+        for name in DISTRIBUTIONS
+        if name != "crowded"
+    ),
+)

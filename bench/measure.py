@@ -1,0 +1,51 @@
+"""Checks a result, and times a launch."""
+
+import statistics
+from collections.abc import Callable
+
+import torch
+
+LAUNCHES = 20
+REPLAYS = 5
+
+# Sorting all of a large input at once would not fit in memory.
+_ELEMENTS_PER_SORT = 1 << 25
+
+
+def expected_indices(
+    scores: torch.Tensor, k: int, lengths: torch.Tensor | None = None
+) -> torch.Tensor:
+    """The first k of a stable sort of each row, with -1 where a row is short."""
+    rows, columns = scores.shape
+    if lengths is None:
+        lengths = torch.full((rows,), columns, device=scores.device)
+    step = max(1, _ELEMENTS_PER_SORT // columns)
+    parts = []
+    for part, ends in zip(scores.split(step), lengths[:, None].split(step), strict=True):
+        inside = torch.arange(columns, device=scores.device) < ends
+        order = part.where(inside, -torch.inf).argsort(descending=True, stable=True)
+        parts.append(order[:, :k].where(order[:, :k] < ends, -1))
+    return torch.cat(parts)
+
+
+def same_sets(indices: torch.Tensor, expected: torch.Tensor) -> bool:
+    return bool(torch.equal(indices.long().sort().values, expected.sort().values))
+
+
+def microseconds(launch: Callable[[], object], launches: int = LAUNCHES) -> float:
+    """The time of one of many back-to-back launches in a CUDA graph."""
+    launch()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(launches):
+            launch()
+    graph.replay()
+    times = []
+    for _ in range(REPLAYS):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        times.append(start.elapsed_time(end) * 1000 / launches)
+    return float(statistics.median(times))

@@ -1,0 +1,15 @@
+foreach(dialect Topk Simt)
+  string(TOLOWER ${dialect} name)
+  set(ir Dialect/${dialect}/IR/${dialect})
+  topk_tablegen_pair(${ir}Ops.td ${ir}Dialect dialect -dialect=${name})
+  topk_tablegen_pair(${ir}Ops.td ${ir}Types typedef -typedefs-dialect=${name})
+  topk_tablegen_pair(${ir}Ops.td ${ir}Ops op)
+  topk_tablegen_pair(${ir}Enums.td ${ir}Enums enum)
+  topk_tablegen_pair(${ir}Base.td ${ir}Interfaces op-interface)
+  set(passes Dialect/${dialect}/Transforms/Passes)
+  topk_tablegen(${passes}.td ${passes}.h.inc -gen-pass-decls -name ${dialect})
+endforeach()
+topk_tablegen_pair(Dialect/Topk/IR/TopkBase.td Dialect/Topk/IR/TopkAttrs attrdef
+                   -attrdefs-dialect=topk)
+topk_tablegen(Conversion/Passes.td Conversion/Passes.h.inc
+              -gen-pass-decls -name TopkConversion)

@@ -1,0 +1,12 @@
+// The topk language. A program is a C++ function about one row; running it
+// records a kernel. A mistake is thrown as a topk::Error that names its line.
+
+#ifndef TOPK_DSL_DSL_H
+#define TOPK_DSL_DSL_H
+
+#include "topk/DSL/Control.h"
+#include "topk/DSL/Kernel.h"
+#include "topk/DSL/Scalar.h"
+#include "topk/DSL/Set.h"
+
+#endif // TOPK_DSL_DSL_H

@@ -1,0 +1,110 @@
+// The untyped calls behind the language's templates. Programs do not use them.
+
+#ifndef TOPK_DSL_DETAIL_H
+#define TOPK_DSL_DETAIL_H
+
+#include "topk/Support/ElementType.h"
+#include "topk/Support/Export.h"
+#include "topk/Support/Ordering.h"
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <source_location>
+#include <variant>
+#include <vector>
+
+namespace topk::dsl {
+
+/// The line of the program that made a call.
+using Here = std::source_location;
+
+namespace detail {
+
+/// A value of the kernel that is being recorded.
+struct Handle {
+  uint32_t recording = 0;
+  uint32_t id = 0;
+};
+using Handles = std::vector<Handle>;
+
+enum class Kind { Bool, Int, UInt, Float };
+
+/// A scalar, or a literal that takes the type that its use needs.
+struct Input {
+  std::variant<Handle, int64_t, double> value;
+  Kind kind;
+  Here here;
+};
+
+enum class Binary { Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Min, Max };
+enum class Comparison { Eq, Ne, Lt, Le, Gt, Ge };
+enum class Unary { Negate, Not, Abs, ToBits, FromBits };
+
+TOPK_EXPORT int width(Handle value, Here here);
+TOPK_EXPORT Handle constantLike(Handle like, const Input &literal);
+TOPK_EXPORT Handle convert(const Input &value, ElementType type);
+TOPK_EXPORT Handle resize(const Input &value, int width);
+TOPK_EXPORT Handle unary(Unary op, const Input &a);
+TOPK_EXPORT Handle binary(Binary op, const Input &a, const Input &b);
+TOPK_EXPORT Handle compare(Comparison op, const Input &a, const Input &b);
+TOPK_EXPORT Handle select(const Input &test, const Input &a, const Input &b);
+TOPK_EXPORT Handle fma(const Input &a, const Input &b, const Input &c);
+TOPK_EXPORT Handle truncate(const Input &value, int32_t low, int32_t high);
+TOPK_EXPORT Handle key(const Input &score, NanOrder nan);
+TOPK_EXPORT Handle rank(const Input &key, const Input &index, Ties ties);
+
+using Branch = std::function<Handles()>;
+TOPK_EXPORT Handles branch(const Input &test, const Branch &then,
+                           const Branch &otherwise);
+TOPK_EXPORT Handles loop(const Handles &initial,
+                         const std::function<Handle(const Handles &)> &test,
+                         const std::function<Handles(const Handles &)> &body,
+                         Here here);
+
+using EntryFunction = std::function<Input(Handle score, Handle index)>;
+TOPK_EXPORT Handle map(Handle set, const EntryFunction &function, Here here);
+TOPK_EXPORT Handle filter(Handle set, const EntryFunction &keep, Here here);
+TOPK_EXPORT Handle slice(Handle set, const Input &begin, const Input &end);
+TOPK_EXPORT Handle compact(Handle set, int expect, Here here);
+TOPK_EXPORT Handle first(Handle set, const Input &n, Ties from);
+TOPK_EXPORT Handle best(Handle set, const Input &n, const EntryFunction &key,
+                        Ties ties);
+TOPK_EXPORT Handle count(Handle set, Here here);
+TOPK_EXPORT Handle reduce(Binary op, Kind kind, Handle set, Here here);
+TOPK_EXPORT std::array<Handle, 3> estimate(Handle set, const Input &n);
+/// `weight` may be empty.
+TOPK_EXPORT Handle histogram(Handle set, int bins, const EntryFunction &bin,
+                             const EntryFunction &weight, Here here);
+TOPK_EXPORT Handle scan(Handle bins, Here here);
+TOPK_EXPORT std::array<Handle, 3> search(Handle sums, const Input &target);
+
+TOPK_EXPORT Handle matrixArgument(Kind kind, ElementType type, bool strided,
+                                  Here here);
+TOPK_EXPORT Handle scalarArgument(Kind kind, ElementType type, Here here);
+TOPK_EXPORT Handle row(Here here);
+TOPK_EXPORT Handle rows(Handle matrix, Here here);
+TOPK_EXPORT Handle columns(Handle matrix, Here here);
+TOPK_EXPORT Handle gather(Handle matrix, const Input &row, const Input &column,
+                          const Input &otherwise);
+TOPK_EXPORT std::array<Handle, 3> load(Handle matrix, const Input &row,
+                                       const Input &from, const Input &to);
+TOPK_EXPORT void store(Handle matrix, Handle set, Here here);
+TOPK_EXPORT void write(Handle matrix, const Input &column, const Input &value);
+TOPK_EXPORT void note(Handle trace, int32_t label, Here here);
+
+struct Output {
+  Handle matrix;
+  Input padding;
+  EntryFunction element;
+};
+TOPK_EXPORT Handle sink(Handle set, const std::vector<Output> &outputs,
+                        Here here);
+TOPK_EXPORT void sort(Handle sink, Handle set, const EntryFunction &key,
+                      Ties ties, Here here);
+TOPK_EXPORT void append(Handle sink, Handle set, Here here);
+
+} // namespace detail
+} // namespace topk::dsl
+
+#endif // TOPK_DSL_DETAIL_H

@@ -1,0 +1,158 @@
+// Sets of entries, and what measures them.
+//
+// A function of an entry may be evaluated any number of times, on any entries.
+// It can compute scalars and read inputs, and nothing else.
+
+#ifndef TOPK_DSL_SET_H
+#define TOPK_DSL_SET_H
+
+#include "topk/DSL/Scalar.h"
+
+#include <type_traits>
+
+namespace topk::dsl {
+
+template <typename T> struct Entry {
+  T score;
+  /// The column that the entry came from.
+  Int index;
+};
+
+namespace detail {
+
+/// Erases the types of a function from Entry<T> to Result.
+template <typename T, typename Result, typename Function>
+EntryFunction ofEntry(Function function, Here here) {
+  return [=](Handle score, Handle index) -> Input {
+    return typename Result::Arg(function(Entry<T>{T(score), Int(index)}), here);
+  };
+}
+
+} // namespace detail
+
+/// Entries with distinct indices, in no order. Making one costs nothing: the
+/// work is done by whatever consumes it.
+template <typename T> class Set {
+public:
+  explicit Set(detail::Handle handle) : value(handle) {}
+  detail::Handle handle() const { return value; }
+
+  template <typename Predicate>
+  Set filter(Predicate keep, Here here = Here::current()) const {
+    return Set(
+        detail::filter(value, detail::ofEntry<T, Bool>(keep, here), here));
+  }
+
+  /// The same indices, with the scores that `function` gives.
+  template <typename Function>
+  auto map(Function function, Here here = Here::current()) const {
+    using U = std::invoke_result_t<Function, Entry<T>>;
+    static_assert(!std::is_same_v<U, Bool>, "a score is a number");
+    return Set<U>(
+        detail::map(value, detail::ofEntry<T, U>(function, here), here));
+  }
+
+  /// The entries with an index in [begin, end). The others are not even read.
+  Set slice(Int::Arg begin, Int::Arg end) const {
+    return Set(detail::slice(value, begin, end));
+  }
+
+private:
+  detail::Handle value;
+};
+
+/// The same set, kept on the chip if it fits. If it is rarely larger than
+/// `expect`, saying so saves memory.
+template <typename T>
+Set<T> compact(Set<T> set, int expect = 0, Here here = Here::current()) {
+  return Set<T>(detail::compact(set.handle(), expect, here));
+}
+
+/// The n entries of lowest index, or of highest for Ties::High.
+template <typename T>
+Set<T> first(Set<T> set, Int::Arg n, Ties from = Ties::Low) {
+  return Set<T>(detail::first(set.handle(), n, from));
+}
+
+/// The n entries of lowest key. It is fastest on up to 128 entries.
+template <typename T, typename Key>
+Set<T> best(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
+  return Set<T>(detail::best(set.handle(), n,
+                             detail::ofEntry<T, UInt>(key, n.here), ties));
+}
+
+template <typename T> Int count(Set<T> set, Here here = Here::current()) {
+  return Int(detail::count(set.handle(), here));
+}
+
+/// These take integer scores. An empty set gives the operation's identity.
+template <typename T> T sum(Set<T> set, Here here = Here::current()) {
+  return T(detail::reduce(detail::Binary::Add, T::kKind, set.handle(), here));
+}
+template <typename T> T minimum(Set<T> set, Here here = Here::current()) {
+  return T(detail::reduce(detail::Binary::Min, T::kKind, set.handle(), here));
+}
+template <typename T> T maximum(Set<T> set, Here here = Here::current()) {
+  return T(detail::reduce(detail::Binary::Max, T::kKind, set.handle(), here));
+}
+
+/// Three 32-bit floats. A program must be right whatever they are.
+struct Estimate {
+  /// Probably n scores or a few more lie above it, or on a plateau at it.
+  Float threshold;
+  /// Most of those above it lie in [low, high].
+  Float low, high;
+};
+
+inline Estimate estimate(Set<Float> set, Int::Arg n) {
+  auto [threshold, low, high] = detail::estimate(set.handle(), n);
+  return {Float(threshold), Float(low), Float(high)};
+}
+
+struct Histogram {
+  detail::Handle handle;
+};
+
+/// Counts the entries in each of up to 1024 bins. Other bins are left out.
+template <typename T, typename Bin>
+Histogram histogram(Set<T> set, int bins, Bin bin,
+                    Here here = Here::current()) {
+  return {detail::histogram(set.handle(), bins,
+                            detail::ofEntry<T, Int>(bin, here), {}, here)};
+}
+
+/// Sums a weight of 32 or 64 bits instead. It must not be negative, nor the
+/// total overflow.
+template <typename T, typename Bin, std::invocable<Entry<T>> Weight>
+Histogram histogram(Set<T> set, int bins, Bin bin, Weight weight,
+                    Here here = Here::current()) {
+  return {detail::histogram(set.handle(), bins,
+                            detail::ofEntry<T, Int>(bin, here),
+                            detail::ofEntry<T, Int>(weight, here), here)};
+}
+
+struct Sums {
+  detail::Handle handle;
+};
+
+/// The running totals, from bin 0 up.
+inline Sums scan(Histogram bins, Here here = Here::current()) {
+  return {detail::scan(bins.handle, here)};
+}
+
+struct Boundary {
+  Int bin;
+  /// The total of the bins before it, and its own.
+  Int before, inside;
+};
+
+/// The first bin in which the running total reaches `target`, or else an empty
+/// one past the last.
+inline Boundary search(Sums sums, Int::Arg target) {
+  auto [bin, before, inside] = detail::search(sums.handle, target);
+  return {Int(bin), Int(before), Int(inside)};
+}
+
+} // namespace topk::dsl
+
+#endif // TOPK_DSL_SET_H

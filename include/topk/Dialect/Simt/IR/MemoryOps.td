@@ -1,0 +1,199 @@
+// Variables, shared arrays, constant tables and global memory.
+
+def Simt_VariableOp : Simt_Op<"variable", [Simt_InVariable<"initial">]> {
+  let summary = "Declares a variable";
+  let description = [{
+    It ends up in a register.
+
+    ```mlir
+    %cursor = simt.variable %zero : !simt.variable<i32>
+    ```
+  }];
+  let arguments = (ins Topk_Score:$initial);
+  let results = (outs Res<Simt_Variable, "", [MemAlloc, MemWrite]>:$variable);
+  let assemblyFormat = "$initial attr-dict `:` qualified(type($variable))";
+}
+
+def Simt_GetOp : Simt_Op<"get", [Simt_InVariable<"result">]> {
+  let summary = "Reads a variable";
+  let description = [{
+    ```mlir
+    %0 = simt.get %cursor : !simt.variable<i32>
+    ```
+  }];
+  let arguments = (ins Arg<Simt_Variable, "", [MemRead]>:$variable);
+  let results = (outs Topk_Score:$result);
+  let assemblyFormat = "$variable attr-dict `:` qualified(type($variable))";
+}
+
+def Simt_SetOp : Simt_Op<"set", [Simt_InVariable<"value">]> {
+  let summary = "Assigns to a variable";
+  let description = [{
+    ```mlir
+    simt.set %cursor = %next : !simt.variable<i32>
+    ```
+  }];
+  let arguments = (ins Arg<Simt_Variable, "", [MemWrite]>:$variable,
+                       Topk_Score:$value);
+  let assemblyFormat = [{
+    $variable `=` $value attr-dict `:` qualified(type($variable))
+  }];
+}
+
+def Simt_AllocOp : Simt_Op<"alloc", [Simt_Collective]> {
+  let summary = "Declares a shared array";
+  let description = [{
+    Its contents are undefined. `simt-allocate-shared` gives it its offset.
+
+    ```mlir
+    %bins = simt.alloc at 4096 : !simt.array<1024 x i32>
+    ```
+  }];
+  let arguments = (ins
+      OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$offset);
+  let results = (outs Res<Simt_Array, "", [MemAlloc]>:$array);
+  let assemblyFormat = "(`at` $offset^)? attr-dict `:` qualified(type($array))";
+}
+
+def Simt_ClearOp : Simt_AccessOp<"clear", [Simt_Collective]> {
+  let summary = "Fills a shared array with zeros";
+  let description = [{
+    ```mlir
+    simt.clear %bins : !simt.array<1024 x i32>
+    ```
+  }];
+  let arguments = (ins Arg<Simt_Array, "", [MemWrite]>:$array);
+  let assemblyFormat = "$array attr-dict `:` qualified(type($array))";
+}
+
+def Simt_LoadOp : Simt_AccessOp<"load", [Simt_InArray<"result">]> {
+  let summary = "Reads a shared array, of this block or another";
+  let description = [{
+    ```mlir
+    %theirs = simt.load %bins[%bin] in %block : !simt.array<1024 x i32>
+    ```
+  }];
+  let arguments = (ins Arg<Simt_Array, "", [MemRead]>:$array, I32:$index,
+                       Optional<I32>:$block);
+  let results = (outs Topk_Score:$result);
+  let assemblyFormat = [{
+    $array `[` $index `]` (`in` $block^)? attr-dict `:` qualified(type($array))
+  }];
+}
+
+def Simt_StoreOp : Simt_AccessOp<"store", [Simt_InArray<"value">]> {
+  let summary = "Writes a shared array, of this block or another";
+  let description = [{
+    `exclusive` promises that no other exclusive store writes the element, as
+    when its index was claimed.
+
+    ```mlir
+    simt.store exclusive %score, %scores[%slot] : !simt.array<4096 x f32>
+    ```
+  }];
+  let arguments = (ins Topk_Score:$value, Arg<Simt_Array, "", [MemWrite]>:$array,
+                       I32:$index, Optional<I32>:$block, UnitAttr:$exclusive);
+  let assemblyFormat = [{
+    (`exclusive` $exclusive^)? $value `,` $array `[` $index `]` (`in` $block^)?
+    attr-dict `:` qualified(type($array))
+  }];
+}
+
+def Simt_AtomicAddOp : Simt_AccessOp<"atomic_add", [
+    Simt_InArray<"value">, Simt_InArray<"result">]> {
+  let summary = "Adds to an element of a shared array, and gives its old value";
+  let description = [{
+    ```mlir
+    %old = simt.atomic_add %one, %bins[%bin] : !simt.array<1024 x i32>
+    ```
+  }];
+  let arguments = (ins Topk_Total:$value,
+                       Arg<Simt_Array, "", [MemRead, MemWrite]>:$array,
+                       I32:$index, Optional<I32>:$block);
+  let results = (outs Topk_Total:$result);
+  let assemblyFormat = [{
+    $value `,` $array `[` $index `]` (`in` $block^)? attr-dict
+    `:` qualified(type($array))
+  }];
+}
+
+def Simt_LookupOp : Simt_Op<"lookup", [NoMemoryEffect]> {
+  let summary = "Reads a constant table";
+  let description = [{
+    ```mlir
+    %prime = simt.lookup %i in [2, 3, 5, 7]
+    ```
+  }];
+  let arguments = (ins I32:$index, DenseI32ArrayAttr:$table);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$index `in` $table attr-dict";
+  let hasVerifier = 1;
+}
+
+def Simt_AddressOp : Simt_Op<"address", [Pure]> {
+  let summary = "The address of a matrix's element, to learn its alignment";
+  let description = [{
+    ```mlir
+    %address = simt.address %scores[%row, %begin] : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$column);
+  let results = (outs I64:$result);
+  let assemblyFormat = [{
+    $matrix `[` $row `,` $column `]` attr-dict `:` qualified(type($matrix))
+  }];
+}
+
+def Simt_GlobalLoadOp : Simt_AccessOp<"global_load", [Simt_InMatrix<"result">]> {
+  let summary = "Reads an element of a matrix";
+  let description = [{
+    ```mlir
+    %score = simt.global_load %scores[%row, %column] : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Matrix, "", [MemRead]>:$matrix, I32:$row,
+                       I32:$column);
+  let results = (outs Topk_Element:$result);
+  let assemblyFormat = [{
+    $matrix `[` $row `,` $column `]` attr-dict `:` qualified(type($matrix))
+  }];
+}
+
+def Simt_VectorLoadOp : Simt_AccessOp<"vector_load"> {
+  let summary = "Reads 16 aligned bytes of a matrix";
+  let description = [{
+    Reads the `vector`-th 16 bytes from the given element, which is aligned.
+
+    ```mlir
+    %a, %b, %c, %d = simt.vector_load %scores[%row, %column] + %vector
+        : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Matrix, "", [MemRead]>:$matrix, I32:$row,
+                       I32:$column, I32:$vector);
+  let results = (outs I32:$x, I32:$y, I32:$z, I32:$w);
+  let assemblyFormat = [{
+    $matrix `[` $row `,` $column `]` `+` $vector attr-dict
+    `:` qualified(type($matrix))
+  }];
+  let hasVerifier = 1;
+}
+
+def Simt_GlobalStoreOp : Simt_AccessOp<"global_store", [
+    Simt_InMatrix<"value">]> {
+  let summary = "Writes an element of a matrix";
+  let description = [{
+    `exclusive` is as for `simt.store`.
+
+    ```mlir
+    simt.global_store exclusive %index, %out[%row, %slot] : !topk.matrix<i32>
+    ```
+  }];
+  let arguments = (ins Topk_Element:$value,
+                       Arg<Topk_Matrix, "", [MemWrite]>:$matrix, I32:$row,
+                       I32:$column, UnitAttr:$exclusive);
+  let assemblyFormat = [{
+    (`exclusive` $exclusive^)? $value `,` $matrix `[` $row `,` $column `]`
+    attr-dict `:` qualified(type($matrix))
+  }];
+}

@@ -1,0 +1,78 @@
+// The simt dialect: a kernel once it has been scheduled.
+
+#ifndef TOPK_DIALECT_SIMT_IR_SIMT_H
+#define TOPK_DIALECT_SIMT_IR_SIMT_H
+
+#include "topk/Dialect/Topk/IR/Topk.h"
+
+namespace topk::simt {
+
+inline constexpr int kWarpSize = 32;
+inline constexpr int kVectorBytes = 16;
+
+/// How an op touches a shared array or a matrix.
+struct Access {
+  /// Two accesses to one memory commute if they have the same kind, and it is
+  /// not Write.
+  enum class Kind { Read, Write, Atomic, Exclusive };
+
+  mlir::Value memory;
+  Kind kind;
+  /// Whether it names a block, and so may reach another's shared memory.
+  bool remote = false;
+
+  bool operator==(const Access &) const = default;
+};
+
+/// The schedule of the kernel that is, or holds, `op`. It may be null.
+ir::ScheduleAttr getSchedule(mlir::Operation *op);
+
+/// Reports an error if `kernel` lacks a schedule or a target.
+llvm::LogicalResult requireSchedule(ir::KernelOp kernel);
+
+/// Reports an error unless `kernel` is scheduled and its arrays have offsets.
+llvm::LogicalResult requireAllocated(ir::KernelOp kernel);
+
+/// Reports an error if `kernel` still has an op that `pass` removes.
+template <typename... OpTs>
+llvm::LogicalResult requireAbsent(ir::KernelOp kernel, llvm::StringRef pass) {
+  auto check = [&](mlir::Operation *op) -> mlir::WalkResult {
+    if (llvm::isa<OpTs...>(op))
+      return op->emitOpError("must be lowered first; run '") << pass << "'";
+    return mlir::WalkResult::advance();
+  };
+  return llvm::failure(kernel.walk(check).wasInterrupted());
+}
+
+/// Whether all blocks of a cluster run `block`, as opposed to one.
+bool runsOnCluster(mlir::Block *block);
+
+/// Whether `op`, or one inside it, reads or writes a matrix.
+bool touchesMatrix(mlir::Operation *op);
+
+/// Whether threads may part ways inside `op`.
+bool isStep(mlir::Operation *op);
+
+llvm::LogicalResult verifyCollective(mlir::Operation *op);
+
+/// Marks an op that all threads of a block reach together.
+template <typename OpT>
+class Collective : public mlir::OpTrait::TraitBase<OpT, Collective> {
+public:
+  static llvm::LogicalResult verifyTrait(mlir::Operation *op) {
+    return verifyCollective(op);
+  }
+};
+
+} // namespace topk::simt
+
+#include "topk/Dialect/Simt/IR/SimtDialect.h.inc"
+#include "topk/Dialect/Simt/IR/SimtEnums.h.inc"
+#include "topk/Dialect/Simt/IR/SimtInterfaces.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "topk/Dialect/Simt/IR/SimtTypes.h.inc"
+#define GET_OP_CLASSES
+#include "topk/Dialect/Simt/IR/SimtOps.h.inc"
+
+#endif // TOPK_DIALECT_SIMT_IR_SIMT_H

@@ -1,0 +1,62 @@
+// The simt dialect, with its types and its interface.
+
+#ifndef SIMT_BASE
+#define SIMT_BASE
+
+include "topk/Dialect/Simt/IR/SimtEnums.td"
+include "topk/Dialect/Topk/IR/TopkBase.td"
+
+def Simt_Dialect : Dialect {
+  let name = "simt";
+  let cppNamespace = "::topk::simt";
+  let summary = "A scheduled kernel: threads, sweeps, shared arrays, barriers";
+  let description = [{
+    Every thread of a row runs the kernel's body. Threads part ways only inside
+    a *step*: a `simt.step`, `simt.sweep` or `simt.stream`. Control flow outside
+    steps is the same for all threads of a block and, outside `simt.leader`, for
+    all blocks of a cluster.
+
+    A step has no barrier inside, and must not race with itself. Races between
+    steps are left for `simt-insert-barriers` to remove.
+
+    Accesses are unchecked. Whoever creates one guards it.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::topk::ir::TopkDialect"
+  ];
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Simt_Array : TypeDef<Simt_Dialect, "Array"> {
+  let mnemonic = "array";
+  let summary = "shared array";
+  let description = "An array in shared memory. Each block has its own.";
+  let parameters = (ins "int64_t":$size, Topk_Score:$elementType);
+  let assemblyFormat = "`<` $size `x` $elementType `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    int64_t getElementBytes() const {
+      return getElementType().getIntOrFloatBitWidth() / 8;
+    }
+    int64_t getBytes() const { return getSize() * getElementBytes(); }
+  }];
+}
+
+def Simt_Variable : TypeDef<Simt_Dialect, "Variable"> {
+  let mnemonic = "variable";
+  let summary = "variable";
+  let description = "A mutable scalar. Each thread has its own.";
+  let parameters = (ins Topk_Score:$elementType);
+  let assemblyFormat = "`<` $elementType `>`";
+}
+
+def Simt_Access : OpInterface<"AccessOpInterface"> {
+  let cppNamespace = Simt_Dialect.cppNamespace;
+  let description = "An op that touches memory that other threads can see.";
+  let methods = [
+    InterfaceMethod<"Describes the access.", "::topk::simt::Access", "getAccess">
+  ];
+}
+
+#endif // SIMT_BASE

@@ -1,0 +1,96 @@
+// Where sets live, and the loops that visit them.
+
+def Simt_WindowOp : Simt_Op<"window", [Pure, TypesMatchWith<
+    "the set holds the matrix's element type", "matrix", "result",
+    "::topk::ir::SetType::get($_self.getContext(), "
+    "::llvm::cast<::topk::ir::MatrixType>($_self).getElementType())">]> {
+  let summary = "A set that lives in global memory";
+  let description = [{
+    The bounds are already clamped. Each read of the window adds one to the
+    variable `reads`, if there is one.
+
+    ```mlir
+    %set = simt.window %scores[%row][%begin to %end] : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$begin, I32:$end,
+                       Optional<Simt_Variable>:$reads);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $matrix `[` $row `]` `` `[` $begin `to` $end `]`
+    (`reads` $reads^ `:` qualified(type($reads)))? attr-dict
+    `:` qualified(type($matrix))
+  }];
+  let hasVerifier = 1;
+}
+
+def Simt_CachedOp : Simt_Op<"cached", [
+    Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
+  let summary = "A set of which shared memory may hold a copy";
+  let description = [{
+    If `valid`, the first `size` elements of the two arrays are this block's
+    share of the source.
+
+    ```mlir
+    %set = simt.cached %source in %scores, %indices size %n if %fits
+        : !topk.set<f32>, !simt.array<64 x f32>, !simt.array<64 x i32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, Simt_Array:$scores,
+                       Simt_Array:$indices, I32:$size, I1:$valid);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $source `in` $scores `,` $indices `size` $size `if` $valid attr-dict `:`
+    qualified(type($source)) `,` qualified(type($scores)) `,`
+    qualified(type($indices))
+  }];
+  let hasVerifier = 1;
+}
+
+def Simt_SweepOp : Simt_Op<"sweep", [
+    Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Has some thread of the row visit each entry of a set";
+  let description = [{
+    ```mlir
+    simt.sweep %set : !topk.set<f32> (%score: f32, %index: i32) {
+      ...
+      simt.yield
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source)) custom<BoundRegion>($region)
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Simt_StreamOp : Simt_Op<"stream", [
+    Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "A sweep over a window of global memory";
+  let description = [{
+    Runs `do` on the entries that satisfy `where`. `cold` marks a stream that
+    rarely runs, and so should be small rather than fast.
+
+    ```mlir
+    simt.stream %scores[%row][%begin to %end] : !topk.matrix<f32>
+    where (%score: f32, %index: i32) {
+      %keep = arith.cmpf ogt, %score, %threshold : f32
+      simt.yield %keep : i1
+    } do (%score: f32, %index: i32) {
+      ...
+      simt.yield
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$begin, I32:$end,
+                       UnitAttr:$cold);
+  let regions = (region SizedRegion<1>:$predicate, SizedRegion<1>:$action);
+  let assemblyFormat = [{
+    (`cold` $cold^)? $matrix `[` $row `]` `` `[` $begin `to` $end `]` attr-dict
+    `:` qualified(type($matrix))
+    `where` custom<BoundRegion>($predicate) `do` custom<BoundRegion>($action)
+  }];
+  let hasRegionVerifier = 1;
+}

@@ -1,0 +1,123 @@
+// Threads, warps, blocks and their synchronisation.
+
+def Simt_StepOp : Simt_Op<"step", [
+    Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Work that each thread does on its own";
+  let description = [{
+    The region takes the thread's number in its block. A result that differs
+    between threads may be used only in later steps.
+
+    ```mlir
+    simt.step (%thread: i32) {
+      simt.store %zero, %array[%thread] : !simt.array<256 x i32>
+      simt.yield
+    }
+    ```
+  }];
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    attr-dict (`->` `(` type($results)^ `)`)? custom<BoundRegion>($region)
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Simt_YieldOp : Simt_Op<"yield", [
+    Pure, ReturnLike, Terminator,
+    ParentOneOf<["StepOp", "SweepOp", "StreamOp"]>]> {
+  let summary = "Ends a region of a step";
+  let description = [{
+    ```mlir
+    simt.yield %sum : i32
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+def Simt_LeaderOp : Simt_Op<"leader", [
+    Simt_Collective, RecursiveMemoryEffects, NoRegionArguments, NoTerminator,
+    SingleBlock]> {
+  let summary = "Work for the first block of the cluster alone";
+  let description = [{
+    The other blocks skip it, so nothing inside may involve them.
+
+    ```mlir
+    simt.leader {
+      ...
+    }
+    ```
+  }];
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "attr-dict-with-keyword $region";
+  let hasRegionVerifier = 1;
+}
+
+def Simt_BarrierOp : Simt_Op<"barrier", [Simt_Collective]> {
+  let summary = "Waits for the block or the cluster, and orders their accesses";
+  let description = [{
+    ```mlir
+    simt.barrier block
+    ```
+  }];
+  let arguments = (ins Simt_Scope:$scope);
+  let assemblyFormat = "$scope attr-dict";
+}
+
+class Simt_QueryOp<string mnemonic, string what> : Simt_Op<mnemonic, [Pure]> {
+  let summary = what;
+  let description = [{
+    ```mlir
+    %0 = simt.}] # mnemonic # [{
+
+    ```
+  }];
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+def Simt_BlockOp : Simt_QueryOp<"block", "The block's number in its cluster">;
+def Simt_BlocksOp : Simt_QueryOp<"blocks", "The blocks in the cluster, up to 32">;
+def Simt_CapacityLimitOp
+    : Simt_QueryOp<"capacity_limit", "The launch's cap on every buffer">;
+
+// The warp operations declare no effects, so that nothing moves or merges them.
+// All 32 lanes must reach them together.
+
+def Simt_ShuffleOp : Simt_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "Another lane's value";
+  let description = [{
+    Reads the given `lane`, the lane that many places `up` towards lane 0 (or
+    its own, if there is none), or the lane whose number differs by `xor`.
+
+    ```mlir
+    %previous = simt.shuffle %sum up %one
+    ```
+  }];
+  let arguments = (ins I32:$value, Simt_ShuffleMode:$mode, I32:$operand);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$value $mode $operand attr-dict";
+}
+
+def Simt_BallotOp : Simt_Op<"ballot"> {
+  let summary = "One bit for each lane in which the predicate holds";
+  let description = [{
+    ```mlir
+    %lanes = simt.ballot %reached
+    ```
+  }];
+  let arguments = (ins I1:$predicate);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$predicate attr-dict";
+}
+
+def Simt_WarpReduceOp : Simt_Op<"warp_reduce"> {
+  let summary = "Combines a value over the warp";
+  let description = [{
+    ```mlir
+    %highest = simt.warp_reduce umax %key
+    ```
+  }];
+  let arguments = (ins Topk_Combiner:$combiner, I32:$value);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$combiner $value attr-dict";
+}

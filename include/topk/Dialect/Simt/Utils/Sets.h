@@ -1,0 +1,81 @@
+// Reads the entries of a scheduled set: a window or a cache, under views.
+
+#ifndef TOPK_DIALECT_SIMT_UTILS_SETS_H
+#define TOPK_DIALECT_SIMT_UTILS_SETS_H
+
+#include "topk/Dialect/Simt/Utils/Threads.h"
+
+namespace topk::simt {
+
+struct Entry {
+  Expr score;
+  Expr index;
+};
+
+/// What becomes of an entry under some views.
+struct Viewed {
+  Expr kept;
+  Entry entry;
+};
+
+/// Takes an entry of `ancestor` through the views that lead to `set`.
+Viewed applyViews(mlir::Value set, mlir::Value ancestor, Entry entry);
+
+/// Calls `body` on what becomes of the entry in `set`, if it is there.
+void ifKept(mlir::Value set, mlir::Value ancestor, Entry entry,
+            llvm::function_ref<void(Entry)> body);
+
+/// The part of a window that can hold a set's entries.
+class Span {
+public:
+  /// `set` must derive from a `simt.window`.
+  Span(Emitter &e, mlir::Value set);
+
+  /// The entry of the set in a column of the span. The slices are taken as met.
+  Viewed view(Expr score, Expr column) const;
+  Viewed read(Expr column) const;
+
+  /// Notes in the trace that the span is read.
+  void countRead() const;
+
+  mlir::Value set;
+  mutable WindowOp window;
+  Expr begin;
+  Expr end;
+};
+
+/// The columns [begin, end) of a row, cut where they are aligned to a vector.
+/// In a matrix with a column stride, a vector is one element.
+class Vectors {
+public:
+  Vectors(mlir::Value matrix, Expr row, Expr begin, Expr end);
+
+  /// The elements in a vector.
+  int width() const { return elements; }
+  Expr count() const { return vectors; }
+  Expr firstColumn(Expr vector) const { return bodyBegin + vector * elements; }
+
+  /// The elements before the first vector and after the last.
+  Expr edgeCount() const;
+  Expr edgeColumn(Expr i) const;
+
+  /// A vector's bits, as words of 32 bits or of one element.
+  Exprs load(Expr vector) const;
+  /// Words that stand in for a vector that does not exist.
+  Exprs blank() const;
+
+  /// Element `i` of one or more loaded vectors.
+  Expr element(llvm::ArrayRef<Expr> words, int i) const;
+  Expr element(llvm::ArrayRef<Expr> words, Expr i) const;
+
+private:
+  Emitter &e;
+  mlir::Value matrix;
+  mlir::Type elementType;
+  int elements;
+  Expr row, begin, end, bodyBegin, vectors;
+};
+
+} // namespace topk::simt
+
+#endif // TOPK_DIALECT_SIMT_UTILS_SETS_H

@@ -1,0 +1,80 @@
+// Operations that passes introduce. A program has no need of them.
+
+def Topk_LocateOp : Topk_RowOp<"locate", [Pure]> {
+  let summary = "The range of indices that holds a set's first n entries";
+  let description = [{
+    Also gives how many entries the range holds. `topk.first` expands to this
+    and a slice.
+
+    ```mlir
+    %begin, %end, %found = topk.locate %n of %set from low : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$from);
+  let results = (outs I32:$begin, I32:$end, I32:$count);
+  let assemblyFormat = [{
+    $n `of` $source `from` $from attr-dict `:` qualified(type($source))
+  }];
+}
+
+def Topk_ResidentOp : Topk_RowOp<"resident", [Pure]> {
+  let summary = "Whether one block holds all of a compacted set";
+  let description = [{
+    ```mlir
+    %here = topk.resident %tied : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$source attr-dict `:` qualified(type($source))";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
+  let summary = "The rank that exactly n entries lie below";
+  let description = [{
+    The set must be resident, with more than `n` entries, and the region must
+    give each a different rank. The cost is quadratic in the set's size.
+
+    ```mlir
+    %bound = topk.nth %n of %tied : !topk.set<i32> -> i64
+        (%score: i32, %index: i32) {
+      %rank = topk.rank %score, %index ties low : i32
+      topk.yield %rank : i64
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$n);
+  let results = (outs AnyTypeOf<[I64, I128]>:$result);
+  let assemblyFormat = [{
+    $n `of` $source attr-dict `:` qualified(type($source)) `->` type($result)
+    custom<BoundRegion>($region)
+  }];
+}
+
+def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
+    RecursiveMemoryEffects, NoTerminator, SingleBlock]> {
+  let summary = "Branches on whether a compacted set fitted its buffer";
+  let description = [{
+    Each region takes the set. In the first it is resident, and only the block
+    that holds it goes on, so nothing may follow this op. In the second it is
+    known to have overflowed.
+
+    ```mlir
+    topk.if_fits %candidates : !topk.set<f32> (%resident: !topk.set<f32>) {
+      ...
+    } else (%overflowed: !topk.set<f32>) {
+      ...
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let regions = (region SizedRegion<1>:$fitsRegion,
+                        SizedRegion<1>:$overflowRegion);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source))
+    custom<BoundRegion>($fitsRegion) `else` custom<BoundRegion>($overflowRegion)
+  }];
+  let hasVerifier = 1;
+}

@@ -1,0 +1,139 @@
+// Kernels, and the scalar operations that `arith` lacks.
+
+def Topk_KernelOp : Topk_Op<"kernel", [
+    IsolatedFromAbove, NoTerminator, SingleBlock, Symbol,
+    HasParent<"::mlir::ModuleOp">]> {
+  let summary = "A program that runs once for each row";
+  let description = [{
+    The arguments are matrices and scalars. A matrix is an input or an output,
+    never both, and a kernel writes only its own row of an output. Control flow
+    carries scalars, not sets. 16-bit floats are for storage: widen them to
+    compute.
+
+    ```mlir
+    topk.kernel @copy(%in: !topk.matrix<f32>, %out: !topk.matrix<f32>) {
+      ...
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name,
+                       OptionalAttr<Topk_ScheduleAttr>:$schedule,
+                       OptionalAttr<Topk_TargetAttr>:$target,
+                       OptionalAttr<I32Attr>:$shared_bytes);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $sym_name `` custom<KernelBody>($region, $schedule, $target, $shared_bytes)
+    attr-dict
+  }];
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+}
+
+def Topk_YieldOp : Topk_Op<"yield", [Pure, ReturnLike, Terminator]> {
+  let summary = "Ends an entry region";
+  let description = [{
+    ```mlir
+    topk.yield %keep : i1
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+  let hasVerifier = 1;
+}
+
+def Topk_RowIndexOp : Topk_Op<"row", [Pure]> {
+  let summary = "The number of the row that the kernel works on";
+  let description = [{
+    ```mlir
+    %row = topk.row
+    ```
+  }];
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+class Topk_ExtentOp<string extent> : Topk_Op<extent, [Pure]> {
+  let summary = "The number of " # extent # " of a matrix";
+  let description = [{
+    ```mlir
+    %n = topk.}] # extent # [{ %scores : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Matrix:$matrix);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$matrix attr-dict `:` qualified(type($matrix))";
+}
+def Topk_RowsOp : Topk_ExtentOp<"rows">;
+def Topk_ColumnsOp : Topk_ExtentOp<"columns">;
+
+def Topk_GatherOp : Topk_Op<"gather", [Pure,
+    Topk_ElementOf<"matrix", "otherwise">, Topk_ElementOf<"matrix", "result">]> {
+  let summary = "Reads one element of an input, if it exists";
+  let description = [{
+    Gives `otherwise` where the row or the column lies outside the matrix. It
+    may stand in an entry region.
+
+    ```mlir
+    %start = topk.gather %starts[%row, %zero] else %zero : !topk.matrix<i32>
+    ```
+  }];
+  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$column,
+                       Topk_Element:$otherwise);
+  let results = (outs Topk_Element:$result);
+  let assemblyFormat = [{
+    $matrix `[` $row `,` $column `]` `else` $otherwise attr-dict
+    `:` qualified(type($matrix))
+  }];
+}
+
+class Topk_KeyOf<string score, string key> : TypesMatchWith<
+    "the key is as wide as the score", score, key,
+    "::mlir::IntegerType::get($_self.getContext(), "
+    "$_self.getIntOrFloatBitWidth())">;
+
+def Topk_KeyOp : Topk_Op<"key", [Pure, Topk_KeyOf<"score", "key">]> {
+  let summary = "Maps a score to an unsigned integer of the same order";
+  let description = [{
+    -0 and +0 get the same key. Every NaN gets the highest key or the lowest.
+
+    ```mlir
+    %key = topk.key %score nan high : f32
+    ```
+  }];
+  let arguments = (ins Topk_Float:$score, Topk_End:$nan);
+  let results = (outs AnySignlessInteger:$key);
+  let assemblyFormat = "$score `nan` $nan attr-dict `:` type($score)";
+}
+
+def Topk_FromKeyOp : Topk_Op<"from_key", [Pure, Topk_KeyOf<"score", "key">]> {
+  let summary = "A score that has the given key";
+  let description = [{
+    The inverse of `topk.key`, but for the sign of zero and the bits of a NaN.
+
+    ```mlir
+    %score = topk.from_key %key : f32
+    ```
+  }];
+  let arguments = (ins AnySignlessInteger:$key);
+  let results = (outs Topk_Float:$score);
+  let assemblyFormat = "$key attr-dict `:` type($score)";
+}
+
+def Topk_RankOp : Topk_Op<"rank", [Pure, TypesMatchWith<
+    "the rank has room for the key and an index", "key", "rank",
+    "::topk::ir::getRankType($_self)">]> {
+  let summary = "Joins a key and an index into one unsigned integer";
+  let description = [{
+    Ranks order entries by key, and then by index: `ties low` puts the lower
+    index first. No two entries of a set have the same rank. The index takes the
+    low 31 bits and the key those above, so the top bit is always clear.
+
+    ```mlir
+    %rank = topk.rank %key, %index ties low : i32
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[I16, I32, I64]>:$key, I32:$index,
+                       Topk_End:$ties);
+  let results = (outs AnyTypeOf<[I64, I128]>:$rank);
+  let assemblyFormat = "$key `,` $index `ties` $ties attr-dict `:` type($key)";
+}

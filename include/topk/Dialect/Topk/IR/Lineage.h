@@ -1,0 +1,34 @@
+// Where a set comes from. Every set is derived, step by step, from one window.
+
+#ifndef TOPK_DIALECT_TOPK_IR_LINEAGE_H
+#define TOPK_DIALECT_TOPK_IR_LINEAGE_H
+
+#include "mlir/IR/Value.h"
+#include "llvm/ADT/SmallVector.h"
+
+namespace topk::ir {
+
+/// The set that `set` is derived from, or null for a window.
+mlir::Value getParentSet(mlir::Value set);
+
+/// `set`, its parent and so on, down to the window, which comes last.
+llvm::SmallVector<mlir::Value> getLineage(mlir::Value set);
+
+/// Whether `set` is a map, a filter or a slice: a recipe that costs nothing
+/// until it is consumed.
+bool isView(mlir::Value set);
+
+/// The nearest set in the lineage that is not a view. Consumers of sets with
+/// the same base can share a sweep.
+mlir::Value getBaseSet(mlir::Value set);
+
+/// Whether `set` is the result of a `compact`, as such or as the argument of an
+/// `if_fits` region.
+bool isCompacted(mlir::Value set);
+
+/// Whether nothing but the kernel's end follows `block`.
+bool endsKernel(mlir::Block *block);
+
+} // namespace topk::ir
+
+#endif // TOPK_DIALECT_TOPK_IR_LINEAGE_H

@@ -1,0 +1,111 @@
+// The operations that write a kernel's outputs.
+
+def Topk_SinkOp : Topk_EntryOp<"sink", [
+    HasParent<"KernelOp">, SameVariadicOperandSize]> {
+  let summary = "Declares a list of entries that fills a row of some outputs";
+  let description = [{
+    The list is as long as the first output is wide. For each entry appended,
+    the region yields one element for each output. When the kernel ends, the
+    slots that remain get the padding. Entries past the list's end are dropped,
+    and so are elements outside an output.
+
+    ```mlir
+    %out = topk.sink %indices : !topk.matrix<i32> pad %none : i32
+        -> !topk.sink<f32> (%score: f32, %index: i32) {
+      topk.yield %index : i32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Topk_Matrix>:$outputs,
+                       Variadic<Topk_Element>:$padding);
+  let results = (outs Topk_Sink:$result);
+  let assemblyFormat = [{
+    $outputs `:` qualified(type($outputs)) `pad` $padding `:` type($padding)
+    attr-dict `->` qualified(type($result)) custom<BoundRegion>($region)
+  }];
+  let hasVerifier = 1;
+}
+
+def Topk_SortOp : Topk_EntryOp<"sort", [
+    HasParent<"KernelOp">, Topk_SinkTakesSource]> {
+  let summary = "Declares that a sink is written in order of rank";
+  let description = [{
+    The region yields an unsigned key, as for `topk.best`. It comes before any
+    append. A list too long for the chip is sorted as indices in the sink's
+    first output, which must therefore hold integers. Scores are then read again
+    from `source`, of which every appended set must be a subset.
+
+    ```mlir
+    topk.sort %out over %set ties low : !topk.set<f32>
+        (%score: f32, %index: i32) {
+      topk.yield %index : i32
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Sink:$sink, Topk_Set:$source, Topk_End:$ties);
+  let assemblyFormat = [{
+    $sink `over` $source `ties` $ties attr-dict `:` qualified(type($source))
+    custom<BoundRegion>($region)
+  }];
+}
+
+def Topk_AppendOp : Topk_RowOp<"append", [
+    Topk_Consumer, Topk_SinkTakesSource]> {
+  let summary = "Adds a set's entries to a sink";
+  let description = [{
+    They follow those already there, in any order; a whole window comes in order
+    of index.
+
+    ```mlir
+    topk.append %winners to %out : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, Topk_Sink:$sink);
+  let assemblyFormat = "$source `to` $sink attr-dict `:` qualified(type($source))";
+}
+
+def Topk_StoreOp : Topk_RowOp<"store", [
+    Topk_Consumer, Topk_SetOf<"matrix", "source">]> {
+  let summary = "Writes each entry's score to its column of an output";
+  let description = [{
+    Columns outside the output are dropped.
+
+    ```mlir
+    topk.store %masked to %logits : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, Topk_Matrix:$matrix);
+  let assemblyFormat = [{
+    $source `to` $matrix attr-dict `:` qualified(type($matrix))
+  }];
+}
+
+def Topk_WriteOp : Topk_RowOp<"write", [Topk_ElementOf<"matrix", "value">]> {
+  let summary = "Writes a scalar to one column of an output";
+  let description = [{
+    A column outside the output is dropped.
+
+    ```mlir
+    topk.write %n to %counts[%zero] : !topk.matrix<i32>
+    ```
+  }];
+  let arguments = (ins Topk_Element:$value, Topk_Matrix:$matrix, I32:$column);
+  let assemblyFormat = [{
+    $value `to` $matrix `[` $column `]` attr-dict `:` qualified(type($matrix))
+  }];
+}
+
+def Topk_NoteOp : Topk_RowOp<"note"> {
+  let summary = "Labels the path that the row takes";
+  let description = [{
+    When the kernel ends, its row of `trace` gets the last label, or 0, and what
+    the compiler counted: see `topk::RowTrace`. A kernel has one trace.
+
+    ```mlir
+    topk.note 2 to %trace : !topk.matrix<i32>
+    ```
+  }];
+  let arguments = (ins I32Attr:$label, Topk_Matrix:$trace);
+  let assemblyFormat = "$label `to` $trace attr-dict `:` qualified(type($trace))";
+  let hasVerifier = 1;
+}

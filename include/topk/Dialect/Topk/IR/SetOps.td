@@ -1,0 +1,249 @@
+// The operations that make sets, and those that measure them.
+
+def Topk_LoadOp : Topk_RowOp<"load", [Pure, Topk_SetOf<"matrix", "result">]> {
+  let summary = "A window of a row, as a set";
+  let description = [{
+    The window is clamped: `begin` to [0, columns], and `end` to [begin,
+    columns]. The clamped bounds are results. A row outside the matrix has no
+    columns. Nothing is read until the set is consumed.
+
+    ```mlir
+    %set, %begin, %end = topk.load %scores[%row][%from to %to]
+        : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I64:$from, I64:$to);
+  let results = (outs Topk_Set:$result, I32:$begin, I32:$end);
+  let assemblyFormat = [{
+    $matrix `[` $row `]` `` `[` $from `to` $to `]` attr-dict
+    `:` qualified(type($matrix))
+  }];
+}
+
+def Topk_SliceOp : Topk_RowOp<"slice", [
+    Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
+  let summary = "The entries whose index lies in [begin, end)";
+  let description = [{
+    Unlike a filter on the index, it spares reading the rest of the row. The
+    bounds are signed and may be anything.
+
+    ```mlir
+    %prefix = topk.slice %set[%begin to %end] : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$begin, I32:$end);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $source `[` $begin `to` $end `]` attr-dict `:` qualified(type($source))
+  }];
+}
+
+def Topk_MapOp : Topk_EntryOp<"map", [Pure, Topk_DerivedSet]> {
+  let summary = "Gives each entry a new score";
+  let description = [{
+    Indices stay as they are. It is fused into whatever consumes the result.
+
+    ```mlir
+    %wide = topk.map %set : !topk.set<bf16> -> !topk.set<f32>
+        (%score: bf16, %index: i32) {
+      %0 = arith.extf %score : bf16 to f32
+      topk.yield %0 : f32
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
+    custom<BoundRegion>($region)
+  }];
+  let hasCanonicalizeMethod = 1;
+}
+
+def Topk_FilterOp : Topk_EntryOp<"filter", [
+    Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
+  let summary = "The entries that satisfy a predicate";
+  let description = [{
+    It is fused into whatever consumes the result.
+
+    ```mlir
+    %high = topk.filter %set : !topk.set<f32> (%score: f32, %index: i32) {
+      %0 = arith.cmpf ogt, %score, %threshold : f32
+      topk.yield %0 : i1
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source)) custom<BoundRegion>($region)
+  }];
+  let hasCanonicalizeMethod = 1;
+}
+
+def Topk_CompactOp : Topk_RowOp<"compact", [
+    Pure, Topk_DerivedSet, Topk_Consumer,
+    AllTypesMatch<["source", "result"]>]> {
+  let summary = "The identity on sets, and a request to keep one on the chip";
+  let description = [{
+    Consumers of the result read a buffer if the set fits it, and the source
+    otherwise, so no capacity changes a result. Counting the result is free.
+    `expect` says that the set is rarely larger, and so limits the buffer.
+
+    ```mlir
+    %candidates = topk.compact %high : !topk.set<f32>
+    %few = topk.compact %tied expect 128 : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source,
+                       OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$expect);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $source (`expect` $expect^)? attr-dict `:` qualified(type($source))
+  }];
+}
+
+def Topk_FirstOp : Topk_RowOp<"first", [
+    Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
+  let summary = "The n entries of lowest or highest index";
+  let description = [{
+    Gives the whole set if it has fewer, and nothing if `n` is not positive. The
+    row is read from that end, and only as far as is needed.
+
+    ```mlir
+    %fill = topk.first %n of %plateau from low : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$from);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $n `of` $source `from` $from attr-dict `:` qualified(type($source))
+  }];
+}
+
+def Topk_BestOp : Topk_EntryOp<"best", [
+    Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
+  let summary = "The n entries of lowest rank";
+  let description = [{
+    The region yields an unsigned key, from which `topk.rank` gives the rank.
+    Gives the whole set if it has fewer, and nothing if `n` is not positive. Up
+    to 128 entries are ranked directly. More take one sweep for each ten bits of
+    the rank, at worst.
+
+    ```mlir
+    %winners = topk.best %n of %tied ties low : !topk.set<f32>
+        (%score: f32, %index: i32) {
+      %key = topk.key %score nan high : f32
+      topk.yield %key : i32
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$ties);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $n `of` $source `ties` $ties attr-dict `:` qualified(type($source))
+    custom<BoundRegion>($region)
+  }];
+}
+
+def Topk_CountOp : Topk_RowOp<"count", [Pure, Topk_Consumer]> {
+  let summary = "The number of entries in a set";
+  let description = [{
+    ```mlir
+    %n = topk.count %candidates : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$source attr-dict `:` qualified(type($source))";
+  let hasCanonicalizeMethod = 1;
+}
+
+def Topk_ReduceOp : Topk_RowOp<"reduce", [
+    Pure, Topk_Consumer, Topk_ScoreOf<"source", "result">]> {
+  let summary = "Combines the integer scores of a set";
+  let description = [{
+    An empty set gives the combiner's identity, and sums wrap. Floats are left
+    out because their sum would depend on the order; reduce keys or fixed-point
+    values instead.
+
+    ```mlir
+    %highest = topk.reduce umax %keys : !topk.set<i32>
+    ```
+  }];
+  let arguments = (ins Topk_Combiner:$combiner, Topk_Set:$source);
+  let results = (outs AnySignlessInteger:$result);
+  let assemblyFormat = "$combiner $source attr-dict `:` qualified(type($source))";
+}
+
+def Topk_EstimateOp : Topk_RowOp<"estimate", [Pure]> {
+  let summary = "Guesses a score that at least n entries beat";
+  let description = [{
+    Probably at least `n` scores lie above `threshold`, or on a plateau at it,
+    and not many more. Most of those above it lie in [`low`, `high`]. NaNs are
+    ignored. The schedule picks the method, and promises nothing: a program must
+    be right for any three floats.
+
+    ```mlir
+    %threshold, %low, %high = topk.estimate %k of %set : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$n);
+  let results = (outs F32:$threshold, F32:$low, F32:$high);
+  let assemblyFormat = "$n `of` $source attr-dict `:` qualified(type($source))";
+  let hasVerifier = 1;
+}
+
+def Topk_HistogramOp : Topk_EntryOp<"histogram", [Pure, Topk_Consumer]> {
+  let summary = "Counts entries, or sums their weights, by bin";
+  let description = [{
+    The region yields the bin, and optionally a weight of the totals' type. An
+    entry whose bin lies outside the histogram is left out. Totals are unsigned
+    and wrap.
+
+    ```mlir
+    %bins = topk.histogram %set : !topk.set<i32> -> !topk.bins<256 x i32>
+        (%score: i32, %index: i32) {
+      %bin = arith.shrui %score, %c24 : i32
+      topk.yield %bin : i32
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let results = (outs Topk_Bins:$result);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
+    custom<BoundRegion>($region)
+  }];
+}
+
+def Topk_ScanOp : Topk_RowOp<"scan", [Pure, TypesMatchWith<
+    "the sums have the shape of the bins", "bins", "result",
+    "::topk::ir::getSumsType($_self)">]> {
+  let summary = "The running totals of a histogram, from bin 0 up";
+  let description = [{
+    ```mlir
+    %sums = topk.scan %bins : !topk.bins<256 x i32>
+    ```
+  }];
+  let arguments = (ins Topk_Bins:$bins);
+  let results = (outs Topk_Sums:$result);
+  let assemblyFormat = "$bins attr-dict `:` qualified(type($bins))";
+}
+
+def Topk_SearchOp : Topk_RowOp<"search", [Pure,
+    Topk_TotalOf<"target">, Topk_TotalOf<"before">, Topk_TotalOf<"inside">]> {
+  let summary = "The first bin in which the running total reaches a target";
+  let description = [{
+    Also gives the total of the bins before it, and its own. The comparison is
+    unsigned, and the running total must not wrap. If the target is never
+    reached, the bin is the one past the last, and is empty.
+
+    ```mlir
+    %bin, %before, %inside = topk.search %sums for %k : !topk.sums<256 x i32>
+    ```
+  }];
+  let arguments = (ins Topk_Sums:$sums, Topk_Total:$target);
+  let results = (outs I32:$bin, Topk_Total:$before, Topk_Total:$inside);
+  let assemblyFormat = "$sums `for` $target attr-dict `:` qualified(type($sums))";
+}

@@ -1,0 +1,70 @@
+// The topk dialect: selection programs over sets.
+
+#ifndef TOPK_DIALECT_TOPK_IR_TOPK_H
+#define TOPK_DIALECT_TOPK_IR_TOPK_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "topk/Dialect/Topk/IR/TopkDialect.h.inc"
+#include "topk/Dialect/Topk/IR/TopkEnums.h.inc"
+#include "topk/Dialect/Topk/IR/TopkInterfaces.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "topk/Dialect/Topk/IR/TopkAttrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "topk/Dialect/Topk/IR/TopkTypes.h.inc"
+
+namespace topk::ir {
+
+inline constexpr int kMaxBins = 1024;
+
+/// The bits that an index takes in a rank.
+inline constexpr int kIndexBits = 31;
+
+/// The type of `topk.rank`'s result for a key of `keyType`.
+mlir::Type getRankType(mlir::Type keyType);
+
+/// The type of `topk.scan`'s result for a histogram of `binsType`.
+mlir::Type getSumsType(mlir::Type binsType);
+
+/// Gives `region` its block, which takes a score and an index.
+mlir::Block *createEntryBlock(mlir::OpBuilder &builder, mlir::Region &region,
+                              mlir::Type scoreType);
+
+/// Clones an entry region at the insertion point, and returns what it yields.
+llvm::SmallVector<mlir::Value> inlineEntryRegion(mlir::OpBuilder &builder,
+                                                 mlir::Region &region,
+                                                 mlir::Value score,
+                                                 mlir::Value index);
+
+/// The syntax `(%a: type, ...) { ... }`, for a region and its arguments.
+mlir::ParseResult parseBoundRegion(mlir::OpAsmParser &parser,
+                                   mlir::Region &region);
+void printBoundRegion(mlir::OpAsmPrinter &printer, mlir::Operation *op,
+                      mlir::Region &region);
+
+llvm::LogicalResult verifyRowLevel(mlir::Operation *op);
+
+/// Marks an op that acts for the row as a whole.
+template <typename OpT>
+class RowLevel : public mlir::OpTrait::TraitBase<OpT, RowLevel> {
+public:
+  static llvm::LogicalResult verifyTrait(mlir::Operation *op) {
+    return verifyRowLevel(op);
+  }
+};
+
+} // namespace topk::ir
+
+#define GET_OP_CLASSES
+#include "topk/Dialect/Topk/IR/TopkOps.h.inc"
+
+#endif // TOPK_DIALECT_TOPK_IR_TOPK_H

@@ -1,0 +1,149 @@
+// The topk dialect, with its types and attributes.
+
+#ifndef TOPK_BASE
+#define TOPK_BASE
+
+include "topk/Dialect/Topk/IR/TopkEnums.td"
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+
+def Topk_Dialect : Dialect {
+  let name = "topk";
+  let cppNamespace = "::topk::ir";
+  let summary = "Selection programs over sets of scored entries";
+  let description = [{
+    A kernel describes the work on one row. Its central value is a *set* of
+    entries, each a score and the index of the column that it came from. Sets
+    have no order, and their size is known only at run time.
+
+    The dialect has no threads, barriers or shared memory. Scalars and control
+    flow are `arith` and `scf`, and are the same for the whole row: a value that
+    depends on an entry exists only inside an *entry region*, such as the
+    predicate of a filter, and cannot leave it.
+
+    An entry region takes a score and an index. It may be evaluated any number
+    of times and on any operands, so it has no effects and must be defined for
+    all of them.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let hasConstantMaterializer = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Types
+//===----------------------------------------------------------------------===//
+
+class Topk_Type<string name, string keyword> : TypeDef<Topk_Dialect, name> {
+  let mnemonic = keyword;
+}
+
+def Topk_Float : AnyTypeOf<[F16, BF16, F32, F64]>;
+def Topk_Element : AnyTypeOf<[F16, BF16, F32, F64, I32, I64]>;
+def Topk_Score : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64, I128]>;
+def Topk_Total : AnyTypeOf<[I32, I64]>;
+
+def Topk_Matrix : Topk_Type<"Matrix", "matrix"> {
+  let summary = "matrix";
+  let description = [{
+    A kernel's argument in global memory, aligned only to its elements. Its
+    extents and its row stride are run-time values. Its column stride is 1
+    unless the type says `strided`.
+  }];
+  let parameters = (ins Topk_Element:$elementType,
+                        DefaultValuedParameter<"bool", "false">:$strided);
+  let assemblyFormat = "`<` $elementType `` custom<Strided>($strided) `>`";
+}
+
+def Topk_Set : Topk_Type<"Set", "set"> {
+  let summary = "set";
+  let description = "Entries with distinct indices, and scores of one type.";
+  let parameters = (ins Topk_Score:$scoreType);
+  let assemblyFormat = "`<` $scoreType `>`";
+}
+
+class Topk_Table<string name, string keyword> : Topk_Type<name, keyword> {
+  let parameters = (ins "int64_t":$size, Topk_Total:$totalType);
+  let assemblyFormat = "`<` $size `x` $totalType `>`";
+  let genVerifyDecl = 1;
+}
+
+def Topk_Bins : Topk_Table<"Bins", "bins"> {
+  let summary = "histogram";
+  let description = "A total for each of up to 1024 bins.";
+}
+
+def Topk_Sums : Topk_Table<"Sums", "sums"> {
+  let summary = "scanned histogram";
+  let description = "The running totals of a histogram's bins.";
+}
+
+def Topk_Sink : Topk_Type<"Sink", "sink"> {
+  let summary = "sink";
+  let description = "A bounded list of entries that becomes a row of output.";
+  let parameters = (ins Topk_Score:$scoreType);
+  let assemblyFormat = "`<` $scoreType `>`";
+}
+
+//===----------------------------------------------------------------------===//
+// Attributes
+//===----------------------------------------------------------------------===//
+
+def Topk_ScheduleAttr : AttrDef<Topk_Dialect, "Schedule"> {
+  let mnemonic = "schedule";
+  let summary = "how a kernel is laid out on the GPU";
+  let description = [{
+    The fields are those of `topk::Schedule`. None of them changes a result.
+
+    ```mlir
+    #topk.schedule<threads = 1024, capacity = 8192, cluster = true>
+    ```
+  }];
+  let parameters = (ins
+    "int":$threads,
+    DefaultValuedParameter<"int", "4">:$loads,
+    "int":$capacity,
+    DefaultValuedParameter<"int", "0">:$sort_capacity,
+    DefaultValuedParameter<"int", "1">:$resident_blocks,
+    DefaultValuedParameter<"bool", "false">:$cluster);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+def Topk_TargetAttr : AttrDef<Topk_Dialect, "Target"> {
+  let mnemonic = "target";
+  let summary = "the GPU that a kernel is compiled for";
+  let description = [{
+    ```mlir
+    #topk.target<sm = 90, shared_bytes = 232448>
+    ```
+  }];
+  let parameters = (ins "int":$sm, "int":$shared_bytes);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Interfaces
+//===----------------------------------------------------------------------===//
+
+def Topk_DerivedSet : OpInterface<"DerivedSetOpInterface"> {
+  let cppNamespace = Topk_Dialect.cppNamespace;
+  let description = "An op whose result has some of the indices of another set.";
+  let methods = [
+    InterfaceMethod<"Returns the set that the result is derived from.",
+                    "::mlir::Value", "getSource">
+  ];
+}
+
+def Topk_Consumer : OpInterface<"ConsumerOpInterface"> {
+  let cppNamespace = Topk_Dialect.cppNamespace;
+  let description = "An op that visits each entry of a set once, in any order.";
+  let methods = [
+    InterfaceMethod<"Returns the set that is visited.",
+                    "::mlir::Value", "getSource">
+  ];
+}
+
+#endif // TOPK_BASE

@@ -1,0 +1,40 @@
+// The passes that work on sets, before there are threads.
+
+include "mlir/Pass/PassBase.td"
+
+def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
+  let summary = "Gives a schedule and a target to a kernel that lacks them";
+  let options = [
+    Option<"threads", "threads", "int", "512", "Threads in a block">,
+    Option<"loads", "loads", "int", "4", "16-byte loads in flight per thread">,
+    Option<"capacity", "capacity", "int", "2048", "Entries in a buffer">,
+    Option<"sortCapacity", "sort-capacity", "int", "1024",
+           "Entries that a sink sorts on the chip">,
+    Option<"residentBlocks", "resident-blocks", "int", "1",
+           "Blocks that a multiprocessor should hold">,
+    Option<"cluster", "cluster", "bool", "false", "Share a row over a cluster">,
+    Option<"sm", "sm", "int", "90", "The architecture">,
+    Option<"sharedBytes", "shared-bytes", "int", "-1",
+           "The limit on shared memory; by default, the architecture's">
+  ];
+}
+
+def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
+  let summary = "Rewrites `best` and `first` as a bound and a view";
+  let description = [{
+    `first` becomes a `locate` and a `slice`. `best` becomes a filter on the
+    rank. Its bound comes from `nth` where the set is small and on the chip, and
+    otherwise from radix rounds of `histogram`, `scan` and `search`.
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect"];
+}
+
+def SplitOnChipPass : Pass<"topk-split-on-chip", "::topk::ir::KernelOp"> {
+  let summary = "Branches once on whether a compacted set fitted its buffer";
+  let description = [{
+    From the point at which all remaining sweeps draw on one compacted set, the
+    kernel is cloned into the two regions of an `if_fits`. The first never reads
+    global memory to sweep, and so needs only one block. The second holds the
+    fallback, out of the way.
+  }];
+}

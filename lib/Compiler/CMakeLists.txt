@@ -1,0 +1,15 @@
+target_sources(topk-mlir PRIVATE Backend.cpp Compiler.cpp Pipeline.cpp)
+
+# Gives <target> the dialects, the passes, the language and the back end.
+function(topk_link_compiler target)
+  target_link_libraries(${target} PRIVATE topk-mlir)
+  topk_link_llvm(${target}
+    MLIR MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM
+         MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM
+         MLIRNVVMToLLVMIRTranslation MLIRSCFToControlFlow MLIRTransforms ${ARGN}
+    LLVM BitWriter NVPTXCodeGen Passes)
+endfunction()
+
+add_library(topk-compiler SHARED $<TARGET_OBJECTS:topk-programs>)
+topk_link_compiler(topk-compiler)
+topk_hide_llvm(topk-compiler)

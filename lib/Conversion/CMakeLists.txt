@@ -1,0 +1,11 @@
+target_sources(topk-mlir PRIVATE
+  SimtToNVVM/Expansions.cpp
+  SimtToNVVM/MemoryPatterns.cpp
+  SimtToNVVM/SimtToNVVM.cpp
+  TopkToSimt/Buffer.cpp
+  TopkToSimt/Estimate.cpp
+  TopkToSimt/Histogram.cpp
+  TopkToSimt/Locate.cpp
+  TopkToSimt/SampleRanks.cpp
+  TopkToSimt/Sink.cpp
+  TopkToSimt/TopkToSimt.cpp)

@@ -1,0 +1,113 @@
+#include "Expansions.h"
+
+#include "topk/Dialect/Simt/Utils/Threads.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+static Expr signBit(Expr like) { return like.like(1) << (like.getWidth() - 1); }
+
+static Expr isNan(Expr score) {
+  auto type = cast<FloatType>(score.getType());
+  APInt infinity = APFloat::getInf(type.getFloatSemantics()).bitcastToAPInt();
+  return (score.bits() & ~signBit(score.bits())) > infinity.getSExtValue();
+}
+
+/// Keys run both ways from the middle of their range, so the zeros share one.
+static Expr expand(Emitter &e, ir::KeyOp op) {
+  Expr bits = e(op.getScore()).bits();
+  Expr key = select(signedLess(bits, 0), bits.like(0) - bits,
+                    bits | signBit(bits));
+  return select(isNan(e(op.getScore())),
+                key.like(op.getNan() == ir::End::High ? -1 : 0), key);
+}
+
+static Expr expand(Emitter &e, ir::FromKeyOp op) {
+  // Key 0, a NaN's, would negate to +0.
+  Expr key = max(e(op.getKey()), 1);
+  return select(signedLess(key, 0), key ^ signBit(key), key.like(0) - key)
+      .bitcast(op.getType());
+}
+
+static Expr expand(Emitter &e, ir::RankOp op) {
+  constexpr int64_t kIndexMask = (int64_t{1} << ir::kIndexBits) - 1;
+  unsigned width = op.getType().getIntOrFloatBitWidth();
+  Expr index = e(op.getIndex());
+  Expr place = (op.getTies() == ir::End::Low ? index : ~index) & kIndexMask;
+  return (e(op.getKey()).resize(width) << ir::kIndexBits) | place.resize(width);
+}
+
+static Expr expand(Emitter &e, ir::GatherOp op) {
+  return e.choose(
+      e(op.getColumn()) < getRowWidth(e, op.getMatrix(), e(op.getRow())),
+      [&]() -> Exprs {
+        return {e.emit<GlobalLoadOp>(op.getMatrix(), op.getRow(),
+                                     op.getColumn())};
+      },
+      [&]() -> Exprs { return {e(op.getOtherwise())}; })[0];
+}
+
+/// A bfloat16 is the top half of a float32.
+static Expr expand(Emitter &e, arith::ExtFOp op) {
+  Expr wide = (e(op.getIn()).bits().resize(32) << 16).bitcast(e.getF32Type());
+  return op.getType().isF32()
+             ? wide
+             : e.emit<arith::ExtFOp>(op.getType(), Value(wide));
+}
+
+/// Rounds to nearest, and to even among ties.
+static Expr expand(Emitter &e, arith::TruncFOp op) {
+  Expr bits = e(op.getIn()).bits();
+  Expr rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
+  return select(isNan(e(op.getIn())), e.i32(0x7FFF), rounded)
+      .resize(16)
+      .bitcast(op.getType());
+}
+
+static void expandClear(ClearOp op) {
+  Emitter e(op);
+  Array array(e, op.getArray());
+  ArrayType type = array.getType();
+  Team team(e);
+  team.step([&](const Thread &thread) {
+    for (int64_t first = 0; first < type.getSize(); first += team.threads())
+      e.when(thread.id < type.getSize() - first, [&] {
+        array.store(thread.id + first, e.constant(type.getElementType(), 0));
+      });
+  });
+  op.erase();
+}
+
+static void expandLeader(LeaderOp op) {
+  Emitter e(op);
+  auto branch = scf::IfOp::create(e, Team(e).block() == 0);
+  Block *body = branch.thenBlock();
+  body->getOperations().splice(body->begin(), op.getBody()->getOperations());
+  op.erase();
+}
+
+void simt::expandCompositeOps(ir::KernelOp kernel) {
+  auto replace = [](auto op) {
+    Emitter e(op);
+    op.replaceAllUsesWith(Value(expand(e, op)));
+    op.erase();
+  };
+  kernel.walk([&](Operation *op) {
+    TypeSwitch<Operation *>(op)
+        .Case<ir::KeyOp, ir::FromKeyOp, ir::RankOp, ir::GatherOp>(replace)
+        .Case([&](arith::ExtFOp op) {
+          if (op.getIn().getType().isBF16())
+            replace(op);
+        })
+        .Case([&](arith::TruncFOp op) {
+          if (op.getType().isBF16())
+            replace(op);
+        })
+        .Case(expandClear)
+        .Case(expandLeader);
+  });
+}

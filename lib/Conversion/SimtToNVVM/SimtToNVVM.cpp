@@ -1,0 +1,253 @@
+// Turns kernels into functions, and lowers the ops that concern threads.
+
+#include "Expansions.h"
+#include "Patterns.h"
+
+#include "topk/Conversion/Passes.h"
+#include "topk/Dialect/Simt/IR/Simt.h"
+#include "topk/Support/Target.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace topk {
+#define GEN_PASS_DEF_CONVERTSIMTTONVVMPASS
+#include "topk/Conversion/Passes.h.inc"
+} // namespace topk
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+//===----------------------------------------------------------------------===//
+// Warps and barriers
+//===----------------------------------------------------------------------===//
+
+static Value i32(OpBuilder &b, Location loc, int64_t value) {
+  return LLVM::ConstantOp::create(b, loc, b.getI32Type(), value);
+}
+
+static Value allLanes(OpBuilder &b, Location loc) { return i32(b, loc, -1); }
+
+static void lowerShuffle(ShuffleOp op, ShuffleOp::Adaptor in, Rewriter &b) {
+  bool up = op.getMode() == ShuffleMode::Up;
+  NVVM::ShflKind kind = op.getMode() == ShuffleMode::Lane ? NVVM::ShflKind::idx
+                                                          : NVVM::ShflKind::bfly;
+  b.replaceOpWithNewOp<NVVM::ShflOp>(
+      op, op.getType(), allLanes(b, op.getLoc()), in.getValue(),
+      in.getOperand(), i32(b, op.getLoc(), up ? 0 : kWarpSize - 1),
+      up ? NVVM::ShflKind::up : kind, /*return_value_and_is_valid=*/nullptr);
+}
+
+static void lowerBallot(BallotOp op, BallotOp::Adaptor in, Rewriter &b) {
+  b.replaceOpWithNewOp<NVVM::VoteSyncOp>(op, op.getType(),
+                                         allLanes(b, op.getLoc()),
+                                         in.getPredicate(),
+                                         NVVM::VoteSyncKind::ballot);
+}
+
+static NVVM::ReduxKind getReduxKind(ir::Combiner combiner) {
+  switch (combiner) {
+  case ir::Combiner::Add:
+    return NVVM::ReduxKind::ADD;
+  case ir::Combiner::UMin:
+    return NVVM::ReduxKind::UMIN;
+  case ir::Combiner::UMax:
+    return NVVM::ReduxKind::UMAX;
+  case ir::Combiner::SMin:
+    return NVVM::ReduxKind::MIN;
+  case ir::Combiner::SMax:
+    return NVVM::ReduxKind::MAX;
+  }
+  llvm_unreachable("unknown combiner");
+}
+
+static void lowerWarpReduce(WarpReduceOp op, WarpReduceOp::Adaptor in,
+                            Rewriter &b) {
+  b.replaceOpWithNewOp<NVVM::ReduxOp>(op, op.getType(), in.getValue(),
+                                      getReduxKind(op.getCombiner()),
+                                      allLanes(b, op.getLoc()));
+}
+
+static void lowerBarrier(BarrierOp op, BarrierOp::Adaptor, Rewriter &b) {
+  if (op.getScope() == Scope::Block) {
+    NVVM::Barrier0Op::create(b, op.getLoc());
+  } else {
+    NVVM::ClusterArriveOp::create(b, op.getLoc(), b.getUnitAttr());
+    NVVM::ClusterWaitOp::create(b, op.getLoc(), b.getUnitAttr());
+  }
+  b.eraseOp(op);
+}
+
+//===----------------------------------------------------------------------===//
+// 16-bit floats, which are carried as integers
+//===----------------------------------------------------------------------===//
+
+namespace {
+template <typename OpT> struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
+  explicit HalfPattern(const LLVMTypeConverter &converter)
+      : ConvertOpToLLVMPattern<OpT>(converter, /*benefit=*/2) {}
+
+  LogicalResult matchAndRewrite(OpT op, typename OpT::Adaptor in,
+                                Rewriter &b) const override {
+    auto isHalf = [](Type type) { return type.isF16() || type.isBF16(); };
+    if (llvm::none_of(op->getOperandTypes(), isHalf) && !isHalf(op.getType()))
+      return failure();
+    b.replaceOp(op, lower(op, in, b));
+    return success();
+  }
+
+  static Value lower(arith::ConstantOp op, auto, Rewriter &b) {
+    return LLVM::ConstantOp::create(
+        b, op.getLoc(), b.getI16Type(),
+        cast<FloatAttr>(op.getValue()).getValue().bitcastToAPInt());
+  }
+
+  static Value lower(arith::BitcastOp, auto in, Rewriter &) {
+    return in.getIn();
+  }
+
+  static Value lower(arith::SelectOp op, auto in, Rewriter &b) {
+    return LLVM::SelectOp::create(b, op.getLoc(), in.getCondition(),
+                                  in.getTrueValue(), in.getFalseValue());
+  }
+
+  static Value lower(arith::ExtFOp op, auto in, Rewriter &b) {
+    return LLVM::FPExtOp::create(
+        b, op.getLoc(), op.getType(),
+        LLVM::BitcastOp::create(b, op.getLoc(), b.getF16Type(), in.getIn()));
+  }
+
+  static Value lower(arith::TruncFOp op, auto in, Rewriter &b) {
+    return LLVM::BitcastOp::create(
+        b, op.getLoc(), b.getI16Type(),
+        LLVM::FPTruncOp::create(b, op.getLoc(), b.getF16Type(), in.getIn()));
+  }
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
+
+/// Lets the kernel start beside the one before it, and wait for that one only
+/// when it first needs global memory.
+static void allowDependentLaunch(ir::KernelOp kernel) {
+  Block *body = kernel.getBody();
+  OpBuilder b(body, llvm::find_if(*body, [](Operation &op) { return touchesMatrix(&op); }));
+  for (auto kind : {NVVM::GridDepActionKind::wait,
+                    NVVM::GridDepActionKind::launch_dependents})
+    NVVM::GriddepcontrolOp::create(b, kernel.getLoc(), kind);
+}
+
+/// Replaces steps, and the queries of the launch, with special registers.
+static void bindToLaunch(ir::KernelOp kernel) {
+  ir::ScheduleAttr schedule = kernel.getScheduleAttr();
+  IRRewriter b(kernel.getContext());
+  Type type = b.getI32Type();
+  Value capacityLimit = kernel.getBody()->addArgument(type, kernel.getLoc());
+  b.setInsertionPointToStart(kernel.getBody());
+  Location loc = kernel.getLoc();
+  auto below = [&](int64_t end) {
+    return b.getAttr<LLVM::ConstantRangeAttr>(32, 0, end);
+  };
+  Value thread =
+      NVVM::ThreadIdXOp::create(b, loc, type, below(schedule.getThreads()));
+  Value row, block, blocks;
+  if (schedule.getCluster()) {
+    row = NVVM::ClusterIdXOp::create(b, loc, type);
+    block = NVVM::ClusterId::create(b, loc, type);
+    blocks = NVVM::ClusterDim::create(b, loc, type);
+  } else {
+    row = NVVM::BlockIdXOp::create(b, loc, type);
+    block = i32(b, loc, 0);
+    blocks = i32(b, loc, 1);
+  }
+
+  kernel.walk([&](Operation *op) {
+    TypeSwitch<Operation *>(op)
+        .Case([&](ir::RowIndexOp) { b.replaceOp(op, row); })
+        .Case([&](BlockOp) { b.replaceOp(op, block); })
+        .Case([&](BlocksOp) { b.replaceOp(op, blocks); })
+        .Case([&](CapacityLimitOp) { b.replaceOp(op, capacityLimit); })
+        .Case([&](StepOp step) {
+          Operation *yield = step.getBody()->getTerminator();
+          b.inlineBlockBefore(step.getBody(), step, thread);
+          b.replaceOp(step, yield->getOperands());
+          b.eraseOp(yield);
+        });
+  });
+}
+
+namespace {
+struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult matchAndRewrite(ir::KernelOp kernel, OpAdaptor,
+                                Rewriter &b) const override {
+    SmallVector<Type> types;
+    if (failed(typeConverter->convertTypes(
+            kernel.getBody()->getArgumentTypes(), types)))
+      return failure();
+    auto function =
+        LLVM::LLVMFuncOp::create(b, kernel.getLoc(), kernel.getSymName(),
+                                 LLVM::LLVMFunctionType::get(getVoidType(), types));
+    using Dialect = NVVM::NVVMDialect;
+    ir::ScheduleAttr schedule = kernel.getScheduleAttr();
+    function->setAttr(Dialect::getKernelFuncAttrName(), b.getUnitAttr());
+    function->setAttr(Dialect::getReqntidAttrName(),
+                      b.getDenseI32ArrayAttr({schedule.getThreads()}));
+    function->setAttr(Dialect::getMinctasmAttrName(),
+                      b.getI32IntegerAttr(schedule.getResidentBlocks()));
+
+    b.setInsertionPointToEnd(kernel.getBody());
+    LLVM::ReturnOp::create(b, kernel.getLoc(), ValueRange());
+    b.inlineRegionBefore(kernel.getRegion(), function.getBody(), function.end());
+    b.eraseOp(kernel);
+    return b.convertRegionTypes(&function.getBody(), *typeConverter);
+  }
+};
+
+struct ConvertSimtToNVVMPass
+    : topk::impl::ConvertSimtToNVVMPassBase<ConvertSimtToNVVMPass> {
+  void runOnOperation() override {
+    for (ir::KernelOp kernel : getOperation().getOps<ir::KernelOp>()) {
+      if (failed(requireAllocated(kernel)) ||
+          failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")))
+        return signalPassFailure();
+      expandCompositeOps(kernel);
+      if (findArchitecture(kernel.getTargetAttr().getSm())->hasDependentLaunch())
+        allowDependentLaunch(kernel);
+      bindToLaunch(kernel);
+    }
+
+    LLVMTypeConverter converter(&getContext());
+    addTypeConversions(converter);
+    RewritePatternSet patterns(&getContext());
+    patterns.add<KernelPattern, HalfPattern<arith::ConstantOp>,
+                 HalfPattern<arith::BitcastOp>, HalfPattern<arith::SelectOp>,
+                 HalfPattern<arith::ExtFOp>, HalfPattern<arith::TruncFOp>>(
+        converter);
+    addLowerings(converter, patterns, lowerShuffle, lowerBallot,
+                 lowerWarpReduce, lowerBarrier);
+    addMemoryPatterns(converter, patterns);
+    arith::populateArithToLLVMConversionPatterns(converter, patterns);
+    populateMathToLLVMConversionPatterns(converter, patterns);
+    populateSCFToControlFlowConversionPatterns(patterns);
+    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+
+    LLVMConversionTarget target(getContext());
+    target.addLegalDialect<NVVM::NVVMDialect>();
+    target.addLegalOp<ModuleOp>();
+    if (failed(applyFullConversion(getOperation(), target, std::move(patterns))))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,165 @@
+#include "Sink.h"
+
+#include "topk/Dialect/Topk/IR/Lineage.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+/// The longest list for which counting beats a sorting network.
+constexpr int kMaxCounted = 128;
+
+Sink::Sink(Emitter &e, ir::SinkOp op)
+    : e(e), op(op), row(e.emit<ir::RowIndexOp>()), cursor(e.i32(0)) {
+  for (Value output : op.getOutputs())
+    widths.push_back(getRowWidth(e, output, row));
+}
+
+void Sink::setOrder(ir::SortOp sortOp) {
+  sort = sortOp;
+  int capacity = Team(e).schedule().getSortCapacity();
+  staged = EntryArray(e, capacity, op.getType().getScoreType());
+  isStaged = widths[0] <= limitCapacity(e, capacity);
+}
+
+//===----------------------------------------------------------------------===//
+// Appending
+//===----------------------------------------------------------------------===//
+
+void Sink::write(Expr slot, Entry entry) {
+  Exprs elements = e.evaluate(op.getRegion(), entry.score, entry.index);
+  for (auto [i, output] : llvm::enumerate(op.getOutputs()))
+    e.when(i == 0 ? e.boolean(true) : slot < widths[i], [&] {
+      GlobalStoreOp::create(e, elements[i], output, row, slot,
+                            /*exclusive=*/true);
+    });
+}
+
+void Sink::put(Expr slot, Entry entry) {
+  e.when(slot < widths[0], [&] {
+    if (!sort)
+      return write(slot, entry);
+    e.when(
+        isStaged,
+        [&] { staged.in(Team(e).leader()).storeClaimed(slot, entry); },
+        [&] {
+          Expr index = entry.index.resize(e(op.getPadding()[0]).getWidth());
+          GlobalStoreOp::create(e, index, op.getOutputs()[0], row, slot,
+                                /*exclusive=*/true);
+        });
+  });
+}
+
+/// Whether `set` has an entry for every column of its span.
+static bool isDense(Value set) {
+  return llvm::all_of(ir::getLineage(set), [](Value ancestor) {
+    return isa<WindowOp, ir::MapOp, ir::SliceOp>(ancestor.getDefiningOp());
+  });
+}
+
+Consumer Sink::append(Value set) {
+  Expr first = cursor.get();
+  auto advance = [=, this](Expr count) {
+    cursor.set(min(first + count, widths[0]));
+  };
+  if (isDense(set)) {
+    Span span(e, set);
+    return {[=, this](Entry entry) {
+              put(first + (entry.index - span.begin), entry);
+            },
+            [=] { advance(span.end - span.begin); }};
+  }
+  Array counter = Array::zeros(e, 1, e.getI32Type()).in(Team(e).leader());
+  return {
+      [=, this](Entry entry) { put(first + counter.add(0, e.i32(1)), entry); },
+      [=] { advance(counter[0]); }};
+}
+
+//===----------------------------------------------------------------------===//
+// Closing
+//===----------------------------------------------------------------------===//
+
+/// A bitonic network over slots [0, size). `order(i, j)` puts the lower of two
+/// in slot i. Every comparator points the same way, so those that reach past
+/// the end can be left out.
+static void sortingNetwork(Expr size, function_ref<void(Expr, Expr)> order) {
+  Emitter &e = size.getEmitter();
+  auto stage = [&](Expr half, Expr stride) {
+    Expr partner = select(stride == half, half * 2 - 1, stride);
+    Team(e).forEach(0, size / 2 + stride / 2, [&](Expr pair) {
+      Expr i = pair * 2 - (pair & (stride - 1)), j = i ^ partner;
+      e.when(j < size, [&] { order(i, j); });
+    });
+  };
+  // Each round merges sorted runs of `half` slots, in pairs.
+  e.loopWhile(
+      {e.i32(1), e.i32(1)}, [&](const Exprs &state) { return state[0] < size; },
+      [&](const Exprs &state) -> Exprs {
+        Expr half = state[0], stride = state[1];
+        stage(half, stride);
+        Expr merged = stride == 1;
+        return {select(merged, half * 2, half),
+                select(merged, half * 2, stride / 2)};
+      });
+}
+
+Expr Sink::rankOf(Entry entry) {
+  Expr key = e.evaluate(sort.getRegion(), entry.score, entry.index)[0];
+  return e.emit<ir::RankOp>(key, entry.index, sort.getTies());
+}
+
+void Sink::sortStaged(Expr size) {
+  auto byCounting = [&] {
+    staged.rankEach(
+        size, [&](Entry entry) { return rankOf(entry); },
+        [&](Entry entry, Expr position) { write(position, entry); });
+  };
+  auto byNetwork = [&] {
+    sortingNetwork(size, [&](Expr i, Expr j) {
+      Entry a = staged[i], b = staged[j];
+      e.when(rankOf(b) < rankOf(a), [&] {
+        staged.store(i, b);
+        staged.store(j, a);
+      });
+    });
+    Team(e).forEach(0, size, [&](Expr slot) { write(slot, staged[slot]); });
+  };
+  e.when(size <= kMaxCounted, byCounting, byNetwork);
+}
+
+void Sink::sortInPlace(Expr size) {
+  Span span(e, sort.getSource());
+  Value output = op.getOutputs()[0];
+  auto indexIn = [&](Expr slot) {
+    return e.emit<GlobalLoadOp>(output, row, slot);
+  };
+  auto entryOf = [&](Expr index) { return span.read(index.resize(32)).entry; };
+  sortingNetwork(size, [&](Expr i, Expr j) {
+    Expr a = indexIn(i), b = indexIn(j);
+    e.when(rankOf(entryOf(b)) < rankOf(entryOf(a)), [&] {
+      GlobalStoreOp::create(e, b, output, row, i, /*exclusive=*/false);
+      GlobalStoreOp::create(e, a, output, row, j, /*exclusive=*/false);
+    });
+  });
+  Team(e).forEach(0, size,
+                  [&](Expr slot) { write(slot, entryOf(indexIn(slot))); });
+}
+
+void Sink::close() {
+  e.setLoc(op.getLoc());
+  Expr size = cursor.get();
+  Expr widest = widths[0];
+  for (Expr width : widths)
+    widest = max(widest, width);
+  Team(e).forEach(size, widest, [&](Expr slot) {
+    for (auto [i, output] : llvm::enumerate(op.getOutputs()))
+      e.when(slot < widths[i], [&] {
+        GlobalStoreOp::create(e, op.getPadding()[i], output, row, slot,
+                              /*exclusive=*/true);
+      });
+  });
+  if (!sort)
+    return;
+  e.setLoc(sort.getLoc());
+  e.when(isStaged, [&] { sortStaged(size); }, [&] { sortInPlace(size); });
+}

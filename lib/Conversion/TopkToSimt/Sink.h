@@ -1,0 +1,46 @@
+// A bounded list of entries, which becomes a row of some outputs.
+
+#ifndef TOPK_LIB_CONVERSION_TOPKTOSIMT_SINK_H
+#define TOPK_LIB_CONVERSION_TOPKTOSIMT_SINK_H
+
+#include "Buffer.h"
+
+namespace topk::simt {
+
+/// An unsorted sink writes each entry as it comes. A sorted one holds them in
+/// the first block's shared memory or, if they may not fit, as indices in its
+/// first output.
+class Sink {
+public:
+  Sink(Emitter &e, ir::SinkOp op);
+
+  void setOrder(ir::SortOp sort);
+  Consumer append(mlir::Value set);
+
+  /// Sorts and pads. It runs on one block, at the kernel's end.
+  void close();
+
+private:
+  void put(Expr slot, Entry entry);
+  /// Writes an entry's final form to the outputs.
+  void write(Expr slot, Entry entry);
+  Expr rankOf(Entry entry);
+  void sortStaged(Expr size);
+  void sortInPlace(Expr size);
+
+  Emitter &e;
+  ir::SinkOp op;
+  Expr row;
+  /// The columns of each output. The first is the list's length.
+  Exprs widths;
+  /// The slots that are taken.
+  Variable cursor;
+
+  ir::SortOp sort;
+  EntryArray staged;
+  Expr isStaged;
+};
+
+} // namespace topk::simt
+
+#endif // TOPK_LIB_CONVERSION_TOPKTOSIMT_SINK_H

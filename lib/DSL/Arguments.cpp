@@ -1,0 +1,153 @@
+// Records a kernel's arguments, and what reads and writes them.
+
+#include "Recorder.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::dsl;
+using namespace topk::dsl::detail;
+
+static Type getElementType(Expr matrix) {
+  return cast<ir::MatrixType>(matrix.getType()).getElementType();
+}
+
+static Type getScoreType(Expr set) {
+  return cast<ir::SetType>(set.getType()).getScoreType();
+}
+
+static Type getArgumentType(Recorder &r, Kind kind, ElementType type) {
+  if (kind == Kind::Bool || (kind == Kind::Float) != isFloat(type))
+    r.fail("an argument that holds " + Recorder::describe(r.getType(type)) +
+           " must be declared with " + (isFloat(type) ? "Float" : "Int or UInt"));
+  return r.getType(type);
+}
+
+static Handle addArgument(Recorder &r, Type type) {
+  return r.handle(r.kernel.getBody()->addArgument(type, r.e.getLoc()));
+}
+
+Handle dsl::detail::matrixArgument(Kind kind, ElementType type, bool strided,
+                              Here here) {
+  Recorder &r = Recorder::at(here);
+  return addArgument(r, ir::MatrixType::get(r.e.getContext(),
+                                            getArgumentType(r, kind, type),
+                                            strided));
+}
+
+Handle dsl::detail::scalarArgument(Kind kind, ElementType type, Here here) {
+  Recorder &r = Recorder::at(here);
+  if (byteSize(type) < 4)
+    r.fail("a scalar argument has 32 or 64 bits");
+  return addArgument(r, getArgumentType(r, kind, type));
+}
+
+//===----------------------------------------------------------------------===//
+// Inputs
+//===----------------------------------------------------------------------===//
+
+Handle dsl::detail::row(Here here) {
+  Recorder &r = Recorder::at(here);
+  return r.handle(ir::RowIndexOp::create(r.e));
+}
+
+Handle dsl::detail::rows(Handle matrix, Here here) {
+  Recorder &r = Recorder::at(here);
+  return r.handle(ir::RowsOp::create(r.e, r.get(matrix)));
+}
+
+Handle dsl::detail::columns(Handle matrix, Here here) {
+  Recorder &r = Recorder::at(here);
+  return r.handle(ir::ColumnsOp::create(r.e, r.get(matrix)));
+}
+
+Handle dsl::detail::gather(Handle matrix, const Input &row, const Input &column,
+                      const Input &otherwise) {
+  Recorder &r = Recorder::at(row.here);
+  Expr source = r.get(matrix);
+  return r.handle(
+      ir::GatherOp::create(r.e, source, r.getI32(row), r.getI32(column),
+                           r.widen(otherwise, getElementType(source))));
+}
+
+std::array<Handle, 3> dsl::detail::load(Handle matrix, const Input &row,
+                                   const Input &from, const Input &to) {
+  Recorder &r = Recorder::forRow(row.here, "a load");
+  Type bound = r.e.getI64Type();
+  return r.threeResults(ir::LoadOp::create(r.e, r.get(matrix), r.getI32(row),
+                                           r.widen(from, bound),
+                                           r.widen(to, bound)));
+}
+
+//===----------------------------------------------------------------------===//
+// Outputs
+//===----------------------------------------------------------------------===//
+
+static void requireScores(Recorder &r, Expr set, Type type, StringRef taker) {
+  if (getScoreType(set) != type)
+    r.fail("each score of the set is " + Recorder::describe(getScoreType(set)) +
+           ", but the " + taker + " takes " + Recorder::describe(type));
+}
+
+static Recorder &atTopLevel(Here here, StringRef what) {
+  Recorder &r = Recorder::forRow(here, what);
+  if (r.e.getBlock() != r.kernel.getBody())
+    r.fail(what + " cannot be declared in a branch or a loop");
+  return r;
+}
+
+void dsl::detail::store(Handle matrix, Handle set, Here here) {
+  Recorder &r = Recorder::forRow(here, "a store");
+  requireScores(r, r.get(set), getElementType(r.get(matrix)), "matrix");
+  ir::StoreOp::create(r.e, r.get(set), r.get(matrix));
+}
+
+void dsl::detail::write(Handle matrix, const Input &column, const Input &value) {
+  Recorder &r = Recorder::forRow(column.here, "a write");
+  Expr output = r.get(matrix);
+  ir::WriteOp::create(r.e, r.widen(value, getElementType(output)), output,
+                      r.getI32(column));
+}
+
+void dsl::detail::note(Handle trace, int32_t label, Here here) {
+  Recorder &r = Recorder::forRow(here, "a note");
+  ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), r.get(trace));
+}
+
+Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs, Here here) {
+  Recorder &r = atTopLevel(here, "a sink");
+  if (outputs.empty())
+    r.fail("a sink needs an output");
+  Exprs matrices, padding;
+  for (const Output &output : outputs) {
+    matrices.push_back(r.get(output.matrix));
+    padding.push_back(r.widen(output.padding, getElementType(matrices.back())));
+  }
+  Expr whole = r.get(set);
+  auto op = ir::SinkOp::create(
+      r.e, ir::SinkType::get(r.e.getContext(), getScoreType(whole)),
+      ir::Emitter::unwrap(matrices), ir::Emitter::unwrap(padding));
+  r.fillEntryRegion(op, whole, [&](Handle x, Handle i) {
+    Exprs elements;
+    for (auto [output, pad] : llvm::zip(outputs, padding))
+      elements.push_back(r.widen(r.call(output.element, x, i), pad.getType()));
+    return elements;
+  });
+  return r.handle(op);
+}
+
+void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key, Ties ties,
+                  Here here) {
+  Recorder &r = atTopLevel(here, "a sink's order");
+  auto op =
+      ir::SortOp::create(r.e, r.get(sink), r.get(set), Recorder::getEnd(ties));
+  r.fillEntryRegion(op, op.getSource(), [&](Handle x, Handle i) -> Exprs {
+    return {r.getKey(r.call(key, x, i))};
+  });
+}
+
+void dsl::detail::append(Handle sink, Handle set, Here here) {
+  Recorder &r = Recorder::forRow(here, "an append");
+  requireScores(r, r.get(set),
+                cast<ir::SinkType>(r.get(sink).getType()).getScoreType(), "sink");
+  ir::AppendOp::create(r.e, r.get(set), r.get(sink));
+}

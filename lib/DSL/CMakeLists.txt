@@ -1,0 +1,1 @@
+target_sources(topk-mlir PRIVATE Arguments.cpp Recorder.cpp Scalars.cpp Sets.cpp)

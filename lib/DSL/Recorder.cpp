@@ -1,0 +1,212 @@
+#include "Recorder.h"
+
+#include "topk/Compiler/Frontend.h"
+#include "topk/Support/Error.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <atomic>
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::dsl;
+using namespace topk::dsl::detail;
+
+static thread_local Recorder *current = nullptr;
+
+static Location getLocation(MLIRContext *context, Here here) {
+  return FileLineColLoc::get(context, here.file_name(), here.line(),
+                             here.column());
+}
+
+[[noreturn]] static void failAt(Here here, const Twine &message) {
+  throw Error(ErrorKind::Compilation,
+              (Twine(here.file_name()) + ":" + Twine(here.line()) + ":" +
+               Twine(here.column()) + ": error: " + message)
+                  .str());
+}
+
+OwningOpRef<ModuleOp> topk::record(const Program &program,
+                                   MLIRContext &context) {
+  Location loc = getLocation(&context, program.here);
+  OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
+  auto builder = OpBuilder::atBlockEnd(module->getBody());
+  auto kernel =
+      ir::KernelOp::create(builder, loc, program.name, nullptr, nullptr, nullptr);
+  kernel.getRegion().emplaceBlock();
+  Recorder recorder(kernel);
+  if (!program.body)
+    failAt(program.here, "the program has no body");
+  program.body();
+  return module;
+}
+
+static uint32_t nextRecording() {
+  static std::atomic<uint32_t> last = 0;
+  return ++last;
+}
+
+Recorder::Recorder(ir::KernelOp kernel)
+    : kernel(kernel), e(kernel), id(nextRecording()),
+      outer(std::exchange(current, this)) {
+  e.setInsertionPointToEnd(kernel.getBody());
+}
+
+Recorder::~Recorder() { current = outer; }
+
+Recorder &Recorder::at(Here here) {
+  if (!current)
+    failAt(here, "the language can be used only while a program is compiled");
+  current->line = here;
+  current->e.setLoc(getLocation(current->e.getContext(), here));
+  return *current;
+}
+
+Recorder &Recorder::forRow(Here here, StringRef what) {
+  Recorder &recorder = at(here);
+  if (recorder.inEntryFunction)
+    recorder.fail(what + " concerns the whole row, so it cannot be in a "
+                         "function of one entry");
+  return recorder;
+}
+
+void Recorder::fail(const Twine &message) const { failAt(line, message); }
+
+//===----------------------------------------------------------------------===//
+// Handles
+//===----------------------------------------------------------------------===//
+
+Handle Recorder::handle(Value value) {
+  values.push_back(value);
+  return {id, static_cast<uint32_t>(values.size() - 1)};
+}
+
+Handles Recorder::handles(const Exprs &exprs) {
+  Handles result;
+  for (Expr expr : exprs)
+    result.push_back(handle(expr));
+  return result;
+}
+
+std::array<Handle, 3> Recorder::threeResults(Operation *op) {
+  return {handle(op->getResult(0)), handle(op->getResult(1)),
+          handle(op->getResult(2))};
+}
+
+Expr Recorder::get(Handle handle) {
+  if (handle.recording != id || handle.id >= values.size())
+    fail("this value belongs to another program");
+  Value value = values[handle.id];
+  if (!value.getParentRegion()->isAncestor(e.getBlock()->getParent()))
+    fail("this value is used outside the branch, loop or function of an entry "
+         "that made it");
+  return e(value);
+}
+
+Exprs Recorder::get(const Handles &handles) {
+  return llvm::map_to_vector<4>(handles, [&](Handle one) { return get(one); });
+}
+
+Input Recorder::call(const EntryFunction &function, Handle score,
+                     Handle index) {
+  Input result = function(score, index);
+  at(result.here);
+  return result;
+}
+
+Exprs Recorder::fillEntryRegion(Operation *op, Value set,
+                                function_ref<Exprs(Handle, Handle)> body) {
+  Type score = cast<ir::SetType>(set.getType()).getScoreType();
+  llvm::SaveAndRestore inside(inEntryFunction, true);
+  return e.fill<ir::YieldOp>(op->getRegion(0), {score, e.getI32Type()},
+                             [&](const Exprs &entry) {
+                               return body(handle(entry[0]), handle(entry[1]));
+                             });
+}
+
+//===----------------------------------------------------------------------===//
+// Types
+//===----------------------------------------------------------------------===//
+
+Type Recorder::getType(ElementType type) {
+  if (!isFloat(type))
+    return e.getIntegerType(byteSize(type) * 8);
+  if (byteSize(type) == 2)
+    return type == ElementType::F16 ? e.getF16Type() : e.getBF16Type();
+  return type == ElementType::F32 ? e.getF32Type() : e.getF64Type();
+}
+
+std::string Recorder::describe(Type type) {
+  if (type.isBF16())
+    return "a bfloat16";
+  return "a " + std::to_string(type.getIntOrFloatBitWidth()) +
+         (type.isInteger() ? "-bit integer" : "-bit float");
+}
+
+Expr Recorder::getLiteral(const Input &input, Type type) {
+  if (const auto *real = std::get_if<double>(&input.value))
+    return e.emit<arith::ConstantOp>(e.getFloatAttr(type, *real));
+  int64_t integer = std::get<int64_t>(input.value);
+  unsigned width = std::min(type.getIntOrFloatBitWidth(), 64U);
+  if (input.kind == Kind::Int ? !llvm::isIntN(width, integer)
+                              : !llvm::isUIntN(width, integer))
+    fail(Twine(integer) + " does not fit " + describe(type));
+  if (input.kind == Kind::Int)
+    return e.constant(type, integer);
+  return e.constant(e.getI64Type(), integer)
+      .resize(type.getIntOrFloatBitWidth());
+}
+
+Expr Recorder::get(const Input &input) {
+  if (const auto *handle = std::get_if<Handle>(&input.value))
+    return get(*handle);
+  if (input.kind == Kind::Float)
+    return getLiteral(input, e.getF32Type());
+  if (input.kind == Kind::Bool)
+    return getLiteral(input, e.getI1Type());
+  int64_t integer = std::get<int64_t>(input.value);
+  bool narrow = input.kind == Kind::Int ? llvm::isInt<32>(integer)
+                                        : llvm::isUInt<32>(integer);
+  return getLiteral(input, e.getIntegerType(narrow ? 32 : 64));
+}
+
+Expr Recorder::getKey(const Input &input) {
+  Expr key = get(input);
+  if (key.getWidth() > 64)
+    fail("a key has at most 64 bits");
+  return key;
+}
+
+Expr Recorder::widen(const Input &input, Type type) {
+  if (const auto *handle = std::get_if<Handle>(&input.value))
+    if (Expr value = get(*handle);
+        value.getType() != type &&
+        value.getWidth() >= type.getIntOrFloatBitWidth())
+      fail("expected " + describe(type) + ", but this is " +
+           describe(value.getType()));
+  return convert(input, type);
+}
+
+Expr Recorder::convert(const Input &input, Type type) {
+  if (!std::holds_alternative<Handle>(input.value))
+    return getLiteral(input, type);
+  Expr value = get(input);
+  if (value.getType() == type)
+    return value;
+  unsigned width = type.getIntOrFloatBitWidth();
+  if (type.isInteger())
+    return input.kind == Kind::Int && width > value.getWidth()
+               ? value.signExtend(width)
+               : value.resize(width);
+
+  // A 16-bit float is reached by way of a 32-bit one.
+  Type wide = type.isF64() ? type : e.getF32Type();
+  if (input.kind == Kind::Int)
+    value = e.emit<arith::SIToFPOp>(wide, Value(value));
+  else if (input.kind != Kind::Float)
+    value = e.emit<arith::UIToFPOp>(wide, Value(value));
+  else
+    value = type.isF64() ? e.emit<arith::ExtFOp>(type, Value(value))
+                         : value.toFloat32();
+  return type == wide ? value : e.emit<arith::TruncFOp>(type, Value(value));
+}

@@ -1,0 +1,74 @@
+// The state behind the language's handles, while one program runs.
+
+#ifndef TOPK_LIB_DSL_RECORDER_H
+#define TOPK_LIB_DSL_RECORDER_H
+
+#include "topk/DSL/Detail.h"
+#include "topk/Dialect/Topk/IR/Topk.h"
+#include "topk/Dialect/Topk/Utils/Emitter.h"
+
+namespace topk::dsl::detail {
+
+using ir::Expr;
+using ir::Exprs;
+
+/// Mistakes are thrown. No frame of MLIR's is ever on the stack then, as the
+/// program's functions are called from here and never through a builder.
+class Recorder {
+public:
+  /// Records into `kernel`, for this thread, until it is destroyed.
+  explicit Recorder(ir::KernelOp kernel);
+  ~Recorder();
+
+  /// This thread's recorder, set to emit for the given line.
+  static Recorder &at(Here here);
+  /// The same, for an operation that cannot be in a function of an entry.
+  static Recorder &forRow(Here here, llvm::StringRef what);
+
+  [[noreturn]] void fail(const llvm::Twine &message) const;
+
+  Handle handle(mlir::Value value);
+  Handles handles(const Exprs &values);
+  std::array<Handle, 3> threeResults(mlir::Operation *op);
+  Expr get(Handle handle);
+  Exprs get(const Handles &handles);
+
+  /// The input's own value, or a literal in the narrowest type that holds it.
+  Expr get(const Input &input);
+  /// The input as `type`, which must hold all of its values.
+  Expr widen(const Input &input, mlir::Type type);
+  /// The input as `type`, rounded or truncated if need be.
+  Expr convert(const Input &input, mlir::Type type);
+
+  Expr getI32(const Input &input) { return widen(input, e.getI32Type()); }
+  Expr getKey(const Input &input);
+
+  static ir::End getEnd(Ties ties) {
+    return ties == Ties::Low ? ir::End::Low : ir::End::High;
+  }
+  mlir::Type getType(ElementType type);
+  static std::string describe(mlir::Type type);
+
+  /// Calls a function of an entry, and returns to the line that supplied it.
+  Input call(const EntryFunction &function, Handle score, Handle index);
+
+  /// Fills the entry region of `op`, and returns what it yields.
+  Exprs fillEntryRegion(mlir::Operation *op, mlir::Value set,
+                        llvm::function_ref<Exprs(Handle, Handle)> body);
+
+  ir::KernelOp kernel;
+  ir::Emitter e;
+
+private:
+  Expr getLiteral(const Input &input, mlir::Type type);
+
+  uint32_t id;
+  Recorder *outer;
+  std::vector<mlir::Value> values;
+  Here line;
+  bool inEntryFunction = false;
+};
+
+} // namespace topk::dsl::detail
+
+#endif // TOPK_LIB_DSL_RECORDER_H

@@ -1,0 +1,259 @@
+// Records arithmetic and control flow.
+
+#include "Recorder.h"
+
+#include "topk/DSL/Scalar.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::dsl;
+using namespace topk::dsl::detail;
+
+static_assert(dsl::kIndexBits == ir::kIndexBits);
+
+namespace {
+enum class Use { Move, Compute };
+} // namespace
+
+/// The inputs in their widest type. Literals do not count, unless all are.
+static Exprs unify(Recorder &r, ArrayRef<Input> inputs, Use use = Use::Compute) {
+  auto isHandle = [](const Input &input) {
+    return std::holds_alternative<Handle>(input.value);
+  };
+  bool anyHandle = llvm::any_of(inputs, isHandle);
+  Type type;
+  for (const Input &input : inputs) {
+    if (anyHandle && !isHandle(input))
+      continue;
+    Expr value = r.get(input);
+    if (!type || value.getWidth() > type.getIntOrFloatBitWidth())
+      type = value.getType();
+    else if (value.getType() != type)
+      use = Use::Compute;
+  }
+  if (use == Use::Compute && (type.isF16() || type.isBF16()))
+    type = r.e.getF32Type();
+  return llvm::map_to_vector<4>(
+      inputs, [&](const Input &input) { return r.widen(input, type); });
+}
+
+int dsl::detail::width(Handle value, Here here) {
+  return static_cast<int>(Recorder::at(here).get(value).getWidth());
+}
+
+Handle dsl::detail::constantLike(Handle like, const Input &literal) {
+  Recorder &r = Recorder::at(literal.here);
+  return r.handle(r.convert(literal, r.get(like).getType()));
+}
+
+Handle dsl::detail::convert(const Input &value, ElementType type) {
+  Recorder &r = Recorder::at(value.here);
+  if (value.kind == Kind::Float && !isFloat(type))
+    r.fail("a float cannot be converted to an integer type; use toInt");
+  return r.handle(r.convert(value, r.getType(type)));
+}
+
+Handle dsl::detail::resize(const Input &value, int width) {
+  Recorder &r = Recorder::at(value.here);
+  if (!llvm::is_contained({16, 32, 64, 128}, width))
+    r.fail("an integer has 16, 32, 64 or 128 bits, not " + Twine(width));
+  return r.handle(r.convert(value, r.e.getIntegerType(width)));
+}
+
+Handle dsl::detail::unary(Unary op, const Input &a) {
+  Recorder &r = Recorder::at(a.here);
+  Expr x = op == Unary::ToBits ? r.get(a) : unify(r, a)[0];
+  switch (op) {
+  case Unary::Negate:
+    return r.handle(a.kind == Kind::Float ? r.e.emit<arith::NegFOp>(Value(x))
+                                          : x.like(0) - x);
+  case Unary::Not:
+    return r.handle(~x);
+  case Unary::Abs:
+    return r.handle(r.e.emit<math::AbsFOp>(Value(x)));
+  case Unary::ToBits:
+    return r.handle(x.bits());
+  case Unary::FromBits:
+    if (x.getWidth() != 32 && x.getWidth() != 64)
+      r.fail("a float cannot be made from " + Recorder::describe(x.getType()));
+    return r.handle(
+        x.bitcast(x.getWidth() == 32 ? r.e.getF32Type() : r.e.getF64Type()));
+  }
+  llvm_unreachable("unknown operation");
+}
+
+template <typename OpT> static Expr emit(Expr a, Expr b) {
+  return a.getEmitter().emit<OpT>(Value(a), Value(b));
+}
+
+static Expr floatBinary(Binary op, Expr a, Expr b) {
+  switch (op) {
+    using enum Binary;
+  case Add:
+    return emit<arith::AddFOp>(a, b);
+  case Sub:
+    return emit<arith::SubFOp>(a, b);
+  case Mul:
+    return emit<arith::MulFOp>(a, b);
+  case Div:
+    return emit<arith::DivFOp>(a, b);
+  case Min:
+    return emit<arith::MinNumFOp>(a, b);
+  case Max:
+    return emit<arith::MaxNumFOp>(a, b);
+  default:
+    llvm_unreachable("not an operation on floats");
+  }
+}
+
+static Expr divide(Expr a, Expr b, bool isSigned) {
+  if (!isSigned)
+    return select(b != 0, a / max(b, 1), 0);
+  // Dividing the lowest integer by -1 would overflow.
+  Expr plain = (b != 0) & (b != -1);
+  return select(plain, emit<arith::DivSIOp>(a, select(plain, b, 1)), a * b);
+}
+
+static Expr integerBinary(Binary op, Expr a, Expr b, bool isSigned) {
+  int64_t lastBit = a.getWidth() - 1;
+  switch (op) {
+    using enum Binary;
+  case Add:
+    return a + b;
+  case Sub:
+    return a - b;
+  case Mul:
+    return a * b;
+  case Div:
+    return divide(a, b, isSigned);
+  case Rem:
+    return a - divide(a, b, isSigned) * b;
+  case And:
+    return a & b;
+  case Or:
+    return a | b;
+  case Xor:
+    return a ^ b;
+  case Shl:
+    return select(b <= lastBit, a << (b & lastBit), 0);
+  case Shr:
+    return isSigned ? emit<arith::ShRSIOp>(a, min(b, lastBit))
+                    : select(b <= lastBit, a >> (b & lastBit), 0);
+  case Min:
+    return isSigned ? signedMin(a, b) : min(a, b);
+  case Max:
+    return isSigned ? signedMax(a, b) : max(a, b);
+  }
+  llvm_unreachable("unknown operation");
+}
+
+Handle dsl::detail::binary(Binary op, const Input &a, const Input &b) {
+  Recorder &r = Recorder::at(a.here);
+  Exprs x = unify(r, {a, b});
+  return r.handle(a.kind == Kind::Float
+                      ? floatBinary(op, x[0], x[1])
+                      : integerBinary(op, x[0], x[1], a.kind == Kind::Int));
+}
+
+Handle dsl::detail::compare(Comparison op, const Input &a, const Input &b) {
+  using F = arith::CmpFPredicate;
+  using I = arith::CmpIPredicate;
+  constexpr F kFloat[] = {F::OEQ, F::UNE, F::OLT, F::OLE, F::OGT, F::OGE};
+  constexpr I kSigned[] = {I::eq, I::ne, I::slt, I::sle, I::sgt, I::sge};
+  constexpr I kUnsigned[] = {I::eq, I::ne, I::ult, I::ule, I::ugt, I::uge};
+
+  Recorder &r = Recorder::at(a.here);
+  Exprs x = unify(r, {a, b});
+  auto i = llvm::to_underlying(op);
+  if (a.kind == Kind::Float)
+    return r.handle(r.e.emit<arith::CmpFOp>(kFloat[i], x[0], x[1]));
+  return r.handle(r.e.emit<arith::CmpIOp>(
+      a.kind == Kind::Int ? kSigned[i] : kUnsigned[i], x[0], x[1]));
+}
+
+Handle dsl::detail::select(const Input &test, const Input &a, const Input &b) {
+  Recorder &r = Recorder::at(test.here);
+  Exprs x = unify(r, {a, b}, Use::Move);
+  return r.handle(ir::select(r.get(test), x[0], x[1]));
+}
+
+Handle dsl::detail::fma(const Input &a, const Input &b, const Input &c) {
+  Recorder &r = Recorder::at(a.here);
+  Exprs x = unify(r, {a, b, c});
+  return r.handle(r.e.emit<math::FmaOp>(Value(x[0]), Value(x[1]), Value(x[2])));
+}
+
+Handle dsl::detail::truncate(const Input &value, int32_t low, int32_t high) {
+  Recorder &r = Recorder::at(value.here);
+  if (low > high)
+    r.fail("the range from " + Twine(low) + " to " + Twine(high) + " is empty");
+  // A 32-bit float would round larger bounds, perhaps outward.
+  bool exact = llvm::isInt<25>(low) && llvm::isInt<25>(high);
+  Expr x = exact ? unify(r, value)[0] : r.widen(value, r.e.getF64Type());
+  Expr reached =
+      r.e.emit<arith::CmpFOp>(arith::CmpFPredicate::OGE, x, x.like(low));
+  x = emit<arith::MinNumFOp>(ir::select(reached, x, low), x.like(high));
+  return r.handle(r.e.emit<arith::FPToSIOp>(r.e.getI32Type(), Value(x)));
+}
+
+Handle dsl::detail::key(const Input &score, NanOrder nan) {
+  Recorder &r = Recorder::at(score.here);
+  return r.handle(r.e.emit<ir::KeyOp>(
+      r.get(score), nan == NanOrder::High ? ir::End::High : ir::End::Low));
+}
+
+Handle dsl::detail::rank(const Input &key, const Input &index, Ties ties) {
+  Recorder &r = Recorder::at(key.here);
+  return r.handle(r.e.emit<ir::RankOp>(
+      r.getKey(key), r.widen(index, r.e.getI32Type()), Recorder::getEnd(ties)));
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow
+//===----------------------------------------------------------------------===//
+
+static Exprs requireTypes(Recorder &r, const Exprs &values, const Exprs &like,
+                          StringRef first, StringRef second) {
+  for (auto [value, expected] : llvm::zip(values, like))
+    if (value.getType() != expected.getType())
+      r.fail(first + " " + Recorder::describe(expected.getType()) + ", but " +
+             second + " " + Recorder::describe(value.getType()));
+  return values;
+}
+
+Handles dsl::detail::branch(const Input &test, const Branch &then,
+                       const Branch &otherwise) {
+  Recorder &r = Recorder::forRow(test.here, "a branch (unlike a select)");
+  auto run = [&](const Branch &body) {
+    Handles results = body();
+    return Recorder::at(test.here).get(results);
+  };
+  Exprs first;
+  return r.handles(r.e.chooseAtRunTime(
+      r.get(test), [&] { return first = run(then); },
+      [&] {
+        return requireTypes(r, run(otherwise), first, "one branch gives",
+                            "the other gives");
+      }));
+}
+
+Handles dsl::detail::loop(const Handles &initial,
+                     const std::function<Handle(const Handles &)> &test,
+                     const std::function<Handles(const Handles &)> &body,
+                     Here here) {
+  Recorder &r = Recorder::forRow(here, "a loop");
+  return r.handles(r.e.loopWhile(
+      r.get(initial),
+      [&](const Exprs &state) {
+        Handle result = test(r.handles(state));
+        return Recorder::at(here).get(result);
+      },
+      [&](const Exprs &state) {
+        Handles next = body(r.handles(state));
+        return requireTypes(r, Recorder::at(here).get(next), state,
+                            "the loop starts with", "its body gives");
+      }));
+}

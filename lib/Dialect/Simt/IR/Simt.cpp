@@ -1,0 +1,209 @@
+// The simt dialect, its verifiers, and the accesses that its ops make.
+
+#include "topk/Dialect/Simt/IR/Simt.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+using ir::parseBoundRegion;
+using ir::printBoundRegion;
+
+#include "topk/Dialect/Simt/IR/SimtDialect.cpp.inc"
+#include "topk/Dialect/Simt/IR/SimtEnums.cpp.inc"
+#include "topk/Dialect/Simt/IR/SimtInterfaces.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "topk/Dialect/Simt/IR/SimtTypes.cpp.inc"
+#define GET_OP_CLASSES
+#include "topk/Dialect/Simt/IR/SimtOps.cpp.inc"
+
+void SimtDialect::initialize() {
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "topk/Dialect/Simt/IR/SimtTypes.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "topk/Dialect/Simt/IR/SimtOps.cpp.inc"
+      >();
+}
+
+//===----------------------------------------------------------------------===//
+// Who runs what
+//===----------------------------------------------------------------------===//
+
+ir::ScheduleAttr simt::getSchedule(Operation *op) {
+  auto kernel = dyn_cast<ir::KernelOp>(op);
+  if (!kernel)
+    kernel = op->getParentOfType<ir::KernelOp>();
+  return kernel ? kernel.getScheduleAttr() : nullptr;
+}
+
+LogicalResult simt::requireSchedule(ir::KernelOp kernel) {
+  if (!kernel.getScheduleAttr() || !kernel.getTargetAttr())
+    return kernel.emitOpError(
+        "needs a schedule and a target; run 'topk-set-schedule' first");
+  return success();
+}
+
+LogicalResult simt::requireAllocated(ir::KernelOp kernel) {
+  if (failed(requireSchedule(kernel)) ||
+      failed(requireAbsent<SweepOp>(kernel, "simt-materialize-buffers")))
+    return failure();
+  WalkResult result = kernel.walk([](AllocOp op) -> WalkResult {
+    if (!op.getOffset())
+      return op.emitOpError("needs an offset; run 'simt-allocate-shared' first");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
+bool simt::runsOnCluster(Block *block) {
+  Operation *parent = block->getParentOp();
+  ir::ScheduleAttr schedule = getSchedule(parent);
+  return schedule && schedule.getCluster() && !isa<LeaderOp>(parent) &&
+         !parent->getParentOfType<LeaderOp>();
+}
+
+bool simt::touchesMatrix(Operation *op) {
+  WalkResult result = op->walk([](AccessOpInterface access) {
+    return isa<ir::MatrixType>(access.getAccess().memory.getType())
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return result.wasInterrupted();
+}
+
+bool simt::isStep(Operation *op) { return isa<StepOp, SweepOp, StreamOp>(op); }
+
+//===----------------------------------------------------------------------===//
+// Verifiers
+//===----------------------------------------------------------------------===//
+
+LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                int64_t size, Type) {
+  if (size < 1 || size > INT32_MAX)
+    return emitError() << "an array's size must be a positive 'i32'";
+  return success();
+}
+
+LogicalResult simt::verifyCollective(Operation *op) {
+  for (Operation *parent = op->getParentOp(); parent;
+       parent = parent->getParentOp())
+    if (isStep(parent))
+      return op->emitOpError("needs the whole block, so it cannot be in a step");
+  return ir::verifyRowLevel(op);
+}
+
+static LogicalResult verifySignature(Region &region, TypeRange arguments,
+                                     TypeRange results) {
+  Operation *op = region.getParentOp();
+  if (region.getArgumentTypes() != arguments)
+    return op->emitOpError("region must take ") << arguments;
+  auto yield = dyn_cast<YieldOp>(region.front().back());
+  if (!yield || yield.getValues().getTypes() != results)
+    return op->emitOpError("region must yield (") << results << ")";
+  return success();
+}
+
+LogicalResult StepOp::verifyRegions() {
+  for (Type type : getResultTypes())
+    if (!type.isIntOrFloat())
+      return emitOpError("can yield only scalars, not ") << type;
+  return verifySignature(getRegion(), IntegerType::get(getContext(), 32),
+                         getResultTypes());
+}
+
+LogicalResult SweepOp::verifyRegions() {
+  Type score = getSource().getType().getScoreType();
+  Type index = IntegerType::get(getContext(), 32);
+  return verifySignature(getRegion(), {score, index}, {});
+}
+
+LogicalResult StreamOp::verifyRegions() {
+  Builder builder(getContext());
+  SmallVector<Type> entry{getMatrix().getType().getElementType(),
+                          builder.getI32Type()};
+  if (failed(verifySignature(getPredicate(), entry, builder.getI1Type())))
+    return failure();
+  if (!llvm::all_of(getPredicate().front(),
+                    [](Operation &op) { return isMemoryEffectFree(&op); }))
+    return emitOpError("predicate must have no effects");
+  return verifySignature(getAction(), entry, {});
+}
+
+LogicalResult LeaderOp::verifyRegions() {
+  WalkResult result = walk([](Operation *op) -> WalkResult {
+    auto barrier = dyn_cast<BarrierOp>(op);
+    auto access = dyn_cast<AccessOpInterface>(op);
+    if ((barrier && barrier.getScope() == Scope::Cluster) ||
+        (access && access.getAccess().remote))
+      return op->emitOpError("involves blocks that skip 'simt.leader'");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
+LogicalResult LookupOp::verify() {
+  if (getTable().empty())
+    return emitOpError("needs a table that is not empty");
+  return success();
+}
+
+LogicalResult VectorLoadOp::verify() {
+  if (getMatrix().getType().getStrided())
+    return emitOpError("needs a matrix whose columns are adjacent");
+  return success();
+}
+
+LogicalResult WindowOp::verify() {
+  if (getReads() && !getReads().getType().getElementType().isInteger(32))
+    return emitOpError("counts its reads in an 'i32'");
+  return success();
+}
+
+LogicalResult CachedOp::verify() {
+  if (getScores().getType().getElementType() != getType().getScoreType() ||
+      !getIndices().getType().getElementType().isInteger(32))
+    return emitOpError("needs an array of the set's scores and one of 'i32'");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Accesses
+//===----------------------------------------------------------------------===//
+
+using Kind = Access::Kind;
+
+static Kind getStoreKind(bool exclusive) {
+  return exclusive ? Kind::Exclusive : Kind::Write;
+}
+
+Access ClearOp::getAccess() { return {getArray(), Kind::Write}; }
+
+Access LoadOp::getAccess() {
+  return {getArray(), Kind::Read, getBlock() != nullptr};
+}
+
+Access StoreOp::getAccess() {
+  return {getArray(), getStoreKind(getExclusive()), getBlock() != nullptr};
+}
+
+Access AtomicAddOp::getAccess() {
+  return {getArray(), Kind::Atomic, getBlock() != nullptr};
+}
+
+Access GlobalLoadOp::getAccess() { return {getMatrix(), Kind::Read}; }
+
+Access VectorLoadOp::getAccess() { return {getMatrix(), Kind::Read}; }
+
+Access GlobalStoreOp::getAccess() {
+  return {getMatrix(), getStoreKind(getExclusive())};
+}

@@ -1,0 +1,118 @@
+#include "topk/Dialect/Simt/IR/Simt.h"
+#include "topk/Dialect/Simt/Transforms/Passes.h"
+
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
+namespace topk::simt {
+#define GEN_PASS_DEF_ALLOCATESHAREDPASS
+#include "topk/Dialect/Simt/Transforms/Passes.h.inc"
+} // namespace topk::simt
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+/// Smaller arrays keep their bytes to themselves.
+constexpr int64_t kMinSharingBytes = 1024;
+
+namespace {
+/// A half-open range, of bytes or of ops in program order.
+struct Interval {
+  int64_t begin = 0, end = 0;
+
+  bool overlaps(const Interval &other) const {
+    return begin < other.end && other.begin < end;
+  }
+};
+
+struct Allocation {
+  AllocOp op;
+  int64_t size;
+  Interval life;
+  Interval bytes;
+};
+} // namespace
+
+/// Gives each op the range of numbers that it and its nested ops take.
+static void numberOps(Operation *op, DenseMap<Operation *, Interval> &numbers) {
+  auto begin = static_cast<int64_t>(numbers.size());
+  numbers[op] = {};
+  for (Region &region : op->getRegions())
+    for (Operation &nested : region.getOps())
+      numberOps(&nested, numbers);
+  numbers[op] = {begin, static_cast<int64_t>(numbers.size())};
+}
+
+static Interval getLife(AllocOp alloc,
+                     const DenseMap<Operation *, Interval> &numbers) {
+  Interval life = numbers.at(alloc);
+  for (Operation *user : alloc->getUsers()) {
+    // Threads do not keep pace within a step, and a loop may come round again.
+    Operation *last = user;
+    for (Operation *op = user; !op->isAncestor(alloc); op = op->getParentOp())
+      if (isStep(op) || isa<LoopLikeOpInterface>(op))
+        last = op;
+    life.end = std::max(life.end, numbers.at(last).end);
+  }
+  return life;
+}
+
+/// The lowest bytes that none of `placed` needs while `array` lives.
+static Interval findRoom(const Allocation &array, ArrayRef<Allocation> placed) {
+  Interval bytes{0, array.size};
+  auto isInTheWay = [&](const Allocation &other) {
+    return other.life.overlaps(array.life) && other.bytes.overlaps(bytes);
+  };
+  for (const Allocation *other = llvm::find_if(placed, isInTheWay);
+       other != placed.end(); other = llvm::find_if(placed, isInTheWay))
+    bytes = {other->bytes.end, other->bytes.end + array.size};
+  return bytes;
+}
+
+namespace {
+struct AllocateSharedPass
+    : simt::impl::AllocateSharedPassBase<AllocateSharedPass> {
+  void runOnOperation() override {
+    ir::KernelOp kernel = getOperation();
+    if (failed(requireSchedule(kernel)) ||
+        failed(requireAbsent<CachedOp>(kernel, "simt-materialize-buffers")))
+      return signalPassFailure();
+
+    DenseMap<Operation *, Interval> numbers;
+    numberOps(kernel, numbers);
+    SmallVector<Allocation> arrays;
+    kernel.walk([&](AllocOp op) {
+      int64_t size = llvm::divideCeilSigned(op.getType().getBytes(),
+                                            kVectorBytes) *
+                     kVectorBytes;
+      arrays.push_back({op, size,
+                        size < kMinSharingBytes ? numbers[kernel]
+                                                : getLife(op, numbers)});
+    });
+    llvm::stable_sort(arrays, [](const Allocation &a, const Allocation &b) {
+      return a.size > b.size;
+    });
+
+    int64_t total = 0;
+    for (auto [i, array] : llvm::enumerate(arrays)) {
+      array.bytes = findRoom(array, ArrayRef(arrays).take_front(i));
+      total = std::max(total, array.bytes.end);
+    }
+
+    int limit = kernel.getTargetAttr().getSharedBytes();
+    if (total > limit) {
+      InFlightDiagnostic error = kernel.emitError()
+                                 << "the kernel needs " << total
+                                 << " bytes of shared memory, but the target has "
+                                 << limit;
+      error.attachNote(arrays.front().op.getLoc())
+          << "its largest array, of " << arrays.front().size
+          << " bytes, is for this";
+      return signalPassFailure();
+    }
+    for (Allocation &array : arrays)
+      array.op.setOffset(array.bytes.begin);
+    kernel.setSharedBytes(total);
+  }
+};
+} // namespace

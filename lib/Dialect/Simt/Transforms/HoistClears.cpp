@@ -1,0 +1,47 @@
+#include "topk/Dialect/Simt/IR/Simt.h"
+#include "topk/Dialect/Simt/Transforms/Passes.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace topk::simt {
+#define GEN_PASS_DEF_HOISTCLEARSPASS
+#include "topk/Dialect/Simt/Transforms/Passes.h.inc"
+} // namespace topk::simt
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+static bool isLikely(Block *block) {
+  Operation *parent = block->getParentOp();
+  auto branch = dyn_cast<scf::IfOp>(parent);
+  return branch ? branch.thenBlock() == block : isa<LeaderOp>(parent);
+}
+
+/// Whether `clear` is the first thing that happens to its array.
+static bool initializes(ClearOp clear, AllocOp alloc) {
+  Block *block = alloc->getBlock();
+  return clear->getBlock() == block &&
+         llvm::none_of(alloc->getUsers(), [&](Operation *user) {
+           return block->findAncestorOpInBlock(*user)->isBeforeInBlock(clear);
+         });
+}
+
+namespace {
+struct HoistClearsPass : simt::impl::HoistClearsPassBase<HoistClearsPass> {
+  void runOnOperation() override {
+    SmallVector<ClearOp> clears;
+    getOperation().walk([&](ClearOp clear) { clears.push_back(clear); });
+    for (ClearOp clear : llvm::reverse(clears)) {
+      auto alloc = clear.getArray().getDefiningOp<AllocOp>();
+      if (!alloc || alloc.getOffset() || !initializes(clear, alloc))
+        continue;
+      Block *block = alloc->getBlock();
+      while (isLikely(block))
+        block = block->getParentOp()->getBlock();
+      alloc->moveBefore(block, block->begin());
+      clear->moveAfter(alloc);
+    }
+  }
+};
+} // namespace

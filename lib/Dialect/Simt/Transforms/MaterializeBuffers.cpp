@@ -1,0 +1,90 @@
+#include "topk/Dialect/Simt/Transforms/Passes.h"
+#include "topk/Dialect/Simt/Utils/Sets.h"
+#include "topk/Dialect/Topk/IR/Lineage.h"
+
+#include "mlir/IR/Matchers.h"
+
+namespace topk::simt {
+#define GEN_PASS_DEF_MATERIALIZEBUFFERSPASS
+#include "topk/Dialect/Simt/Transforms/Passes.h.inc"
+} // namespace topk::simt
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+/// The nearest cache in the lineage of `set` whose validity passes `test`.
+static CachedOp findCache(Value set, function_ref<bool(Value)> test) {
+  for (Value ancestor : ir::getLineage(set))
+    if (auto cache = ancestor.getDefiningOp<CachedOp>();
+        cache && test(cache.getValid()))
+      return cache;
+  return nullptr;
+}
+
+static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
+  Array scores(e, cache.getScores()), indices(e, cache.getIndices());
+  Team(e).forEach(0, e(cache.getSize()), [&](Expr slot) {
+    ifKept(sweep.getSource(), cache, {scores[slot], indices[slot]},
+           [&](Entry entry) {
+             e.evaluate(sweep.getRegion(), entry.score, entry.index);
+           });
+  });
+}
+
+static void sweepWindow(Emitter &e, SweepOp sweep) {
+  Span span(e, sweep.getSource());
+  span.countRead();
+  bool cold = findCache(sweep.getSource(), [](Value) { return true; });
+  auto stream = StreamOp::create(e, span.window.getMatrix(),
+                                 span.window.getRow(), span.begin, span.end,
+                                 cold);
+  Type types[] = {span.window.getType().getScoreType(), e.getI32Type()};
+  e.fill<YieldOp>(stream.getPredicate(), types, [&](const Exprs &raw) -> Exprs {
+    return {span.view(raw[0], raw[1]).kept};
+  });
+  e.fill<YieldOp>(stream.getAction(), types, [&](const Exprs &raw) {
+    Entry entry = span.view(raw[0], raw[1]).entry;
+    return e.evaluate(sweep.getRegion(), entry.score, entry.index);
+  });
+}
+
+static void materialize(SweepOp sweep) {
+  Emitter e(sweep);
+  Value set = sweep.getSource();
+  CachedOp likely =
+      findCache(set, [](Value valid) { return !matchPattern(valid, m_Zero()); });
+  CachedOp certain =
+      findCache(set, [](Value valid) { return matchPattern(valid, m_One()); });
+  e.when(
+      likely ? e(likely.getValid()) : e.boolean(false),
+      [&] { sweepBuffer(e, sweep, likely); },
+      [&] {
+        certain ? sweepBuffer(e, sweep, certain) : sweepWindow(e, sweep);
+      });
+  sweep.erase();
+}
+
+namespace {
+struct MaterializeBuffersPass
+    : simt::impl::MaterializeBuffersPassBase<MaterializeBuffersPass> {
+  void runOnOperation() override {
+    ir::KernelOp kernel = getOperation();
+    if (failed(requireSchedule(kernel)) ||
+        failed(requireAbsent<ir::LoadOp, ir::CompactOp, ir::FirstOp, ir::BestOp>(
+            kernel, "convert-topk-to-simt")))
+      return signalPassFailure();
+    kernel.walk(materialize);
+
+    // The recipes have served, and would keep the arrays alive.
+    SmallVector<Operation *> sets;
+    kernel.walk([&](Operation *op) {
+      if (isa<WindowOp, ir::DerivedSetOpInterface>(op))
+        sets.push_back(op);
+    });
+    for (Operation *op : llvm::reverse(sets))
+      if (op->use_empty())
+        op->erase();
+  }
+};
+} // namespace

@@ -1,0 +1,141 @@
+#include "topk/Dialect/Simt/Utils/Sets.h"
+
+#include "topk/Dialect/Topk/IR/Lineage.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+//===----------------------------------------------------------------------===//
+// Views
+//===----------------------------------------------------------------------===//
+
+static Viewed applyViewsImpl(Value set, Value ancestor, Entry entry,
+                             bool withSlices) {
+  Emitter &e = entry.index.getEmitter();
+  if (set == ancestor)
+    return {e.boolean(true), entry};
+
+  Viewed viewed =
+      applyViewsImpl(ir::getParentSet(set), ancestor, entry, withSlices);
+  auto &[score, index] = viewed.entry;
+  if (auto map = set.getDefiningOp<ir::MapOp>())
+    score = e.evaluate(map.getRegion(), score, index)[0];
+  if (auto filter = set.getDefiningOp<ir::FilterOp>())
+    viewed.kept = viewed.kept & e.evaluate(filter.getRegion(), score, index)[0];
+  if (auto slice = set.getDefiningOp<ir::SliceOp>(); slice && withSlices)
+    viewed.kept = viewed.kept & ~signedLess(index, e(slice.getBegin())) &
+                  signedLess(index, e(slice.getEnd()));
+  return viewed;
+}
+
+Viewed simt::applyViews(Value set, Value ancestor, Entry entry) {
+  return applyViewsImpl(set, ancestor, entry, /*withSlices=*/true);
+}
+
+void simt::ifKept(Value set, Value ancestor, Entry entry,
+                  function_ref<void(Entry)> body) {
+  Viewed viewed = applyViews(set, ancestor, entry);
+  entry.index.getEmitter().when(viewed.kept, [&] { body(viewed.entry); });
+}
+
+//===----------------------------------------------------------------------===//
+// Span
+//===----------------------------------------------------------------------===//
+
+Span::Span(Emitter &e, Value set) : set(set) {
+  SmallVector<Value> lineage = ir::getLineage(set);
+  window = lineage.back().getDefiningOp<WindowOp>();
+  begin = e(window.getBegin());
+  end = e(window.getEnd());
+  for (Value ancestor : lineage) {
+    if (auto slice = ancestor.getDefiningOp<ir::SliceOp>()) {
+      begin = signedMin(signedMax(begin, e(slice.getBegin())), end);
+      end = signedMax(signedMin(end, e(slice.getEnd())), begin);
+    }
+  }
+}
+
+Viewed Span::view(Expr score, Expr column) const {
+  return applyViewsImpl(set, window, {score, column}, /*withSlices=*/false);
+}
+
+Viewed Span::read(Expr column) const {
+  return view(column.getEmitter().emit<GlobalLoadOp>(window.getMatrix(),
+                                                     window.getRow(), column),
+              column);
+}
+
+void Span::countRead() const {
+  if (!window.getReads())
+    return;
+  Variable reads(begin.getEmitter(), window.getReads());
+  reads.set(reads.get() + 1);
+}
+
+//===----------------------------------------------------------------------===//
+// Vectors
+//===----------------------------------------------------------------------===//
+
+Vectors::Vectors(Value matrix, Expr row, Expr begin, Expr end)
+    : e(row.getEmitter()), matrix(matrix), row(row), begin(begin), end(end),
+      bodyBegin(begin) {
+  auto type = cast<ir::MatrixType>(matrix.getType());
+  elementType = type.getElementType();
+  int elementBytes = static_cast<int>(elementType.getIntOrFloatBitWidth() / 8);
+  elements = type.getStrided() ? 1 : kVectorBytes / elementBytes;
+  if (elements > 1) {
+    Expr address = e.emit<AddressOp>(matrix, row, begin).resize(32);
+    Expr head = ((e.i32(0) - address) & (kVectorBytes - 1)) / elementBytes;
+    bodyBegin = min(begin + head, end);
+  }
+  vectors = (end - bodyBegin) / elements;
+}
+
+Expr Vectors::edgeCount() const { return end - begin - vectors * elements; }
+
+Expr Vectors::edgeColumn(Expr i) const {
+  Expr column = begin + i;
+  return select(column < bodyBegin, column, column + vectors * elements);
+}
+
+Exprs Vectors::load(Expr vector) const {
+  if (elements == 1)
+    return {e.emit<GlobalLoadOp>(matrix, row, firstColumn(vector)).bits()};
+  return e.wrap(
+      VectorLoadOp::create(e, matrix, row, bodyBegin, vector).getResults());
+}
+
+Exprs Vectors::blank() const {
+  if (elements == 1)
+    return {e.constant(elementType, 0).bits()};
+  return Exprs(kVectorBytes / 4, e.i32(0));
+}
+
+Expr Vectors::element(ArrayRef<Expr> words, int i) const {
+  return element(words, e.i32(i));
+}
+
+/// `values[i]`, as a tree of selects, since registers cannot be indexed. The
+/// size is a power of two. A constant index folds it away.
+static Expr pick(ArrayRef<Expr> values, Expr i) {
+  if (values.size() == 1)
+    return values.front();
+  size_t half = values.size() / 2;
+  return select((i & static_cast<int64_t>(half)) == 0,
+                pick(values.take_front(half), i),
+                pick(values.drop_front(half), i));
+}
+
+Expr Vectors::element(ArrayRef<Expr> words, Expr i) const {
+  unsigned width = elementType.getIntOrFloatBitWidth();
+  Expr bits;
+  if (width == words.front().getWidth())
+    bits = pick(words, i);
+  else if (width == 16)
+    bits = (pick(words, i / 2) >> ((i & 1) * 16)).resize(16);
+  else
+    bits = pick(words, i * 2).resize(64) |
+           (pick(words, i * 2 + 1).resize(64) << 32);
+  return bits.bitcast(elementType);
+}

@@ -1,0 +1,222 @@
+#include "topk/Dialect/Simt/Utils/Threads.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+using ir::Combiner;
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+Variable::Variable(Expr initial)
+    : e(&initial.getEmitter()),
+      variable(VariableOp::create(
+          *e, VariableType::get(e->getContext(), initial.getType()), initial)) {
+}
+
+Expr Variable::get() const { return e->emit<GetOp>(variable); }
+
+void Variable::set(Expr value) const { SetOp::create(*e, variable, value); }
+
+Array Array::allocate(Emitter &e, int64_t size, Type elementType) {
+  auto type = ArrayType::get(e.getContext(), size, elementType);
+  return {e, AllocOp::create(e, type, /*offset=*/nullptr)};
+}
+
+Array Array::zeros(Emitter &e, int64_t size, Type elementType) {
+  Array result = allocate(e, size, elementType);
+  ClearOp::create(e, result.array);
+  return result;
+}
+
+Array Array::in(Value block) const {
+  Array result = *this;
+  result.block = block;
+  return result;
+}
+
+Expr Array::operator[](Operand index) const {
+  return e->emit<LoadOp>(array, getIndex(index), block);
+}
+
+void Array::store(Operand index, Expr value) const {
+  StoreOp::create(*e, value, array, getIndex(index), block, false);
+}
+
+void Array::storeClaimed(Operand index, Expr value) const {
+  StoreOp::create(*e, value, array, getIndex(index), block, true);
+}
+
+Expr Array::add(Operand index, Expr value) const {
+  return e->emit<AtomicAddOp>(value, array, getIndex(index), block);
+}
+
+Expr simt::limitCapacity(Emitter &e, int64_t entries) {
+  return min(e.emit<CapacityLimitOp>(), entries);
+}
+
+Expr simt::getRowWidth(Emitter &e, Value matrix, Expr row) {
+  return select(row < e.emit<ir::RowsOp>(matrix), e.emit<ir::ColumnsOp>(matrix),
+                0);
+}
+
+//===----------------------------------------------------------------------===//
+// Warps
+//===----------------------------------------------------------------------===//
+
+Expr simt::identity(Emitter &e, Combiner combiner, Type type) {
+  Expr zero = e.constant(type, 0);
+  switch (combiner) {
+  case Combiner::Add:
+  case Combiner::UMax:
+    return zero;
+  case Combiner::UMin:
+    return ~zero;
+  case Combiner::SMin:
+    return ~zero >> 1;
+  case Combiner::SMax:
+    return ~(~zero >> 1);
+  }
+  llvm_unreachable("unknown combiner");
+}
+
+Expr simt::combine(Combiner combiner, Expr a, Expr b) {
+  switch (combiner) {
+  case Combiner::Add:
+    return a + b;
+  case Combiner::UMin:
+    return min(a, b);
+  case Combiner::UMax:
+    return max(a, b);
+  case Combiner::SMin:
+    return signedMin(a, b);
+  case Combiner::SMax:
+    return signedMax(a, b);
+  }
+  llvm_unreachable("unknown combiner");
+}
+
+static Expr shuffle(Expr value, ShuffleMode mode, Expr operand) {
+  Emitter &e = value.getEmitter();
+  Expr result = value.like(0);
+  for (unsigned bit = 0; bit < value.getWidth(); bit += 32) {
+    Expr word = e.emit<ShuffleOp>((value >> bit).resize(32), mode, operand);
+    result = result | (word.resize(value.getWidth()) << bit);
+  }
+  return result;
+}
+
+Expr warp::ballot(Expr predicate) {
+  return predicate.getEmitter().emit<BallotOp>(predicate);
+}
+
+Expr warp::read(Expr value, Expr lane) {
+  return shuffle(value, ShuffleMode::Lane, lane);
+}
+
+Expr warp::reduce(Combiner combiner, Expr value) {
+  Emitter &e = value.getEmitter();
+  if (value.getWidth() == 32)
+    return e.emit<WarpReduceOp>(combiner, value);
+  for (int distance = 1; distance < kWarpSize; distance *= 2)
+    value = combine(combiner, value,
+                    shuffle(value, ShuffleMode::Xor, e.i32(distance)));
+  return value;
+}
+
+Expr warp::inclusiveSum(const Thread &thread, Expr value) {
+  Emitter &e = value.getEmitter();
+  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+    Expr earlier = shuffle(value, ShuffleMode::Up, e.i32(distance));
+    value = select(thread.lane() >= distance, value + earlier, value);
+  }
+  return value;
+}
+
+//===----------------------------------------------------------------------===//
+// Blocks and clusters
+//===----------------------------------------------------------------------===//
+
+Team::Team(Emitter &e)
+    : e(e), scheduleAttr(getSchedule(e.getInsertionBlock()->getParentOp())),
+      cluster(runsOnCluster(e.getInsertionBlock())) {}
+
+Expr Team::block() const { return cluster ? e.emit<BlockOp>() : e.i32(0); }
+
+Expr Team::blocks() const { return cluster ? e.emit<BlocksOp>() : e.i32(1); }
+
+Value Team::leader() const { return cluster ? e.i32(0) : Value(); }
+
+void Team::step(function_ref<void(const Thread &)> body) const {
+  compute([&](const Thread &thread) {
+    body(thread);
+    return Exprs();
+  });
+}
+
+Exprs Team::compute(function_ref<Exprs(const Thread &)> body) const {
+  // The result types are known only once the body has been emitted.
+  auto draft = StepOp::create(e, TypeRange());
+  SmallVector<Value> yielded = Emitter::unwrap(
+      e.fill<YieldOp>(draft.getRegion(), e.getI32Type(),
+                      [&](const Exprs &id) { return body({id[0]}); }));
+  auto op = StepOp::create(e, ValueRange(yielded).getTypes());
+  op.getRegion().takeBody(draft.getRegion());
+  draft.erase();
+  return e.wrap(op.getResults());
+}
+
+void Team::forEach(Operand begin, Operand end,
+                   function_ref<void(Expr)> body) const {
+  step([&](const Thread &thread) {
+    e.loop(thread.id + begin, end, threads(), body);
+  });
+}
+
+void Team::onLeader(Emitter::Body body) const {
+  OpBuilder::InsertionGuard guard(e);
+  if (cluster)
+    e.createBlock(&LeaderOp::create(e).getRegion());
+  body();
+}
+
+Expr Team::perWarp(const Thread &thread, const Array &array,
+                   Operand otherwise) const {
+  Expr value = array[thread.lane() & (warps() - 1)];
+  return select(thread.lane() < warps(), value, otherwise);
+}
+
+Expr Team::perBlock(const Thread &thread, const Array &array,
+                    Operand otherwise) const {
+  Expr like = e.constant(array.getType().getElementType(), 0);
+  return e.choose(
+      thread.lane() < blocks(),
+      [&]() -> Exprs { return {array.in(thread.lane())[0]}; },
+      [&]() -> Exprs { return {otherwise.beside(like)}; })[0];
+}
+
+Expr Team::reduce(Combiner combiner, const Variable &variable) const {
+  Type type = cast<VariableType>(variable.getValue().getType()).getElementType();
+  Expr none = identity(e, combiner, type);
+
+  Array ofWarps = Array::allocate(e, warps(), type);
+  step([&](const Thread &thread) {
+    Expr value = warp::reduce(combiner, variable.get());
+    e.when(thread.lane() == 0, [&] { ofWarps.store(thread.warp(), value); });
+  });
+  Expr total = compute([&](const Thread &thread) -> Exprs {
+    return {warp::reduce(combiner, perWarp(thread, ofWarps, none))};
+  })[0];
+  if (!cluster)
+    return total;
+
+  Array ofBlock = Array::allocate(e, 1, type);
+  step([&](const Thread &thread) {
+    e.when(thread.id == 0, [&] { ofBlock.store(0, total); });
+  });
+  return compute([&](const Thread &thread) -> Exprs {
+    return {warp::reduce(combiner, perBlock(thread, ofBlock, none))};
+  })[0];
+}

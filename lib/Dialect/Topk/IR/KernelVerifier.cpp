@@ -1,0 +1,157 @@
+// The rules that concern a kernel as a whole.
+
+#include "topk/Dialect/Topk/IR/Lineage.h"
+#include "topk/Dialect/Topk/IR/Topk.h"
+
+#include "topk/Support/Target.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::ir;
+
+static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
+
+static bool isScalar(Type type) {
+  return isHalf(type) || type.isF32() || type.isF64() ||
+         (type.isSignlessInteger() && type.getIntOrFloatBitWidth() >= 1 &&
+          type.getIntOrFloatBitWidth() <= 128);
+}
+
+LogicalResult KernelOp::verify() {
+  StringRef name = getSymName();
+  auto isWordChar = [](char c) { return llvm::isAlnum(c) || c == '_'; };
+  if (name.empty() || !llvm::isAlpha(name[0]) || !all_of(name, isWordChar))
+    return emitOpError("name must be a letter, then letters, digits or '_'");
+
+  for (Type type : getBody()->getArgumentTypes())
+    if (!isa<MatrixType, Float32Type, Float64Type>(type) &&
+        !type.isSignlessInteger(32) && !type.isSignlessInteger(64))
+      return emitOpError("cannot take an argument of type ") << type;
+
+  ScheduleAttr schedule = getScheduleAttr();
+  TargetAttr target = getTargetAttr();
+  if (schedule && target && schedule.getCluster() &&
+      !findArchitecture(target.getSm())->hasClusters())
+    return emitOpError("is scheduled for clusters, which sm_")
+           << target.getSm() << " lacks";
+  return success();
+}
+
+/// Checks an op from one of MLIR's own dialects.
+static LogicalResult verifyScalarOp(Operation *op) {
+  if (!isa_and_present<arith::ArithDialect>(op->getDialect()) &&
+      !isa<scf::IfOp, scf::ForOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp,
+           math::AbsFOp, math::FmaOp, math::CtPopOp, math::CountLeadingZerosOp,
+           math::CountTrailingZerosOp>(op))
+    return op->emitOpError("is not supported in a kernel");
+
+  bool isStorage =
+      isa<scf::SCFDialect>(op->getDialect()) ||
+      isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp, arith::ExtFOp,
+          arith::TruncFOp>(op);
+  SmallVector<Type> types(op->getOperandTypes());
+  llvm::append_range(types, op->getResultTypes());
+  for (Type type : types) {
+    if (!isScalar(type))
+      return op->emitOpError("can carry only scalars in a kernel, not ") << type;
+    if (isHalf(type) && !isStorage)
+      return op->emitOpError("cannot compute on ")
+             << type << "; widen it to 'f32' first";
+  }
+
+  if (isa<arith::TruncFOp>(op) && isHalf(types[1]) && !types[0].isF32())
+    return op->emitOpError("can narrow only 'f32' to ") << types[1];
+
+  // Two evaluations of a region must agree to the bit.
+  if (auto math = dyn_cast<arith::ArithFastMathInterface>(op))
+    if (auto flags = math.getFastMathFlagsAttr();
+        flags && flags.getValue() != arith::FastMathFlags::none)
+      return op->emitOpError("cannot use fast-math flags in a kernel");
+  return success();
+}
+
+/// Checks that a matrix is an input, or the output of one kind of writer.
+static LogicalResult verifyMatrixUses(Value matrix) {
+  Operation *first = nullptr;
+  auto sharesWith = [](Operation *a, Operation *b) {
+    auto both = [&](auto is) { return is(a) && is(b); };
+    return both(llvm::IsaPred<LoadOp, GatherOp>) ||
+           both(llvm::IsaPred<StoreOp, WriteOp>) || both(llvm::IsaPred<NoteOp>);
+  };
+  for (Operation *user : matrix.getUsers()) {
+    if (!isa<LoadOp, GatherOp, StoreOp, WriteOp, NoteOp, SinkOp>(user))
+      continue;
+    if (!first)
+      first = user;
+    else if (!sharesWith(first, user))
+      return first
+                 ->emitOpError("uses a matrix that has another role: each is "
+                               "read, or stored to, or one sink's, or the trace")
+                 .attachNote(user->getLoc())
+             << "the other use";
+  }
+  return success();
+}
+
+/// Whether `set` is known to hold only entries of `whole`, scores included.
+static bool isSubset(Value set, Value whole) {
+  // This may run on ops that are not yet verified, where a cycle is possible.
+  llvm::SmallDenseSet<Value> seen;
+  for (; set && seen.insert(set).second; set = getParentSet(set)) {
+    if (set == whole)
+      return true;
+    if (set.getDefiningOp<MapOp>())
+      return false;
+  }
+  return false;
+}
+
+static LogicalResult verifySort(SortOp sort) {
+  auto sink = sort.getSink().getDefiningOp<SinkOp>();
+  if (!sink || !sink.getPadding().front().getType().isInteger())
+    return sort.emitOpError("needs a sink whose first output holds integers");
+  for (Operation *user : sink->getUsers()) {
+    if (user == sort)
+      continue;
+    auto append = dyn_cast<AppendOp>(user);
+    if (!append ||
+        !sort->isBeforeInBlock(sort->getBlock()->findAncestorOpInBlock(*user)))
+      return sort.emitOpError("must be the sink's only sort, and come before "
+                              "any append");
+    if (!isSubset(append.getSource(), sort.getSource()))
+      return append.emitOpError("adds to a sorted sink a set that is not a "
+                                "subset of the one that it is sorted over");
+  }
+  return success();
+}
+
+LogicalResult KernelOp::verifyRegions() {
+  Value trace;
+  auto verifyOp = [&](Operation *op) -> LogicalResult {
+    if (auto sort = dyn_cast<SortOp>(op))
+      return verifySort(sort);
+    if (auto note = dyn_cast<NoteOp>(op)) {
+      if (trace && trace != note.getTrace())
+        return note.emitOpError("names a second trace; a kernel has one");
+      trace = note.getTrace();
+    }
+    StringRef dialect = op->getName().getDialectNamespace();
+    return dialect == "topk" || dialect == "simt" ? success()
+                                                  : verifyScalarOp(op);
+  };
+  if (getBody()
+          ->walk([&](Operation *op) { return WalkResult(verifyOp(op)); })
+          .wasInterrupted())
+    return failure();
+
+  for (Value argument : getBody()->getArguments())
+    if (isa<MatrixType>(argument.getType()) &&
+        failed(verifyMatrixUses(argument)))
+      return failure();
+  return success();
+}

@@ -1,0 +1,50 @@
+#include "topk/Dialect/Topk/IR/Lineage.h"
+
+#include "topk/Dialect/Topk/IR/Topk.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace topk;
+
+Value ir::getParentSet(Value set) {
+  if (auto derived = set.getDefiningOp<DerivedSetOpInterface>())
+    return derived.getSource();
+  if (isa<BlockArgument>(set))
+    if (auto branch = dyn_cast<IfFitsOp>(set.getParentBlock()->getParentOp()))
+      return branch.getSource();
+  return {};
+}
+
+SmallVector<Value> ir::getLineage(Value set) {
+  SmallVector<Value> lineage;
+  for (; set; set = getParentSet(set))
+    lineage.push_back(set);
+  return lineage;
+}
+
+bool ir::isView(Value set) {
+  return isa_and_present<MapOp, FilterOp, SliceOp>(set.getDefiningOp());
+}
+
+Value ir::getBaseSet(Value set) {
+  while (isView(set))
+    set = getParentSet(set);
+  return set;
+}
+
+bool ir::isCompacted(Value set) {
+  if (isa<BlockArgument>(set))
+    return isa<IfFitsOp>(set.getParentBlock()->getParentOp());
+  return isa<CompactOp>(set.getDefiningOp());
+}
+
+bool ir::endsKernel(Block *block) {
+  Operation *parent = block->getParentOp();
+  if (isa<KernelOp>(parent))
+    return true;
+  if (!isa<scf::IfOp, IfFitsOp>(parent) || parent->getNumResults() != 0)
+    return false;
+  Operation *next = parent->getNextNode();
+  return (!next || isa<scf::YieldOp>(next)) && endsKernel(parent->getBlock());
+}

@@ -1,0 +1,103 @@
+// The dialect, its types and its attributes.
+
+#include "topk/Dialect/Topk/IR/Topk.h"
+
+#include "topk/Support/Target.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace topk::ir;
+
+static ParseResult parseStrided(AsmParser &parser, bool &strided) {
+  strided = succeeded(parser.parseOptionalComma());
+  return strided ? parser.parseKeyword("strided") : success();
+}
+
+static void printStrided(AsmPrinter &printer, bool strided) {
+  if (strided)
+    printer << ", strided";
+}
+
+#include "topk/Dialect/Topk/IR/TopkDialect.cpp.inc"
+#include "topk/Dialect/Topk/IR/TopkEnums.cpp.inc"
+#include "topk/Dialect/Topk/IR/TopkInterfaces.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "topk/Dialect/Topk/IR/TopkAttrs.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "topk/Dialect/Topk/IR/TopkTypes.cpp.inc"
+
+void TopkDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "topk/Dialect/Topk/IR/TopkAttrs.cpp.inc"
+      >();
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "topk/Dialect/Topk/IR/TopkTypes.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "topk/Dialect/Topk/IR/TopkOps.cpp.inc"
+      >();
+}
+
+Operation *TopkDialect::materializeConstant(OpBuilder &builder, Attribute value,
+                                            Type type, Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+using EmitError = function_ref<InFlightDiagnostic()>;
+
+static LogicalResult verifyBinCount(EmitError emitError, int64_t size) {
+  if (size < 1 || size > kMaxBins)
+    return emitError() << "a histogram has 1 to " << kMaxBins << " bins, not "
+                       << size;
+  return success();
+}
+
+LogicalResult BinsType::verify(EmitError emitError, int64_t size, Type) {
+  return verifyBinCount(emitError, size);
+}
+
+LogicalResult SumsType::verify(EmitError emitError, int64_t size, Type) {
+  return verifyBinCount(emitError, size);
+}
+
+Type topk::ir::getRankType(Type keyType) {
+  return IntegerType::get(keyType.getContext(),
+                          keyType.isInteger(64) ? 128 : 64);
+}
+
+Type topk::ir::getSumsType(Type binsType) {
+  auto bins = cast<BinsType>(binsType);
+  return SumsType::get(bins.getContext(), bins.getSize(), bins.getTotalType());
+}
+
+LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
+                                   int capacity, int sortCapacity,
+                                   int residentBlocks, bool) {
+  if (threads < 32 || threads > 1024 || !llvm::isPowerOf2_32(threads))
+    return emitError() << "threads must be a power of two from 32 to 1024";
+  if (!llvm::is_contained({1, 2, 4}, loads))
+    return emitError() << "loads must be 1, 2 or 4";
+  if (capacity < 0 || sortCapacity < 0)
+    return emitError() << "a capacity cannot be negative";
+  if (residentBlocks < 1 || residentBlocks > 32)
+    return emitError() << "resident_blocks must be from 1 to 32";
+  return success();
+}
+
+LogicalResult TargetAttr::verify(EmitError emitError, int sm, int sharedBytes) {
+  const topk::Architecture *architecture = topk::findArchitecture(sm);
+  if (!architecture)
+    return emitError() << "sm_" << sm << " is not a supported architecture";
+  if (sharedBytes < 0 || sharedBytes > architecture->sharedBytes)
+    return emitError() << "sm_" << sm << " gives a block at most "
+                       << architecture->sharedBytes
+                       << " bytes of shared memory";
+  return success();
+}

@@ -1,0 +1,263 @@
+// The syntax and the verifiers of the dialect's operations.
+
+#include "topk/Dialect/Topk/IR/Lineage.h"
+#include "topk/Dialect/Topk/IR/Topk.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::ir;
+
+//===----------------------------------------------------------------------===//
+// Syntax
+//===----------------------------------------------------------------------===//
+
+using Arguments = SmallVector<OpAsmParser::Argument>;
+
+static ParseResult parseArguments(OpAsmParser &parser, Arguments &arguments) {
+  return parser.parseArgumentList(arguments, OpAsmParser::Delimiter::Paren,
+                                  /*allowType=*/true);
+}
+
+static void printArguments(OpAsmPrinter &printer, Region &region) {
+  printer << '(';
+  llvm::interleaveComma(region.getArguments(), printer, [&](BlockArgument arg) {
+    printer.printRegionArgument(arg);
+  });
+  printer << ") ";
+}
+
+static ParseResult parseBody(OpAsmParser &parser, Region &region,
+                             const Arguments &arguments) {
+  if (parser.parseRegion(region, arguments))
+    return failure();
+  if (region.empty())
+    region.emplaceBlock();
+  return success();
+}
+
+ParseResult ir::parseBoundRegion(OpAsmParser &parser, Region &region) {
+  Arguments arguments;
+  return failure(parseArguments(parser, arguments) ||
+                 parseBody(parser, region, arguments));
+}
+
+void ir::printBoundRegion(OpAsmPrinter &printer, Operation *, Region &region) {
+  printArguments(printer, region);
+  printer.printRegion(region, /*printEntryBlockArgs=*/false);
+}
+
+static ParseResult parseKernelBody(OpAsmParser &parser, Region &region,
+                                   ScheduleAttr &schedule, TargetAttr &target,
+                                   IntegerAttr &sharedBytes) {
+  auto has = [&](StringRef keyword) {
+    return succeeded(parser.parseOptionalKeyword(keyword));
+  };
+  Arguments arguments;
+  return failure(
+      parseArguments(parser, arguments) ||
+      (has("schedule") && parser.parseCustomAttributeWithFallback(schedule)) ||
+      (has("target") && parser.parseCustomAttributeWithFallback(target)) ||
+      (has("shared_bytes") &&
+       parser.parseAttribute(sharedBytes, parser.getBuilder().getI32Type())) ||
+      parseBody(parser, region, arguments));
+}
+
+static void printKernelBody(OpAsmPrinter &printer, Operation *, Region &region,
+                            ScheduleAttr schedule, TargetAttr target,
+                            IntegerAttr sharedBytes) {
+  auto printClause = [&](StringRef keyword, auto attribute) {
+    if (!attribute)
+      return;
+    printer << keyword;
+    printer.printStrippedAttrOrType(attribute);
+    printer << ' ';
+  };
+  printArguments(printer, region);
+  printClause("schedule", schedule);
+  printClause("target", target);
+  if (sharedBytes)
+    printer << "shared_bytes " << sharedBytes.getInt() << ' ';
+  printer.printRegion(region, /*printEntryBlockArgs=*/false);
+}
+
+#define GET_OP_CLASSES
+#include "topk/Dialect/Topk/IR/TopkOps.cpp.inc"
+
+//===----------------------------------------------------------------------===//
+// Entry regions
+//===----------------------------------------------------------------------===//
+
+Block *ir::createEntryBlock(OpBuilder &builder, Region &region,
+                            Type scoreType) {
+  Location loc = region.getLoc();
+  return builder.createBlock(&region, {}, {scoreType, builder.getI32Type()},
+                             {loc, loc});
+}
+
+SmallVector<Value> ir::inlineEntryRegion(OpBuilder &builder, Region &region,
+                                         Value score, Value index) {
+  IRMapping mapping;
+  mapping.map(region.getArguments(), ArrayRef{score, index});
+  for (Operation &op : region.front().without_terminator())
+    builder.clone(op, mapping);
+  return llvm::map_to_vector(
+      region.front().getTerminator()->getOperands(),
+      [&](Value value) { return mapping.lookupOrDefault(value); });
+}
+
+static bool hasEntryRegion(Operation *op) {
+  return isa<MapOp, FilterOp, BestOp, HistogramOp, SinkOp, SortOp, NthOp>(op);
+}
+
+LogicalResult ir::verifyRowLevel(Operation *op) {
+  for (Operation *parent = op->getParentOp(); parent;
+       parent = parent->getParentOp()) {
+    if (isa<KernelOp>(parent))
+      return success();
+    if (hasEntryRegion(parent))
+      return op->emitOpError("acts on the whole row, so it cannot depend on "
+                             "one entry")
+                 .attachNote(parent->getLoc())
+             << "it is in this op's entry region";
+  }
+  return op->emitOpError("must be in a kernel");
+}
+
+LogicalResult YieldOp::verify() {
+  if (!hasEntryRegion((*this)->getParentOp()))
+    return emitOpError("must end an entry region");
+  return success();
+}
+
+/// Checks what all entry regions have in common, and returns the yielded types.
+static FailureOr<TypeRange> verifyEntryRegion(Operation *op, Type scoreType) {
+  Block &body = op->getRegion(0).front();
+  if (body.getNumArguments() != 2 ||
+      body.getArgument(0).getType() != scoreType ||
+      !body.getArgument(1).getType().isSignlessInteger(32))
+    return op->emitOpError("region must take a score of type ")
+           << scoreType << " and an 'i32' index";
+  auto yield = dyn_cast<YieldOp>(body.back());
+  if (!yield)
+    return op->emitOpError("region must end in 'topk.yield'");
+  for (Operation &nested : body)
+    if (!isMemoryEffectFree(&nested))
+      return nested.emitOpError("has effects, but an entry region may be "
+                                "evaluated any number of times");
+  return TypeRange(yield.getValues().getTypes());
+}
+
+static LogicalResult verifyYields(Operation *op, Type scoreType,
+                                  TypeRange expected) {
+  FailureOr<TypeRange> yielded = verifyEntryRegion(op, scoreType);
+  if (failed(yielded))
+    return failure();
+  if (*yielded != expected)
+    return op->emitOpError("region must yield ") << expected;
+  return success();
+}
+
+static LogicalResult verifyYieldsKey(Operation *op, Type scoreType) {
+  FailureOr<TypeRange> yielded = verifyEntryRegion(op, scoreType);
+  if (failed(yielded))
+    return failure();
+  if (yielded->size() != 1 || llvm::none_of(ArrayRef{16, 32, 64}, [&](int w) {
+        return yielded->front().isSignlessInteger(w);
+      }))
+    return op->emitOpError("region must yield an 'i16', 'i32' or 'i64' key");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Sets
+//===----------------------------------------------------------------------===//
+
+LogicalResult MapOp::verifyRegions() {
+  return verifyYields(*this, getSource().getType().getScoreType(),
+                      getType().getScoreType());
+}
+
+LogicalResult FilterOp::verifyRegions() {
+  return verifyYields(*this, getType().getScoreType(),
+                      IntegerType::get(getContext(), 1));
+}
+
+LogicalResult BestOp::verifyRegions() {
+  return verifyYieldsKey(*this, getType().getScoreType());
+}
+
+LogicalResult EstimateOp::verify() {
+  if (!isa<FloatType>(getSource().getType().getScoreType()))
+    return emitOpError("needs floating-point scores");
+  return success();
+}
+
+LogicalResult HistogramOp::verifyRegions() {
+  SmallVector<Type> expected{IntegerType::get(getContext(), 32)};
+  if (getBody()->back().getNumOperands() > 1)
+    expected.push_back(getType().getTotalType());
+  return verifyYields(*this, getSource().getType().getScoreType(), expected);
+}
+
+//===----------------------------------------------------------------------===//
+// Outputs
+//===----------------------------------------------------------------------===//
+
+static Type getElementType(Value matrix) {
+  return cast<MatrixType>(matrix.getType()).getElementType();
+}
+
+LogicalResult SinkOp::verify() {
+  if (getOutputs().empty() || getNumOperands() != 2 * getOutputs().size())
+    return emitOpError("needs one or more outputs, each with its padding");
+  for (auto [output, padding] : llvm::zip(getOutputs(), getPadding()))
+    if (padding.getType() != getElementType(output))
+      return emitOpError("cannot pad an output of ")
+             << getElementType(output) << " with " << padding.getType();
+  return success();
+}
+
+LogicalResult SinkOp::verifyRegions() {
+  return verifyYields(*this, getType().getScoreType(), getPadding().getTypes());
+}
+
+LogicalResult SortOp::verifyRegions() {
+  return verifyYieldsKey(*this, getSource().getType().getScoreType());
+}
+
+LogicalResult NoteOp::verify() {
+  if (!getTrace().getType().getElementType().isInteger(32))
+    return emitOpError("needs a trace of 'i32'");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Internal operations
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyCompacted(Operation *op, Value set) {
+  if (!isCompacted(set))
+    return op->emitOpError("needs the result of a 'topk.compact'");
+  return success();
+}
+
+LogicalResult ResidentOp::verify() {
+  return verifyCompacted(*this, getSource());
+}
+
+LogicalResult NthOp::verifyRegions() {
+  if (failed(verifyCompacted(*this, getSource())))
+    return failure();
+  return verifyYields(*this, getSource().getType().getScoreType(), getType());
+}
+
+LogicalResult IfFitsOp::verify() {
+  for (Region *region : getRegions())
+    if (region->getArgumentTypes() != TypeRange(getSource().getType()))
+      return emitOpError("regions must take the set as their one argument");
+  if (!endsKernel(&getFitsRegion().front()))
+    return emitOpError("must be the last thing that the kernel does");
+  return verifyCompacted(*this, getSource());
+}

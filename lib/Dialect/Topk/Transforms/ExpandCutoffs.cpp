@@ -1,0 +1,134 @@
+#include "topk/Dialect/Topk/IR/Lineage.h"
+#include "topk/Dialect/Topk/IR/Topk.h"
+#include "topk/Dialect/Topk/Transforms/Passes.h"
+#include "topk/Dialect/Topk/Utils/Emitter.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace topk::ir {
+#define GEN_PASS_DEF_EXPANDCUTOFFSPASS
+#include "topk/Dialect/Topk/Transforms/Passes.h.inc"
+} // namespace topk::ir
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::ir;
+
+/// The largest set that is worth `nth`'s quadratic cost.
+constexpr int kMaxDirectEntries = 128;
+constexpr int kDigitBits = 10;
+static_assert(1 << kDigitBits <= kMaxBins);
+
+static void expandFirst(FirstOp op) {
+  Emitter e(op);
+  auto range = LocateOp::create(e, op.getSource(), op.getN(), op.getFrom());
+  for (Operation *user : llvm::to_vector(op->getUsers())) {
+    if (isa<CountOp>(user)) {
+      user->replaceAllUsesWith(ValueRange(range.getCount()));
+      user->erase();
+    }
+  }
+  op->replaceAllUsesWith(
+      SliceOp::create(e, op.getSource(), range.getBegin(), range.getEnd()));
+  op.erase();
+}
+
+namespace {
+/// Finds a rank that exactly n entries lie below, and filters by it.
+class BestExpansion {
+public:
+  explicit BestExpansion(BestOp op)
+      : op(op), e(op), set(op.getSource()),
+        keyType(op.getBody()->getTerminator()->getOperand(0).getType()),
+        rankType(getRankType(keyType)) {}
+
+  void run() {
+    if (!isCompacted(set))
+      set = CompactOp::create(e, set, e.getI32IntegerAttr(kMaxDirectEntries));
+    Expr size = e.emit<CountOp>(set);
+    Expr n = signedMax(e(op.getN()), 0);
+    Expr bound = e.choose(
+        e.emit<ResidentOp>(set) & (size <= kMaxDirectEntries) & (n < size),
+        [&]() -> Exprs { return {rankDirectly(n)}; },
+        [&]() -> Exprs { return {rankByRadix(n, size)}; })[0];
+    op.replaceAllUsesWith(filter([&](Expr rank) { return rank < bound; }));
+    op.erase();
+  }
+
+private:
+  using OfRank = function_ref<Expr(Expr)>;
+
+  /// Fills the entry region of `user` with a function of the entry's rank.
+  Value byRank(Operation *user, OfRank function) {
+    e.fill<YieldOp>(user->getRegion(0), op.getBody()->getArgumentTypes(),
+                    [&](const Exprs &entry) -> Exprs {
+                      Expr key =
+                          e.evaluate(op.getRegion(), entry[0], entry[1])[0];
+                      return {function(
+                          e.emit<RankOp>(key, entry[1], op.getTies()))};
+                    });
+    return user->getResult(0);
+  }
+
+  Value filter(OfRank keep) {
+    return byRank(FilterOp::create(e, set.getType(), set), keep);
+  }
+
+  Expr rankDirectly(Expr n) {
+    return e(byRank(NthOp::create(e, rankType, set, n),
+                    [](Expr rank) { return rank; }));
+  }
+
+  /// Narrows a range of ranks [low, low + 2^shift) that holds `inside` entries,
+  /// of which `need` are wanted, until that is all of them or none. Ranks are
+  /// distinct, so a range of one rank ends it.
+  Expr rankByRadix(Expr n, Expr size) {
+    Type binsType = BinsType::get(e.getContext(), 1 << kDigitBits,
+                                  e.getI32Type());
+    Expr one = e.constant(rankType, 1);
+    Exprs range = e.loopWhile(
+        {one.like(0), one.like(keyType.getIntOrFloatBitWidth() + kIndexBits), n,
+         size},
+        [](const Exprs &state) {
+          Expr need = state[2], inside = state[3];
+          return (need > 0) & (need < inside);
+        },
+        [&](const Exprs &state) -> Exprs {
+          Expr low = state[0], shift = state[1], need = state[2];
+          Expr next = max(shift, kDigitBits) - kDigitBits;
+          Expr width = one << shift;
+          Value within = filter([&](Expr rank) { return rank - low < width; });
+          Value bins =
+              byRank(HistogramOp::create(e, binsType, within), [&](Expr rank) {
+                return ((rank - low) >> next).resize(32);
+              });
+          auto found = SearchOp::create(e, ScanOp::create(e, bins), need);
+          return {low + (e(found.getBin()).resize(low.getWidth()) << next),
+                  next, need - e(found.getBefore()), e(found.getInside())};
+        });
+    return select(n > 0, range[0] + (one << range[1]), 0);
+  }
+
+  BestOp op;
+  Emitter e;
+  Value set;
+  Type keyType;
+  Type rankType;
+};
+
+struct ExpandCutoffsPass : ir::impl::ExpandCutoffsPassBase<ExpandCutoffsPass> {
+  void runOnOperation() override {
+    SmallVector<Operation *> cutoffs;
+    getOperation().walk([&](Operation *op) {
+      if (isa<FirstOp, BestOp>(op))
+        cutoffs.push_back(op);
+    });
+    for (Operation *op : cutoffs) {
+      if (auto first = dyn_cast<FirstOp>(op))
+        expandFirst(first);
+      else
+        BestExpansion(cast<BestOp>(op)).run();
+    }
+  }
+};
+} // namespace

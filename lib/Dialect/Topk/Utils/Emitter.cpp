@@ -1,0 +1,189 @@
+#include "topk/Dialect/Topk/Utils/Emitter.h"
+
+#include "topk/Dialect/Topk/IR/Topk.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::ir;
+
+//===----------------------------------------------------------------------===//
+// Scalars
+//===----------------------------------------------------------------------===//
+
+Expr Expr::like(int64_t constant) const {
+  return emitter->constant(getType(), constant);
+}
+
+Expr Expr::resize(unsigned width) const {
+  Type type = emitter->getIntegerType(width);
+  if (width == getWidth())
+    return *this;
+  return width > getWidth() ? emitter->emit<arith::ExtUIOp>(type, value)
+                            : emitter->emit<arith::TruncIOp>(type, value);
+}
+
+Expr Expr::signExtend(unsigned width) const {
+  if (width == getWidth())
+    return *this;
+  return emitter->emit<arith::ExtSIOp>(emitter->getIntegerType(width), value);
+}
+
+Expr Expr::bitcast(Type type) const {
+  return type == getType() ? *this
+                           : emitter->emit<arith::BitcastOp>(type, value);
+}
+
+Expr Expr::bits() const { return bitcast(emitter->getIntegerType(getWidth())); }
+
+Expr Expr::toFloat32() const {
+  Type type = emitter->getF32Type();
+  if (getWidth() == 32)
+    return *this;
+  return getWidth() < 32 ? emitter->emit<arith::ExtFOp>(type, value)
+                         : emitter->emit<arith::TruncFOp>(type, value);
+}
+
+template <typename OpT> static Expr binary(Expr a, Operand b) {
+  return a.getEmitter().emit<OpT>(Value(a), Value(b.beside(a)));
+}
+
+Expr ir::operator+(Expr a, Operand b) { return binary<arith::AddIOp>(a, b); }
+Expr ir::operator-(Expr a, Operand b) { return binary<arith::SubIOp>(a, b); }
+Expr ir::operator*(Expr a, Operand b) { return binary<arith::MulIOp>(a, b); }
+Expr ir::operator/(Expr a, Operand b) { return binary<arith::DivUIOp>(a, b); }
+Expr ir::operator&(Expr a, Operand b) { return binary<arith::AndIOp>(a, b); }
+Expr ir::operator|(Expr a, Operand b) { return binary<arith::OrIOp>(a, b); }
+Expr ir::operator^(Expr a, Operand b) { return binary<arith::XOrIOp>(a, b); }
+Expr ir::operator<<(Expr a, Operand b) { return binary<arith::ShLIOp>(a, b); }
+Expr ir::operator>>(Expr a, Operand b) { return binary<arith::ShRUIOp>(a, b); }
+Expr ir::operator~(Expr a) { return a ^ -1; }
+
+Expr ir::min(Expr a, Operand b) { return binary<arith::MinUIOp>(a, b); }
+Expr ir::max(Expr a, Operand b) { return binary<arith::MaxUIOp>(a, b); }
+Expr ir::signedMin(Expr a, Operand b) { return binary<arith::MinSIOp>(a, b); }
+Expr ir::signedMax(Expr a, Operand b) { return binary<arith::MaxSIOp>(a, b); }
+
+using Predicate = arith::CmpIPredicate;
+
+static Expr compare(Predicate predicate, Expr a, Operand b) {
+  return a.getEmitter().emit<arith::CmpIOp>(predicate, a, b.beside(a));
+}
+
+Expr ir::operator==(Expr a, Operand b) { return compare(Predicate::eq, a, b); }
+Expr ir::operator!=(Expr a, Operand b) { return compare(Predicate::ne, a, b); }
+Expr ir::operator<(Expr a, Operand b) { return compare(Predicate::ult, a, b); }
+Expr ir::operator<=(Expr a, Operand b) { return compare(Predicate::ule, a, b); }
+Expr ir::operator>(Expr a, Operand b) { return compare(Predicate::ugt, a, b); }
+Expr ir::operator>=(Expr a, Operand b) { return compare(Predicate::uge, a, b); }
+Expr ir::signedLess(Expr a, Operand b) { return compare(Predicate::slt, a, b); }
+
+Expr ir::select(Expr condition, Expr ifTrue, Operand ifFalse) {
+  return condition.getEmitter().emit<arith::SelectOp>(
+      Value(condition), Value(ifTrue), Value(ifFalse.beside(ifTrue)));
+}
+
+Expr ir::popCount(Expr a) {
+  return a.getEmitter().emit<math::CtPopOp>(Value(a));
+}
+
+Expr ir::leadingZeros(Expr a) {
+  return a.getEmitter().emit<math::CountLeadingZerosOp>(Value(a));
+}
+
+Expr ir::trailingZeros(Expr a) {
+  return a.getEmitter().emit<math::CountTrailingZerosOp>(Value(a));
+}
+
+Exprs Emitter::wrap(ValueRange values) {
+  return llvm::map_to_vector<4>(values,
+                                [&](Value value) { return (*this)(value); });
+}
+
+SmallVector<Value> Emitter::unwrap(ArrayRef<Expr> exprs) {
+  return {exprs.begin(), exprs.end()};
+}
+
+Expr Emitter::constant(Type type, int64_t value) {
+  if (isa<FloatType>(type))
+    return emit<arith::ConstantOp>(
+        getFloatAttr(type, static_cast<double>(value)));
+  APInt bits = APInt(64, value).sextOrTrunc(type.getIntOrFloatBitWidth());
+  return emit<arith::ConstantOp>(getIntegerAttr(type, bits));
+}
+
+Exprs Emitter::evaluate(Region &region, Expr score, Expr index) {
+  return wrap(inlineEntryRegion(*this, region, score, index));
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow
+//===----------------------------------------------------------------------===//
+
+Exprs Emitter::startBlock(Region &region, TypeRange argumentTypes) {
+  SmallVector<Location> locations(argumentTypes.size(), getLoc());
+  return wrap(
+      createBlock(&region, {}, argumentTypes, locations)->getArguments());
+}
+
+static SmallVector<Type> getTypes(const Exprs &exprs) {
+  return llvm::map_to_vector(exprs, [](Expr expr) { return expr.getType(); });
+}
+
+void Emitter::when(Expr condition, Body then, Body otherwise) {
+  auto run = [](Body body) {
+    if (body)
+      body();
+    return Exprs();
+  };
+  choose(condition, [&] { return run(then); }, [&] { return run(otherwise); });
+}
+
+Exprs Emitter::choose(Expr condition, Branch then, Branch otherwise) {
+  if (APInt known; matchPattern(Value(condition), m_ConstantInt(&known)))
+    return known.isOne() ? then() : otherwise();
+  return chooseAtRunTime(condition, then, otherwise);
+}
+
+Exprs Emitter::chooseAtRunTime(Expr condition, Branch then, Branch otherwise) {
+  // The result types are known only once a branch has been emitted.
+  auto draft = scf::IfOp::create(*this, TypeRange(), condition, false, false);
+  Exprs yielded = fill<scf::YieldOp>(draft.getThenRegion(), {},
+                                     [&](const Exprs &) { return then(); });
+  fill<scf::YieldOp>(draft.getElseRegion(), {},
+                     [&](const Exprs &) { return otherwise(); });
+
+  auto op = scf::IfOp::create(*this, getTypes(yielded), condition, false, false);
+  op.getThenRegion().takeBody(draft.getThenRegion());
+  if (!yielded.empty() || !llvm::hasSingleElement(*draft.elseBlock()))
+    op.getElseRegion().takeBody(draft.getElseRegion());
+  draft.erase();
+  return wrap(op.getResults());
+}
+
+void Emitter::loop(Expr begin, Operand end, Operand step,
+                   function_ref<void(Expr)> body) {
+  auto op =
+      scf::ForOp::create(*this, begin, end.beside(begin), step.beside(begin),
+                         ValueRange(), nullptr, /*unsignedCmp=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.getBody());
+  body((*this)(op.getInductionVar()));
+}
+
+Exprs Emitter::loopWhile(const Exprs &initial,
+                         function_ref<Expr(const Exprs &)> condition,
+                         function_ref<Exprs(const Exprs &)> body) {
+  SmallVector<Type> types = getTypes(initial);
+  SmallVector<Value> operands = unwrap(initial);
+  auto op = scf::WhileOp::create(*this, types, operands);
+  fill<scf::YieldOp>(op.getAfter(), types, body);
+
+  InsertionGuard guard(*this);
+  Exprs state = startBlock(op.getBefore(), types);
+  scf::ConditionOp::create(*this, condition(state), unwrap(state));
+  return wrap(op.getResults());
+}

@@ -1,0 +1,2 @@
+# The shipped kernels. They see the language's public headers, and no MLIR.
+add_library(topk-programs OBJECT Select.cpp Selection.cpp)

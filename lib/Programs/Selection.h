@@ -1,0 +1,69 @@
+// One row of a selection, as its options define it: which entries compete, how
+// they rank, and where the winners go. Select.cpp finds the winners.
+
+#ifndef TOPK_LIB_PROGRAMS_SELECTION_H
+#define TOPK_LIB_PROGRAMS_SELECTION_H
+
+#include "topk/DSL/DSL.h"
+#include "topk/Programs/SelectOptions.h"
+
+namespace topk::programs {
+
+using Scores = dsl::Set<dsl::Float>;
+using Score = dsl::Entry<dsl::Float>;
+
+class Selection {
+public:
+  /// Declares the arguments that SelectOptions describes.
+  explicit Selection(const SelectOptions &options);
+
+  /// The score, signed so that higher is better.
+  dsl::Float merit(Score entry) const;
+  bool nanIsBest() const;
+  /// Whether the entry ranks above any whose merit is `bar`.
+  dsl::Bool beats(Score entry, dsl::Float bar) const;
+
+  /// The lower the key or the rank, the better the entry.
+  dsl::UInt key(Score entry) const;
+  dsl::UInt rank(Score entry) const;
+  /// A constant of a rank's type, and the bits that ranks use.
+  dsl::UInt rankConstant(int value) const;
+  int rankBits() const;
+
+  /// The n best of a few entries.
+  Scores best(Scores set, dsl::Int n, dsl::Here here = dsl::Here::current()) const;
+
+  void accept(Scores winners, dsl::Here here = dsl::Here::current()) const;
+  /// Accepts the winners that include the worst one, and ends the row.
+  void finish(Scores winners, SelectPath path,
+              dsl::Here here = dsl::Here::current()) const;
+
+  const SelectOptions options;
+
+private:
+  dsl::Window<dsl::Float> loadWindow() const;
+  double worstScore() const;
+  dsl::Sink<dsl::Float> makeSink() const;
+
+  dsl::Matrix<dsl::Float> scores;
+  dsl::Matrix<dsl::Int> starts, limits, indices;
+  dsl::Matrix<dsl::Float> values;
+  dsl::Matrix<dsl::Int> counts;
+  dsl::Matrix<dsl::Float> kth;
+  dsl::Trace trace;
+  dsl::Int padIndex;
+
+public:
+  const dsl::Window<dsl::Float> window;
+  const dsl::Int k;
+
+private:
+  dsl::Sink<dsl::Float> out;
+};
+
+/// Finds the k best entries of the window.
+void selectRow(const Selection &selection);
+
+} // namespace topk::programs
+
+#endif // TOPK_LIB_PROGRAMS_SELECTION_H
