@@ -4,3 +4,10 @@ add_subdirectory(Command)
 add_subdirectory(Device)
 add_subdirectory(Emulator)
 add_subdirectory(Runtime)
+
+find_program(TOPK_LIT NAMES lit lit.py REQUIRED
+  HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_TOOLS_BINARY_DIR}/../build/utils/lit)
+add_test(NAME lit COMMAND ${TOPK_LIT} --succinct --verbose
+  -Dbuild=${PROJECT_BINARY_DIR} -Dllvm_tools=${LLVM_TOOLS_BINARY_DIR}
+  --xunit-xml-output ${PROJECT_BINARY_DIR}/test-results/lit.xml
+  ${CMAKE_CURRENT_SOURCE_DIR})

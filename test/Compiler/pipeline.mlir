@@ -1,0 +1,16 @@
+// The program's own text goes through the registered pipeline.
+// RUN: topk explain --rows 8 --cols 248320 -k 16 --emit topk > %t.mlir
+// RUN: FileCheck %s --check-prefix=TOPK < %t.mlir
+// RUN: topk-opt %t.mlir --topk-lower-to-simt | topk-opt --convert-simt-to-nvvm | FileCheck %s
+// RUN: topk-opt %t.mlir --topk-lower-to-nvvm | FileCheck %s
+
+// TOPK: topk.estimate
+// TOPK: %[[CANDIDATES:.*]] = topk.compact
+// TOPK: topk.histogram %[[CANDIDATES]]
+// TOPK: topk.scan
+// TOPK: topk.search
+// TOPK: %[[BOUNDARY:.*]] = topk.compact
+// TOPK: topk.best %{{.*}} of %[[BOUNDARY]]
+
+// CHECK: llvm.func @topk_select
+// CHECK-NOT: {{simt\.|topk\.|scf\.|arith\.}}

@@ -1,0 +1,41 @@
+// RUN: topk-opt %s --convert-simt-to-nvvm --split-input-file | FileCheck %s
+
+// CHECK: llvm.mlir.global external @topk_shared_32_16() {addr_space = 3
+// CHECK-LABEL: llvm.func @a_cluster_kernel
+// CHECK-SAME: (%arg0: !llvm.struct<(ptr<1>, i64, i64, i32, i32)>, %arg1: i32)
+// CHECK-SAME: nvvm.kernel, nvvm.minctasm = 2 : i32, nvvm.reqntid = array<i32: 64>
+// CHECK: nvvm.read.ptx.sreg.clusterid.x
+// CHECK: nvvm.cluster.arrive
+// CHECK-NEXT: nvvm.cluster.wait
+// CHECK: nvvm.griddepcontrol wait
+// CHECK: llvm.load {{.*}} {alignment = 16 : i64} : !llvm.ptr<1> -> vector<4xi32>
+// CHECK: nvvm.mapa
+// CHECK: llvm.atomicrmw add {{.*}} : !llvm.ptr<7>, i32
+topk.kernel @a_cluster_kernel(%in: !topk.matrix<f32>)
+    schedule<threads = 64, capacity = 0, resident_blocks = 2, cluster = true>
+    target<sm = 90, shared_bytes = 1024> {
+  %row = topk.row
+  %array = simt.alloc at 32 : !simt.array<4 x i32>
+  simt.barrier cluster
+  simt.step (%thread: i32) {
+    %0:4 = simt.vector_load %in[%row, %row] + %thread : !topk.matrix<f32>
+    %1 = simt.atomic_add %0#0, %array[%0#1] in %0#2 : !simt.array<4 x i32>
+    simt.yield
+  }
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func @bfloat16_stays_an_integer
+// CHECK-NOT: {{griddepcontrol|: bf16}}
+// CHECK: llvm.load {{.*}} -> i16
+// CHECK: llvm.shl
+// CHECK-NOT: {{griddepcontrol|: bf16}}
+topk.kernel @bfloat16_stays_an_integer(%in: !topk.matrix<bf16>, %out: !topk.matrix<f32>)
+    schedule<threads = 32, capacity = 0> target<sm = 80, shared_bytes = 0> {
+  %row = topk.row
+  %zero = arith.constant 0.0 : bf16
+  %0 = topk.gather %in[%row, %row] else %zero : !topk.matrix<bf16>
+  %1 = arith.extf %0 : bf16 to f32
+  simt.global_store %1, %out[%row, %row] : !topk.matrix<f32>
+}

@@ -1,0 +1,38 @@
+// RUN: topk-opt %s --topk-set-schedule="shared-bytes=4096" --simt-allocate-shared --split-input-file --verify-diagnostics | FileCheck %s
+
+// CHECK-LABEL: @large_arrays_share_and_small_ones_do_not
+// CHECK-SAME: shared_bytes 2080
+// CHECK: simt.alloc at 0
+// CHECK: simt.alloc at 0
+// CHECK: simt.alloc at 2048
+// CHECK: simt.alloc at 2064
+topk.kernel @large_arrays_share_and_small_ones_do_not() {
+  %0 = simt.alloc : !simt.array<512 x i32>
+  simt.clear %0 : !simt.array<512 x i32>
+  %1 = simt.alloc : !simt.array<256 x i32>
+  simt.clear %1 : !simt.array<256 x i32>
+  %2 = simt.alloc : !simt.array<1 x i32>
+  %3 = simt.alloc : !simt.array<1 x i32>
+}
+
+// -----
+
+// CHECK-LABEL: @an_array_lives_through_a_loop_that_uses_it
+// CHECK: simt.alloc at 0
+// CHECK: simt.alloc at 2048
+topk.kernel @an_array_lives_through_a_loop_that_uses_it(%n: i32) {
+  %0 = simt.alloc : !simt.array<512 x i32>
+  scf.for %i = %n to %n step %n : i32 {
+    %value = simt.load %0[%i] : !simt.array<512 x i32>
+    %1 = simt.alloc : !simt.array<256 x i32>
+    simt.clear %1 : !simt.array<256 x i32>
+  }
+}
+
+// -----
+
+// expected-error @below {{the kernel needs 4112 bytes of shared memory, but the target has 4096}}
+topk.kernel @too_large() {
+  // expected-note @below {{its largest array, of 4112 bytes}}
+  %0 = simt.alloc : !simt.array<1025 x i32>
+}

@@ -1,0 +1,36 @@
+// RUN: topk-opt %s --simt-hoist-clears | FileCheck %s
+
+// CHECK-LABEL: @out_of_the_likely_branch_but_not_the_other
+// CHECK-NEXT: simt.alloc : !simt.array<1 x i32>
+// CHECK-NEXT: simt.clear
+// CHECK: } else {
+// CHECK-NEXT: simt.alloc : !simt.array<2 x i32>
+// CHECK-NEXT: simt.clear
+// CHECK-NEXT: simt.barrier
+topk.kernel @out_of_the_likely_branch_but_not_the_other(%n: i32) {
+  %row = topk.row
+  %test = arith.cmpi ult, %n, %row : i32
+  scf.if %test {
+    %0 = simt.alloc : !simt.array<1 x i32>
+    simt.clear %0 : !simt.array<1 x i32>
+  } else {
+    simt.barrier block
+    %0 = simt.alloc : !simt.array<2 x i32>
+    simt.clear %0 : !simt.array<2 x i32>
+  }
+}
+
+// CHECK-LABEL: @not_out_of_a_loop_nor_past_a_use
+// CHECK: scf.for
+// CHECK-NEXT: simt.alloc
+// CHECK-NEXT: simt.clear
+// CHECK-NEXT: simt.store
+// CHECK-NEXT: simt.clear
+topk.kernel @not_out_of_a_loop_nor_past_a_use(%n: i32) {
+  scf.for %i = %n to %n step %n : i32 {
+    %0 = simt.alloc : !simt.array<1 x i32>
+    simt.clear %0 : !simt.array<1 x i32>
+    simt.store %i, %0[%n] : !simt.array<1 x i32>
+    simt.clear %0 : !simt.array<1 x i32>
+  }
+}

@@ -1,0 +1,74 @@
+// RUN: topk-opt %s --topk-set-schedule="cluster" --simt-insert-barriers | FileCheck %s --implicit-check-not=simt.barrier
+
+!array = !simt.array<8 x i32>
+
+// CHECK-LABEL: @only_between_accesses_that_do_not_commute
+topk.kernel @only_between_accesses_that_do_not_commute(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  // CHECK: simt.clear
+  simt.clear %array : !array
+  // CHECK-NEXT: simt.barrier block
+  %0 = simt.atomic_add %n, %array[%n] : !array
+  // CHECK-COUNT-2: simt.atomic_add
+  %1 = simt.atomic_add %n, %array[%n] : !array
+  // CHECK-NEXT: simt.barrier block
+  %2 = simt.load %array[%n] : !array
+  %3 = simt.load %array[%n] : !array
+}
+
+// CHECK-LABEL: @before_a_clear_that_the_last_round_may_still_read
+topk.kernel @before_a_clear_that_the_last_round_may_still_read(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  scf.for %i = %n to %n step %n : i32 {
+    // CHECK: simt.barrier block
+    // CHECK-NEXT: simt.clear
+    simt.clear %array : !array
+    // CHECK-NEXT: simt.barrier block
+    %0 = simt.load %array[%i] : !array
+  }
+}
+
+// CHECK-LABEL: @between_arrays_that_share_bytes
+topk.kernel @between_arrays_that_share_bytes(%n: i32) {
+  %first = simt.alloc at 0 : !array
+  %apart = simt.alloc at 64 : !array
+  %overlapping = simt.alloc at 16 : !array
+  %0 = simt.atomic_add %n, %first[%n] : !array
+  // CHECK-COUNT-2: simt.atomic_add
+  %1 = simt.atomic_add %n, %apart[%n] : !array
+  // CHECK-NEXT: simt.barrier block
+  %2 = simt.atomic_add %n, %overlapping[%n] : !array
+}
+
+// CHECK-LABEL: @the_other_block_has_started_and_has_not_exited
+topk.kernel @the_other_block_has_started_and_has_not_exited(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  // CHECK: simt.barrier cluster
+  // CHECK-NEXT: simt.load
+  %0 = simt.load %array[%n] in %n : !array
+  // CHECK-NEXT: simt.barrier cluster
+}
+
+// CHECK-LABEL: @outside_a_leader_for_what_other_blocks_wrote
+topk.kernel @outside_a_leader_for_what_other_blocks_wrote(%out: !topk.matrix<i32>, %n: i32) {
+  simt.global_store exclusive %n, %out[%n, %n] : !topk.matrix<i32>
+  // CHECK: simt.barrier cluster
+  // CHECK-NEXT: simt.leader
+  simt.leader {
+    %0 = simt.global_load %out[%n, %n] : !topk.matrix<i32>
+  }
+}
+
+// CHECK-LABEL: @a_branch_settles_its_own_remote_accesses
+topk.kernel @a_branch_settles_its_own_remote_accesses(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  %row = topk.row
+  %test = arith.cmpi ult, %n, %row : i32
+  scf.if %test {
+    // CHECK: simt.barrier cluster
+    %0 = simt.load %array[%n] in %n : !array
+    // CHECK: simt.barrier cluster
+    // CHECK-NEXT: }
+    // CHECK-NEXT: }
+  }
+}

@@ -1,0 +1,119 @@
+// RUN: topk-opt %s --split-input-file --verify-diagnostics
+
+topk.kernel @k() {
+  // expected-error @below {{an array's size must be a positive 'i32'}}
+  %0 = simt.alloc : !simt.array<0 x i32>
+}
+
+// -----
+
+topk.kernel @k() {
+  simt.step (%thread: i32) {
+    // expected-error @below {{needs the whole block, so it cannot be in a step}}
+    simt.barrier block
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k() {
+  // expected-error @below {{region must take 'i32'}}
+  simt.step () {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k() {
+  // expected-error @below {{region must yield ('i64')}}
+  %0 = simt.step -> (i64) (%thread: i32) {
+    simt.yield %thread : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  // expected-error @below {{can yield only scalars}}
+  %0 = simt.step -> (!topk.matrix<f32>) (%thread: i32) {
+    simt.yield %in : !topk.matrix<f32>
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{region must take 'f32', 'i32'}}
+  simt.sweep %set : !topk.set<f32> (%x: f32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  // expected-error @below {{predicate must have no effects}}
+  simt.stream %in[%n][%n to %n] : !topk.matrix<f32>
+  where (%x: f32, %i: i32) {
+    %0 = simt.global_load %in[%n, %i] : !topk.matrix<f32>
+    %1 = arith.cmpf olt, %0, %x : f32
+    simt.yield %1 : i1
+  } do (%x: f32, %i: i32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k() {
+  simt.leader {
+    // expected-error @below {{involves blocks that skip 'simt.leader'}}
+    simt.barrier cluster
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %array = simt.alloc : !simt.array<1 x i32>
+  simt.leader {
+    // expected-error @below {{involves blocks that skip 'simt.leader'}}
+    %0 = simt.load %array[%n] in %n : !simt.array<1 x i32>
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  // expected-error @below {{needs a table that is not empty}}
+  %0 = simt.lookup %n in []
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32, strided>, %n: i32) {
+  // expected-error @below {{needs a matrix whose columns are adjacent}}
+  %0:4 = simt.vector_load %in[%n, %n] + %n : !topk.matrix<f32, strided>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %reads = simt.variable %to : !simt.variable<i64>
+  // expected-error @below {{counts its reads in an 'i32'}}
+  %0 = simt.window %in[%n][%n to %n] reads %reads : !simt.variable<i64> : !topk.matrix<f32>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %true = arith.constant true
+  %array = simt.alloc : !simt.array<8 x i32>
+  // expected-error @below {{needs an array of the set's scores and one of 'i32'}}
+  %0 = simt.cached %set in %array, %array size %n if %true
+      : !topk.set<f32>, !simt.array<8 x i32>, !simt.array<8 x i32>
+}

@@ -1,0 +1,50 @@
+// RUN: topk-opt %s --topk-set-schedule --simt-materialize-buffers | FileCheck %s
+
+// CHECK-LABEL: @the_fallback_skips_to_the_window
+// CHECK-NOT: simt.cached
+// CHECK: scf.if %[[INNER:.*]] {
+// CHECK:   simt.load %{{.*}} : !simt.array<4 x i32>
+// CHECK: } else {
+// CHECK-NOT: simt.load
+// CHECK:   simt.stream cold %arg0{{.*}} where (%[[X:.*]]: i32, %{{.*}}: i32) {
+// CHECK:     arith.cmpi sgt, %[[X]], %arg1
+topk.kernel @the_fallback_skips_to_the_window(%in: !topk.matrix<i32>, %n: i32) {
+  %large = simt.alloc : !simt.array<64 x i32>
+  %small = simt.alloc : !simt.array<4 x i32>
+  %row = topk.row
+  %fits = arith.cmpi ult, %n, %row : i32
+  %window = simt.window %in[%row][%n to %n] : !topk.matrix<i32>
+  %outer = simt.cached %window in %large, %large size %n if %fits
+      : !topk.set<i32>, !simt.array<64 x i32>, !simt.array<64 x i32>
+  %high = topk.filter %outer : !topk.set<i32> (%x: i32, %i: i32) {
+    %0 = arith.cmpi sgt, %x, %n : i32
+    topk.yield %0 : i1
+  }
+  %inner = simt.cached %high in %small, %small size %n if %fits
+      : !topk.set<i32>, !simt.array<4 x i32>, !simt.array<4 x i32>
+  simt.sweep %inner : !topk.set<i32> (%x: i32, %i: i32) {
+    simt.yield
+  }
+}
+
+// CHECK-LABEL: @the_fallback_stops_at_a_resident_ancestor
+// CHECK: scf.if
+// CHECK:   simt.load %{{.*}} : !simt.array<4 x i32>
+// CHECK: } else {
+// CHECK:   simt.load %{{.*}} : !simt.array<64 x i32>
+// CHECK-NOT: simt.stream
+topk.kernel @the_fallback_stops_at_a_resident_ancestor(%in: !topk.matrix<i32>, %n: i32) {
+  %large = simt.alloc : !simt.array<64 x i32>
+  %small = simt.alloc : !simt.array<4 x i32>
+  %row = topk.row
+  %true = arith.constant true
+  %fits = arith.cmpi ult, %n, %row : i32
+  %window = simt.window %in[%row][%n to %n] : !topk.matrix<i32>
+  %outer = simt.cached %window in %large, %large size %n if %true
+      : !topk.set<i32>, !simt.array<64 x i32>, !simt.array<64 x i32>
+  %inner = simt.cached %outer in %small, %small size %n if %fits
+      : !topk.set<i32>, !simt.array<4 x i32>, !simt.array<4 x i32>
+  simt.sweep %inner : !topk.set<i32> (%x: i32, %i: i32) {
+    simt.yield
+  }
+}

@@ -1,0 +1,82 @@
+// RUN: topk-opt %s | topk-opt | FileCheck %s
+// RUN: topk-opt %s --mlir-print-op-generic | topk-opt | FileCheck %s
+
+// CHECK-LABEL: @threads
+topk.kernel @threads(%n: i32) {
+  // CHECK: simt.block{{$}}
+  %block = simt.block
+  // CHECK: simt.blocks
+  %blocks = simt.blocks
+  // CHECK: simt.capacity_limit
+  %limit = simt.capacity_limit
+  // CHECK: simt.barrier cluster
+  simt.barrier cluster
+  // CHECK: simt.leader {
+  simt.leader {
+    // CHECK: simt.step -> (i32) (%[[THREAD:.*]]: i32) {
+    %result = simt.step -> (i32) (%thread: i32) {
+      // CHECK: simt.shuffle %[[THREAD]] xor %arg0
+      %0 = simt.shuffle %thread xor %n
+      %1 = arith.cmpi eq, %0, %n : i32
+      // CHECK: simt.ballot %
+      %2 = simt.ballot %1
+      // CHECK: %[[MAX:.*]] = simt.warp_reduce umax %[[THREAD]]
+      %3 = simt.warp_reduce umax %thread
+      // CHECK: simt.yield %[[MAX]] : i32
+      simt.yield %3 : i32
+    }
+  }
+}
+
+// CHECK-LABEL: @memory
+topk.kernel @memory(%matrix: !topk.matrix<i32>, %n: i32) {
+  // CHECK: %0 = simt.variable %arg1 : !simt.variable<i32>
+  %variable = simt.variable %n : !simt.variable<i32>
+  // CHECK: simt.get %0 : !simt.variable<i32>
+  %0 = simt.get %variable : !simt.variable<i32>
+  // CHECK: simt.set %0 = %arg1 : !simt.variable<i32>
+  simt.set %variable = %n : !simt.variable<i32>
+  // CHECK: %[[A:.*]] = simt.alloc at 16 : !simt.array<4 x i32>
+  %array = simt.alloc at 16 : !simt.array<4 x i32>
+  // CHECK: simt.clear %[[A]] : !simt.array<4 x i32>
+  simt.clear %array : !simt.array<4 x i32>
+  // CHECK: simt.load %[[A]][%arg1] in %arg1 : !simt.array<4 x i32>
+  %1 = simt.load %array[%n] in %n : !simt.array<4 x i32>
+  // CHECK: simt.store exclusive %arg1, %[[A]][%arg1] : !simt.array<4 x i32>
+  simt.store exclusive %n, %array[%n] : !simt.array<4 x i32>
+  // CHECK: simt.atomic_add %arg1, %[[A]][%arg1] : !simt.array<4 x i32>
+  %2 = simt.atomic_add %n, %array[%n] : !simt.array<4 x i32>
+  // CHECK: simt.lookup %arg1 in [2, 3, 5]
+  %3 = simt.lookup %n in [2, 3, 5]
+  // CHECK: simt.address %arg0[%arg1, %arg1] : !topk.matrix<i32>
+  %4 = simt.address %matrix[%n, %n] : !topk.matrix<i32>
+  // CHECK: simt.global_load %arg0[%arg1, %arg1] : !topk.matrix<i32>
+  %5 = simt.global_load %matrix[%n, %n] : !topk.matrix<i32>
+  // CHECK: simt.vector_load %arg0[%arg1, %arg1] + %arg1 : !topk.matrix<i32>
+  %6:4 = simt.vector_load %matrix[%n, %n] + %n : !topk.matrix<i32>
+  // CHECK: simt.global_store %arg1, %arg0[%arg1, %arg1] : !topk.matrix<i32>
+  simt.global_store %n, %matrix[%n, %n] : !topk.matrix<i32>
+}
+
+// CHECK-LABEL: @sweeps
+topk.kernel @sweeps(%in: !topk.matrix<i32>, %n: i32) {
+  %true = arith.constant true
+  %array = simt.alloc : !simt.array<4 x i32>
+  // CHECK: %[[WINDOW:.*]] = simt.window %arg0[%arg1][%arg1 to %arg1] : !topk.matrix<i32>
+  %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
+  // CHECK: %[[SET:.*]] = simt.cached %[[WINDOW]] in %0, %0 size %arg1 if %true
+  %set = simt.cached %window in %array, %array size %n if %true
+      : !topk.set<i32>, !simt.array<4 x i32>, !simt.array<4 x i32>
+  // CHECK: simt.sweep %[[SET]] : !topk.set<i32> (%{{.*}}: i32, %{{.*}}: i32) {
+  simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
+    simt.yield
+  }
+  // CHECK: simt.stream cold %arg0[%arg1][%arg1 to %arg1] : !topk.matrix<i32> where (
+  // CHECK: } do (
+  simt.stream cold %in[%n][%n to %n] : !topk.matrix<i32>
+  where (%x: i32, %i: i32) {
+    simt.yield %true : i1
+  } do (%x: i32, %i: i32) {
+    simt.yield
+  }
+}

@@ -1,0 +1,91 @@
+// RUN: topk-opt %s --split-input-file --verify-diagnostics
+
+topk.kernel @k() {
+  // expected-error @below {{needs one or more outputs, each with its padding}}
+  %0 = "topk.sink"() ({
+  ^bb0(%x: f32, %i: i32):
+    topk.yield
+  }) : () -> !topk.sink<f32>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  // expected-error @below {{cannot pad an output of 'i32' with 'i64'}}
+  %sink = topk.sink %out : !topk.matrix<i32> pad %to : i64 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  // expected-error @below {{region must yield 'i32'}}
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %x : f32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<f32>, %pad: f32) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %sink = topk.sink %out : !topk.matrix<f32> pad %pad : f32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %x : f32
+  }
+  // expected-error @below {{needs a sink whose first output holds integers}}
+  topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  topk.append %set to %sink : !topk.set<f32>
+  // expected-error @below {{must be the sink's only sort, and come before any append}}
+  topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  %other = topk.map %set : !topk.set<f32> -> !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %x : f32
+  }
+  // expected-error @below {{is not a subset of the one that it is sorted over}}
+  topk.append %other to %sink : !topk.set<f32>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // expected-error @below {{region must yield an 'i16', 'i32' or 'i64' key}}
+  topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %x : f32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  // expected-error @below {{needs a trace of 'i32'}}
+  topk.note 1 to %in : !topk.matrix<f32>
+}

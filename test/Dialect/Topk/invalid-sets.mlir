@@ -1,0 +1,168 @@
+// RUN: topk-opt %s --allow-unregistered-dialect --split-input-file --verify-diagnostics
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-note @below {{it is in this op's entry region}}
+  %0 = topk.map %set : !topk.set<f32> -> !topk.set<i32> (%x: f32, %i: i32) {
+    // expected-error @below {{acts on the whole row, so it cannot depend on one entry}}
+    %1 = topk.count %set : !topk.set<f32>
+    topk.yield %1 : i32
+  }
+}
+
+// -----
+
+topk.kernel @k() {
+  // expected-error @below {{must end an entry region}}
+  topk.yield
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{region must take a score of type 'f32' and an 'i32' index}}
+  %0 = topk.map %set : !topk.set<f32> -> !topk.set<i32> (%i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{region must end in 'topk.yield'}}
+  %0 = topk.map %set : !topk.set<f32> -> !topk.set<i32> (%x: f32, %i: i32) {
+    "test.end"() : () -> ()
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %0 = topk.map %set : !topk.set<f32> -> !topk.set<i32> (%x: f32, %i: i32) {
+    // expected-error @below {{has effects, but an entry region may be evaluated any number of times}}
+    %1 = simt.shuffle %i up %i
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{region must yield 'f32'}}
+  %0 = topk.map %set : !topk.set<f32> -> !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{region must yield 'i1'}}
+  %0 = topk.filter %set : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{region must yield an 'i16', 'i32' or 'i64' key}}
+  %0 = topk.best %n of %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %x : f32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{region must yield 'i32', 'i32'}}
+  %0 = topk.histogram %set : !topk.set<f32> -> !topk.bins<8 x i32> (%x: f32, %i: i32) {
+    topk.yield %i, %to : i32, i64
+  }
+}
+
+// -----
+
+// expected-error @below {{a histogram has 1 to 1024 bins, not 1025}}
+topk.kernel @k(%bins: !topk.bins<1025 x i32>) {
+}
+
+// -----
+
+// expected-error @below {{a histogram has 1 to 1024 bins, not 0}}
+topk.kernel @k(%sums: !topk.sums<0 x i32>) {
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  // expected-error @below {{needs floating-point scores}}
+  %0:3 = topk.estimate %n of %set : !topk.set<i32>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{must be signless integer}}
+  %0 = topk.reduce add %set : !topk.set<f32>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{needs the result of a 'topk.compact'}}
+  %0 = topk.resident %set : !topk.set<f32>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{needs the result of a 'topk.compact'}}
+  %0 = topk.nth %n of %set : !topk.set<f32> -> i64 (%x: f32, %i: i32) {
+    topk.yield %to : i64
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // expected-error @below {{needs the result of a 'topk.compact'}}
+  topk.if_fits %set : !topk.set<f32> (%a: !topk.set<f32>) {
+  } else (%b: !topk.set<f32>) {
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %kept = topk.compact %set : !topk.set<f32>
+  // expected-error @below {{regions must take the set as their one argument}}
+  topk.if_fits %kept : !topk.set<f32> () {
+  } else () {
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %kept = topk.compact %set : !topk.set<f32>
+  // expected-error @below {{must be the last thing that the kernel does}}
+  topk.if_fits %kept : !topk.set<f32> (%a: !topk.set<f32>) {
+  } else (%b: !topk.set<f32>) {
+  }
+  %0 = topk.row
+}

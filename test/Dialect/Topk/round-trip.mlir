@@ -1,0 +1,115 @@
+// RUN: topk-opt %s | topk-opt | FileCheck %s
+// RUN: topk-opt %s --mlir-print-op-generic | topk-opt | FileCheck %s
+
+// CHECK-LABEL: topk.kernel @scheduled(%arg0: !topk.matrix<bf16, strided>, %arg1: f64)
+// CHECK-SAME: schedule<threads = 64, loads = 2, capacity = 8, sort_capacity = 4, resident_blocks = 3, cluster = true>
+// CHECK-SAME: target<sm = 90, shared_bytes = 1024> shared_bytes 16 {
+topk.kernel @scheduled(%in: !topk.matrix<bf16, strided>, %x: f64)
+    schedule<threads = 64, loads = 2, capacity = 8, sort_capacity = 4,
+             resident_blocks = 3, cluster = true>
+    target<sm = 90, shared_bytes = 1024> shared_bytes 16 {
+}
+
+// CHECK-LABEL: @scalars
+topk.kernel @scalars(%in: !topk.matrix<f32>, %x: f32, %i: i32) {
+  // CHECK: %0 = topk.row
+  %row = topk.row
+  // CHECK: topk.rows %arg0 : !topk.matrix<f32>
+  %rows = topk.rows %in : !topk.matrix<f32>
+  // CHECK: topk.columns %arg0 : !topk.matrix<f32>
+  %columns = topk.columns %in : !topk.matrix<f32>
+  // CHECK: topk.gather %arg0[%0, %arg2] else %arg1 : !topk.matrix<f32>
+  %element = topk.gather %in[%row, %i] else %x : !topk.matrix<f32>
+  // CHECK: %[[KEY:.*]] = topk.key %arg1 nan low : f32
+  %key = topk.key %x nan low : f32
+  // CHECK: topk.from_key %[[KEY]] : f32
+  %score = topk.from_key %key : f32
+  // CHECK: topk.rank %[[KEY]], %arg2 ties high : i32
+  %rank = topk.rank %key, %i ties high : i32
+}
+
+// CHECK-LABEL: @sets
+topk.kernel @sets(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  // CHECK: %[[SET:.*]], %{{.*}}, %{{.*}} = topk.load %arg0[%arg1][%arg2 to %arg2] : !topk.matrix<f32>
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // CHECK: topk.slice %[[SET]][%arg1 to %arg1] : !topk.set<f32>
+  %slice = topk.slice %set[%n to %n] : !topk.set<f32>
+  // CHECK: %[[MAP:.*]] = topk.map %[[SET]] : !topk.set<f32> -> !topk.set<i32> (%{{.*}}: f32, %[[I:.*]]: i32) {
+  // CHECK-NEXT: topk.yield %[[I]] : i32
+  %map = topk.map %set : !topk.set<f32> -> !topk.set<i32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // CHECK: topk.filter %[[SET]] : !topk.set<f32> (%{{.*}}: f32, %{{.*}}: i32) {
+  %filter = topk.filter %set : !topk.set<f32> (%x: f32, %i: i32) {
+    %0 = arith.cmpi slt, %i, %n : i32
+    topk.yield %0 : i1
+  }
+  // CHECK: topk.compact %[[SET]] : !topk.set<f32>
+  %compact = topk.compact %set : !topk.set<f32>
+  // CHECK: topk.compact %[[SET]] expect 8 : !topk.set<f32>
+  %few = topk.compact %set expect 8 : !topk.set<f32>
+  // CHECK: topk.first %arg1 of %[[SET]] from high : !topk.set<f32>
+  %first = topk.first %n of %set from high : !topk.set<f32>
+  // CHECK: topk.best %arg1 of %[[SET]] ties low : !topk.set<f32> (
+  %best = topk.best %n of %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // CHECK: topk.count %[[SET]] : !topk.set<f32>
+  %count = topk.count %set : !topk.set<f32>
+  // CHECK: topk.reduce smax %[[MAP]] : !topk.set<i32>
+  %last = topk.reduce smax %map : !topk.set<i32>
+  // CHECK: topk.estimate %arg1 of %[[SET]] : !topk.set<f32>
+  %threshold, %low, %high = topk.estimate %n of %set : !topk.set<f32>
+  // CHECK: %[[BINS:.*]] = topk.histogram %[[SET]] : !topk.set<f32> -> !topk.bins<100 x i64> (
+  %bins = topk.histogram %set : !topk.set<f32> -> !topk.bins<100 x i64> (%x: f32, %i: i32) {
+    topk.yield %i, %to : i32, i64
+  }
+  // CHECK: %[[SUMS:.*]] = topk.scan %[[BINS]] : !topk.bins<100 x i64>
+  %sums = topk.scan %bins : !topk.bins<100 x i64>
+  // CHECK: topk.search %[[SUMS]] for %arg2 : !topk.sums<100 x i64>
+  %bin, %before, %inside = topk.search %sums for %to : !topk.sums<100 x i64>
+}
+
+// CHECK-LABEL: @outputs
+topk.kernel @outputs(%in: !topk.matrix<f32>, %indices: !topk.matrix<i32>,
+                     %copy: !topk.matrix<f32>, %trace: !topk.matrix<i32>,
+                     %n: i32, %to: i64, %y: f32) {
+  // CHECK: %[[SET:.*]], %{{.*}}, %{{.*}} = topk.load
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  // CHECK: %[[OUT:.*]] = topk.sink %arg1 : !topk.matrix<i32> pad %arg4 : i32 -> !topk.sink<f32> (
+  %out = topk.sink %indices : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // CHECK: topk.sort %[[OUT]] over %[[SET]] ties high : !topk.set<f32> (
+  topk.sort %out over %set ties high : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // CHECK: topk.append %[[SET]] to %[[OUT]] : !topk.set<f32>
+  topk.append %set to %out : !topk.set<f32>
+  // CHECK: topk.store %[[SET]] to %arg2 : !topk.matrix<f32>
+  topk.store %set to %copy : !topk.matrix<f32>
+  // CHECK: topk.write %arg6 to %arg2[%arg4] : !topk.matrix<f32>
+  topk.write %y to %copy[%n] : !topk.matrix<f32>
+  // CHECK: topk.note 7 to %arg3 : !topk.matrix<i32>
+  topk.note 7 to %trace : !topk.matrix<i32>
+}
+
+// CHECK-LABEL: @internal
+topk.kernel @internal(%in: !topk.matrix<i64>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i64>
+  // CHECK: %[[SET:.*]] = topk.compact
+  %kept = topk.compact %set : !topk.set<i64>
+  // CHECK: topk.locate %arg1 of %[[SET]] from low : !topk.set<i64>
+  %from, %until, %found = topk.locate %n of %kept from low : !topk.set<i64>
+  // CHECK: topk.resident %[[SET]] : !topk.set<i64>
+  %here = topk.resident %kept : !topk.set<i64>
+  // CHECK: topk.if_fits %[[SET]] : !topk.set<i64> (%[[FITS:.*]]: !topk.set<i64>) {
+  topk.if_fits %kept : !topk.set<i64> (%fits: !topk.set<i64>) {
+    // CHECK: topk.nth %arg1 of %[[FITS]] : !topk.set<i64> -> i64 (
+    %bound = topk.nth %n of %fits : !topk.set<i64> -> i64 (%x: i64, %i: i32) {
+      topk.yield %x : i64
+    }
+  // CHECK: } else (%{{.*}}: !topk.set<i64>) {
+  } else (%overflowed: !topk.set<i64>) {
+  }
+}

@@ -1,0 +1,34 @@
+// RUN: topk-opt %s --topk-split-on-chip | FileCheck %s
+
+// CHECK-LABEL: @splits_after_the_last_sweep_of_the_window
+// CHECK: %[[KEPT:.*]] = topk.compact
+// CHECK: topk.store %result
+// CHECK-NEXT: topk.if_fits %[[KEPT]] : !topk.set<i32> (%[[FITS:.*]]: !topk.set<i32>) {
+// CHECK-NEXT:   %[[VIEW:.*]] = topk.slice %[[FITS]]
+// CHECK-NEXT:   topk.store %[[VIEW]]
+// CHECK-NEXT: } else (%[[OVERFLOWED:.*]]: !topk.set<i32>) {
+// CHECK-NEXT:   %[[VIEW:.*]] = topk.slice %[[OVERFLOWED]]
+// CHECK-NEXT:   topk.store %[[VIEW]]
+topk.kernel @splits_after_the_last_sweep_of_the_window(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %kept = topk.compact %set : !topk.set<i32>
+  %view = topk.slice %kept[%n to %end] : !topk.set<i32>
+  topk.store %set to %out : !topk.matrix<i32>
+  topk.store %view to %out : !topk.matrix<i32>
+}
+
+// CHECK-LABEL: @splits_only_the_branch_that_leaves_the_window
+// CHECK: scf.if
+// CHECK-NEXT: topk.if_fits
+// CHECK: } else {
+// CHECK-NOT: topk.if_fits
+topk.kernel @splits_only_the_branch_that_leaves_the_window(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %kept = topk.compact %set : !topk.set<i32>
+  %test = arith.cmpi slt, %n, %end : i32
+  scf.if %test {
+    topk.store %kept to %out : !topk.matrix<i32>
+  } else {
+    topk.store %set to %out : !topk.matrix<i32>
+  }
+}
