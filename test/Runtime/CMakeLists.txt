@@ -1,0 +1,30 @@
+# Tests of the runtime that need no compiler, emulator or GPU.
+
+add_subdirectory(../Support Support)
+
+add_executable(topk-runtime-tests
+  Libraries.cpp
+  Planner.cpp
+  Reference.cpp
+  Validation.cpp)
+target_link_libraries(topk-runtime-tests PRIVATE
+  topk-test-main topk-test-support)
+topk_add_test(runtime topk-runtime-tests)
+
+# A program that is linked to this gets it when the runtime asks for the driver.
+# It has a directory of its own, so that no other program can find it.
+add_library(topk-mock-driver SHARED MockDriver.cpp)
+set_target_properties(topk-mock-driver PROPERTIES
+  OUTPUT_NAME cuda
+  SOVERSION 1
+  CXX_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock)
+target_include_directories(topk-mock-driver PRIVATE
+  ${PROJECT_SOURCE_DIR}/runtime)
+
+add_executable(topk-driver-tests CudaDevice.cpp)
+target_link_libraries(topk-driver-tests PRIVATE
+  topk-mock-driver topk-runtime topk-test-main)
+# An RPATH, unlike a RUNPATH, comes before a real driver in LD_LIBRARY_PATH.
+target_link_options(topk-driver-tests PRIVATE LINKER:--disable-new-dtags)
+topk_add_test(driver topk-driver-tests)

@@ -1,0 +1,134 @@
+// The CUDA device against a mock driver: its limits, launches and errors.
+
+#include "CudaDevice.h"
+#include "DeviceBuffer.h"
+#include "MockDriver.h"
+#include "Support/Errors.h"
+
+#include <array>
+
+using namespace topk;
+using namespace topk::test;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using testing::ThrowsMessage;
+
+/// Makes every call that a selection does.
+static void useDevice() {
+  std::unique_ptr<Device> device = createCudaDevice();
+  DeviceBuffer buffer(*device, std::array<std::byte, 4>{});
+  device->load({.name = "probe"})->launch({.rows = 1});
+  device->synchronize(nullptr);
+  buffer.download();
+}
+
+namespace {
+
+class CudaDevice : public testing::Test {
+protected:
+  void SetUp() override { mock = {}; }
+  void TearDown() override { EXPECT_EQ(mock.held, 0) << "a resource leaked"; }
+
+  MockDriver &mock = mockDriver();
+};
+
+TEST_F(CudaDevice, ADriverWithoutAGpuIsUnavailable) {
+  mock.failures["cuInit"] = 100;
+  EXPECT_THAT(useDevice,
+              failsWith(ErrorKind::Unavailable, "cuInit failed: MOCK_ERROR"));
+}
+
+TEST_F(CudaDevice, AMissingOrdinalIsUnavailable) {
+  EXPECT_THAT([] { createCudaDevice(1); },
+              failsWith(ErrorKind::Unavailable, "there is no GPU 1"));
+}
+
+TEST_F(CudaDevice, AnOldGpuIsUnavailable) {
+  mock.limits.target.sm = 75;
+  EXPECT_THAT(useDevice, failsWith(ErrorKind::Unavailable,
+                                   "Mock GPU is sm_75, and topk needs sm_80"));
+}
+
+TEST_F(CudaDevice, AnUnknownGpuGetsTheArchitectureBeforeIt) {
+  mock.limits = {{103, 232448}, 160, 8};
+  DeviceLimits limits = createCudaDevice()->limits();
+  EXPECT_EQ(limits.target, (Target{100, 232448}));
+  EXPECT_EQ(limits.multiprocessors, 160);
+  EXPECT_EQ(limits.maxClusterSize, 8);
+}
+
+TEST_F(CudaDevice, ACeilingLowersTheLimitsAndIsEnforced) {
+  auto device = createCudaDevice(0, typicalLimits(*findArchitecture(89)));
+  EXPECT_EQ(device->limits().target, (Target{89, 101376}));
+  EXPECT_EQ(device->limits().maxClusterSize, 1);
+  EXPECT_THAT([&] { device->load({.sharedBytes = 101377}); },
+              failsWith(ErrorKind::Device, "the limit is 101376"));
+}
+
+TEST_F(CudaDevice, ALaunchHasAClusterForEachRow) {
+  using Kind = cuda::LaunchAttribute::Kind;
+  std::unique_ptr<Device> device = createCudaDevice();
+  device
+      ->load({.threads = 512,
+              .sharedBytes = 4096,
+              .cluster = true,
+              .dependentLaunch = true})
+      ->launch({.rows = 5, .clusterSize = 3, .stream = &mock});
+  EXPECT_THAT(mock.launch.grid, ElementsAre(15, 1, 1));
+  EXPECT_THAT(mock.launch.block, ElementsAre(512, 1, 1));
+  EXPECT_EQ(mock.launch.sharedBytes, 4096U);
+  EXPECT_EQ(mock.launch.stream, &mock);
+  ASSERT_EQ(mock.launchAttributes.size(), 2U);
+  EXPECT_EQ(mock.launchAttributes[0].kind, Kind::ClusterDimension);
+  EXPECT_EQ(mock.launchAttributes[0].value[0], 3U);
+  EXPECT_EQ(mock.launchAttributes[1].kind,
+            Kind::ProgrammaticStreamSerialization);
+}
+
+TEST_F(CudaDevice, APlainLaunchHasNoAttributes) {
+  useDevice();
+  EXPECT_THAT(mock.launch.grid, ElementsAre(1, 1, 1));
+  EXPECT_TRUE(mock.launchAttributes.empty());
+}
+
+TEST_F(CudaDevice, EveryFailedCallIsNamed) {
+  for (std::string call :
+       {"cuDeviceGetCount", "cuDeviceGet", "cuDeviceGetName",
+        "cuDeviceGetAttribute", "cuDevicePrimaryCtxRetain",
+        "cuCtxPushCurrent_v2", "cuMemAlloc_v2", "cuMemcpyHtoD_v2",
+        "cuMemcpyDtoH_v2", "cuStreamSynchronize"}) {
+    mock.failures = {{call, 1}};
+    EXPECT_THAT(useDevice, failsWith(ErrorKind::Device, call + " failed"));
+  }
+}
+
+TEST_F(CudaDevice, AFailureWithAKernelNamesItToo) {
+  for (std::string call : {"cuModuleLoadDataEx", "cuModuleGetFunction",
+                           "cuFuncSetAttribute", "cuLaunchKernelEx"}) {
+    mock.failures = {{call, 1}};
+    EXPECT_THAT(useDevice, failsWith(ErrorKind::Device,
+                                     call + " failed for kernel probe"));
+  }
+}
+
+TEST_F(CudaDevice, RefusedPtxComesWithTheLog) {
+  mock.failures["cuModuleLoadDataEx"] = 218;
+  EXPECT_THAT(useDevice, failsWith(ErrorKind::Device, "the assembler's log"));
+}
+
+TEST_F(CudaDevice, OnlyStickyErrorsAskForARestart) {
+  auto asksForRestart =
+      AllOf(HasSubstr("context is lost"), HasSubstr("must restart"));
+  for (int status : {700, 702, 710, 714, 719}) {
+    mock.failures["cuLaunchKernelEx"] = status;
+    EXPECT_THAT(useDevice, ThrowsMessage<Error>(asksForRestart)) << status;
+  }
+  for (int status : {2, 701, 713, 720}) {
+    mock.failures["cuLaunchKernelEx"] = status;
+    EXPECT_THAT(useDevice, ThrowsMessage<Error>(Not(asksForRestart))) << status;
+  }
+}
+
+} // namespace

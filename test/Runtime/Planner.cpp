@@ -1,0 +1,85 @@
+// The planner's plans fit every device, whatever the shape.
+
+#include "Planner.h"
+
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <limits>
+#include <set>
+#include <vector>
+
+using namespace topk;
+
+constexpr int32_t kMost = std::numeric_limits<int32_t>::max();
+
+static std::vector<DeviceLimits> devices() {
+  std::vector<DeviceLimits> all = {{{90, 232448}, 1, 8},
+                                   {{90, 232448}, 132, 1},
+                                   {{90, 101376}, 48, 3},
+                                   {{80, 48 * 1024}, 14, 1}};
+  for (const Architecture &architecture : kArchitectures)
+    all.push_back(typicalLimits(architecture));
+  return all;
+}
+
+static std::vector<Shape> shapes() {
+  std::vector<Shape> all;
+  for (int32_t rows : {0, 1, 3, 8, 64, 132, 133, 16384, kMost})
+    for (int32_t columns :
+         {0, 1, 256, 4096, 4097, 65536, 248320, 1 << 24, kMost})
+      for (int32_t k : {1, 16, 512, 2048, 2049, 100000, kMost})
+        all.push_back({rows, columns, k});
+  return all;
+}
+
+static void assertFits(const SelectOptions &options, const Shape &shape,
+                       const DeviceLimits &limits) {
+  auto [schedule, clusterSize] = planSelect(options, shape, limits);
+  ASSERT_TRUE(std::has_single_bit<unsigned>(schedule.threads));
+  ASSERT_GE(schedule.threads, 32);
+  ASSERT_LE(schedule.threads, 1024);
+  ASSERT_TRUE(schedule.loads == 1 || schedule.loads == 2 ||
+              schedule.loads == 4);
+  ASSERT_GE(schedule.residentBlocks, 1);
+
+  ASSERT_GE(clusterSize, 1);
+  ASSERT_LE(clusterSize, limits.maxClusterSize);
+  ASSERT_EQ(schedule.cluster, clusterSize > 1);
+  ASSERT_LE(int64_t{shape.rows} * clusterSize, kMost);
+
+  ASSERT_GE(schedule.capacity, 0);
+  ASSERT_GE(schedule.sortCapacity, 0);
+  int64_t entryBytes = byteSize(options.scoreType) + int64_t{sizeof(int32_t)};
+  ASSERT_LT((schedule.capacity + schedule.sortCapacity) * entryBytes,
+            limits.target.sharedBytes);
+}
+
+TEST(Planner, PlansFitTheDevice) {
+  for (const DeviceLimits &limits : devices())
+    for (ElementType type : {ElementType::F16, ElementType::BF16,
+                             ElementType::F32, ElementType::F64})
+      for (Order order : {Order::Any, Order::Index, Order::Value})
+        for (const Shape &shape : shapes())
+          ASSERT_NO_FATAL_FAILURE(
+              assertFits({.scoreType = type, .order = order}, shape, limits))
+              << shape.rows << " x " << shape.columns << ", k = " << shape.k
+              << ", " << byteSize(type) << "-byte scores, sm_"
+              << limits.target.sm << " with " << limits.target.sharedBytes;
+}
+
+TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {
+  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  EXPECT_GT(planSelect({}, {8, 248320, 16}, limits).clusterSize, 1);
+  EXPECT_EQ(planSelect({}, {2048, 131072, 2048}, limits).clusterSize, 1);
+  EXPECT_EQ(planSelect({}, {8, 256, 8}, limits).clusterSize, 1);
+}
+
+TEST(Planner, AServingEngineNeedsFewKernels) {
+  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  std::set<Schedule> schedules;
+  for (int32_t rows = 1; rows <= 1024; ++rows)
+    for (int32_t columns = 1000; columns <= 131072; columns += 1000)
+      schedules.insert(planSelect({}, {rows, columns, 2048}, limits).schedule);
+  EXPECT_LE(schedules.size(), 16U);
+}

@@ -1,0 +1,141 @@
+// A bad call is refused by name, before anything reaches the device.
+
+#include "Selector.h"
+#include "Support/Errors.h"
+
+#include <array>
+#include <limits>
+
+using namespace topk;
+using namespace topk::test;
+using testing::Return;
+
+namespace {
+
+class MockDevice : public Device {
+public:
+  MOCK_METHOD(std::string, name, (), (const, override));
+  MOCK_METHOD(CodeFormat, codeFormat, (), (const, override));
+  MOCK_METHOD(DeviceLimits, limits, (), (const, override));
+  MOCK_METHOD(std::unique_ptr<LoadedKernel>, load, (const Binary &),
+              (override));
+  MOCK_METHOD(void *, allocate, (size_t), (override));
+  void release(void *) noexcept override {}
+  MOCK_METHOD(void, upload, (void *, const void *, size_t), (override));
+  MOCK_METHOD(void, download, (void *, const void *, size_t), (override));
+  MOCK_METHOD(void, synchronize, (Stream), (override));
+};
+
+/// Each test spoils a call that is otherwise valid.
+class Validation : public testing::Test {
+protected:
+  MatrixRef matrix(int32_t rows, int32_t columns) {
+    return denseMatrix(memory.data(), rows, columns);
+  }
+
+  void select() {
+    testing::StrictMock<MockDevice> device;
+    EXPECT_CALL(device, limits).WillRepeatedly(Return(limits));
+    Selector(device).select(options, arguments, nullptr, overrides);
+  }
+
+  void expectRefused(const std::string &text) {
+    EXPECT_THAT([&] { select(); }, isRefused(text));
+    arguments = valid;
+    options = {};
+  }
+
+  std::array<int64_t, 1> memory{};
+  const SelectArguments valid{.scores = matrix(2, 100),
+                              .indices = matrix(2, 8)};
+  SelectArguments arguments = valid;
+  SelectOptions options;
+  Overrides overrides;
+  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+};
+
+TEST_F(Validation, ZeroRowsLaunchNothing) {
+  arguments = {.scores = denseMatrix(nullptr, 0, 100),
+               .indices = denseMatrix(nullptr, 0, 8)};
+  EXPECT_NO_THROW(select());
+}
+
+TEST_F(Validation, KBelowOne) {
+  arguments.indices.columns = 0;
+  expectRefused("k (the width of indices) must be at least 1, but is 0");
+  arguments.indices.columns = -3;
+  expectRefused("k (the width of indices) must be at least 1, but is -3");
+}
+
+TEST_F(Validation, Types) {
+  options.scoreType = ElementType::I32;
+  expectRefused("scoreType must be a floating-point type");
+  options.boundType = ElementType::F32;
+  expectRefused("boundType must be an integer type");
+  options.indexType = ElementType::F64;
+  expectRefused("indexType must be an integer type");
+}
+
+TEST_F(Validation, Shapes) {
+  arguments.scores.columns = -1;
+  expectRefused("scores has a negative extent");
+  arguments.indices.rows = 3;
+  expectRefused("indices must be 2 x 8, but is 3 x 8");
+  arguments.starts = matrix(1, 1);
+  expectRefused("starts must be 2 x 1");
+  arguments.limits = matrix(2, 2);
+  expectRefused("limits must be 2 x 1");
+  arguments.values = matrix(2, 7);
+  expectRefused("values must be 2 x 8");
+  arguments.counts = matrix(0, 0);
+  expectRefused("counts must be 2 x 1");
+  arguments.trace = matrix(2, 1);
+  expectRefused("trace must be 2 x 4");
+}
+
+TEST_F(Validation, Pointers) {
+  arguments.scores.data = nullptr;
+  expectRefused("scores is a null pointer");
+  arguments.indices.data = nullptr;
+  expectRefused("indices is a null pointer");
+  arguments.scores.data = reinterpret_cast<char *>(memory.data()) + 2;
+  expectRefused("scores is not aligned to its 4-byte elements");
+}
+
+TEST_F(Validation, Strides) {
+  arguments.scores.columnStride = 2;
+  expectRefused("needs the stridedColumns option");
+  arguments.scores.rowStride = std::numeric_limits<int64_t>::min();
+  expectRefused("scores has strides that reach beyond the address space");
+  arguments.indices.columnStride = 2;
+  expectRefused("indices must have a column stride of 1");
+  arguments.indices.rowStride = 7;
+  expectRefused("indices has rows that overlap");
+}
+
+TEST_F(Validation, TheKthScoreNeedsBothItsOptionAndItsMatrix) {
+  options.kthScore = true;
+  expectRefused("kth must be 2 x 1");
+  arguments.kth = matrix(2, 1);
+  expectRefused("kth needs the kthScore option");
+}
+
+TEST_F(Validation, ANegativeCapacity) {
+  overrides.capacity = -1;
+  expectRefused("capacity must not be negative");
+}
+
+TEST_F(Validation, Plans) {
+  overrides.plan = Plan{{}, 0};
+  expectRefused("clusterSize must be at least 1");
+  overrides.plan = Plan{{}, 2};
+  expectRefused("the schedule is for one block");
+
+  overrides.plan = Plan{{.cluster = true}, 8};
+  arguments.scores.rows = arguments.indices.rows = 1 << 28;
+  expectRefused("blocks do not fit a grid");
+  limits.maxClusterSize = 1;
+  expectRefused("the device has none");
+}
+
+} // namespace
