@@ -1,0 +1,18 @@
+# Tests of the file readers, and of the `topk` command as a user runs it.
+
+add_subdirectory(../Support Support)
+
+add_executable(topk-command-tests
+  CommandTest.cpp
+  Errors.cpp
+  Explain.cpp
+  Files.cpp
+  Progress.cpp
+  Readers.cpp
+  Select.cpp)
+target_compile_definitions(topk-command-tests PRIVATE
+  TOPK_COMMAND="$<TARGET_FILE:topk-command>"
+  TOPK_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+target_link_libraries(topk-command-tests PRIVATE topk-formats topk-test-main)
+add_dependencies(topk-command-tests topk-command)
+topk_add_test(command topk-command-tests)

@@ -1,0 +1,44 @@
+// `topk explain`: the plan, and each stage of a compilation.
+
+#include "CommandTest.h"
+
+using namespace topk::test;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+namespace {
+
+class Explain : public CommandTest {
+protected:
+  std::string explain(const std::string &options) {
+    return succeed("explain --rows 8 --cols 248320 -k 16 " + options).out;
+  }
+};
+
+TEST_F(Explain, ThePlanFollowsTheArchitecture) {
+  EXPECT_THAT(explain("--dtype bf16"),
+              AllOf(HasSubstr("8 x 248320 bf16"), HasSubstr("sm_90"),
+                    HasSubstr("as a cluster"), HasSubstr("of 232448 bytes")));
+  EXPECT_THAT(explain("--arch sm_89"),
+              AllOf(Not(HasSubstr("cluster")), HasSubstr("of 101376 bytes")));
+}
+
+TEST_F(Explain, EmitPrintsOneStageAlone) {
+  for (auto [stage, mark] :
+       {std::pair{"topk", "topk.histogram"}, std::pair{"simt", "simt."},
+        std::pair{"nvvm", "nvvm."}, std::pair{"llvm", "@llvm.nvvm."},
+        std::pair{"ptx", ".target sm_90"}})
+    EXPECT_THAT(explain(std::string("--emit ") + stage),
+                AllOf(HasSubstr(mark), Not(HasSubstr("blocks per row"))));
+}
+
+TEST_F(Explain, ADependentLaunchLoadsNothingEarly) {
+  std::string ptx = explain("--emit ptx");
+  size_t wait = ptx.find("griddepcontrol.wait");
+  ASSERT_NE(wait, std::string::npos);
+  EXPECT_GT(ptx.find("ld.global"), wait);
+  EXPECT_EQ(ptx.find("ld.global.nc"), std::string::npos);
+}
+
+} // namespace

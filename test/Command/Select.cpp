@@ -1,0 +1,91 @@
+// `topk select`, from a file through the compiler and the emulator to a file.
+
+#include "CommandTest.h"
+
+#include <limits>
+
+using namespace topk::test;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+namespace {
+
+class Select : public CommandTest {
+protected:
+  void expectIndices(const std::string &arguments, const std::string &shape,
+                     const std::vector<int32_t> &indices) {
+    EXPECT_EQ(succeed("select " + arguments + " --check -o i.npy").out, "");
+    EXPECT_EQ(read("i.npy"), npy("<i4", shape, bytesOf(indices)));
+  }
+};
+
+TEST_F(Select, PrintsATableAndSaysThatItEmulates) {
+  Outcome outcome = succeed("select scores.npy -k 2");
+  EXPECT_EQ(outcome.out, "  row       index  value\n"
+                         "    0           1  9\n"
+                         "    0           3  9\n"
+                         "    1           1  nan\n"
+                         "    1           5  8\n");
+  EXPECT_THAT(outcome.err, HasSubstr("using the CPU emulator"));
+}
+
+TEST_F(Select, TheOrderingOptionsReachTheKernel) {
+  expectIndices("scores.npy -k 3 --order index", "(2, 3)", {1, 3, 5, 0, 1, 5});
+  expectIndices("scores.npy -k 3 --order value --ties high --nan low", "(2, 3)",
+                {3, 1, 5, 5, 0, 3});
+  expectIndices("scores.npy -k 2 --order value --smallest --arch sm_80",
+                "(2, 2)", {0, 2, 2, 4});
+}
+
+TEST_F(Select, WindowsAndPaddingPastTheWidth) {
+  write("starts.npy", npy("<i8", "(2,)", bytesOf<int64_t>({2, -1})));
+  write("lengths.npy", npy("<i4", "(2,)", bytesOf<int32_t>({3, 2})));
+  expectIndices("scores.npy -k 7 --starts starts.npy --lengths lengths.npy "
+                "--order value --values v.npy",
+                "(2, 7)", {3, 4, 2, -1, -1, -1, -1, 0, -1, -1, -1, -1, -1, -1});
+  std::vector<float> values(14, -kInfinity);
+  values[0] = 9;
+  values[1] = 5;
+  values[2] = 3;
+  values[7] = 6;
+  EXPECT_EQ(read("v.npy"), npy("<f4", "(2, 7)", bytesOf(values)));
+}
+
+TEST_F(Select, LeadingDimensionsAreKept) {
+  write("cube.npy", npy("<f8", "(2, 1, 2)", bytesOf<double>({1, 2, 4, 3})));
+  expectIndices("cube.npy -k 1", "(2, 1, 1)", {1, 0});
+}
+
+TEST_F(Select, Bfloat16FromSafetensors) {
+  write(
+      "x.safetensors",
+      safetensors(R"({"x":{"dtype":"BF16","shape":[3],"data_offsets":[0,6]}})",
+                  bytesOf<uint16_t>({0x3F80, 0x4040, 0xC000})));
+  expectIndices("x.safetensors -k 1 --values v.npy", "(1,)", {1});
+  EXPECT_EQ(read("v.npy"), npy("<V2", "(1,)", bytesOf<uint16_t>({0x4040})));
+}
+
+TEST_F(Select, EmptyArrays) {
+  write("no-rows.npy", npy("<f4", "(0, 5)", ""));
+  expectIndices("no-rows.npy -k 2", "(0, 2)", {});
+  write("no-columns.npy", npy("<f4", "(1, 0)", ""));
+  expectIndices("no-columns.npy -k 2", "(1, 2)", {-1, -1});
+}
+
+TEST_F(Select, Gpt2LogitsAreExactWithAndWithoutABuffer) {
+  std::string select = "select '" TOPK_EXAMPLES "/gpt2-logits.npy' -k 50 "
+                       "--order index --device emulator --check --trace ";
+  Outcome roomy = succeed(select + "-o roomy.npy");
+  EXPECT_THAT(roomy.err, HasSubstr("check passed"));
+  EXPECT_THAT(roomy.out, ContainsRegex("one pass +[0-9]+ +0 +1\n"));
+
+  Outcome cramped = succeed(select + "-o cramped.npy --capacity 0");
+  EXPECT_THAT(cramped.out, Not(ContainsRegex(" 0 +[0-9]+\n")))
+      << "every row must overflow";
+  EXPECT_EQ(read("cramped.npy"), read("roomy.npy"));
+}
+
+} // namespace
