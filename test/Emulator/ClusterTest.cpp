@@ -89,6 +89,44 @@ TEST(Cluster, ARelaxedArrivalReleasesNothing) {
       {"race", "test.cpp:1", "test.cpp:2"});
 }
 
+static const std::string kRoles = R"(
+  %second = icmp eq i32 %tid, 1
+  %notFirst = xor i1 %first, true
+  %notSecond = xor i1 %second, true
+)" + mapToBlock("%word", "%array", "%other");
+static const std::string kReadWord =
+    "load i32, ptr addrspace(7) %word ; line 2";
+
+/// Expects a kernel to be right with any barrier over threads 0 and 1 in the
+/// middle, and to race without one.
+static void expectBarrierNeeded(const std::string &before,
+                                const std::string &after) {
+  std::string overTwo =
+      "%two = icmp ult i32 %tid, 2" +
+      when("%two", "call void @llvm.nvvm.bar.warp.sync(i32 3)");
+  auto with = [&](const std::string &middle) {
+    return pair(kRoles + before + middle + after + kClusterBarrier);
+  };
+  for (const std::string &barrier : {overTwo, kWarpBarrier, kBlockBarrier})
+    EXPECT_EQ(errorOf([&] { run(with(barrier)); }), "") << barrier;
+  expectReport(with("call i32 @llvm.nvvm.redux.sync.or(i32 0, i32 -1)\n"),
+               {"race", "test.cpp:1", "test.cpp:2"});
+}
+
+TEST(Cluster, OneThreadCanReleaseForAnother) {
+  expectBarrierNeeded(kWriteOwn, when("%second", kArrive) +
+                                     when("%notSecond", kRelaxedArrive) +
+                                     kWait + kReadWord + "\n");
+}
+
+TEST(Cluster, OneThreadCanAcquireForAnother) {
+  expectBarrierNeeded(
+      "store i32 0, ptr addrspace(3) %slot\n" + kClusterBarrier +
+          "atomicrmw add ptr addrspace(3) %slot, i32 1 monotonic ; line 1\n" +
+          kArrive + when("%first", kWait + kReadWord),
+      when("%second", kReadWord) + when("%notFirst", kWait));
+}
+
 TEST(Cluster, ReportsAWriteBetweenArriveAndWait) {
   expectReport(pair("store i32 0, ptr addrspace(3) %slot\n" + kArrive +
                     kWriteOwn + kWait + kReadTheirs + kClusterBarrier),

@@ -14,15 +14,28 @@ constexpr int kBlockSize = 64;
 constexpr int kThreads = 2 * kBlockSize;
 
 /// Builds a straight-line kernel for a cluster of two blocks, whose threads
-/// touch one word, and decides whether they race.
+/// touch one word.
 class RandomKernel {
 public:
-  explicit RandomKernel(unsigned seed) : random(seed) {
-    // A few threads make all accesses, so that barriers often relate them.
-    for (int &actor : actors)
-      actor = draw(2) * kBlockSize + draw(2) * draw(2) * 32 + draw(4);
-    for (int steps = 6 + draw(24); steps > 0 && !races; --steps)
-      step();
+  /// No access races, except the last one if `racy`.
+  RandomKernel(unsigned seed, bool racy) : random(seed) {
+    for (int steps = draw(40); steps > 0; --steps) {
+      synchronize();
+      // Most of these are unordered and left out. Those that remain often
+      // depend on the barrier just made.
+      for (int i = 0; i < 3; ++i)
+        tryAccess(drawKind(), drawActor(), false);
+    }
+    // A race is hardest to see just after a like access that was ordered.
+    while (racy) {
+      Kind kind = drawKind();
+      int actor = drawActor();
+      if (!tryAccess(kind, actor, false))
+        synchronize();
+      else if (tryAccess(kind, actor ^ (1 << draw(2)), true) ||
+               (draw(8) == 0 && tryAccess(drawKind(), drawActor(), true)))
+        break;
+    }
     while (stage != 0)
       stepClusterBarrier();
   }
@@ -35,8 +48,6 @@ public:
             .clusterSize = 2};
   }
 
-  bool races = false;
-
 private:
   enum Kind : uint8_t { Read, Write, Atomic };
   using Clock = std::array<int, kThreads>;
@@ -47,6 +58,12 @@ private:
   };
 
   int draw(int bound) { return static_cast<int>(random() % bound); }
+
+  Kind drawKind() { return static_cast<Kind>(draw(3)); }
+  /// A few lanes of each warp make all accesses, so barriers often relate them.
+  int drawActor() {
+    return draw(2) * kBlockSize + draw(2) * draw(2) * 32 + draw(4);
+  }
 
   static void join(Clock &into, const Clock &from) {
     std::ranges::transform(into, from, into.begin(), std::ranges::max);
@@ -73,17 +90,21 @@ private:
     forThreads(mask, value, [&](int thread) { clocks[thread] = all; });
   }
 
-  void access(Kind kind, int thread) {
+  /// Makes the access if whether it races is as wanted.
+  bool tryAccess(Kind kind, int thread, bool wantRace) {
+    bool races = std::ranges::any_of(events, [&](const Event &event) {
+      return (kind == Write || kind != event.kind) &&
+             event.time > clocks[thread][event.thread];
+    });
+    if (races != wantRace)
+      return false;
     constexpr std::array kCode = {
         "load i32, ptr addrspace(7) %word",
         "store i32 1, ptr addrspace(7) %word",
         "atomicrmw add ptr addrspace(7) %word, i32 1 monotonic"};
     emit(-1, thread, kCode[kind]);
-    for (const Event &event : events)
-      if ((kind == Write || kind != event.kind) &&
-          event.time > clocks[thread][event.thread])
-        races = true;
     events.push_back({kind, thread, ++clocks[thread][thread]});
+    return true;
   }
 
   /// Half of the threads arrive, then the rest; half wait, then the rest.
@@ -96,7 +117,7 @@ private:
     if (stage >= 2) {
       emit(halfMask, half, kWait);
       forThreads(halfMask, half, [&](int t) { join(clocks[t], released); });
-    } else if (draw(4) == 0) {
+    } else if (draw(2) == 0) {
       emit(halfMask, half, kRelaxedArrive);
     } else {
       emit(halfMask, half, kArrive);
@@ -105,14 +126,12 @@ private:
     stage = (stage + 1) % 4;
   }
 
-  void step() {
-    int actor = actors[draw(actors.size())];
+  void synchronize() {
+    int actor = drawActor();
     int choice = draw(16);
-    if (choice < 4) {
-      access(static_cast<Kind>(draw(3)), actor);
-    } else if (choice < 6) {
+    if (choice < 2) {
       barrier(kBlockSize, actor & kBlockSize, kBlockBarrier);
-    } else if (choice < 7) {
+    } else if (choice < 4) {
       barrier(~31, actor & ~31, kWarpBarrier);
     } else if (choice < 10) {
       int bit = 1 << draw(2);
@@ -127,7 +146,6 @@ private:
 
   std::mt19937 random;
   std::string body;
-  std::array<int, 3> actors;
   std::vector<Clock> clocks = std::vector<Clock>(kThreads);
   Clock released = {};
   std::vector<Event> events;
@@ -139,19 +157,14 @@ private:
 } // namespace
 
 TEST(RaceModel, AgreesWithVectorClocks) {
-  constexpr int kKernels = 600;
-  int racy = 0;
   std::array devices = {createDevice(true, 0), createDevice(true, 1)};
-  for (unsigned seed = 0; seed < kKernels; ++seed) {
-    RandomKernel model(seed);
-    TestKernel kernel = model.kernel();
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    bool racy = seed % 3 != 0;
+    TestKernel kernel = RandomKernel(seed, racy).kernel();
     std::string report = errorOf([&] { runOn(*devices[seed % 2], kernel); });
-    if (model.races)
+    if (racy)
       ASSERT_THAT(report, testing::HasSubstr(": race: ")) << kernel.body;
     else
       ASSERT_EQ(report, "") << kernel.body;
-    racy += model.races;
   }
-  EXPECT_GT(racy, kKernels / 4);
-  EXPECT_LT(racy, kKernels * 3 / 4);
 }
