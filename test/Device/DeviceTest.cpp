@@ -136,6 +136,12 @@ Trial DeviceTest::expectExact(const Case &description) {
   return trial;
 }
 
+void DeviceTest::expectExactWithAndWithoutBuffers(const Case &description) {
+  Trial trial = expectExact(description);
+  EXPECT_TRUE(isExact(tryRun(trial, *selector, 0)))
+      << describe(trial) << ", capacity 0";
+}
+
 Trial DeviceTest::expectExactAtAnyCapacity(const Case &description) {
   Trial trial = expectExact(description);
   std::set<int32_t> capacities = {0, 1};
@@ -169,4 +175,10 @@ void DeviceTest::forEachRow(std::span<const Distribution> distributions,
     SCOPED_TRACE(distribution.name);
     body(distribution.draw(type, columns, random));
   }
+}
+
+void DeviceTest::forEveryDistribution(ElementType type, int32_t columns,
+                                      const std::function<void(Row)> &body) {
+  forEachRow(benchmarkDistributions(), type, columns, body);
+  forEachRow(hostileDistributions(), type, columns, body);
 }

@@ -85,6 +85,8 @@ protected:
 
   /// Runs the case once against the oracle.
   Trial expectExact(const Case &description);
+  /// Runs it again with a capacity of 0.
+  void expectExactWithAndWithoutBuffers(const Case &description);
   /// Runs it again with capacities of 0, 1, and each row's number of candidates
   /// with its two neighbours.
   Trial expectExactAtAnyCapacity(const Case &description);
@@ -95,6 +97,9 @@ protected:
   /// Calls `body` with a row from each distribution, and names it in failures.
   void forEachRow(std::span<const Distribution> distributions, ElementType type,
                   int32_t columns, const std::function<void(Row)> &body);
+  /// The same, for the benchmark's distributions and the hostile ones.
+  void forEveryDistribution(ElementType type, int32_t columns,
+                            const std::function<void(Row)> &body);
 
   /// All tests on a device share these, and with them the compiled kernels.
   Device *device = nullptr;

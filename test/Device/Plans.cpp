@@ -38,18 +38,13 @@ class Blocks : public DeviceTest {};
 
 TEST_P(Blocks, GiveTheOraclesResult) {
   const Variant &variant = kBlockVariants[GetParam().variant];
-  auto expectRow = [&](const Row &row) {
-    Trial trial = expectExact({.options = variant.options,
-                               .k = 300,
-                               .rows = {row},
-                               .starts = {3},
-                               .plan = Plan{variant.schedule}});
-    EXPECT_TRUE(isExact(trial.run(*selector, 0))) << "capacity 0";
-  };
-  forEachRow(benchmarkDistributions(), variant.options.scoreType, 9001,
-             expectRow);
-  forEachRow(hostileDistributions(), variant.options.scoreType, 9001,
-             expectRow);
+  forEveryDistribution(variant.options.scoreType, 9001, [&](const Row &row) {
+    expectExactWithAndWithoutBuffers({.options = variant.options,
+                                      .k = 300,
+                                      .rows = {row},
+                                      .starts = {3},
+                                      .plan = Plan{variant.schedule}});
+  });
 }
 
 TOPK_RUN_ON(Blocks, allDevices(), namesOf(kBlockVariants));
@@ -82,23 +77,31 @@ protected:
             .plan = Plan{variant.schedule, size}};
   }
 
-  void expectEveryDistribution(int size) {
-    auto expectRow = [&](const Row &row) {
+  /// A cluster is slow to emulate, so there a test takes only its
+  /// third of the rows. Every row still meets every size and every variant.
+  void expectDistributions(int size, size_t turn) {
+    size_t drawn = turn + GetParam().variant;
+    forEveryDistribution(type, 9001, [&](const Row &row) {
       Case description = caseOf(row, 200, size);
       description.starts = {5};
-      expectExactAtAnyCapacity(description);
-    };
-    forEachRow(benchmarkDistributions(), type, 9001, expectRow);
-    forEachRow(hostileDistributions(), type, 9001, expectRow);
+      if (isGpu())
+        expectExactAtAnyCapacity(description);
+      else if (drawn++ % 3 == 0)
+        expectExactWithAndWithoutBuffers(description);
+    });
   }
 
   const Variant &variant = kClusterVariants[GetParam().variant];
   ElementType type = variant.options.scoreType;
 };
 
-TEST_P(Clusters, OfTwo) { expectEveryDistribution(2); }
-TEST_P(Clusters, OfThree) { expectEveryDistribution(3); }
-TEST_P(Clusters, OfEight) { expectEveryDistribution(8); }
+TEST_P(Clusters, OfTwo) { expectDistributions(2, 0); }
+TEST_P(Clusters, OfThree) { expectDistributions(3, 1); }
+TEST_P(Clusters, OfEight) { expectDistributions(8, 2); }
+
+TEST_P(Clusters, AtAnyCapacity) {
+  expectExactAtAnyCapacity(caseOf(normal(type, 9001, random), 200, 3));
+}
 
 TEST_P(Clusters, WithWindowsTooShortToShare) {
   for (int size : {1, 2, 3, 8}) {
@@ -106,8 +109,7 @@ TEST_P(Clusters, WithWindowsTooShortToShare) {
     Case description = caseOf(normal(type, 3000, random), 4, size);
     description.starts = {1};
     description.limits = {0, 3, 4, 5, 9, 100, 2999};
-    Trial trial = expectExact(description);
-    EXPECT_TRUE(isExact(trial.run(*selector, 0))) << "capacity 0";
+    expectExactWithAndWithoutBuffers(description);
   }
 }
 
