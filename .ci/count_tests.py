@@ -15,9 +15,11 @@ from xml.etree import ElementTree
 def outcome(case: ElementTree.Element) -> str:
     if case.find("failure") is not None or case.find("error") is not None:
         return "failed"
-    if case.find("skipped") is not None or case.get("status") in {"notrun", "disabled"}:
-        return "skipped"
-    return "passed"
+    skipped = case.find("skipped")
+    if skipped is None:
+        return "skipped" if case.get("status") in {"notrun", "disabled"} else "passed"
+    # CTest reports a program that is missing as skipped.
+    return "failed" if "Unable to find" in skipped.get("message", "") else "skipped"
 
 
 def read_cases(report: Path) -> list[ElementTree.Element]:
