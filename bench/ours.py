@@ -4,21 +4,25 @@ import ctypes
 import functools
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 
+METHODS = ("Guess", "Histogram", "Rank")
 ORDERS = ("any", "index", "value")
 SCORE_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
 
-class Plan(NamedTuple):
+class Choice(NamedTuple):
+    """What the planner's table holds for a shape."""
+
+    method: str
     threads: int
     loads: int
-    capacity: int
-    sort_capacity: int
     resident_blocks: int
-    cluster_size: int
+    rows_per_block: int = 1
+    registers: int = 0
+    cluster_size: int = 1
 
 
 class _Matrix(ctypes.Structure):
@@ -47,7 +51,7 @@ class _Request(ctypes.Structure):
         ("score_type", ctypes.c_int32),
         ("order", ctypes.c_int32),
         ("capacity", ctypes.c_int32),
-        ("plan", ctypes.c_int32 * len(Plan._fields)),
+        ("choice", ctypes.c_int32 * len(Choice._fields)),
     )
 
 
@@ -55,14 +59,8 @@ class _Request(ctypes.Structure):
 def _library() -> ctypes.CDLL:
     build = os.environ.get("TOPK_BUILD_DIR", Path(__file__).parents[1] / "build")
     library = ctypes.CDLL(str(Path(build) / "lib" / "libtopk-bench.so"))
-    library.topk_bench_plan.restype = ctypes.c_char_p
     library.topk_bench_select.restype = ctypes.c_char_p
     return library
-
-
-def _call(function: str, *arguments: Any) -> None:  # noqa: ANN401
-    if error := getattr(_library(), function)(*arguments):
-        raise RuntimeError(error.decode())
 
 
 def _matrix(tensor: torch.Tensor | None) -> _Matrix:
@@ -87,7 +85,7 @@ class Selection:
         values: bool = False,
         trace: bool = False,
         capacity: int = -1,
-        plan: Plan | None = None,
+        choice: Choice | None = None,
     ) -> None:
         rows = len(scores)
         self.indices = scores.new_full((rows, k), -2, dtype=torch.int32)
@@ -100,12 +98,10 @@ class Selection:
             SCORE_TYPES.index(scores.dtype),
             ORDERS.index(order),
             capacity,
-            tuple(plan or ()),
+            (METHODS.index(choice.method), *choice[1:]) if choice else (),
         )
-        if plan is None:
-            _call("topk_bench_plan", ctypes.byref(self._request))
-        self.plan = Plan(*self._request.plan)
 
     def __call__(self) -> None:
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-        _call("topk_bench_select", ctypes.byref(self._request), stream)
+        if error := _library().topk_bench_select(ctypes.byref(self._request), stream):
+            raise RuntimeError(error.decode())

@@ -9,7 +9,9 @@ target_precompile_headers(topk-mlir PRIVATE
   <mlir/Dialect/Math/IR/Math.h>
   <mlir/Dialect/SCF/IR/SCF.h>
   <mlir/IR/IRMapping.h>
-  <mlir/Pass/Pass.h>)
+  <mlir/Pass/Pass.h>
+  <llvm/ADT/TypeSwitch.h>
+  <topk/Dialect/Simt/IR/Simt.h>)
 # The code runs once for each kernel, so its build time matters more than its
 # speed.
 target_compile_options(topk-mlir PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -12,3 +12,12 @@ set_target_properties(topk-runtime PROPERTIES OUTPUT_NAME topk)
 target_include_directories(topk-runtime INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(topk-runtime PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 topk_hide_llvm(topk-runtime)
+
+# Turns each line of the planner's table into an initialiser.
+file(STRINGS tuning.csv rules REGEX "^[0-9]")
+list(TRANSFORM rules REPLACE "any" "kAny")
+list(TRANSFORM rules REPLACE "^(.*),(Guess|Histogram|Rank)(.*)$" "{\\1,{\\2\\3}},")
+list(JOIN rules "\n" rules)
+file(CONFIGURE OUTPUT Tuning.inc CONTENT "${rules}\n")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tuning.csv)
+target_include_directories(topk-runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -10,8 +10,8 @@
 using namespace topk;
 using namespace topk::cuda;
 
-/// Larger clusters may launch, but whether they do depends on the chip.
-constexpr int kPortableClusterSize = 8;
+/// The first driver that takes kSharedFencePtxVersion, which is CUDA 12.7's.
+constexpr int kSharedFenceDriverVersion = 12070;
 
 /// Bounds the array of parameters, so that a launch allocates nothing.
 constexpr size_t kMaxArguments = 32;
@@ -71,10 +71,14 @@ public:
     driver().functionSetAttribute(subject, function,
                                   FunctionAttribute::MaxDynamicSharedBytes,
                                   binary.sharedBytes);
-    if (cluster)
-      driver().functionSetAttribute(
-          subject, function, FunctionAttribute::NonPortableClusterSizeAllowed,
-          1);
+    if (!cluster)
+      return;
+    driver().functionSetAttribute(
+        subject, function, FunctionAttribute::NonPortableClusterSizeAllowed, 1);
+    LaunchConfig config{.grid = {kMaxClusterSize, 1, 1},
+                        .block = {threads, 1, 1},
+                        .sharedBytes = sharedBytes};
+    driver().largestCluster(subject, &largestCluster, function, &config);
   }
 
   void launch(const Launch &launch) override {
@@ -86,7 +90,10 @@ public:
     std::ranges::transform(launch.arguments, parameters.begin(),
                            parameterAddress);
 
-    auto clusterSize = static_cast<unsigned>(launch.clusterSize);
+    // Whether more than 8 blocks fit depends on the chip, and any number gives
+    // the same result.
+    auto clusterSize = static_cast<unsigned>(
+        std::clamp(largestCluster, 1, launch.clusterSize));
     std::array<LaunchAttribute, 2> attributes;
     LaunchConfig config{
         .grid = {static_cast<unsigned>(launch.rows) * clusterSize, 1, 1},
@@ -134,6 +141,7 @@ private:
   unsigned threads;
   unsigned sharedBytes;
   bool cluster;
+  int largestCluster = 1;
   bool dependentLaunch;
   std::unique_ptr<OpaqueModule, Unload> module;
   Function function = nullptr;
@@ -230,14 +238,18 @@ static DeviceLimits queryLimits(DeviceHandle handle, const std::string &name) {
   };
   int sm = 10 * query(DeviceAttribute::CapabilityMajor) +
            query(DeviceAttribute::CapabilityMinor);
-  return {{sm, query(DeviceAttribute::OptInSharedBytes)},
+  int version = 0;
+  driver().getVersion({}, &version);
+  return {{sm, query(DeviceAttribute::OptInSharedBytes),
+           version >= kSharedFenceDriverVersion},
           query(DeviceAttribute::Multiprocessors),
-          query(DeviceAttribute::ClusterLaunch) ? kPortableClusterSize : 1};
+          query(DeviceAttribute::ClusterLaunch) ? kMaxClusterSize : 1};
 }
 
 static DeviceLimits lowerOfEach(const DeviceLimits &a, const DeviceLimits &b) {
   return {{std::min(a.target.sm, b.target.sm),
-           std::min(a.target.sharedBytes, b.target.sharedBytes)},
+           std::min(a.target.sharedBytes, b.target.sharedBytes),
+ a.target.sharedFences && b.target.sharedFences},
           std::min(a.multiprocessors, b.multiprocessors),
           std::min(a.maxClusterSize, b.maxClusterSize)};
 }

@@ -96,6 +96,7 @@ struct Driver {
   SharedLibrary library{"libcuda.so.1", "the CUDA driver"};
 
   Call<unsigned> init{library, "cuInit"};
+  Call<int *> getVersion{library, "cuDriverGetVersion"};
   Call<Status, const char **> getErrorName{library, "cuGetErrorName"};
   Call<Status, const char **> getErrorString{library, "cuGetErrorString"};
 
@@ -119,6 +120,8 @@ struct Driver {
       library, "cuModuleGetFunction"};
   Call<Function, FunctionAttribute, int> functionSetAttribute{
       library, "cuFuncSetAttribute"};
+  Call<int *, Function, const LaunchConfig *> largestCluster{
+      library, "cuOccupancyMaxPotentialClusterSize"};
   Call<const LaunchConfig *, Function, void **, void **> launchKernel{
       library, "cuLaunchKernelEx"};
 

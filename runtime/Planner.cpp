@@ -2,38 +2,30 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 using namespace topk;
 
-/// What a kernel needs beside its two large buffers: histograms, the buffers
-/// for boundary bins, and counters.
+namespace {
+/// The choice for shapes up to the given ones. The first rule that holds wins.
+struct Rule {
+  int32_t scoreBytes, k, rows, columns;
+  Choice choice;
+};
+} // namespace
+
+/// A rule's rows are for a device with this many multiprocessors.
+constexpr int64_t kTableMultiprocessors = 132;
+
+constexpr int32_t kAny = INT32_MAX;
+using enum SelectMethod;
+constexpr Rule kRules[] = {
+#include "Tuning.inc"
+};
+
+/// What a kernel needs beside its two large buffers: histograms, the buffer for
+/// a boundary bin, and counters.
 constexpr int kSmallBufferBytes = 32 * 1024;
-
-/// A block's share of a row must be worth the cluster's barriers.
-constexpr int64_t kMinBytesPerBlock = int64_t{32} * 1024;
-
-static int chooseClusterSize(const Shape &shape, int64_t rowBytes,
-                             const DeviceLimits &limits) {
-  // Below this, one block streams the row in less time than a merge takes.
-  if (rowBytes < 8 * kMinBytesPerBlock)
-    return 1;
-  int64_t spare = limits.multiprocessors / std::max(shape.rows, 1);
-  // A cluster must sit in one group of multiprocessors, so large ones cannot
-  // fill the device.
-  if (spare > 2)
-    spare = std::max<int64_t>(2, spare * 7 / 8);
-  int64_t size = std::min(
-      {spare, rowBytes / kMinBytesPerBlock, int64_t{limits.maxClusterSize}});
-  return static_cast<int>(std::bit_floor<uint64_t>(std::max<int64_t>(size, 1)));
-}
-
-/// The candidates that a guess from `threads` samples rarely exceeds. Few
-/// samples lie above the guess when k is small, hence the second term.
-static int64_t likelyCandidates(const Shape &shape, int threads) {
-  return std::min<int64_t>(shape.columns,
-                           int64_t{3} * shape.k +
-                               int64_t{20} * shape.columns / threads);
-}
 
 /// Rounds up to a power of two, so that few kernels serve all shapes.
 static int capacityClass(int64_t entries, int least, int most) {
@@ -41,31 +33,68 @@ static int capacityClass(int64_t entries, int least, int most) {
   return static_cast<int>(std::min<uint64_t>(rounded, std::max(most, 0)));
 }
 
-Plan topk::planSelect(const SelectOptions &options, const Shape &shape,
-                      const DeviceLimits &limits) {
-  int scoreBytes = byteSize(options.scoreType);
-  int64_t rowBytes = int64_t{shape.columns} * scoreBytes;
+/// The size that a row's largest compacted set rarely exceeds.
+static int chooseCapacity(const Choice &choice, const Shape &shape, int most) {
+  if (choice.method == Rank)
+    return capacityClass(int64_t{2} * shape.k, 64, std::min(most, 128));
+  if (choice.method == Histogram)
+    return capacityClass(shape.columns / 32, 256, std::min(most, 1024));
+  // The samples that beat the guess follow a Poisson law, so their spread adds
+  // most where they are few.
+  double perSample = static_cast<double>(shape.columns) / choice.threads;
+  double likely = shape.k + 10 * std::sqrt(shape.k * perSample) + 16 * perSample;
+  return capacityClass(
+      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), 2048, most);
+}
 
-  Plan plan;
-  plan.clusterSize = chooseClusterSize(shape, rowBytes, limits);
+Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
+                        const Shape &shape, const DeviceLimits &limits) {
+  Plan plan{.clusterSize = std::min(choice.clusterSize, limits.maxClusterSize),
+            .method = choice.method};
   Schedule &schedule = plan.schedule;
-  schedule.cluster = plan.clusterSize > 1;
-  if (rowBytes <= 16 * 1024) {
-    schedule.threads = 256;
-    schedule.residentBlocks = 4;
-  } else if (shape.rows > limits.multiprocessors && rowBytes <= 256 * 1024) {
-    schedule.threads = 512;
-    schedule.residentBlocks = 2;
-  } else {
-    schedule.threads = 1024;
-  }
+  schedule = {.threads = choice.threads,
+              .loads = choice.loads,
+              .residentBlocks = choice.residentBlocks,
+              .cluster = plan.clusterSize > 1,
+              .rowsPerBlock = choice.rowsPerBlock,
+              .registers = choice.registers != 0};
 
+  // A GPU with less shared memory than 160 KB also has fewer threads to offer.
+  int mostThreads = limits.target.sharedBytes < 160 * 1024 ? 1536 : 2048;
+  schedule.residentBlocks = std::clamp(
+      mostThreads / (schedule.threads * schedule.rowsPerBlock), 1,
+      std::min(schedule.residentBlocks, 16));
+
+  int entryBytes = byteSize(options.scoreType) + static_cast<int>(sizeof(int32_t));
   int entries = (limits.target.sharedBytes - kSmallBufferBytes) /
-                (scoreBytes + static_cast<int>(sizeof(int32_t)));
-  schedule.sortCapacity = options.order == Order::Any
-                              ? 0
-                              : capacityClass(shape.k, 2048, entries / 3);
-  schedule.capacity = capacityClass(likelyCandidates(shape, schedule.threads),
-                                    4096, entries - schedule.sortCapacity);
+                (entryBytes * schedule.rowsPerBlock);
+  schedule.sortCapacity =
+      options.order == Order::Any ? 0 : capacityClass(shape.k, 64, entries / 3);
+  schedule.capacity =
+      chooseCapacity(choice, shape, entries - schedule.sortCapacity);
   return plan;
 }
+
+Plan topk::planSelect(const SelectOptions &options, const Shape &shape,
+                      const DeviceLimits &limits) {
+  // A 64-bit score is planned as two of 32 bits.
+  int scoreBytes = std::min(byteSize(options.scoreType), 4);
+  int64_t columns =
+      int64_t{shape.columns} * byteSize(options.scoreType) / scoreBytes;
+  int64_t rows = shape.rows * kTableMultiprocessors / limits.multiprocessors;
+  const Rule *rule = std::ranges::find_if(kRules, [&](const Rule &rule) {
+    return scoreBytes == rule.scoreBytes && shape.k <= rule.k &&
+           std::min<int64_t>(rows, kAny) <= rule.rows &&
+           std::min<int64_t>(columns, kAny) <= rule.columns;
+  });
+  return completePlan(rule->choice, options, shape, limits);
+}
+
+static constexpr bool coversEverything(int32_t scoreBytes) {
+  return std::ranges::any_of(kRules, [&](const Rule &rule) {
+    return rule.scoreBytes == scoreBytes &&
+           std::min({rule.k, rule.rows, rule.columns}) == kAny;
+  });
+}
+static_assert(coversEverything(2) && coversEverything(4),
+              "tuning.csv needs a last rule for each size of score");

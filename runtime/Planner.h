@@ -22,11 +22,28 @@ struct Plan {
   Schedule schedule;
   /// The blocks that share a row; above 1 only if `schedule.cluster`.
   int clusterSize = 1;
+  SelectMethod method = SelectMethod::Guess;
 };
 
-/// Returns a plan that fits `limits`, for any shape.
+/// The blocks, or the clusters, that `rows` take.
+constexpr int32_t countBlocks(const Plan &plan, int32_t rows) {
+  return rows == 0 ? 0 : (rows - 1) / plan.schedule.rowsPerBlock + 1;
+}
+
+/// The part of a plan that is found by measurement.
+struct Choice {
+  SelectMethod method;
+  int32_t threads, loads, residentBlocks, rowsPerBlock, registers, clusterSize;
+};
+
+/// Returns a plan that fits `limits`, for any shape, from the table in
+/// tuning.csv.
 TOPK_EXPORT Plan planSelect(const SelectOptions &options, const Shape &shape,
                             const DeviceLimits &limits);
+
+/// Fits a choice to the device, and gives it capacities that suit the shape.
+TOPK_EXPORT Plan completePlan(const Choice &choice, const SelectOptions &options,
+                              const Shape &shape, const DeviceLimits &limits);
 
 } // namespace topk
 

@@ -30,7 +30,7 @@ static auto kernelArguments(const SelectOptions &options,
                                   output(arguments.counts, ElementType::I32),
                                   output(arguments.kth, options.scoreType),
                                   output(arguments.trace, ElementType::I32),
-                                  arguments.padIndex, capacity});
+                                  arguments.padIndex, capacity, arguments.scores.rows});
 }
 
 void Selector::select(const SelectOptions &options,
@@ -52,8 +52,12 @@ void Selector::select(const SelectOptions &options,
   validatePlan(plan, shape.rows, limits);
 
   auto parameters = kernelArguments(options, arguments, capacity);
-  getKernel(options, plan.schedule)
-      .launch({shape.rows, plan.clusterSize, parameters, stream});
+  SelectOptions special = options;
+  special.method = plan.method;
+  special.windows = !isEmpty(arguments.starts) || !isEmpty(arguments.limits);
+  special.reports = !isEmpty(arguments.counts) || !isEmpty(arguments.trace);
+  LoadedKernel &kernel = getKernel(special, plan.schedule);
+  kernel.launch({countBlocks(plan, shape.rows), plan.clusterSize, parameters, stream});
 }
 
 LoadedKernel &Selector::getKernel(const SelectOptions &options,

@@ -16,7 +16,7 @@
 using namespace topk;
 
 static std::unique_ptr<llvm::TargetMachine>
-createTargetMachine(const Architecture &architecture) {
+createTargetMachine(const Architecture &architecture, int ptxVersion) {
   llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target *const target = [&] {
     LLVMInitializeNVPTXTargetInfo();
@@ -31,8 +31,17 @@ createTargetMachine(const Architecture &architecture) {
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, "sm_" + std::to_string(architecture.sm),
-      "+ptx" + std::to_string(architecture.ptxVersion), options, std::nullopt,
+      "+ptx" + std::to_string(ptxVersion), options, std::nullopt,
       std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+}
+
+/// The lowest that holds the code, since a driver refuses any newer than itself.
+static int getPtxVersion(const llvm::Module &module,
+                         const Architecture &architecture) {
+  bool fences = llvm::any_of(module, [](const llvm::Function &function) {
+    return function.getName().contains("sync_restrict");
+  });
+  return std::max(architecture.ptxVersion, fences ? kSharedFencePtxVersion : 0);
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -77,7 +86,7 @@ llvm::FailureOr<std::string> topk::emitCode(mlir::ModuleOp module,
   if (!code)
     return llvm::failure();
   std::unique_ptr<llvm::TargetMachine> machine =
-      createTargetMachine(architecture);
+      createTargetMachine(architecture, getPtxVersion(*code, architecture));
   code->setTargetTriple(machine->getTargetTriple());
   code->setDataLayout(machine->createDataLayout());
   optimize(*code, *machine);

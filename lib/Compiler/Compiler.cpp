@@ -35,6 +35,10 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   pass.sortCapacity = schedule.sortCapacity;
   pass.residentBlocks = schedule.residentBlocks;
   pass.cluster = schedule.cluster;
+  pass.rowsPerBlock = schedule.rowsPerBlock;
+  pass.registers = schedule.registers;
+  pass.hostileEstimates = schedule.hostileEstimates;
+  pass.sharedFences = options.target.sharedFences;
   pass.sm = options.target.sm;
   pass.sharedBytes = options.target.sharedBytes;
   return ir::createSetSchedulePass(pass);
@@ -59,7 +63,7 @@ static FailureOr<Binary> lower(ModuleOp module, const CompileOptions &options) {
   auto kernel = cast<ir::KernelOp>(module.getBody()->front());
   Binary binary{
       .name = kernel.getSymName().str(),
-      .threads = options.schedule.threads,
+      .threads = options.schedule.threads * options.schedule.rowsPerBlock,
       .sharedBytes = static_cast<int>(kernel.getSharedBytes().value_or(0)),
       .cluster = options.schedule.cluster,
       .dependentLaunch = architecture.hasDependentLaunch()};

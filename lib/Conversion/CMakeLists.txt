@@ -8,4 +8,5 @@ target_sources(topk-mlir PRIVATE
   TopkToSimt/Locate.cpp
   TopkToSimt/SampleRanks.cpp
   TopkToSimt/Sink.cpp
+  TopkToSimt/Sort.cpp
   TopkToSimt/TopkToSimt.cpp)

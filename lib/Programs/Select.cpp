@@ -1,8 +1,9 @@
 // The exact top k of a row, nearly always in one pass over it.
 //
 // Guess a threshold, and keep the entries that beat it. One histogram of those
-// leaves a single bin undecided, which is ranked. Where the guess or the bins
-// serve badly, radix rounds on the exact ranks take over.
+// leaves a single bin undecided, which is ranked. Where the guess is far off,
+// radix rounds on the keys take its place. Short rows skip the guess or, for a
+// small k, the histogram.
 
 #include "Selection.h"
 
@@ -14,31 +15,15 @@ using namespace topk::programs;
 
 constexpr int kDigitBits = 10;
 constexpr int kBins = 1 << kDigitBits;
-/// A bin that holds no more is ranked directly.
+/// `best` ranks this many directly.
 constexpr int kFew = 128;
 
-/// Selects the k best of `set` by narrowing a range of ranks, a digit at a time.
-static void refine(const Selection &s, Scores set, Int size, Int k,
-                   SelectPath path) {
-  auto within = [&](UInt low, UInt bits) {
-    UInt width = low.like(1) << bits;
-    return set.filter([&](Score e) { return s.rank(e) - low < width; });
-  };
-  auto [low, bits, need, left] = loop(
-      std::tuple(s.rankConstant(0), s.rankConstant(s.rankBits()), k, size),
-      [](UInt, UInt, Int, Int left) { return left > kFew; },
-      [&](UInt low, UInt bits, Int need, Int) {
-        UInt rest = max(bits, kDigitBits) - kDigitBits;
-        auto digitOf = [&](Score e) {
-          return asInt(resize((s.rank(e) - low) >> rest, 32));
-        };
-        auto [digit, before, inside] =
-            search(scan(histogram(within(low, bits), kBins, digitOf)), need);
-        return std::tuple(low + (asUInt(digit) << rest), rest, need - before,
-                          inside);
-      });
-  s.accept(set.filter([&](Score e) { return s.rank(e) < low; }));
-  s.finish(s.best(compact(within(low, bits), kFew), need), path);
+/// Takes the `need` best of the entries that are still undecided.
+static void settle(const Selection &s, Scores boundary, Int need) {
+  when(
+      count(boundary) <= kFew, [&] { s.note(SelectPath::OnePass); },
+      [&] { s.note(SelectPath::Refined); });
+  s.finish(s.best(boundary, need));
 }
 
 /// A map to bins, best first, that is monotone whatever the guess. It stretches
@@ -53,39 +38,89 @@ static auto makeBins(const Selection &s, const Estimate &guess) {
     constexpr double kTop = 15.99;
     Float x = fma(float32(s.merit(e)), scale, offset);
     x = s.nanIsBest() ? max(min(x, kTop), 1) : min(max(x, 1), kTop);
-    return asInt((bitsOf(kTop) >> 15) - (bitsOf(x) >> 15));
+    return asInt(((bitsOf(kTop) >> 15) - (bitsOf(x) >> 15)) & (kBins - 1));
   };
 }
 
 /// Selects from candidates that include the k best.
-static void decide(const Selection &s, Scores candidates,
-                   const Estimate &guess) {
+static void decide(const Selection &s, Scores candidates, const Estimate &guess) {
   auto binOf = makeBins(s, guess);
   Boundary edge = search(scan(histogram(candidates, kBins, binOf)), s.k);
   s.accept(candidates.filter([&](Score e) { return binOf(e) < edge.bin; }));
   Scores boundary = compact(
       candidates.filter([&](Score e) { return binOf(e) == edge.bin; }), kBins);
-  Int need = s.k - edge.before;
-  when(
-      edge.inside <= kFew,
-      [&] { s.finish(s.best(boundary, need), SelectPath::OnePass); },
-      [&] { refine(s, boundary, edge.inside, need, SelectPath::Refined); });
+  settle(s, boundary, s.k - edge.before);
 }
 
-/// Selects the `need` best of the entries that do not beat `bar`.
-static void makeUp(const Selection &s, Float bar, Int size, Int need) {
+/// Selects from the whole row by narrowing a range of keys, a digit at a time,
+/// until it holds not many more entries than k.
+static void refine(const Selection &s) {
+  Scores all = s.window.entries;
+  int keyBits = 8 * byteSize(s.options.scoreType);
+  UInt zero = resize(0, std::max(keyBits, 32));
+  auto within = [&](UInt low, UInt bits) {
+    UInt span = ~(~zero << bits);
+    return all.filter([&](Score e) { return s.key(e) - low <= span; });
+  };
+  auto [low, bits, need, left] = loop(
+      std::tuple(zero, zero.like(keyBits), s.k, count(all)),
+      [&](UInt, UInt bits, Int, Int left) {
+        return bits > 0 && left / 2 > max(s.k, kBins);
+      },
+      [&](UInt low, UInt bits, Int need, Int) {
+        UInt rest = max(bits, kDigitBits) - kDigitBits;
+        auto digitOf = [&](Score e) {
+          return asInt(resize((s.key(e) - low) >> rest, 32));
+        };
+        auto [digit, before, inside] =
+            search(scan(histogram(within(low, bits), kBins, digitOf)), need);
+        return std::tuple(low + (asUInt(digit) << rest), rest, need - before,
+                          inside);
+      });
+  s.note(SelectPath::MissedGuess);
+  s.accept(all.filter([&](Score e) { return s.key(e) < low; }));
+  s.finish(s.best(compact(within(low, bits)), need));
+}
+
+/// The first `need` entries whose merit is `bar`. A plateau shows itself soon,
+/// so the search is kept short.
+static Scores takePlateau(const Selection &s, Float bar, Int need) {
   auto [all, begin, end] = s.window;
-  // A plateau shows itself soon, so the search for one is kept short.
   Int reach = int32(min(int64(s.k) * 16, end - begin));
   Scores near = s.options.ties == Ties::Low ? all.slice(begin, begin + reach)
                                             : all.slice(end - reach, end);
-  Scores fill = first(near.filter([&](Score e) { return s.merit(e) == bar; }),
-                      need, s.options.ties);
+  return first(near.filter([&](Score e) { return s.merit(e) == bar; }), need,
+               s.options.ties);
+}
+
+static void selectByGuess(const Selection &s, const Estimate &guess) {
+  Scores all = s.window.entries;
+  // The test is strict, which keeps a plateau of zeros or masks out.
+  Scores candidates =
+      compact(all.filter([&](Score e) { return s.beats(e, guess.threshold); }));
+  Int found = count(candidates);
+  auto recover = [&] {
+    Scores fill = takePlateau(s, guess.threshold, s.k - found);
+    auto fillUp = [&] {
+      s.note(SelectPath::Plateau);
+      s.accept(candidates);
+      s.finish(fill);
+    };
+    when(count(fill) == s.k - found, fillUp, [&] { refine(s); });
+  };
+  Bool tooMany = found / 8 > s.k && found > count(all) / 2;
+  when(found >= s.k && !tooMany, [&] { decide(s, candidates, guess); }, recover);
+}
+
+static void selectByRank(const Selection &s, const Estimate &guess) {
+  Scores all = s.window.entries;
+  Scores candidates = compact(
+      all.filter([&](Score e) { return s.reaches(e, guess.threshold); }), kFew);
   when(
-      count(fill) == need, [&] { s.finish(fill, SelectPath::Plateau); },
+      count(candidates) >= s.k, [&] { settle(s, candidates, s.k); },
       [&] {
-        refine(s, all.filter([&](Score e) { return !s.beats(e, bar); }), size,
-               need, SelectPath::MissedGuess);
+        s.note(SelectPath::MissedGuess);
+        s.finish(s.best(all, s.k));
       });
 }
 
@@ -93,17 +128,17 @@ void programs::selectRow(const Selection &s) {
   Scores all = s.window.entries;
   auto selectSome = [&] {
     Estimate guess = estimate(all.map([&](Score e) { return s.merit(e); }), s.k);
-    // The test is strict, which keeps a plateau of zeros or masks out.
-    Scores candidates =
-        compact(all.filter([&](Score e) { return s.beats(e, guess.threshold); }));
-    Int found = count(candidates);
-    when(
-        found >= s.k, [&] { decide(s, candidates, guess); },
-        [&] {
-          s.accept(candidates);
-          makeUp(s, guess.threshold, count(all) - found, s.k - found);
-        });
+    switch (s.options.method) {
+    case SelectMethod::Guess:
+      return selectByGuess(s, guess);
+    case SelectMethod::Histogram:
+      return decide(s, all, guess);
+    case SelectMethod::Rank:
+      return selectByRank(s, guess);
+    }
   };
-  when(count(all) > s.k, selectSome,
-       [&] { s.finish(all, SelectPath::ShortRow); });
+  when(count(all) > s.k, selectSome, [&] {
+    s.note(SelectPath::ShortRow);
+    s.finish(all);
+  });
 }

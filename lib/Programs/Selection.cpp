@@ -18,10 +18,13 @@ Selection::Selection(const SelectOptions &options)
       counts(ElementType::I32), kth(options.scoreType),
       padIndex(argument<Int>(ElementType::I32)), window(loadWindow()),
       k(indices.columns()), out(makeSink()) {
-  counts.write(0, min(count(window.entries), k));
+  if (options.reports)
+    counts.write(0, min(count(window.entries), k));
 }
 
 Window<Float> Selection::loadWindow() const {
+  if (!options.windows)
+    return scores.load(row());
   Int start = int64(starts.at(row(), 0, 0));
   Int limit = int64(limits.at(row(), 0, 0));
   Int end = options.limitsAreEnds ? limit : start + limit;
@@ -67,21 +70,13 @@ Bool Selection::beats(Score entry, Float bar) const {
   return nanIsBest() ? !(merit(entry) <= bar) : merit(entry) > bar;
 }
 
+Bool Selection::reaches(Score entry, Float bar) const {
+  return nanIsBest() ? !(merit(entry) < bar) : merit(entry) >= bar;
+}
+
 UInt Selection::key(Score entry) const {
   UInt ascending = dsl::key(entry.score, options.nan);
   return options.largest ? ~ascending : ascending;
-}
-
-UInt Selection::rank(Score entry) const {
-  return dsl::rank(key(entry), entry.index, options.ties);
-}
-
-int Selection::rankBits() const {
-  return 8 * byteSize(options.scoreType) + kIndexBits;
-}
-
-UInt Selection::rankConstant(int value) const {
-  return resize(value, rankBits() < 64 ? 64 : 128);
 }
 
 Scores Selection::best(Scores set, Int n, Here here) const {
@@ -97,17 +92,22 @@ void Selection::accept(Scores winners, Here here) const {
   out.append(winners, here);
 }
 
-void Selection::finish(Scores winners, SelectPath path, Here here) const {
+void Selection::finish(Scores winners, Here here) const {
   accept(winners, here);
   if (options.kthScore) {
     // A key forgets the sign of a zero, so the score is read again.
-    UInt worst = maximum(winners.map([&](Score e) { return rank(e); }));
+    UInt worst = maximum(winners.map(
+        [&](Score e) { return rank(key(e), e.index, options.ties); }));
     UInt place = resize(options.ties == Ties::Low ? worst : ~worst, 32);
     Int index = asInt(place & ((1U << kIndexBits) - 1));
     Bool full = count(window.entries) >= k;
     kth.write(0, scores.at(row(), select(full, index, -1), worstScore()));
   }
-  trace.note(static_cast<int32_t>(path));
+}
+
+void Selection::note(SelectPath path) const {
+  if (options.reports)
+    trace.note(static_cast<int32_t>(path));
 }
 
 bool topk_compile_select(const SelectOptions &select,

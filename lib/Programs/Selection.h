@@ -22,21 +22,19 @@ public:
   bool nanIsBest() const;
   /// Whether the entry ranks above any whose merit is `bar`.
   dsl::Bool beats(Score entry, dsl::Float bar) const;
+  /// Whether it ranks above them, or is one of them.
+  dsl::Bool reaches(Score entry, dsl::Float bar) const;
 
-  /// The lower the key or the rank, the better the entry.
+  /// The lower the key, the better the entry.
   dsl::UInt key(Score entry) const;
-  dsl::UInt rank(Score entry) const;
-  /// A constant of a rank's type, and the bits that ranks use.
-  dsl::UInt rankConstant(int value) const;
-  int rankBits() const;
 
-  /// The n best of a few entries.
+  /// The n best of a set, ties included.
   Scores best(Scores set, dsl::Int n, dsl::Here here = dsl::Here::current()) const;
 
   void accept(Scores winners, dsl::Here here = dsl::Here::current()) const;
-  /// Accepts the winners that include the worst one, and ends the row.
-  void finish(Scores winners, SelectPath path,
-              dsl::Here here = dsl::Here::current()) const;
+  /// Accepts the last of the winners, which include the worst.
+  void finish(Scores winners, dsl::Here here = dsl::Here::current()) const;
+  void note(SelectPath path) const;
 
   const SelectOptions options;
 

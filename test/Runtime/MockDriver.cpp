@@ -49,6 +49,11 @@ extern "C" {
 
 int cuInit(unsigned) { return statusOf(__func__); }
 
+int cuDriverGetVersion(int *version) {
+  *version = 12040;
+  return statusOf(__func__);
+}
+
 int cuGetErrorName(int, const char **name) {
   *name = "MOCK_ERROR";
   return statusOf(__func__);
@@ -108,6 +113,11 @@ int cuModuleGetFunction(Function *, Module, const char *) {
 }
 
 int cuFuncSetAttribute(Function, FunctionAttribute, int) {
+  return statusOf(__func__);
+}
+
+int cuOccupancyMaxPotentialClusterSize(int *size, Function, const LaunchConfig *) {
+  *size = 8;
   return statusOf(__func__);
 }
 

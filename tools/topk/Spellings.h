@@ -32,6 +32,11 @@ inline constexpr auto kTies =
 inline constexpr auto kNanOrders = std::to_array<Spelling<NanOrder>>(
     {{"high", NanOrder::High}, {"low", NanOrder::Low}});
 
+inline constexpr auto kMethods = std::to_array<Spelling<SelectMethod>>(
+    {{"guess", SelectMethod::Guess},
+     {"histogram", SelectMethod::Histogram},
+     {"rank", SelectMethod::Rank}});
+
 inline constexpr auto kStages =
     std::to_array<Spelling<Stage>>({{"topk", Stage::Topk},
                                     {"simt", Stage::Simt},

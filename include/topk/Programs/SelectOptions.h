@@ -14,6 +14,17 @@ namespace topk {
 /// The order of a row's results.
 enum class Order { Any, Index, Value };
 
+/// The programs that make a selection. All give the same result.
+enum class SelectMethod {
+  /// For long rows: a guess, one pass, and a histogram of the survivors.
+  Guess,
+  /// For short rows: a histogram of the whole row.
+  Histogram,
+  /// For short rows and a small k: a guess so close that its survivors can be
+  /// ranked directly.
+  Rank,
+};
+
 /// The choices that a top-k kernel is specialised for. Its arguments are:
 ///
 ///   scores    rows x columns
@@ -42,6 +53,13 @@ struct SelectOptions {
   bool stridedColumns = false;
   bool kthScore = false;
 
+  // A Selector sets the rest, from its plan and its arguments.
+  SelectMethod method = SelectMethod::Guess;
+  /// Whether `starts` and `limits` are read.
+  bool windows = true;
+  /// Whether `counts` and `trace` are written.
+  bool reports = true;
+
   auto operator<=>(const SelectOptions &) const = default;
 };
 
@@ -49,13 +67,13 @@ struct SelectOptions {
 enum class SelectPath : int32_t {
   /// The window holds no more than k entries.
   ShortRow = 1,
-  /// At least k entries beat the guess, and one histogram told them apart.
+  /// One pass found at least k candidates, and left few of them to rank.
   OnePass,
-  /// As OnePass, but the boundary bin was crowded and took radix rounds.
+  /// As OnePass, but it left many, which took radix rounds.
   Refined,
   /// Too few beat the guess, and entries equal to it made up the rest.
   Plateau,
-  /// The guess was too high, and radix rounds over the row found the rest.
+  /// The guess was far off, and radix rounds over the row took its place.
   MissedGuess,
 };
 

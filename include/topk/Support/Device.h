@@ -27,7 +27,7 @@ struct DeviceLimits {
 constexpr DeviceLimits typicalLimits(const Architecture &architecture) {
   return {{architecture.sm, architecture.sharedBytes},
           architecture.multiprocessors,
-          architecture.hasClusters() ? 8 : 1};
+          architecture.maxClusterSize()};
 }
 
 /// A matrix argument, with what the emulator needs to check accesses to it.
@@ -43,7 +43,8 @@ using Argument = std::variant<MatrixArgument, int32_t, int64_t, float, double>;
 using Stream = void *;
 
 struct Launch {
-  /// The grid has `rows * clusterSize` blocks.
+  /// The grid has `rows * clusterSize` blocks. Rows that share a block count as
+  /// one.
   int32_t rows = 0;
   int clusterSize = 1;
   std::span<const Argument> arguments;

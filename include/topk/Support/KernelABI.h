@@ -1,8 +1,8 @@
 // What the compiler, the runtime and the emulator agree on about a kernel.
 //
-// A kernel takes its program's arguments in order, then one int32 that caps
-// the capacity of every buffer. The grid is one-dimensional, with one block or
-// one cluster for each row.
+// A kernel takes its program's arguments in order, then two int32: a cap on
+// the capacity of every buffer, and the number of rows. The grid is
+// one-dimensional, with one block or one cluster for each `rowsPerBlock` rows.
 
 #ifndef TOPK_SUPPORT_KERNELABI_H
 #define TOPK_SUPPORT_KERNELABI_H

@@ -8,7 +8,7 @@
 namespace topk {
 
 struct Schedule {
-  /// Threads in a block: a power of two from 32 to 1024.
+  /// The threads of one block that work on a row: a power of two from 32 to 1024.
   int threads = 512;
   /// The 16-byte loads that a thread keeps in flight: 1, 2 or 4.
   int loads = 4;
@@ -20,6 +20,13 @@ struct Schedule {
   int residentBlocks = 1;
   /// Whether a cluster shares each row. Its size is chosen at launch.
   bool cluster = false;
+  /// The rows that share a block. More than one needs a warp for each row.
+  int rowsPerBlock = 1;
+  /// Whether the row's first `threads * loads` vectors are read once and held in
+  /// registers. It suits rows that are no longer, and excludes clusters.
+  bool registers = false;
+  /// For tests: `estimate` gives arbitrary answers, which vary with the row.
+  bool hostileEstimates = false;
 
   auto operator<=>(const Schedule &) const = default;
 };

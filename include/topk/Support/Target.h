@@ -7,6 +7,8 @@
 
 namespace topk {
 
+inline constexpr int kMaxClusterSize = 16;
+
 struct Architecture {
   /// The compute capability: 90 for sm_90.
   int sm;
@@ -18,6 +20,12 @@ struct Architecture {
   int multiprocessors;
 
   constexpr bool hasClusters() const { return sm >= 90; }
+  /// Only the data-centre GPUs go past the portable size, which is 8.
+  constexpr int maxClusterSize() const {
+    if (!hasClusters())
+      return 1;
+    return sm < 120 ? kMaxClusterSize : 8;
+  }
   constexpr bool hasDependentLaunch() const { return sm >= 90; }
 };
 
@@ -39,11 +47,16 @@ constexpr const Architecture *findArchitecture(int sm) {
   return nullptr;
 }
 
+/// The first PTX version with fences that are confined to shared memory.
+inline constexpr int kSharedFencePtxVersion = 86;
+
 /// What a kernel is compiled for.
 struct Target {
   int sm = 90;
   /// The most shared memory that a block may use, in bytes.
   int sharedBytes = 232448;
+  /// Whether the driver takes kSharedFencePtxVersion, which speeds up clusters.
+  bool sharedFences = true;
 
   auto operator<=>(const Target &) const = default;
 };

@@ -5,6 +5,7 @@
 
 #include "topk/Conversion/Passes.h"
 #include "topk/Dialect/Simt/IR/Simt.h"
+#include "topk/Dialect/Topk/Utils/Emitter.h"
 #include "topk/Support/Target.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -15,6 +16,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace topk {
@@ -76,14 +78,22 @@ static void lowerWarpReduce(WarpReduceOp op, WarpReduceOp::Adaptor in,
                                       allLanes(b, op.getLoc()));
 }
 
-static void lowerBarrier(BarrierOp op, BarrierOp::Adaptor, Rewriter &b) {
+static void emitBarrier(OpBuilder &b, BarrierOp op, int threads) {
+  Location loc = op.getLoc();
   if (op.getScope() == Scope::Block) {
-    NVVM::Barrier0Op::create(b, op.getLoc());
-  } else {
-    NVVM::ClusterArriveOp::create(b, op.getLoc(), b.getUnitAttr());
-    NVVM::ClusterWaitOp::create(b, op.getLoc(), b.getUnitAttr());
+    if (threads == kWarpSize)
+      NVVM::SyncWarpOp::create(b, loc, allLanes(b, loc));
+    else
+      NVVM::Barrier0Op::create(b, loc);
+    return;
   }
-  b.eraseOp(op);
+  if (op.getLight()) {
+    NVVM::FenceSyncRestrictOp::create(b, loc, NVVM::MemOrderKind::RELEASE);
+    NVVM::ClusterArriveRelaxedOp::create(b, loc, b.getUnitAttr());
+  } else {
+    NVVM::ClusterArriveOp::create(b, loc, b.getUnitAttr());
+  }
+  NVVM::ClusterWaitOp::create(b, loc, b.getUnitAttr());
 }
 
 //===----------------------------------------------------------------------===//
@@ -137,6 +147,10 @@ template <typename OpT> struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
 // Kernels
 //===----------------------------------------------------------------------===//
 
+static int getBlockSize(ir::ScheduleAttr schedule) {
+  return schedule.getThreads() * schedule.getRowsPerBlock();
+}
+
 /// Lets the kernel start beside the one before it, and wait for that one only
 /// when it first needs global memory.
 static void allowDependentLaunch(ir::KernelOp kernel) {
@@ -147,36 +161,78 @@ static void allowDependentLaunch(ir::KernelOp kernel) {
     NVVM::GriddepcontrolOp::create(b, kernel.getLoc(), kind);
 }
 
-/// Replaces steps, and the queries of the launch, with special registers.
+/// Gives each of a block's rows its own copy of every array.
+static void replicateArrays(ir::KernelOp kernel, int rows, Value rowInBlock) {
+  kernel.walk([&](AllocOp alloc) {
+    ArrayType type = alloc.getType();
+    alloc.setOffset(*alloc.getOffset() * rows);
+    alloc.getArray().setType(ArrayType::get(
+        type.getContext(), type.getSize() * rows, type.getElementType()));
+    for (Operation *user : alloc->getUsers())
+      TypeSwitch<Operation *>(user).Case<LoadOp, StoreOp, AtomicAddOp>(
+          [&](auto access) {
+            ir::Emitter e(access);
+            access.getIndexMutable().assign(e(rowInBlock) * type.getSize() +
+                                            e(access.getIndex()));
+          });
+  });
+}
+
+/// Makes the rest of the block, from the insertion point on, conditional.
+static void guardRest(ir::Emitter &e, Value condition) {
+  Block *block = e.getBlock();
+  auto branch = scf::IfOp::create(e, condition);
+  Block *body = branch.thenBlock();
+  body->getOperations().splice(body->begin(), block->getOperations(),
+                               std::next(branch->getIterator()), block->end());
+}
+
+/// Replaces steps, barriers and the queries of the launch with what the
+/// hardware has.
 static void bindToLaunch(ir::KernelOp kernel) {
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
-  IRRewriter b(kernel.getContext());
-  Type type = b.getI32Type();
+  int rowsPerBlock = schedule.getRowsPerBlock();
+  ir::Emitter e(kernel);
+  Type type = e.getI32Type();
   Value capacityLimit = kernel.getBody()->addArgument(type, kernel.getLoc());
-  b.setInsertionPointToStart(kernel.getBody());
-  Location loc = kernel.getLoc();
-  auto below = [&](int64_t end) {
-    return b.getAttr<LLVM::ConstantRangeAttr>(32, 0, end);
-  };
-  Value thread =
-      NVVM::ThreadIdXOp::create(b, loc, type, below(schedule.getThreads()));
+  Value rows = kernel.getBody()->addArgument(type, kernel.getLoc());
+
+  e.setInsertionPointToStart(kernel.getBody());
+  Value thread = NVVM::ThreadIdXOp::create(
+      e, type,
+      e.getAttr<LLVM::ConstantRangeAttr>(32, 0, getBlockSize(schedule)));
   Value row, block, blocks;
   if (schedule.getCluster()) {
-    row = NVVM::ClusterIdXOp::create(b, loc, type);
-    block = NVVM::ClusterId::create(b, loc, type);
-    blocks = NVVM::ClusterDim::create(b, loc, type);
+    row = NVVM::ClusterIdXOp::create(e, type);
+    block = NVVM::ClusterId::create(e, type);
+    blocks = NVVM::ClusterDim::create(e, type);
   } else {
-    row = NVVM::BlockIdXOp::create(b, loc, type);
-    block = i32(b, loc, 0);
-    blocks = i32(b, loc, 1);
+    row = NVVM::BlockIdXOp::create(e, type);
+    block = e.i32(0);
+    blocks = e.i32(1);
+  }
+  if (rowsPerBlock > 1) {
+    // The shuffle shows the assembler that the whole warp branches alike.
+    ir::Expr warp =
+        e.emit<ShuffleOp>(e(thread) / kWarpSize, ShuffleMode::Lane, e.i32(0));
+    thread = e(thread) & (kWarpSize - 1);
+    row = e(row) * rowsPerBlock + warp;
+    replicateArrays(kernel, rowsPerBlock, warp);
+    guardRest(e, e(row) < e(rows));
   }
 
+  IRRewriter b(kernel.getContext());
   kernel.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
         .Case([&](ir::RowIndexOp) { b.replaceOp(op, row); })
         .Case([&](BlockOp) { b.replaceOp(op, block); })
         .Case([&](BlocksOp) { b.replaceOp(op, blocks); })
         .Case([&](CapacityLimitOp) { b.replaceOp(op, capacityLimit); })
+        .Case([&](BarrierOp barrier) {
+          b.setInsertionPoint(barrier);
+          emitBarrier(b, barrier, schedule.getThreads());
+          b.eraseOp(barrier);
+        })
         .Case([&](StepOp step) {
           Operation *yield = step.getBody()->getTerminator();
           b.inlineBlockBefore(step.getBody(), step, thread);
@@ -203,7 +259,7 @@ struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
     ir::ScheduleAttr schedule = kernel.getScheduleAttr();
     function->setAttr(Dialect::getKernelFuncAttrName(), b.getUnitAttr());
     function->setAttr(Dialect::getReqntidAttrName(),
-                      b.getDenseI32ArrayAttr({schedule.getThreads()}));
+                      b.getDenseI32ArrayAttr({getBlockSize(schedule)}));
     function->setAttr(Dialect::getMinctasmAttrName(),
                       b.getI32IntegerAttr(schedule.getResidentBlocks()));
 
@@ -236,7 +292,7 @@ struct ConvertSimtToNVVMPass
                  HalfPattern<arith::ExtFOp>, HalfPattern<arith::TruncFOp>>(
         converter);
     addLowerings(converter, patterns, lowerShuffle, lowerBallot,
-                 lowerWarpReduce, lowerBarrier);
+                 lowerWarpReduce);
     addMemoryPatterns(converter, patterns);
     arith::populateArithToLLVMConversionPatterns(converter, patterns);
     populateMathToLLVMConversionPatterns(converter, patterns);

@@ -35,16 +35,27 @@ void EntryArray::rankEach(Expr size, function_ref<Expr(Entry)> rankOf,
                           function_ref<void(Entry, Expr)> body) const {
   Emitter &e = size.getEmitter();
   Team team(e);
+  constexpr int kUnroll = 4;
+  // Ranks have a clear top bit, so this one lies above them all.
+  auto rankAt = [&](Expr slot) {
+    return select(slot < size, rankOf((*this)[min(slot, size - 1)]), -1);
+  };
   team.step([&](const Thread &thread) {
-    e.loop(thread.warp(), size, team.warps(), [&](Expr i) {
-      Entry entry = (*this)[i];
-      Expr rank = rankOf(entry);
+    e.loop(thread.id - thread.lane(), size, team.threads(), [&](Expr first) {
+      Expr slot = first + thread.lane(), own = rankAt(slot);
       Variable below(e.i32(0));
-      e.loop(thread.lane(), size, kWarpSize, [&](Expr j) {
-        below.set(below.get() + (rankOf((*this)[j]) < rank).resize(32));
+      // The lanes rank 32 entries between them, and then show each other.
+      e.loop(e.i32(0), size, kWarpSize, [&](Expr chunk) {
+        Expr theirs = e.choose(
+            chunk == first, [&]() -> Exprs { return {own}; },
+            [&]() -> Exprs { return {rankAt(chunk + thread.lane())}; })[0];
+        e.loop(e.i32(0), min(size - chunk, kWarpSize), kUnroll, [&](Expr lane) {
+          for (int i = 0; i < kUnroll; ++i)
+            below.set(below.get() +
+                      (warp::read(theirs, lane + i) < own).resize(32));
+        });
       });
-      Expr position = warp::reduce(Combiner::Add, below.get());
-      e.when(thread.lane() == 0, [&] { body(entry, position); });
+      e.when(slot < size, [&] { body((*this)[slot], below.get()); });
     });
   });
 }

@@ -37,8 +37,8 @@ void Histogram::close() {
   bins = totals;
 }
 
-Sums::Sums(Emitter &e, const Histogram &histogram, int64_t size) : size(size) {
-  ArrayType type = histogram.bins.getType();
+Sums::Sums(Emitter &e, const Array &bins, int64_t size) : e(e), size(size) {
+  ArrayType type = bins.getType();
   withinGroups = Array::allocate(e, type.getSize(), type.getElementType());
   groupTotals =
       Array::allocate(e, type.getSize() / kWarpSize, type.getElementType());
@@ -46,7 +46,7 @@ Sums::Sums(Emitter &e, const Histogram &histogram, int64_t size) : size(size) {
   Team team(e);
   team.step([&](const Thread &thread) {
     auto scanGroup = [&](Expr bin) {
-      Expr sum = warp::inclusiveSum(thread, histogram.bins[bin]);
+      Expr sum = warp::inclusiveSum(thread, bins[bin]);
       withinGroups.store(bin, sum);
       e.when(thread.lane() == kWarpSize - 1,
              [&] { groupTotals.store(bin / kWarpSize, sum); });
@@ -55,18 +55,36 @@ Sums::Sums(Emitter &e, const Histogram &histogram, int64_t size) : size(size) {
   });
 }
 
+std::pair<Expr, Expr> Sums::scanGroups(const Thread &thread) const {
+  int64_t groups = groupTotals.getType().getSize();
+  Expr lane = thread.lane();
+  Expr total = select(lane < groups, groupTotals[min(lane, groups - 1)], 0);
+  Expr upTo = warp::inclusiveSum(thread, total);
+  return {upTo - total, upTo};
+}
+
+Array Sums::flatten() const {
+  ArrayType type = withinGroups.getType();
+  Array totals = Array::allocate(e, type.getSize(), type.getElementType());
+  Team team(e);
+  team.step([&](const Thread &thread) {
+    Expr bases = scanGroups(thread).first;
+    e.loop(thread.id, type.getSize(), team.threads(), [&](Expr bin) {
+      totals.store(bin, warp::read(bases, bin / kWarpSize) + withinGroups[bin]);
+    });
+  });
+  return totals;
+}
+
 Exprs Sums::search(Expr target) const {
-  Emitter &e = target.getEmitter();
   int64_t groups = groupTotals.getType().getSize();
   // Each warp searches for itself, which spares a barrier to share the answer.
   return Team(e).compute([&](const Thread &thread) -> Exprs {
-    Expr lane = thread.lane();
-    Expr total = select(lane < groups, groupTotals[min(lane, groups - 1)], 0);
-    Expr upTo = warp::inclusiveSum(thread, total);
+    auto [bases, upTo] = scanGroups(thread);
     Expr group = min(trailingZeros(warp::ballot(upTo >= target)), groups - 1);
-    Expr base = warp::read(upTo - total, group);
+    Expr base = warp::read(bases, group);
 
-    Expr sum = base + withinGroups[group * kWarpSize + lane];
+    Expr sum = base + withinGroups[group * kWarpSize + thread.lane()];
     // It is 32, the lane past the last, if the target is never reached.
     Expr offset = trailingZeros(warp::ballot(sum >= target));
     Expr before = select(offset == 0, base, warp::read(sum, max(offset, 1) - 1));

@@ -26,12 +26,19 @@ private:
 /// A scan in two levels, each of which one warp can search with one ballot.
 class Sums {
 public:
-  Sums(Emitter &e, const Histogram &histogram, int64_t size);
+  Sums(Emitter &e, const Array &bins, int64_t size);
+
+  /// An array of the running totals, each with its own bin included.
+  Array flatten() const;
 
   /// Returns the results of `topk.search`.
   Exprs search(Expr target) const;
 
 private:
+  /// The total of the groups before group `lane`, and with it.
+  std::pair<Expr, Expr> scanGroups(const Thread &thread) const;
+
+  Emitter &e;
   int64_t size;
   /// Running totals that restart with each group of 32 bins.
   Array withinGroups;

@@ -1,13 +1,11 @@
 #include "Sink.h"
 
+#include "Sort.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
-
-/// The longest list for which counting beats a sorting network.
-constexpr int kMaxCounted = 128;
 
 Sink::Sink(Emitter &e, ir::SinkOp op)
     : e(e), op(op), row(e.emit<ir::RowIndexOp>()), cursor(e.i32(0)) {
@@ -79,52 +77,9 @@ Consumer Sink::append(Value set) {
 // Closing
 //===----------------------------------------------------------------------===//
 
-/// A bitonic network over slots [0, size). `order(i, j)` puts the lower of two
-/// in slot i. Every comparator points the same way, so those that reach past
-/// the end can be left out.
-static void sortingNetwork(Expr size, function_ref<void(Expr, Expr)> order) {
-  Emitter &e = size.getEmitter();
-  auto stage = [&](Expr half, Expr stride) {
-    Expr partner = select(stride == half, half * 2 - 1, stride);
-    Team(e).forEach(0, size / 2 + stride / 2, [&](Expr pair) {
-      Expr i = pair * 2 - (pair & (stride - 1)), j = i ^ partner;
-      e.when(j < size, [&] { order(i, j); });
-    });
-  };
-  // Each round merges sorted runs of `half` slots, in pairs.
-  e.loopWhile(
-      {e.i32(1), e.i32(1)}, [&](const Exprs &state) { return state[0] < size; },
-      [&](const Exprs &state) -> Exprs {
-        Expr half = state[0], stride = state[1];
-        stage(half, stride);
-        Expr merged = stride == 1;
-        return {select(merged, half * 2, half),
-                select(merged, half * 2, stride / 2)};
-      });
-}
-
 Expr Sink::rankOf(Entry entry) {
   Expr key = e.evaluate(sort.getRegion(), entry.score, entry.index)[0];
   return e.emit<ir::RankOp>(key, entry.index, sort.getTies());
-}
-
-void Sink::sortStaged(Expr size) {
-  auto byCounting = [&] {
-    staged.rankEach(
-        size, [&](Entry entry) { return rankOf(entry); },
-        [&](Entry entry, Expr position) { write(position, entry); });
-  };
-  auto byNetwork = [&] {
-    sortingNetwork(size, [&](Expr i, Expr j) {
-      Entry a = staged[i], b = staged[j];
-      e.when(rankOf(b) < rankOf(a), [&] {
-        staged.store(i, b);
-        staged.store(j, a);
-      });
-    });
-    Team(e).forEach(0, size, [&](Expr slot) { write(slot, staged[slot]); });
-  };
-  e.when(size <= kMaxCounted, byCounting, byNetwork);
 }
 
 void Sink::sortInPlace(Expr size) {
@@ -161,5 +116,8 @@ void Sink::close() {
   if (!sort)
     return;
   e.setLoc(sort.getLoc());
-  e.when(isStaged, [&] { sortStaged(size); }, [&] { sortInPlace(size); });
+  e.when(isStaged, [&] {
+        sortEntries(staged, size, [&](Entry entry) { return rankOf(entry); },
+                    [&](Entry entry, Expr place) { write(place, entry); });
+      }, [&] { sortInPlace(size); });
 }

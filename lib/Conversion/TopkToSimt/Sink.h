@@ -25,7 +25,6 @@ private:
   /// Writes an entry's final form to the outputs.
   void write(Expr slot, Entry entry);
   Expr rankOf(Entry entry);
-  void sortStaged(Expr size);
   void sortInPlace(Expr size);
 
   Emitter &e;

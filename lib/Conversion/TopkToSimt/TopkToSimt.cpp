@@ -182,7 +182,7 @@ void KernelLowering::lowerOp(Operation *op) {
         replace(op, {buffer.distributed ? e.boolean(false) : buffer.fits});
       })
       .Case([&](ir::ScanOp op) {
-        sums[op] = std::make_unique<Sums>(e, *histograms[op.getBins()],
+        sums[op] = std::make_unique<Sums>(e, histograms[op.getBins()]->bins,
                                           op.getType().getSize());
       })
       .Case([&](ir::SearchOp op) {
@@ -250,9 +250,19 @@ void KernelLowering::lower(ir::LoadOp op) {
   Expr end = signedMin(signedMax(e(op.getTo()), begin), width);
   begin = begin.resize(32);
   end = end.resize(32);
-  replace(op, {e.emit<WindowOp>(op.getMatrix(), op.getRow(), begin, end,
-                                trace ? trace->reads.getValue() : Value()),
-               begin, end});
+
+  ir::ScheduleAttr schedule = Team(e).schedule();
+  Exprs held;
+  if (schedule.getRegisters()) {
+    Vectors vectors(op.getMatrix(), e(op.getRow()), begin, end);
+    held = vectors.loadFirst(e.i32(0), vectors.count(), schedule.getLoads());
+  }
+  Expr window = e.emit<WindowOp>(op.getResult().getType(), op.getMatrix(), op.getRow(), begin, end,
+                                 trace ? trace->reads.getValue() : Value(),
+                                 Emitter::unwrap(held));
+  if (!held.empty())
+    Span(e, window).countRead();
+  replace(op, {window, begin, end});
 }
 
 void KernelLowering::lower(ir::NthOp op) {

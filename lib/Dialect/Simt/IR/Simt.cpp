@@ -72,6 +72,12 @@ bool simt::runsOnCluster(Block *block) {
          !parent->getParentOfType<LeaderOp>();
 }
 
+bool simt::isLikely(Block *block) {
+  Operation *parent = block->getParentOp();
+  auto branch = dyn_cast<scf::IfOp>(parent);
+  return branch ? branch.thenBlock() == block : isa<LeaderOp>(parent);
+}
+
 bool simt::touchesMatrix(Operation *op) {
   WalkResult result = op->walk([](AccessOpInterface access) {
     return isa<ir::MatrixType>(access.getAccess().memory.getType())
@@ -127,7 +133,27 @@ LogicalResult SweepOp::verifyRegions() {
   return verifySignature(getRegion(), {score, index}, {});
 }
 
+/// Checks that `held` is nothing, or the words of one batch and of one edge.
+static LogicalResult verifyHeld(Operation *op, ir::MatrixType matrix,
+                                ValueRange held) {
+  if (held.empty())
+    return success();
+  ir::ScheduleAttr schedule = getSchedule(op);
+  if (!schedule || !schedule.getRegisters())
+    return op->emitOpError("holds registers, which its schedule does not ask for");
+  bool strided = matrix.getStrided();
+  size_t words = (schedule.getLoads() + 1) * (strided ? 1 : kVectorBytes / 4);
+  unsigned width = strided ? matrix.getElementType().getIntOrFloatBitWidth() : 32;
+  if (held.size() != words || !llvm::all_of(held.getTypes(), [&](Type type) {
+        return type.isInteger(width);
+      }))
+    return op->emitOpError("must hold ") << words << " words of " << width << " bits";
+  return success();
+}
+
 LogicalResult StreamOp::verifyRegions() {
+  if (failed(verifyHeld(*this, getMatrix().getType(), getHeld())))
+    return failure();
   Builder builder(getContext());
   SmallVector<Type> entry{getMatrix().getType().getElementType(),
                           builder.getI32Type()};
@@ -166,7 +192,7 @@ LogicalResult VectorLoadOp::verify() {
 LogicalResult WindowOp::verify() {
   if (getReads() && !getReads().getType().getElementType().isInteger(32))
     return emitOpError("counts its reads in an 'i32'");
-  return success();
+  return verifyHeld(*this, getMatrix().getType(), getHeld());
 }
 
 LogicalResult CachedOp::verify() {

@@ -80,23 +80,26 @@ struct AllocateSharedPass
 
     DenseMap<Operation *, Interval> numbers;
     numberOps(kernel, numbers);
+    // Rows that share a block do not keep pace, so their arrays cannot share.
+    int rows = kernel.getScheduleAttr().getRowsPerBlock();
     SmallVector<Allocation> arrays;
     kernel.walk([&](AllocOp op) {
       int64_t size = llvm::divideCeilSigned(op.getType().getBytes(),
                                             kVectorBytes) *
                      kVectorBytes;
       arrays.push_back({op, size,
-                        size < kMinSharingBytes ? numbers[kernel]
+                        size < kMinSharingBytes || rows > 1 ? numbers[kernel]
                                                 : getLife(op, numbers)});
     });
-    llvm::stable_sort(arrays, [](const Allocation &a, const Allocation &b) {
-      return a.size > b.size;
+    llvm::sort(arrays, [&](const Allocation &a, const Allocation &b) {
+      return std::pair(-a.size, numbers[a.op].begin) <
+             std::pair(-b.size, numbers[b.op].begin);
     });
 
     int64_t total = 0;
     for (auto [i, array] : llvm::enumerate(arrays)) {
       array.bytes = findRoom(array, ArrayRef(arrays).take_front(i));
-      total = std::max(total, array.bytes.end);
+      total = std::max(total, array.bytes.end * rows);
     }
 
     int limit = kernel.getTargetAttr().getSharedBytes();

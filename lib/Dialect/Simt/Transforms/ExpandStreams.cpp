@@ -13,17 +13,6 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-/// A longer predicate, not memory, limits the loop, and is not worth repeating
-/// for several loads.
-constexpr int kMaxUnrolledOps = 6;
-
-static int chooseDepth(StreamOp op) {
-  Block &predicate = op.getPredicate().front();
-  bool selective = !matchPattern(predicate.back().getOperand(0), m_One());
-  bool cheap = llvm::hasNItemsOrLess(predicate, kMaxUnrolledOps);
-  return !op.getCold() && selective && cheap ? getSchedule(op).getLoads() : 1;
-}
-
 /// Where the first loads can go: after the stream's operands, and after the
 /// last load before it, which must not wait behind them.
 static Operation *findEarliestStart(StreamOp op) {
@@ -56,42 +45,34 @@ class StreamExpansion {
 public:
   explicit StreamExpansion(StreamOp op)
       : op(op), e(op.getLoc(), findEarliestStart(op)), team(e),
-        depth(chooseDepth(op)), vectors(op.getMatrix(), e(op.getRow()),
-                                        e(op.getBegin()), e(op.getEnd())) {}
+        depth(team.schedule().getLoads()),
+        vectors(op.getMatrix(), e(op.getRow()), e(op.getBegin()),
+                e(op.getEnd())),
+        begin(e.i32(0)), end(vectors.count()) {
+    if (!team.isCluster())
+      return;
+    // Each block takes one run of vectors, in whole warps' loads.
+    Expr share = (end + team.blocks() - 1) / team.blocks();
+    share = (share + (kWarpSize - 1)) & -kWarpSize;
+    begin = team.block() * share;
+    end = min(begin + share, end);
+  }
 
   void run() {
-    // Each block takes one run of vectors, in whole warps' loads.
-    Expr share = (vectors.count() + team.blocks() - 1) / team.blocks();
-    share = (share + (kWarpSize - 1)) & -kWarpSize;
-    Expr begin = team.isCluster() ? team.block() * share : e.i32(0);
-    end = team.isCluster() ? min(begin + share, vectors.count())
-                           : vectors.count();
-
-    auto hasEdge = [&](const Thread &thread) {
-      return (thread.id < vectors.edgeCount()) & (team.block() == 0);
-    };
-    Exprs firstBatch = team.compute([&](const Thread &thread) {
-      return loadBatch(begin + thread.id, blankBatch());
-    });
-    Expr edge = team.compute([&](const Thread &thread) {
-      return e.choose(
-          hasEdge(thread),
-          [&]() -> Exprs {
-            return {e.emit<GlobalLoadOp>(op.getMatrix(), op.getRow(),
-                                         vectors.edgeColumn(thread.id))};
-          },
-          [&]() -> Exprs { return {vectors.element(vectors.blank(), 0)}; });
-    })[0];
-
-    e.setInsertionPoint(op);
-    team.step([&](const Thread &thread) {
-      streamBody(begin + thread.id, firstBatch);
-      e.when(hasEdge(thread), [&] {
-        Expr column = vectors.edgeColumn(thread.id);
-        e.when(test(edge, column),
-               [&] { e.evaluate(op.getAction(), edge, column); });
+    if (op.getCold()) {
+      team.step([&](const Thread &thread) { streamRolled(thread); });
+    } else {
+      Exprs first = op.getHeld().empty() ? vectors.loadFirst(begin, end, depth)
+                                         : e.wrap(op.getHeld());
+      e.setInsertionPoint(op);
+      team.step([&](const Thread &thread) {
+        streamUnrolled(begin + thread.id, vectors.batchOf(first));
+        e.when(vectors.hasEdge(thread), [&] {
+          visit(vectors.element(vectors.edgeOf(first), 0),
+                vectors.edgeColumn(thread));
+        });
       });
-    });
+    }
     op.erase();
   }
 
@@ -100,46 +81,81 @@ private:
     return e.evaluate(op.getPredicate(), score, column)[0];
   }
 
-  Exprs blankBatch() {
-    Exprs words;
-    for (int i = 0; i < depth; ++i)
-      words.append(vectors.blank());
-    return words;
+  void visit(Expr score, Expr column) {
+    e.when(test(score, column),
+           [&] { e.evaluate(op.getAction(), score, column); });
   }
 
-  /// Loads the vectors `first`, `first + threads` and so on. Those past the end
-  /// repeat the last one, which costs less than a guard on each.
-  Exprs loadBatch(Expr first, const Exprs &otherwise) {
-    return e.choose(
-        first < end,
-        [&] {
-          Exprs words = vectors.load(first);
-          for (int i = 1; i < depth; ++i)
-            words.append(vectors.load(min(first + stride(i), end - 1)));
-          return words;
-        },
-        [&] { return otherwise; });
+  /// The small form, with one copy of each region. The edge element stands in
+  /// as the thread's first vector.
+  void streamRolled(const Thread &thread) {
+    Exprs initial{begin + thread.id, vectors.edgeColumn(thread),
+                  vectors.hasEdge(thread).resize(32)};
+    initial.append(vectors.loadEdge(thread));
+    e.loopWhile(
+        initial,
+        [&](const Exprs &state) { return (state[0] < end) | (state[2] != 0); },
+        [&](const Exprs &state) {
+          Expr ahead = state[0], column = state[1], elements = state[2];
+          Exprs words(drop_begin(state, 3));
+          Exprs next{ahead + team.threads(), vectors.firstColumn(ahead),
+                     select(ahead < end, e.i32(vectors.width()), 0)};
+          next.append(vectors.loadBatch(ahead, end, 1, words));
+          e.loop(e.i32(0), elements, 1,
+                 [&](Expr i) { visit(vectors.element(words, i), column + i); });
+          return next;
+        });
+  }
+
+  void streamUnrolled(Expr start, ArrayRef<Expr> firstBatch) {
+    bool selective =
+        !matchPattern(op.getPredicate().front().back().getOperand(0), m_One());
+    // A row that is held in registers rarely has a second batch.
+    bool prefetch = op.getHeld().empty();
+    Exprs initial{start};
+    initial.append(firstBatch.begin(), firstBatch.end());
+    e.loopWhile(
+        initial, [&](const Exprs &state) { return state[0] < end; },
+        [&](const Exprs &state) {
+          Expr first = state[0];
+          Exprs words(drop_begin(state));
+          Exprs next{first + stride(depth)};
+          if (prefetch)
+            next.append(vectors.loadBatch(next[0], end, depth, words));
+          selective ? visitHits(first, words) : visitAll(first, words);
+          if (!prefetch)
+            next.append(vectors.loadBatch(next[0], end, depth, words));
+          return next;
+        });
   }
 
   int64_t stride(int loads) const { return int64_t{loads} * team.threads(); }
 
-  Expr columnOf(Expr first, Expr bit) {
-    return vectors.firstColumn(first + bit / vectors.width() * team.threads()) +
-           (bit & (vectors.width() - 1));
+  Expr columnOf(Expr first, Expr i) {
+    return vectors.firstColumn(first + i / vectors.width() * team.threads()) +
+           (i & (vectors.width() - 1));
   }
 
-  /// One bit for each element of the batch that exists and passes the test.
-  Expr findHits(Expr first, ArrayRef<Expr> words) {
-    int bits = depth * vectors.width();
+  void visitAll(Expr first, ArrayRef<Expr> words) {
+    int width = vectors.width();
+    for (int load = 0; load < depth; ++load)
+      e.when(first + stride(load) < end, [&] {
+        for (int i = load * width; i < (load + 1) * width; ++i)
+          visit(vectors.element(words, i), columnOf(first, e.i32(i)));
+      });
+  }
+
+  void visitHits(Expr first, ArrayRef<Expr> words) {
     Expr hits = e.i32(0);
-    for (int bit = 0; bit < bits; ++bit) {
-      Expr hit = test(vectors.element(words, bit), columnOf(first, e.i32(bit)));
-      hits = select(hit, hits | (int64_t{1} << bit), hits);
+    for (int i = 0; i < depth * vectors.width(); ++i) {
+      Expr hit = test(vectors.element(words, i), columnOf(first, e.i32(i)));
+      hits = select(hit, hits | (int64_t{1} << i), hits);
     }
-    if (depth == 1)
-      return hits;
-    Expr present = min((end - 1 - first) / team.threads() + 1, depth);
-    return hits & (e.i32(-1) >> (e.i32(32) - present * vectors.width()));
+    e.when(hits != 0, [&] {
+      Expr present = min((end - 1 - first) / team.threads() + 1, depth);
+      Expr real = e.i32(-1) >> (e.i32(32) - present * vectors.width());
+      actOnHits(first, words, hits & real);
+    });
   }
 
   void actOnHits(Expr first, ArrayRef<Expr> words, Expr hits) {
@@ -172,30 +188,14 @@ private:
         });
   }
 
-  void streamBody(Expr start, const Exprs &firstBatch) {
-    Exprs initial{start};
-    initial.append(firstBatch);
-    e.loopWhile(
-        initial, [&](const Exprs &state) { return state[0] < end; },
-        [&](const Exprs &state) {
-          Expr first = state[0];
-          Exprs words(drop_begin(state));
-          Exprs next{first + stride(depth)};
-          next.append(loadBatch(next[0], words));
-          Expr hits = findHits(first, words);
-          e.when(hits != 0, [&] { actOnHits(first, words, hits); });
-          return next;
-        });
-  }
-
   StreamOp op;
   Emitter e;
   Team team;
   /// The vectors that a thread loads at once.
   int depth;
   Vectors vectors;
-  /// The end of this block's vectors.
-  Expr end;
+  /// This block's vectors.
+  Expr begin, end;
 };
 
 struct ExpandStreamsPass : simt::impl::ExpandStreamsPassBase<ExpandStreamsPass> {

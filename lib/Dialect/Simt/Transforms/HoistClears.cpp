@@ -12,12 +12,6 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-static bool isLikely(Block *block) {
-  Operation *parent = block->getParentOp();
-  auto branch = dyn_cast<scf::IfOp>(parent);
-  return branch ? branch.thenBlock() == block : isa<LeaderOp>(parent);
-}
-
 /// Whether `clear` is the first thing that happens to its array.
 static bool initializes(ClearOp clear, AllocOp alloc) {
   Block *block = alloc->getBlock();

@@ -111,13 +111,25 @@ struct State {
 };
 } // namespace
 
+/// A light barrier becomes a full one if it has more to publish.
+static void passBarrier(BarrierOp barrier, State &state) {
+  if (llvm::any_of(state.sinceClusterBarrier, [](const Access &access) {
+        return !isShared(access) || (access.remote && access.kind != Kind::Read);
+      }))
+    barrier.setLight(false);
+  state.pass(barrier.getScope());
+}
+
 static void insertBarrier(OpBuilder builder, Location loc, Scope scope,
                           State &state) {
-  Operation *barrier = BarrierOp::create(builder, loc, scope);
+  auto barrier = BarrierOp::create(builder, loc, scope);
   // An earlier round of a loop's analysis may have left a narrower one here.
   if (auto previous = dyn_cast_or_null<BarrierOp>(barrier->getPrevNode()))
     previous.erase();
-  state.pass(scope);
+  barrier.setLight(
+      scope == Scope::Cluster &&
+      barrier->getParentOfType<ir::KernelOp>().getTargetAttr().getSharedFences());
+  passBarrier(barrier, state);
 }
 
 static void settleCluster(Operation *op, ArrayRef<Access> accesses,
@@ -160,7 +172,7 @@ static void visitIf(scf::IfOp op, State &state) {
 static State visit(Region &region, State state) {
   for (Operation &op : region.getOps()) {
     TypeSwitch<Operation *>(&op)
-        .Case([&](BarrierOp op) { state.pass(op.getScope()); })
+        .Case([&](BarrierOp op) { passBarrier(op, state); })
         .Case([&](scf::IfOp op) { visitIf(op, state); })
         .Case([&](scf::ForOp op) {
           while (state.join(visit(op.getRegion(), state)))

@@ -34,11 +34,16 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
 
 static void sweepWindow(Emitter &e, SweepOp sweep) {
   Span span(e, sweep.getSource());
-  span.countRead();
-  bool cold = findCache(sweep.getSource(), [](Value) { return true; });
-  auto stream = StreamOp::create(e, span.window.getMatrix(),
-                                 span.window.getRow(), span.begin, span.end,
-                                 cold);
+  Block *block = e.getBlock();
+  while (isLikely(block))
+    block = block->getParentOp()->getBlock();
+  bool cold = !isa<ir::KernelOp>(block->getParentOp());
+  ValueRange held = cold ? ValueRange() : span.getHeld();
+  if (held.empty())
+    span.countRead();
+  auto stream =
+      StreamOp::create(e, span.window.getMatrix(), span.window.getRow(),
+                       span.begin, span.end, held, cold);
   Type types[] = {span.window.getType().getScoreType(), e.getI32Type()};
   e.fill<YieldOp>(stream.getPredicate(), types, [&](const Exprs &raw) -> Exprs {
     return {span.view(raw[0], raw[1]).kept};

@@ -66,6 +66,11 @@ Viewed Span::read(Expr column) const {
               column);
 }
 
+ValueRange Span::getHeld() const {
+  bool whole = Value(begin) == window.getBegin() && Value(end) == window.getEnd();
+  return whole ? window.getHeld() : ValueRange();
+}
+
 void Span::countRead() const {
   if (!window.getReads())
     return;
@@ -84,19 +89,13 @@ Vectors::Vectors(Value matrix, Expr row, Expr begin, Expr end)
   elementType = type.getElementType();
   int elementBytes = static_cast<int>(elementType.getIntOrFloatBitWidth() / 8);
   elements = type.getStrided() ? 1 : kVectorBytes / elementBytes;
+  words = type.getStrided() ? 1 : kVectorBytes / 4;
   if (elements > 1) {
     Expr address = e.emit<AddressOp>(matrix, row, begin).resize(32);
     Expr head = ((e.i32(0) - address) & (kVectorBytes - 1)) / elementBytes;
     bodyBegin = min(begin + head, end);
   }
   vectors = (end - bodyBegin) / elements;
-}
-
-Expr Vectors::edgeCount() const { return end - begin - vectors * elements; }
-
-Expr Vectors::edgeColumn(Expr i) const {
-  Expr column = begin + i;
-  return select(column < bodyBegin, column, column + vectors * elements);
 }
 
 Exprs Vectors::load(Expr vector) const {
@@ -106,10 +105,52 @@ Exprs Vectors::load(Expr vector) const {
       VectorLoadOp::create(e, matrix, row, bodyBegin, vector).getResults());
 }
 
-Exprs Vectors::blank() const {
-  if (elements == 1)
-    return {e.constant(elementType, 0).bits()};
-  return Exprs(kVectorBytes / 4, e.i32(0));
+Exprs Vectors::blank(int vectors) const {
+  Expr zero = elements == 1 ? e.constant(elementType, 0).bits() : e.i32(0);
+  return Exprs(static_cast<size_t>(vectors) * words, zero);
+}
+
+Exprs Vectors::loadBatch(Expr first, Expr end, int depth,
+                         const Exprs &otherwise) const {
+  int64_t threads = Team(e).threads();
+  return e.choose(
+      first < end,
+      [&] {
+        Exprs batch = load(first);
+        for (int i = 1; i < depth; ++i)
+          batch.append(load(min(first + i * threads, end - 1)));
+        return batch;
+      },
+      [&] { return otherwise; });
+}
+
+Expr Vectors::hasEdge(const Thread &thread) const {
+  return (thread.id < end - begin - vectors * elements) & (Team(e).block() == 0);
+}
+
+Expr Vectors::edgeColumn(const Thread &thread) const {
+  Expr column = begin + thread.id;
+  return select(column < bodyBegin, column, column + vectors * elements);
+}
+
+Exprs Vectors::loadEdge(const Thread &thread) const {
+  auto read = [&] {
+    Expr bits = e.emit<GlobalLoadOp>(matrix, row, edgeColumn(thread)).bits();
+    Exprs vector = blank();
+    unsigned width = vector[0].getWidth();
+    for (unsigned bit = 0; bit < bits.getWidth(); bit += width)
+      vector[bit / width] = (bits >> bit).resize(width);
+    return vector;
+  };
+  return e.choose(hasEdge(thread), read, [&] { return blank(); });
+}
+
+Exprs Vectors::loadFirst(Expr begin, Expr end, int depth) const {
+  return Team(e).compute([&](const Thread &thread) {
+    Exprs first = loadBatch(begin + thread.id, end, depth, blank(depth));
+    first.append(loadEdge(thread));
+    return first;
+  });
 }
 
 Expr Vectors::element(ArrayRef<Expr> words, int i) const {

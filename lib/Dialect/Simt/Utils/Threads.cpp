@@ -120,6 +120,17 @@ Expr warp::reduce(Combiner combiner, Expr value) {
   Emitter &e = value.getEmitter();
   if (value.getWidth() == 32)
     return e.emit<WarpReduceOp>(combiner, value);
+  if (value.getWidth() > 32 &&
+      (combiner == Combiner::UMin || combiner == Combiner::UMax)) {
+    // The high half decides, and the low half breaks its ties.
+    unsigned width = value.getWidth(), half = width / 2;
+    Expr high = (value >> half).resize(half), low = value.resize(half);
+    Expr bestHigh = reduce(combiner, high);
+    Expr bestLow = reduce(
+        combiner,
+        select(high == bestHigh, low, identity(e, combiner, low.getType())));
+    return (bestHigh.resize(width) << half) | bestLow.resize(width);
+  }
   for (int distance = 1; distance < kWarpSize; distance *= 2)
     value = combine(combiner, value,
                     shuffle(value, ShuffleMode::Xor, e.i32(distance)));
@@ -197,18 +208,38 @@ Expr Team::perBlock(const Thread &thread, const Array &array,
       [&]() -> Exprs { return {otherwise.beside(like)}; })[0];
 }
 
+Exprs Team::acrossWarps(ArrayRef<Combiner> combiners, const Exprs &values) const {
+  if (warps() == 1)
+    return values;
+  SmallVector<Array> arrays;
+  for (Expr value : values)
+    arrays.push_back(Array::allocate(e, warps(), value.getType()));
+  step([&](const Thread &thread) {
+    e.when(thread.lane() == 0, [&] {
+      for (auto [array, value] : llvm::zip(arrays, values))
+        array.store(thread.warp(), value);
+    });
+  });
+  return compute([&](const Thread &thread) {
+    Exprs results;
+    for (auto [combiner, array] : llvm::zip(combiners, arrays)) {
+      // A repeated value changes a sum, but no minimum or maximum.
+      Expr value = combiner == Combiner::Add
+                       ? perWarp(thread, array, 0)
+                       : array[thread.lane() & (warps() - 1)];
+      results.push_back(warp::reduce(combiner, value));
+    }
+    return results;
+  });
+}
+
 Expr Team::reduce(Combiner combiner, const Variable &variable) const {
   Type type = cast<VariableType>(variable.getValue().getType()).getElementType();
   Expr none = identity(e, combiner, type);
-
-  Array ofWarps = Array::allocate(e, warps(), type);
-  step([&](const Thread &thread) {
-    Expr value = warp::reduce(combiner, variable.get());
-    e.when(thread.lane() == 0, [&] { ofWarps.store(thread.warp(), value); });
+  Exprs ofWarp = compute([&](const Thread &) -> Exprs {
+    return {warp::reduce(combiner, variable.get())};
   });
-  Expr total = compute([&](const Thread &thread) -> Exprs {
-    return {warp::reduce(combiner, perWarp(thread, ofWarps, none))};
-  })[0];
+  Expr total = acrossWarps(combiner, ofWarp)[0];
   if (!cluster)
     return total;
 

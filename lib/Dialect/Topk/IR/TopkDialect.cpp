@@ -79,7 +79,7 @@ Type topk::ir::getSumsType(Type binsType) {
 
 LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
                                    int capacity, int sortCapacity,
-                                   int residentBlocks, bool) {
+                                   int residentBlocks, bool cluster, int rowsPerBlock, bool registers, bool) {
   if (threads < 32 || threads > 1024 || !llvm::isPowerOf2_32(threads))
     return emitError() << "threads must be a power of two from 32 to 1024";
   if (!llvm::is_contained({1, 2, 4}, loads))
@@ -88,10 +88,16 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
     return emitError() << "a capacity cannot be negative";
   if (residentBlocks < 1 || residentBlocks > 32)
     return emitError() << "resident_blocks must be from 1 to 32";
+  if (rowsPerBlock < 1 || rowsPerBlock > 32)
+    return emitError() << "rows_per_block must be from 1 to 32";
+  if (rowsPerBlock > 1 && (threads != 32 || cluster))
+    return emitError() << "rows can share a block only if each has one warp";
+  if (registers && cluster)
+    return emitError() << "a cluster cannot hold its row in registers";
   return success();
 }
 
-LogicalResult TargetAttr::verify(EmitError emitError, int sm, int sharedBytes) {
+LogicalResult TargetAttr::verify(EmitError emitError, int sm, int sharedBytes, bool) {
   const topk::Architecture *architecture = topk::findArchitecture(sm);
   if (!architecture)
     return emitError() << "sm_" << sm << " is not a supported architecture";

@@ -16,8 +16,14 @@ using namespace topk::ir;
 
 /// The largest set that is worth `nth`'s quadratic cost.
 constexpr int kMaxDirectEntries = 128;
-constexpr int kDigitBits = 10;
-static_assert(1 << kDigitBits <= kMaxBins);
+
+/// A digit has at most two bins for each thread, so that a small team does not
+/// pay for a large histogram.
+static int getDigitBits(Operation *op) {
+  ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
+  int bins = schedule ? std::min(2 * schedule.getThreads(), kMaxBins) : kMaxBins;
+  return static_cast<int>(llvm::Log2_32(bins));
+}
 
 static void expandFirst(FirstOp op) {
   Emitter e(op);
@@ -83,7 +89,8 @@ private:
   /// of which `need` are wanted, until that is all of them or none. Ranks are
   /// distinct, so a range of one rank ends it.
   Expr rankByRadix(Expr n, Expr size) {
-    Type binsType = BinsType::get(e.getContext(), 1 << kDigitBits,
+    int digitBits = getDigitBits(op);
+    Type binsType = BinsType::get(e.getContext(), 1 << digitBits,
                                   e.getI32Type());
     Expr one = e.constant(rankType, 1);
     Exprs range = e.loopWhile(
@@ -95,7 +102,7 @@ private:
         },
         [&](const Exprs &state) -> Exprs {
           Expr low = state[0], shift = state[1], need = state[2];
-          Expr next = max(shift, kDigitBits) - kDigitBits;
+          Expr next = max(shift, digitBits) - digitBits;
           Expr width = one << shift;
           Value within = filter([&](Expr rank) { return rank - low < width; });
           Value bins =

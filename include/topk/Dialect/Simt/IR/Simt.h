@@ -47,6 +47,10 @@ llvm::LogicalResult requireAbsent(ir::KernelOp kernel, llvm::StringRef pass) {
 /// Whether all blocks of a cluster run `block`, as opposed to one.
 bool runsOnCluster(mlir::Block *block);
 
+/// Whether `block` probably runs whenever its parent does: it is a leader's, or
+/// the first branch of an `scf.if`.
+bool isLikely(mlir::Block *block);
+
 /// Whether `op`, or one inside it, reads or writes a matrix.
 bool touchesMatrix(mlir::Operation *op);
 

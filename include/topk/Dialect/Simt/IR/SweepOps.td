@@ -1,25 +1,28 @@
 // Where sets live, and the loops that visit them.
 
-def Simt_WindowOp : Simt_Op<"window", [Pure, TypesMatchWith<
+def Simt_WindowOp : Simt_Op<"window", [
+    Pure, AttrSizedOperandSegments, TypesMatchWith<
     "the set holds the matrix's element type", "matrix", "result",
     "::topk::ir::SetType::get($_self.getContext(), "
     "::llvm::cast<::topk::ir::MatrixType>($_self).getElementType())">]> {
   let summary = "A set that lives in global memory";
   let description = [{
     The bounds are already clamped. Each read of the window adds one to the
-    variable `reads`, if there is one.
+    variable `reads`, if there is one. `held` is each thread's first batch of
+    vectors, if the schedule keeps that in registers.
 
     ```mlir
     %set = simt.window %scores[%row][%begin to %end] : !topk.matrix<f32>
     ```
   }];
   let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$begin, I32:$end,
-                       Optional<Simt_Variable>:$reads);
+                       Optional<Simt_Variable>:$reads,
+                       Variadic<AnySignlessInteger>:$held);
   let results = (outs Topk_Set:$result);
   let assemblyFormat = [{
     $matrix `[` $row `]` `` `[` $begin `to` $end `]`
-    (`reads` $reads^ `:` qualified(type($reads)))? attr-dict
-    `:` qualified(type($matrix))
+    (`reads` $reads^ `:` qualified(type($reads)))?
+    (`held` `(` $held^ `:` type($held) `)`)? attr-dict `:` qualified(type($matrix))
   }];
   let hasVerifier = 1;
 }
@@ -71,7 +74,8 @@ def Simt_StreamOp : Simt_Op<"stream", [
   let summary = "A sweep over a window of global memory";
   let description = [{
     Runs `do` on the entries that satisfy `where`. `cold` marks a stream that
-    rarely runs, and so should be small rather than fast.
+    rarely runs, and so should be small rather than fast. `held` is as for
+    `simt.window`.
 
     ```mlir
     simt.stream %scores[%row][%begin to %end] : !topk.matrix<f32>
@@ -85,10 +89,11 @@ def Simt_StreamOp : Simt_Op<"stream", [
     ```
   }];
   let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$begin, I32:$end,
-                       UnitAttr:$cold);
+                       Variadic<AnySignlessInteger>:$held, UnitAttr:$cold);
   let regions = (region SizedRegion<1>:$predicate, SizedRegion<1>:$action);
   let assemblyFormat = [{
-    (`cold` $cold^)? $matrix `[` $row `]` `` `[` $begin `to` $end `]` attr-dict
+    (`cold` $cold^)? $matrix `[` $row `]` `` `[` $begin `to` $end `]`
+    (`held` `(` $held^ `:` type($held) `)`)? attr-dict
     `:` qualified(type($matrix))
     `where` custom<BoundRegion>($predicate) `do` custom<BoundRegion>($action)
   }];

@@ -56,12 +56,16 @@ def Simt_LeaderOp : Simt_Op<"leader", [
 def Simt_BarrierOp : Simt_Op<"barrier", [Simt_Collective]> {
   let summary = "Waits for the block or the cluster, and orders their accesses";
   let description = [{
+    A `light` barrier of the cluster publishes only what each block wrote to its
+    own shared memory, and is faster.
+
     ```mlir
     simt.barrier block
+    simt.barrier cluster light
     ```
   }];
-  let arguments = (ins Simt_Scope:$scope);
-  let assemblyFormat = "$scope attr-dict";
+  let arguments = (ins Simt_Scope:$scope, UnitAttr:$light);
+  let assemblyFormat = "$scope (`light` $light^)? attr-dict";
 }
 
 class Simt_QueryOp<string mnemonic, string what> : Simt_Op<mnemonic, [Pure]> {

@@ -22,7 +22,8 @@ def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
     The aligned body of the window is split among the cluster's blocks, and its
     ragged ends are read element by element. A thread tests a batch of scores
     into a bit mask, and runs the action only for the bits that are set, while
-    its next batch is in flight. Counters are bumped once for each batch.
+    its next batch is in flight. Counters are bumped once for each batch. A
+    stream that keeps everything skips the mask, and a cold one is not unrolled.
   }];
 }
 

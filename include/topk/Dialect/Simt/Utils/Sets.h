@@ -35,6 +35,9 @@ public:
   Viewed view(Expr score, Expr column) const;
   Viewed read(Expr column) const;
 
+  /// The window's `held`, if the span is all of it.
+  mlir::ValueRange getHeld() const;
+
   /// Notes in the trace that the span is read.
   void countRead() const;
 
@@ -55,14 +58,30 @@ public:
   Expr count() const { return vectors; }
   Expr firstColumn(Expr vector) const { return bodyBegin + vector * elements; }
 
-  /// The elements before the first vector and after the last.
-  Expr edgeCount() const;
-  Expr edgeColumn(Expr i) const;
-
   /// A vector's bits, as words of 32 bits or of one element.
   Exprs load(Expr vector) const;
-  /// Words that stand in for a vector that does not exist.
-  Exprs blank() const;
+  /// Words that stand in for vectors that do not exist.
+  Exprs blank(int vectors = 1) const;
+
+  /// The vectors `first`, `first + threads` and so on, `depth` in all. Those at
+  /// or past `end` repeat the last, unless all are, which gives `otherwise`.
+  Exprs loadBatch(Expr first, Expr end, int depth, const Exprs &otherwise) const;
+
+  /// The elements before the first vector and after the last are the *edge*.
+  /// Each of the first block's first threads takes one.
+  Expr hasEdge(const Thread &thread) const;
+  Expr edgeColumn(const Thread &thread) const;
+  /// A vector whose element 0 is the thread's edge element, if it has one.
+  Exprs loadEdge(const Thread &thread) const;
+
+  /// A step that gives each thread's first batch, and then its edge.
+  Exprs loadFirst(Expr begin, Expr end, int depth) const;
+  llvm::ArrayRef<Expr> batchOf(llvm::ArrayRef<Expr> first) const {
+    return first.drop_back(words);
+  }
+  llvm::ArrayRef<Expr> edgeOf(llvm::ArrayRef<Expr> first) const {
+    return first.take_back(words);
+  }
 
   /// Element `i` of one or more loaded vectors.
   Expr element(llvm::ArrayRef<Expr> words, int i) const;
@@ -73,6 +92,8 @@ private:
   mlir::Value matrix;
   mlir::Type elementType;
   int elements;
+  /// The words in a vector.
+  int words;
   Expr row, begin, end, bodyBegin, vectors;
 };
 

@@ -112,6 +112,11 @@ public:
   Expr perBlock(const Thread &thread, const Array &array,
                 Operand otherwise) const;
 
+  /// Combines each of some values over the block's warps. The lanes of a warp
+  /// must agree on them.
+  Exprs acrossWarps(llvm::ArrayRef<ir::Combiner> combiners,
+                    const Exprs &values) const;
+
   /// Combines one value from each thread, and gives all of them the result.
   Expr reduce(ir::Combiner combiner, const Variable &variable) const;
 

@@ -35,7 +35,7 @@ def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
   let summary = "The rank that exactly n entries lie below";
   let description = [{
     The set must be resident, with more than `n` entries, and the region must
-    give each a different rank. The cost is quadratic in the set's size.
+    give each a different rank, with its top bit clear. The cost is quadratic in the set's size.
 
     ```mlir
     %bound = topk.nth %n of %tied : !topk.set<i32> -> i64

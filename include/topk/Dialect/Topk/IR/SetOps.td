@@ -127,8 +127,8 @@ def Topk_BestOp : Topk_EntryOp<"best", [
   let description = [{
     The region yields an unsigned key, from which `topk.rank` gives the rank.
     Gives the whole set if it has fewer, and nothing if `n` is not positive. Up
-    to 128 entries are ranked directly. More take one sweep for each ten bits of
-    the rank, at worst.
+    to 128 entries are ranked directly. More take one sweep for each digit of
+    the rank, of six to ten bits, at worst.
 
     ```mlir
     %winners = topk.best %n of %tied ties low : !topk.set<f32>

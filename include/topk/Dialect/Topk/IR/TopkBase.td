@@ -106,7 +106,10 @@ def Topk_ScheduleAttr : AttrDef<Topk_Dialect, "Schedule"> {
     "int":$capacity,
     DefaultValuedParameter<"int", "0">:$sort_capacity,
     DefaultValuedParameter<"int", "1">:$resident_blocks,
-    DefaultValuedParameter<"bool", "false">:$cluster);
+    DefaultValuedParameter<"bool", "false">:$cluster,
+    DefaultValuedParameter<"int", "1">:$rows_per_block,
+    DefaultValuedParameter<"bool", "false">:$registers,
+    DefaultValuedParameter<"bool", "false">:$hostile_estimates);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }
@@ -119,7 +122,8 @@ def Topk_TargetAttr : AttrDef<Topk_Dialect, "Target"> {
     #topk.target<sm = 90, shared_bytes = 232448>
     ```
   }];
-  let parameters = (ins "int":$sm, "int":$shared_bytes);
+  let parameters = (ins "int":$sm, "int":$shared_bytes,
+                        DefaultValuedParameter<"bool", "true">:$shared_fences);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

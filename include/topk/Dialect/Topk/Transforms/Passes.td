@@ -5,7 +5,7 @@ include "mlir/Pass/PassBase.td"
 def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
   let summary = "Gives a schedule and a target to a kernel that lacks them";
   let options = [
-    Option<"threads", "threads", "int", "512", "Threads in a block">,
+    Option<"threads", "threads", "int", "512", "Threads of a block for each row">,
     Option<"loads", "loads", "int", "4", "16-byte loads in flight per thread">,
     Option<"capacity", "capacity", "int", "2048", "Entries in a buffer">,
     Option<"sortCapacity", "sort-capacity", "int", "1024",
@@ -13,6 +13,13 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
     Option<"residentBlocks", "resident-blocks", "int", "1",
            "Blocks that a multiprocessor should hold">,
     Option<"cluster", "cluster", "bool", "false", "Share a row over a cluster">,
+    Option<"rowsPerBlock", "rows-per-block", "int", "1", "Rows in a block">,
+    Option<"registers", "registers", "bool", "false",
+           "Hold the start of the row in registers">,
+    Option<"hostileEstimates", "hostile-estimates", "bool", "false",
+           "Make estimates arbitrary">,
+    Option<"sharedFences", "shared-fences", "bool", "true",
+           "Allow fences that need PTX 8.6">,
     Option<"sm", "sm", "int", "90", "The architecture">,
     Option<"sharedBytes", "shared-bytes", "int", "-1",
            "The limit on shared memory; by default, the architecture's">

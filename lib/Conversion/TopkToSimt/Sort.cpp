@@ -1,0 +1,141 @@
+#include "Sort.h"
+
+#include "Histogram.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+using ir::Combiner;
+
+/// The most entries that are ranked by comparing each with all the others: in
+/// a whole list, and in one bucket of a longer one.
+constexpr int kMaxInList = 128;
+constexpr int kMaxInBucket = 256;
+constexpr int kBucketBits = 10;
+
+/// A bitonic network in which every comparator points the same way, so that
+/// those that reach past the end can be left out.
+void simt::sortingNetwork(Expr size, function_ref<void(Expr, Expr)> order) {
+  Emitter &e = size.getEmitter();
+  auto stage = [&](Expr half, Expr stride) {
+    Expr partner = select(stride == half, half * 2 - 1, stride);
+    Team(e).forEach(0, size / 2 + stride / 2, [&](Expr pair) {
+      Expr i = pair * 2 - (pair & (stride - 1)), j = i ^ partner;
+      e.when(j < size, [&] { order(i, j); });
+    });
+  };
+  // Each round merges sorted runs of `half` slots, in pairs.
+  e.loopWhile(
+      {e.i32(1), e.i32(1)}, [&](const Exprs &state) { return state[0] < size; },
+      [&](const Exprs &state) -> Exprs {
+        Expr half = state[0], stride = state[1];
+        stage(half, stride);
+        Expr merged = stride == 1;
+        return {select(merged, half * 2, half),
+                select(merged, half * 2, stride / 2)};
+      });
+}
+
+namespace {
+/// Deals the entries into buckets that divide their range of ranks evenly.
+class Buckets {
+public:
+  Buckets(const EntryArray &entries, Expr size, function_ref<Expr(Entry)> rankOf)
+      : e(size.getEmitter()), team(e), entries(entries), size(size),
+        rankOf(rankOf) {
+    measureRange();
+    counts = Array::zeros(e, 1 << kBucketBits, e.getI32Type());
+    Variable most(e.i32(0));
+    team.forEach(0, size, [&](Expr slot) {
+      Expr earlier = counts.add(bucketOf(rankOf(entries[slot])), e.i32(1));
+      most.set(max(most.get(), earlier + 1));
+    });
+    fullest = team.reduce(Combiner::UMax, most);
+  }
+
+  /// The size of the fullest bucket.
+  Expr getFullest() const { return fullest; }
+
+  void sort(function_ref<void(Entry, Expr)> place) {
+    Array ends = Sums(e, counts, 1 << kBucketBits).flatten();
+    int64_t capacity = entries.scores.getType().getSize();
+    Array ranks = Array::allocate(e, capacity, lowest.getType());
+    Array slots = Array::allocate(e, capacity, e.getI32Type());
+    team.forEach(0, size, [&](Expr slot) {
+      Expr rank = rankOf(entries[slot]), bucket = bucketOf(rank);
+      Expr i = ends[bucket] - counts.add(bucket, e.i32(-1));
+      ranks.storeClaimed(i, rank);
+      slots.storeClaimed(i, slot);
+    });
+    // Taken in this order, neighbouring threads write neighbouring places.
+    team.forEach(0, size, [&](Expr i) {
+      Expr rank = ranks[i], bucket = bucketOf(rank);
+      Expr begin = select(bucket != 0, ends[max(bucket, 1) - 1], 0);
+      Variable below(begin);
+      e.loop(begin, ends[bucket], 1, [&](Expr j) {
+        below.set(below.get() + (ranks[j] < rank).resize(32));
+      });
+      place(entries[slots[i]], below.get());
+    });
+  }
+
+private:
+  void measureRange() {
+    Exprs range = team.compute([&](const Thread &thread) -> Exprs {
+      Expr first = rankOf(entries[e.i32(0)]);
+      Variable low(first), high(first);
+      e.loop(thread.id, size, team.threads(), [&](Expr slot) {
+        Expr rank = rankOf(entries[slot]);
+        low.set(min(low.get(), rank));
+        high.set(max(high.get(), rank));
+      });
+      return {warp::reduce(Combiner::UMin, low.get()),
+              warp::reduce(Combiner::UMax, high.get())};
+    });
+    range = team.acrossWarps({Combiner::UMin, Combiner::UMax}, range);
+    lowest = range[0];
+    Expr spread = (range[1] - lowest) >> kBucketBits;
+    shift = spread.like(spread.getWidth()) - leadingZeros(spread);
+  }
+
+  Expr bucketOf(Expr rank) const { return ((rank - lowest) >> shift).resize(32); }
+
+  Emitter &e;
+  Team team;
+  const EntryArray &entries;
+  Expr size;
+  function_ref<Expr(Entry)> rankOf;
+  Expr lowest, shift, fullest;
+  Array counts;
+};
+} // namespace
+
+void simt::sortEntries(const EntryArray &entries, Expr size,
+                       function_ref<Expr(Entry)> rankOf,
+                       function_ref<void(Entry, Expr)> place) {
+  Emitter &e = size.getEmitter();
+  Team team(e);
+  auto byCounting = [&] { entries.rankEach(size, rankOf, place); };
+  auto byNetwork = [&] {
+    sortingNetwork(size, [&](Expr i, Expr j) {
+      Entry a = entries[i], b = entries[j];
+      e.when(rankOf(b) < rankOf(a), [&] {
+        entries.store(i, b);
+        entries.store(j, a);
+      });
+    });
+    team.forEach(0, size, [&](Expr slot) { place(entries[slot], slot); });
+  };
+  auto byBuckets = [&] {
+    // One warp is not worth the buckets' memory.
+    if (team.warps() == 1)
+      return byNetwork();
+    Buckets buckets(entries, size, rankOf);
+    e.when(buckets.getFullest() <= kMaxInBucket, [&] { buckets.sort(place); },
+           byNetwork);
+  };
+  if (entries.scores.getType().getSize() <= kMaxInList)
+    return byCounting();
+  e.when(size <= kMaxInList, byCounting, byBuckets);
+}
