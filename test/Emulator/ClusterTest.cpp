@@ -89,6 +89,58 @@ TEST(Cluster, ARelaxedArrivalReleasesNothing) {
       {"race", "test.cpp:1", "test.cpp:2"});
 }
 
+static const std::string kSharedFence =
+    "call void "
+    "@llvm.nvvm.fence.release.sync_restrict.space.cta.scope.cluster()\n";
+static const std::string kLightBarrier = kSharedFence + kRelaxedArrive + kWait;
+
+TEST(Cluster, ALightBarrierReleasesTheBlocksOwnMemory) {
+  std::string throughMap = mapToBlock("%own", "%slot", "%rank") +
+                           "store i32 %id, ptr addrspace(7) %own\n";
+  std::string atomic = "store i32 0, ptr addrspace(3) %slot\n"
+                       "atomicrmw add ptr addrspace(3) %slot, i32 %id "
+                       "monotonic\n";
+  for (const std::string &write : {kWriteOwn, throughMap, atomic})
+    EXPECT_EQ(run(pair(write + kLightBarrier + kReadTheirs + kLightBarrier)),
+              swapped());
+}
+
+TEST(Cluster, ALightBarrierReleasesReads) {
+  EXPECT_EQ(run(pair(kWriteOwn + kLightBarrier + kReadTheirs + kLightBarrier +
+                     kWriteOwn)),
+            swapped());
+}
+
+TEST(Cluster, ALightBarrierReleasesNoOtherWrite) {
+  std::string start = "store i32 0, ptr addrspace(3) %slot\n"
+                      "%peer = xor i32 %id, 32\n"
+                      "%mine = getelementptr i32, ptr addrspace(1) %out, "
+                      "i32 %id\n"
+                      "%peers = getelementptr i32, ptr addrspace(1) %out, "
+                      "i32 %peer\n" +
+                      kLightBarrier;
+  const char *readOwn = "load i32, ptr addrspace(3) %slot";
+  for (auto [write, read] :
+       {std::pair{"store i32 1, ptr addrspace(7) %theirs", readOwn},
+        {"atomicrmw add ptr addrspace(7) %theirs, i32 1 monotonic", readOwn},
+        {"store i32 1, ptr addrspace(1) %peers",
+         "load i32, ptr addrspace(1) %mine"}}) {
+    auto with = [&](const std::string &barriers) {
+      return pair(start + write + " ; line 1\n" + barriers + read +
+                  " ; line 2");
+    };
+    expectReport(with(kLightBarrier + kLightBarrier),
+                 {"race", "test.cpp:1", "test.cpp:2"});
+    EXPECT_EQ(errorOf([&] { run(with(kClusterBarrier + kLightBarrier)); }), "");
+  }
+}
+
+TEST(Cluster, ASharedFenceCoversOnlyWhatPrecedesIt) {
+  expectReport(pair(kSharedFence + kWriteOwn + kRelaxedArrive + kWait +
+                    kReadTheirs + kClusterBarrier),
+               {"race", "test.cpp:1", "test.cpp:2"});
+}
+
 static const std::string kRoles = R"(
   %second = icmp eq i32 %tid, 1
   %notFirst = xor i1 %first, true
@@ -117,6 +169,11 @@ TEST(Cluster, OneThreadCanReleaseForAnother) {
   expectBarrierNeeded(kWriteOwn, when("%second", kArrive) +
                                      when("%notSecond", kRelaxedArrive) +
                                      kWait + kReadWord + "\n");
+}
+
+TEST(Cluster, OneThreadCanFenceForAnother) {
+  expectBarrierNeeded(kWriteOwn, when("%second", kSharedFence) +
+                                     kRelaxedArrive + kWait + kReadWord + "\n");
 }
 
 TEST(Cluster, OneThreadCanAcquireForAnother) {

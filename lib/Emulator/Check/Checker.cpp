@@ -69,8 +69,9 @@ void Checker::access(ThreadId thread, const Site &site,
   if (isShared(request))
     checkShared(request);
   else if (checkGlobal(request))
-    forEachCell(request.address, bytes,
-                [&](Cell &cell) { checkRaces(request, cell); });
+    forEachCell(request.address, bytes, [&](Cell &cell) {
+      checkRaces(request, cell, /*ownShared=*/false);
+    });
 }
 
 void Checker::accessObject(ThreadId thread, const Site &site,
@@ -135,12 +136,13 @@ void Checker::checkShared(const Request &request) {
            formatv("{0} is bytes [{1}, {2})",
                    site.array ? "its array" : "shared memory", array.offset,
                    array.offset + array.bytes));
-  if (block != own)
+  bool ownShared = block == own;
+  if (!ownShared)
     checkVisit(request, block);
 
   forEachCell(request.address, request.bytes, [&](Cell &cell) {
     // Races come first: what a racing read finds is a matter of luck.
-    checkRaces(request, cell);
+    checkRaces(request, cell, ownShared);
     if (site.kind != AccessKind::Write)
       checkWritten(request, cell);
   });
@@ -167,7 +169,8 @@ void Checker::checkVisit(const Request &request, uint32_t block) {
   uint32_t phases = happensBefore.arrivals(request.thread) + 1;
   if (phases > lifetime.phases) {
     lifetime.phases = phases;
-    lifetime.visitor = happensBefore.stamp(request.thread, request.site);
+    lifetime.visitor =
+        happensBefore.stamp(request.thread, request.site, /*ownShared=*/false);
   }
   if (lifetime.exited)
     checkOutlives(block);
@@ -200,7 +203,7 @@ void Checker::finishCopy(ThreadId thread, const Site &site,
                          const std::byte *destination, uint64_t bytes) {
   forEachCell(toInteger(destination), bytes, [&](Cell &cell) {
     cell.inFlight = false;
-    cell.write = happensBefore.stamp(thread, site);
+    cell.write = happensBefore.stamp(thread, site, /*ownShared=*/true);
   });
 }
 
@@ -245,7 +248,7 @@ bool Checker::checkGlobal(const Request &request) const {
 //===----------------------------------------------------------------------===//
 
 /// Checks the access against the cell's history, and then adds it.
-void Checker::checkRaces(const Request &request, Cell &cell) {
+void Checker::checkRaces(const Request &request, Cell &cell, bool ownShared) {
   auto reportRace = [&](const Access &other) {
     report(request, "race",
            formatv("no barrier orders it with the {0} by {1}",
@@ -271,7 +274,7 @@ void Checker::checkRaces(const Request &request, Cell &cell) {
   if (kind != AccessKind::Atomic)
     checkAgainst(cell.atomics);
 
-  Access access = happensBefore.stamp(request.thread, request.site);
+  Access access = happensBefore.stamp(request.thread, request.site, ownShared);
   if (kind == AccessKind::Write) {
     cell.write = access;
     for (AccessSet *set : {cell.reads, cell.atomics})

@@ -63,7 +63,7 @@ private:
   void checkOutlives(uint32_t block) const;
   bool checkGlobal(const Request &request) const;
   void checkWritten(const Request &request, const Cell &cell) const;
-  void checkRaces(const Request &request, Cell &cell);
+  void checkRaces(const Request &request, Cell &cell, bool ownShared);
   template <typename Visitor>
   void forEachCell(uintptr_t address, uint64_t bytes, Visitor visit);
 

@@ -15,8 +15,9 @@ static void raiseTo(T &value, T floor) {
 HappensBefore::HappensBefore(uint32_t blockSize, uint32_t clusterSize)
     : blockSize(blockSize), threads(size_t{blockSize} * clusterSize),
       warpTimes(threads.size() / kWarpSize), blockTimes(clusterSize),
-      blockWaits(clusterSize),
-      pending{std::vector<Time>(threads.size()), warpTimes, blockTimes} {}
+      blockWaits(clusterSize) {
+  pending.fill({std::vector<Time>(threads.size()), warpTimes, blockTimes});
+}
 
 void HappensBefore::warpBarrier(uint32_t warp, uint32_t lanes) {
   ++now;
@@ -46,19 +47,36 @@ void HappensBefore::blockBarrier(uint32_t block) {
     raiseTo(clock.acquired, blockWaits[block]);
 }
 
+HappensBefore::Past HappensBefore::pastOf(ThreadId thread) {
+  return {++now, warpTimes[thread / kWarpSize], blockTimes[blockOf(thread)],
+          threads[thread].lanes};
+}
+
+void HappensBefore::release(ThreadId thread, const Past &past,
+                            Release &into) const {
+  uint32_t warp = thread / kWarpSize;
+  raiseTo(into.threads[thread], past.thread);
+  raiseTo(into.warps[warp], past.warp);
+  raiseTo(into.blocks[blockOf(thread)], past.block);
+  for (uint32_t lane = 0; lane < past.lanes.size(); ++lane)
+    raiseTo(into.threads[warp * kWarpSize + lane], past.lanes[lane]);
+}
+
+void HappensBefore::sharedFence(ThreadId thread) {
+  threads[thread].fenced = pastOf(thread);
+}
+
 void HappensBefore::arrive(ThreadId thread, bool releases) {
   ThreadClock &clock = threads[thread];
   ++clock.arrivals;
-  if (!releases)
+  auto &[others, fenceable] = pending;
+  if (!releases) {
+    release(thread, clock.fenced, fenceable);
     return;
-  // A thread also releases the accesses that happen before it.
-  uint32_t warp = thread / kWarpSize;
-  uint32_t block = blockOf(thread);
-  pending.threads[thread] = ++now;
-  pending.warps[warp] = warpTimes[warp];
-  pending.blocks[block] = blockTimes[block];
-  for (uint32_t lane = 0; lane < clock.lanes.size(); ++lane)
-    raiseTo(pending.threads[warp * kWarpSize + lane], clock.lanes[lane]);
+  }
+  Past past = pastOf(thread);
+  release(thread, past, others);
+  release(thread, past, fenceable);
 }
 
 void HappensBefore::completePhase() { published[++phases % 2] = pending; }

@@ -17,8 +17,11 @@ using Time = uint64_t;
 struct Access {
   /// Null if there was no access.
   const Site *site = nullptr;
-  Time time : 48 = 0;
+  Time time : 47 = 0;
   Time thread : 16 = 0;
+  /// Whether a shared fence covers it: it is a read, or it goes to the shared
+  /// memory of its thread's own block.
+  Time fenceable : 1 = 0;
 };
 
 /// This answers as vector clocks would, but a barrier gives all of its threads
@@ -30,13 +33,16 @@ public:
 
   void warpBarrier(uint32_t warp, uint32_t lanes);
   void blockBarrier(uint32_t block);
+  /// Lets the thread's later arrivals, even relaxed ones, release the fenceable
+  /// accesses that happen before this.
+  void sharedFence(ThreadId thread);
   /// The three steps of the cluster's barrier.
   void arrive(ThreadId thread, bool releases);
   void completePhase();
   void wait(ThreadId thread);
 
-  Access stamp(ThreadId thread, const Site &site) const {
-    return {&site, now, thread};
+  Access stamp(ThreadId thread, const Site &site, bool ownShared) const {
+    return {&site, now, thread, ownShared || site.kind == AccessKind::Read};
   }
 
   /// Whether `access` happens before what `thread` does next.
@@ -59,18 +65,32 @@ public:
   Time lastBarrier(uint32_t block) const { return blockTimes[block]; }
 
 private:
+  /// What happens before some point in a thread: the times that cover its own
+  /// accesses, its warp's, its block's, and those of single lanes.
+  struct Past {
+    Time thread = 0, warp = 0, block = 0;
+    std::vector<Time> lanes;
+  };
+
   struct ThreadClock {
     uint32_t arrivals = 0;
     uint32_t acquired = 0;
     /// What barriers over part of the warp have told it of each lane. It is
     /// empty until the first of them.
     std::vector<Time> lanes;
+    /// As of its last shared fence.
+    Past fenced;
   };
 
   /// What arrivals have released, of each thread, warp and block.
   struct Release {
     std::vector<Time> threads, warps, blocks;
   };
+  /// Indexed by `Access::fenceable`.
+  using Releases = std::array<Release, 2>;
+
+  Past pastOf(ThreadId thread);
+  void release(ThreadId thread, const Past &past, Release &into) const;
 
   uint32_t blockSize;
   Time now = 0;
@@ -79,10 +99,10 @@ private:
   std::vector<Time> warpTimes, blockTimes;
   std::vector<uint32_t> blockWaits;
 
-  Release pending;
+  Releases pending;
   /// By the parity of the phase. Two are enough: a phase cannot end until
   /// every live thread has waited for the one before.
-  std::array<Release, 2> published;
+  std::array<Releases, 2> published;
   uint32_t phases = 0;
 };
 
@@ -104,7 +124,7 @@ inline bool HappensBefore::precedesBlock(const Access &access,
     return true;
   if (acquired(thread) == 0)
     return false;
-  const Release &release = published[acquired(thread) % 2];
+  const Release &release = published[acquired(thread) % 2][access.fenceable];
   return access.time <
          std::max({release.threads[other], release.warps[other / kWarpSize],
                    release.blocks[block]});

@@ -182,6 +182,11 @@ void Cluster::countArrival() {
       scheduler.wake(index, std::exchange(warp.inCluster, 0));
 }
 
+void Cluster::sharedFence(Thread &thread, const Site &) {
+  if (checker)
+    checker->order().sharedFence(thread.id);
+}
+
 void Cluster::clusterArrive(Thread &thread, const Site &site,
                             uint32_t releases) {
   if (thread.arrivals != thread.waits)

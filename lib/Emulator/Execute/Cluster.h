@@ -72,6 +72,7 @@ public:
                          uint64_t value, uint32_t source, uint32_t clamp);
   /// Returns the number of threads whose `predicate` is 1.
   uint32_t blockBarrier(Thread &thread, const Site &site, uint32_t predicate);
+  void sharedFence(Thread &thread, const Site &site);
   void clusterArrive(Thread &thread, const Site &site, uint32_t releases);
   void clusterWait(Thread &thread, const Site &site);
   void waitForGrid(Thread &thread, const Site &site);

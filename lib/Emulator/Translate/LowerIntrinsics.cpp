@@ -188,6 +188,8 @@ Value *CallLowering::lowerBarrier() {
     return b.CreateIsNotNull(countInBlock(operand(1)));
   case Intrinsic::nvvm_barrier_cta_red_and_aligned_all:
     return b.CreateIsNull(countInBlock(b.CreateNot(operand(1))));
+  case Intrinsic::nvvm_fence_release_sync_restrict_space_cta_scope_cluster:
+    return b.call<&Cluster::sharedFence>(site());
   case Intrinsic::nvvm_barrier_cluster_arrive_aligned:
     converge();
     [[fallthrough]];
