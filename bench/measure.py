@@ -1,5 +1,6 @@
 """Checks a result, and times a launch."""
 
+import functools
 import statistics
 from collections.abc import Callable
 
@@ -32,16 +33,26 @@ def same_sets(indices: torch.Tensor, expected: torch.Tensor) -> bool:
     return bool(torch.equal(indices.long().sort().values, expected.sort().values))
 
 
-def microseconds(launch: Callable[[], object], launches: int = LAUNCHES) -> float:
+@functools.cache
+def _capture_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
+
+
+def microseconds(
+    launch: Callable[[], object], launches: int = LAUNCHES, replays: int = REPLAYS
+) -> float:
     """The time of one of many back-to-back launches in a CUDA graph."""
     launch()
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    # torch.cuda.graph would also collect garbage, which takes most of a sweep.
+    with torch.cuda.stream(_capture_stream()):
+        graph.capture_begin()
         for _ in range(launches):
             launch()
+        graph.capture_end()
     graph.replay()
     times = []
-    for _ in range(REPLAYS):
+    for _ in range(replays):
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         start.record()
         graph.replay()

@@ -55,6 +55,7 @@ void Selector::select(const SelectOptions &options,
   SelectOptions special = options;
   special.method = plan.method;
   special.windows = !isEmpty(arguments.starts) || !isEmpty(arguments.limits);
+  special.values = !isEmpty(arguments.values);
   special.reports = !isEmpty(arguments.counts) || !isEmpty(arguments.trace);
   LoadedKernel &kernel = getKernel(special, plan.schedule);
   kernel.launch({countBlocks(plan, shape.rows), plan.clusterSize, parameters, stream});

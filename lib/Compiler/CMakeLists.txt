@@ -6,7 +6,8 @@ function(topk_link_compiler target)
   topk_link_llvm(${target}
     MLIR MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM
          MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM
-         MLIRNVVMToLLVMIRTranslation MLIRSCFToControlFlow MLIRTransforms ${ARGN}
+         MLIRNVVMToLLVMIRTranslation MLIRParser MLIRSCFToControlFlow
+         MLIRTransforms ${ARGN}
     LLVM BitWriter NVPTXCodeGen Passes)
 endfunction()
 

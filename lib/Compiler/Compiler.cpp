@@ -11,6 +11,7 @@
 #include "topk/Support/Error.h"
 
 #include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -44,7 +45,13 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   return ir::createSetSchedulePass(pass);
 }
 
-static FailureOr<Binary> lower(ModuleOp module, const CompileOptions &options) {
+static FailureOr<Binary> lower(ModuleOp module, Stage from, const CompileOptions &options) {
+  if (!llvm::hasSingleElement(*module.getBody()) ||
+      !isa<ir::KernelOp>(module.getBody()->front()))
+    return module.emitError("expected a module of one kernel");
+  if (from > Stage::Simt || options.stage < from)
+    return module.emitError("cannot compile between these stages");
+
   auto run = [&](function_ref<void(PassManager &)> build) {
     PassManager passes(module.getContext());
     build(passes);
@@ -52,6 +59,8 @@ static FailureOr<Binary> lower(ModuleOp module, const CompileOptions &options) {
   };
   if (failed(verify(module)) || failed(run([&](PassManager &passes) {
         passes.addNestedPass<ir::KernelOp>(createSchedulePass(options));
+        if (from == Stage::Simt)
+          return;
         if (options.stage != Stage::Topk)
           return buildSimtPipeline(passes);
         passes.addPass(createCanonicalizerPass());
@@ -59,13 +68,15 @@ static FailureOr<Binary> lower(ModuleOp module, const CompileOptions &options) {
       })))
     return failure();
 
-  const Architecture &architecture = *findArchitecture(options.target.sm);
   auto kernel = cast<ir::KernelOp>(module.getBody()->front());
+  ir::ScheduleAttr schedule = kernel.getScheduleAttr();
+  const Architecture &architecture =
+      *findArchitecture(kernel.getTargetAttr().getSm());
   Binary binary{
       .name = kernel.getSymName().str(),
-      .threads = options.schedule.threads * options.schedule.rowsPerBlock,
+      .threads = schedule.getThreads() * schedule.getRowsPerBlock(),
       .sharedBytes = static_cast<int>(kernel.getSharedBytes().value_or(0)),
-      .cluster = options.schedule.cluster,
+      .cluster = schedule.getCluster(),
       .dependentLaunch = architecture.hasDependentLaunch()};
 
   if (options.stage >= Stage::Nvvm && failed(run([](PassManager &passes) {
@@ -73,7 +84,10 @@ static FailureOr<Binary> lower(ModuleOp module, const CompileOptions &options) {
       })))
     return failure();
   if (options.stage <= Stage::Nvvm) {
-    llvm::raw_string_ostream(binary.code) << module << '\n';
+    llvm::raw_string_ostream stream(binary.code);
+    module.print(stream, OpPrintingFlags().useLocalScope().enableDebugInfo(
+                             options.locations));
+    stream << '\n';
     return binary;
   }
   FailureOr<std::string> code = emitCode(module, architecture, options.stage);
@@ -83,8 +97,9 @@ static FailureOr<Binary> lower(ModuleOp module, const CompileOptions &options) {
   return binary;
 }
 
-Binary topk::compile(const dsl::Program &program,
-                     const CompileOptions &options) {
+/// Compiles the module that `make` gives, which is null after an error.
+static Binary compileFrom(function_ref<OwningOpRef<ModuleOp>(MLIRContext &)> make,
+                          Stage from, const CompileOptions &options) {
   DialectRegistry registry;
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
@@ -96,8 +111,25 @@ Binary topk::compile(const dsl::Program &program,
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
     printDiagnostic(stream, diagnostic);
   });
-  FailureOr<Binary> binary = lower(*record(program, context), options);
+  OwningOpRef<ModuleOp> module = make(context);
+  FailureOr<Binary> binary = failure();
+  if (module)
+    binary = lower(*module, from, options);
   if (failed(binary))
     throw Error(ErrorKind::Compilation, StringRef(diagnostics).rtrim().str());
   return std::move(*binary);
+}
+
+Binary topk::compile(const dsl::Program &program, const CompileOptions &options) {
+  return compileFrom([&](MLIRContext &context) { return record(program, context); },
+                     Stage::Topk, options);
+}
+
+Binary topk::compileModule(std::string_view text, Stage from,
+                           const CompileOptions &options) {
+  // The parser reads one byte past the text.
+  std::string terminated(text);
+  return compileFrom(
+      [&](MLIRContext &context) { return parseSourceString<ModuleOp>(terminated, &context); },
+      from, options);
 }

@@ -1,6 +1,7 @@
 target_sources(topk-mlir PRIVATE
   Simt/IR/Simt.cpp
   Simt/Transforms/AllocateShared.cpp
+  Simt/Transforms/Claims.cpp
   Simt/Transforms/ExpandStreams.cpp
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp

@@ -108,7 +108,7 @@ static void selectByGuess(const Selection &s, const Estimate &guess) {
     };
     when(count(fill) == s.k - found, fillUp, [&] { refine(s); });
   };
-  Bool tooMany = found / 8 > s.k && found > count(all) / 2;
+  Bool tooMany = (found >> 3) > s.k && found > (count(all) >> 1);
   when(found >= s.k && !tooMany, [&] { decide(s, candidates, guess); }, recover);
 }
 

@@ -44,9 +44,10 @@ Sink<Float> Selection::makeSink() const {
   auto index = [&](Score e) {
     return options.relativeIndices ? e.index - window.begin : e.index;
   };
-  Sink<Float> sink(window.entries,
-                   {{indices, index, padIndex},
-                    {values, [](Score e) { return e.score; }, worstScore()}});
+  std::vector<Sink<Float>::Output> outputs{{indices, index, padIndex}};
+  if (options.values)
+    outputs.emplace_back(values, [](Score e) { return e.score; }, Float::Arg(worstScore()));
+  Sink<Float> sink(window.entries, outputs);
   if (options.order == Order::Index)
     sink.sortBy([](Score e) { return asUInt(e.index); });
   if (options.order == Order::Value)

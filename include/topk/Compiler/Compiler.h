@@ -10,6 +10,7 @@
 #include "topk/Support/Target.h"
 
 #include <string>
+#include <string_view>
 
 namespace topk {
 
@@ -20,6 +21,8 @@ struct CompileOptions {
   Target target;
   Schedule schedule;
   Stage stage = Stage::Ptx;
+  /// Whether MLIR text gives each op's line in the program.
+  bool locations = false;
 };
 
 namespace dsl {
@@ -30,6 +33,11 @@ struct Program;
 /// program is thrown as ErrorKind::Compilation. Any thread may call it.
 TOPK_EXPORT Binary compile(const dsl::Program &program,
                            const CompileOptions &options);
+
+/// Finishes compiling one kernel that was printed at Stage::Topk or
+/// Stage::Simt. A schedule or a target in the text overrides those in `options`.
+TOPK_EXPORT Binary compileModule(std::string_view text, Stage from,
+                                 const CompileOptions &options);
 
 } // namespace topk
 

@@ -103,7 +103,7 @@ public:
   };
 
   /// It takes subsets of `whole`. Declare it outside any branch or loop.
-  Sink(Set<T> whole, std::initializer_list<Output> outputs,
+  Sink(Set<T> whole, const std::vector<Output> &outputs,
        Here here = Here::current())
       : whole(whole),
         value(detail::sink(whole.handle(), {outputs.begin(), outputs.end()},

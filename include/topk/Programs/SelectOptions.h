@@ -57,6 +57,8 @@ struct SelectOptions {
   SelectMethod method = SelectMethod::Guess;
   /// Whether `starts` and `limits` are read.
   bool windows = true;
+  /// Whether `values` is written.
+  bool values = true;
   /// Whether `counts` and `trace` are written.
   bool reports = true;
 

@@ -84,8 +84,7 @@ void Buffer::close() {
   total = own = counter[0];
   if (distributed) {
     Team team(*e);
-    Exprs sums = team.compute([&](const Thread &thread) -> Exprs {
-      Expr theirs = team.perBlock(thread, counter, 0);
+    Exprs sums = team.acrossBlocks(counter, e->i32(0), [&](const Thread &thread, Expr theirs) -> Exprs {
       return {warp::reduce(Combiner::Add, theirs),
               warp::reduce(Combiner::Add,
                            select(thread.lane() < team.block(), theirs, 0))};

@@ -51,18 +51,30 @@ static Ranks lookUpRanks(Expr ratioIndex, int warps, int elements) {
   return {packed >> 8, packed & 0xFF};
 }
 
-/// The warp's `n`-th highest key, or 0 if `n` is 0.
-static Expr nthHighest(Expr key, Expr n) {
-  Emitter &e = key.getEmitter();
-  return e.loopWhile(
-      {e.i32(0), key, e.i32(0)},
-      [&](const Exprs &state) { return state[2] < n; },
-      [&](const Exprs &state) -> Exprs {
-        Expr rest = state[1], taken = state[2];
-        Expr highest = warp::reduce(Combiner::UMax, rest);
-        return {highest, select(rest != highest, rest, 0),
-                taken + popCount(warp::ballot(rest == highest))};
-      })[0];
+/// For each key, the warp's n-th highest, or 0 if n is 0. The keys share one
+/// loop, whose time is all latency.
+static Exprs nthHighest(const Exprs &keys, const Exprs &ns) {
+  Emitter &e = keys.front().getEmitter();
+  struct Search {
+    Variable rest, taken, pick;
+  };
+  SmallVector<Search> searches;
+  Expr rounds = e.i32(0);
+  for (auto [key, n] : llvm::zip(keys, ns)) {
+    searches.push_back({Variable(key), Variable(e.i32(0)), Variable(e.i32(0))});
+    rounds = max(rounds, n);
+  }
+  e.loop(e.i32(0), rounds, 1, [&](Expr) {
+    for (auto [search, n] : llvm::zip(searches, ns)) {
+      Expr rest = search.rest.get(), taken = search.taken.get();
+      Expr highest = warp::reduce(Combiner::UMax, rest);
+      search.rest.set(select(rest != highest, rest, 0));
+      search.pick.set(select(taken < n, highest, search.pick.get()));
+      search.taken.set(taken + popCount(warp::ballot(rest == highest)));
+    }
+  });
+  return llvm::map_to_vector<4>(
+      searches, [](const Search &search) { return search.pick.get(); });
 }
 
 static Expr isFinite(Expr key) {
@@ -159,6 +171,10 @@ Exprs Estimator::fromSample() {
     if (vectors.width() > 1)
       ranks.push_back(lookUpRanks(ratioIndex, team.warps(), vectors.width()));
   }
+  // No race needs this barrier. It keeps every warp's sample ahead of the loads
+  // that follow, which are many more and not needed so soon.
+  BarrierOp::create(e, Scope::Block);
+
   SmallVector<Array, 2> picks;
   for (size_t i = 0; i < ranks.size(); ++i)
     picks.push_back(Array::allocate(e, team.warps(), e.getI32Type()));
@@ -166,11 +182,16 @@ Exprs Estimator::fromSample() {
   Exprs ofWarp = team.compute([&](const Thread &thread) {
     Seen seen = look(words, vectors.firstColumn(sampledBy(thread)), any);
     Exprs results = finiteRange(seen);
-    for (auto [key, rank, array] :
-         llvm::zip(Exprs{seen.first, seen.best}, ranks, picks)) {
-      Expr pick = results.emplace_back(nthHighest(key, rank.inWarp));
-      e.when(thread.lane() == 0, [&] { array.store(thread.warp(), pick); });
-    }
+    if (!wantsThreshold)
+      return results;
+    Exprs own = nthHighest(
+        {seen.first, seen.best},
+        llvm::map_to_vector<4>(ranks, [](Ranks rank) { return rank.inWarp; }));
+    e.when(thread.lane() == 0, [&] {
+      for (auto [pick, array] : llvm::zip(own, picks))
+        array.store(thread.warp(), pick);
+    });
+    results.append(own);
     return results;
   });
 
@@ -193,14 +214,22 @@ Exprs Estimator::fromSample() {
 Exprs Estimator::fromRegisters() {
   Exprs held = e.wrap(span.getHeld());
   Exprs ofWarp = team.compute([&](const Thread &thread) -> Exprs {
-    Exprs columns;
-    for (int64_t i = 0; i < team.schedule().getLoads(); ++i)
-      columns.push_back(vectors.firstColumn(
-          min(thread.id + i * team.threads(), vectors.count() - 1)));
-    Seen seen = look(vectors.batchOf(held), columns, thread.id < vectors.count());
+    // A vector that does not exist is replaced with the first.
+    ArrayRef<Expr> batch = vectors.batchOf(held);
+    int64_t loads = team.schedule().getLoads();
+    size_t size = batch.size() / loads;
+    Exprs words, columns;
+    for (int64_t i = 0; i < (wantsThreshold ? loads : 1); ++i) {
+      Expr vector = thread.id + i * team.threads();
+      Expr exists = i == 0 ? e.boolean(true) : vector < vectors.count();
+      columns.push_back(vectors.firstColumn(select(exists, vector, thread.id)));
+      for (size_t word = 0; word < size; ++word)
+        words.push_back(select(exists, batch[i * size + word], batch[word]));
+    }
+    Seen seen = look(words, columns, thread.id < vectors.count());
     Expr share = n / team.warps() + 1;
     Expr pick = wantsThreshold
-                    ? nthHighest(seen.best, select(share <= kWarpSize, share, 0))
+                    ? nthHighest({seen.best}, {select(share <= kWarpSize, share, 0)})[0]
                     : e.i32(0);
     Exprs range = finiteRange(seen);
     return {pick, range[0], range[1]};

@@ -4,14 +4,21 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-static_assert(ir::kMaxBins <= kWarpSize * kWarpSize);
+using ir::Combiner;
 
-Histogram::Histogram(Emitter &e, ir::HistogramOp op) : e(&e), op(op) {
-  ir::BinsType type = op.getType();
-  bins = Array::zeros(e, llvm::divideCeilSigned(type.getSize(), kWarpSize) *
-                             kWarpSize,
-                      type.getTotalType());
+/// The bins that each thread scans.
+static int64_t getRun(Emitter &e, int64_t size) {
+  return llvm::divideCeilSigned(size, Team(e).threads());
 }
+
+Array simt::allocateBins(Emitter &e, int64_t size, Type type) {
+  int64_t group = getRun(e, size) * kWarpSize;
+  return Array::zeros(e, llvm::divideCeilSigned(size, group) * group, type);
+}
+
+Histogram::Histogram(Emitter &e, ir::HistogramOp op)
+    : bins(allocateBins(e, op.getType().getSize(), op.getType().getTotalType())),
+      e(&e), op(op) {}
 
 void Histogram::add(Entry entry) {
   Exprs yielded = e->evaluate(op.getRegion(), entry.score, entry.index);
@@ -37,58 +44,53 @@ void Histogram::close() {
   bins = totals;
 }
 
-Sums::Sums(Emitter &e, const Array &bins, int64_t size) : e(e), size(size) {
+Sums::Sums(Emitter &e, const Array &bins, int64_t size)
+    : e(e), size(size), run(getRun(e, size)),
+      groups(bins.getType().getSize() / (run * kWarpSize)) {
   ArrayType type = bins.getType();
   withinGroups = Array::allocate(e, type.getSize(), type.getElementType());
-  groupTotals =
-      Array::allocate(e, type.getSize() / kWarpSize, type.getElementType());
+  bases = Array::zeros(e, kWarpSize, type.getElementType());
 
   Team team(e);
   team.step([&](const Thread &thread) {
-    auto scanGroup = [&](Expr bin) {
-      Expr sum = warp::inclusiveSum(thread, bins[bin]);
-      withinGroups.store(bin, sum);
-      e.when(thread.lane() == kWarpSize - 1,
-             [&] { groupTotals.store(bin / kWarpSize, sum); });
-    };
-    e.loop(thread.id, type.getSize(), team.threads(), scanGroup);
-  });
-}
-
-std::pair<Expr, Expr> Sums::scanGroups(const Thread &thread) const {
-  int64_t groups = groupTotals.getType().getSize();
-  Expr lane = thread.lane();
-  Expr total = select(lane < groups, groupTotals[min(lane, groups - 1)], 0);
-  Expr upTo = warp::inclusiveSum(thread, total);
-  return {upTo - total, upTo};
-}
-
-Array Sums::flatten() const {
-  ArrayType type = withinGroups.getType();
-  Array totals = Array::allocate(e, type.getSize(), type.getElementType());
-  Team team(e);
-  team.step([&](const Thread &thread) {
-    Expr bases = scanGroups(thread).first;
-    e.loop(thread.id, type.getSize(), team.threads(), [&](Expr bin) {
-      totals.store(bin, warp::read(bases, bin / kWarpSize) + withinGroups[bin]);
+    e.when(groups == team.warps() ? e.boolean(true) : thread.warp() < groups, [&] {
+      Expr first = thread.id * run;
+      Exprs sums{bins[first]};
+      for (int64_t i = 1; i < run; ++i)
+        sums.push_back(sums.back() + bins[first + i]);
+      Expr total = warp::reduce(Combiner::Add, sums.back());
+      e.when(thread.lane() > thread.warp(), [&] { bases.add(thread.lane(), total); });
+      Expr before = warp::inclusiveSum(thread, sums.back()) - sums.back();
+      for (int64_t i = 0; i < run; ++i)
+        withinGroups.store(first + i, before + sums[i]);
     });
   });
-  return totals;
+}
+
+Expr Sums::upTo(Expr bin) const {
+  return bases[bin / (run * kWarpSize)] + withinGroups[bin];
 }
 
 Exprs Sums::search(Expr target) const {
-  int64_t groups = groupTotals.getType().getSize();
   // Each warp searches for itself, which spares a barrier to share the answer.
+  // Totals only grow, so a count of those below the target is a position.
   return Team(e).compute([&](const Thread &thread) -> Exprs {
-    auto [bases, upTo] = scanGroups(thread);
-    Expr group = min(trailingZeros(warp::ballot(upTo >= target)), groups - 1);
-    Expr base = warp::read(bases, group);
+    Expr lane = thread.lane(), ownBase = bases[lane];
+    Expr passed = (lane < groups) & (ownBase < target);
+    Expr group = warp::reduce(Combiner::UMax, select(passed, lane, 0));
+    Expr base = warp::reduce(Combiner::UMax, select(passed, ownBase, 0));
 
-    Expr sum = base + withinGroups[group * kWarpSize + thread.lane()];
-    // It is 32, the lane past the last, if the target is never reached.
-    Expr offset = trailingZeros(warp::ballot(sum >= target));
-    Expr before = select(offset == 0, base, warp::read(sum, max(offset, 1) - 1));
-    Expr after = warp::read(sum, min(offset, kWarpSize - 1));
-    return {min(group * kWarpSize + offset, size), before, after - before};
+    Expr first = group * (run * kWarpSize);
+    Expr below = e.i32(0), before = base, after = base.like(-1);
+    for (int64_t i = 0; i < run; ++i) {
+      Expr sum = base + withinGroups[first + lane * run + i];
+      below = below + (sum < target).resize(32);
+      before = select(sum < target, sum, before);
+      after = min(after, select(sum >= target, sum, -1));
+    }
+    Expr bin = min(first + warp::reduce(Combiner::Add, below), size);
+    before = warp::reduce(Combiner::UMax, before);
+    after = warp::reduce(Combiner::UMin, after);
+    return {bin, before, select(bin < size, after - before, 0)};
   });
 }

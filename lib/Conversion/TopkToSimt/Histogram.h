@@ -7,6 +7,9 @@
 
 namespace topk::simt {
 
+/// Empty bins, with more after them to fill the last group of a scan.
+Array allocateBins(Emitter &e, int64_t size, mlir::Type type);
+
 /// After its sweep, every block holds the totals of the whole row.
 class Histogram {
 public:
@@ -15,7 +18,6 @@ public:
   void add(Entry entry);
   void close();
 
-  /// Padded with empty bins to a whole number of warps.
   Array bins;
 
 private:
@@ -23,26 +25,26 @@ private:
   ir::HistogramOp op;
 };
 
-/// A scan in two levels, each of which one warp can search with one ballot.
+/// A scan in two levels. Each thread takes a run of bins, and a warp's runs make
+/// a group.
 class Sums {
 public:
+  /// `bins` comes from `allocateBins`.
   Sums(Emitter &e, const Array &bins, int64_t size);
 
-  /// An array of the running totals, each with its own bin included.
-  Array flatten() const;
+  /// The total of the bins up to `bin`, and with it.
+  Expr upTo(Expr bin) const;
 
   /// Returns the results of `topk.search`.
   Exprs search(Expr target) const;
 
 private:
-  /// The total of the groups before group `lane`, and with it.
-  std::pair<Expr, Expr> scanGroups(const Thread &thread) const;
-
   Emitter &e;
-  int64_t size;
-  /// Running totals that restart with each group of 32 bins.
+  int64_t size, run, groups;
+  /// Running totals that restart with each group.
   Array withinGroups;
-  Array groupTotals;
+  /// For each of 32 groups, the total of those before it.
+  Array bases;
 };
 
 } // namespace topk::simt

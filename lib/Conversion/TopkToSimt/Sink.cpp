@@ -73,6 +73,15 @@ Consumer Sink::append(Value set) {
       [=] { advance(counter[0]); }};
 }
 
+void Sink::appendLowest(const Buffer &buffer, Expr n,
+                        function_ref<Expr(Entry)> rankOf) {
+  Expr first = cursor.get();
+  buffer.entries.rankEach(buffer.total, rankOf, [&](Entry entry, Expr place) {
+    e.when(place < n, [&] { put(first + place, entry); });
+  });
+  cursor.set(min(first + min(n, buffer.total), widths[0]));
+}
+
 //===----------------------------------------------------------------------===//
 // Closing
 //===----------------------------------------------------------------------===//

@@ -16,6 +16,8 @@ public:
 
   void setOrder(ir::SortOp sort);
   Consumer append(mlir::Value set);
+  void appendLowest(const Buffer &buffer, Expr n,
+                    llvm::function_ref<Expr(Entry)> rankOf);
 
   /// Sorts and pads. It runs on one block, at the kernel's end.
   void close();

@@ -45,7 +45,7 @@ public:
       : e(size.getEmitter()), team(e), entries(entries), size(size),
         rankOf(rankOf) {
     measureRange();
-    counts = Array::zeros(e, 1 << kBucketBits, e.getI32Type());
+    counts = allocateBins(e, 1 << kBucketBits, e.getI32Type());
     Variable most(e.i32(0));
     team.forEach(0, size, [&](Expr slot) {
       Expr earlier = counts.add(bucketOf(rankOf(entries[slot])), e.i32(1));
@@ -58,22 +58,22 @@ public:
   Expr getFullest() const { return fullest; }
 
   void sort(function_ref<void(Entry, Expr)> place) {
-    Array ends = Sums(e, counts, 1 << kBucketBits).flatten();
+    Sums sums(e, counts, 1 << kBucketBits);
     int64_t capacity = entries.scores.getType().getSize();
     Array ranks = Array::allocate(e, capacity, lowest.getType());
     Array slots = Array::allocate(e, capacity, e.getI32Type());
     team.forEach(0, size, [&](Expr slot) {
       Expr rank = rankOf(entries[slot]), bucket = bucketOf(rank);
-      Expr i = ends[bucket] - counts.add(bucket, e.i32(-1));
+      Expr i = sums.upTo(bucket) - counts.add(bucket, e.i32(-1));
       ranks.storeClaimed(i, rank);
       slots.storeClaimed(i, slot);
     });
     // Taken in this order, neighbouring threads write neighbouring places.
     team.forEach(0, size, [&](Expr i) {
       Expr rank = ranks[i], bucket = bucketOf(rank);
-      Expr begin = select(bucket != 0, ends[max(bucket, 1) - 1], 0);
+      Expr begin = select(bucket != 0, sums.upTo(max(bucket, 1) - 1), 0);
       Variable below(begin);
-      e.loop(begin, ends[bucket], 1, [&](Expr j) {
+      e.loop(begin, sums.upTo(bucket), 1, [&](Expr j) {
         below.set(below.get() + (ranks[j] < rank).resize(32));
       });
       place(entries[slots[i]], below.get());

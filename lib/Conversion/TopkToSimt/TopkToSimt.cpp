@@ -56,6 +56,13 @@ static Value getCommonSource(const Group &group) {
   });
 }
 
+/// An entry region that yields one value, as a function.
+static auto evaluator(Region &region) {
+  return [&region](Entry entry) {
+    return entry.index.getEmitter().evaluate(region, entry.score, entry.index)[0];
+  };
+}
+
 namespace {
 /// The fields of a RowTrace.
 struct Trace {
@@ -188,6 +195,10 @@ void KernelLowering::lowerOp(Operation *op) {
       .Case([&](ir::SearchOp op) {
         replace(op, sums[op.getSums()]->search(e(op.getTarget())));
       })
+      .Case([&](ir::AppendLowestOp op) {
+        sinks[op.getSink()]->appendLowest(*buffers[op.getSource()], e(op.getN()),
+                                          evaluator(op.getRegion()));
+      })
       .Case([&](ir::SinkOp op) { sinks[op] = std::make_unique<Sink>(e, op); })
       .Case([&](ir::SortOp op) { sinks[op.getSink()]->setOrder(op); })
       .Case([&](ir::NoteOp op) { trace->label.set(e.i32(op.getLabel())); });
@@ -268,9 +279,7 @@ void KernelLowering::lower(ir::LoadOp op) {
 void KernelLowering::lower(ir::NthOp op) {
   const Buffer &buffer = *buffers[op.getSource()];
   Array result = Array::allocate(e, 1, op.getType());
-  auto rankOf = [&](Entry entry) {
-    return e.evaluate(op.getRegion(), entry.score, entry.index)[0];
-  };
+  auto rankOf = evaluator(op.getRegion());
   buffer.entries.rankEach(buffer.total, rankOf, [&](Entry entry, Expr place) {
     e.when(place == e(op.getN()), [&] { result.store(0, rankOf(entry)); });
   });

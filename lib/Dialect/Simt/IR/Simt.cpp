@@ -78,6 +78,12 @@ bool simt::isLikely(Block *block) {
   return branch ? branch.thenBlock() == block : isa<LeaderOp>(parent);
 }
 
+bool simt::isHot(Block *block) {
+  while (isLikely(block))
+    block = block->getParentOp()->getBlock();
+  return isa<ir::KernelOp>(block->getParentOp());
+}
+
 bool simt::touchesMatrix(Operation *op) {
   WalkResult result = op->walk([](AccessOpInterface access) {
     return isa<ir::MatrixType>(access.getAccess().memory.getType())

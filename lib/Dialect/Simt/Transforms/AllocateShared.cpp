@@ -28,6 +28,7 @@ struct Interval {
 struct Allocation {
   AllocOp op;
   int64_t size;
+  bool hot;
   Interval life;
   Interval bytes;
 };
@@ -58,10 +59,12 @@ static Interval getLife(AllocOp alloc,
 }
 
 /// The lowest bytes that none of `placed` needs while `array` lives.
-static Interval findRoom(const Allocation &array, ArrayRef<Allocation> placed) {
+static Interval findRoom(const Allocation &array, ArrayRef<Allocation> placed, bool hotMayShare) {
   Interval bytes{0, array.size};
   auto isInTheWay = [&](const Allocation &other) {
-    return other.life.overlaps(array.life) && other.bytes.overlaps(bytes);
+    return other.bytes.overlaps(bytes) &&
+           (other.life.overlaps(array.life) ||
+            (!hotMayShare && other.hot && array.hot));
   };
   for (const Allocation *other = llvm::find_if(placed, isInTheWay);
        other != placed.end(); other = llvm::find_if(placed, isInTheWay))
@@ -87,7 +90,7 @@ struct AllocateSharedPass
       int64_t size = llvm::divideCeilSigned(op.getType().getBytes(),
                                             kVectorBytes) *
                      kVectorBytes;
-      arrays.push_back({op, size,
+      arrays.push_back({op, size, isHot(op->getBlock()),
                         size < kMinSharingBytes || rows > 1 ? numbers[kernel]
                                                 : getLife(op, numbers)});
     });
@@ -96,13 +99,18 @@ struct AllocateSharedPass
              std::pair(-b.size, numbers[b.op].begin);
     });
 
-    int64_t total = 0;
-    for (auto [i, array] : llvm::enumerate(arrays)) {
-      array.bytes = findRoom(array, ArrayRef(arrays).take_front(i));
-      total = std::max(total, array.bytes.end * rows);
-    }
-
+    auto place = [&](bool hotMayShare) {
+      int64_t total = 0;
+      for (auto [i, array] : llvm::enumerate(arrays)) {
+        array.bytes = findRoom(array, ArrayRef(arrays).take_front(i), hotMayShare);
+        total = std::max(total, array.bytes.end * rows);
+      }
+      return total;
+    };
     int limit = kernel.getTargetAttr().getSharedBytes();
+    int64_t total = place(/*hotMayShare=*/false);
+    if (total * kernel.getScheduleAttr().getResidentBlocks() > limit)
+      total = place(/*hotMayShare=*/true);
     if (total > limit) {
       InFlightDiagnostic error = kernel.emitError()
                                  << "the kernel needs " << total

@@ -1,3 +1,4 @@
+#include "Claims.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
@@ -14,10 +15,10 @@ using namespace topk;
 using namespace topk::simt;
 
 /// Where the first loads can go: after the stream's operands, and after the
-/// last load before it, which must not wait behind them.
+/// last load or barrier before it, which must not wait behind them.
 static Operation *findEarliestStart(StreamOp op) {
   auto mustPrecede = [&](Operation *earlier) {
-    return touchesMatrix(earlier) ||
+    return touchesMatrix(earlier) || isa<BarrierOp>(earlier) ||
            llvm::any_of(op->getOperands(), [&](Value operand) {
              return operand.getDefiningOp() == earlier;
            });
@@ -27,17 +28,6 @@ static Operation *findEarliestStart(StreamOp op) {
          !mustPrecede(start->getPrevNode()))
     start = start->getPrevNode();
   return start;
-}
-
-/// The action's unconditional increments of a fixed counter.
-static SmallVector<AtomicAddOp> findClaims(Region &action) {
-  return llvm::filter_to_vector(
-      action.getOps<AtomicAddOp>(), [&](AtomicAddOp op) {
-        return matchPattern(op.getValue(), m_One()) &&
-               llvm::none_of(op->getOperands(), [&](Value operand) {
-                 return operand.getParentRegion() == &action;
-               });
-      });
 }
 
 namespace {
@@ -151,23 +141,18 @@ private:
       Expr hit = test(vectors.element(words, i), columnOf(first, e.i32(i)));
       hits = select(hit, hits | (int64_t{1} << i), hits);
     }
-    e.when(hits != 0, [&] {
-      Expr present = min((end - 1 - first) / team.threads() + 1, depth);
-      Expr real = e.i32(-1) >> (e.i32(32) - present * vectors.width());
-      actOnHits(first, words, hits & real);
-    });
+    for (int load = 1; load < depth; ++load)
+      hits = select(first + stride(load) < end, hits,
+                    hits & ((int64_t{1} << load * vectors.width()) - 1));
+    e.when(hits != 0, [&] { actOnHits(first, words, hits); });
   }
 
   void actOnHits(Expr first, ArrayRef<Expr> words, Expr hits) {
     Region &action = op.getAction();
-    SmallVector<AtomicAddOp> claims = findClaims(action);
+    SmallVector<AtomicAddOp> claims = findClaims(action.front(), action);
     Exprs initial{hits};
     for (AtomicAddOp claim : claims)
-      initial.push_back(
-          Array(e, claim.getArray())
-              .in(claim.getBlock())
-              .add(e(claim.getIndex()),
-                   popCount(hits).resize(e(claim.getValue()).getWidth())));
+      initial.push_back(claimMany(claim, popCount(hits)));
 
     e.loopWhile(
         initial, [](const Exprs &state) { return state[0] != 0; },

@@ -111,10 +111,10 @@ struct State {
 };
 } // namespace
 
-/// A light barrier becomes a full one if it has more to publish.
+/// A light barrier becomes a full one if it has more to order.
 static void passBarrier(BarrierOp barrier, State &state) {
   if (llvm::any_of(state.sinceClusterBarrier, [](const Access &access) {
-        return !isShared(access) || (access.remote && access.kind != Kind::Read);
+        return !isShared(access) || access.remote;
       }))
     barrier.setLight(false);
   state.pass(barrier.getScope());

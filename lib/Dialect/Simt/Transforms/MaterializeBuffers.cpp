@@ -1,3 +1,4 @@
+#include "Claims.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
@@ -13,6 +14,10 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
+/// The entries that a thread takes from a buffer at once, to overlap their
+/// latencies.
+constexpr int64_t kMaxDepth = 4;
+
 /// The nearest cache in the lineage of `set` whose validity passes `test`.
 static CachedOp findCache(Value set, function_ref<bool(Value)> test) {
   for (Value ancestor : ir::getLineage(set))
@@ -24,20 +29,36 @@ static CachedOp findCache(Value set, function_ref<bool(Value)> test) {
 
 static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
   Array scores(e, cache.getScores()), indices(e, cache.getIndices());
-  Team(e).forEach(0, e(cache.getSize()), [&](Expr slot) {
-    ifKept(sweep.getSource(), cache, {scores[slot], indices[slot]},
-           [&](Entry entry) {
-             e.evaluate(sweep.getRegion(), entry.score, entry.index);
-           });
+  Team team(e);
+  Expr size = e(cache.getSize());
+  int64_t depth = std::min(scores.getType().getSize() / team.threads(), kMaxDepth);
+  if (depth <= 1 || !isHot(e.getBlock()))
+    return team.forEach(0, size, [&](Expr slot) {
+      ifKept(sweep.getSource(), cache, {scores[slot], indices[slot]},
+             [&](Entry entry) {
+               e.evaluate(sweep.getRegion(), entry.score, entry.index);
+             });
+    });
+
+  team.step([&](const Thread &thread) {
+    Expr start = (thread.id - thread.lane()) * depth;
+    e.loop(start, size, depth * team.threads(), [&](Expr first) {
+      SmallVector<Viewed> batch;
+      for (int64_t i = 0; i < depth; ++i) {
+        Expr slot = first + i * kWarpSize + thread.lane();
+        Expr filled = min(slot, size - 1);
+        batch.push_back(
+            applyViews(sweep.getSource(), cache, {scores[filled], indices[filled]}));
+        batch.back().kept = batch.back().kept & (slot < size);
+      }
+      visitBatch(thread, sweep.getRegion(), batch);
+    });
   });
 }
 
 static void sweepWindow(Emitter &e, SweepOp sweep) {
   Span span(e, sweep.getSource());
-  Block *block = e.getBlock();
-  while (isLikely(block))
-    block = block->getParentOp()->getBlock();
-  bool cold = !isa<ir::KernelOp>(block->getParentOp());
+  bool cold = !isHot(e.getBlock());
   ValueRange held = cold ? ValueRange() : span.getHeld();
   if (held.empty())
     span.countRead();

@@ -113,15 +113,15 @@ Exprs Vectors::blank(int vectors) const {
 Exprs Vectors::loadBatch(Expr first, Expr end, int depth,
                          const Exprs &otherwise) const {
   int64_t threads = Team(e).threads();
-  return e.choose(
-      first < end,
-      [&] {
-        Exprs batch = load(first);
-        for (int i = 1; i < depth; ++i)
-          batch.append(load(min(first + i * threads, end - 1)));
-        return batch;
-      },
-      [&] { return otherwise; });
+  Exprs batch;
+  for (int i = 0; i < depth; ++i) {
+    Expr vector = e.emit<arith::AddIOp>(Value(first), Value(e.i32(i * threads)),
+                                        arith::IntegerOverflowFlags::nuw);
+    batch.append(e.choose(
+        vector < end, [&] { return load(vector); },
+        [&] { return Exprs(ArrayRef(otherwise).slice(batch.size(), words)); }));
+  }
+  return batch;
 }
 
 Expr Vectors::hasEdge(const Thread &thread) const {

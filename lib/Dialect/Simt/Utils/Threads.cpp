@@ -199,13 +199,29 @@ Expr Team::perWarp(const Thread &thread, const Array &array,
   return select(thread.lane() < warps(), value, otherwise);
 }
 
-Expr Team::perBlock(const Thread &thread, const Array &array,
-                    Operand otherwise) const {
-  Expr like = e.constant(array.getType().getElementType(), 0);
-  return e.choose(
-      thread.lane() < blocks(),
-      [&]() -> Exprs { return {array.in(thread.lane())[0]}; },
-      [&]() -> Exprs { return {otherwise.beside(like)}; })[0];
+Exprs Team::acrossBlocks(const Array &array, Expr otherwise,
+                         function_ref<Exprs(const Thread &, Expr)> summarize) const {
+  // Remote reads are slow enough to be worth a barrier to avoid.
+  constexpr int kMaxResults = 2;
+  Array shared = Array::allocate(e, kMaxResults, otherwise.getType());
+  int64_t count = 0;
+  step([&](const Thread &thread) {
+    e.when(thread.id < kWarpSize, [&] {
+      Expr theirs = e.choose(
+          thread.id < blocks(), [&]() -> Exprs { return {array.in(thread.id)[0]}; },
+          [&]() -> Exprs { return {otherwise}; })[0];
+      Exprs summary = summarize(thread, theirs);
+      assert(summary.size() <= kMaxResults);
+      e.when(thread.id == 0, [&] {
+        for (Expr value : summary)
+          shared.store(count++, value);
+      });
+    });
+  });
+  Exprs results;
+  for (int64_t i = 0; i < count; ++i)
+    results.push_back(shared[i]);
+  return results;
 }
 
 Exprs Team::acrossWarps(ArrayRef<Combiner> combiners, const Exprs &values) const {
@@ -247,7 +263,7 @@ Expr Team::reduce(Combiner combiner, const Variable &variable) const {
   step([&](const Thread &thread) {
     e.when(thread.id == 0, [&] { ofBlock.store(0, total); });
   });
-  return compute([&](const Thread &thread) -> Exprs {
-    return {warp::reduce(combiner, perBlock(thread, ofBlock, none))};
+  return acrossBlocks(ofBlock, none, [&](const Thread &, Expr theirs) -> Exprs {
+    return {warp::reduce(combiner, theirs)};
   })[0];
 }

@@ -118,13 +118,12 @@ static LogicalResult verifySort(SortOp sort) {
   for (Operation *user : sink->getUsers()) {
     if (user == sort)
       continue;
-    auto append = dyn_cast<AppendOp>(user);
-    if (!append ||
+    if (!isa<AppendOp, AppendLowestOp>(user) ||
         !sort->isBeforeInBlock(sort->getBlock()->findAncestorOpInBlock(*user)))
       return sort.emitOpError("must be the sink's only sort, and come before "
                               "any append");
-    if (!isSubset(append.getSource(), sort.getSource()))
-      return append.emitOpError("adds to a sorted sink a set that is not a "
+    if (!isSubset(user->getOperand(0), sort.getSource()))
+      return user->emitOpError("adds to a sorted sink a set that is not a "
                                 "subset of the one that it is sorted over");
   }
   return success();

@@ -108,7 +108,7 @@ SmallVector<Value> ir::inlineEntryRegion(OpBuilder &builder, Region &region,
 }
 
 static bool hasEntryRegion(Operation *op) {
-  return isa<MapOp, FilterOp, BestOp, HistogramOp, SinkOp, SortOp, NthOp>(op);
+  return isa<MapOp, FilterOp, BestOp, HistogramOp, SinkOp, SortOp, NthOp, AppendLowestOp>(op);
 }
 
 LogicalResult ir::verifyRowLevel(Operation *op) {
@@ -251,6 +251,15 @@ LogicalResult NthOp::verifyRegions() {
   if (failed(verifyCompacted(*this, getSource())))
     return failure();
   return verifyYields(*this, getSource().getType().getScoreType(), getType());
+}
+
+LogicalResult AppendLowestOp::verifyRegions() {
+  if (failed(verifyCompacted(*this, getSource())))
+    return failure();
+  bool wide = getBody()->back().getNumOperands() == 1 &&
+              getBody()->back().getOperand(0).getType().isInteger(128);
+  return verifyYields(*this, getSource().getType().getScoreType(),
+                      IntegerType::get(getContext(), wide ? 128 : 64));
 }
 
 LogicalResult IfFitsOp::verify() {

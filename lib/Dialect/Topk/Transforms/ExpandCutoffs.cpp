@@ -53,11 +53,27 @@ public:
       set = CompactOp::create(e, set, e.getI32IntegerAttr(kMaxDirectEntries));
     Expr size = e.emit<CountOp>(set);
     Expr n = signedMax(e(op.getN()), 0);
-    Expr bound = e.choose(
-        e.emit<ResidentOp>(set) & (size <= kMaxDirectEntries) & (n < size),
-        [&]() -> Exprs { return {rankDirectly(n)}; },
-        [&]() -> Exprs { return {rankByRadix(n, size)}; })[0];
-    op.replaceAllUsesWith(filter([&](Expr rank) { return rank < bound; }));
+    Expr few = e.emit<ResidentOp>(set) & (size <= kMaxDirectEntries);
+    auto below = [&](Expr bound) {
+      return filter([&](Expr rank) { return rank < bound; });
+    };
+
+    auto append = op->hasOneUse() ? dyn_cast<AppendOp>(*op->user_begin()) : nullptr;
+    if (append) {
+      e.setInsertionPoint(append);
+      Value sink = append.getSink();
+      e.when(
+          few, [&] { fillByRank(AppendLowestOp::create(e, set, sink, n), itself); },
+          [&] { AppendOp::create(e, below(rankByRadix(n, size)), sink); });
+      append.erase();
+    } else {
+      op.replaceAllUsesWith(below(e.choose(
+          few & (n < size),
+          [&]() -> Exprs {
+            return {e(byRank(NthOp::create(e, rankType, set, n), itself))};
+          },
+          [&]() -> Exprs { return {rankByRadix(n, size)}; })[0]));
+    }
     op.erase();
   }
 
@@ -65,7 +81,7 @@ private:
   using OfRank = function_ref<Expr(Expr)>;
 
   /// Fills the entry region of `user` with a function of the entry's rank.
-  Value byRank(Operation *user, OfRank function) {
+  void fillByRank(Operation *user, OfRank function) {
     e.fill<YieldOp>(user->getRegion(0), op.getBody()->getArgumentTypes(),
                     [&](const Exprs &entry) -> Exprs {
                       Expr key =
@@ -73,16 +89,17 @@ private:
                       return {function(
                           e.emit<RankOp>(key, entry[1], op.getTies()))};
                     });
+  }
+
+  Value byRank(Operation *user, OfRank function) {
+    fillByRank(user, function);
     return user->getResult(0);
   }
 
+  static Expr itself(Expr rank) { return rank; }
+
   Value filter(OfRank keep) {
     return byRank(FilterOp::create(e, set.getType(), set), keep);
-  }
-
-  Expr rankDirectly(Expr n) {
-    return e(byRank(NthOp::create(e, rankType, set, n),
-                    [](Expr rank) { return rank; }));
   }
 
   /// Narrows a range of ranks [low, low + 2^shift) that holds `inside` entries,

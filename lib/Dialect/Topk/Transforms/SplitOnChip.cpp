@@ -41,8 +41,8 @@ private:
 
 /// The set whose entries `op` visits, if it does.
 static Value getSweptSet(Operation *op) {
-  if (auto nth = dyn_cast<NthOp>(op))
-    return nth.getSource();
+  if (isa<NthOp, AppendLowestOp>(op))
+    return op->getOperand(0);
   auto consumer = dyn_cast<ConsumerOpInterface>(op);
   if (!consumer || (isa<CountOp>(op) && isCompacted(consumer.getSource())))
     return {};

@@ -51,6 +51,9 @@ bool runsOnCluster(mlir::Block *block);
 /// the first branch of an `scf.if`.
 bool isLikely(mlir::Block *block);
 
+/// Whether the likely path through the kernel runs `block`, outside any loop.
+bool isHot(mlir::Block *block);
+
 /// Whether `op`, or one inside it, reads or writes a matrix.
 bool touchesMatrix(mlir::Operation *op);
 

@@ -38,8 +38,9 @@ def HoistClearsPass : Simt_Pass<"simt-hoist-clears"> {
 def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
   let summary = "Places shared arrays, and checks the target's limit";
   let description = [{
-    Large arrays whose lifetimes are disjoint may share bytes. Small ones never
-    do, since sharing can cost a barrier.
+    Large arrays whose lifetimes are disjoint may share bytes. Since sharing
+    can cost a barrier, small ones never do, and two on the likely path do only
+    if the schedule's resident blocks would not fit otherwise.
   }];
 }
 

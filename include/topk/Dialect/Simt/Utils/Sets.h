@@ -64,7 +64,7 @@ public:
   Exprs blank(int vectors = 1) const;
 
   /// The vectors `first`, `first + threads` and so on, `depth` in all. Those at
-  /// or past `end` repeat the last, unless all are, which gives `otherwise`.
+  /// or past `end` come from `otherwise`.
   Exprs loadBatch(Expr first, Expr end, int depth, const Exprs &otherwise) const;
 
   /// The elements before the first vector and after the last are the *edge*.

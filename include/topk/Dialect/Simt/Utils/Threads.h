@@ -108,9 +108,10 @@ public:
   Expr perWarp(const Thread &thread, const Array &array,
                Operand otherwise) const;
 
-  /// Within a step: element 0 of block `lane`'s copy of an array.
-  Expr perBlock(const Thread &thread, const Array &array,
-                Operand otherwise) const;
+  /// Has one warp read element 0 of each block's copy of `array`, a block to a
+  /// lane, and gives all threads what `summarize` makes of that.
+  Exprs acrossBlocks(const Array &array, Expr otherwise,
+                     llvm::function_ref<Exprs(const Thread &, Expr)> summarize) const;
 
   /// Combines each of some values over the block's warps. The lanes of a warp
   /// must agree on them.

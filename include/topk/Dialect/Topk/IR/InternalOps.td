@@ -53,6 +53,29 @@ def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
   }];
 }
 
+def Topk_AppendLowestOp : Topk_EntryOp<"append_lowest", [
+    Topk_SinkTakesSource]> {
+  let summary = "Adds the n entries of lowest rank to a sink";
+  let description = [{
+    The set and the region are as for `topk.nth`, but the set may be of any size,
+    and `n` is unsigned. An entry's place in the ranking gives its slot, which
+    spares the barriers of a bound and an append.
+
+    ```mlir
+    topk.append_lowest %n of %tied to %out : !topk.set<i32>
+        (%score: i32, %index: i32) {
+      %rank = topk.rank %score, %index ties low : i32
+      topk.yield %rank : i64
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, Topk_Sink:$sink, I32:$n);
+  let assemblyFormat = [{
+    $n `of` $source `to` $sink attr-dict `:` qualified(type($source))
+    custom<BoundRegion>($region)
+  }];
+}
+
 def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
     RecursiveMemoryEffects, NoTerminator, SingleBlock]> {
   let summary = "Branches on whether a compacted set fitted its buffer";

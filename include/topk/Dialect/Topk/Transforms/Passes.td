@@ -31,7 +31,8 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
   let description = [{
     `first` becomes a `locate` and a `slice`. `best` becomes a filter on the
     rank. Its bound comes from `nth` where the set is small and on the chip, and
-    otherwise from radix rounds of `histogram`, `scan` and `search`.
+    otherwise from radix rounds of `histogram`, `scan` and `search`. Where
+    the result is only appended, `append_lowest` takes the place of `nth`.
   }];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
