@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 
 import torch
+from measure import LAUNCHES
 
 Shape = tuple[int, int]
 
@@ -57,6 +58,11 @@ class Case:
 
     def __str__(self) -> str:
         return f"{self.name} {self.rows}x{self.columns} k={self.k}"
+
+    @property
+    def launches(self) -> int:
+        """How many launches are timed together."""
+        return 4 if self.rows * self.columns > 200_000_000 else LAUNCHES
 
     def make(self) -> tuple[torch.Tensor, torch.Tensor | None]:
         """Draws the scores, and the rows' lengths if they have any."""

@@ -33,6 +33,22 @@ def same_sets(indices: torch.Tensor, expected: torch.Tensor) -> bool:
     return bool(torch.equal(indices.long().sort().values, expected.sort().values))
 
 
+def same_scores(
+    scores: torch.Tensor, indices: torch.Tensor, expected: torch.Tensor
+) -> bool:
+    """Whether the indices are distinct, and select the scores that are expected."""
+    ascending = indices.long().sort().values
+    repeats = (ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] >= 0)
+    if repeats.any() or ascending.max() >= scores.shape[1]:
+        return False
+
+    def selected(columns: torch.Tensor) -> torch.Tensor:
+        chosen = scores.gather(1, columns.clamp(min=0))
+        return chosen.where(columns >= 0, -torch.inf).sort().values
+
+    return bool(torch.equal(selected(ascending), selected(expected)))
+
+
 @functools.cache
 def _capture_stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()

@@ -1,7 +1,9 @@
 """Launches our kernels on torch tensors, through Harness.cpp."""
 
+import concurrent.futures
 import ctypes
 import functools
+import multiprocessing
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -105,3 +107,28 @@ class Selection:
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
         if error := _library().topk_bench_select(ctypes.byref(self._request), stream):
             raise RuntimeError(error.decode())
+
+
+# A score type, rows, columns, k, and a choice in place of the planner's.
+Problem = tuple[torch.dtype, int, int, int, Choice | None]
+
+
+def _launch_each(problems: list[Problem]) -> None:
+    def launch(problem: Problem) -> None:
+        dtype, rows, columns, k, choice = problem
+        scores = torch.zeros(columns, dtype=dtype, device="cuda").expand(rows, -1)
+        Selection(scores, k, choice=choice)()
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        list(pool.map(launch, problems))
+    torch.cuda.synchronize()
+
+
+def precompile(groups: list[list[Problem]]) -> None:
+    """Loads every kernel that the problems need. Groups should share few."""
+    # The driver compiles one kernel at a time in a process, but shares a cache.
+    workers = max(1, min(len(groups), (os.cpu_count() or 1) - 2, 12))
+    shards = [[p for group in groups[i::workers] for p in group] for i in range(workers)]
+    with multiprocessing.get_context("spawn").Pool(workers) as pool:
+        pool.map(_launch_each, shards)
+    _launch_each([problem for shard in shards for problem in shard])

@@ -1,7 +1,6 @@
 """Times every plausible choice on a grid of shapes, and writes the planner's table."""
 
 import argparse
-import concurrent.futures
 import csv
 import itertools
 import math
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 import torch
 from measure import microseconds
-from ours import Choice, Selection
+from ours import Choice, Problem, Selection, precompile
 
 # The table counts rows as a GPU of this size sees them.
 TABLE_MULTIPROCESSORS = 132
@@ -90,21 +89,21 @@ def measure() -> dict[Cell, Times]:
         for dtype in DTYPES
     }
 
-    def prepare(cell: Cell, choice: Choice, rows: int) -> Selection:
-        scores = pools[cell.score_bytes][: rows * cell.columns].view(rows, -1)
-        return Selection(scores, cell.k, choice=choice)
-
-    # Compilation is most of the time, and can use every core.
     jobs = [(cell, choice) for cell in grid() for choice in choices(cell)]
-    distinct = {(cell._replace(rows=1), c._replace(cluster_size=min(c.cluster_size, 2))) for cell, c in jobs}
-    with concurrent.futures.ThreadPoolExecutor(64) as pool:
-        list(pool.map(lambda job: prepare(*job, rows=1)(), distinct))
+    groups: dict[tuple[int, Choice], set[Problem]] = {}
+    for cell, choice in jobs:
+        kernel = choice._replace(cluster_size=min(choice.cluster_size, 2))
+        problem = (pools[cell.score_bytes].dtype, 1, cell.columns, cell.k, kernel)
+        groups.setdefault((cell.score_bytes, kernel), set()).add(problem)
+    precompile([list(group) for group in groups.values()])
 
     times: dict[Cell, Times] = {}
     for done, (cell, choice) in enumerate(jobs):
         rows = max(1, cell.rows * multiprocessors // TABLE_MULTIPROCESSORS)
         large = rows * cell.columns * cell.score_bytes > 1 << 26
-        time = microseconds(prepare(cell, choice, rows), 2 if large else 10, replays=3)
+        scores = pools[cell.score_bytes][: rows * cell.columns].view(rows, -1)
+        selection = Selection(scores, cell.k, choice=choice)
+        time = microseconds(selection, 3 if large else 20, replays=3)
         times.setdefault(cell, {})[choice] = time
         if done % 1000 == 0:
             print(f"timed {done} of {len(jobs)}", file=sys.stderr, flush=True)
@@ -127,8 +126,13 @@ def runs(line: list[tuple[Cell, Times]]) -> Iterator[tuple[Cell, Choice]]:
 
 
 def write_table(times: dict[Cell, Times], path: Path) -> None:
-    """The first line whose bounds all hold applies, so a shape that is wider
-    than any measured with so many rows gets the choice of the widest."""
+    """The first line whose bounds all hold is the one that applies."""
+    times = dict(times)
+    # A cell too large to measure does as the one with fewer rows.
+    for fewer, rows in itertools.pairwise(ROWS):
+        for cell in [cell for cell in times if cell.rows == fewer]:
+            unclustered = {c: t for c, t in times[cell].items() if c.cluster_size == 1}
+            times.setdefault(cell._replace(rows=rows), unclustered)
     lines: list[list[object]] = [[*Cell._fields, *Choice._fields]]
     for (score_bytes, k, rows), cells in itertools.groupby(sorted(times), lambda cell: cell[:3]):
         rules = list(runs([(cell, times[cell]) for cell in cells]))

@@ -201,12 +201,16 @@ Expr Recorder::convert(const Input &input, Type type) {
 
   // A 16-bit float is reached by way of a 32-bit one.
   Type wide = type.isF64() ? type : e.getF32Type();
-  if (input.kind == Kind::Int)
-    value = e.emit<arith::SIToFPOp>(wide, Value(value));
-  else if (input.kind != Kind::Float)
-    value = e.emit<arith::UIToFPOp>(wide, Value(value));
-  else
+  if (input.kind == Kind::Float) {
     value = type.isF64() ? e.emit<arith::ExtFOp>(type, Value(value))
                          : value.toFloat32();
+  } else {
+    if (value.getWidth() > 64)
+      fail("an integer of 128 bits cannot be converted to a float");
+    value = input.kind == Kind::Int ? e.emit<arith::SIToFPOp>(wide, Value(value))
+                                    : e.emit<arith::UIToFPOp>(wide, Value(value));
+    // Adding zero keeps a later rounding from being folded into this one.
+    value = e.emit<arith::AddFOp>(Value(value), Value(value.like(0)));
+  }
   return type == wide ? value : e.emit<arith::TruncFOp>(type, Value(value));
 }

@@ -2,7 +2,7 @@
 
 // CHECK: llvm.mlir.global external @topk_shared_32_16() {addr_space = 3
 // CHECK-LABEL: llvm.func @a_cluster_kernel
-// CHECK-SAME: (%arg0: !llvm.struct<(ptr<1>, i64, i64, i32, i32)>, %arg1: i32)
+// CHECK-SAME: (%arg0: !llvm.struct<(ptr<1>, i64, i64, i32, i32)>, %arg1: i32, %arg2: i32)
 // CHECK-SAME: nvvm.kernel, nvvm.minctasm = 2 : i32, nvvm.reqntid = array<i32: 64>
 // CHECK: nvvm.read.ptx.sreg.clusterid.x
 // CHECK: nvvm.cluster.arrive
@@ -22,6 +22,21 @@ topk.kernel @a_cluster_kernel(%in: !topk.matrix<f32>)
     %1 = simt.atomic_add %0#0, %array[%0#1] in %0#2 : !simt.array<4 x i32>
     simt.yield
   }
+}
+
+// -----
+
+// CHECK: llvm.mlir.global external @topk_shared_64_64()
+// CHECK-LABEL: llvm.func @rows_that_share_a_block_have_their_own_arrays
+// CHECK-SAME: nvvm.reqntid = array<i32: 128>
+// CHECK: llvm.icmp "ult" %{{.*}}, %arg1
+// CHECK: nvvm.bar.warp.sync
+topk.kernel @rows_that_share_a_block_have_their_own_arrays()
+    schedule<threads = 32, capacity = 0, rows_per_block = 4>
+    target<sm = 80, shared_bytes = 1024> {
+  %array = simt.alloc at 16 : !simt.array<4 x i32>
+  simt.clear %array : !simt.array<4 x i32>
+  simt.barrier block
 }
 
 // -----

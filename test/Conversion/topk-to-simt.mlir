@@ -47,7 +47,8 @@ topk.kernel @consumers_of_one_set_share_a_sweep(%in: !topk.matrix<i32>, %out: !t
 // CHECK-NOT: simt.leader
 // CLUSTER-LABEL: @a_cluster_gathers_to_its_leader
 // CLUSTER: scf.if
-// CLUSTER:   simt.store exclusive {{.*}} in %c0_i32
+// CLUSTER:   simt.load %{{.*}}] in %
+// CLUSTER:   simt.store exclusive
 // CLUSTER:   simt.leader {
 // CLUSTER:     simt.sweep
 topk.kernel @a_cluster_gathers_to_its_leader(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %from: i64, %to: i64) {

@@ -49,6 +49,46 @@ TEST_P(Blocks, GiveTheOraclesResult) {
 
 TOPK_RUN_ON(Blocks, allDevices(), namesOf(kBlockVariants));
 
+struct ShortVariant {
+  const char *name;
+  Plan plan;
+  SelectOptions options;
+  int32_t k;
+};
+
+constexpr Schedule kWarp{.threads = 32, .loads = 2, .capacity = 64, .sortCapacity = 64,
+                         .rowsPerBlock = 4, .registers = true};
+constexpr Schedule kRegisters{.threads = 64, .loads = 4, .capacity = 128,
+                              .sortCapacity = 256, .registers = true};
+
+constexpr auto kShortVariants = std::to_array<ShortVariant>({
+    {"warpRank", {kWarp, 1, SelectMethod::Rank}, {.order = Order::Value}, 8},
+    {"warpGuess", {kWarp, 1, SelectMethod::Guess}, {.scoreType = ElementType::F16}, 5},
+    {"registersRank", {kRegisters, 1, SelectMethod::Rank},
+     {.scoreType = ElementType::BF16, .ties = Ties::High, .kthScore = true}, 30},
+    {"registersHistogram", {kRegisters, 1, SelectMethod::Histogram},
+     {.order = Order::Index}, 200},
+    {"hostileEstimates",
+     {{.threads = 64, .capacity = 512, .hostileEstimates = true}}, {}, 100},
+});
+
+class ShortRows : public DeviceTest {};
+
+TEST_P(ShortRows, GiveTheOraclesResultEvenIfTheyAreLong) {
+  const ShortVariant &variant = kShortVariants[GetParam().variant];
+  forEveryDistribution(variant.options.scoreType, 2500, [&](const Row &row) {
+    // Seven rows leave a block of four one short.
+    expectExactWithAndWithoutBuffers({.options = variant.options,
+                                      .k = variant.k,
+                                      .rows = {row},
+                                      .starts = {0, 1},
+                                      .limits = {256, 0, 9, 255, 301, 1024, 2499},
+                                      .plan = variant.plan});
+  });
+}
+
+TOPK_RUN_ON(ShortRows, allDevices(), namesOf(kShortVariants));
+
 constexpr auto kClusterVariants = std::to_array<Variant>({
     {"f32", {.threads = 64, .loads = 2, .capacity = 1024, .cluster = true}, {}},
     {"bf16",
@@ -98,6 +138,11 @@ protected:
 TEST_P(Clusters, OfTwo) { expectDistributions(2, 0); }
 TEST_P(Clusters, OfThree) { expectDistributions(3, 1); }
 TEST_P(Clusters, OfEight) { expectDistributions(8, 2); }
+
+TEST_P(Clusters, OfTheLargestSize) {
+  expectExactWithAndWithoutBuffers(
+      caseOf(normal(type, 9001, random), 200, device->limits().maxClusterSize));
+}
 
 TEST_P(Clusters, AtAnyCapacity) {
   expectExactAtAnyCapacity(caseOf(normal(type, 9001, random), 200, 3));

@@ -30,7 +30,11 @@ namespace {
 /// rows and asks that one of them takes it.
 class Traces : public DeviceTest {
 protected:
-  std::vector<RowTrace> tracesOf(const Case &description) {
+  /// The planner's own plan need not make a guess.
+  static constexpr Plan kGuessing{{.threads = 512, .capacity = 8192}};
+
+  std::vector<RowTrace> tracesOf(Case description) {
+    description.plan = description.plan.value_or(kGuessing);
     return expectExact(description).traces();
   }
 };
@@ -91,7 +95,7 @@ TEST_P(Traces, MissedGuess) {
 }
 
 TEST_P(Traces, OverflowBeginsOneBelowTheCandidateCount) {
-  Trial trial = expectExact({.k = 512, .rows = {normal(kF32, 16384, random)}});
+  Trial trial = expectExact({.k = 512, .rows = {normal(kF32, 16384, random)}, .plan = kGuessing});
   RowTrace roomy = trial.traces().front();
   ASSERT_EQ(roomy.overflows, 0);
 

@@ -35,13 +35,16 @@ static std::vector<Shape> shapes() {
 
 static void assertFits(const SelectOptions &options, const Shape &shape,
                        const DeviceLimits &limits) {
-  auto [schedule, clusterSize] = planSelect(options, shape, limits);
+  auto [schedule, clusterSize, method] = planSelect(options, shape, limits);
   ASSERT_TRUE(std::has_single_bit<unsigned>(schedule.threads));
   ASSERT_GE(schedule.threads, 32);
   ASSERT_LE(schedule.threads, 1024);
   ASSERT_TRUE(schedule.loads == 1 || schedule.loads == 2 ||
               schedule.loads == 4);
   ASSERT_GE(schedule.residentBlocks, 1);
+
+  ASSERT_TRUE(schedule.rowsPerBlock == 1 || schedule.threads == 32);
+  ASSERT_FALSE(schedule.registers && schedule.cluster);
 
   ASSERT_GE(clusterSize, 1);
   ASSERT_LE(clusterSize, limits.maxClusterSize);
@@ -51,7 +54,7 @@ static void assertFits(const SelectOptions &options, const Shape &shape,
   ASSERT_GE(schedule.capacity, 0);
   ASSERT_GE(schedule.sortCapacity, 0);
   int64_t entryBytes = byteSize(options.scoreType) + int64_t{sizeof(int32_t)};
-  ASSERT_LT((schedule.capacity + schedule.sortCapacity) * entryBytes,
+  ASSERT_LT((schedule.capacity + schedule.sortCapacity) * entryBytes * schedule.rowsPerBlock,
             limits.target.sharedBytes);
 }
 

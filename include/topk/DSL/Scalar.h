@@ -120,7 +120,8 @@ inline Float float32(Float::Arg value) {
   return Float(detail::convert(value, ElementType::F32));
 }
 
-/// The nearest float of the given type.
+/// The nearest float of the given type. A 16-bit one is the nearest to the
+/// nearest of 32 bits.
 template <detail::Kind K>
 Float toFloat(Scalar<K> value, ElementType type = ElementType::F32,
               Here here = Here::current()) {

@@ -18,7 +18,7 @@ public:
   void storeClaimed(Expr slot, Entry entry) const;
 
   /// For each of the first `size` entries, has one thread call `body` with the
-  /// number of entries that rank below it. The cost is quadratic.
+  /// number of entries that rank below it. There are at most kMaxDirectEntries.
   void rankEach(Expr size, llvm::function_ref<Expr(Entry)> rankOf,
                 llvm::function_ref<void(Entry, Expr position)> body) const;
 
@@ -53,8 +53,10 @@ private:
   Emitter *e;
   Array counter;
   Expr capacity;
-  /// The entries of this block, and of those before it.
-  Expr own, earlier;
+  /// The entries of this block.
+  Expr own;
+  /// For each block, the entries of those before it.
+  Array starts;
 };
 
 } // namespace topk::simt

@@ -1,5 +1,5 @@
-// Finds a set's first n entries by reading the row in order, one column for
-// each thread at a time, until it has seen enough.
+// Finds a set's first n entries by reading the row in order, a few columns
+// for each thread at a time, until it has seen enough.
 
 #include "Probes.h"
 
@@ -8,6 +8,8 @@ using namespace topk;
 using namespace topk::simt;
 
 using ir::Combiner;
+
+constexpr int kColumnsPerThread = 4;
 
 Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
   Team team(e);
@@ -18,36 +20,44 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
   Array counts = Array::allocate(e, team.warps(), e.getI32Type());
   Array depthOfNth = Array::allocate(e, 1, e.getI32Type());
 
-  auto isEntry = [&](Expr depth) {
-    return e.choose(
-        depth < size,
-        [&]() -> Exprs {
-          return {span.read(fromLow ? span.begin + depth : span.end - 1 - depth)
-                      .kept};
-        },
-        [&]() -> Exprs { return {e.boolean(false)}; })[0];
+  // 1 if the set has an entry that many columns from the end that is read first.
+  auto entriesAt = [&](Expr depth) {
+    Expr inside = min(depth, size - 1);
+    Expr kept = span.read(fromLow ? span.begin + inside : span.end - 1 - inside).kept;
+    return (kept & (depth < size)).resize(32);
   };
 
   auto readChunk = [&](const Exprs &state) -> Exprs {
-    Expr depth = state[0], found = state[1];
-    Expr votes = team.compute([&](const Thread &thread) -> Exprs {
-      Expr votes = warp::ballot(isEntry(depth + thread.id));
-      e.when(thread.lane() == 0,
-             [&] { counts.store(thread.warp(), popCount(votes)); });
-      return {votes};
-    })[0];
+    Expr found = state[1];
+    auto depthOf = [&](const Thread &thread) {
+      return state[0] + thread.id * kColumnsPerThread;
+    };
+    // The entries in the warp's columns before each of this thread's, and after.
+    Exprs seen = team.compute([&](const Thread &thread) {
+      Exprs sums{e.i32(0)};
+      for (int i = 0; i < kColumnsPerThread; ++i)
+        sums.push_back(sums.back() + entriesAt(depthOf(thread) + i));
+      Expr before = warp::inclusiveSum(thread, sums.back()) - sums.back();
+      for (Expr &sum : sums)
+        sum = sum + before;
+      e.when(thread.lane() == kWarpSize - 1,
+             [&] { counts.store(thread.warp(), sums.back()); });
+      return sums;
+    });
     Expr inChunk = team.compute([&](const Thread &thread) -> Exprs {
       Expr count = team.perWarp(thread, counts, 0);
-      Expr inEarlierWarps = warp::reduce(
-          Combiner::Add, select(thread.lane() < thread.warp(), count, 0));
-      // This lane's vote moves to the top bit, and later lanes' fall off.
-      Expr upToHere = votes << (e.i32(kWarpSize - 1) - thread.lane());
-      e.when(signedLess(upToHere, 0) &
-                 (found + inEarlierWarps + popCount(upToHere) == n),
-             [&] { depthOfNth.store(0, depth + thread.id + 1); });
+      Expr need = n - found -
+                  warp::reduce(Combiner::Add,
+                               select(thread.lane() < thread.warp(), count, 0));
+      e.when((seen.front() < need) & (need <= seen.back()), [&] {
+        Expr depth = depthOf(thread);
+        for (Expr sum : ArrayRef(seen).drop_back())
+          depth = depth + (sum < need).resize(32);
+        depthOfNth.store(0, depth);
+      });
       return {warp::reduce(Combiner::Add, count)};
     })[0];
-    return {depth + team.threads(), found + inChunk};
+    return {state[0] + int64_t{team.threads()} * kColumnsPerThread, found + inChunk};
   };
 
   Expr found = e.loopWhile(

@@ -1,6 +1,7 @@
 #include "Sort.h"
 
 #include "Histogram.h"
+#include "topk/Dialect/Topk/IR/Limits.h"
 
 using namespace mlir;
 using namespace topk;
@@ -8,9 +9,7 @@ using namespace topk::simt;
 
 using ir::Combiner;
 
-/// The most entries that are ranked by comparing each with all the others: in
-/// a whole list, and in one bucket of a longer one.
-constexpr int kMaxInList = 128;
+/// Past this, a network beats comparing all pairs in a bucket.
 constexpr int kMaxInBucket = 256;
 constexpr int kBucketBits = 10;
 
@@ -59,9 +58,12 @@ public:
 
   void sort(function_ref<void(Entry, Expr)> place) {
     Sums sums(e, counts, 1 << kBucketBits);
+    constexpr int kUnroll = 4;
     int64_t capacity = entries.scores.getType().getSize();
-    Array ranks = Array::allocate(e, capacity, lowest.getType());
+    Array ranks = Array::allocate(e, capacity + kUnroll, lowest.getType());
     Array slots = Array::allocate(e, capacity, e.getI32Type());
+    team.forEach(size, size + kUnroll,
+                 [&](Expr i) { ranks.storeClaimed(i, lowest.like(-1)); });
     team.forEach(0, size, [&](Expr slot) {
       Expr rank = rankOf(entries[slot]), bucket = bucketOf(rank);
       Expr i = sums.upTo(bucket) - counts.add(bucket, e.i32(-1));
@@ -72,9 +74,13 @@ public:
     team.forEach(0, size, [&](Expr i) {
       Expr rank = ranks[i], bucket = bucketOf(rank);
       Expr begin = select(bucket != 0, sums.upTo(max(bucket, 1) - 1), 0);
+      // Ranks outside the bucket compare as they should, so whole groups will do.
+      begin = begin & -kUnroll;
       Variable below(begin);
-      e.loop(begin, sums.upTo(bucket), 1, [&](Expr j) {
-        below.set(below.get() + (ranks[j] < rank).resize(32));
+      e.loop(begin, sums.upTo(bucket), kUnroll, [&](Expr j) {
+        for (int offset = 0; offset < kUnroll; ++offset)
+          below.set(below.get() +
+                    (ranks[(j & -kUnroll) | offset] < rank).resize(32));
       });
       place(entries[slots[i]], below.get());
     });
@@ -135,7 +141,7 @@ void simt::sortEntries(const EntryArray &entries, Expr size,
     e.when(buckets.getFullest() <= kMaxInBucket, [&] { buckets.sort(place); },
            byNetwork);
   };
-  if (entries.scores.getType().getSize() <= kMaxInList)
+  if (entries.scores.getType().getSize() <= ir::kMaxDirectEntries)
     return byCounting();
-  e.when(size <= kMaxInList, byCounting, byBuckets);
+  e.when(size <= ir::kMaxDirectEntries, byCounting, byBuckets);
 }

@@ -1,4 +1,4 @@
-// RUN: topk-opt %s --topk-set-schedule="shared-bytes=4096" --simt-allocate-shared --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: topk-opt %s --topk-set-schedule="shared-bytes=4096 resident-blocks=2" --simt-allocate-shared --split-input-file --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @large_arrays_share_and_small_ones_do_not
 // CHECK-SAME: shared_bytes 2080
@@ -35,4 +35,15 @@ topk.kernel @an_array_lives_through_a_loop_that_uses_it(%n: i32) {
 topk.kernel @too_large() {
   // expected-note @below {{its largest array, of 4112 bytes}}
   %0 = simt.alloc : !simt.array<1025 x i32>
+}
+
+// -----
+
+// CHECK-LABEL: @the_likely_path_does_not_share_if_there_is_room
+// CHECK: simt.alloc at 0
+// CHECK: simt.alloc at 1024
+topk.kernel @the_likely_path_does_not_share_if_there_is_room() {
+  %0 = simt.alloc : !simt.array<256 x i32>
+  simt.clear %0 : !simt.array<256 x i32>
+  %1 = simt.alloc : !simt.array<256 x i32>
 }

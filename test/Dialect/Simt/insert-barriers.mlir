@@ -43,10 +43,19 @@ topk.kernel @between_arrays_that_share_bytes(%n: i32) {
 // CHECK-LABEL: @the_other_block_has_started_and_has_not_exited
 topk.kernel @the_other_block_has_started_and_has_not_exited(%n: i32) {
   %array = simt.alloc at 0 : !array
-  // CHECK: simt.barrier cluster
+  // CHECK: simt.barrier cluster light
   // CHECK-NEXT: simt.load
   %0 = simt.load %array[%n] in %n : !array
-  // CHECK-NEXT: simt.barrier cluster
+  // CHECK-NEXT: simt.barrier cluster light
+}
+
+// CHECK-LABEL: @a_light_barrier_does_not_order_remote_accesses
+topk.kernel @a_light_barrier_does_not_order_remote_accesses(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  // CHECK: simt.barrier cluster light
+  simt.store %n, %array[%n] in %n : !array
+  // CHECK: simt.barrier cluster{{$}}
+  %0 = simt.load %array[%n] : !array
 }
 
 // CHECK-LABEL: @outside_a_leader_for_what_other_blocks_wrote

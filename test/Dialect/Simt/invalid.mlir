@@ -117,3 +117,17 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
   %0 = simt.cached %set in %array, %array size %n if %true
       : !topk.set<f32>, !simt.array<8 x i32>, !simt.array<8 x i32>
 }
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32) {
+  // expected-error @below {{holds registers, which its schedule does not ask for}}
+  %0 = simt.window %in[%n][%n to %n] held(%n : i32) : !topk.matrix<f32>
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32) schedule<threads = 32, capacity = 0, registers = true> {
+  // expected-error @below {{must hold 20 words of 32 bits}}
+  %0 = simt.window %in[%n][%n to %n] held(%n : i32) : !topk.matrix<f32>
+}

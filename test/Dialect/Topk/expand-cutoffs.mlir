@@ -34,3 +34,20 @@ topk.kernel @best_ranks_a_few_directly_and_more_by_radix(%in: !topk.matrix<i32>,
   }
   topk.store %0 to %out : !topk.matrix<i32>
 }
+
+// CHECK-LABEL: @a_few_best_are_appended_without_a_bound
+// CHECK: scf.if
+// CHECK-NEXT: topk.append_lowest
+// CHECK: } else {
+// CHECK: topk.histogram
+// CHECK: topk.append %
+topk.kernel @a_few_best_are_appended_without_a_bound(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%x: i32, %i: i32) {
+    topk.yield %i : i32
+  }
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %0 = topk.best %n of %set ties high : !topk.set<i32> (%x: i32, %i: i32) {
+    topk.yield %x : i32
+  }
+  topk.append %0 to %sink : !topk.set<i32>
+}

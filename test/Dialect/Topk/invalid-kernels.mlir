@@ -119,3 +119,28 @@ topk.kernel @k(%a: !topk.matrix<i32>, %b: !topk.matrix<i32>) {
 %in = builtin.unrealized_conversion_cast to !topk.matrix<i32>
 // expected-error @below {{must be in a kernel}}
 topk.note 1 to %in : !topk.matrix<i32>
+
+// -----
+
+// expected-error @below {{rows_per_block must be from 1 to 32}}
+topk.kernel @k() schedule<threads = 32, capacity = 0, rows_per_block = 33> {
+}
+
+// -----
+
+// expected-error @below {{rows can share a block only if each has one warp}}
+topk.kernel @k() schedule<threads = 64, capacity = 0, rows_per_block = 2> {
+}
+
+// -----
+
+// expected-error @below {{a cluster cannot hold its row in registers}}
+topk.kernel @k() schedule<threads = 64, capacity = 0, cluster = true, registers = true> {
+}
+
+// -----
+
+topk.kernel @k(%x: f32) {
+  // expected-error @below {{cannot convert between floats and integers of more than 64 bits}}
+  %0 = arith.fptosi %x : f32 to i128
+}

@@ -89,3 +89,31 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
   // expected-error @below {{needs a trace of 'i32'}}
   topk.note 1 to %in : !topk.matrix<f32>
 }
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %kept = topk.compact %set : !topk.set<f32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // expected-error @below {{needs the result of a 'topk.compact'}}
+  topk.append_lowest %n of %set to %sink : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %kept = topk.compact %set : !topk.set<f32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // expected-error @below {{region must yield 'i64'}}
+  topk.append_lowest %n of %kept to %sink : !topk.set<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}

@@ -10,6 +10,15 @@ topk.kernel @scheduled(%in: !topk.matrix<bf16, strided>, %x: f64)
     target<sm = 90, shared_bytes = 1024> shared_bytes 16 {
 }
 
+// CHECK-LABEL: @warps
+// CHECK-SAME: rows_per_block = 4, registers = true, hostile_estimates = true>
+// CHECK-SAME: shared_fences = false>
+topk.kernel @warps()
+    schedule<threads = 32, capacity = 8, rows_per_block = 4, registers = true,
+             hostile_estimates = true>
+    target<sm = 90, shared_bytes = 1024, shared_fences = false> {
+}
+
 // CHECK-LABEL: @scalars
 topk.kernel @scalars(%in: !topk.matrix<f32>, %x: f32, %i: i32) {
   // CHECK: %0 = topk.row
@@ -95,7 +104,10 @@ topk.kernel @outputs(%in: !topk.matrix<f32>, %indices: !topk.matrix<i32>,
 }
 
 // CHECK-LABEL: @internal
-topk.kernel @internal(%in: !topk.matrix<i64>, %n: i32, %to: i64) {
+topk.kernel @internal(%in: !topk.matrix<i64>, %n: i32, %to: i64, %out: !topk.matrix<i32>) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i64> (%x: i64, %i: i32) {
+    topk.yield %i : i32
+  }
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i64>
   // CHECK: %[[SET:.*]] = topk.compact
   %kept = topk.compact %set : !topk.set<i64>
@@ -107,6 +119,10 @@ topk.kernel @internal(%in: !topk.matrix<i64>, %n: i32, %to: i64) {
   topk.if_fits %kept : !topk.set<i64> (%fits: !topk.set<i64>) {
     // CHECK: topk.nth %arg1 of %[[FITS]] : !topk.set<i64> -> i64 (
     %bound = topk.nth %n of %fits : !topk.set<i64> -> i64 (%x: i64, %i: i32) {
+      topk.yield %x : i64
+    }
+    // CHECK: topk.append_lowest %arg1 of %[[FITS]] to %0 : !topk.set<i64> (
+    topk.append_lowest %n of %fits to %sink : !topk.set<i64> (%x: i64, %i: i32) {
       topk.yield %x : i64
     }
   // CHECK: } else (%{{.*}}: !topk.set<i64>) {

@@ -28,6 +28,8 @@ struct Interval {
 struct Allocation {
   AllocOp op;
   int64_t size;
+  /// Whether a barrier on its account would be dear: it is on the likely path,
+  /// or a leader's, for which the whole cluster would wait.
   bool hot;
   Interval life;
   Interval bytes;
@@ -90,7 +92,7 @@ struct AllocateSharedPass
       int64_t size = llvm::divideCeilSigned(op.getType().getBytes(),
                                             kVectorBytes) *
                      kVectorBytes;
-      arrays.push_back({op, size, isHot(op->getBlock()),
+      arrays.push_back({op, size, isHot(op->getBlock()) || op->getParentOfType<LeaderOp>(),
                         size < kMinSharingBytes || rows > 1 ? numbers[kernel]
                                                 : getLife(op, numbers)});
     });

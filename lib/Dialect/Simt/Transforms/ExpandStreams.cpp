@@ -35,7 +35,7 @@ class StreamExpansion {
 public:
   explicit StreamExpansion(StreamOp op)
       : op(op), e(op.getLoc(), findEarliestStart(op)), team(e),
-        depth(team.schedule().getLoads()),
+        depth(isHot(op->getBlock()) || !op.getHeld().empty() ? team.schedule().getLoads() : 1),
         vectors(op.getMatrix(), e(op.getRow()), e(op.getBegin()),
                 e(op.getEnd())),
         begin(e.i32(0)), end(vectors.count()) {
@@ -98,10 +98,13 @@ private:
   }
 
   void streamUnrolled(Expr start, ArrayRef<Expr> firstBatch) {
+    // Off the likely path, a predicate often keeps most entries.
     bool selective =
-        !matchPattern(op.getPredicate().front().back().getOperand(0), m_One());
-    // A row that is held in registers rarely has a second batch.
-    bool prefetch = op.getHeld().empty();
+        isHot(op->getBlock()) && !matchPattern(op.getPredicate().front().back().getOperand(0), m_One());
+    // Loading a batch ahead doubles the registers and adds moves. That pays only
+    // where the other warps' loads are too few to hide the latency.
+    int loadsInFlight = team.threads() * team.schedule().getResidentBlocks() * depth;
+    bool prefetch = op.getHeld().empty() && loadsInFlight <= 2048;
     Exprs initial{start};
     initial.append(firstBatch.begin(), firstBatch.end());
     e.loopWhile(
@@ -121,9 +124,12 @@ private:
 
   int64_t stride(int loads) const { return int64_t{loads} * team.threads(); }
 
+  /// The column of element `i` of a batch.
   Expr columnOf(Expr first, Expr i) {
-    return vectors.firstColumn(first + i / vectors.width() * team.threads()) +
-           (i & (vectors.width() - 1));
+    // One product puts the load's number and the element's place side by side.
+    int64_t width = vectors.width();
+    int64_t fields = stride(depth - 1) * width | (width - 1);
+    return vectors.firstColumn(first) + ((i * (team.threads() + 1)) & fields);
   }
 
   void visitAll(Expr first, ArrayRef<Expr> words) {

@@ -68,87 +68,103 @@ static Accesses getAccesses(Operation *root) {
   return accesses;
 }
 
+/// Whether a light barrier orders the access before those that follow it.
+static bool isLocal(const Access &access) {
+  return isShared(access) && !access.remote;
+}
+
 namespace {
+enum class Barrier { None, Block, Light, Full };
+
 /// What may be unsettled at a point, on any path that leads to it.
 struct State {
   Accesses sinceBlockBarrier;
   Accesses sinceClusterBarrier;
   bool blocksMayNotHaveStarted = true;
+  /// Whether a block must wait for those that may be using its memory.
+  bool visited = false;
 
   /// Returns whether it changed.
   bool join(const State &other) {
-    bool changed = other.blocksMayNotHaveStarted && !blocksMayNotHaveStarted;
-    blocksMayNotHaveStarted |= other.blocksMayNotHaveStarted;
+    auto raise = [](bool &flag, bool to) { return to && !std::exchange(flag, true); };
+    bool changed = raise(blocksMayNotHaveStarted, other.blocksMayNotHaveStarted);
+    changed |= raise(visited, other.visited);
     changed |= merge(sinceBlockBarrier, other.sinceBlockBarrier);
     changed |= merge(sinceClusterBarrier, other.sinceClusterBarrier);
     return changed;
   }
 
-  void pass(Scope barrier) {
-    sinceBlockBarrier.clear();
-    if (barrier == Scope::Cluster)
-      *this = {.blocksMayNotHaveStarted = false};
-  }
-
-  bool hasRemote() const {
-    return llvm::any_of(sinceClusterBarrier,
-                        [](const Access &access) { return access.remote; });
-  }
-
-  bool needsClusterBarrier(const Access &next) const {
-    if (next.remote && isShared(next) && blocksMayNotHaveStarted)
-      return true;
-    return llvm::any_of(sinceClusterBarrier, [&](const Access &earlier) {
-      return (earlier.remote || next.remote) && conflict(earlier, next);
+  void add(ArrayRef<Access> accesses) {
+    merge(sinceBlockBarrier, accesses);
+    merge(sinceClusterBarrier, accesses);
+    visited |= llvm::any_of(accesses, [](const Access &access) {
+      return access.remote && isShared(access);
     });
   }
 
-  bool needsBlockBarrier(const Access &next) const {
-    return llvm::any_of(sinceBlockBarrier, [&](const Access &earlier) {
-      return conflict(earlier, next);
+  void pass(BarrierOp barrier) {
+    if (barrier.getScope() == Scope::Block)
+      return sinceBlockBarrier.clear();
+    blocksMayNotHaveStarted = visited = false;
+    for (Accesses *accesses : {&sinceBlockBarrier, &sinceClusterBarrier})
+      llvm::erase_if(*accesses, [&](const Access &access) {
+        return !barrier.getLight() || isLocal(access);
+      });
+  }
+
+  bool hasRemoteWrites() const {
+    return llvm::any_of(sinceClusterBarrier, [](const Access &access) {
+      return access.remote && access.kind != Kind::Read;
     });
+  }
+
+  /// What must come before blocks exit.
+  Barrier beforeExit() const {
+    if (!visited)
+      return Barrier::None;
+    return hasRemoteWrites() ? Barrier::Full : Barrier::Light;
+  }
+
+  /// What must come before the accesses.
+  Barrier before(ArrayRef<Access> accesses) const {
+    Barrier needed = Barrier::None;
+    auto require = [&](Barrier barrier) { needed = std::max(needed, barrier); };
+    for (const Access &next : accesses) {
+      if (next.remote && isShared(next) && blocksMayNotHaveStarted)
+        require(Barrier::Light);
+      for (const Access &earlier : sinceClusterBarrier)
+        if ((earlier.remote || next.remote) && conflict(earlier, next))
+          require(isLocal(earlier) ? Barrier::Light : Barrier::Full);
+      for (const Access &earlier : sinceBlockBarrier)
+        if (conflict(earlier, next))
+          require(Barrier::Block);
+    }
+    return needed;
   }
 };
 } // namespace
 
-/// A light barrier becomes a full one if it has more to order.
-static void passBarrier(BarrierOp barrier, State &state) {
-  if (llvm::any_of(state.sinceClusterBarrier, [](const Access &access) {
-        return !isShared(access) || access.remote;
-      }))
-    barrier.setLight(false);
-  state.pass(barrier.getScope());
-}
-
-static void insertBarrier(OpBuilder builder, Location loc, Scope scope,
+static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
                           State &state) {
-  auto barrier = BarrierOp::create(builder, loc, scope);
-  // An earlier round of a loop's analysis may have left a narrower one here.
-  if (auto previous = dyn_cast_or_null<BarrierOp>(barrier->getPrevNode()))
+  if (kind == Barrier::None)
+    return;
+  auto barrier = BarrierOp::create(
+      builder, loc, kind == Barrier::Block ? Scope::Block : Scope::Cluster);
+  // An earlier round of a loop's analysis may have left a weaker one here.
+  if (auto previous = dyn_cast_or_null<BarrierOp>(barrier->getPrevNode());
+      previous && kind == Barrier::Full)
     previous.erase();
-  barrier.setLight(
-      scope == Scope::Cluster &&
-      barrier->getParentOfType<ir::KernelOp>().getTargetAttr().getSharedFences());
-  passBarrier(barrier, state);
-}
-
-static void settleCluster(Operation *op, ArrayRef<Access> accesses,
-                          State &state) {
-  if (llvm::any_of(accesses, [&](const Access &access) {
-        return state.needsClusterBarrier(access);
-      }))
-    insertBarrier(OpBuilder(op), op->getLoc(), Scope::Cluster, state);
+  barrier.setLight(kind == Barrier::Light &&
+                   barrier->getParentOfType<ir::KernelOp>().getTargetAttr().getSharedFences());
+  state.pass(barrier);
 }
 
 static void visitStep(Operation *op, State &state) {
   Accesses accesses = getAccesses(op);
-  settleCluster(op, accesses, state);
-  if (llvm::any_of(accesses, [&](const Access &access) {
-        return state.needsBlockBarrier(access);
-      }))
-    insertBarrier(OpBuilder(op), op->getLoc(), Scope::Block, state);
-  merge(state.sinceBlockBarrier, accesses);
-  merge(state.sinceClusterBarrier, accesses);
+  // A light barrier may leave a race on a matrix within the block.
+  while (state.before(accesses) != Barrier::None)
+    insertBarrier(OpBuilder(op), op->getLoc(), state.before(accesses), state);
+  state.add(accesses);
 }
 
 static State visit(Region &region, State state);
@@ -156,14 +172,14 @@ static State visit(Region &region, State state);
 static void visitIf(scf::IfOp op, State &state) {
   std::array<State, 2> ends{visit(op.getThenRegion(), state),
                             visit(op.getElseRegion(), state)};
-  // If one branch alone leaves remote accesses, it settles them, so that the
-  // other need not pay for a barrier after the join.
-  if (ends[0].hasRemote() != ends[1].hasRemote() &&
-      runsOnCluster(op->getBlock())) {
-    unsigned branch = ends[0].hasRemote() ? 0 : 1;
+  // If one branch alone would need a cluster barrier later, it takes one now, so
+  // that the other need not pay for it after the join.
+  auto isDirty = [](const State &end) { return end.visited || end.hasRemoteWrites(); };
+  if (isDirty(ends[0]) != isDirty(ends[1]) && runsOnCluster(op->getBlock())) {
+    unsigned branch = isDirty(ends[0]) ? 0 : 1;
     if (Region &region = op->getRegion(branch); !region.empty())
       insertBarrier(OpBuilder::atBlockTerminator(&region.front()), op.getLoc(),
-                    Scope::Cluster, ends[branch]);
+                    Barrier::Full, ends[branch]);
   }
   state = ends[0];
   state.join(ends[1]);
@@ -172,7 +188,7 @@ static void visitIf(scf::IfOp op, State &state) {
 static State visit(Region &region, State state) {
   for (Operation &op : region.getOps()) {
     TypeSwitch<Operation *>(&op)
-        .Case([&](BarrierOp op) { passBarrier(op, state); })
+        .Case([&](BarrierOp op) { state.pass(op); })
         .Case([&](scf::IfOp op) { visitIf(op, state); })
         .Case([&](scf::ForOp op) {
           while (state.join(visit(op.getRegion(), state)))
@@ -185,8 +201,10 @@ static State visit(Region &region, State state) {
           while (head.join(visit(op.getAfter(), state)));
         })
         .Case([&](LeaderOp op) {
-          // The other blocks could not join a barrier inside.
-          settleCluster(op, getAccesses(op), state);
+          // The other blocks could not join a barrier inside, and may be done.
+          Barrier needed = std::max(state.before(getAccesses(op)), state.beforeExit());
+          if (needed > Barrier::Block)
+            insertBarrier(OpBuilder(op), op.getLoc(), needed, state);
           state.join(visit(op.getRegion(), state));
         })
         .Default([&](Operation *op) { visitStep(op, state); });
@@ -204,11 +222,8 @@ struct InsertBarriersPass
       return signalPassFailure();
 
     State state = visit(kernel.getRegion(), {});
-    if (llvm::any_of(state.sinceClusterBarrier, [](const Access &access) {
-          return access.remote && isShared(access);
-        }))
-      insertBarrier(OpBuilder::atBlockEnd(kernel.getBody()), kernel.getLoc(),
-                    Scope::Cluster, state);
+    insertBarrier(OpBuilder::atBlockEnd(kernel.getBody()), kernel.getLoc(),
+                  state.beforeExit(), state);
   }
 };
 } // namespace

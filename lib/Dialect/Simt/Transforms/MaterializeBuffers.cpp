@@ -58,8 +58,8 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
 
 static void sweepWindow(Emitter &e, SweepOp sweep) {
   Span span(e, sweep.getSource());
-  bool cold = !isHot(e.getBlock());
-  ValueRange held = cold ? ValueRange() : span.getHeld();
+  bool cold = findCache(sweep.getSource(), [](Value) { return true; });
+  ValueRange held = isHot(e.getBlock()) ? span.getHeld() : ValueRange();
   if (held.empty())
     span.countRead();
   auto stream =

@@ -67,6 +67,10 @@ static LogicalResult verifyScalarOp(Operation *op) {
   if (isa<arith::TruncFOp>(op) && isHalf(types[1]) && !types[0].isF32())
     return op->emitOpError("can narrow only 'f32' to ") << types[1];
 
+  if (isa<arith::SIToFPOp, arith::UIToFPOp, arith::FPToSIOp, arith::FPToUIOp>(op) &&
+      llvm::any_of(types, [](Type type) { return type.getIntOrFloatBitWidth() > 64; }))
+    return op->emitOpError("cannot convert between floats and integers of more than 64 bits");
+
   // Two evaluations of a region must agree to the bit.
   if (auto math = dyn_cast<arith::ArithFastMathInterface>(op))
     if (auto flags = math.getFastMathFlagsAttr();

@@ -1,3 +1,4 @@
+#include "topk/Dialect/Topk/IR/Limits.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
@@ -13,9 +14,6 @@ namespace topk::ir {
 using namespace mlir;
 using namespace topk;
 using namespace topk::ir;
-
-/// The largest set that is worth `nth`'s quadratic cost.
-constexpr int kMaxDirectEntries = 128;
 
 /// A digit has at most two bins for each thread, so that a small team does not
 /// pay for a large histogram.
