@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 add_subdirectory(Command)
 add_subdirectory(Device)
 add_subdirectory(Emulator)
+add_subdirectory(Fuzzer)
 add_subdirectory(Runtime)
 
 find_program(TOPK_LIT NAMES lit lit.py REQUIRED

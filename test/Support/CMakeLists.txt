@@ -3,7 +3,8 @@
 # Each directory that needs this one adds it.
 include_guard(GLOBAL)
 
-add_library(topk-test-support STATIC GuardedMatrix.cpp Rows.cpp Trial.cpp)
+add_library(topk-test-support STATIC
+  GuardedMatrix.cpp Misleading.cpp Rows.cpp Trial.cpp)
 target_include_directories(topk-test-support INTERFACE
   ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(topk-test-support PUBLIC topk-reference topk-runtime)

@@ -38,7 +38,8 @@ struct Case {
   /// For the indices and the values.
   Layout resultLayout;
   int32_t padIndex = -1;
-  /// Whether to ask for values, counts and traces beside the indices.
+  /// Whether to ask for values, counts and traces beside the indices, as far as
+  /// `options.values` and `options.reports` allow.
   bool optionalOutputs = true;
   /// Replaces the planner's plan.
   std::optional<Plan> plan;

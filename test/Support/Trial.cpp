@@ -68,9 +68,10 @@ Trial::Trial(Device &device, const Case &description)
               description.k, description.resultLayout);
   if (options.kthScore)
     placeOutput("kth", &SelectArguments::kth, options.scoreType, 1);
-  if (description.optionalOutputs) {
+  if (description.optionalOutputs && options.values)
     placeOutput("values", &SelectArguments::values, options.scoreType,
                 description.k, description.resultLayout);
+  if (description.optionalOutputs && options.reports) {
     placeOutput("counts", &SelectArguments::counts, ElementType::I32, 1);
     placeOutput("trace", &SelectArguments::trace, ElementType::I32,
                 kTraceColumns);

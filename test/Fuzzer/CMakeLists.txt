@@ -1,0 +1,17 @@
+# The differential fuzzer.
+
+add_subdirectory(../Support Support)
+
+add_executable(topk-fuzz
+  Campaign.cpp
+  Experiment.cpp
+  Main.cpp
+  Setup.cpp
+  Shrink.cpp
+  Tally.cpp)
+target_link_libraries(topk-fuzz PRIVATE topk-test-support)
+target_link_options(topk-fuzz PRIVATE LINKER:--as-needed)
+topk_link_llvm(topk-fuzz LLVM support)
+
+# A count of kernels, unlike a time, runs the same cases on every machine.
+add_test(NAME fuzz COMMAND topk-fuzz --seed 1 --kernels 20)

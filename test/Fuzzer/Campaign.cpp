@@ -1,0 +1,264 @@
+#include "Campaign.h"
+
+#include "Companions.h"
+#include "CudaDevice.h"
+#include "Shrink.h"
+#include "Support/InterceptingDevice.h"
+#include "Support/Trial.h"
+#include "topk/Support/Error.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <atomic>
+#include <future>
+#include <iostream>
+
+using namespace topk;
+using namespace topk::fuzz;
+using llvm::formatv;
+using Clock = std::chrono::steady_clock;
+
+/// A case that takes this long, with its compilation, is taken to hang.
+constexpr std::chrono::seconds kPatience(120);
+
+CaseName CaseName::parse(llvm::StringRef text) {
+  CaseName name;
+  auto [kernel, rest] = text.split(':');
+  auto [number, steps] = rest.split(':');
+  if (kernel.getAsInteger(10, name.kernel) ||
+      number.getAsInteger(10, name.number))
+    throw Error(ErrorKind::BadInput,
+                formatv("expected KERNEL:CASE[:STEPS], but got '{0}'", text));
+  name.steps = steps;
+  return name;
+}
+
+std::string CaseName::str() const {
+  return formatv("{0}:{1}{2}{3}", kernel, number, steps.empty() ? "" : ":",
+                 steps);
+}
+
+/// Writes in one piece, so that the reports of two jobs do not mix.
+static void say(const std::string &text) { std::cout << text << std::flush; }
+
+static std::string replayLine(const Settings &settings, const CaseName &name) {
+  return formatv("replay: {0} --replay {1}\n", settings.command, name.str());
+}
+
+static void launchWithoutLastScore(LoadedKernel &kernel, Launch launch) {
+  std::vector arguments(launch.arguments.begin(), launch.arguments.end());
+  int32_t &columns = std::get<MatrixArgument>(arguments[0]).matrix.columns;
+  columns = std::max(columns - 1, 0);
+  launch.arguments = arguments;
+  kernel.launch(launch);
+}
+
+static std::unique_ptr<Device> openDevice(const Settings &settings,
+                                          const DeviceLimits &limits,
+                                          uint32_t kernel) {
+  uint64_t seed = uint64_t{settings.seed} << 32 | kernel;
+  std::unique_ptr<Device> device =
+      settings.gpu
+          ? createCudaDevice(0, limits)
+          : createEmulator({.limits = limits, .check = true, .seed = seed});
+  if (!settings.plantFault)
+    return device;
+  return std::make_unique<test::InterceptingDevice>(std::move(device),
+                                                    launchWithoutLastScore);
+}
+
+/// A cap that is likely to lie at the edge of what some row needs.
+static int32_t drawCapacity(const Experiment &experiment,
+                            llvm::ArrayRef<RowTrace> traces) {
+  Dice dice{experiment.capacitySeed};
+  int32_t k = experiment.selection.k;
+  int32_t needed = traces.empty() ? k : dice.pick(traces).candidates;
+  return std::max(dice.pick({0, dice.near(needed), dice.near(needed),
+                             dice.near(k), dice.scaleFree(0, needed)}),
+                  0);
+}
+
+namespace {
+
+struct Verdict {
+  std::optional<std::string> fault;
+  /// Whether the device can be trusted with another case.
+  bool canGoOn = true;
+  std::vector<RowTrace> traces;
+};
+
+/// One kernel, on a device that models its target.
+class Bench {
+public:
+  Bench(const Settings &settings, uint32_t kernel)
+      : settings(settings), kernel(kernel), setup([&] {
+          Dice dice{settings.seed, kernel};
+          return drawSetup(kernel, settings.gpu, settings.budget.mostColumns,
+                           dice);
+        }()),
+        device(openDevice(settings, setup.limits, kernel)), selector(*device) {}
+
+  Experiment draw(uint32_t number) const {
+    Dice dice{settings.seed, kernel, number};
+    return drawExperiment(setup, settings.budget, dice);
+  }
+
+  /// Launches with the kernel's own capacities, and then with a cap on them.
+  Verdict judge(const Experiment &experiment);
+
+  std::string describe(const Experiment &experiment) const {
+    return formatv("kernel: {0}\ncase:   {1}\n", setup.describe(),
+                   experiment.describe());
+  }
+
+  const Settings &settings;
+  const uint32_t kernel;
+  const Setup setup;
+
+private:
+  std::unique_ptr<Device> device;
+  Selector selector;
+};
+
+/// What a job is doing, for the thread that watches it.
+class Progress {
+public:
+  void begin(const CaseName &name) {
+    std::scoped_lock lock(mutex);
+    current = name;
+    since = Clock::now();
+  }
+
+  std::optional<CaseName> findHang() {
+    std::scoped_lock lock(mutex);
+    return Clock::now() - since > kPatience ? std::optional(current)
+                                            : std::nullopt;
+  }
+
+private:
+  std::mutex mutex;
+  CaseName current;
+  Clock::time_point since = Clock::now();
+};
+
+} // namespace
+
+Verdict Bench::judge(const Experiment &experiment) {
+  Verdict verdict;
+  std::optional<int32_t> capacity;
+  try {
+    test::Trial trial(*device, experiment.selection);
+    for (bool capped : {false, true}) {
+      if (capped)
+        capacity = drawCapacity(experiment, verdict.traces);
+      verdict.fault = trial.run(selector, capacity);
+      if (verdict.fault)
+        break;
+      llvm::append_range(verdict.traces, trial.traces());
+    }
+  } catch (const Error &error) {
+    if (error.kind() == ErrorKind::Unavailable)
+      throw;
+    verdict.fault = error.what();
+    // A kernel's fault poisons a GPU's context.
+    verdict.canGoOn = !settings.gpu && error.kind() == ErrorKind::Device;
+  }
+  if (verdict.fault && capacity)
+    *verdict.fault += formatv(" (with the capacity capped at {0})", *capacity);
+  return verdict;
+}
+
+static void reportFailure(Bench &bench, CaseName name, Experiment experiment,
+                          Verdict verdict, Progress &progress) {
+  auto report = [&](const char *title) {
+    say(formatv("\n{0} {1}\n{2}{3}", title, *verdict.fault,
+                bench.describe(experiment), replayLine(bench.settings, name)));
+  };
+  report("FAILED:");
+  name.steps = shrink(experiment, [&](const Experiment &smaller) {
+    if (!verdict.canGoOn)
+      return false;
+    progress.begin(name);
+    Verdict next = bench.judge(smaller);
+    if (!next.fault)
+      return false;
+    verdict = std::move(next);
+    return true;
+  });
+  if (!name.steps.empty())
+    report("shrunk:");
+}
+
+/// Runs `job` on that many threads, and returns whether all returned true.
+static bool runWatched(const Settings &settings, unsigned jobs,
+                       llvm::function_ref<bool(Progress &)> job) {
+  std::vector<Progress> progress(jobs);
+  std::vector<std::future<bool>> results;
+  results.reserve(jobs);
+  for (Progress &own : progress)
+    results.push_back(std::async(std::launch::async, job, std::ref(own)));
+
+  for (auto [result, own] : llvm::zip(results, progress))
+    while (result.wait_for(std::chrono::seconds(1)) !=
+           std::future_status::ready)
+      if (std::optional<CaseName> name = own.findHang()) {
+        say(formatv("\nFAILED: a case has run for {0} s\n{1}",
+                    kPatience.count(), replayLine(settings, *name)));
+        // Nothing can stop the thread.
+        std::_Exit(1);
+      }
+  return llvm::all_of(results, std::mem_fn(&std::future<bool>::get));
+}
+
+bool fuzz::runCampaign(const Settings &settings, const Extent &extent,
+                       Tally &tally) {
+  Clock::time_point deadline = Clock::now() + extent.duration;
+  std::atomic<uint64_t> nextKernel = 0;
+  std::atomic<bool> failed = false;
+  auto isOver = [&] { return failed || Clock::now() >= deadline; };
+
+  auto runKernel = [&](uint32_t kernel, Progress &progress) {
+    progress.begin({kernel});
+    Bench bench(settings, kernel);
+    if (settings.verbose)
+      say(formatv("kernel {0}: {1}\n", kernel, bench.setup.describe()));
+    const Budget &budget = settings.budget;
+    int64_t spent = 0;
+    for (CaseName name{kernel}; spent < budget.mostPerKernel && !isOver();
+         ++name.number) {
+      progress.begin(name);
+      Experiment experiment = bench.draw(name.number);
+      Verdict verdict = bench.judge(experiment);
+      if (verdict.fault) {
+        failed = true;
+        return reportFailure(bench, name, experiment, verdict, progress);
+      }
+      if (name.number == 0)
+        tally.addKernel();
+      tally.addCase(bench.setup, experiment, verdict.traces);
+      auto [rows, columns, k] = experiment.shape();
+      spent += budget.perCase +
+               rows * budget.costOfRow(bench.setup.options,
+                                       *experiment.selection.plan, columns, k);
+    }
+  };
+  return runWatched(settings, extent.jobs, [&](Progress &progress) {
+    for (uint64_t kernel = nextKernel++; kernel < extent.kernels && !isOver();
+         kernel = nextKernel++)
+      runKernel(kernel, progress);
+    return !failed;
+  });
+}
+
+bool fuzz::replay(const Settings &settings, const CaseName &name) {
+  return runWatched(settings, 1, [&](Progress &progress) {
+    progress.begin(name);
+    Bench bench(settings, name.kernel);
+    Experiment experiment = bench.draw(name.number);
+    applySteps(experiment, name.steps);
+    say(bench.describe(experiment));
+    std::optional<std::string> fault = bench.judge(experiment).fault;
+    say(fault ? "FAILED: " + *fault + "\n" : "passed\n");
+    return !fault;
+  });
+}

@@ -1,0 +1,48 @@
+// Runs kernels and their cases, and reports those that fail.
+
+#ifndef TOPK_TEST_FUZZER_CAMPAIGN_H
+#define TOPK_TEST_FUZZER_CAMPAIGN_H
+
+#include "Tally.h"
+
+#include <chrono>
+
+namespace topk::fuzz {
+
+struct Settings {
+  uint32_t seed;
+  /// The limits of the GPU to run on. Without them, the emulator runs.
+  std::optional<DeviceLimits> gpu;
+  Budget budget;
+  /// Hides each row's last score from the kernels, which a run must notice.
+  bool plantFault;
+  bool verbose;
+  /// The command that gives these settings.
+  std::string command;
+};
+
+/// Which case to draw, and how to shrink it.
+struct CaseName {
+  uint32_t kernel = 0, number = 0;
+  std::string steps;
+
+  /// Both use the form KERNEL:CASE[:STEPS].
+  static CaseName parse(llvm::StringRef text);
+  std::string str() const;
+};
+
+struct Extent {
+  /// The run ends after this many kernels or this long, whichever comes first.
+  uint32_t kernels;
+  std::chrono::seconds duration;
+  unsigned jobs;
+};
+
+/// These return whether every case passed. They stop at the first that does
+/// not, and end the process if one hangs.
+bool runCampaign(const Settings &settings, const Extent &extent, Tally &tally);
+bool replay(const Settings &settings, const CaseName &name);
+
+} // namespace topk::fuzz
+
+#endif // TOPK_TEST_FUZZER_CAMPAIGN_H

@@ -1,0 +1,242 @@
+#include "Experiment.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace topk;
+using namespace topk::fuzz;
+using namespace topk::test;
+using llvm::formatv;
+
+Shape Experiment::shape() const {
+  return {static_cast<int32_t>(selection.rows.size()),
+          static_cast<int32_t>(selection.rows.front().size()), selection.k};
+}
+
+std::string Experiment::describe() const {
+  auto [rows, columns, k] = shape();
+  std::string text =
+      formatv("{0} x {1}, k={2} clusterSize={3} padIndex={4}", rows, columns, k,
+              selection.plan->clusterSize, selection.padIndex);
+  for (auto [name, layout] : {std::pair{"scores", selection.scoreLayout},
+                              {"results", selection.resultLayout}})
+    if (layout.rowStride)
+      text += formatv("; {0} at offset {1} with strides {2} and {3}", name,
+                      layout.offset, *layout.rowStride, layout.columnStride);
+  if (rows > 1)
+    return text;
+  for (int64_t start : selection.starts)
+    text += formatv("; start {0}", start);
+  for (int64_t limit : selection.limits)
+    text += formatv("; limit {0}", limit);
+  if (columns <= 32) {
+    text += "; scores:";
+    for (Bits score : selection.rows.front())
+      text += " " + reference::formatScore(selection.options.scoreType, score);
+  }
+  return text;
+}
+
+//===----------------------------------------------------------------------===//
+// Shapes
+//===----------------------------------------------------------------------===//
+
+static int32_t drawColumns(const Setup &setup, int32_t most, Dice &dice) {
+  const Schedule &schedule = setup.plan.schedule;
+  int32_t perRound = schedule.threads * schedule.loads * 16 /
+                     byteSize(setup.options.scoreType);
+  // Where a loop gains a round, or a buffer fills.
+  int32_t edge = dice.pick({perRound, perRound * dice.between(2, 4),
+                            schedule.capacity, 1 << dice.between(2, 14)});
+  int32_t columns =
+      dice.pick({dice.scaleFree(0, 512), dice.near(edge),
+                 dice.scaleFree(128, 4096), dice.scaleFree(1024, most)});
+  return std::clamp(columns, 0, most);
+}
+
+static int32_t drawK(const Schedule &schedule, int32_t columns, Dice &dice) {
+  int32_t k = dice.scaleFree(1, std::clamp(columns, 1, 4096));
+  if (dice.oneIn(4))
+    k = dice.near(
+        dice.pick({columns, columns / 2, columns + dice.scaleFree(1, 64),
+                   std::min(schedule.capacity, columns),
+                   std::min(schedule.sortCapacity, columns)}));
+  return std::max(k, 1);
+}
+
+static std::pair<Shape, Plan> drawShape(const Setup &setup,
+                                        const Budget &budget, Dice &dice) {
+  Plan plan = setup.plan;
+  if (plan.schedule.cluster)
+    plan.clusterSize = dice.scaleFree(1, setup.limits.maxClusterSize);
+  int32_t columns = drawColumns(setup, budget.mostColumns, dice);
+  int32_t k = drawK(plan.schedule,
+                    std::min(columns, budget.mostPerCase /
+                                          budget.costOfResult(setup.options)),
+                    dice);
+  auto mostRows = static_cast<int32_t>(std::clamp<int64_t>(
+      budget.mostPerCase / budget.costOfRow(setup.options, plan, columns, k), 1,
+      budget.mostRows));
+  return {{dice.between(1, mostRows), columns, k}, plan};
+}
+
+/// Looks for another shape to which the planner gives the setup's kernel.
+static std::pair<Shape, Plan>
+drawPlannedShape(const Setup &setup, const Budget &budget, Dice &dice) {
+  for (int attempt = 0; attempt < 1000; ++attempt) {
+    Shape shape = drawShape(setup, budget, dice).first;
+    Plan plan = planSelect(setup.options, shape, setup.limits);
+    if (plan.schedule == setup.plan.schedule &&
+        plan.method == setup.plan.method)
+      return {shape, plan};
+  }
+  return {*setup.planned, setup.plan};
+}
+
+static Layout drawLayout(int32_t columns, int64_t columnStride, Dice &dice) {
+  int64_t rowStride = columns * std::abs(columnStride);
+  if (dice.oneIn(2))
+    rowStride += dice.scaleFree(1, 40);
+  return {.offset = dice.oneIn(3) ? 0 : dice.between(0, 16),
+          .rowStride = dice.oneIn(8) ? -rowStride : rowStride,
+          .columnStride = columnStride};
+}
+
+//===----------------------------------------------------------------------===//
+// Rows
+//===----------------------------------------------------------------------===//
+
+static Row drawPlainRow(ElementType type, int32_t columns, Dice &dice) {
+  return dice
+      .pick(dice.oneIn(2) ? benchmarkDistributions() : hostileDistributions())
+      .draw(type, columns, dice.engine);
+}
+
+static void perturb(ElementType type, Row &row, Dice &dice) {
+  auto columns = static_cast<int32_t>(row.size());
+  int32_t length = dice.oneIn(2) ? columns : dice.scaleFree(1, columns);
+  auto part = std::span(row).subspan(dice.between(0, columns - length), length);
+  enum { Negate, Sort, Reverse, Shuffle, Splice, Plateau, Crowd, Repeat };
+  switch (dice.between(Negate, Repeat)) {
+  case Negate:
+    row = negated(type, std::move(row));
+    break;
+  case Sort:
+    std::ranges::sort(part);
+    break;
+  case Reverse:
+    std::ranges::sort(part, std::greater());
+    break;
+  case Shuffle:
+    std::ranges::shuffle(part, dice.engine);
+    break;
+  case Splice:
+    std::ranges::copy(drawPlainRow(type, length, dice), part.begin());
+    break;
+  case Plateau: {
+    Bits level = dice.pick(row);
+    int32_t rarity = dice.scaleFree(2, 512);
+    for (Bits &score : part)
+      score = dice.oneIn(rarity) ? score : level;
+    break;
+  }
+  case Crowd: {
+    Bits centre = dice.pick(row), mask = (1 << dice.between(1, 14)) - 1;
+    for (Bits &score : part)
+      score = centre ^ (dice.engine() & mask);
+    break;
+  }
+  default:
+    for (int32_t period = dice.scaleFree(1, length), i = period; i < length;
+         ++i)
+      part[i] = part[i - period];
+  }
+}
+
+static Row drawRow(ElementType type, int32_t columns, Dice &dice) {
+  Row row = drawPlainRow(type, columns, dice);
+  while (columns > 0 && dice.oneIn(2))
+    perturb(type, row, dice);
+  return row;
+}
+
+//===----------------------------------------------------------------------===//
+// Windows
+//===----------------------------------------------------------------------===//
+
+/// A bound that is likely to need clamping, or to overflow a sum.
+static int64_t drawWildBound(ElementType type, int32_t columns, Dice &dice) {
+  int64_t most = type == ElementType::I32 ? INT32_MAX : INT64_MAX;
+  int64_t some = dice.between(0, columns);
+  return dice.pick<int64_t>({-1, -some, columns + 1, columns + some, most,
+                             most - some, -most - 1, some - most,
+                             (some + (int64_t{1} << 32)) & most});
+}
+
+/// Appends a row's bounds. Returns its window, unless they are wild.
+static std::optional<std::pair<int32_t, int32_t>>
+drawWindow(Case &selection, int32_t columns, bool hasStarts, bool hasLimits,
+           Dice &dice) {
+  int32_t begin = 0, end = columns;
+  if (hasStarts)
+    begin = dice.scaleFree(0, columns);
+  if (hasLimits && dice.oneIn(6))
+    end = std::min(begin + dice.pick({0, dice.near(selection.k)}), columns);
+  else if (hasLimits)
+    end -= dice.scaleFree(0, columns - begin);
+
+  bool wild = false;
+  auto append = [&](std::vector<int64_t> &bounds, int64_t bound) {
+    if (dice.oneIn(12)) {
+      bound = drawWildBound(selection.options.boundType, columns, dice);
+      wild = true;
+    }
+    bounds.push_back(bound);
+  };
+  if (hasStarts)
+    append(selection.starts, begin);
+  if (hasLimits)
+    append(selection.limits,
+           selection.options.limitsAreEnds ? end : end - begin);
+  return wild ? std::nullopt : std::optional(std::pair(begin, end));
+}
+
+Experiment fuzz::drawExperiment(const Setup &setup, const Budget &budget,
+                                Dice &dice) {
+  const SelectOptions &options = setup.options;
+  auto [shape, plan] = setup.planned ? drawPlannedShape(setup, budget, dice)
+                                     : drawShape(setup, budget, dice);
+  int64_t columnStride =
+      options.stridedColumns ? dice.pick({1, 2, 3, -1, -2}) : 1;
+  Experiment experiment = {
+      .selection = {.options = options,
+                    .k = shape.k,
+                    .scoreLayout =
+                        drawLayout(shape.columns, columnStride, dice),
+                    .resultLayout = drawLayout(shape.k, 1, dice),
+                    .padIndex = dice.pick({-1, -1, 0, INT32_MIN, INT32_MAX}),
+
+                    .plan = plan},
+      .capacitySeed = static_cast<uint32_t>(dice.engine())};
+
+  Case &selection = experiment.selection;
+  const Layout &layout = selection.scoreLayout;
+  bool hasStarts = options.windows && !dice.oneIn(4);
+  bool hasLimits = options.windows && (!hasStarts || !dice.oneIn(4));
+  for (int32_t row = 0; row < shape.rows; ++row) {
+    auto window =
+        drawWindow(selection, shape.columns, hasStarts, hasLimits, dice);
+    std::optional<Bias> &bias = experiment.biases.emplace_back();
+    if (!window || !dice.oneIn(5)) {
+      selection.rows.push_back(drawRow(options.scoreType, shape.columns, dice));
+      continue;
+    }
+    bias = dice.pick({Bias::TooGood, Bias::TooBad});
+    int64_t rowsBelow = *layout.rowStride < 0 ? shape.rows - 1 - row : row;
+    Sampling sampling = {plan.schedule.threads, window->first, window->second,
+                         layout.offset +
+                             rowsBelow * std::abs(*layout.rowStride)};
+    selection.rows.push_back(
+        misleading(options, shape.columns, sampling, *bias, dice.engine));
+  }
+  return experiment;
+}

@@ -1,0 +1,47 @@
+// Draws the inputs for a kernel.
+
+#ifndef TOPK_TEST_FUZZER_EXPERIMENT_H
+#define TOPK_TEST_FUZZER_EXPERIMENT_H
+
+#include "Setup.h"
+#include "Support/Case.h"
+#include "Support/Misleading.h"
+
+namespace topk::fuzz {
+
+/// Bounds the work, in units of what one score costs to draw and to judge.
+struct Budget {
+  int32_t perThread, perSortedResult, perCase;
+  /// A case of one row may cost more.
+  int32_t mostPerCase;
+  int32_t mostPerKernel;
+  int32_t mostRows, mostColumns;
+
+  int32_t costOfResult(const SelectOptions &options) const {
+    return options.order == Order::Any ? 1 : perSortedResult;
+  }
+  int64_t costOfRow(const SelectOptions &options, const Plan &plan,
+                    int32_t columns, int32_t k) const {
+    // Even one warp has a whole histogram to clear and to scan.
+    int threads = std::max(plan.schedule.threads, 128) * plan.clusterSize;
+    return columns + k * costOfResult(options) + threads * perThread;
+  }
+};
+
+struct Experiment {
+  /// It has a plan, and lists every row and bound of its batch.
+  test::Case selection;
+  /// For each row, whether it was built to mislead the sample, and how.
+  std::vector<std::optional<test::Bias>> biases;
+  /// Chooses the cap on the buffers for a second launch.
+  uint32_t capacitySeed;
+
+  Shape shape() const;
+  std::string describe() const;
+};
+
+Experiment drawExperiment(const Setup &setup, const Budget &budget, Dice &dice);
+
+} // namespace topk::fuzz
+
+#endif // TOPK_TEST_FUZZER_EXPERIMENT_H

@@ -1,0 +1,126 @@
+// topk-fuzz: compares random selections with a stable sort.
+
+#include "Campaign.h"
+#include "CudaDevice.h"
+#include "topk/Support/Error.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace topk;
+using namespace topk::fuzz;
+namespace cl = llvm::cl;
+
+constexpr Budget kSmall = {.perThread = 32,
+                           .perSortedResult = 128,
+                           .perCase = 1 << 10,
+                           .mostPerCase = 1 << 16,
+                           .mostPerKernel = 2 << 20,
+                           .mostRows = 48,
+                           .mostColumns = 60'000};
+constexpr Budget kLarge = {.perThread = 0,
+                           .perSortedResult = 1,
+                           .perCase = 1 << 13,
+                           .mostPerCase = 1 << 16,
+                           .mostPerKernel = 12 << 20,
+                           .mostRows = 1024,
+                           .mostColumns = 260'000};
+
+namespace {
+
+enum class DeviceKind { Emulator, Cuda };
+enum class Size { Small, Large };
+
+struct Options {
+  cl::OptionCategory category{"Options"};
+  cl::opt<DeviceKind> device{
+      "device", cl::desc("Where to run"), cl::cat(category),
+      cl::values(clEnumValN(DeviceKind::Emulator, "emulator",
+                            "The CPU, with every check (default)"),
+                 clEnumValN(DeviceKind::Cuda, "cuda", "The first GPU"))};
+  cl::opt<Size> size{
+      "size", cl::desc("The size of the cases"), cl::cat(category),
+      cl::values(clEnumValN(Size::Small, "small", "The emulator's default"),
+                 clEnumValN(Size::Large, "large", "A GPU's default"))};
+  cl::opt<uint32_t> seed{"seed",
+                         cl::desc("Decides every case (default: random)"),
+                         cl::cat(category)};
+  cl::opt<uint32_t> seconds{"seconds",
+                            cl::desc("Stop after this long (default: 60)"),
+                            cl::init(60), cl::cat(category)};
+  cl::opt<uint32_t> kernels{"kernels",
+                            cl::desc("Stop after this many kernels instead"),
+                            cl::init(UINT32_MAX), cl::cat(category)};
+  cl::opt<unsigned> jobs{"jobs", cl::desc("Threads to use (default: 1)"),
+                         cl::init(1), cl::cat(category)};
+  cl::opt<std::string> replay{"replay", cl::desc("Run one case of a seed"),
+                              cl::value_desc("KERNEL:CASE[:STEPS]"),
+                              cl::cat(category)};
+  cl::opt<bool> plantFault{
+      "plant-fault",
+      cl::desc("Hide each row's last score from the kernels, to see a failure"),
+      cl::cat(category)};
+  cl::opt<bool> verbose{"verbose", cl::desc("Describe each kernel"),
+                        cl::cat(category)};
+};
+
+} // namespace
+
+static bool isGiven(const cl::Option &option) {
+  return option.getNumOccurrences() != 0;
+}
+
+static bool run(const Options &options, const char *program) {
+  if (options.jobs < 1 || options.jobs > 1024)
+    throw Error(ErrorKind::BadInput, "--jobs must be from 1 to 1024");
+  if (isGiven(options.replay) && !isGiven(options.seed))
+    throw Error(ErrorKind::BadInput, "--replay needs --seed");
+
+  // It keeps the GPU's context alive from one kernel to the next.
+  std::unique_ptr<Device> gpu;
+  if (options.device == DeviceKind::Cuda)
+    gpu = createCudaDevice();
+  bool large = isGiven(options.size) ? options.size == Size::Large : bool(gpu);
+  uint32_t seed = isGiven(options.seed) ? options.seed : std::random_device()();
+  Settings settings = {.seed = seed,
+                       .gpu = gpu ? std::optional(gpu->limits()) : std::nullopt,
+                       .budget = large ? kLarge : kSmall,
+                       .plantFault = options.plantFault,
+                       .verbose = options.verbose,
+                       .command = llvm::formatv(
+                           "{0} --device {1} --size {2} --seed {3}{4}", program,
+                           gpu ? "cuda" : "emulator", large ? "large" : "small",
+                           seed, options.plantFault ? " --plant-fault" : "")};
+  if (isGiven(options.replay))
+    return replay(settings, CaseName::parse(options.replay));
+
+  llvm::outs() << "seed " << seed << ", on "
+               << (gpu ? gpu->name() : "the emulator") << '\n';
+  llvm::outs().flush();
+  bool timed = isGiven(options.seconds) || !isGiven(options.kernels);
+  std::chrono::seconds duration(timed ? options.seconds : UINT32_MAX);
+  Tally tally(!gpu || gpu->limits().maxClusterSize > 1);
+  if (!runCampaign(settings, {options.kernels, duration, options.jobs}, tally))
+    return false;
+  tally.print(llvm::outs());
+  std::vector<std::string> unreached = tally.findUnreached();
+  for (const std::string &name : unreached)
+    llvm::outs() << "FAILED: no row reached " << name << '\n';
+  return unreached.empty();
+}
+
+int main(int argc, char **argv) {
+  Options options;
+  cl::HideUnrelatedOptions(options.category);
+  if (!cl::ParseCommandLineOptions(
+          argc, argv, "Compares random selections with a stable sort\n",
+          &llvm::errs()))
+    return 2;
+  try {
+    return run(options, argv[0]) ? 0 : 1;
+  } catch (const Error &error) {
+    llvm::WithColor::error() << error.what() << '\n';
+    return error.kind() == ErrorKind::BadInput ? 2 : 1;
+  }
+}

@@ -1,0 +1,179 @@
+#include "Setup.h"
+
+#include "Companions.h"
+#include "topk/Support/Error.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace topk;
+using namespace topk::fuzz;
+
+ScheduleKind Setup::kind() const {
+  const Schedule &schedule = plan.schedule;
+  if (planned)
+    return ScheduleKind::Planned;
+  if (schedule.cluster)
+    return ScheduleKind::Cluster;
+  if (schedule.rowsPerBlock > 1)
+    return ScheduleKind::Warps;
+  return schedule.registers ? ScheduleKind::Registers : ScheduleKind::Block;
+}
+
+std::string Setup::describe() const {
+  constexpr std::array kTypes = {"f16", "bf16", "f32", "f64", "i32", "i64"};
+  constexpr std::array kOrders = {"any", "index", "value"};
+  const Schedule &schedule = plan.schedule;
+  std::string text = llvm::formatv(
+      "sm_{0}, {1}, {2}: threads={3} loads={4} capacity={5} sortCapacity={6} "
+      "residentBlocks={7} rowsPerBlock={8} scores={9} bounds={10} indices={11} "
+      "order={12}",
+      limits.target.sm, kScheduleKindNames[static_cast<int>(kind())],
+      kMethodNames[static_cast<int>(plan.method)], schedule.threads,
+      schedule.loads, schedule.capacity, schedule.sortCapacity,
+      schedule.residentBlocks, schedule.rowsPerBlock,
+      kTypes[static_cast<int>(options.scoreType)],
+      kTypes[static_cast<int>(options.boundType)],
+      kTypes[static_cast<int>(options.indexType)],
+      kOrders[static_cast<int>(options.order)]);
+  for (auto [holds, word] : {std::pair{schedule.registers, " registers"},
+                             {schedule.hostileEstimates, " hostileEstimates"},
+                             {limits.target.sharedFences, " sharedFences"},
+                             {!options.largest, " smallest"},
+                             {options.nan == NanOrder::Low, " nan=low"},
+                             {options.ties == Ties::High, " ties=high"},
+                             {options.limitsAreEnds, " limitsAreEnds"},
+                             {options.relativeIndices, " relativeIndices"},
+                             {options.stridedColumns, " stridedColumns"},
+                             {options.kthScore, " kthScore"},
+                             {options.windows, " windows"},
+                             {options.values, " values"},
+                             {options.reports, " reports"}})
+    if (holds)
+      text += word;
+  return text;
+}
+
+static SelectOptions drawOptions(Dice &dice) {
+  using enum ElementType;
+  return {.scoreType = dice.pick({F32, F32, F16, BF16, F64}),
+          .boundType = dice.pick({I32, I64}),
+          .indexType = dice.pick({I32, I64}),
+          .largest = dice.oneIn(2),
+          .nan = dice.pick({NanOrder::High, NanOrder::Low}),
+          .ties = dice.pick({Ties::Low, Ties::High}),
+          .order = dice.pick({Order::Any, Order::Index, Order::Value}),
+          .limitsAreEnds = dice.oneIn(2),
+          .relativeIndices = dice.oneIn(2),
+          .stridedColumns = dice.oneIn(5),
+          .kthScore = dice.oneIn(3),
+          .windows = !dice.oneIn(4),
+          .values = !dice.oneIn(3),
+          .reports = !dice.oneIn(8)};
+}
+
+/// The architecture whose turn it is, among those that the device can run.
+static DeviceLimits chooseLimits(uint32_t number, bool wantsClusters,
+                                 const std::optional<DeviceLimits> &ceiling) {
+  std::vector<Architecture> choices(kArchitectures.begin(),
+                                    kArchitectures.end());
+  if (ceiling)
+    std::erase_if(choices, [&](const Architecture &architecture) {
+      return architecture.sm > ceiling->target.sm;
+    });
+  if (wantsClusters && choices.back().hasClusters())
+    std::erase_if(choices, std::not_fn(&Architecture::hasClusters));
+
+  DeviceLimits limits = typicalLimits(choices[number % choices.size()]);
+  if (ceiling) {
+    limits.target.sharedBytes =
+        std::min(limits.target.sharedBytes, ceiling->target.sharedBytes);
+    limits.target.sharedFences = ceiling->target.sharedFences;
+    limits.maxClusterSize =
+        std::min(limits.maxClusterSize, ceiling->maxClusterSize);
+  }
+  return limits;
+}
+
+static Schedule drawSchedule(ScheduleKind kind, Dice &dice) {
+  auto drawCapacity = [&](int32_t most) {
+    if (dice.oneIn(8))
+      return dice.between(0, 1);
+    return dice.oneIn(2) ? dice.scaleFree(2, most) : 128 << dice.between(0, 6);
+  };
+  Schedule schedule = {.threads = 32 << dice.between(0, 5),
+                       .loads = dice.pick({1, 2, 4}),
+                       .capacity = drawCapacity(1 << 15),
+                       .sortCapacity = drawCapacity(1 << 13),
+                       .cluster = kind == ScheduleKind::Cluster,
+                       .registers = kind == ScheduleKind::Registers,
+                       .hostileEstimates = dice.oneIn(3)};
+  if (kind == ScheduleKind::Warps) {
+    schedule.threads = 32;
+    schedule.rowsPerBlock = dice.scaleFree(2, 32);
+    schedule.registers = dice.oneIn(2);
+  }
+  // The fewest that a multiprocessor holds on any architecture.
+  constexpr int kResidentThreads = 1536, kResidentBlocks = 16;
+  schedule.residentBlocks = dice.scaleFree(
+      1, std::min(kResidentThreads / (schedule.threads * schedule.rowsPerBlock),
+                  kResidentBlocks));
+  return schedule;
+}
+
+static bool fitsSharedMemory(const Setup &setup) {
+  // A generous bound spares most setups the compiler's exact answer.
+  const Schedule &schedule = setup.plan.schedule;
+  int perRow = 32768 + 16 * schedule.capacity + 32 * schedule.sortCapacity;
+  if (perRow * schedule.rowsPerBlock <= setup.limits.target.sharedBytes)
+    return true;
+  try {
+    compileSelect(setup.options, {setup.limits.target, schedule, Stage::Simt});
+    return true;
+  } catch (const Error &error) {
+    // The first case reports any other error.
+    return !llvm::StringRef(error.what()).contains("bytes of shared memory");
+  }
+}
+
+static void fitSharedMemory(Setup &setup) {
+  Schedule &schedule = setup.plan.schedule;
+  while (!fitsSharedMemory(setup)) {
+    int &larger = schedule.capacity > schedule.sortCapacity
+                      ? schedule.capacity
+                      : schedule.sortCapacity;
+    if (larger < 512 && schedule.rowsPerBlock > 1)
+      schedule.rowsPerBlock -= (schedule.rowsPerBlock + 3) / 4;
+    else if (larger > 0)
+      larger /= 2;
+    else
+      return;
+  }
+}
+
+Setup fuzz::drawSetup(uint32_t number,
+                      const std::optional<DeviceLimits> &ceiling,
+                      int32_t mostScores, Dice &dice) {
+  auto kind = static_cast<ScheduleKind>(number % kScheduleKindNames.size());
+  // The first method has the most paths, so it takes every other turn.
+  using enum SelectMethod;
+  constexpr std::array kMethods = {Guess, Histogram, Guess, Rank};
+
+  Setup setup = {
+      .limits = chooseLimits(number, kind == ScheduleKind::Cluster, ceiling),
+      .options = drawOptions(dice)};
+  setup.limits.target.sharedFences &= !dice.oneIn(3);
+  if (kind == ScheduleKind::Planned) {
+    int32_t columns = dice.between(1, mostScores >> dice.between(0, 10));
+    setup.planned = {dice.scaleFree(1, std::min(mostScores / columns, 64)),
+                     columns, dice.scaleFree(1, std::min(columns, 4096))};
+    setup.plan = planSelect(setup.options, *setup.planned, setup.limits);
+    return setup;
+  }
+
+  setup.plan = {.schedule = drawSchedule(kind, dice),
+                .method = kMethods[number % kMethods.size()]};
+  setup.plan.schedule.cluster &= setup.limits.maxClusterSize > 1;
+  setup.options.method = setup.plan.method;
+  fitSharedMemory(setup);
+  return setup;
+}

@@ -1,0 +1,41 @@
+// Draws the choices that a kernel is compiled for.
+
+#ifndef TOPK_TEST_FUZZER_SETUP_H
+#define TOPK_TEST_FUZZER_SETUP_H
+
+#include "Dice.h"
+#include "Planner.h"
+
+#include <array>
+#include <optional>
+#include <string>
+
+namespace topk::fuzz {
+
+enum class ScheduleKind { Block, Cluster, Warps, Registers, Planned };
+inline constexpr std::array kScheduleKindNames = {"block", "cluster", "warps",
+                                                  "registers", "planned"};
+inline constexpr std::array kMethodNames = {"guess", "histogram", "rank"};
+
+/// One kernel, which many cases share.
+struct Setup {
+  /// The device to model.
+  DeviceLimits limits;
+  SelectOptions options;
+  Plan plan;
+  /// The shape that the plan is for, if it is the planner's.
+  std::optional<Shape> planned;
+
+  ScheduleKind kind() const;
+  std::string describe() const;
+};
+
+/// Consecutive numbers take turns at the kinds of schedule, the methods and the
+/// architectures, so that a short run sees them all. The setup asks for no more
+/// than `ceiling`, and a planned shape has at most `mostScores`.
+Setup drawSetup(uint32_t number, const std::optional<DeviceLimits> &ceiling,
+                int32_t mostScores, Dice &dice);
+
+} // namespace topk::fuzz
+
+#endif // TOPK_TEST_FUZZER_SETUP_H
