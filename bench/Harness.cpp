@@ -28,7 +28,8 @@ static Device &getDevice() {
 }
 
 /// Returns null, or what went wrong.
-template <typename Function> static const char *guarded(Function function) {
+template <typename Function>
+static const char *guarded(Function function) {
   static thread_local std::string error;
   try {
     function();
@@ -44,15 +45,17 @@ extern "C" TOPK_EXPORT const char *topk_bench_select(const Request &request,
   return guarded([&] {
     static auto *const selector = new Selector(getDevice());
     const SelectArguments &arguments = request.arguments;
-    SelectOptions options{.scoreType = request.scoreType, .order = request.order};
+    SelectOptions options{.scoreType = request.scoreType,
+                          .order = request.order};
     Overrides overrides;
     if (request.capacity >= 0)
       overrides.capacity = request.capacity;
     if (request.choice.threads != 0)
-      overrides.plan = completePlan(request.choice, options,
-                                    {arguments.scores.rows, arguments.scores.columns,
-                                     arguments.indices.columns},
-                                    getDevice().limits());
+      overrides.plan =
+          completePlan(request.choice, options,
+                       {arguments.scores.rows, arguments.scores.columns,
+                        arguments.indices.columns},
+                       getDevice().limits());
     selector->select(options, arguments, stream, overrides);
   });
 }

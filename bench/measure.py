@@ -22,7 +22,9 @@ def expected_indices(
         lengths = torch.full((rows,), columns, device=scores.device)
     step = max(1, _ELEMENTS_PER_SORT // columns)
     parts = []
-    for part, ends in zip(scores.split(step), lengths[:, None].split(step), strict=True):
+    for part, ends in zip(
+        scores.split(step), lengths[:, None].split(step), strict=True
+    ):
         inside = torch.arange(columns, device=scores.device) < ends
         order = part.where(inside, -torch.inf).argsort(descending=True, stable=True)
         parts.append(order[:, :k].where(order[:, :k] < ends, -1))

@@ -128,7 +128,9 @@ def precompile(groups: list[list[Problem]]) -> None:
     """Loads every kernel that the problems need. Groups should share few."""
     # The driver compiles one kernel at a time in a process, but shares a cache.
     workers = max(1, min(len(groups), (os.cpu_count() or 1) - 2, 12))
-    shards = [[p for group in groups[i::workers] for p in group] for i in range(workers)]
+    shards = [
+        [p for group in groups[i::workers] for p in group] for i in range(workers)
+    ]
     with multiprocessing.get_context("spawn").Pool(workers) as pool:
         pool.map(_launch_each, shards)
     _launch_each([problem for shard in shards for problem in shard])

@@ -57,20 +57,43 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def tables(report: Report) -> str:
     shape = ("Rows x columns", "k")
     cases = _table(
-        ("Case", *shape, "topk", *report.rows[0].peers, "Read once", "Over the best peer"),
         (
-            (row.case, row.shape, row.k, row.ours, *row.peers.values(), row.floor, f"{row.speedup():.2f}x")
+            "Case",
+            *shape,
+            "topk",
+            *report.rows[0].peers,
+            "Read once",
+            "Over the best peer",
+        ),
+        (
+            (
+                row.case,
+                row.shape,
+                row.k,
+                row.ours,
+                *row.peers.values(),
+                row.floor,
+                f"{row.speedup():.2f}x",
+            )
             for row in report.rows
         ),
     )
     variations = _table(
         ("Variation", *shape, "Plain", "Changed", "Ratio"),
-        ((*dataclasses.astuple(row), f"{row.changed / row.plain:.2f}x") for row in report.variations),
+        (
+            (*dataclasses.astuple(row), f"{row.changed / row.plain:.2f}x")
+            for row in report.variations
+        ),
     )
     return (
         f"Microseconds on {report.device}.\n\n{cases}\n"
-        f"The geometric mean over the best peer is {report.speedup():.2f}x.\n\n{variations}"
+        f"The geometric mean over the best peer is {report.speedup():.2f}x.\n\n"
+        f"{variations}"
     )
+
+
+def _text(x: float, y: float, words: str, anchor: str = "start") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{words}</text>'
 
 
 def chart(report: Report) -> str:
@@ -82,19 +105,21 @@ def chart(report: Report) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + width + 130}" '
         f'height="{bottom + 24}" font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="10" y="22" font-size="14">Speed over the best peer of each case, on {report.device}</text>',
+        _text(left, 22, f"Speed over each case's best peer, on {report.device}"),
     ]
     for i, row in enumerate(report.rows):
         y, length = top + i * line, row.speedup() * unit
+        label = f"{row.speedup():.2f}x ({_cell(row.ours)} µs)"
         parts += [
-            f'<text x="{left - 8}" y="{y + 12}" text-anchor="end">{row.case}, {row.shape}, k = {row.k}</text>',
-            f'<rect x="{left}" y="{y}" width="{length:.0f}" height="{line - 5}" fill="#3b7dd8"/>',
-            f'<text x="{left + length + 6:.0f}" y="{y + 12}">{row.speedup():.2f}x ({_cell(row.ours)} µs)</text>',
+            _text(left - 8, y + 12, f"{row.case}, {row.shape}, k = {row.k}", "end"),
+            f'<rect x="{left}" y="{y}" width="{length:.0f}" height="{line - 5}" '
+            'fill="#3b7dd8"/>',
+            _text(left + length + 6, y + 12, label),
         ]
-    level = f"{left + unit:.0f}"
     parts += [
-        f'<path d="M{level} {top - 4}V{bottom}" stroke="black" stroke-dasharray="3"/>',
-        f'<text x="{level}" y="{bottom + 14}" text-anchor="middle">best peer</text>',
+        f'<path d="M{left + unit:.0f} {top - 4}V{bottom}" stroke="black" '
+        'stroke-dasharray="3"/>',
+        _text(left + unit, bottom + 14, "best peer", "middle"),
         "</svg>\n",
     ]
     return "\n".join(parts)

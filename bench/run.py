@@ -18,7 +18,11 @@ from variations import VARIATIONS, time_file
 
 
 def time_peer(
-    name: str, case: Case, scores: torch.Tensor, lengths: torch.Tensor | None, expected: torch.Tensor
+    name: str,
+    case: Case,
+    scores: torch.Tensor,
+    lengths: torch.Tensor | None,
+    expected: torch.Tensor,
 ) -> float | str:
     try:
         launch = PEERS[name](scores, case.k, lengths)
@@ -45,7 +49,9 @@ def time_case(case: Case) -> report.Row:
         k=case.k,
         ours=microseconds(ours, case.launches),
         floor=microseconds(read_once(scores, lengths), case.launches),
-        peers={name: time_peer(name, case, scores, lengths, expected) for name in PEERS},
+        peers={
+            name: time_peer(name, case, scores, lengths, expected) for name in PEERS
+        },
     )
 
 
@@ -70,7 +76,9 @@ def main() -> None:
     result = report.Report(torch.cuda.get_device_name(), rows, variations)
 
     arguments.out.mkdir(parents=True, exist_ok=True)
-    (arguments.out / "results.json").write_text(json.dumps(dataclasses.asdict(result), indent=1))
+    (arguments.out / "results.json").write_text(
+        json.dumps(dataclasses.asdict(result), indent=1)
+    )
     (arguments.out / "results.md").write_text(report.tables(result))
     (arguments.out / "results.svg").write_text(report.chart(result))
     print(report.tables(result))

@@ -4,13 +4,13 @@ It fails if a result is wrong or torch is ever faster, and lists the steepest
 steps between neighbouring shapes.
 """
 
-import concurrent.futures
+import functools
 import itertools
 import sys
 
 import torch
 from measure import expected_indices, microseconds, same_sets
-from ours import Selection
+from ours import Problem, Selection, precompile
 
 ROWS = (1, 3, 9, 15, 33, 67, 133, 700, 5000)
 COLUMNS = (100, 384, 1100, 4100, 9000, 20_000, 50_000, 200_003, 700_001)
@@ -36,14 +36,18 @@ def steps(times: dict[Shape, float]) -> list[tuple[float, Shape, Shape]]:
 
 
 def main() -> None:
-    pools = {dtype: torch.randn(MOST_ELEMENTS, device="cuda").to(dtype) for dtype in DTYPES}
+    pools = {
+        dtype: torch.randn(MOST_ELEMENTS, device="cuda").to(dtype) for dtype in DTYPES
+    }
     inputs = {
         (dtype, rows, columns, k): pools[dtype][: rows * columns].view(rows, columns)
         for dtype, rows, columns, k in itertools.product(DTYPES, ROWS, COLUMNS, KS)
         if k < columns and rows * columns <= MOST_ELEMENTS
     }
-    with concurrent.futures.ThreadPoolExecutor(64) as pool:
-        list(pool.map(lambda shape: Selection(inputs[shape], shape[3])(), inputs))
+    groups: dict[tuple[torch.dtype, int], list[Problem]] = {}
+    for shape in inputs:
+        groups.setdefault((shape[0], shape[2]), []).append((*shape, None))
+    precompile(list(groups.values()))
 
     ours, leads = {}, {}
     for shape, scores in inputs.items():
@@ -52,7 +56,7 @@ def main() -> None:
         ours[shape] = microseconds(selection, 10, 3)
         if not same_sets(selection.indices, expected_indices(scores, k)):
             sys.exit(f"error: the result for {shape} is wrong")
-        theirs = microseconds(lambda s=scores, k=k: s.topk(k, sorted=False), 4, 3)  # type: ignore[misc]
+        theirs = microseconds(functools.partial(scores.topk, k, sorted=False), 4, 3)
         leads[shape] = theirs / ours[shape]
         print(*shape, f"{ours[shape]:.2f}", f"{theirs:.2f}")
 

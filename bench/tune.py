@@ -63,7 +63,9 @@ def streamed(cell: Cell) -> Iterator[Choice]:
     if cell.columns < 4 * cell.k:
         return
     for threads in (128, 256, 512, 1024):
-        if row_bytes >= threads * 32 and (threads >= 512 or row_bytes <= threads * 1024):
+        if row_bytes >= threads * 32 and (
+            threads >= 512 or row_bytes <= threads * 1024
+        ):
             yield Choice("Guess", threads, 4, 1024 // threads)
     for threads, size in itertools.product((512, 1024), (2, 4, 8, 16)):
         blocks = cell.rows * size
@@ -85,7 +87,9 @@ def grid() -> Iterator[Cell]:
 def measure() -> dict[Cell, Times]:
     multiprocessors = torch.cuda.get_device_properties().multi_processor_count
     pools = {
-        dtype.itemsize: torch.randn(2 * MOST_BYTES // dtype.itemsize, device="cuda").to(dtype)
+        dtype.itemsize: torch.randn(2 * MOST_BYTES // dtype.itemsize, device="cuda").to(
+            dtype
+        )
         for dtype in DTYPES
     }
 
@@ -121,7 +125,9 @@ def runs(line: list[tuple[Cell, Times]]) -> Iterator[tuple[Cell, Choice]]:
             yield line[i - 1][0], min(sorted(good), key=cost.__getitem__)
             good, cost = set(), {}
         good = good & near or near
-        cost = {choice: cost.get(choice, 0) + math.log(times[choice]) for choice in good}
+        cost = {
+            choice: cost.get(choice, 0) + math.log(times[choice]) for choice in good
+        }
     yield line[-1][0], min(sorted(good), key=cost.__getitem__)
 
 
@@ -134,7 +140,9 @@ def write_table(times: dict[Cell, Times], path: Path) -> None:
             unclustered = {c: t for c, t in times[cell].items() if c.cluster_size == 1}
             times.setdefault(cell._replace(rows=rows), unclustered)
     lines: list[list[object]] = [[*Cell._fields, *Choice._fields]]
-    for (score_bytes, k, rows), cells in itertools.groupby(sorted(times), lambda cell: cell[:3]):
+    for (score_bytes, k, rows), cells in itertools.groupby(
+        sorted(times), lambda cell: cell[:3]
+    ):
         rules = list(runs([(cell, times[cell]) for cell in cells]))
         for i, (last, choice) in enumerate(rules):
             columns = "any" if i == len(rules) - 1 else last.columns

@@ -21,9 +21,15 @@ _LONG = (
 _GOLDEN_STEP = 0x9E3779B9
 
 
-def _time(selection: Selection, expected: torch.Tensor, *, ordered: bool = False) -> float:
+def _time(
+    selection: Selection, expected: torch.Tensor, *, ordered: bool = False
+) -> float:
     selection()
-    if not (torch.equal(selection.indices.long(), expected) if ordered else same_sets(selection.indices, expected)):
+    if not (
+        torch.equal(selection.indices.long(), expected)
+        if ordered
+        else same_sets(selection.indices, expected)
+    ):
         sys.exit("error: our result for a variation is wrong")
     return microseconds(selection)
 
@@ -32,8 +38,15 @@ def _plain(scores: torch.Tensor, k: int, capacity: int = -1) -> float:
     return _time(Selection(scores, k, capacity=capacity), expected_indices(scores, k))
 
 
-def _row(name: str, scores: torch.Tensor, k: int, plain: float, changed: float) -> Variation:
+def _row(
+    name: str, scores: torch.Tensor, k: int, plain: float, changed: float
+) -> Variation:
     return Variation(name, f"{len(scores):,} x {scores.shape[1]:,}", k, plain, changed)
+
+
+def _in_turn(selections: list[Selection]) -> Callable[[], None]:
+    cycle = itertools.cycle(selections)
+    return lambda: next(cycle)()
 
 
 def out_of_cache() -> Iterator[Variation]:
@@ -42,15 +55,25 @@ def out_of_cache() -> Iterator[Variation]:
         scores, _ = case.make()
         copies = max(2, math.ceil(3 * cache / scores.nbytes))
         turns = [Selection(scores.clone(), case.k) for _ in range(copies)]
-        cycle = itertools.cycle(turns)
         launches = copies * math.ceil(LAUNCHES / copies)
-        changed = microseconds(lambda cycle=cycle: next(cycle)(), launches)  # type: ignore[misc]
-        yield _row("Inputs that miss L2", scores, case.k, _plain(scores, case.k), changed)
+        changed = microseconds(_in_turn(turns), launches)
+        yield _row(
+            "Inputs that miss L2", scores, case.k, _plain(scores, case.k), changed
+        )
 
 
 def sorted_values() -> Iterator[Variation]:
-    small = (Case("", 128, 256, 8), Case("", 1, 151_936, 50), Case("", 64, 128_256, 64, torch.bfloat16))
-    for case in (*small, *_LONG, Case("", 1, 131_072, 2048), Case("", 16, 65_536, 2048)):
+    small = (
+        Case("", 128, 256, 8),
+        Case("", 1, 151_936, 50),
+        Case("", 64, 128_256, 64, torch.bfloat16),
+    )
+    for case in (
+        *small,
+        *_LONG,
+        Case("", 1, 131_072, 2048),
+        Case("", 16, 65_536, 2048),
+    ):
         scores, _ = case.make()
         selection = Selection(scores, case.k, order="value", values=True)
         changed = _time(selection, expected_indices(scores, case.k), ordered=True)
@@ -62,12 +85,19 @@ def misaligned() -> Iterator[Variation]:
     for case in (*_LONG, Case("", 1024, 32_768, 512)):
         scores, _ = case.make()
         expected = expected_indices(scores, case.k)
-        lengths = torch.full((case.rows,), case.columns, dtype=torch.int32, device="cuda")
+        lengths = torch.full(
+            (case.rows,), case.columns, dtype=torch.int32, device="cuda"
+        )
         times = []
         for start in (32, 33):
             padded = torch.nn.functional.pad(scores, (start, 64 - start))
             starts = torch.full_like(lengths, start)
-            times.append(_time(Selection(padded, case.k, starts=starts, lengths=lengths), expected + start))
+            times.append(
+                _time(
+                    Selection(padded, case.k, starts=starts, lengths=lengths),
+                    expected + start,
+                )
+            )
         yield _row("Misaligned window", scores, case.k, *times)
 
 

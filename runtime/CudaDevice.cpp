@@ -249,7 +249,7 @@ static DeviceLimits queryLimits(DeviceHandle handle, const std::string &name) {
 static DeviceLimits lowerOfEach(const DeviceLimits &a, const DeviceLimits &b) {
   return {{std::min(a.target.sm, b.target.sm),
            std::min(a.target.sharedBytes, b.target.sharedBytes),
- a.target.sharedFences && b.target.sharedFences},
+           a.target.sharedFences && b.target.sharedFences},
           std::min(a.multiprocessors, b.multiprocessors),
           std::min(a.maxClusterSize, b.maxClusterSize)};
 }

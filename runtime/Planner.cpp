@@ -42,9 +42,11 @@ static int chooseCapacity(const Choice &choice, const Shape &shape, int most) {
   // The samples that beat the guess follow a Poisson law, so their spread adds
   // most where they are few.
   double perSample = static_cast<double>(shape.columns) / choice.threads;
-  double likely = shape.k + 10 * std::sqrt(shape.k * perSample) + 16 * perSample;
+  double likely =
+      shape.k + 10 * std::sqrt(shape.k * perSample) + 16 * perSample;
   return capacityClass(
-      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), 2048, most);
+      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), 2048,
+      most);
 }
 
 Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
@@ -61,11 +63,12 @@ Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
 
   // A GPU with less shared memory than 160 KB also has fewer threads to offer.
   int mostThreads = limits.target.sharedBytes < 160 * 1024 ? 1536 : 2048;
-  schedule.residentBlocks = std::clamp(
-      mostThreads / (schedule.threads * schedule.rowsPerBlock), 1,
-      std::min(schedule.residentBlocks, 16));
+  schedule.residentBlocks =
+      std::clamp(mostThreads / (schedule.threads * schedule.rowsPerBlock), 1,
+                 std::min(schedule.residentBlocks, 16));
 
-  int entryBytes = byteSize(options.scoreType) + static_cast<int>(sizeof(int32_t));
+  int entryBytes =
+      byteSize(options.scoreType) + static_cast<int>(sizeof(int32_t));
   int entries = (limits.target.sharedBytes - kSmallBufferBytes) /
                 (entryBytes * schedule.rowsPerBlock);
   schedule.sortCapacity =

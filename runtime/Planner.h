@@ -42,8 +42,9 @@ TOPK_EXPORT Plan planSelect(const SelectOptions &options, const Shape &shape,
                             const DeviceLimits &limits);
 
 /// Fits a choice to the device, and gives it capacities that suit the shape.
-TOPK_EXPORT Plan completePlan(const Choice &choice, const SelectOptions &options,
-                              const Shape &shape, const DeviceLimits &limits);
+TOPK_EXPORT Plan completePlan(const Choice &choice,
+                              const SelectOptions &options, const Shape &shape,
+                              const DeviceLimits &limits);
 
 } // namespace topk
 

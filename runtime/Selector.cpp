@@ -30,7 +30,8 @@ static auto kernelArguments(const SelectOptions &options,
                                   output(arguments.counts, ElementType::I32),
                                   output(arguments.kth, options.scoreType),
                                   output(arguments.trace, ElementType::I32),
-                                  arguments.padIndex, capacity, arguments.scores.rows});
+                                  arguments.padIndex, capacity,
+                                  arguments.scores.rows});
 }
 
 void Selector::select(const SelectOptions &options,
@@ -58,7 +59,8 @@ void Selector::select(const SelectOptions &options,
   special.values = !isEmpty(arguments.values);
   special.reports = !isEmpty(arguments.counts) || !isEmpty(arguments.trace);
   LoadedKernel &kernel = getKernel(special, plan.schedule);
-  kernel.launch({countBlocks(plan, shape.rows), plan.clusterSize, parameters, stream});
+  kernel.launch(
+      {countBlocks(plan, shape.rows), plan.clusterSize, parameters, stream});
 }
 
 LoadedKernel &Selector::getKernel(const SelectOptions &options,

@@ -31,11 +31,12 @@ createTargetMachine(const Architecture &architecture, int ptxVersion) {
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, "sm_" + std::to_string(architecture.sm),
-      "+ptx" + std::to_string(ptxVersion), options, std::nullopt,
-      std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+      "+ptx" + std::to_string(ptxVersion), options, std::nullopt, std::nullopt,
+      llvm::CodeGenOptLevel::Aggressive));
 }
 
-/// The lowest that holds the code, since a driver refuses any newer than itself.
+/// The lowest that holds the code, since a driver refuses any newer than
+/// itself.
 static int getPtxVersion(const llvm::Module &module,
                          const Architecture &architecture) {
   bool fences = llvm::any_of(module, [](const llvm::Function &function) {

@@ -10,9 +10,8 @@
 namespace topk {
 
 /// Emits the Llvm, Bitcode or Ptx stage. A failure is a diagnostic.
-llvm::FailureOr<std::string> emitCode(mlir::ModuleOp module,
-                                      const Architecture &architecture,
-                                      Stage stage);
+llvm::FailureOr<std::string>
+emitCode(mlir::ModuleOp module, const Architecture &architecture, Stage stage);
 
 } // namespace topk
 

@@ -45,7 +45,8 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   return ir::createSetSchedulePass(pass);
 }
 
-static FailureOr<Binary> lower(ModuleOp module, Stage from, const CompileOptions &options) {
+static FailureOr<Binary> lower(ModuleOp module, Stage from,
+                               const CompileOptions &options) {
   if (!llvm::hasSingleElement(*module.getBody()) ||
       !isa<ir::KernelOp>(module.getBody()->front()))
     return module.emitError("expected a module of one kernel");
@@ -72,12 +73,12 @@ static FailureOr<Binary> lower(ModuleOp module, Stage from, const CompileOptions
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
   const Architecture &architecture =
       *findArchitecture(kernel.getTargetAttr().getSm());
-  Binary binary{
-      .name = kernel.getSymName().str(),
-      .threads = schedule.getThreads() * schedule.getRowsPerBlock(),
-      .sharedBytes = static_cast<int>(kernel.getSharedBytes().value_or(0)),
-      .cluster = schedule.getCluster(),
-      .dependentLaunch = architecture.hasDependentLaunch()};
+  Binary binary{.name = kernel.getSymName().str(),
+                .threads = schedule.getThreads() * schedule.getRowsPerBlock(),
+                .sharedBytes =
+                    static_cast<int>(kernel.getSharedBytes().value_or(0)),
+                .cluster = schedule.getCluster(),
+                .dependentLaunch = architecture.hasDependentLaunch()};
 
   if (options.stage >= Stage::Nvvm && failed(run([](PassManager &passes) {
         passes.addPass(createConvertSimtToNVVMPass());
@@ -98,8 +99,9 @@ static FailureOr<Binary> lower(ModuleOp module, Stage from, const CompileOptions
 }
 
 /// Compiles the module that `make` gives, which is null after an error.
-static Binary compileFrom(function_ref<OwningOpRef<ModuleOp>(MLIRContext &)> make,
-                          Stage from, const CompileOptions &options) {
+static Binary
+compileFrom(function_ref<OwningOpRef<ModuleOp>(MLIRContext &)> make, Stage from,
+            const CompileOptions &options) {
   DialectRegistry registry;
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
@@ -120,9 +122,11 @@ static Binary compileFrom(function_ref<OwningOpRef<ModuleOp>(MLIRContext &)> mak
   return std::move(*binary);
 }
 
-Binary topk::compile(const dsl::Program &program, const CompileOptions &options) {
-  return compileFrom([&](MLIRContext &context) { return record(program, context); },
-                     Stage::Topk, options);
+Binary topk::compile(const dsl::Program &program,
+                     const CompileOptions &options) {
+  return compileFrom(
+      [&](MLIRContext &context) { return record(program, context); },
+      Stage::Topk, options);
 }
 
 Binary topk::compileModule(std::string_view text, Stage from,
@@ -130,6 +134,8 @@ Binary topk::compileModule(std::string_view text, Stage from,
   // The parser reads one byte past the text.
   std::string terminated(text);
   return compileFrom(
-      [&](MLIRContext &context) { return parseSourceString<ModuleOp>(terminated, &context); },
+      [&](MLIRContext &context) {
+        return parseSourceString<ModuleOp>(terminated, &context);
+      },
       from, options);
 }

@@ -18,7 +18,8 @@ static Type getScoreType(Expr set) {
 static Type getArgumentType(Recorder &r, Kind kind, ElementType type) {
   if (kind == Kind::Bool || (kind == Kind::Float) != isFloat(type))
     r.fail("an argument that holds " + Recorder::describe(r.getType(type)) +
-           " must be declared with " + (isFloat(type) ? "Float" : "Int or UInt"));
+           " must be declared with " +
+           (isFloat(type) ? "Float" : "Int or UInt"));
   return r.getType(type);
 }
 
@@ -27,7 +28,7 @@ static Handle addArgument(Recorder &r, Type type) {
 }
 
 Handle dsl::detail::matrixArgument(Kind kind, ElementType type, bool strided,
-                              Here here) {
+                                   Here here) {
   Recorder &r = Recorder::at(here);
   return addArgument(r, ir::MatrixType::get(r.e.getContext(),
                                             getArgumentType(r, kind, type),
@@ -61,7 +62,7 @@ Handle dsl::detail::columns(Handle matrix, Here here) {
 }
 
 Handle dsl::detail::gather(Handle matrix, const Input &row, const Input &column,
-                      const Input &otherwise) {
+                           const Input &otherwise) {
   Recorder &r = Recorder::at(row.here);
   Expr source = r.get(matrix);
   return r.handle(
@@ -70,7 +71,7 @@ Handle dsl::detail::gather(Handle matrix, const Input &row, const Input &column,
 }
 
 std::array<Handle, 3> dsl::detail::load(Handle matrix, const Input &row,
-                                   const Input &from, const Input &to) {
+                                        const Input &from, const Input &to) {
   Recorder &r = Recorder::forRow(row.here, "a load");
   Type bound = r.e.getI64Type();
   return r.threeResults(ir::LoadOp::create(r.e, r.get(matrix), r.getI32(row),
@@ -101,7 +102,8 @@ void dsl::detail::store(Handle matrix, Handle set, Here here) {
   ir::StoreOp::create(r.e, r.get(set), r.get(matrix));
 }
 
-void dsl::detail::write(Handle matrix, const Input &column, const Input &value) {
+void dsl::detail::write(Handle matrix, const Input &column,
+                        const Input &value) {
   Recorder &r = Recorder::forRow(column.here, "a write");
   Expr output = r.get(matrix);
   ir::WriteOp::create(r.e, r.widen(value, getElementType(output)), output,
@@ -113,7 +115,8 @@ void dsl::detail::note(Handle trace, int32_t label, Here here) {
   ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), r.get(trace));
 }
 
-Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs, Here here) {
+Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs,
+                         Here here) {
   Recorder &r = atTopLevel(here, "a sink");
   if (outputs.empty())
     r.fail("a sink needs an output");
@@ -135,8 +138,8 @@ Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs, Here he
   return r.handle(op);
 }
 
-void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key, Ties ties,
-                  Here here) {
+void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key,
+                       Ties ties, Here here) {
   Recorder &r = atTopLevel(here, "a sink's order");
   auto op =
       ir::SortOp::create(r.e, r.get(sink), r.get(set), Recorder::getEnd(ties));
@@ -148,6 +151,7 @@ void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key, Ties t
 void dsl::detail::append(Handle sink, Handle set, Here here) {
   Recorder &r = Recorder::forRow(here, "an append");
   requireScores(r, r.get(set),
-                cast<ir::SinkType>(r.get(sink).getType()).getScoreType(), "sink");
+                cast<ir::SinkType>(r.get(sink).getType()).getScoreType(),
+                "sink");
   ir::AppendOp::create(r.e, r.get(set), r.get(sink));
 }

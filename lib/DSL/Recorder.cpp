@@ -31,8 +31,8 @@ OwningOpRef<ModuleOp> topk::record(const Program &program,
   Location loc = getLocation(&context, program.here);
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   auto builder = OpBuilder::atBlockEnd(module->getBody());
-  auto kernel =
-      ir::KernelOp::create(builder, loc, program.name, nullptr, nullptr, nullptr);
+  auto kernel = ir::KernelOp::create(builder, loc, program.name, nullptr,
+                                     nullptr, nullptr);
   kernel.getRegion().emplaceBlock();
   Recorder recorder(kernel);
   if (!program.body)
@@ -207,8 +207,9 @@ Expr Recorder::convert(const Input &input, Type type) {
   } else {
     if (value.getWidth() > 64)
       fail("an integer of 128 bits cannot be converted to a float");
-    value = input.kind == Kind::Int ? e.emit<arith::SIToFPOp>(wide, Value(value))
-                                    : e.emit<arith::UIToFPOp>(wide, Value(value));
+    value = input.kind == Kind::Int
+                ? e.emit<arith::SIToFPOp>(wide, Value(value))
+                : e.emit<arith::UIToFPOp>(wide, Value(value));
     // Adding zero keeps a later rounding from being folded into this one.
     value = e.emit<arith::AddFOp>(Value(value), Value(value.like(0)));
   }

@@ -19,7 +19,8 @@ enum class Use { Move, Compute };
 } // namespace
 
 /// The inputs in their widest type. Literals do not count, unless all are.
-static Exprs unify(Recorder &r, ArrayRef<Input> inputs, Use use = Use::Compute) {
+static Exprs unify(Recorder &r, ArrayRef<Input> inputs,
+                   Use use = Use::Compute) {
   auto isHandle = [](const Input &input) {
     return std::holds_alternative<Handle>(input.value);
   };
@@ -85,7 +86,8 @@ Handle dsl::detail::unary(Unary op, const Input &a) {
   llvm_unreachable("unknown operation");
 }
 
-template <typename OpT> static Expr emit(Expr a, Expr b) {
+template <typename OpT>
+static Expr emit(Expr a, Expr b) {
   return a.getEmitter().emit<OpT>(Value(a), Value(b));
 }
 
@@ -225,7 +227,7 @@ static Exprs requireTypes(Recorder &r, const Exprs &values, const Exprs &like,
 }
 
 Handles dsl::detail::branch(const Input &test, const Branch &then,
-                       const Branch &otherwise) {
+                            const Branch &otherwise) {
   Recorder &r = Recorder::forRow(test.here, "a branch (unlike a select)");
   auto run = [&](const Branch &body) {
     Handles results = body();
@@ -241,9 +243,9 @@ Handles dsl::detail::branch(const Input &test, const Branch &then,
 }
 
 Handles dsl::detail::loop(const Handles &initial,
-                     const std::function<Handle(const Handles &)> &test,
-                     const std::function<Handles(const Handles &)> &body,
-                     Here here) {
+                          const std::function<Handle(const Handles &)> &test,
+                          const std::function<Handles(const Handles &)> &body,
+                          Here here) {
   Recorder &r = Recorder::forRow(here, "a loop");
   return r.handles(r.e.loopWhile(
       r.get(initial),

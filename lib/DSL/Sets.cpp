@@ -43,12 +43,12 @@ Handle dsl::detail::compact(Handle set, int expect, Here here) {
 
 Handle dsl::detail::first(Handle set, const Input &n, Ties from) {
   Recorder &r = Recorder::forRow(n.here, "first");
-  return r.handle(
-      ir::FirstOp::create(r.e, r.get(set), r.getI32(n), Recorder::getEnd(from)));
+  return r.handle(ir::FirstOp::create(r.e, r.get(set), r.getI32(n),
+                                      Recorder::getEnd(from)));
 }
 
 Handle dsl::detail::best(Handle set, const Input &n, const EntryFunction &key,
-                    Ties ties) {
+                         Ties ties) {
   Recorder &r = Recorder::forRow(n.here, "best");
   auto op =
       ir::BestOp::create(r.e, r.get(set), r.getI32(n), Recorder::getEnd(ties));
@@ -83,7 +83,7 @@ std::array<Handle, 3> dsl::detail::estimate(Handle set, const Input &n) {
 }
 
 Handle dsl::detail::histogram(Handle set, int bins, const EntryFunction &bin,
-                         const EntryFunction &weight, Here here) {
+                              const EntryFunction &weight, Here here) {
   Recorder &r = Recorder::forRow(here, "a histogram");
   if (bins < 1 || bins > ir::kMaxBins)
     r.fail("a histogram has 1 to " + Twine(ir::kMaxBins) + " bins, not " +

@@ -27,8 +27,9 @@ static void settle(const Selection &s, Scores boundary, Int need) {
 }
 
 /// A map to bins, best first, that is monotone whatever the guess. It stretches
-/// [low, high] over [1, 5] and takes the leading bits of that float, so bins are
-/// finest where candidates crowd, and reach well past the best score sampled.
+/// [low, high] over [1, 5] and takes the leading bits of that float, so bins
+/// are finest where candidates crowd, and reach well past the best score
+/// sampled.
 static auto makeBins(const Selection &s, const Estimate &guess) {
   Float stretch = 4 / (guess.high - guess.low);
   Float shift = fma(-guess.low, stretch, 1);
@@ -43,7 +44,8 @@ static auto makeBins(const Selection &s, const Estimate &guess) {
 }
 
 /// Selects from candidates that include the k best.
-static void decide(const Selection &s, Scores candidates, const Estimate &guess) {
+static void decide(const Selection &s, Scores candidates,
+                   const Estimate &guess) {
   auto binOf = makeBins(s, guess);
   Boundary edge = search(scan(histogram(candidates, kBins, binOf)), s.k);
   s.accept(candidates.filter([&](Score e) { return binOf(e) < edge.bin; }));
@@ -93,8 +95,13 @@ static Scores takePlateau(const Selection &s, Float bar, Int need) {
                s.options.ties);
 }
 
-static void selectByGuess(const Selection &s, const Estimate &guess) {
+static Estimate guessBar(const Selection &s, Int n) {
+  return estimate(s.window.entries.map([&](Score e) { return s.merit(e); }), n);
+}
+
+static void selectByGuess(const Selection &s) {
   Scores all = s.window.entries;
+  Estimate guess = guessBar(s, s.k);
   // The test is strict, which keeps a plateau of zeros or masks out.
   Scores candidates =
       compact(all.filter([&](Score e) { return s.beats(e, guess.threshold); }));
@@ -109,11 +116,14 @@ static void selectByGuess(const Selection &s, const Estimate &guess) {
     when(count(fill) == s.k - found, fillUp, [&] { refine(s); });
   };
   Bool tooMany = (found >> 3) > s.k && found > (count(all) >> 1);
-  when(found >= s.k && !tooMany, [&] { decide(s, candidates, guess); }, recover);
+  when(
+      found >= s.k && !tooMany, [&] { decide(s, candidates, guess); }, recover);
 }
 
-static void selectByRank(const Selection &s, const Estimate &guess) {
+static void selectByRank(const Selection &s) {
   Scores all = s.window.entries;
+  // The entry at the threshold is the k-th.
+  Estimate guess = guessBar(s, s.k - 1);
   Scores candidates = compact(
       all.filter([&](Score e) { return s.reaches(e, guess.threshold); }), kFew);
   when(
@@ -127,14 +137,13 @@ static void selectByRank(const Selection &s, const Estimate &guess) {
 void programs::selectRow(const Selection &s) {
   Scores all = s.window.entries;
   auto selectSome = [&] {
-    Estimate guess = estimate(all.map([&](Score e) { return s.merit(e); }), s.k);
     switch (s.options.method) {
     case SelectMethod::Guess:
-      return selectByGuess(s, guess);
+      return selectByGuess(s);
     case SelectMethod::Histogram:
-      return decide(s, all, guess);
+      return decide(s, all, guessBar(s, s.k));
     case SelectMethod::Rank:
-      return selectByRank(s, guess);
+      return selectByRank(s);
     }
   };
   when(count(all) > s.k, selectSome, [&] {

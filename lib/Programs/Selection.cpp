@@ -46,7 +46,8 @@ Sink<Float> Selection::makeSink() const {
   };
   std::vector<Sink<Float>::Output> outputs{{indices, index, padIndex}};
   if (options.values)
-    outputs.emplace_back(values, [](Score e) { return e.score; }, Float::Arg(worstScore()));
+    outputs.emplace_back(
+        values, [](Score e) { return e.score; }, Float::Arg(worstScore()));
   Sink<Float> sink(window.entries, outputs);
   if (options.order == Order::Index)
     sink.sortBy([](Score e) { return asUInt(e.index); });

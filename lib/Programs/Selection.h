@@ -29,7 +29,8 @@ public:
   dsl::UInt key(Score entry) const;
 
   /// The n best of a set, ties included.
-  Scores best(Scores set, dsl::Int n, dsl::Here here = dsl::Here::current()) const;
+  Scores best(Scores set, dsl::Int n,
+              dsl::Here here = dsl::Here::current()) const;
 
   void accept(Scores winners, dsl::Here here = dsl::Here::current()) const;
   /// Accepts the last of the winners, which include the worst.

@@ -56,20 +56,36 @@ struct ShortVariant {
   int32_t k;
 };
 
-constexpr Schedule kWarp{.threads = 32, .loads = 2, .capacity = 64, .sortCapacity = 64,
-                         .rowsPerBlock = 4, .registers = true};
-constexpr Schedule kRegisters{.threads = 64, .loads = 4, .capacity = 128,
-                              .sortCapacity = 256, .registers = true};
+constexpr Schedule kWarp{.threads = 32,
+                         .loads = 2,
+                         .capacity = 64,
+                         .sortCapacity = 64,
+                         .rowsPerBlock = 4,
+                         .registers = true};
+constexpr Schedule kRegisters{.threads = 64,
+                              .loads = 4,
+                              .capacity = 128,
+                              .sortCapacity = 256,
+                              .registers = true};
 
 constexpr auto kShortVariants = std::to_array<ShortVariant>({
     {"warpRank", {kWarp, 1, SelectMethod::Rank}, {.order = Order::Value}, 8},
-    {"warpGuess", {kWarp, 1, SelectMethod::Guess}, {.scoreType = ElementType::F16}, 5},
-    {"registersRank", {kRegisters, 1, SelectMethod::Rank},
-     {.scoreType = ElementType::BF16, .ties = Ties::High, .kthScore = true}, 30},
-    {"registersHistogram", {kRegisters, 1, SelectMethod::Histogram},
-     {.order = Order::Index}, 200},
+    {"warpGuess",
+     {kWarp, 1, SelectMethod::Guess},
+     {.scoreType = ElementType::F16},
+     5},
+    {"registersRank",
+     {kRegisters, 1, SelectMethod::Rank},
+     {.scoreType = ElementType::BF16, .ties = Ties::High, .kthScore = true},
+     30},
+    {"registersHistogram",
+     {kRegisters, 1, SelectMethod::Histogram},
+     {.order = Order::Index},
+     200},
     {"hostileEstimates",
-     {{.threads = 64, .capacity = 512, .hostileEstimates = true}}, {}, 100},
+     {{.threads = 64, .capacity = 512, .hostileEstimates = true}},
+     {},
+     100},
 });
 
 class ShortRows : public DeviceTest {};
@@ -78,12 +94,13 @@ TEST_P(ShortRows, GiveTheOraclesResultEvenIfTheyAreLong) {
   const ShortVariant &variant = kShortVariants[GetParam().variant];
   forEveryDistribution(variant.options.scoreType, 2500, [&](const Row &row) {
     // Seven rows leave a block of four one short.
-    expectExactWithAndWithoutBuffers({.options = variant.options,
-                                      .k = variant.k,
-                                      .rows = {row},
-                                      .starts = {0, 1},
-                                      .limits = {256, 0, 9, 255, 301, 1024, 2499},
-                                      .plan = variant.plan});
+    expectExactWithAndWithoutBuffers(
+        {.options = variant.options,
+         .k = variant.k,
+         .rows = {row},
+         .starts = {0, 1},
+         .limits = {256, 0, 9, 255, 301, 1024, 2499},
+         .plan = variant.plan});
   });
 }
 

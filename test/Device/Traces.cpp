@@ -95,7 +95,8 @@ TEST_P(Traces, MissedGuess) {
 }
 
 TEST_P(Traces, OverflowBeginsOneBelowTheCandidateCount) {
-  Trial trial = expectExact({.k = 512, .rows = {normal(kF32, 16384, random)}, .plan = kGuessing});
+  Trial trial = expectExact(
+      {.k = 512, .rows = {normal(kF32, 16384, random)}, .plan = kGuessing});
   RowTrace roomy = trial.traces().front();
   ASSERT_EQ(roomy.overflows, 0);
 

@@ -116,7 +116,8 @@ int cuFuncSetAttribute(Function, FunctionAttribute, int) {
   return statusOf(__func__);
 }
 
-int cuOccupancyMaxPotentialClusterSize(int *size, Function, const LaunchConfig *) {
+int cuOccupancyMaxPotentialClusterSize(int *size, Function,
+                                       const LaunchConfig *) {
   *size = 8;
   return statusOf(__func__);
 }

@@ -54,7 +54,8 @@ static void assertFits(const SelectOptions &options, const Shape &shape,
   ASSERT_GE(schedule.capacity, 0);
   ASSERT_GE(schedule.sortCapacity, 0);
   int64_t entryBytes = byteSize(options.scoreType) + int64_t{sizeof(int32_t)};
-  ASSERT_LT((schedule.capacity + schedule.sortCapacity) * entryBytes * schedule.rowsPerBlock,
+  ASSERT_LT((schedule.capacity + schedule.sortCapacity) * entryBytes *
+                schedule.rowsPerBlock,
             limits.target.sharedBytes);
 }
 

@@ -30,10 +30,13 @@ static void printPlan(const ExplainRequest &request, const DeviceLimits &limits,
                   << limits.multiprocessors << " multiprocessors\n";
   field("method") << spell(kMethods, plan.method) << '\n';
   field("threads per row") << schedule.threads * plan.clusterSize
-                           << (schedule.registers ? ", holding it in registers\n" : "\n");
+                           << (schedule.registers
+                                   ? ", holding it in registers\n"
+                                   : "\n");
   field("blocks per row") << plan.clusterSize
                           << (schedule.cluster ? ", as a cluster\n" : "\n");
-  field("grid") << int64_t{countBlocks(plan, request.shape.rows)} * plan.clusterSize
+  field("grid") << int64_t{countBlocks(plan, request.shape.rows)} *
+                       plan.clusterSize
                 << " blocks of " << binary.threads << " threads\n";
   field("resident blocks") << schedule.residentBlocks
                            << " per multiprocessor, at least\n";
@@ -53,9 +56,8 @@ void command::runExplain(const ExplainRequest &request) {
   Plan plan = planSelect(request.options, request.shape, limits);
   SelectOptions options = request.options;
   options.method = plan.method;
-  Binary binary =
-      compileSelect(options, {limits.target, plan.schedule,
-                                      request.emit.value_or(Stage::Ptx)});
+  Binary binary = compileSelect(options, {limits.target, plan.schedule,
+                                          request.emit.value_or(Stage::Ptx)});
   if (request.emit)
     std::cout << binary.code << (binary.code.ends_with('\n') ? "" : "\n");
   else

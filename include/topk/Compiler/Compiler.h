@@ -35,7 +35,8 @@ TOPK_EXPORT Binary compile(const dsl::Program &program,
                            const CompileOptions &options);
 
 /// Finishes compiling one kernel that was printed at Stage::Topk or
-/// Stage::Simt. A schedule or a target in the text overrides those in `options`.
+/// Stage::Simt. A schedule or a target in the text overrides those in
+/// `options`.
 TOPK_EXPORT Binary compileModule(std::string_view text, Stage from,
                                  const CompileOptions &options);
 

@@ -12,12 +12,14 @@ namespace topk::dsl {
 
 namespace detail {
 
-template <typename... Ts> Handles pack(const std::tuple<Ts...> &values) {
+template <typename... Ts>
+Handles pack(const std::tuple<Ts...> &values) {
   return std::apply([](auto... value) { return Handles{value.handle()...}; },
                     values);
 }
 
-template <typename... Ts> std::tuple<Ts...> unpack(const Handles &handles) {
+template <typename... Ts>
+std::tuple<Ts...> unpack(const Handles &handles) {
   auto next = handles.begin();
   return {Ts(*next++)...};
 }

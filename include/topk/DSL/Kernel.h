@@ -1,5 +1,5 @@
-// A kernel's arguments and outputs. No access ever leaves a matrix, and a kernel
-// writes only its own row of each.
+// A kernel's arguments and outputs. No access ever leaves a matrix, and a
+// kernel writes only its own row of each.
 
 #ifndef TOPK_DSL_KERNEL_H
 #define TOPK_DSL_KERNEL_H
@@ -21,11 +21,13 @@ struct Program {
 inline Int row(Here here = Here::current()) { return Int(detail::row(here)); }
 
 /// Declares the next argument, a scalar of 32 or 64 bits.
-template <typename T> T argument(ElementType type, Here here = Here::current()) {
+template <typename T>
+T argument(ElementType type, Here here = Here::current()) {
   return T(detail::scalarArgument(T::kKind, type, here));
 }
 
-template <typename T> struct Window {
+template <typename T>
+struct Window {
   Set<T> entries;
   /// The bounds, clamped to the row.
   Int begin, end;
@@ -34,7 +36,8 @@ template <typename T> struct Window {
 enum class Columns { Adjacent, Strided };
 
 /// An input or an output, but not both.
-template <typename T> class Matrix {
+template <typename T>
+class Matrix {
 public:
   /// Declares the next argument.
   explicit Matrix(ElementType type, Columns columns = Columns::Adjacent,
@@ -92,7 +95,8 @@ private:
 
 /// A list of entries that fills the row of some outputs. It is as long as the
 /// first is wide; it drops what comes later, and pads what remains.
-template <typename T> class Sink {
+template <typename T>
+class Sink {
 public:
   struct Output : detail::Output {
     /// `element` gives what an entry writes to `matrix`.

@@ -12,13 +12,15 @@
 
 namespace topk::dsl {
 
-template <detail::Kind K> class Scalar;
+template <detail::Kind K>
+class Scalar;
 using Bool = Scalar<detail::Kind::Bool>;
 using Int = Scalar<detail::Kind::Int>;
 using UInt = Scalar<detail::Kind::UInt>;
 using Float = Scalar<detail::Kind::Float>;
 
-template <detail::Kind K> class Scalar {
+template <detail::Kind K>
+class Scalar {
   static constexpr bool kBool = K == detail::Kind::Bool;
   static constexpr bool kFloat = K == detail::Kind::Float;
   static constexpr bool kNumber = !kBool;
@@ -92,7 +94,7 @@ public:
 
 #define TOPK_DSL_COMPARISON(function, op)                                      \
   friend Test function(Arg a, Arg b) {                                         \
-    return Test(detail::compare(detail::Comparison::op, a, b));              \
+    return Test(detail::compare(detail::Comparison::op, a, b));                \
   }
   TOPK_DSL_COMPARISON(operator==, Eq)
   TOPK_DSL_COMPARISON(operator!=, Ne)

@@ -12,7 +12,8 @@
 
 namespace topk::dsl {
 
-template <typename T> struct Entry {
+template <typename T>
+struct Entry {
   T score;
   /// The column that the entry came from.
   Int index;
@@ -32,7 +33,8 @@ EntryFunction ofEntry(Function function, Here here) {
 
 /// Entries with distinct indices, in no order. Making one costs nothing: the
 /// work is done by whatever consumes it.
-template <typename T> class Set {
+template <typename T>
+class Set {
 public:
   explicit Set(detail::Handle handle) : value(handle) {}
   detail::Handle handle() const { return value; }
@@ -81,18 +83,22 @@ Set<T> best(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
                              detail::ofEntry<T, UInt>(key, n.here), ties));
 }
 
-template <typename T> Int count(Set<T> set, Here here = Here::current()) {
+template <typename T>
+Int count(Set<T> set, Here here = Here::current()) {
   return Int(detail::count(set.handle(), here));
 }
 
 /// These take integer scores. An empty set gives the operation's identity.
-template <typename T> T sum(Set<T> set, Here here = Here::current()) {
+template <typename T>
+T sum(Set<T> set, Here here = Here::current()) {
   return T(detail::reduce(detail::Binary::Add, T::kKind, set.handle(), here));
 }
-template <typename T> T minimum(Set<T> set, Here here = Here::current()) {
+template <typename T>
+T minimum(Set<T> set, Here here = Here::current()) {
   return T(detail::reduce(detail::Binary::Min, T::kKind, set.handle(), here));
 }
-template <typename T> T maximum(Set<T> set, Here here = Here::current()) {
+template <typename T>
+T maximum(Set<T> set, Here here = Here::current()) {
   return T(detail::reduce(detail::Binary::Max, T::kKind, set.handle(), here));
 }
 

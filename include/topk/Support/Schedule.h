@@ -8,7 +8,8 @@
 namespace topk {
 
 struct Schedule {
-  /// The threads of one block that work on a row: a power of two from 32 to 1024.
+  /// The threads of one block that work on a row: a power of two from 32 to
+  /// 1024.
   int threads = 512;
   /// The 16-byte loads that a thread keeps in flight: 1, 2 or 4.
   int loads = 4;
@@ -22,8 +23,8 @@ struct Schedule {
   bool cluster = false;
   /// The rows that share a block. More than one needs a warp for each row.
   int rowsPerBlock = 1;
-  /// Whether the row's first `threads * loads` vectors are read once and held in
-  /// registers. It suits rows that are no longer, and excludes clusters.
+  /// Whether the row's first `threads * loads` vectors are read once and held
+  /// in registers. It suits rows that are no longer, and excludes clusters.
   bool registers = false;
   /// For tests: `estimate` gives arbitrary answers, which vary with the row.
   bool hostileEstimates = false;

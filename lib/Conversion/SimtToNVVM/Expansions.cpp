@@ -20,8 +20,8 @@ static Expr isNan(Expr score) {
 /// Keys run both ways from the middle of their range, so the zeros share one.
 static Expr expand(Emitter &e, ir::KeyOp op) {
   Expr bits = e(op.getScore()).bits();
-  Expr key = select(signedLess(bits, 0), bits.like(0) - bits,
-                    bits | signBit(bits));
+  Expr key =
+      select(signedLess(bits, 0), bits.like(0) - bits, bits | signBit(bits));
   return select(isNan(e(op.getScore())),
                 key.like(op.getNan() == ir::End::High ? -1 : 0), key);
 }
@@ -45,8 +45,8 @@ static Expr expand(Emitter &e, ir::GatherOp op) {
   return e.choose(
       e(op.getColumn()) < getRowWidth(e, op.getMatrix(), e(op.getRow())),
       [&]() -> Exprs {
-        return {e.emit<GlobalLoadOp>(op.getMatrix(), op.getRow(),
-                                     op.getColumn())};
+        return {
+            e.emit<GlobalLoadOp>(op.getMatrix(), op.getRow(), op.getColumn())};
       },
       [&]() -> Exprs { return {e(op.getOtherwise())}; })[0];
 }

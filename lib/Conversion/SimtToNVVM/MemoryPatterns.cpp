@@ -48,7 +48,8 @@ static Value offsetBy(OpBuilder &b, Value pointer, Type element, Value index) {
   Location loc = index.getLoc();
   if (!index.getType().isInteger(64))
     index = LLVM::ZExtOp::create(b, loc, b.getI64Type(), index);
-  return LLVM::GEPOp::create(b, loc, pointer.getType(), element, pointer, index);
+  return LLVM::GEPOp::create(b, loc, pointer.getType(), element, pointer,
+                             index);
 }
 
 //===----------------------------------------------------------------------===//
@@ -60,7 +61,8 @@ static void lowerVariable(VariableOp op, VariableOp::Adaptor in, Rewriter &b) {
   {
     // Only the entry block's allocas become registers.
     OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(&op->getParentOfType<LLVM::LLVMFuncOp>().front());
+    b.setInsertionPointToStart(
+        &op->getParentOfType<LLVM::LLVMFuncOp>().front());
     slot = LLVM::AllocaOp::create(
         b, op.getLoc(), getPointerType(b.getContext(), Space::Generic),
         in.getInitial().getType(),
@@ -145,10 +147,9 @@ static void lowerStore(StoreOp op, StoreOp::Adaptor in, Rewriter &b) {
 
 static void lowerAtomicAdd(AtomicAddOp op, AtomicAddOp::Adaptor in,
                            Rewriter &b) {
-  b.replaceOpWithNewOp<LLVM::AtomicRMWOp>(op, LLVM::AtomicBinOp::add,
-                                          getSharedAddress(op, in, b),
-                                          in.getValue(),
-                                          LLVM::AtomicOrdering::monotonic);
+  b.replaceOpWithNewOp<LLVM::AtomicRMWOp>(
+      op, LLVM::AtomicBinOp::add, getSharedAddress(op, in, b), in.getValue(),
+      LLVM::AtomicOrdering::monotonic);
 }
 
 //===----------------------------------------------------------------------===//

@@ -40,8 +40,9 @@ static Value allLanes(OpBuilder &b, Location loc) { return i32(b, loc, -1); }
 
 static void lowerShuffle(ShuffleOp op, ShuffleOp::Adaptor in, Rewriter &b) {
   bool up = op.getMode() == ShuffleMode::Up;
-  NVVM::ShflKind kind = op.getMode() == ShuffleMode::Lane ? NVVM::ShflKind::idx
-                                                          : NVVM::ShflKind::bfly;
+  NVVM::ShflKind kind = op.getMode() == ShuffleMode::Lane
+                            ? NVVM::ShflKind::idx
+                            : NVVM::ShflKind::bfly;
   b.replaceOpWithNewOp<NVVM::ShflOp>(
       op, op.getType(), allLanes(b, op.getLoc()), in.getValue(),
       in.getOperand(), i32(b, op.getLoc(), up ? 0 : kWarpSize - 1),
@@ -49,10 +50,9 @@ static void lowerShuffle(ShuffleOp op, ShuffleOp::Adaptor in, Rewriter &b) {
 }
 
 static void lowerBallot(BallotOp op, BallotOp::Adaptor in, Rewriter &b) {
-  b.replaceOpWithNewOp<NVVM::VoteSyncOp>(op, op.getType(),
-                                         allLanes(b, op.getLoc()),
-                                         in.getPredicate(),
-                                         NVVM::VoteSyncKind::ballot);
+  b.replaceOpWithNewOp<NVVM::VoteSyncOp>(
+      op, op.getType(), allLanes(b, op.getLoc()), in.getPredicate(),
+      NVVM::VoteSyncKind::ballot);
 }
 
 static NVVM::ReduxKind getReduxKind(ir::Combiner combiner) {
@@ -101,7 +101,8 @@ static void emitBarrier(OpBuilder &b, BarrierOp op, int threads) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-template <typename OpT> struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
+template <typename OpT>
+struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
   explicit HalfPattern(const LLVMTypeConverter &converter)
       : ConvertOpToLLVMPattern<OpT>(converter, /*benefit=*/2) {}
 
@@ -155,7 +156,9 @@ static int getBlockSize(ir::ScheduleAttr schedule) {
 /// when it first needs global memory.
 static void allowDependentLaunch(ir::KernelOp kernel) {
   Block *body = kernel.getBody();
-  OpBuilder b(body, llvm::find_if(*body, [](Operation &op) { return touchesMatrix(&op); }));
+  OpBuilder b(body, llvm::find_if(*body, [](Operation &op) {
+                return touchesMatrix(&op);
+              }));
   for (auto kind : {NVVM::GridDepActionKind::wait,
                     NVVM::GridDepActionKind::launch_dependents})
     NVVM::GriddepcontrolOp::create(b, kernel.getLoc(), kind);
@@ -249,12 +252,12 @@ struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
   LogicalResult matchAndRewrite(ir::KernelOp kernel, OpAdaptor,
                                 Rewriter &b) const override {
     SmallVector<Type> types;
-    if (failed(typeConverter->convertTypes(
-            kernel.getBody()->getArgumentTypes(), types)))
+    if (failed(typeConverter->convertTypes(kernel.getBody()->getArgumentTypes(),
+                                           types)))
       return failure();
-    auto function =
-        LLVM::LLVMFuncOp::create(b, kernel.getLoc(), kernel.getSymName(),
-                                 LLVM::LLVMFunctionType::get(getVoidType(), types));
+    auto function = LLVM::LLVMFuncOp::create(
+        b, kernel.getLoc(), kernel.getSymName(),
+        LLVM::LLVMFunctionType::get(getVoidType(), types));
     using Dialect = NVVM::NVVMDialect;
     ir::ScheduleAttr schedule = kernel.getScheduleAttr();
     function->setAttr(Dialect::getKernelFuncAttrName(), b.getUnitAttr());
@@ -265,7 +268,8 @@ struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
 
     b.setInsertionPointToEnd(kernel.getBody());
     LLVM::ReturnOp::create(b, kernel.getLoc(), ValueRange());
-    b.inlineRegionBefore(kernel.getRegion(), function.getBody(), function.end());
+    b.inlineRegionBefore(kernel.getRegion(), function.getBody(),
+                         function.end());
     b.eraseOp(kernel);
     return b.convertRegionTypes(&function.getBody(), *typeConverter);
   }
@@ -279,7 +283,8 @@ struct ConvertSimtToNVVMPass
           failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")))
         return signalPassFailure();
       expandCompositeOps(kernel);
-      if (findArchitecture(kernel.getTargetAttr().getSm())->hasDependentLaunch())
+      if (findArchitecture(kernel.getTargetAttr().getSm())
+              ->hasDependentLaunch())
         allowDependentLaunch(kernel);
       bindToLaunch(kernel);
     }
@@ -302,7 +307,8 @@ struct ConvertSimtToNVVMPass
     LLVMConversionTarget target(getContext());
     target.addLegalDialect<NVVM::NVVMDialect>();
     target.addLegalOp<ModuleOp>();
-    if (failed(applyFullConversion(getOperation(), target, std::move(patterns))))
+    if (failed(
+            applyFullConversion(getOperation(), target, std::move(patterns))))
       signalPassFailure();
   }
 };

@@ -63,7 +63,8 @@ void EntryArray::rankEach(Expr size, function_ref<Expr(Entry)> rankOf,
         });
       });
     });
-    return team.forEach(0, size, [&](Expr slot) { body((*this)[slot], places[slot]); });
+    return team.forEach(0, size,
+                        [&](Expr slot) { body((*this)[slot], places[slot]); });
   }
 
   constexpr int kUnroll = 4;
@@ -110,7 +111,8 @@ void Buffer::close() {
     starts = Array::allocate(*e, kWarpSize, e->getI32Type());
     total = Team(*e).acrossBlocks(
         counter, e->i32(0), [&](const Thread &thread, Expr count) -> Exprs {
-          starts.store(thread.lane(), warp::inclusiveSum(thread, count) - count);
+          starts.store(thread.lane(),
+                       warp::inclusiveSum(thread, count) - count);
           return {warp::reduce(Combiner::Add, count)};
         })[0];
   }
@@ -135,7 +137,8 @@ void Buffer::gather() {
           return {entry.score, entry.index};
         },
         [&]() -> Exprs {
-          return {e->constant(entries.scores.getType().getElementType(), 0), e->i32(0)};
+          return {e->constant(entries.scores.getType().getElementType(), 0),
+                  e->i32(0)};
         });
   };
   team.step([&](const Thread &thread) {
@@ -146,8 +149,9 @@ void Buffer::gather() {
         fetched.push_back(fetch(first + i * team.threads()));
       for (int64_t i = 0; i < kDepth; ++i) {
         Expr slot = first + i * team.threads();
-        e->when(slot < total,
-                [&] { entries.storeClaimed(slot, {fetched[i][0], fetched[i][1]}); });
+        e->when(slot < total, [&] {
+          entries.storeClaimed(slot, {fetched[i][0], fetched[i][1]});
+        });
       }
     });
   });

@@ -77,6 +77,18 @@ static Exprs nthHighest(const Exprs &keys, const Exprs &ns) {
       searches, [](const Search &search) { return search.pick.get(); });
 }
 
+/// The warp's n-th highest distinct key, or 0. It is never above the n-th
+/// highest, and costs half as much.
+static Expr nthDistinct(Expr key, Expr n) {
+  Emitter &e = key.getEmitter();
+  Variable rest(key), pick(e.i32(0));
+  e.loop(e.i32(0), n, 1, [&](Expr) {
+    pick.set(warp::reduce(Combiner::UMax, rest.get()));
+    rest.set(select(rest.get() != pick.get(), rest.get(), 0));
+  });
+  return pick.get();
+}
+
 static Expr isFinite(Expr key) {
   return (key > kKeyOfMinusInfinity) & (key < kKeyOfInfinity);
 }
@@ -88,7 +100,8 @@ public:
       : e(e), team(e), span(e, op.getSource()),
         vectors(span.window.getMatrix(), e(span.window.getRow()), span.begin,
                 span.end),
-        n(signedMax(e(op.getN()), 0)), wantsThreshold(!op.getThreshold().use_empty()) {}
+        n(signedMax(e(op.getN()), 0)),
+        wantsThreshold(!op.getThreshold().use_empty()) {}
 
   Exprs run() {
     if (team.schedule().getHostileEstimates())
@@ -209,8 +222,8 @@ Exprs Estimator::fromSample() {
                           {safePick, ofWarp[0], ofWarp[1]});
 }
 
-/// Each warp finds a score that its share of n + 1 threads reach, and the lowest
-/// of those is never too high.
+/// Each warp finds a score that its share of n + 1 threads reach, and the
+/// lowest of those is never too high.
 Exprs Estimator::fromRegisters() {
   Exprs held = e.wrap(span.getHeld());
   Exprs ofWarp = team.compute([&](const Thread &thread) -> Exprs {
@@ -228,9 +241,10 @@ Exprs Estimator::fromRegisters() {
     }
     Seen seen = look(words, columns, thread.id < vectors.count());
     Expr share = n / team.warps() + 1;
-    Expr pick = wantsThreshold
-                    ? nthHighest({seen.best}, {select(share <= kWarpSize, share, 0)})[0]
-                    : e.i32(0);
+    Expr pick =
+        wantsThreshold
+            ? nthDistinct(seen.best, select(share <= kWarpSize, share, 0))
+            : e.i32(0);
     Exprs range = finiteRange(seen);
     return {pick, range[0], range[1]};
   });
@@ -257,8 +271,9 @@ Exprs Estimator::arbitrarily() {
         [&]() -> Exprs { return {offset}; })[0];
   };
   // NaN, the infinities, the zeros, the least and the greatest magnitudes.
-  constexpr uint32_t kSpecial[] = {0x7FC00000, 0x7F800000, 0xFF800000, 0,
-                                   0x80000000, 1,          0x7F7FFFFF, 0xFF7FFFFF};
+  constexpr uint32_t kSpecial[] = {0x7FC00000, 0x7F800000, 0xFF800000,
+                                   0,          0x80000000, 1,
+                                   0x7F7FFFFF, 0xFF7FFFFF};
   SmallVector<int32_t> specials(std::begin(kSpecial), std::end(kSpecial));
 
   Exprs results;
@@ -267,8 +282,9 @@ Exprs Estimator::arbitrarily() {
     hash = hash ^ score;
     Expr kind = nextHash() >> 29;
     Expr special = e.emit<LookupOp>(nextHash() >> 29, specials);
-    results.push_back(select(kind < 4, score, select(kind < 7, special, nextHash()))
-                          .bitcast(e.getF32Type()));
+    results.push_back(
+        select(kind < 4, score, select(kind < 7, special, nextHash()))
+            .bitcast(e.getF32Type()));
   }
   return results;
 }

@@ -17,7 +17,8 @@ Array simt::allocateBins(Emitter &e, int64_t size, Type type) {
 }
 
 Histogram::Histogram(Emitter &e, ir::HistogramOp op)
-    : bins(allocateBins(e, op.getType().getSize(), op.getType().getTotalType())),
+    : bins(
+          allocateBins(e, op.getType().getSize(), op.getType().getTotalType())),
       e(&e), op(op) {}
 
 void Histogram::add(Entry entry) {
@@ -53,17 +54,19 @@ Sums::Sums(Emitter &e, const Array &bins, int64_t size)
 
   Team team(e);
   team.step([&](const Thread &thread) {
-    e.when(groups == team.warps() ? e.boolean(true) : thread.warp() < groups, [&] {
-      Expr first = thread.id * run;
-      Exprs sums{bins[first]};
-      for (int64_t i = 1; i < run; ++i)
-        sums.push_back(sums.back() + bins[first + i]);
-      Expr total = warp::reduce(Combiner::Add, sums.back());
-      e.when(thread.lane() > thread.warp(), [&] { bases.add(thread.lane(), total); });
-      Expr before = warp::inclusiveSum(thread, sums.back()) - sums.back();
-      for (int64_t i = 0; i < run; ++i)
-        withinGroups.store(first + i, before + sums[i]);
-    });
+    e.when(
+        groups == team.warps() ? e.boolean(true) : thread.warp() < groups, [&] {
+          Expr first = thread.id * run;
+          Exprs sums{bins[first]};
+          for (int64_t i = 1; i < run; ++i)
+            sums.push_back(sums.back() + bins[first + i]);
+          Expr total = warp::reduce(Combiner::Add, sums.back());
+          e.when(thread.lane() > thread.warp(),
+                 [&] { bases.add(thread.lane(), total); });
+          Expr before = warp::inclusiveSum(thread, sums.back()) - sums.back();
+          for (int64_t i = 0; i < run; ++i)
+            withinGroups.store(first + i, before + sums[i]);
+        });
   });
 }
 

@@ -25,8 +25,8 @@ private:
   ir::HistogramOp op;
 };
 
-/// A scan in two levels. Each thread takes a run of bins, and a warp's runs make
-/// a group.
+/// A scan in two levels. Each thread takes a run of bins, and a warp's runs
+/// make a group.
 class Sums {
 public:
   /// `bins` comes from `allocateBins`.

@@ -20,10 +20,12 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
   Array counts = Array::allocate(e, team.warps(), e.getI32Type());
   Array depthOfNth = Array::allocate(e, 1, e.getI32Type());
 
-  // 1 if the set has an entry that many columns from the end that is read first.
+  // 1 if the set has an entry that many columns from the end that is read
+  // first.
   auto entriesAt = [&](Expr depth) {
     Expr inside = min(depth, size - 1);
-    Expr kept = span.read(fromLow ? span.begin + inside : span.end - 1 - inside).kept;
+    Expr kept =
+        span.read(fromLow ? span.begin + inside : span.end - 1 - inside).kept;
     return (kept & (depth < size)).resize(32);
   };
 
@@ -32,7 +34,8 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
     auto depthOf = [&](const Thread &thread) {
       return state[0] + thread.id * kColumnsPerThread;
     };
-    // The entries in the warp's columns before each of this thread's, and after.
+    // The entries in the warp's columns before each of this thread's, and
+    // after.
     Exprs seen = team.compute([&](const Thread &thread) {
       Exprs sums{e.i32(0)};
       for (int i = 0; i < kColumnsPerThread; ++i)
@@ -57,7 +60,8 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
       });
       return {warp::reduce(Combiner::Add, count)};
     })[0];
-    return {state[0] + int64_t{team.threads()} * kColumnsPerThread, found + inChunk};
+    return {state[0] + int64_t{team.threads()} * kColumnsPerThread,
+            found + inChunk};
   };
 
   Expr found = e.loopWhile(

@@ -125,8 +125,12 @@ void Sink::close() {
   if (!sort)
     return;
   e.setLoc(sort.getLoc());
-  e.when(isStaged, [&] {
-        sortEntries(staged, size, [&](Entry entry) { return rankOf(entry); },
-                    [&](Entry entry, Expr place) { write(place, entry); });
-      }, [&] { sortInPlace(size); });
+  e.when(
+      isStaged,
+      [&] {
+        sortEntries(
+            staged, size, [&](Entry entry) { return rankOf(entry); },
+            [&](Entry entry, Expr place) { write(place, entry); });
+      },
+      [&] { sortInPlace(size); });
 }

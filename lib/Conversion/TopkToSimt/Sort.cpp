@@ -40,7 +40,8 @@ namespace {
 /// Deals the entries into buckets that divide their range of ranks evenly.
 class Buckets {
 public:
-  Buckets(const EntryArray &entries, Expr size, function_ref<Expr(Entry)> rankOf)
+  Buckets(const EntryArray &entries, Expr size,
+          function_ref<Expr(Entry)> rankOf)
       : e(size.getEmitter()), team(e), entries(entries), size(size),
         rankOf(rankOf) {
     measureRange();
@@ -74,7 +75,8 @@ public:
     team.forEach(0, size, [&](Expr i) {
       Expr rank = ranks[i], bucket = bucketOf(rank);
       Expr begin = select(bucket != 0, sums.upTo(max(bucket, 1) - 1), 0);
-      // Ranks outside the bucket compare as they should, so whole groups will do.
+      // Ranks outside the bucket compare as they should, so whole groups will
+      // do.
       begin = begin & -kUnroll;
       Variable below(begin);
       e.loop(begin, sums.upTo(bucket), kUnroll, [&](Expr j) {
@@ -105,7 +107,9 @@ private:
     shift = spread.like(spread.getWidth()) - leadingZeros(spread);
   }
 
-  Expr bucketOf(Expr rank) const { return ((rank - lowest) >> shift).resize(32); }
+  Expr bucketOf(Expr rank) const {
+    return ((rank - lowest) >> shift).resize(32);
+  }
 
   Emitter &e;
   Team team;
@@ -138,8 +142,9 @@ void simt::sortEntries(const EntryArray &entries, Expr size,
     if (team.warps() == 1)
       return byNetwork();
     Buckets buckets(entries, size, rankOf);
-    e.when(buckets.getFullest() <= kMaxInBucket, [&] { buckets.sort(place); },
-           byNetwork);
+    e.when(
+        buckets.getFullest() <= kMaxInBucket, [&] { buckets.sort(place); },
+        byNetwork);
   };
   if (entries.scores.getType().getSize() <= ir::kMaxDirectEntries)
     return byCounting();

@@ -59,7 +59,8 @@ static Value getCommonSource(const Group &group) {
 /// An entry region that yields one value, as a function.
 static auto evaluator(Region &region) {
   return [&region](Entry entry) {
-    return entry.index.getEmitter().evaluate(region, entry.score, entry.index)[0];
+    return entry.index.getEmitter().evaluate(region, entry.score,
+                                             entry.index)[0];
   };
 }
 
@@ -196,8 +197,8 @@ void KernelLowering::lowerOp(Operation *op) {
         replace(op, sums[op.getSums()]->search(e(op.getTarget())));
       })
       .Case([&](ir::AppendLowestOp op) {
-        sinks[op.getSink()]->appendLowest(*buffers[op.getSource()], e(op.getN()),
-                                          evaluator(op.getRegion()));
+        sinks[op.getSink()]->appendLowest(
+            *buffers[op.getSource()], e(op.getN()), evaluator(op.getRegion()));
       })
       .Case([&](ir::SinkOp op) { sinks[op] = std::make_unique<Sink>(e, op); })
       .Case([&](ir::SortOp op) { sinks[op.getSink()]->setOrder(op); })
@@ -208,11 +209,10 @@ void KernelLowering::lowerGroup(const Group &group) {
   SmallVector<Consumer> consumers;
   for (Operation *op : group) {
     e.setLoc(op->getLoc());
-    consumers.push_back(
-        TypeSwitch<Operation *, Consumer>(op)
-            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp, ir::HistogramOp,
-                  ir::AppendOp, ir::StoreOp>(
-                [&](auto op) { return consume(op); }));
+    consumers.push_back(TypeSwitch<Operation *, Consumer>(op)
+                            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp,
+                                  ir::HistogramOp, ir::AppendOp, ir::StoreOp>(
+                                [&](auto op) { return consume(op); }));
     lowered.push_back(op);
   }
 
@@ -268,9 +268,9 @@ void KernelLowering::lower(ir::LoadOp op) {
     Vectors vectors(op.getMatrix(), e(op.getRow()), begin, end);
     held = vectors.loadFirst(e.i32(0), vectors.count(), schedule.getLoads());
   }
-  Expr window = e.emit<WindowOp>(op.getResult().getType(), op.getMatrix(), op.getRow(), begin, end,
-                                 trace ? trace->reads.getValue() : Value(),
-                                 Emitter::unwrap(held));
+  Expr window = e.emit<WindowOp>(
+      op.getResult().getType(), op.getMatrix(), op.getRow(), begin, end,
+      trace ? trace->reads.getValue() : Value(), Emitter::unwrap(held));
   if (!held.empty())
     Span(e, window).countRead();
   replace(op, {window, begin, end});

@@ -59,7 +59,8 @@ LogicalResult simt::requireAllocated(ir::KernelOp kernel) {
     return failure();
   WalkResult result = kernel.walk([](AllocOp op) -> WalkResult {
     if (!op.getOffset())
-      return op.emitOpError("needs an offset; run 'simt-allocate-shared' first");
+      return op.emitOpError(
+          "needs an offset; run 'simt-allocate-shared' first");
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
@@ -110,7 +111,8 @@ LogicalResult simt::verifyCollective(Operation *op) {
   for (Operation *parent = op->getParentOp(); parent;
        parent = parent->getParentOp())
     if (isStep(parent))
-      return op->emitOpError("needs the whole block, so it cannot be in a step");
+      return op->emitOpError(
+          "needs the whole block, so it cannot be in a step");
   return ir::verifyRowLevel(op);
 }
 
@@ -146,14 +148,17 @@ static LogicalResult verifyHeld(Operation *op, ir::MatrixType matrix,
     return success();
   ir::ScheduleAttr schedule = getSchedule(op);
   if (!schedule || !schedule.getRegisters())
-    return op->emitOpError("holds registers, which its schedule does not ask for");
+    return op->emitOpError(
+        "holds registers, which its schedule does not ask for");
   bool strided = matrix.getStrided();
   size_t words = (schedule.getLoads() + 1) * (strided ? 1 : kVectorBytes / 4);
-  unsigned width = strided ? matrix.getElementType().getIntOrFloatBitWidth() : 32;
+  unsigned width =
+      strided ? matrix.getElementType().getIntOrFloatBitWidth() : 32;
   if (held.size() != words || !llvm::all_of(held.getTypes(), [&](Type type) {
         return type.isInteger(width);
       }))
-    return op->emitOpError("must hold ") << words << " words of " << width << " bits";
+    return op->emitOpError("must hold ")
+           << words << " words of " << width << " bits";
   return success();
 }
 

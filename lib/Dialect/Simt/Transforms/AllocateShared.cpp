@@ -47,7 +47,7 @@ static void numberOps(Operation *op, DenseMap<Operation *, Interval> &numbers) {
 }
 
 static Interval getLife(AllocOp alloc,
-                     const DenseMap<Operation *, Interval> &numbers) {
+                        const DenseMap<Operation *, Interval> &numbers) {
   Interval life = numbers.at(alloc);
   for (Operation *user : alloc->getUsers()) {
     // Threads do not keep pace within a step, and a loop may come round again.
@@ -61,7 +61,8 @@ static Interval getLife(AllocOp alloc,
 }
 
 /// The lowest bytes that none of `placed` needs while `array` lives.
-static Interval findRoom(const Allocation &array, ArrayRef<Allocation> placed, bool hotMayShare) {
+static Interval findRoom(const Allocation &array, ArrayRef<Allocation> placed,
+                         bool hotMayShare) {
   Interval bytes{0, array.size};
   auto isInTheWay = [&](const Allocation &other) {
     return other.bytes.overlaps(bytes) &&
@@ -89,12 +90,13 @@ struct AllocateSharedPass
     int rows = kernel.getScheduleAttr().getRowsPerBlock();
     SmallVector<Allocation> arrays;
     kernel.walk([&](AllocOp op) {
-      int64_t size = llvm::divideCeilSigned(op.getType().getBytes(),
-                                            kVectorBytes) *
-                     kVectorBytes;
-      arrays.push_back({op, size, isHot(op->getBlock()) || op->getParentOfType<LeaderOp>(),
-                        size < kMinSharingBytes || rows > 1 ? numbers[kernel]
-                                                : getLife(op, numbers)});
+      int64_t size =
+          llvm::divideCeilSigned(op.getType().getBytes(), kVectorBytes) *
+          kVectorBytes;
+      arrays.push_back(
+          {op, size, isHot(op->getBlock()) || op->getParentOfType<LeaderOp>(),
+           size < kMinSharingBytes || rows > 1 ? numbers[kernel]
+                                               : getLife(op, numbers)});
     });
     llvm::sort(arrays, [&](const Allocation &a, const Allocation &b) {
       return std::pair(-a.size, numbers[a.op].begin) <
@@ -104,7 +106,8 @@ struct AllocateSharedPass
     auto place = [&](bool hotMayShare) {
       int64_t total = 0;
       for (auto [i, array] : llvm::enumerate(arrays)) {
-        array.bytes = findRoom(array, ArrayRef(arrays).take_front(i), hotMayShare);
+        array.bytes =
+            findRoom(array, ArrayRef(arrays).take_front(i), hotMayShare);
         total = std::max(total, array.bytes.end * rows);
       }
       return total;
@@ -114,10 +117,10 @@ struct AllocateSharedPass
     if (total * kernel.getScheduleAttr().getResidentBlocks() > limit)
       total = place(/*hotMayShare=*/true);
     if (total > limit) {
-      InFlightDiagnostic error = kernel.emitError()
-                                 << "the kernel needs " << total
-                                 << " bytes of shared memory, but the target has "
-                                 << limit;
+      InFlightDiagnostic error =
+          kernel.emitError()
+          << "the kernel needs " << total
+          << " bytes of shared memory, but the target has " << limit;
       error.attachNote(arrays.front().op.getLoc())
           << "its largest array, of " << arrays.front().size
           << " bytes, is for this";

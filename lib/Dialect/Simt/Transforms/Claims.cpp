@@ -13,10 +13,12 @@ SmallVector<AtomicAddOp> simt::findClaims(Block &block, Region &body) {
     return matchPattern(value, m_Constant()) ||
            !body.isAncestor(value.getParentRegion());
   };
-  return llvm::filter_to_vector(block.getOps<AtomicAddOp>(), [&](AtomicAddOp op) {
-    return op.getType().isInteger(32) && matchPattern(op.getValue(), m_One()) &&
-           llvm::all_of(op->getOperands(), isFixed);
-  });
+  return llvm::filter_to_vector(
+      block.getOps<AtomicAddOp>(), [&](AtomicAddOp op) {
+        return op.getType().isInteger(32) &&
+               matchPattern(op.getValue(), m_One()) &&
+               llvm::all_of(op->getOperands(), isFixed);
+      });
 }
 
 Expr simt::claimMany(AtomicAddOp claim, Expr count) {
@@ -79,7 +81,8 @@ static void assignSlots(const Thread &thread, MutableArrayRef<Claim> claims) {
       },
       [&] { return Exprs(claims.size(), e.i32(0)); });
   for (auto [i, claim] : llvm::enumerate(claims)) {
-    Expr slot = warp::read(firsts[i], e.i32(kWarpSize - 1)) + part(upTo - own, i);
+    Expr slot =
+        warp::read(firsts[i], e.i32(kWarpSize - 1)) + part(upTo - own, i);
     for (Expr made : claim.made)
       claim.slots.push_back(std::exchange(slot, slot + made));
   }
@@ -104,8 +107,9 @@ void simt::visitBatch(const Thread &thread, Region &body,
     for (Operation *op : early)
       e.clone(*op, mapping);
     for (Claim &claim : claims) {
-      Expr made = claim.condition ? viewed.kept & e(mapping.lookup(claim.condition))
-                                  : viewed.kept;
+      Expr made = claim.condition
+                      ? viewed.kept & e(mapping.lookup(claim.condition))
+                      : viewed.kept;
       claim.made.push_back(made.resize(32));
     }
   }

@@ -35,7 +35,9 @@ class StreamExpansion {
 public:
   explicit StreamExpansion(StreamOp op)
       : op(op), e(op.getLoc(), findEarliestStart(op)), team(e),
-        depth(isHot(op->getBlock()) || !op.getHeld().empty() ? team.schedule().getLoads() : 1),
+        depth(isHot(op->getBlock()) || !op.getHeld().empty()
+                  ? team.schedule().getLoads()
+                  : 1),
         vectors(op.getMatrix(), e(op.getRow()), e(op.getBegin()),
                 e(op.getEnd())),
         begin(e.i32(0)), end(vectors.count()) {
@@ -100,10 +102,12 @@ private:
   void streamUnrolled(Expr start, ArrayRef<Expr> firstBatch) {
     // Off the likely path, a predicate often keeps most entries.
     bool selective =
-        isHot(op->getBlock()) && !matchPattern(op.getPredicate().front().back().getOperand(0), m_One());
-    // Loading a batch ahead doubles the registers and adds moves. That pays only
-    // where the other warps' loads are too few to hide the latency.
-    int loadsInFlight = team.threads() * team.schedule().getResidentBlocks() * depth;
+        isHot(op->getBlock()) &&
+        !matchPattern(op.getPredicate().front().back().getOperand(0), m_One());
+    // Loading a batch ahead doubles the registers and adds moves. That pays
+    // only where the other warps' loads are too few to hide the latency.
+    int loadsInFlight =
+        team.threads() * team.schedule().getResidentBlocks() * depth;
     bool prefetch = op.getHeld().empty() && loadsInFlight <= 2048;
     Exprs initial{start};
     initial.append(firstBatch.begin(), firstBatch.end());
@@ -166,7 +170,8 @@ private:
           Expr bit = e.i32(31) - leadingZeros(state[0]);
           Exprs next{state[0] ^ (e.i32(1) << bit)};
           IRMapping mapping;
-          mapping.map(action.getArgument(0), Value(vectors.element(words, bit)));
+          mapping.map(action.getArgument(0),
+                      Value(vectors.element(words, bit)));
           mapping.map(action.getArgument(1), Value(columnOf(first, bit)));
           for (auto [claim, slot] : llvm::zip(claims, drop_begin(state))) {
             mapping.map(claim.getResult(), Value(slot));
@@ -189,7 +194,8 @@ private:
   Expr begin, end;
 };
 
-struct ExpandStreamsPass : simt::impl::ExpandStreamsPassBase<ExpandStreamsPass> {
+struct ExpandStreamsPass
+    : simt::impl::ExpandStreamsPassBase<ExpandStreamsPass> {
   void runOnOperation() override {
     if (failed(requireSchedule(getOperation())))
       return signalPassFailure();

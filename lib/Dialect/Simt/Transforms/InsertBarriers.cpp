@@ -42,7 +42,8 @@ static bool isRaceFree(Value memory) {
   for (Operation *user : memory.getUsers())
     if (auto op = dyn_cast<AccessOpInterface>(user))
       all.push_back(op.getAccess());
-  return llvm::none_of(all, [&](const Access &a) { return conflict(a, all[0]); });
+  return llvm::none_of(all,
+                       [&](const Access &a) { return conflict(a, all[0]); });
 }
 
 /// Adds to `into` those that it lacks, and returns whether there were any.
@@ -86,8 +87,11 @@ struct State {
 
   /// Returns whether it changed.
   bool join(const State &other) {
-    auto raise = [](bool &flag, bool to) { return to && !std::exchange(flag, true); };
-    bool changed = raise(blocksMayNotHaveStarted, other.blocksMayNotHaveStarted);
+    auto raise = [](bool &flag, bool to) {
+      return to && !std::exchange(flag, true);
+    };
+    bool changed =
+        raise(blocksMayNotHaveStarted, other.blocksMayNotHaveStarted);
     changed |= raise(visited, other.visited);
     changed |= merge(sinceBlockBarrier, other.sinceBlockBarrier);
     changed |= merge(sinceClusterBarrier, other.sinceClusterBarrier);
@@ -155,7 +159,9 @@ static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
       previous && kind == Barrier::Full)
     previous.erase();
   barrier.setLight(kind == Barrier::Light &&
-                   barrier->getParentOfType<ir::KernelOp>().getTargetAttr().getSharedFences());
+                   barrier->getParentOfType<ir::KernelOp>()
+                       .getTargetAttr()
+                       .getSharedFences());
   state.pass(barrier);
 }
 
@@ -172,9 +178,11 @@ static State visit(Region &region, State state);
 static void visitIf(scf::IfOp op, State &state) {
   std::array<State, 2> ends{visit(op.getThenRegion(), state),
                             visit(op.getElseRegion(), state)};
-  // If one branch alone would need a cluster barrier later, it takes one now, so
-  // that the other need not pay for it after the join.
-  auto isDirty = [](const State &end) { return end.visited || end.hasRemoteWrites(); };
+  // If one branch alone would need a cluster barrier later, it takes one now,
+  // so that the other need not pay for it after the join.
+  auto isDirty = [](const State &end) {
+    return end.visited || end.hasRemoteWrites();
+  };
   if (isDirty(ends[0]) != isDirty(ends[1]) && runsOnCluster(op->getBlock())) {
     unsigned branch = isDirty(ends[0]) ? 0 : 1;
     if (Region &region = op->getRegion(branch); !region.empty())
@@ -202,7 +210,8 @@ static State visit(Region &region, State state) {
         })
         .Case([&](LeaderOp op) {
           // The other blocks could not join a barrier inside, and may be done.
-          Barrier needed = std::max(state.before(getAccesses(op)), state.beforeExit());
+          Barrier needed =
+              std::max(state.before(getAccesses(op)), state.beforeExit());
           if (needed > Barrier::Block)
             insertBarrier(OpBuilder(op), op.getLoc(), needed, state);
           state.join(visit(op.getRegion(), state));

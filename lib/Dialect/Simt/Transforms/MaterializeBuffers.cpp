@@ -31,7 +31,8 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
   Array scores(e, cache.getScores()), indices(e, cache.getIndices());
   Team team(e);
   Expr size = e(cache.getSize());
-  int64_t depth = std::min(scores.getType().getSize() / team.threads(), kMaxDepth);
+  int64_t depth =
+      std::min(scores.getType().getSize() / team.threads(), kMaxDepth);
   if (depth <= 1 || !isHot(e.getBlock()))
     return team.forEach(0, size, [&](Expr slot) {
       ifKept(sweep.getSource(), cache, {scores[slot], indices[slot]},
@@ -47,8 +48,8 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
       for (int64_t i = 0; i < depth; ++i) {
         Expr slot = first + i * kWarpSize + thread.lane();
         Expr filled = min(slot, size - 1);
-        batch.push_back(
-            applyViews(sweep.getSource(), cache, {scores[filled], indices[filled]}));
+        batch.push_back(applyViews(sweep.getSource(), cache,
+                                   {scores[filled], indices[filled]}));
         batch.back().kept = batch.back().kept & (slot < size);
       }
       visitBatch(thread, sweep.getRegion(), batch);
@@ -78,8 +79,8 @@ static void sweepWindow(Emitter &e, SweepOp sweep) {
 static void materialize(SweepOp sweep) {
   Emitter e(sweep);
   Value set = sweep.getSource();
-  CachedOp likely =
-      findCache(set, [](Value valid) { return !matchPattern(valid, m_Zero()); });
+  CachedOp likely = findCache(
+      set, [](Value valid) { return !matchPattern(valid, m_Zero()); });
   CachedOp certain =
       findCache(set, [](Value valid) { return matchPattern(valid, m_One()); });
   e.when(
@@ -97,8 +98,9 @@ struct MaterializeBuffersPass
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
     if (failed(requireSchedule(kernel)) ||
-        failed(requireAbsent<ir::LoadOp, ir::CompactOp, ir::FirstOp, ir::BestOp>(
-            kernel, "convert-topk-to-simt")))
+        failed(
+            requireAbsent<ir::LoadOp, ir::CompactOp, ir::FirstOp, ir::BestOp>(
+                kernel, "convert-topk-to-simt")))
       return signalPassFailure();
     kernel.walk(materialize);
 

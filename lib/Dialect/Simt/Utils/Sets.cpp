@@ -67,7 +67,8 @@ Viewed Span::read(Expr column) const {
 }
 
 ValueRange Span::getHeld() const {
-  bool whole = Value(begin) == window.getBegin() && Value(end) == window.getEnd();
+  bool whole =
+      Value(begin) == window.getBegin() && Value(end) == window.getEnd();
   return whole ? window.getHeld() : ValueRange();
 }
 
@@ -125,7 +126,8 @@ Exprs Vectors::loadBatch(Expr first, Expr end, int depth,
 }
 
 Expr Vectors::hasEdge(const Thread &thread) const {
-  return (thread.id < end - begin - vectors * elements) & (Team(e).block() == 0);
+  return (thread.id < end - begin - vectors * elements) &
+         (Team(e).block() == 0);
 }
 
 Expr Vectors::edgeColumn(const Thread &thread) const {

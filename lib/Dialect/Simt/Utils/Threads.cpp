@@ -126,9 +126,9 @@ Expr warp::reduce(Combiner combiner, Expr value) {
     unsigned width = value.getWidth(), half = width / 2;
     Expr high = (value >> half).resize(half), low = value.resize(half);
     Expr bestHigh = reduce(combiner, high);
-    Expr bestLow = reduce(
-        combiner,
-        select(high == bestHigh, low, identity(e, combiner, low.getType())));
+    Expr bestLow =
+        reduce(combiner, select(high == bestHigh, low,
+                                identity(e, combiner, low.getType())));
     return (bestHigh.resize(width) << half) | bestLow.resize(width);
   }
   for (int distance = 1; distance < kWarpSize; distance *= 2)
@@ -199,8 +199,9 @@ Expr Team::perWarp(const Thread &thread, const Array &array,
   return select(thread.lane() < warps(), value, otherwise);
 }
 
-Exprs Team::acrossBlocks(const Array &array, Expr otherwise,
-                         function_ref<Exprs(const Thread &, Expr)> summarize) const {
+Exprs Team::acrossBlocks(
+    const Array &array, Expr otherwise,
+    function_ref<Exprs(const Thread &, Expr)> summarize) const {
   // Remote reads are slow enough to be worth a barrier to avoid.
   constexpr int kMaxResults = 2;
   Array shared = Array::allocate(e, kMaxResults, otherwise.getType());
@@ -208,7 +209,8 @@ Exprs Team::acrossBlocks(const Array &array, Expr otherwise,
   step([&](const Thread &thread) {
     e.when(thread.id < kWarpSize, [&] {
       Expr theirs = e.choose(
-          thread.id < blocks(), [&]() -> Exprs { return {array.in(thread.id)[0]}; },
+          thread.id < blocks(),
+          [&]() -> Exprs { return {array.in(thread.id)[0]}; },
           [&]() -> Exprs { return {otherwise}; })[0];
       Exprs summary = summarize(thread, theirs);
       assert(summary.size() <= kMaxResults);
@@ -224,7 +226,8 @@ Exprs Team::acrossBlocks(const Array &array, Expr otherwise,
   return results;
 }
 
-Exprs Team::acrossWarps(ArrayRef<Combiner> combiners, const Exprs &values) const {
+Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
+                        const Exprs &values) const {
   if (warps() == 1)
     return values;
   SmallVector<Array> arrays;
@@ -250,7 +253,8 @@ Exprs Team::acrossWarps(ArrayRef<Combiner> combiners, const Exprs &values) const
 }
 
 Expr Team::reduce(Combiner combiner, const Variable &variable) const {
-  Type type = cast<VariableType>(variable.getValue().getType()).getElementType();
+  Type type =
+      cast<VariableType>(variable.getValue().getType()).getElementType();
   Expr none = identity(e, combiner, type);
   Exprs ofWarp = compute([&](const Thread &) -> Exprs {
     return {warp::reduce(combiner, variable.get())};

@@ -8,8 +8,8 @@
 using namespace mlir;
 using namespace topk::ir;
 
-/// Replaces `outer`, and the op of the same kind that only it uses, with one op.
-/// `join` builds what the new region yields from the inner op and an entry.
+/// Replaces `outer`, and the op of the same kind that only it uses, with one
+/// op. `join` builds what the new region yields from the inner op and an entry.
 template <typename OpT, typename JoinFn>
 static LogicalResult fuseWithSource(OpT outer, PatternRewriter &rewriter,
                                     JoinFn join) {
@@ -39,11 +39,12 @@ LogicalResult MapOp::canonicalize(MapOp op, PatternRewriter &rewriter) {
 }
 
 LogicalResult FilterOp::canonicalize(FilterOp op, PatternRewriter &rewriter) {
-  return fuseWithSource(op, rewriter, [&](FilterOp inner, Value x, Value index) {
-    Value a = inlineEntryRegion(rewriter, inner.getRegion(), x, index)[0];
-    Value b = inlineEntryRegion(rewriter, op.getRegion(), x, index)[0];
-    return arith::AndIOp::create(rewriter, op.getLoc(), a, b);
-  });
+  return fuseWithSource(
+      op, rewriter, [&](FilterOp inner, Value x, Value index) {
+        Value a = inlineEntryRegion(rewriter, inner.getRegion(), x, index)[0];
+        Value b = inlineEntryRegion(rewriter, op.getRegion(), x, index)[0];
+        return arith::AndIOp::create(rewriter, op.getLoc(), a, b);
+      });
 }
 
 LogicalResult CountOp::canonicalize(CountOp op, PatternRewriter &rewriter) {

@@ -50,15 +50,15 @@ static LogicalResult verifyScalarOp(Operation *op) {
            math::CountTrailingZerosOp>(op))
     return op->emitOpError("is not supported in a kernel");
 
-  bool isStorage =
-      isa<scf::SCFDialect>(op->getDialect()) ||
-      isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp, arith::ExtFOp,
-          arith::TruncFOp>(op);
+  bool isStorage = isa<scf::SCFDialect>(op->getDialect()) ||
+                   isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp,
+                       arith::ExtFOp, arith::TruncFOp>(op);
   SmallVector<Type> types(op->getOperandTypes());
   llvm::append_range(types, op->getResultTypes());
   for (Type type : types) {
     if (!isScalar(type))
-      return op->emitOpError("can carry only scalars in a kernel, not ") << type;
+      return op->emitOpError("can carry only scalars in a kernel, not ")
+             << type;
     if (isHalf(type) && !isStorage)
       return op->emitOpError("cannot compute on ")
              << type << "; widen it to 'f32' first";
@@ -67,9 +67,12 @@ static LogicalResult verifyScalarOp(Operation *op) {
   if (isa<arith::TruncFOp>(op) && isHalf(types[1]) && !types[0].isF32())
     return op->emitOpError("can narrow only 'f32' to ") << types[1];
 
-  if (isa<arith::SIToFPOp, arith::UIToFPOp, arith::FPToSIOp, arith::FPToUIOp>(op) &&
-      llvm::any_of(types, [](Type type) { return type.getIntOrFloatBitWidth() > 64; }))
-    return op->emitOpError("cannot convert between floats and integers of more than 64 bits");
+  if (isa<arith::SIToFPOp, arith::UIToFPOp, arith::FPToSIOp, arith::FPToUIOp>(
+          op) &&
+      llvm::any_of(types,
+                   [](Type type) { return type.getIntOrFloatBitWidth() > 64; }))
+    return op->emitOpError(
+        "cannot convert between floats and integers of more than 64 bits");
 
   // Two evaluations of a region must agree to the bit.
   if (auto math = dyn_cast<arith::ArithFastMathInterface>(op))
@@ -94,8 +97,9 @@ static LogicalResult verifyMatrixUses(Value matrix) {
       first = user;
     else if (!sharesWith(first, user))
       return first
-                 ->emitOpError("uses a matrix that has another role: each is "
-                               "read, or stored to, or one sink's, or the trace")
+                 ->emitOpError(
+                     "uses a matrix that has another role: each is "
+                     "read, or stored to, or one sink's, or the trace")
                  .attachNote(user->getLoc())
              << "the other use";
   }
@@ -128,7 +132,7 @@ static LogicalResult verifySort(SortOp sort) {
                               "any append");
     if (!isSubset(user->getOperand(0), sort.getSource()))
       return user->emitOpError("adds to a sorted sink a set that is not a "
-                                "subset of the one that it is sorted over");
+                               "subset of the one that it is sorted over");
   }
   return success();
 }

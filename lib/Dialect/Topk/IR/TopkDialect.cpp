@@ -79,7 +79,8 @@ Type topk::ir::getSumsType(Type binsType) {
 
 LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
                                    int capacity, int sortCapacity,
-                                   int residentBlocks, bool cluster, int rowsPerBlock, bool registers, bool) {
+                                   int residentBlocks, bool cluster,
+                                   int rowsPerBlock, bool registers, bool) {
   if (threads < 32 || threads > 1024 || !llvm::isPowerOf2_32(threads))
     return emitError() << "threads must be a power of two from 32 to 1024";
   if (!llvm::is_contained({1, 2, 4}, loads))
@@ -97,7 +98,8 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
   return success();
 }
 
-LogicalResult TargetAttr::verify(EmitError emitError, int sm, int sharedBytes, bool) {
+LogicalResult TargetAttr::verify(EmitError emitError, int sm, int sharedBytes,
+                                 bool) {
   const topk::Architecture *architecture = topk::findArchitecture(sm);
   if (!architecture)
     return emitError() << "sm_" << sm << " is not a supported architecture";

@@ -108,7 +108,8 @@ SmallVector<Value> ir::inlineEntryRegion(OpBuilder &builder, Region &region,
 }
 
 static bool hasEntryRegion(Operation *op) {
-  return isa<MapOp, FilterOp, BestOp, HistogramOp, SinkOp, SortOp, NthOp, AppendLowestOp>(op);
+  return isa<MapOp, FilterOp, BestOp, HistogramOp, SinkOp, SortOp, NthOp,
+             AppendLowestOp>(op);
 }
 
 LogicalResult ir::verifyRowLevel(Operation *op) {

@@ -19,7 +19,8 @@ using namespace topk::ir;
 /// pay for a large histogram.
 static int getDigitBits(Operation *op) {
   ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
-  int bins = schedule ? std::min(2 * schedule.getThreads(), kMaxBins) : kMaxBins;
+  int bins =
+      schedule ? std::min(2 * schedule.getThreads(), kMaxBins) : kMaxBins;
   return static_cast<int>(llvm::Log2_32(bins));
 }
 
@@ -56,12 +57,14 @@ public:
       return filter([&](Expr rank) { return rank < bound; });
     };
 
-    auto append = op->hasOneUse() ? dyn_cast<AppendOp>(*op->user_begin()) : nullptr;
+    auto append =
+        op->hasOneUse() ? dyn_cast<AppendOp>(*op->user_begin()) : nullptr;
     if (append) {
       e.setInsertionPoint(append);
       Value sink = append.getSink();
       e.when(
-          few, [&] { fillByRank(AppendLowestOp::create(e, set, sink, n), itself); },
+          few,
+          [&] { fillByRank(AppendLowestOp::create(e, set, sink, n), itself); },
           [&] { AppendOp::create(e, below(rankByRadix(n, size)), sink); });
       append.erase();
     } else {
@@ -80,13 +83,12 @@ private:
 
   /// Fills the entry region of `user` with a function of the entry's rank.
   void fillByRank(Operation *user, OfRank function) {
-    e.fill<YieldOp>(user->getRegion(0), op.getBody()->getArgumentTypes(),
-                    [&](const Exprs &entry) -> Exprs {
-                      Expr key =
-                          e.evaluate(op.getRegion(), entry[0], entry[1])[0];
-                      return {function(
-                          e.emit<RankOp>(key, entry[1], op.getTies()))};
-                    });
+    e.fill<YieldOp>(
+        user->getRegion(0), op.getBody()->getArgumentTypes(),
+        [&](const Exprs &entry) -> Exprs {
+          Expr key = e.evaluate(op.getRegion(), entry[0], entry[1])[0];
+          return {function(e.emit<RankOp>(key, entry[1], op.getTies()))};
+        });
   }
 
   Value byRank(Operation *user, OfRank function) {
@@ -105,8 +107,8 @@ private:
   /// distinct, so a range of one rank ends it.
   Expr rankByRadix(Expr n, Expr size) {
     int digitBits = getDigitBits(op);
-    Type binsType = BinsType::get(e.getContext(), 1 << digitBits,
-                                  e.getI32Type());
+    Type binsType =
+        BinsType::get(e.getContext(), 1 << digitBits, e.getI32Type());
     Expr one = e.constant(rankType, 1);
     Exprs range = e.loopWhile(
         {one.like(0), one.like(keyType.getIntOrFloatBitWidth() + kIndexBits), n,

@@ -28,10 +28,13 @@ struct SetSchedulePass : ir::impl::SetSchedulePassBase<SetSchedulePass> {
       kernel.setScheduleAttr(ScheduleAttr::getChecked(
           emitError, &getContext(), threads.getValue(), loads.getValue(),
           capacity.getValue(), sortCapacity.getValue(),
-          residentBlocks.getValue(), cluster.getValue(), rowsPerBlock.getValue(), registers.getValue(), hostileEstimates.getValue()));
+          residentBlocks.getValue(), cluster.getValue(),
+          rowsPerBlock.getValue(), registers.getValue(),
+          hostileEstimates.getValue()));
     if (!kernel.getTargetAttr())
       kernel.setTargetAttr(TargetAttr::getChecked(emitError, &getContext(),
-                                                  sm.getValue(), limit, sharedFences.getValue()));
+                                                  sm.getValue(), limit,
+                                                  sharedFences.getValue()));
     if (!kernel.getScheduleAttr() || !kernel.getTargetAttr() ||
         failed(kernel.verify()))
       signalPassFailure();

@@ -47,7 +47,8 @@ Expr Expr::toFloat32() const {
                          : emitter->emit<arith::TruncFOp>(type, value);
 }
 
-template <typename OpT> static Expr binary(Expr a, Operand b) {
+template <typename OpT>
+static Expr binary(Expr a, Operand b) {
   return a.getEmitter().emit<OpT>(Value(a), Value(b.beside(a)));
 }
 
@@ -156,7 +157,8 @@ Exprs Emitter::chooseAtRunTime(Expr condition, Branch then, Branch otherwise) {
   fill<scf::YieldOp>(draft.getElseRegion(), {},
                      [&](const Exprs &) { return otherwise(); });
 
-  auto op = scf::IfOp::create(*this, getTypes(yielded), condition, false, false);
+  auto op =
+      scf::IfOp::create(*this, getTypes(yielded), condition, false, false);
   op.getThenRegion().takeBody(draft.getThenRegion());
   if (!yielded.empty() || !llvm::hasSingleElement(*draft.elseBlock()))
     op.getElseRegion().takeBody(draft.getElseRegion());

@@ -65,7 +65,8 @@ public:
 
   /// The vectors `first`, `first + threads` and so on, `depth` in all. Those at
   /// or past `end` come from `otherwise`.
-  Exprs loadBatch(Expr first, Expr end, int depth, const Exprs &otherwise) const;
+  Exprs loadBatch(Expr first, Expr end, int depth,
+                  const Exprs &otherwise) const;
 
   /// The elements before the first vector and after the last are the *edge*.
   /// Each of the first block's first threads takes one.

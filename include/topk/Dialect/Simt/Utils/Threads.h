@@ -110,8 +110,9 @@ public:
 
   /// Has one warp read element 0 of each block's copy of `array`, a block to a
   /// lane, and gives all threads what `summarize` makes of that.
-  Exprs acrossBlocks(const Array &array, Expr otherwise,
-                     llvm::function_ref<Exprs(const Thread &, Expr)> summarize) const;
+  Exprs
+  acrossBlocks(const Array &array, Expr otherwise,
+               llvm::function_ref<Exprs(const Thread &, Expr)> summarize) const;
 
   /// Combines each of some values over the block's warps. The lanes of a warp
   /// must agree on them.

@@ -99,7 +99,8 @@ public:
   static llvm::SmallVector<mlir::Value> unwrap(llvm::ArrayRef<Expr> exprs);
 
   /// Creates, or folds, an op that has one result.
-  template <typename OpT, typename... Args> Expr emit(Args &&...args) {
+  template <typename OpT, typename... Args>
+  Expr emit(Args &&...args) {
     return {*this, createOrFold<OpT>(std::forward<Args>(args)...)};
   }
 
