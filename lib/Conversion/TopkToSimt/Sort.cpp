@@ -126,7 +126,19 @@ void simt::sortEntries(const EntryArray &entries, Expr size,
                        function_ref<void(Entry, Expr)> place) {
   Emitter &e = size.getEmitter();
   Team team(e);
-  auto byCounting = [&] { entries.rankEach(size, rankOf, place); };
+  // An entry that is listed twice ranks twice in one place, and takes the next.
+  auto spreadOver = [&](int64_t places) {
+    Array taken = Array::zeros(e, places, e.getI32Type());
+    return [=, &e](Entry entry, Expr first) {
+      place(entry, first + taken.add(first, e.i32(1)));
+    };
+  };
+  int64_t capacity = entries.scores.getType().getSize();
+  auto byCounting = [&] {
+    entries.rankEach(
+        size, rankOf,
+        spreadOver(std::min<int64_t>(capacity, ir::kMaxDirectEntries)));
+  };
   auto byNetwork = [&] {
     sortingNetwork(size, [&](Expr i, Expr j) {
       Entry a = entries[i], b = entries[j];
@@ -143,10 +155,10 @@ void simt::sortEntries(const EntryArray &entries, Expr size,
       return byNetwork();
     Buckets buckets(entries, size, rankOf);
     e.when(
-        buckets.getFullest() <= kMaxInBucket, [&] { buckets.sort(place); },
-        byNetwork);
+        buckets.getFullest() <= kMaxInBucket,
+        [&] { buckets.sort(spreadOver(capacity)); }, byNetwork);
   };
-  if (entries.scores.getType().getSize() <= ir::kMaxDirectEntries)
+  if (capacity <= ir::kMaxDirectEntries)
     return byCounting();
   e.when(size <= ir::kMaxDirectEntries, byCounting, byBuckets);
 }

@@ -11,8 +11,8 @@ namespace topk::simt {
 /// the lower of the two in slot i.
 void sortingNetwork(Expr size, llvm::function_ref<void(Expr, Expr)> order);
 
-/// Has one thread call `place` with each of the first `size` entries and the
-/// number that rank below it. It may reorder the array.
+/// Has one thread call `place` with each of the first `size` entries and its
+/// place in order of rank. It may reorder the array.
 void sortEntries(const EntryArray &entries, Expr size,
                  llvm::function_ref<Expr(Entry)> rankOf,
                  llvm::function_ref<void(Entry, Expr)> place);
