@@ -1,0 +1,196 @@
+// Computes on the host what the language's scalar ops are documented to give.
+
+#include "Arithmetic.h"
+
+#include "Support/Rows.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+using namespace topk;
+using namespace topk::fuzz;
+
+Word fuzz::wrap(Word x, Type type) {
+  return x & (~Word{0} >> (128 - type.bits));
+}
+
+__int128 fuzz::toSigned(Word x, Type type) {
+  return static_cast<__int128>(x << (128 - type.bits)) >> (128 - type.bits);
+}
+
+static double decode(Word x, Type type) {
+  return reference::decodeScore(type.element(), static_cast<uint64_t>(x));
+}
+
+/// Rounds to nearest. A 16-bit float is reached by way of a 32-bit one.
+template <typename Number>
+static Word encode(Number x, Type type) {
+  if (type.bits == 64)
+    return std::bit_cast<uint64_t>(static_cast<double>(x));
+  auto single = static_cast<float>(x);
+  if (!type.brain || std::isnan(single))
+    return test::encodeScore(type.element(), single);
+  auto bits = std::bit_cast<uint32_t>(single);
+  uint32_t kept = bits >> 16, lost = bits & 0xFFFF;
+  return kept + (lost > 0x8000 || (lost == 0x8000 && kept % 2 == 1));
+}
+
+Word fuzz::convert(Word x, Type from, Type to) {
+  if (from == to)
+    return x;
+  if (from.isFloat())
+    return encode(decode(x, from), to);
+  if (from.kind == Kind::Int)
+    return to.isFloat() ? encode(toSigned(x, from), to)
+                        : wrap(toSigned(x, from), to);
+  return to.isFloat() ? encode(x, to) : wrap(x, to);
+}
+
+Word fuzz::keyOf(Word score, Type type, bool nanIsHigh) {
+  if (std::isnan(decode(score, type)))
+    return nanIsHigh ? wrap(~Word{0}, type) : 0;
+  Word middle = Word{1} << (type.bits - 1), magnitude = score % middle;
+  return score >= middle ? middle - magnitude : middle + magnitude;
+}
+
+Word fuzz::rankOf(Word key, int32_t index, bool highFirst) {
+  return key << 31 | ((highFirst ? ~index : index) & INT32_MAX);
+}
+
+template <typename Number>
+static bool compare(Op op, Number x, Number y) {
+  switch (op) {
+  case Op::Eq:
+    return x == y;
+  case Op::Ne:
+    return x != y;
+  case Op::Lt:
+    return x < y;
+  case Op::Le:
+    return x <= y;
+  case Op::Gt:
+    return x > y;
+  default:
+    return x >= y;
+  }
+}
+
+static bool compare(Op op, Word x, Word y, Type type) {
+  if (type.isFloat())
+    return compare(op, decode(x, type), decode(y, type));
+  return type.kind == Kind::Int
+             ? compare(op, toSigned(x, type), toSigned(y, type))
+             : compare(op, x, y);
+}
+
+static Word divide(Word x, Word y, Type type) {
+  if (y == 0)
+    return 0;
+  if (type.kind != Kind::Int)
+    return x / y;
+  return toSigned(y, type) == -1 ? -x : toSigned(x, type) / toSigned(y, type);
+}
+
+Word fuzz::combine(Op op, Word x, Word y, Type type) {
+  bool shiftsAllOut = y >= static_cast<Word>(type.bits);
+  switch (op) {
+  case Op::Add:
+    return wrap(x + y, type);
+  case Op::Sub:
+    return wrap(x - y, type);
+  case Op::Mul:
+    return wrap(x * y, type);
+  case Op::Div:
+    return wrap(divide(x, y, type), type);
+  case Op::Rem:
+    return wrap(x - divide(x, y, type) * y, type);
+  case Op::And:
+    return x & y;
+  case Op::Or:
+    return x | y;
+  case Op::Xor:
+    return x ^ y;
+  case Op::Shl:
+    return shiftsAllOut ? 0 : wrap(x << y, type);
+  case Op::Shr:
+    if (type.kind == Kind::Int)
+      return wrap(toSigned(x, type) >> (shiftsAllOut ? 127 : y), type);
+    return shiftsAllOut ? 0 : x >> y;
+  default:
+    return compare(op == Op::Min ? Op::Lt : Op::Gt, x, y, type) ? x : y;
+  }
+}
+
+template <typename Real>
+static Real computeReal(Op op, Real x, Real y, Real z) {
+  switch (op) {
+  case Op::Negate:
+    return -x;
+  case Op::Abs:
+    return std::abs(x);
+  case Op::Add:
+    return x + y;
+  case Op::Sub:
+    return x - y;
+  case Op::Mul:
+    return x * y;
+  case Op::Div:
+    return x / y;
+  case Op::Fma:
+    return std::fma(x, y, z);
+  default:
+    // As when it is recorded, adding 0 hides which of two zeros is taken.
+    return (std::isnan(y) || (op == Op::Min ? x < y : x > y) ? x : y) + 0;
+  }
+}
+
+/// An op whose operands are first widened to one type.
+static Word computeWidened(const Node &node, std::span<const Word> operands) {
+  Type type = commonType(node.operands);
+  std::array<Word, 3> x{};
+  for (size_t i = 0; i < operands.size(); ++i)
+    x[i] = convert(operands[i], node.operands[i].type, type);
+  if (isAmong(node.op, Op::Eq, Op::Ge))
+    return compare(node.op, x[0], x[1], type);
+  if (type.isFloat()) {
+    double a = decode(x[0], type), b = decode(x[1], type),
+           c = decode(x[2], type);
+    return encode(type == kF32 ? computeReal<float>(node.op, a, b, c)
+                               : computeReal(node.op, a, b, c),
+                  type);
+  }
+  if (node.op == Op::Negate || node.op == Op::Not)
+    return wrap(node.op == Op::Not ? ~x[0] : -x[0], type);
+  return combine(node.op, x[0], x[1], type);
+}
+
+Word fuzz::compute(const Node &node, std::span<const Word> x) {
+  Type from = node.operands[0].type, to = node.results[0].type;
+  switch (node.op) {
+  case Op::ToBits:
+    return std::isnan(decode(x[0], from)) ? 0 : x[0];
+  case Op::FromBits:
+  case Op::Reinterpret:
+    return x[0];
+  case Op::Select: {
+    size_t chosen = x[0] ? 1 : 2;
+    return convert(x[chosen], node.operands[chosen].type, to);
+  }
+  case Op::Convert:
+    return convert(x[0], from, to);
+  case Op::ToInt: {
+    double real = decode(x[0], from);
+    return static_cast<uint32_t>(
+        std::isnan(real)
+            ? node.a
+            : static_cast<int64_t>(std::clamp<double>(real, node.a, node.b)));
+  }
+  case Op::Key:
+    return keyOf(x[0], from, node.a);
+  case Op::Rank:
+    return rankOf(x[0], static_cast<int32_t>(x[1]), node.a);
+  default:
+    return computeWidened(node, x);
+  }
+}

@@ -1,0 +1,25 @@
+# The compiler's fuzzer.
+
+add_subdirectory(../Support Support)
+find_package(CLI11 2 REQUIRED)
+
+add_executable(topk-fuzz-compiler
+  Arithmetic.cpp
+  Campaign.cpp
+  Conduct.cpp
+  Coverage.cpp
+  Evaluate.cpp
+  Experiment.cpp
+  Generate.cpp
+  Judge.cpp
+  Main.cpp
+  Program.cpp
+  Record.cpp
+  Shrink.cpp)
+target_link_libraries(topk-fuzz-compiler PRIVATE
+  CLI11::CLI11 topk-compiler topk-test-support)
+add_dependencies(topk-fuzz-compiler topk-emulator)
+# It spends its time in the compiler and the emulator, not in its own code.
+target_compile_options(topk-fuzz-compiler PRIVATE -O0)
+
+add_test(NAME fuzz-compiler COMMAND topk-fuzz-compiler --seed 1 --programs 50)

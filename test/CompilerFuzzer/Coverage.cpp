@@ -1,0 +1,108 @@
+// Lists the kinds of schedule and input that a run must reach.
+
+#include "Coverage.h"
+
+#include <algorithm>
+#include <ostream>
+
+using namespace topk;
+using namespace topk::fuzz;
+
+namespace {
+enum class Needs { Nothing, Clusters, SharedFences };
+
+struct Trait {
+  const char *name;
+  bool present;
+  Needs needs = Needs::Nothing;
+};
+} // namespace
+
+static auto findTraits(const Experiment &experiment) {
+  const Schedule &s = experiment.schedule;
+  auto anyRun = [&](auto test) {
+    return std::ranges::any_of(experiment.runs, test);
+  };
+  auto anyInput = [&](auto test) {
+    return std::ranges::any_of(experiment.program.body.nodes, [&](auto &node) {
+      return node.op == Op::Input && test(node);
+    });
+  };
+  auto reads = [&](ElementType type) {
+    return anyInput([&](const Node &node) {
+      return node.results[0].type.element() == type;
+    });
+  };
+  bool light = experiment.target.sharedFences;
+  return std::to_array<Trait>(
+      {{"one-warp", s.threads == 32},
+       {"several-warps", s.threads > 32 && !s.cluster},
+       {"shared-block", s.rowsPerBlock > 1},
+       {"registers", s.registers},
+       {"full-fences", s.cluster && !light, Needs::Clusters},
+       {"shared-fences", s.cluster && light, Needs::SharedFences},
+       {"odd-cluster", anyRun([](Run run) {
+          return run.clusterSize > 1 && run.clusterSize % 2;
+        }),
+        Needs::Clusters},
+       {"wide-cluster", anyRun([](Run run) { return run.clusterSize >= 8; }),
+        Needs::Clusters},
+       {"loads-1", s.loads == 1},
+       {"loads-2", s.loads == 2},
+       {"loads-4", s.loads == 4},
+       {"capacity-0", s.capacity == 0},
+       {"sort-capacity-0", s.sortCapacity == 0},
+       {"cap-0", anyRun([](Run run) { return run.capacityCap == 0; })},
+       {"hostile-estimates", s.hostileEstimates},
+       {"true-estimates", !s.hostileEstimates},
+       {"ptx", experiment.alsoPtx},
+       {"strided", anyInput([](const Node &node) { return node.a != 0; })},
+       {"f16", reads(ElementType::F16)},
+       {"bf16", reads(ElementType::BF16)},
+       {"f32", reads(ElementType::F32)},
+       {"f64", reads(ElementType::F64)},
+       {"i32", reads(ElementType::I32)},
+       {"i64", reads(ElementType::I64)}});
+}
+
+void Coverage::add(const Experiment &experiment, const DeviceLimits &limits,
+                   const std::bitset<kOps> &executed) {
+  ++programs;
+  hasClusters = limits.maxClusterSize > 1;
+  hasSharedFences = hasClusters && limits.target.sharedFences;
+  for (const Run &run : experiment.runs) {
+    ++launches;
+    rows += run.rows;
+  }
+  for (int op = 0; op < kOps; ++op)
+    ops[op] += executed[op];
+  std::array<Trait, kTraits> found = findTraits(experiment);
+  for (int i = 0; i < kTraits; ++i)
+    traits[i] += found[i].present;
+}
+
+bool Coverage::report(std::ostream &stream) const {
+  std::string missing;
+  auto print = [&](const char *name, int64_t count, bool possible) {
+    stream << ' ' << name << '=' << count;
+    if (count == 0 && possible)
+      missing += std::string(" ") + name;
+  };
+  stream << "programs that executed each op:";
+  for (int op = 0; op < kOps; ++op)
+    print(nameOf(static_cast<Op>(op)), ops[op], true);
+  stream << "\nprograms with each trait:";
+  std::array<Trait, kTraits> all = findTraits({});
+  for (int i = 0; i < kTraits; ++i)
+    print(
+        all[i].name, traits[i],
+        all[i].needs == Needs::Nothing ||
+            (all[i].needs == Needs::Clusters ? hasClusters : hasSharedFences));
+  stream << '\n'
+         << programs << " programs, " << launches << " launches and " << rows
+         << " rows agreed; " << tooLarge
+         << " programs needed too much shared memory\n";
+  if (!missing.empty())
+    stream << "error: never exercised:" << missing << '\n';
+  return missing.empty();
+}

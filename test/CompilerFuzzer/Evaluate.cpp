@@ -1,0 +1,315 @@
+// The meaning of the ops on sets, outputs and control flow, in plain C++.
+
+#include "Evaluate.h"
+
+#include "topk/Reference/Elements.h"
+#include "topk/Support/Error.h"
+
+#include <algorithm>
+
+using namespace topk;
+using namespace topk::fuzz;
+
+/// Generated loops are short, but shrinking can make one endless.
+constexpr int kMaxTrips = 16;
+
+namespace {
+struct Entry {
+  Word score;
+  int32_t index;
+};
+/// In order of index.
+using Entries = std::vector<Entry>;
+
+/// What a value holds. Its shape decides which members matter.
+struct Datum {
+  Word scalar = 0;
+  Entries entries;
+  bool isWindow = false;
+  std::vector<Word> totals;
+};
+
+class Evaluator {
+public:
+  Evaluator(const Program &program, const HostArguments &arguments, int32_t row)
+      : data(program.values), arguments(arguments), row(row) {}
+
+  std::vector<Word> run(const Block &block,
+                        const std::vector<Word> &with = {}) {
+    bind(block.arguments, with);
+    for (const Node &node : block.nodes) {
+      expected.executed.set(static_cast<int>(node.op));
+      if (isAmong(node.op, Op::Input, Op::Rank))
+        at(node.results[0]).scalar = scalarOp(node);
+      else if (isAmong(node.op, Op::Load, Op::CompactFew))
+        at(node.results[0]).entries = setOp(node);
+      else if (isAmong(node.op, Op::Histogram, Op::Maximum))
+        measure(node);
+      else if (isAmong(node.op, Op::Sink, Op::Note))
+        output(node);
+      else
+        control(node);
+    }
+    return scalars(block.yields);
+  }
+
+  Expectation expected;
+
+private:
+  Word scalarOp(const Node &node);
+  Entries setOp(const Node &node);
+  Entries load(const Node &node);
+  void measure(const Node &node);
+  std::vector<Word> histogram(const Node &node);
+  void output(const Node &node);
+  void append(SinkContents &sink, const Datum &set);
+  void control(const Node &node);
+
+  Datum &at(Value value) { return data[value.id]; }
+  int64_t integer(Value value) {
+    return static_cast<int64_t>(toSigned(at(value).scalar, value.type));
+  }
+  std::vector<Word> scalars(const Values &values) {
+    std::vector<Word> words;
+    for (Value value : values)
+      words.push_back(at(value).scalar);
+    return words;
+  }
+  void bind(const Values &values, const std::vector<Word> &words) {
+    for (size_t i = 0; i < values.size(); ++i)
+      at(values[i]).scalar = words[i];
+  }
+  Word call(const Block &function, Entry entry) {
+    return run(function, {entry.score, static_cast<Word>(entry.index)})[0];
+  }
+  const MatrixRef &matrix(Value value) {
+    return arguments.matrices.at(value.id);
+  }
+  /// A row outside the matrix has no columns.
+  int64_t width(Value value, int64_t row) {
+    return row >= 0 && row < matrix(value).rows ? matrix(value).columns : 0;
+  }
+  Word read(Value value, int64_t row, int64_t column) {
+    return reference::loadBits(matrix(value), value.type.element(), row,
+                               column);
+  }
+
+  std::vector<Datum> data;
+  const HostArguments &arguments;
+  int32_t row;
+};
+} // namespace
+
+[[noreturn]] static void undefined(const std::string &why) {
+  throw Error(ErrorKind::BadInput, "the result is not defined: " + why);
+}
+
+Word Evaluator::scalarOp(const Node &node) {
+  const Values &in = node.operands;
+  Value result = node.results[0];
+  switch (node.op) {
+  case Op::Trace:
+    expected.written[result.id][0] = 0;
+    return 0;
+  case Op::Input:
+  case Op::Output:
+    return 0;
+  case Op::Argument:
+    return arguments.scalars.at(result.id);
+  case Op::Constant:
+    return convert(static_cast<uint64_t>(node.a),
+                   result.type.isFloat() ? result.type
+                                         : Type{result.type.kind, 64},
+                   result.type);
+  case Op::Row:
+    return row;
+  case Op::Rows:
+    return matrix(in[0]).rows;
+  case Op::Columns:
+    return matrix(in[0]).columns;
+  case Op::Gather: {
+    int64_t row = integer(in[1]), column = integer(in[2]);
+    return column >= 0 && column < width(in[0], row) ? read(in[0], row, column)
+                                                     : at(in[3]).scalar;
+  }
+  default:
+    return compute(node, scalars(in));
+  }
+}
+
+Entries Evaluator::load(const Node &node) {
+  const Values &in = node.operands;
+  int64_t row = integer(in[1]), columns = width(in[0], row);
+  int64_t begin = std::clamp<int64_t>(integer(in[2]), 0, columns);
+  int64_t end = std::clamp(integer(in[3]), begin, columns);
+  at(node.results[0]).isWindow = true;
+  at(node.results[1]).scalar = begin;
+  at(node.results[2]).scalar = end;
+  Entries entries;
+  for (int64_t column = begin; column < end; ++column)
+    entries.push_back({read(in[0], row, column), static_cast<int32_t>(column)});
+  return entries;
+}
+
+/// The n entries of lowest key.
+static Entries lowest(const Entries &entries, int64_t n, bool highFirst,
+                      const std::function<Word(Entry)> &key) {
+  std::map<Word, Entry> ranked;
+  for (Entry entry : entries)
+    ranked[rankOf(key(entry), entry.index, highFirst)] = entry;
+  Entries taken;
+  for (auto [rank, entry] : ranked)
+    if (std::ssize(taken) < n)
+      taken.push_back(entry);
+  std::ranges::sort(taken, {}, &Entry::index);
+  return taken;
+}
+
+Entries Evaluator::setOp(const Node &node) {
+  const Values &in = node.operands;
+  Entries entries = at(in[0]).entries;
+  auto function = [&](Entry e) { return call(node.regions[0], e); };
+  switch (node.op) {
+  case Op::Load:
+    return load(node);
+  case Op::Slice:
+    std::erase_if(entries, [&](Entry e) {
+      return e.index < integer(in[1]) || e.index >= integer(in[2]);
+    });
+    return entries;
+  case Op::Map:
+    for (Entry &entry : entries)
+      entry.score = function(entry);
+    return entries;
+  case Op::Filter:
+    std::erase_if(entries, [&](Entry e) { return !function(e); });
+    return entries;
+  case Op::First:
+    return lowest(entries, integer(in[1]), node.a, [](Entry) { return 0; });
+  case Op::Best:
+    return lowest(entries, integer(in[1]), node.a, function);
+  case Op::BestByEstimate:
+    return lowest(entries, integer(in[1]), node.a, [&](Entry e) {
+      return wrap(~keyOf(e.score, in[0].type, false), in[0].type);
+    });
+  default:
+    return entries;
+  }
+}
+
+std::vector<Word> Evaluator::histogram(const Node &node) {
+  std::vector<Word> totals(node.a);
+  Word all = 0;
+  for (Entry entry : at(node.operands[0]).entries) {
+    Word bin = call(node.regions[0], entry);
+    Word weight = node.regions.size() > 1 ? call(node.regions[1], entry) : 1;
+    if ((all += weight) >> (node.results[0].type.bits - 1))
+      undefined("a weight is negative, or the total overflows");
+    if (bin < totals.size())
+      totals[bin] += weight;
+  }
+  return totals;
+}
+
+static std::vector<Word> search(const std::vector<Word> &totals,
+                                int64_t target) {
+  Word before = 0;
+  for (size_t bin = 0; bin < totals.size(); before += totals[bin++])
+    if (static_cast<int64_t>(before + totals[bin]) >= target)
+      return {bin, before, totals[bin]};
+  return {totals.size(), before, 0};
+}
+
+static Word reduce(Op op, const Entries &entries, Type type) {
+  Word least = type.kind == Kind::Int ? Word{1} << (type.bits - 1) : 0;
+  Word result = op == Op::Add ? 0 : wrap(op == Op::Max ? least : ~least, type);
+  for (Entry entry : entries)
+    result = combine(op, result, entry.score, type);
+  return result;
+}
+
+void Evaluator::measure(const Node &node) {
+  const Datum &source = at(node.operands[0]);
+  Datum &result = at(node.results[0]);
+  Type type = node.results[0].type;
+  switch (node.op) {
+  case Op::Scan:
+    result.totals = source.totals;
+    return;
+  case Op::Search:
+    return bind(node.results, search(source.totals, integer(node.operands[1])));
+  case Op::Count:
+    return bind(node.results, {source.entries.size()});
+  case Op::Sum:
+    return bind(node.results, {reduce(Op::Add, source.entries, type)});
+  case Op::Minimum:
+    return bind(node.results, {reduce(Op::Min, source.entries, type)});
+  case Op::Maximum:
+    return bind(node.results, {reduce(Op::Max, source.entries, type)});
+  default:
+    result.totals = histogram(node);
+  }
+}
+
+void Evaluator::append(SinkContents &sink, const Datum &set) {
+  const Node &declaration = *sink.declaration;
+  std::vector<Item> &batch = sink.batches.emplace_back();
+  for (Entry entry : set.entries) {
+    Item item{{convert(entry.index + declaration.a, kI32,
+                       declaration.operands[1].type.scalar())}};
+    for (const Block &element : declaration.regions)
+      item.elements.push_back(call(element, entry));
+    if (sink.order)
+      item.rank = rankOf(call(sink.order->regions[0], entry), entry.index,
+                         sink.order->a);
+    else if (set.isWindow)
+      item.rank = entry.index;
+    batch.push_back(item);
+  }
+}
+
+void Evaluator::output(const Node &node) {
+  const Values &in = node.operands;
+  switch (node.op) {
+  case Op::Sink: {
+    SinkContents &sink = expected.sinks[node.results[0].id];
+    sink.declaration = &node;
+    for (size_t i = 2; i < in.size(); i += 2)
+      sink.padding.push_back(at(in[i]).scalar);
+    return;
+  }
+  case Op::Sort:
+    expected.sinks[in[0].id].order = &node;
+    return;
+  case Op::Append:
+    return append(expected.sinks[in[0].id], at(in[1]));
+  case Op::Store:
+    for (Entry entry : at(in[1]).entries)
+      expected.written[in[0].id][entry.index] = entry.score;
+    return;
+  case Op::Write:
+    expected.written[in[0].id][integer(in[1])] = at(in[2]).scalar;
+    return;
+  default:
+    expected.written[in[0].id][0] = node.a;
+  }
+}
+
+void Evaluator::control(const Node &node) {
+  std::vector<Word> state = scalars(node.operands);
+  if (node.op != Op::Loop)
+    return bind(node.results, run(node.regions[state[0] ? 0 : 1]));
+  for (int trips = 0; run(node.regions[0], state)[0]; ++trips) {
+    if (trips == kMaxTrips)
+      undefined("a loop does not end");
+    state = run(node.regions[1], state);
+  }
+  bind(node.results, state);
+}
+
+Expectation fuzz::evaluate(const Program &program,
+                           const HostArguments &arguments, int32_t row) {
+  Evaluator evaluator(program, arguments, row);
+  evaluator.run(program.body);
+  return evaluator.expected;
+}

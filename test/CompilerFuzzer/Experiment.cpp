@@ -1,0 +1,85 @@
+// Draws and prints schedules and launches.
+
+#include "Experiment.h"
+
+#include "Generate.h"
+
+#include <algorithm>
+#include <ostream>
+
+using namespace topk;
+using namespace topk::fuzz;
+
+constexpr int kRuns = 6;
+
+static Schedule drawSchedule(Dice &dice) {
+  Schedule schedule{.threads = dice.oneIn(16) ? dice.pick({512, 1024})
+                                              : dice.pick({32, 64, 128, 256}),
+                    .loads = dice.pick({1, 1, 2, 4}),
+                    .capacity = dice.pick({0, 1, 37, 128, 300, 1024, 1024}),
+                    .sortCapacity = dice.pick({0, 1, 37, 128, 300, 1024}),
+                    .hostileEstimates = dice.oneIn(2)};
+  schedule.cluster = dice.between(0, 4) < 2;
+  if (schedule.cluster)
+    return schedule;
+  schedule.registers = dice.oneIn(2);
+  if (dice.oneIn(3)) {
+    schedule.threads = 32;
+    schedule.rowsPerBlock = dice.between(2, 4);
+  }
+  return schedule;
+}
+
+static Run drawRun(Dice &dice, const Schedule &schedule) {
+  // Large clusters of large blocks would take most of the emulator's time.
+  int mostBlocks = std::clamp(1024 / schedule.threads, 3, kMaxClusterSize);
+  return {.seed = static_cast<uint32_t>(dice.engine()),
+          .rows = dice.between(1, 2 * schedule.rowsPerBlock + 1),
+          .columns = dice.between(
+              0, dice.pick({8, 100, 400, 400, 400, 1500, 1500, kMaxColumns})),
+          .capacityCap = dice.pick(
+              {INT32_MAX, INT32_MAX, INT32_MAX, 0, dice.between(1, 200)}),
+          .clusterSize = schedule.cluster ? dice.between(2, mostBlocks) : 1};
+}
+
+Experiment fuzz::drawExperiment(uint32_t seed) {
+  Dice dice{seed};
+  Experiment experiment{.seed = seed,
+                        .program = generateProgram(dice),
+                        .schedule = drawSchedule(dice),
+                        .alsoPtx = dice.oneIn(4)};
+  Architecture architecture = dice.pick(kArchitectures);
+  while (experiment.schedule.cluster && !architecture.hasClusters())
+    architecture = dice.pick(kArchitectures);
+  experiment.target = {architecture.sm, architecture.sharedBytes,
+                       dice.oneIn(2)};
+  for (int i = 0; i < kRuns; ++i)
+    experiment.runs.push_back(drawRun(dice, experiment.schedule));
+  return experiment;
+}
+
+void fuzz::adapt(Experiment &experiment, const DeviceLimits &limits) {
+  bool sharedFences = experiment.target.sharedFences;
+  experiment.target = limits.target;
+  experiment.target.sharedFences &= sharedFences;
+  experiment.schedule.cluster &= limits.maxClusterSize > 1;
+  for (Run &run : experiment.runs)
+    run.clusterSize = std::min(run.clusterSize, limits.maxClusterSize);
+}
+
+std::ostream &fuzz::operator<<(std::ostream &stream,
+                               const Experiment &experiment) {
+  const Schedule &s = experiment.schedule;
+  stream << experiment.program << "target: sm_" << experiment.target.sm
+         << " sharedFences=" << experiment.target.sharedFences
+         << "\nschedule: threads=" << s.threads << " loads=" << s.loads
+         << " capacity=" << s.capacity << " sortCapacity=" << s.sortCapacity
+         << " cluster=" << s.cluster << " rowsPerBlock=" << s.rowsPerBlock
+         << " registers=" << s.registers
+         << " hostileEstimates=" << s.hostileEstimates << '\n';
+  for (const Run &run : experiment.runs)
+    stream << "launch: rows=" << run.rows << " columns=" << run.columns
+           << " capacityCap=" << run.capacityCap
+           << " clusterSize=" << run.clusterSize << '\n';
+  return stream;
+}

@@ -1,0 +1,19 @@
+// Draws programs.
+
+#ifndef TOPK_TEST_COMPILERFUZZER_GENERATE_H
+#define TOPK_TEST_COMPILERFUZZER_GENERATE_H
+
+#include "Fuzzer/Dice.h"
+#include "Program.h"
+
+namespace topk::fuzz {
+
+/// The weights of a generated histogram cannot overflow on a row this long.
+inline constexpr int kMaxColumns = 1 << 13;
+
+/// A valid program, whose result the language defines for every input.
+Program generateProgram(Dice &dice);
+
+} // namespace topk::fuzz
+
+#endif // TOPK_TEST_COMPILERFUZZER_GENERATE_H

@@ -1,0 +1,122 @@
+// A program of the language as plain data, which can be recorded, evaluated,
+// printed and shrunk.
+
+#ifndef TOPK_TEST_COMPILERFUZZER_PROGRAM_H
+#define TOPK_TEST_COMPILERFUZZER_PROGRAM_H
+
+#include "topk/DSL/Detail.h"
+
+#include <functional>
+#include <iosfwd>
+#include <vector>
+
+namespace topk::fuzz {
+
+using dsl::detail::Kind;
+
+enum class Shape { Scalar, Set, Table, Matrix, Sink };
+
+/// The type of a scalar, or of the scalars in something larger.
+struct Type {
+  Kind kind = Kind::Int;
+  int bits = 32;
+  /// Tells bfloat16 from float16.
+  bool brain = false;
+  Shape shape = Shape::Scalar;
+
+  bool operator==(const Type &) const = default;
+  bool isFloat() const { return kind == Kind::Float; }
+  Type as(Shape other) const { return {kind, bits, brain, other}; }
+  Type scalar() const { return as(Shape::Scalar); }
+  /// For floats, and for integers of 32 or 64 bits.
+  ElementType element() const;
+  /// The type in which it computes.
+  Type promoted() const;
+};
+
+inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
+    kI64{Kind::Int, 64}, kU32{Kind::UInt, 32}, kF32{Kind::Float, 32};
+
+// An op takes the operands of the language's call, and its functions as
+// regions. The others are described here. `a` and `b` are a node's attributes.
+#define TOPK_FUZZ_OPS(OP)                                                      \
+  /* Arguments. `a` says whether a matrix is strided; `b` is its least width.  \
+   */                                                                          \
+  OP(Input)                                                                    \
+  OP(Output) OP(Trace) OP(Argument) /* `a` holds a constant's bits. */         \
+      OP(Constant) OP(Row) OP(Rows) OP(Columns)                                \
+          OP(Gather) /* In the order of Unary, Binary and Comparison. */       \
+      OP(Negate) OP(Not) OP(Abs) OP(ToBits) OP(FromBits) OP(Add) OP(Sub)       \
+          OP(Mul) OP(Div) OP(Rem) OP(And) OP(Or) OP(Xor) OP(Shl) OP(Shr)       \
+              OP(Min) OP(Max) OP(Eq) OP(Ne) OP(Lt) OP(Le) OP(Gt)               \
+                  OP(Ge) /* toInt clamps to [a, b]. Elsewhere `a` is 1 for     \
+                            High ties or NaNs. */                              \
+      OP(Select) OP(Fma) OP(Convert) OP(Reinterpret) OP(ToInt) OP(Key)         \
+          OP(Rank) OP(Load) OP(Slice) OP(Map) OP(Filter) OP(First)             \
+              OP(Best)   /* The highest scores, found by way of the estimate's \
+                            answer number `b`. */                              \
+      OP(BestByEstimate) /* `a` is the expected size, or the number of bins.   \
+                          */                                                   \
+      OP(Compact) OP(CompactFew) OP(Histogram) OP(WeightedHistogram) OP(Scan)  \
+          OP(Search) OP(Count) OP(Sum) OP(Minimum)                             \
+              OP(Maximum) /* A sink takes a set, then each output and its      \
+                             padding. The first output gets the index plus                                                           \
+                             `a`, and each other has a region. */              \
+      OP(Sink) OP(Sort) OP(Append) OP(Store) OP(Write) OP(Note) OP(When)       \
+          OP(Choose) OP(Loop)
+
+enum class Op {
+#define TOPK_FUZZ_ENUMERATOR(name) name,
+  TOPK_FUZZ_OPS(TOPK_FUZZ_ENUMERATOR)
+#undef TOPK_FUZZ_ENUMERATOR
+};
+inline constexpr int kOps = static_cast<int>(Op::Loop) + 1;
+
+const char *nameOf(Op op);
+
+constexpr bool isAmong(Op op, Op first, Op last) {
+  return first <= op && op <= last;
+}
+
+struct Value {
+  int id = 0;
+  Type type;
+};
+using Values = std::vector<Value>;
+
+struct Node;
+
+struct Block {
+  Values arguments;
+  std::vector<Node> nodes;
+  Values yields;
+};
+
+struct Node {
+  Op op;
+  Values operands;
+  Values results;
+  std::vector<Block> regions;
+  int64_t a = 0, b = 0;
+};
+
+struct Program {
+  Block body;
+  /// Every value's id is lower.
+  int values = 0;
+};
+
+/// The type to which the language widens some operands of one kind.
+Type commonType(const Values &operands);
+
+/// Visits each block before those within it.
+void forEachBlock(Block &block, const std::function<void(Block &)> &visit);
+
+/// Removes the nodes on which no output depends.
+void removeDeadNodes(Program &program);
+
+std::ostream &operator<<(std::ostream &stream, const Program &program);
+
+} // namespace topk::fuzz
+
+#endif // TOPK_TEST_COMPILERFUZZER_PROGRAM_H

@@ -1,0 +1,249 @@
+// Makes the language's calls for each node. Types are known only at run time
+// here, so most are the untyped calls behind the language's templates.
+
+#include "Record.h"
+
+#include "topk/Reference/Elements.h"
+
+using namespace topk;
+using namespace topk::fuzz;
+namespace detail = dsl::detail;
+using detail::Handle;
+using detail::Handles;
+using dsl::Here;
+
+namespace {
+class Recorder {
+public:
+  Recorder(const Program &program, bool plantFault)
+      : handles(program.values), plantFault(plantFault) {}
+
+  Handles run(const Block &block, const Handles &arguments = {}) {
+    bind(block.arguments, arguments);
+    for (const Node &node : block.nodes)
+      bind(node.results, isAmong(node.op, Op::Input, Op::Rank)
+                             ? Handles{recordScalar(node)}
+                             : recordRowOp(node));
+    return lookUp(block.yields);
+  }
+
+private:
+  Handle recordScalar(const Node &node);
+  Handles recordRowOp(const Node &node);
+  Handle recordSink(const Node &node);
+
+  void bind(const Values &values, const Handles &to) {
+    for (size_t i = 0; i < values.size(); ++i)
+      handles[values[i].id] = to[i];
+  }
+  Handles lookUp(const Values &values) const {
+    Handles found;
+    for (Value value : values)
+      found.push_back(handles[value.id]);
+    return found;
+  }
+  /// Gives a node's operands by number, with the caller's line.
+  auto operandsOf(const Node &node) const {
+    return [&](size_t i, Here here = Here::current()) {
+      Value value = node.operands[i];
+      return detail::Input{handles[value.id], value.type.kind, here};
+    };
+  }
+  detail::EntryFunction function(const Block &region,
+                                 Here here = Here::current()) {
+    return [=, this, &region](Handle score, Handle index) {
+      return detail::Input{run(region, {score, index})[0],
+                           region.yields[0].type.kind, here};
+    };
+  }
+
+  Handles handles;
+  bool plantFault;
+};
+} // namespace
+
+/// The member of one of the language's enums that `op` stands for.
+template <typename Enum>
+static Enum translate(Op op, Op first) {
+  return static_cast<Enum>(static_cast<int>(op) - static_cast<int>(first));
+}
+
+static Ties tiesOf(const Node &node) { return node.a ? Ties::High : Ties::Low; }
+
+static Handle convert(const detail::Input &input, Type type) {
+  return type.isFloat() ? detail::convert(input, type.element())
+                        : detail::resize(input, type.bits);
+}
+
+/// The language leaves a NaN's bits open, so they give 0 here.
+static Handle bitsOfNumber(dsl::Float x) {
+  // NOLINTNEXTLINE(misc-redundant-expression): it is the test for NaN.
+  return select(x == x, dsl::bitsOf(x), 0).handle();
+}
+
+/// Leaves out what does not beat the estimate, if enough entries do.
+static Handle bestByEstimate(dsl::Set<dsl::Float> set, dsl::Int n,
+                             const Node &node) {
+  using namespace dsl;
+  auto [threshold, low, high] = estimate(set, n);
+  Float bar = std::array{threshold, low, high}[node.b];
+  Bool tooFew =
+      count(set.filter([&](Entry<Float> e) { return e.score > bar; })) < n;
+  Set<Float> candidates = compact(
+      set.filter([&](Entry<Float> e) { return tooFew || e.score > bar; }));
+  auto keyOf = [](Entry<Float> e) { return ~key(e.score, NanOrder::Low); };
+  return best(candidates, n, keyOf, tiesOf(node)).handle();
+}
+
+Handle Recorder::recordScalar(const Node &node) {
+  auto in = operandsOf(node);
+  Handles x = lookUp(node.operands);
+  Type type = node.results[0].type;
+  Here here = Here::current();
+  switch (node.op) {
+  case Op::Input:
+  case Op::Output:
+  case Op::Trace:
+    return detail::matrixArgument(type.kind, type.element(), node.a, here);
+  case Op::Argument:
+    return detail::scalarArgument(type.kind, type.element(), here);
+  case Op::Constant:
+    if (type.isFloat())
+      return convert(
+          {reference::decodeScore(type.element(), node.a), type.kind, here},
+          type);
+    return convert({node.a, type.kind, here}, type);
+  case Op::Row:
+    return detail::row(here);
+  case Op::Rows:
+    return detail::rows(x[0], here);
+  case Op::Columns:
+    return detail::columns(x[0], here);
+  case Op::Gather:
+    return detail::gather(x[0], in(1), in(2), in(3));
+  case Op::ToBits:
+    return bitsOfNumber(dsl::Float(x[0]));
+  case Op::Select:
+    return detail::select(in(0), in(1), in(2));
+  case Op::Fma:
+    return detail::fma(in(0), in(1), in(2));
+  case Op::Convert:
+    return convert(in(0), type);
+  case Op::Reinterpret:
+    return x[0];
+  case Op::ToInt:
+    return detail::truncate(in(0), node.a, node.b);
+  case Op::Key:
+    return detail::key(in(0), node.a ? NanOrder::High : NanOrder::Low);
+  case Op::Rank:
+    return detail::rank(in(0), in(1), tiesOf(node));
+  default:
+    break;
+  }
+  if (isAmong(node.op, Op::Negate, Op::FromBits))
+    return detail::unary(translate<detail::Unary>(node.op, Op::Negate), in(0));
+  if (isAmong(node.op, Op::Eq, Op::Ge))
+    return detail::compare(translate<detail::Comparison>(node.op, Op::Eq),
+                           in(0), in(1));
+  Handle result =
+      detail::binary(translate<detail::Binary>(node.op, Op::Add), in(0), in(1));
+  // Of two zeros, `min` and `max` may give either. Adding 0 makes both +0.
+  if (type.isFloat() && isAmong(node.op, Op::Min, Op::Max))
+    return (dsl::Float(result) + 0).handle();
+  return result;
+}
+
+Handle Recorder::recordSink(const Node &node) {
+  auto in = operandsOf(node);
+  Handles x = lookUp(node.operands);
+  auto label = [&](Handle, Handle index) {
+    Type type = node.operands[1].type;
+    dsl::Int::Arg shifted = dsl::Int(index) + node.a;
+    return detail::Input{convert(shifted, type), type.kind, shifted.here};
+  };
+  std::vector<detail::Output> outputs{{x[1], in(2), label}};
+  for (size_t i = 0; i < node.regions.size(); ++i)
+    outputs.push_back({x[2 * i + 3], in(2 * i + 4), function(node.regions[i])});
+  return detail::sink(x[0], outputs, Here::current());
+}
+
+Handles Recorder::recordRowOp(const Node &node) {
+  auto in = operandsOf(node);
+  Handles x = lookUp(node.operands);
+  auto list = [](std::array<Handle, 3> three) {
+    return Handles(three.begin(), three.end());
+  };
+  auto reduce = [&](detail::Binary op) {
+    return detail::reduce(op, node.results[0].type.kind, x[0], Here::current());
+  };
+  const std::vector<Block> &regions = node.regions;
+  switch (node.op) {
+  case Op::Load:
+    return list(detail::load(x[0], in(1), in(2), in(3)));
+  case Op::Slice:
+    return {detail::slice(x[0], in(1), in(2))};
+  case Op::Map:
+    return {detail::map(x[0], function(regions[0]), Here::current())};
+  case Op::Filter:
+    return {detail::filter(x[0], function(regions[0]), Here::current())};
+  case Op::First:
+    return {detail::first(x[0], in(1), tiesOf(node))};
+  case Op::Best:
+    return {detail::best(x[0], in(1), function(regions[0]), tiesOf(node))};
+  case Op::BestByEstimate:
+    return {bestByEstimate(dsl::Set<dsl::Float>(x[0]), dsl::Int(x[1]), node)};
+  case Op::Compact:
+  case Op::CompactFew:
+    return {detail::compact(x[0], node.a, Here::current())};
+  case Op::Histogram:
+  case Op::WeightedHistogram:
+    return {detail::histogram(
+        x[0], node.a, function(regions[0]),
+        regions.size() > 1 ? function(regions[1]) : nullptr, Here::current())};
+  case Op::Scan:
+    return {detail::scan(x[0], Here::current())};
+  case Op::Search:
+    return list(detail::search(x[0], in(1)));
+  case Op::Count:
+    return {(count(dsl::Set<dsl::Int>(x[0])) + int{plantFault}).handle()};
+  case Op::Sum:
+    return {reduce(detail::Binary::Add)};
+  case Op::Minimum:
+    return {reduce(detail::Binary::Min)};
+  case Op::Maximum:
+    return {reduce(detail::Binary::Max)};
+  case Op::Sink:
+    return {recordSink(node)};
+  case Op::Sort:
+    detail::sort(x[0], x[1], function(regions[0]), tiesOf(node),
+                 Here::current());
+    return {};
+  case Op::Append:
+    detail::append(x[0], x[1], Here::current());
+    return {};
+  case Op::Store:
+    detail::store(x[0], x[1], Here::current());
+    return {};
+  case Op::Write:
+    detail::write(x[0], in(1), in(2));
+    return {};
+  case Op::Note:
+    detail::note(x[0], node.a, Here::current());
+    return {};
+  case Op::Loop:
+    return detail::loop(
+        x, [&](const Handles &state) { return run(regions[0], state)[0]; },
+        [&](const Handles &state) { return run(regions[1], state); },
+        Here::current());
+  default:
+    return detail::branch(
+        in(0), [&] { return run(regions[0]); },
+        [&] { return run(regions[1]); });
+  }
+}
+
+dsl::Program fuzz::record(const Program &program, bool plantFault) {
+  return {"fuzzed", [&program, plantFault] {
+            Recorder(program, plantFault).run(program.body);
+          }};
+}
