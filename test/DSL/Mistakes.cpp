@@ -1,0 +1,221 @@
+// Every mistake in a program is reported with the author's file and line.
+
+#include "Support/Errors.h"
+#include "topk/Compiler/Compiler.h"
+#include "topk/DSL/DSL.h"
+
+#include <optional>
+
+using namespace topk;
+using namespace topk::dsl;
+using enum ElementType;
+
+namespace {
+/// Some values, none of which is made on the line of a mistake.
+struct Kit {
+  Matrix<Float> input{F32}, floatOutput{F32};
+  Matrix<Int> output{I32};
+  Trace trace;
+  Int n = argument<Int>(I32), wide = argument<Int>(I64);
+  Float x = argument<Float>(F32);
+  UInt huge = resize(asUInt(n), 128);
+  Bool test = n > 0;
+  Set<Float> set = input.load(row()).entries;
+  Set<Float> halves =
+      set.map([](Entry<Float> e) { return toFloat(e.score, F16); });
+  Set<Int> indices = set.map(indexOf);
+  Histogram bins = histogram(set, 8, indexOf);
+  Sums sums = scan(bins);
+  Sink<Float> sink{set, {{output, indexOf, -1}}};
+
+  static Int indexOf(Entry<Float> e) { return e.index; }
+  static UInt keyOf(Entry<Float> e) { return asUInt(e.index); }
+
+  void inEntryFunction(const std::function<void()> &body) const {
+    set.filter([&](Entry<Float>) {
+      body();
+      return test;
+    });
+  }
+};
+} // namespace
+
+static std::string lineOf(Here here) {
+  return std::string(here.file_name()) + ":" + std::to_string(here.line()) +
+         ":";
+}
+
+static void expectError(const std::function<void()> &action,
+                        const std::string &text, Here here = Here::current()) {
+  SCOPED_TRACE(lineOf(here));
+  EXPECT_THAT(action, test::failsWith(ErrorKind::Compilation, text));
+  EXPECT_THAT(action,
+              testing::ThrowsMessage<Error>(testing::StartsWith(lineOf(here))));
+}
+
+static void compileWithKit(const std::function<void(const Kit &)> &body) {
+  compile({"test", [&] { body(Kit()); }}, {.stage = Stage::Topk});
+}
+
+// All of a macro's arguments count as being on one line.
+#define EXPECT_MISTAKE(text, ...)                                              \
+  expectError([&] { compileWithKit([&](const Kit &k) { __VA_ARGS__; }); }, text)
+
+TEST(Mistakes, TheKitHasNone) {
+  EXPECT_NO_THROW(compileWithKit([](const Kit &k) { k.sink.append(k.set); }));
+}
+
+TEST(Mistakes, InArguments) {
+  EXPECT_MISTAKE("a 32-bit float must be declared with Float",
+                 Matrix<Int>{F32});
+  EXPECT_MISTAKE("a bfloat16 must be declared with Float", Matrix<UInt>{BF16});
+  EXPECT_MISTAKE("a 64-bit integer must be declared with Int or UInt",
+                 argument<Float>(I64));
+  EXPECT_MISTAKE("must be declared with Int or UInt", argument<Bool>(I32));
+  EXPECT_MISTAKE("a scalar argument has 32 or 64 bits", argument<Float>(F16));
+}
+
+TEST(Mistakes, InLiterals) {
+  EXPECT_MISTAKE("2147483648 does not fit a 32-bit integer", k.n + 2147483648);
+  EXPECT_MISTAKE("-1 does not fit a 32-bit integer", asUInt(k.n) + -1);
+  EXPECT_MISTAKE("65536 does not fit a 16-bit integer", resize(65536, 16));
+  EXPECT_MISTAKE("2 does not fit a 1-bit integer", k.test && 2);
+}
+
+TEST(Mistakes, InConversions) {
+  EXPECT_MISTAKE("expected a 32-bit integer, but this is a 64-bit integer",
+                 k.set.slice(0, k.wide));
+  EXPECT_MISTAKE("expected a 32-bit float, but this is a 64-bit float",
+                 k.floatOutput.write(0, toFloat(k.x, F64)));
+  EXPECT_MISTAKE("expected a bfloat16, but this is a 16-bit float",
+                 Matrix<Float>(BF16).write(0, toFloat(k.x, F16)));
+  EXPECT_MISTAKE("use toInt", toFloat(k.x, I32));
+  EXPECT_MISTAKE("128 bits cannot be converted to a float", toFloat(k.huge));
+  EXPECT_MISTAKE("16, 32, 64 or 128 bits, not 8", resize(k.huge, 8));
+  EXPECT_MISTAKE("a float cannot be made from a 128-bit integer",
+                 floatFromBits(k.huge));
+  EXPECT_MISTAKE("the range from 2 to 1 is empty", toInt(k.x, 2, 1));
+}
+
+TEST(Mistakes, InKeys) {
+  const char *text = "a key has at most 64 bits";
+  EXPECT_MISTAKE(text, rank(k.huge, k.n, Ties::Low));
+  EXPECT_MISTAKE(text, best(k.set, 1, [&](auto) { return k.huge; }));
+  EXPECT_MISTAKE(text, k.sink.sortBy([&](auto) { return k.huge; }));
+}
+
+TEST(Mistakes, InSets) {
+  EXPECT_MISTAKE("cannot be expected to hold -1 entries", compact(k.set, -1));
+  EXPECT_MISTAKE("floats cannot be reduced", sum(k.set));
+  EXPECT_MISTAKE("1 to 1024 bins, not 0", histogram(k.set, 0, Kit::indexOf));
+  EXPECT_MISTAKE("1 to 1024 bins, not 1025",
+                 histogram(k.set, 1025, Kit::indexOf));
+  EXPECT_MISTAKE(
+      "expected a 64-bit integer, but this is a 128-bit integer",
+      histogram(k.set, 1, Kit::indexOf, [&](auto) { return asInt(k.huge); }));
+  EXPECT_MISTAKE("expected a 32-bit integer", search(k.sums, k.wide));
+}
+
+TEST(Mistakes, InOutputs) {
+  EXPECT_MISTAKE("is a 16-bit float, but the matrix takes a 32-bit float",
+                 k.floatOutput.store(k.halves));
+  EXPECT_MISTAKE("is a 16-bit float, but the sink takes a 32-bit float",
+                 k.sink.append(k.halves));
+  EXPECT_MISTAKE("a sink needs an output", Sink<Float>(k.set, {}));
+  EXPECT_MISTAKE(
+      "a sink cannot be declared in a branch or a loop",
+      when(k.test, [&] { Sink<Float>(k.set, {{k.output, Kit::indexOf, 0}}); }));
+  EXPECT_MISTAKE("a sink's order cannot be declared in a branch or a loop",
+                 when(k.test, [&] { k.sink.sortBy(Kit::keyOf); }));
+}
+
+TEST(Mistakes, InControlFlow) {
+  EXPECT_MISTAKE(
+      "one branch gives a 32-bit integer, but the other gives a 64-bit",
+      choose(k.test, [&] { return k.n; }, [&] { return k.wide; }));
+  EXPECT_MISTAKE(
+      "the loop starts with a 32-bit integer, but its body gives a 64-bit",
+      loop(
+          std::tuple(k.n), [&](Int) { return k.test; },
+          [&](Int) { return std::tuple(k.wide); }));
+}
+
+TEST(Mistakes, AValueOutlivesItsScope) {
+  const char *text = "used outside the branch, loop or function of an entry";
+  std::optional<Int> kept;
+  EXPECT_MISTAKE(text, when(k.test, [&] { kept = row(); }), *kept + 1);
+  EXPECT_MISTAKE(text, k.inEntryFunction([&] { kept = row(); }), *kept + 1);
+  EXPECT_MISTAKE(text, when(k.test, [&] { kept = row(); }, [&] { *kept + 1; }));
+  EXPECT_MISTAKE("this value belongs to another program", *kept + 1);
+}
+
+#define EXPECT_FOR_ROW(what, ...)                                              \
+  EXPECT_MISTAKE(what " concerns the whole row",                               \
+                 k.inEntryFunction([&] { __VA_ARGS__; }))
+
+TEST(Mistakes, AFunctionOfAnEntryActsOnTheRow) {
+  EXPECT_FOR_ROW("a load", k.input.load(0));
+  EXPECT_FOR_ROW("a map", k.set.map(Kit::indexOf));
+  EXPECT_FOR_ROW("a filter", k.set.filter([&](auto) { return k.test; }));
+  EXPECT_FOR_ROW("a slice", k.set.slice(0, 1));
+  EXPECT_FOR_ROW("compact", compact(k.set));
+  EXPECT_FOR_ROW("first", first(k.set, 1));
+  EXPECT_FOR_ROW("best", best(k.set, 1, Kit::keyOf));
+  EXPECT_FOR_ROW("count", count(k.set));
+  EXPECT_FOR_ROW("a reduction", maximum(k.indices));
+  EXPECT_FOR_ROW("an estimate", estimate(k.set, 1));
+  EXPECT_FOR_ROW("a histogram", histogram(k.set, 1, Kit::indexOf));
+  EXPECT_FOR_ROW("a scan", scan(k.bins));
+  EXPECT_FOR_ROW("a search", search(k.sums, 1));
+  EXPECT_FOR_ROW("a store", k.floatOutput.store(k.set));
+  EXPECT_FOR_ROW("a write", k.floatOutput.write(0, 0));
+  EXPECT_FOR_ROW("a note", k.trace.note(1));
+  EXPECT_FOR_ROW("a sink", Sink<Float>(k.set, {}));
+  EXPECT_FOR_ROW("a sink's order", k.sink.sortBy(Kit::keyOf));
+  EXPECT_FOR_ROW("an append", k.sink.append(k.set));
+  EXPECT_FOR_ROW("a branch (unlike a select)", when(k.test, [] {}));
+  EXPECT_FOR_ROW(
+      "a loop",
+      loop(std::tuple(), [&] { return k.test; }, [] { return std::tuple(); }));
+}
+
+TEST(Mistakes, ThatTheVerifierFinds) {
+  EXPECT_MISTAKE("a matrix that has another role", k.input.write(0, 0));
+  EXPECT_MISTAKE("names a second trace", k.trace.note(1), Trace().note(1));
+  EXPECT_MISTAKE("come before any append", k.sink.append(k.set),
+                 k.sink.sortBy(Kit::keyOf));
+  EXPECT_MISTAKE("is not a subset", k.sink.sortBy(Kit::keyOf),
+                 k.sink.append(k.input.load(0).entries));
+  EXPECT_MISTAKE(
+      "whose first output holds integers",
+      Sink<Float>(k.set, {{k.floatOutput, [](auto e) { return e.score; }, 0}})
+          .sortBy(Kit::keyOf));
+}
+
+TEST(Mistakes, InTheProgramAsAWhole) {
+  expectError([] { row(); }, "only while a program is compiled");
+  expectError([] { compile({"test"}, {}); }, "the program has no body");
+  expectError([] { compile({"a b", [] {}}, {}); }, "name must be a letter");
+}
+
+TEST(Mistakes, TooMuchSharedMemoryNamesTheLargestArray) {
+  Here largest;
+  Program program{"test", [&] {
+                    Kit k;
+                    largest = Here::current(), k.sink.append(compact(k.set));
+                  }};
+  auto compileFor = [&](int bytes) {
+    return compile(program, {.target = {.sharedBytes = bytes},
+                             .schedule = {.capacity = 4096},
+                             .stage = Stage::Simt});
+  };
+  int needed = compileFor(Target().sharedBytes).sharedBytes;
+  EXPECT_EQ(compileFor(needed).sharedBytes, needed);
+  auto fallShort = [&] { compileFor(needed - 1); };
+  expectError(fallShort,
+              "needs " + std::to_string(needed) +
+                  " bytes of shared memory, but the target has " +
+                  std::to_string(needed - 1),
+              program.here);
+  expectError(fallShort, "\n" + lineOf(largest), program.here);
+}
