@@ -36,16 +36,16 @@ static int capacityClass(int64_t entries, int least, int most) {
 /// The size that a row's largest compacted set rarely exceeds.
 static int chooseCapacity(const Choice &choice, const Shape &shape, int most) {
   if (choice.method == Rank)
-    return capacityClass(int64_t{2} * shape.k, 64, std::min(most, 128));
+    return std::min(most, choice.threads == 32 ? 64 : 128);
   if (choice.method == Histogram)
-    return capacityClass(shape.columns / 32, 256, std::min(most, 1024));
+    return std::min(most, std::max(choice.threads, 256));
   // The samples that beat the guess follow a Poisson law, so their spread adds
   // most where they are few.
   double perSample = static_cast<double>(shape.columns) / choice.threads;
   double likely =
       shape.k + 10 * std::sqrt(shape.k * perSample) + 16 * perSample;
   return capacityClass(
-      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), 2048,
+      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), 4096,
       most);
 }
 
@@ -69,10 +69,15 @@ Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
 
   int entryBytes =
       byteSize(options.scoreType) + static_cast<int>(sizeof(int32_t));
-  int entries = (limits.target.sharedBytes - kSmallBufferBytes) /
-                (entryBytes * schedule.rowsPerBlock);
-  schedule.sortCapacity =
-      options.order == Order::Any ? 0 : capacityClass(shape.k, 64, entries / 3);
+  // Sorting also takes a rank, a slot and a count for each entry.
+  int sortBytes =
+      entryBytes + (options.scoreType == ElementType::F64 ? 24 : 16);
+  int room =
+      (limits.target.sharedBytes - kSmallBufferBytes) / schedule.rowsPerBlock;
+  schedule.sortCapacity = options.order == Order::Any
+                              ? 0
+                              : capacityClass(shape.k, 64, room / sortBytes);
+  int entries = room / entryBytes;
   schedule.capacity =
       chooseCapacity(choice, shape, entries - schedule.sortCapacity);
   return plan;

@@ -57,6 +57,12 @@ Handle dsl::detail::convert(const Input &value, ElementType type) {
   return r.handle(r.convert(value, r.getType(type)));
 }
 
+Handle dsl::detail::toFloat(const Input &value, ElementType type) {
+  if (value.kind != Kind::Float && !isFloat(type))
+    Recorder::at(value.here).fail("toFloat needs the type of a float");
+  return convert(value, type);
+}
+
 Handle dsl::detail::resize(const Input &value, int width) {
   Recorder &r = Recorder::at(value.here);
   if (!llvm::is_contained({16, 32, 64, 128}, width))

@@ -66,8 +66,8 @@ static void refine(const Selection &s) {
   };
   auto [low, bits, need, left] = loop(
       std::tuple(zero, zero.like(keyBits), s.k, count(all)),
-      [&](UInt, UInt bits, Int, Int left) {
-        return bits > 0 && left / 2 > max(s.k, kBins);
+      [&](UInt, UInt bits, Int need, Int left) {
+        return bits > 0 && (s.k - need + left) / 2 > max(s.k, 2 * kBins);
       },
       [&](UInt low, UInt bits, Int need, Int) {
         UInt rest = max(bits, kDigitBits) - kDigitBits;
@@ -80,8 +80,11 @@ static void refine(const Selection &s) {
                           inside);
       });
   s.note(SelectPath::MissedGuess);
-  s.accept(all.filter([&](Score e) { return s.key(e) < low; }));
-  s.finish(s.best(compact(within(low, bits)), need));
+  UInt high = low + ~(~zero << bits);
+  Scores close = compact(all.filter([&](Score e) { return s.key(e) <= high; }));
+  s.accept(close.filter([&](Score e) { return s.key(e) < low; }));
+  s.finish(
+      s.best(close.filter([&](Score e) { return s.key(e) >= low; }), need));
 }
 
 /// The first `need` entries whose merit is `bar`. A plateau shows itself soon,

@@ -1,33 +1,46 @@
-"""Checks the loop that makes the one pass, in the PTX on standard input."""
+"""Checks the loops that filter a row at full speed, in the PTX on standard input."""
 
 import re
 import sys
 
-WIDE_LOAD = re.compile(r"ld\.global\.(v4\.[bu]32|v2\.[bu]64)")
+lines = [line.strip() for line in sys.stdin]
+labels = {line[:-1]: i for i, line in enumerate(lines) if line.endswith(":")}
 
 
-def outer_loops(ptx):
-    """The text of each outermost loop, from the comments on its blocks."""
-    loops, parents = {}, {}
-    for block in re.split(r"^(?=\$L__BB|// %bb\.)", ptx, flags=re.MULTILINE):
-        label = re.match(r"\$L__(BB\w+):", block)
-        if "Loop Header" in block:
-            parent = re.search(r"Parent Loop (BB\w+) Depth=1", block)
-            parents[label[1]] = parent[1] if parent else label[1]
-            loops.setdefault(label[1], []).append(block)
-        elif header := re.search(r"in Loop: Header=(BB\w+)", block):
-            loops.setdefault(header[1], []).append(block)
-    merged = {}
-    for header, blocks in loops.items():
-        merged[parents[header]] = merged.get(parents[header], "") + "".join(blocks)
-    return merged.values()
+def successors(i):
+    if branch := re.search(r"\bbra(?:\.uni)?\s+(\S+);", lines[i]):
+        yield labels[branch[1]]
+    if not lines[i].startswith(("bra", "ret")) and i + 1 < len(lines):
+        yield i + 1
 
 
-hot = [
-    text for text in outer_loops(sys.stdin.read()) if len(WIDE_LOAD.findall(text)) > 1
-]
-assert len(hot) == 1, f"{len(hot)} loops have several 16-byte loads"
-assert len(WIDE_LOAD.findall(hot[0])) == hot[0].count("ld.global"), "a narrow load"
-assert not re.search(r"\bbar(rier)?\.", hot[0]), "a barrier"
-assert ".local" not in hot[0], "local memory"
-assert hot[0].count("atom.") == 1, "more than one atomic operation for a batch"
+edges = [(i, j) for i in range(len(lines)) for j in successors(i)]
+
+
+def reachable(start, edges):
+    following = {}
+    for i, j in edges:
+        following.setdefault(i, []).append(j)
+    seen, pending = set(), [start]
+    while pending:
+        fresh = set(following.get(pending.pop(), [])) - seen
+        seen |= fresh
+        pending += fresh
+    return seen
+
+
+def loop_around(i):
+    return frozenset(reachable(i, edges) & reachable(i, [edge[::-1] for edge in edges]))
+
+
+wide = {
+    i for i, line in enumerate(lines) if re.search(r"ld\.global\.v(4.b32|2.b64)", line)
+}
+hot = [loop for loop in set(map(loop_around, wide)) if len(loop & wide) == 4]
+assert hot, "no loop has four 16-byte loads"
+for loop in hot:
+    text = "\n".join(lines[i] for i in loop)
+    assert text.count("ld.global") == len(loop & wide), "a narrow load"
+    assert not re.search(r"\bbar(rier)?\.", text), "a barrier"
+    assert ".local" not in text, "local memory"
+    assert text.count("atom.") == 1, "more than one atomic operation for a batch"

@@ -1,6 +1,7 @@
 // The planner's plans fit every device, whatever the shape.
 
 #include "Planner.h"
+#include "Companions.h"
 
 #include <gtest/gtest.h>
 
@@ -70,6 +71,25 @@ TEST(Planner, PlansFitTheDevice) {
               << shape.rows << " x " << shape.columns << ", k = " << shape.k
               << ", " << byteSize(type) << "-byte scores, sm_"
               << limits.target.sm << " with " << limits.target.sharedBytes;
+}
+
+TEST(Planner, TheLargestPlansCompile) {
+  for (const DeviceLimits &limits : {typicalLimits(*findArchitecture(80)),
+                                     typicalLimits(*findArchitecture(90)),
+                                     typicalLimits(*findArchitecture(120)),
+                                     DeviceLimits{{80, 48 * 1024}, 14, 1}})
+    for (ElementType type :
+         {ElementType::BF16, ElementType::F32, ElementType::F64})
+      for (Shape shape : {Shape{1, 1 << 24, 100000}, Shape{kMost, 128, 8}}) {
+        SelectOptions options{
+            .scoreType = type, .order = Order::Value, .kthScore = true};
+        Plan plan = planSelect(options, shape, limits);
+        options.method = plan.method;
+        EXPECT_NO_THROW(
+            compileSelect(options, {limits.target, plan.schedule, Stage::Simt}))
+            << byteSize(type) << "-byte scores in "
+            << limits.target.sharedBytes;
+      }
 }
 
 TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {

@@ -26,7 +26,8 @@ std::tuple<Ts...> unpack(const Handles &handles) {
 
 } // namespace detail
 
-/// Put the likelier case first: the compiler prepares for it early.
+/// Put the likelier case first: the compiler prepares for it early. A test of
+/// the form `!x` counts as `x` with the cases swapped.
 inline void when(Bool::Arg test, const std::function<void()> &then,
                  const std::function<void()> &otherwise = {}) {
   auto withoutResults = [](const std::function<void()> &body) {

@@ -44,6 +44,7 @@ enum class Unary { Negate, Not, Abs, ToBits, FromBits };
 TOPK_EXPORT int width(Handle value, Here here);
 TOPK_EXPORT Handle constantLike(Handle like, const Input &literal);
 TOPK_EXPORT Handle convert(const Input &value, ElementType type);
+TOPK_EXPORT Handle toFloat(const Input &value, ElementType type);
 TOPK_EXPORT Handle resize(const Input &value, int width);
 TOPK_EXPORT Handle unary(Unary op, const Input &a);
 TOPK_EXPORT Handle binary(Binary op, const Input &a, const Input &b);

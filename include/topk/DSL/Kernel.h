@@ -94,7 +94,8 @@ private:
 };
 
 /// A list of entries that fills the row of some outputs. It is as long as the
-/// first is wide; it drops what comes later, and pads what remains.
+/// first is wide; it drops what comes later, and pads what remains. If only
+/// some of one append fit, which ones is unspecified.
 template <typename T>
 class Sink {
 public:

@@ -69,7 +69,8 @@ public:
   TOPK_DSL_UNARY(abs, Abs, kFloat)
 #undef TOPK_DSL_UNARY
 
-  // `&&` and `||` evaluate both sides. `min` and `max` ignore one NaN.
+  // `&&` and `||` evaluate both sides. `min` and `max` ignore one quiet NaN;
+  // which of two zeros they give, or what for a signalling NaN, may vary.
 #define TOPK_DSL_BINARY(function, op, allowed)                                 \
   friend Scalar function(Arg a, Arg b)                                         \
     requires(allowed)                                                          \
@@ -127,7 +128,7 @@ inline Float float32(Float::Arg value) {
 template <detail::Kind K>
 Float toFloat(Scalar<K> value, ElementType type = ElementType::F32,
               Here here = Here::current()) {
-  return Float(detail::convert({value.handle(), K, here}, type));
+  return Float(detail::toFloat({value.handle(), K, here}, type));
 }
 
 /// Clamps to [low, high], and rounds toward zero. NaN gives `low`.

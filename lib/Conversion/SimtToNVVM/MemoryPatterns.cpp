@@ -22,8 +22,7 @@ static Type getPointerType(MLIRContext *context, Space space) {
 }
 
 static Type getStorageType(Type type) {
-  return type.isF16() || type.isBF16() ? IntegerType::get(type.getContext(), 16)
-                                       : type;
+  return ir::isHalf(type) ? IntegerType::get(type.getContext(), 16) : type;
 }
 
 void simt::addTypeConversions(LLVMTypeConverter &converter) {

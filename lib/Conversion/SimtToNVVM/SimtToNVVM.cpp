@@ -108,8 +108,8 @@ struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
 
   LogicalResult matchAndRewrite(OpT op, typename OpT::Adaptor in,
                                 Rewriter &b) const override {
-    auto isHalf = [](Type type) { return type.isF16() || type.isBF16(); };
-    if (llvm::none_of(op->getOperandTypes(), isHalf) && !isHalf(op.getType()))
+    if (llvm::none_of(op->getOperandTypes(), ir::isHalf) &&
+        !ir::isHalf(op.getType()))
       return failure();
     b.replaceOp(op, lower(op, in, b));
     return success();

@@ -1,6 +1,5 @@
 #include "Buffer.h"
 
-#include "topk/Dialect/Topk/IR/Limits.h"
 #include "topk/Support/Target.h"
 
 using namespace mlir;

@@ -67,10 +67,16 @@ Consumer Sink::append(Value set) {
             },
             [=] { advance(span.end - span.begin); }};
   }
-  Array counter = Array::zeros(e, 1, e.getI32Type()).in(Team(e).leader());
-  return {
-      [=, this](Entry entry) { put(first + counter.add(0, e.i32(1)), entry); },
-      [=] { advance(counter[0]); }};
+  Array counter = Array::zeros(e, 1, e.getI32Type());
+  auto visit = [=, this](Entry entry) {
+    put(first + counter.in(Team(e).leader()).add(0, e.i32(1)), entry);
+  };
+  auto finish = [=, this] {
+    Team team(e);
+    advance(team.isCluster() ? team.combineBlocks(ir::Combiner::Add, counter)
+                             : counter[0]);
+  };
+  return {visit, finish};
 }
 
 void Sink::appendLowest(const Buffer &buffer, Expr n,

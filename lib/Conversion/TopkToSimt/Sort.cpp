@@ -1,7 +1,6 @@
 #include "Sort.h"
 
 #include "Histogram.h"
-#include "topk/Dialect/Topk/IR/Limits.h"
 
 using namespace mlir;
 using namespace topk;

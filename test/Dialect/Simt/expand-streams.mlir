@@ -13,6 +13,7 @@
 // CHECK-NOT: simt.atomic_add
 // CHECK: simt.store exclusive
 topk.kernel @loads_start_early_and_slots_are_claimed_once_a_batch(%in: !topk.matrix<f32>, %n: i32, %end: i32, %bar: f32) {
+  %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %array = simt.alloc : !simt.array<64 x i32>
   %counter = simt.alloc : !simt.array<1 x i32>
@@ -22,7 +23,7 @@ topk.kernel @loads_start_early_and_slots_are_claimed_once_a_batch(%in: !topk.mat
     %0 = arith.cmpf ogt, %x, %bar : f32
     simt.yield %0 : i1
   } do (%x: f32, %i: i32) {
-    %slot = simt.atomic_add %one, %counter[%n] : !simt.array<1 x i32>
+    %slot = simt.atomic_add %one, %counter[%zero] : !simt.array<1 x i32>
     simt.store exclusive %i, %array[%slot] : !simt.array<64 x i32>
     simt.yield
   }

@@ -48,3 +48,28 @@ topk.kernel @the_fallback_stops_at_a_resident_ancestor(%in: !topk.matrix<i32>, %
     simt.yield
   }
 }
+
+// CHECK-LABEL: @only_claims_leave_their_guards
+// CHECK: simt.shuffle
+// CHECK: simt.atomic_add %{{.*}}, %[[ARRAY:.*]][%c0_i32
+// CHECK: scf.if
+// CHECK: scf.if
+// CHECK: simt.atomic_add %c1_i32, %[[ARRAY]][%arg1]
+topk.kernel @only_claims_leave_their_guards(%in: !topk.matrix<i32>, %n: i32) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %true = arith.constant true
+  %bins = simt.alloc : !simt.array<1 x i32>
+  %array = simt.alloc : !simt.array<2048 x i32>
+  %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
+  %set = simt.cached %window in %array, %array size %n if %true
+      : !topk.set<i32>, !simt.array<2048 x i32>, !simt.array<2048 x i32>
+  simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
+    %inside = arith.cmpi ult, %n, %one : i32
+    scf.if %inside {
+      %0 = simt.atomic_add %one, %bins[%n] : !simt.array<1 x i32>
+      %1 = simt.atomic_add %one, %bins[%zero] : !simt.array<1 x i32>
+    }
+    simt.yield
+  }
+}

@@ -12,8 +12,9 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-using ir::parseBoundRegion;
-using ir::printBoundRegion;
+// The generated code uses these.
+using ir::parseBoundRegion; // NOLINT(misc-unused-using-decls)
+using ir::printBoundRegion; // NOLINT(misc-unused-using-decls)
 
 #include "topk/Dialect/Simt/IR/SimtDialect.cpp.inc"
 #include "topk/Dialect/Simt/IR/SimtEnums.cpp.inc"

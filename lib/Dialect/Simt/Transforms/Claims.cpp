@@ -17,6 +17,7 @@ SmallVector<AtomicAddOp> simt::findClaims(Block &block, Region &body) {
       block.getOps<AtomicAddOp>(), [&](AtomicAddOp op) {
         return op.getType().isInteger(32) &&
                matchPattern(op.getValue(), m_One()) &&
+               matchPattern(op.getIndex(), m_Zero()) &&
                llvm::all_of(op->getOperands(), isFixed);
       });
 }

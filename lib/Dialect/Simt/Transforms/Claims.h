@@ -1,5 +1,6 @@
-// A *claim* takes the next slot of a list, by adding one to a fixed counter.
-// Claims that are made together can share one atomic operation.
+// A *claim* takes the next slot of a list, by adding one to element 0 of an
+// array. That element always exists, so claims can leave their guards, and
+// those that are made together can share one atomic operation.
 
 #ifndef TOPK_LIB_DIALECT_SIMT_TRANSFORMS_CLAIMS_H
 #define TOPK_LIB_DIALECT_SIMT_TRANSFORMS_CLAIMS_H

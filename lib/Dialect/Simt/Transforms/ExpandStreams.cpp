@@ -2,6 +2,7 @@
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -30,14 +31,42 @@ static Operation *findEarliestStart(StreamOp op) {
   return start;
 }
 
+/// Whether few entries are likely to pass the predicate. Off the likely path,
+/// that is assumed only where they are listed.
+static bool isSelective(StreamOp op) {
+  Region &action = op.getAction();
+  return !matchPattern(op.getPredicate().front().back().getOperand(0),
+                       m_One()) &&
+         (isHot(op->getBlock()) || !findClaims(action.front(), action).empty());
+}
+
+static int chooseDepth(StreamOp op) {
+  int loads = getSchedule(op).getLoads();
+  bool worthTheCode = isHot(op->getBlock()) || isSelective(op);
+  return worthTheCode || !op.getHeld().empty() ? loads : std::min(loads, 2);
+}
+
+/// The bound, if all that the action does is `if (claim < bound) {...}`.
+static Value findSlotBound(Region &action, ArrayRef<AtomicAddOp> claims) {
+  auto effects = llvm::filter_to_vector(
+      llvm::make_pointer_range(action.front()),
+      [](Operation *op) { return !isMemoryEffectFree(op); });
+  auto branch = effects.size() == 2 ? dyn_cast<scf::IfOp>(effects[1]) : nullptr;
+  if (claims.size() != 1 || !branch || branch.elseBlock())
+    return {};
+  auto test = branch.getCondition().getDefiningOp<arith::CmpIOp>();
+  bool bounds = test && test.getPredicate() == arith::CmpIPredicate::ult &&
+                test.getLhs().getDefiningOp() == claims[0] &&
+                test.getRhs().getParentRegion() != &action;
+  return bounds ? test.getRhs() : Value();
+}
+
 namespace {
 class StreamExpansion {
 public:
   explicit StreamExpansion(StreamOp op)
       : op(op), e(op.getLoc(), findEarliestStart(op)), team(e),
-        depth(isHot(op->getBlock()) || !op.getHeld().empty()
-                  ? team.schedule().getLoads()
-                  : 1),
+        selective(isSelective(op)), depth(chooseDepth(op)),
         vectors(op.getMatrix(), e(op.getRow()), e(op.getBegin()),
                 e(op.getEnd())),
         begin(e.i32(0)), end(vectors.count()) {
@@ -100,10 +129,6 @@ private:
   }
 
   void streamUnrolled(Expr start, ArrayRef<Expr> firstBatch) {
-    // Off the likely path, a predicate often keeps most entries.
-    bool selective =
-        isHot(op->getBlock()) &&
-        !matchPattern(op.getPredicate().front().back().getOperand(0), m_One());
     // Loading a batch ahead doubles the registers and adds moves. That pays
     // only where the other warps' loads are too few to hide the latency.
     int loadsInFlight =
@@ -160,12 +185,17 @@ private:
   void actOnHits(Expr first, ArrayRef<Expr> words, Expr hits) {
     Region &action = op.getAction();
     SmallVector<AtomicAddOp> claims = findClaims(action.front(), action);
+    Value bound = findSlotBound(action, claims);
     Exprs initial{hits};
     for (AtomicAddOp claim : claims)
       initial.push_back(claimMany(claim, popCount(hits)));
 
     e.loopWhile(
-        initial, [](const Exprs &state) { return state[0] != 0; },
+        initial,
+        [&](const Exprs &state) {
+          return bound ? (state[0] != 0) & (state[1] < e(bound))
+                       : state[0] != 0;
+        },
         [&](const Exprs &state) {
           Expr bit = e.i32(31) - leadingZeros(state[0]);
           Exprs next{state[0] ^ (e.i32(1) << bit)};
@@ -187,6 +217,7 @@ private:
   StreamOp op;
   Emitter e;
   Team team;
+  bool selective;
   /// The vectors that a thread loads at once.
   int depth;
   Vectors vectors;

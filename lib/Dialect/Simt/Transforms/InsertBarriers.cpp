@@ -122,7 +122,9 @@ struct State {
     });
   }
 
-  /// What must come before blocks exit.
+  /// What must come before blocks exit. A step stores what it reads from
+  /// another block, so its reads are over once a light barrier has ordered its
+  /// stores.
   Barrier beforeExit() const {
     if (!visited)
       return Barrier::None;
@@ -154,10 +156,6 @@ static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
     return;
   auto barrier = BarrierOp::create(
       builder, loc, kind == Barrier::Block ? Scope::Block : Scope::Cluster);
-  // An earlier round of a loop's analysis may have left a weaker one here.
-  if (auto previous = dyn_cast_or_null<BarrierOp>(barrier->getPrevNode());
-      previous && kind == Barrier::Full)
-    previous.erase();
   barrier.setLight(kind == Barrier::Light &&
                    barrier->getParentOfType<ir::KernelOp>()
                        .getTargetAttr()
@@ -174,6 +172,20 @@ static void visitStep(Operation *op, State &state) {
 }
 
 static State visit(Region &region, State state);
+
+/// Goes round a loop until the state at its head is stable, and returns that.
+/// Each round places its barriers afresh, so none is left over from a guess.
+static State visitLoop(Operation *loop, State head,
+                       function_ref<State(const State &)> round) {
+  DenseSet<Operation *> given;
+  loop->walk([&](BarrierOp barrier) { given.insert(barrier); });
+  while (head.join(round(head)))
+    loop->walk([&](BarrierOp barrier) {
+      if (!given.contains(barrier))
+        barrier.erase();
+    });
+  return head;
+}
 
 static void visitIf(scf::IfOp op, State &state) {
   std::array<State, 2> ends{visit(op.getThenRegion(), state),
@@ -199,14 +211,15 @@ static State visit(Region &region, State state) {
         .Case([&](BarrierOp op) { state.pass(op); })
         .Case([&](scf::IfOp op) { visitIf(op, state); })
         .Case([&](scf::ForOp op) {
-          while (state.join(visit(op.getRegion(), state)))
-            ;
+          state = visitLoop(op, state, [&](const State &head) {
+            return visit(op.getRegion(), head);
+          });
         })
         .Case([&](scf::WhileOp op) {
-          State head = state;
-          do
+          visitLoop(op, state, [&](const State &head) {
             state = visit(op.getBefore(), head);
-          while (head.join(visit(op.getAfter(), state)));
+            return visit(op.getAfter(), state);
+          });
         })
         .Case([&](LeaderOp op) {
           // The other blocks could not join a barrier inside, and may be done.

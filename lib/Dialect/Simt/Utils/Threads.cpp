@@ -226,6 +226,14 @@ Exprs Team::acrossBlocks(
   return results;
 }
 
+Expr Team::combineBlocks(Combiner combiner, const Array &array) const {
+  return acrossBlocks(array,
+                      identity(e, combiner, array.getType().getElementType()),
+                      [&](const Thread &, Expr theirs) -> Exprs {
+                        return {warp::reduce(combiner, theirs)};
+                      })[0];
+}
+
 Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
                         const Exprs &values) const {
   if (warps() == 1)
@@ -253,9 +261,6 @@ Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
 }
 
 Expr Team::reduce(Combiner combiner, const Variable &variable) const {
-  Type type =
-      cast<VariableType>(variable.getValue().getType()).getElementType();
-  Expr none = identity(e, combiner, type);
   Exprs ofWarp = compute([&](const Thread &) -> Exprs {
     return {warp::reduce(combiner, variable.get())};
   });
@@ -263,11 +268,9 @@ Expr Team::reduce(Combiner combiner, const Variable &variable) const {
   if (!cluster)
     return total;
 
-  Array ofBlock = Array::allocate(e, 1, type);
+  Array ofBlock = Array::allocate(e, 1, total.getType());
   step([&](const Thread &thread) {
     e.when(thread.id == 0, [&] { ofBlock.store(0, total); });
   });
-  return acrossBlocks(ofBlock, none, [&](const Thread &, Expr theirs) -> Exprs {
-    return {warp::reduce(combiner, theirs)};
-  })[0];
+  return combineBlocks(combiner, ofBlock);
 }

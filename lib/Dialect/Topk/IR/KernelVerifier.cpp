@@ -14,8 +14,6 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::ir;
 
-static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
-
 static bool isScalar(Type type) {
   return isHalf(type) || type.isF32() || type.isF64() ||
          (type.isSignlessInteger() && type.getIntOrFloatBitWidth() >= 1 &&

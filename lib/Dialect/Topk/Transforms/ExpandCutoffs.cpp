@@ -1,4 +1,3 @@
-#include "topk/Dialect/Topk/IR/Limits.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
@@ -22,6 +21,17 @@ static int getDigitBits(Operation *op) {
   int bins =
       schedule ? std::min(2 * schedule.getThreads(), kMaxBins) : kMaxBins;
   return static_cast<int>(llvm::Log2_32(bins));
+}
+
+/// Whether a compacted set can be ranked directly whenever it fits.
+static bool hasSmallBuffer(Value set) {
+  auto compact = set.getDefiningOp<CompactOp>();
+  if (!compact)
+    return false;
+  ScheduleAttr schedule =
+      compact->getParentOfType<KernelOp>().getScheduleAttr();
+  return compact.getExpect().value_or(INT32_MAX) <= kMaxDirectEntries ||
+         (schedule && schedule.getCapacity() <= kMaxDirectEntries);
 }
 
 static void expandFirst(FirstOp op) {
@@ -52,7 +62,9 @@ public:
       set = CompactOp::create(e, set, e.getI32IntegerAttr(kMaxDirectEntries));
     Expr size = e.emit<CountOp>(set);
     Expr n = signedMax(e(op.getN()), 0);
-    Expr few = e.emit<ResidentOp>(set) & (size <= kMaxDirectEntries);
+    Expr few = e.emit<ResidentOp>(set);
+    if (!hasSmallBuffer(set))
+      few = few & (size <= kMaxDirectEntries);
     auto below = [&](Expr bound) {
       return filter([&](Expr rank) { return rank < bound; });
     };

@@ -95,10 +95,6 @@ Expr ir::leadingZeros(Expr a) {
   return a.getEmitter().emit<math::CountLeadingZerosOp>(Value(a));
 }
 
-Expr ir::trailingZeros(Expr a) {
-  return a.getEmitter().emit<math::CountTrailingZerosOp>(Value(a));
-}
-
 Exprs Emitter::wrap(ValueRange values) {
   return llvm::map_to_vector<4>(values,
                                 [&](Value value) { return (*this)(value); });

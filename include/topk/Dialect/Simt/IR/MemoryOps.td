@@ -69,6 +69,9 @@ def Simt_ClearOp : Simt_AccessOp<"clear", [Simt_Collective]> {
 def Simt_LoadOp : Simt_AccessOp<"load", [Simt_InArray<"result">]> {
   let summary = "Reads a shared array, of this block or another";
   let description = [{
+    A step that reads another block's array must store what it makes of that to
+    one of its own, which shows when the read is over.
+
     ```mlir
     %theirs = simt.load %bins[%bin] in %block : !simt.array<1024 x i32>
     ```

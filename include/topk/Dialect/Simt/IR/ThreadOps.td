@@ -80,7 +80,7 @@ class Simt_QueryOp<string mnemonic, string what> : Simt_Op<mnemonic, [Pure]> {
   let assemblyFormat = "attr-dict";
 }
 def Simt_BlockOp : Simt_QueryOp<"block", "The block's number in its cluster">;
-def Simt_BlocksOp : Simt_QueryOp<"blocks", "The blocks in the cluster, up to 32">;
+def Simt_BlocksOp : Simt_QueryOp<"blocks", "The blocks in the cluster, up to 16">;
 def Simt_CapacityLimitOp
     : Simt_QueryOp<"capacity_limit", "The launch's cap on every buffer">;
 

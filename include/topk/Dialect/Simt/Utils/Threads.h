@@ -114,6 +114,8 @@ public:
   acrossBlocks(const Array &array, Expr otherwise,
                llvm::function_ref<Exprs(const Thread &, Expr)> summarize) const;
 
+  Expr combineBlocks(ir::Combiner combiner, const Array &array) const;
+
   /// Combines each of some values over the block's warps. The lanes of a warp
   /// must agree on them.
   Exprs acrossWarps(llvm::ArrayRef<ir::Combiner> combiners,

@@ -34,8 +34,8 @@ def Topk_ResidentOp : Topk_RowOp<"resident", [Pure]> {
 def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
   let summary = "The rank that exactly n entries lie below";
   let description = [{
-    The set must be resident, with more than `n` entries, and the region must
-    give each a different rank, with its top bit clear. The cost is quadratic in the set's size.
+    The set must be resident, with more than `n` entries and at most 128. The
+    region must give each a different rank, with its top bit clear.
 
     ```mlir
     %bound = topk.nth %n of %tied : !topk.set<i32> -> i64
@@ -57,9 +57,9 @@ def Topk_AppendLowestOp : Topk_EntryOp<"append_lowest", [
     Topk_SinkTakesSource]> {
   let summary = "Adds the n entries of lowest rank to a sink";
   let description = [{
-    The set and the region are as for `topk.nth`, but the set may be of any size,
-    and `n` is unsigned. An entry's place in the ranking gives its slot, which
-    spares the barriers of a bound and an append.
+    The set and the region are as for `topk.nth`, but `n` is any unsigned number.
+    An entry's place in the ranking gives its slot, which spares the barriers of
+    a bound and an append.
 
     ```mlir
     topk.append_lowest %n of %tied to %out : !topk.set<i32>

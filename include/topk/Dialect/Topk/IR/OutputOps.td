@@ -7,7 +7,8 @@ def Topk_SinkOp : Topk_EntryOp<"sink", [
     The list is as long as the first output is wide. For each entry appended,
     the region yields one element for each output. When the kernel ends, the
     slots that remain get the padding. Entries past the list's end are dropped,
-    and so are elements outside an output.
+    and so are elements outside an output. If only some of one append's entries
+    fit, the schedule decides which.
 
     ```mlir
     %out = topk.sink %indices : !topk.matrix<i32> pad %none : i32

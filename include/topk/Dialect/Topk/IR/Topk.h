@@ -26,8 +26,13 @@ namespace topk::ir {
 
 inline constexpr int kMaxBins = 1024;
 
+/// The most entries that are ranked by comparing each with all the others.
+inline constexpr int kMaxDirectEntries = 128;
+
 /// The bits that an index takes in a rank.
 inline constexpr int kIndexBits = 31;
+
+inline bool isHalf(mlir::Type type) { return type.isF16() || type.isBF16(); }
 
 /// The type of `topk.rank`'s result for a key of `keyType`.
 mlir::Type getRankType(mlir::Type keyType);

@@ -81,7 +81,6 @@ Expr signedLess(Expr a, Operand b);
 Expr select(Expr condition, Expr ifTrue, Operand ifFalse);
 Expr popCount(Expr a);
 Expr leadingZeros(Expr a);
-Expr trailingZeros(Expr a);
 
 using Exprs = llvm::SmallVector<Expr, 4>;
 
