@@ -105,13 +105,15 @@ TEST(Cluster, ALightBarrierReleasesTheBlocksOwnMemory) {
               swapped());
 }
 
-TEST(Cluster, ALightBarrierReleasesReads) {
-  EXPECT_EQ(run(pair(kWriteOwn + kLightBarrier + kReadTheirs + kLightBarrier +
-                     kWriteOwn)),
-            swapped());
+TEST(Cluster, ALightBarrierReleasesReadsOfTheBlocksOwnMemory) {
+  EXPECT_EQ(
+      run(pair(kWriteOwn + "%result = load i32, ptr addrspace(3) %slot\n" +
+               kLightBarrier + "store i32 0, ptr addrspace(7) %theirs\n" +
+               kClusterBarrier)),
+      tabulate(64, [](int id) { return id; }));
 }
 
-TEST(Cluster, ALightBarrierReleasesNoOtherWrite) {
+TEST(Cluster, ALightBarrierReleasesNothingElse) {
   std::string start = "store i32 0, ptr addrspace(3) %slot\n"
                       "%peer = xor i32 %id, 32\n"
                       "%mine = getelementptr i32, ptr addrspace(1) %out, "
@@ -120,13 +122,15 @@ TEST(Cluster, ALightBarrierReleasesNoOtherWrite) {
                       "i32 %peer\n" +
                       kLightBarrier;
   const char *readOwn = "load i32, ptr addrspace(3) %slot";
-  for (auto [write, read] :
+  for (auto [first, second] :
        {std::pair{"store i32 1, ptr addrspace(7) %theirs", readOwn},
         {"atomicrmw add ptr addrspace(7) %theirs, i32 1 monotonic", readOwn},
+        {"load i32, ptr addrspace(7) %theirs",
+         "store i32 1, ptr addrspace(3) %slot"},
         {"store i32 1, ptr addrspace(1) %peers",
          "load i32, ptr addrspace(1) %mine"}}) {
     auto with = [&](const std::string &barriers) {
-      return pair(start + write + " ; line 1\n" + barriers + read +
+      return pair(start + first + " ; line 1\n" + barriers + second +
                   " ; line 2");
     };
     expectReport(with(kLightBarrier + kLightBarrier),

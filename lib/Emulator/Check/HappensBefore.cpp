@@ -69,14 +69,14 @@ void HappensBefore::sharedFence(ThreadId thread) {
 void HappensBefore::arrive(ThreadId thread, bool releases) {
   ThreadClock &clock = threads[thread];
   ++clock.arrivals;
-  auto &[others, fenceable] = pending;
+  auto &[others, ownShared] = pending;
   if (!releases) {
-    release(thread, clock.fenced, fenceable);
+    release(thread, clock.fenced, ownShared);
     return;
   }
   Past past = pastOf(thread);
   release(thread, past, others);
-  release(thread, past, fenceable);
+  release(thread, past, ownShared);
 }
 
 void HappensBefore::completePhase() { published[++phases % 2] = pending; }

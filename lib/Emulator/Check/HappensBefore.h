@@ -19,9 +19,8 @@ struct Access {
   const Site *site = nullptr;
   Time time : 47 = 0;
   Time thread : 16 = 0;
-  /// Whether a shared fence covers it: it is a read, or it goes to the shared
-  /// memory of its thread's own block.
-  Time fenceable : 1 = 0;
+  /// Whether it goes to the shared memory of its thread's own block.
+  Time ownShared : 1 = 0;
 };
 
 /// This answers as vector clocks would, but a barrier gives all of its threads
@@ -33,8 +32,8 @@ public:
 
   void warpBarrier(uint32_t warp, uint32_t lanes);
   void blockBarrier(uint32_t block);
-  /// Lets the thread's later arrivals, even relaxed ones, release the fenceable
-  /// accesses that happen before this.
+  /// Lets the thread's later arrivals, even relaxed ones, release the accesses
+  /// to its block's shared memory that happen before this.
   void sharedFence(ThreadId thread);
   /// The three steps of the cluster's barrier.
   void arrive(ThreadId thread, bool releases);
@@ -42,7 +41,7 @@ public:
   void wait(ThreadId thread);
 
   Access stamp(ThreadId thread, const Site &site, bool ownShared) const {
-    return {&site, now, thread, ownShared || site.kind == AccessKind::Read};
+    return {&site, now, thread, ownShared};
   }
 
   /// Whether `access` happens before what `thread` does next.
@@ -86,7 +85,7 @@ private:
   struct Release {
     std::vector<Time> threads, warps, blocks;
   };
-  /// Indexed by `Access::fenceable`.
+  /// Indexed by `Access::ownShared`.
   using Releases = std::array<Release, 2>;
 
   Past pastOf(ThreadId thread);
@@ -124,7 +123,7 @@ inline bool HappensBefore::precedesBlock(const Access &access,
     return true;
   if (acquired(thread) == 0)
     return false;
-  const Release &release = published[acquired(thread) % 2][access.fenceable];
+  const Release &release = published[acquired(thread) % 2][access.ownShared];
   return access.time <
          std::max({release.threads[other], release.warps[other / kWarpSize],
                    release.blocks[block]});
