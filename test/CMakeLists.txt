@@ -1,9 +1,12 @@
 find_package(GTest REQUIRED)
 
 add_subdirectory(Command)
+add_subdirectory(CompilerFuzzer)
+add_subdirectory(DSL)
 add_subdirectory(Device)
 add_subdirectory(Emulator)
 add_subdirectory(Fuzzer)
+add_subdirectory(Mutation)
 add_subdirectory(Runtime)
 
 find_program(TOPK_LIT NAMES lit lit.py REQUIRED

@@ -2,14 +2,12 @@
 
 add_subdirectory(../Support Support)
 
-add_executable(topk-fuzz
-  Campaign.cpp
-  Experiment.cpp
-  Main.cpp
-  Setup.cpp
-  Shrink.cpp
-  Tally.cpp)
-target_link_libraries(topk-fuzz PRIVATE topk-test-support)
+add_library(topk-fuzz-cases STATIC Experiment.cpp Setup.cpp)
+target_link_libraries(topk-fuzz-cases PUBLIC topk-test-support)
+topk_link_llvm(topk-fuzz-cases LLVM support)
+
+add_executable(topk-fuzz Campaign.cpp Main.cpp Shrink.cpp Tally.cpp)
+target_link_libraries(topk-fuzz PRIVATE topk-fuzz-cases)
 target_link_options(topk-fuzz PRIVATE LINKER:--as-needed)
 topk_link_llvm(topk-fuzz LLVM support)
 

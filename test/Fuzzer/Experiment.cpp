@@ -2,6 +2,8 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace topk;
 using namespace topk::fuzz;
 using namespace topk::test;
@@ -67,7 +69,8 @@ static std::pair<Shape, Plan> drawShape(const Setup &setup,
                                         const Budget &budget, Dice &dice) {
   Plan plan = setup.plan;
   if (plan.schedule.cluster)
-    plan.clusterSize = dice.scaleFree(1, setup.limits.maxClusterSize);
+    plan.clusterSize =
+        dice.oneIn(10) ? 1 : dice.scaleFree(2, setup.limits.maxClusterSize);
   int32_t columns = drawColumns(setup, budget.mostColumns, dice);
   int32_t k = drawK(plan.schedule,
                     std::min(columns, budget.mostPerCase /
@@ -159,6 +162,21 @@ static Row drawRow(ElementType type, int32_t columns, Dice &dice) {
   return row;
 }
 
+/// Raises k scores above the usual ones, and makes some of them equal. The
+/// selection then ends exactly where a tie does.
+static void raiseExactly(const SelectOptions &options, std::span<Bits> window,
+                         int32_t k, Dice &dice) {
+  std::vector<size_t> columns(window.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::shuffle(columns, dice.engine);
+  int32_t tied = dice.between(1, k);
+  for (int32_t i = 0; i < k; ++i) {
+    double merit = i < tied ? 256 : dice.between(512, 4096);
+    window[columns[i]] =
+        encodeScore(options.scoreType, options.largest ? merit : -merit);
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Windows
 //===----------------------------------------------------------------------===//
@@ -226,17 +244,23 @@ Experiment fuzz::drawExperiment(const Setup &setup, const Budget &budget,
     auto window =
         drawWindow(selection, shape.columns, hasStarts, hasLimits, dice);
     std::optional<Bias> &bias = experiment.biases.emplace_back();
-    if (!window || !dice.oneIn(5)) {
+    if (!window || !dice.oneIn(3)) {
       selection.rows.push_back(drawRow(options.scoreType, shape.columns, dice));
       continue;
     }
-    bias = dice.pick({Bias::TooGood, Bias::TooBad});
+    auto [begin, end] = *window;
+    if (!dice.oneIn(3))
+      bias = dice.pick({Bias::TooGood, Bias::TooBad});
     int64_t rowsBelow = *layout.rowStride < 0 ? shape.rows - 1 - row : row;
-    Sampling sampling = {plan.schedule.threads, window->first, window->second,
+    Sampling sampling = {plan.schedule.threads, begin, end,
                          layout.offset +
                              rowsBelow * std::abs(*layout.rowStride)};
-    selection.rows.push_back(
-        misleading(options, shape.columns, sampling, *bias, dice.engine));
+    Row &scores = selection.rows.emplace_back(
+        bias ? misleading(options, shape.columns, sampling, *bias, dice.engine)
+             : normal(options.scoreType, shape.columns, dice.engine));
+    if ((!bias || dice.oneIn(3)) && shape.k < end - begin)
+      raiseExactly(options, std::span(scores).subspan(begin, end - begin),
+                   shape.k, dice);
   }
   return experiment;
 }

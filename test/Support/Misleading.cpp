@@ -1,5 +1,5 @@
 // Mirrors the sampling in lib/Conversion/TopkToSimt/Estimate.cpp. The fuzzer
-// fails if these rows stop misleading it.
+// counts the rows that do mislead it.
 
 #include "Misleading.h"
 

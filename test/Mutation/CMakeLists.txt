@@ -1,0 +1,13 @@
+# The mutation tests.
+
+add_executable(topk-mutate
+  Explanations.cpp
+  Listing.cpp
+  Main.cpp
+  Mutant.cpp
+  Subject.cpp)
+target_link_libraries(topk-mutate PRIVATE topk-compiler topk-fuzz-cases)
+topk_link_llvm(topk-mutate LLVM support)
+
+# A few mutants only: `./dev mutate` tries them all.
+add_test(NAME mutate COMMAND topk-mutate --kernel warps --most 2)

@@ -1,0 +1,70 @@
+#include "Listing.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+using namespace topk::mutation;
+
+bool Line::isWithin(StringRef enclosingOp) const {
+  return parent && (parent->op == enclosingOp || parent->isWithin(enclosingOp));
+}
+
+static SmallVector<StringRef, 2> findValues(StringRef text) {
+  SmallVector<StringRef, 2> values;
+  while (text = text.substr(text.find('%')), !text.empty()) {
+    values.push_back(text.take_front(text.find_first_of(" ,:[]()", 1)));
+    text = text.drop_front(values.back().size());
+  }
+  return values;
+}
+
+static Line parseLine(int number, StringRef text) {
+  static const Regex kLocation(R"re( loc\("([^"]*)":([0-9]+):[0-9]+\)$)re");
+  Line line{.number = number, .text = text.trim()};
+  if (SmallVector<StringRef> parts; kLocation.match(line.text, &parts)) {
+    line.text = line.text.drop_back(parts[0].size());
+    line.location = (parts[1] + ":" + parts[2]).str();
+  }
+  StringRef rest = line.text;
+  if (rest.starts_with("%"))
+    std::tie(line.result, rest) = rest.split(" = ");
+  if (line.result.find_first_of(",:") != StringRef::npos)
+    line.result = {};
+  line.op = rest.split(' ').first;
+  line.operands = findValues(rest);
+  return line;
+}
+
+Listing::Listing(std::string text) : source(std::move(text)) {
+  // The lines point at each other, so they must not move.
+  all.reserve(StringRef(source).count('\n') + 1);
+  const Line *open = nullptr;
+  // Regions reuse names, but a use always means the latest definition.
+  StringMap<const Line *> definitions;
+  for (StringRef raw : split(StringRef(source).rtrim(), '\n')) {
+    Line &line = all.emplace_back(parseLine(all.size() + 1, raw));
+    for (StringRef operand : line.operands)
+      line.definitions.push_back(definitions.lookup(operand));
+    if (!line.result.empty())
+      definitions[line.result] = &line;
+    if (line.text.starts_with("}") && open) {
+      line.continues = open;
+      open = open->parent;
+    }
+    line.parent = open;
+    if (line.text.ends_with("{"))
+      open = &line;
+  }
+}
+
+std::string Listing::print(function_ref<std::string(const Line &)> edit) const {
+  std::string text;
+  for (const Line &line : all) {
+    for (const Line *outer = line.parent; outer; outer = outer->parent)
+      text += "  ";
+    text += edit(line) + '\n';
+  }
+  return text;
+}

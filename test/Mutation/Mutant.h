@@ -1,0 +1,51 @@
+// The changes that a test must notice.
+
+#ifndef TOPK_TEST_MUTATION_MUTANT_H
+#define TOPK_TEST_MUTATION_MUTANT_H
+
+#include "Listing.h"
+
+#include <array>
+
+namespace topk::mutation {
+
+enum class Kind {
+  /// Removes a barrier of a block, which may be one warp, or of a cluster.
+  BlockBarrier,
+  ClusterBarrier,
+  /// Makes a full cluster barrier a light one.
+  ClusterFence,
+  /// Leaves out one of the bounds on the row's window.
+  WindowClamp,
+  /// Takes a buffer to be as large as the launch's cap allows.
+  BufferSize,
+  /// Takes a slot or a count to be within a buffer's capacity.
+  CapacityGuard,
+};
+inline constexpr std::array kKindNames = {"block barrier", "cluster barrier",
+                                          "cluster fence", "window clamp",
+                                          "buffer size",   "capacity guard"};
+
+struct Mutant {
+  Kind kind;
+  const Line *line;
+  std::string replacement;
+
+  std::string applyTo(const Listing &listing) const;
+};
+
+/// Whether the line, which may be null, gives the capacity of a buffer.
+bool isCapacity(const Line *line);
+
+std::vector<Mutant> findMutants(const Listing &listing);
+
+/// The argument of the top-k program that a probe takes over: `kth`.
+inline constexpr int kProbeArgument = 6;
+
+/// Returns a kernel that also writes a nonzero score to row i of that argument,
+/// wherever mutant i would differ from the original.
+std::string addProbes(const Listing &listing, llvm::ArrayRef<Mutant> mutants);
+
+} // namespace topk::mutation
+
+#endif // TOPK_TEST_MUTATION_MUTANT_H

@@ -1,0 +1,153 @@
+#include "Subject.h"
+
+#include "Companions.h"
+#include "Fuzzer/Experiment.h"
+#include "topk/Support/Error.h"
+
+using namespace topk;
+using namespace topk::mutation;
+
+/// Most cases are the fuzzer's, from a fixed seed.
+constexpr uint32_t kCases = 500;
+constexpr fuzz::Budget kBudget = {.perThread = 8,
+                                  .perSortedResult = 8,
+                                  .mostPerCase = 8192,
+                                  .mostRows = 4,
+                                  .mostColumns = 12'000};
+
+std::vector<NamedSetup> mutation::listSetups() {
+  auto setup = [](SelectOptions options, Schedule schedule) {
+    schedule.loads = 1;
+    DeviceLimits limits = typicalLimits(*findArchitecture(90));
+    limits.maxClusterSize = 3;
+    return fuzz::Setup{
+        .limits = limits,
+        .options = options,
+        .plan = {.schedule = schedule, .method = options.method}};
+  };
+  using enum SelectMethod;
+  // A capacity above 1024 lets a boundary bin overflow when its source fitted.
+  // With 64-bit scores, a row short enough to sort on the chip spans two
+  // blocks.
+  return {
+      {"warps", setup({.method = Rank},
+                      {.threads = 32, .capacity = 128, .rowsPerBlock = 2})},
+      {"registers", setup({.order = Order::Value, .method = Histogram},
+                          {.threads = 64,
+                           .capacity = 512,
+                           .sortCapacity = 512,
+                           .registers = true})},
+      {"block", setup({.method = Guess}, {.threads = 64, .capacity = 2048})},
+      {"cluster", setup({.scoreType = ElementType::F64,
+                         .order = Order::Index,
+                         .method = Guess},
+                        {.threads = 64,
+                         .capacity = 2048,
+                         .sortCapacity = 128,
+                         .cluster = true})}};
+}
+
+/// A tie that the selection takes whole, so that ranking it needs no round.
+static test::Case takeWholeTie(const fuzz::Setup &setup, int32_t columns,
+                               int32_t k) {
+  test::Random random;
+  test::Row row = test::misleading(setup.options, columns,
+                                   {setup.plan.schedule.threads, 0, columns},
+                                   test::Bias::TooBad, random);
+  std::fill_n(row.begin(), k, test::encodeScore(setup.options.scoreType, 256));
+  Plan plan = setup.plan;
+  plan.clusterSize = plan.schedule.cluster ? 2 : 1;
+  return {.options = setup.options,
+          .k = k,
+          .rows = {row},
+          .starts = {0},
+          .plan = plan};
+}
+
+static std::vector<test::Case> makeCorpus(const fuzz::Setup &setup) {
+  // The first overflows the boundary's buffer, and the second misses its guess.
+  std::vector corpus = {takeWholeTie(setup, 2000, 1100),
+                        takeWholeTie(setup, 6000, 200)};
+  for (uint32_t number = 0; number < kCases; ++number) {
+    fuzz::Dice dice{number};
+    corpus.push_back(fuzz::drawExperiment(setup, kBudget, dice).selection);
+  }
+  return corpus;
+}
+
+std::string mutation::printKernel(const fuzz::Setup &setup) {
+  return compileSelect(setup.options, {setup.limits.target, setup.plan.schedule,
+                                       Stage::Simt, /*locations=*/true})
+      .code;
+}
+
+Subject::Subject(const fuzz::Setup &setup)
+    : setup(setup), original(printKernel(setup)), all(findMutants(original)),
+      device(createEmulator({.limits = setup.limits, .check = true}),
+             [this](LoadedKernel &kernel, const Launch &launch) {
+               onLaunch(kernel, launch);
+             }),
+      selector(device) {
+  // The probes race with each other, so they run without checks.
+  std::unique_ptr<Device> unchecked = createEmulator({.limits = setup.limits});
+  std::unique_ptr<LoadedKernel> probes =
+      load(*unchecked, addProbes(original, all));
+  for (const test::Case &selection : makeCorpus(setup)) {
+    test::Trial &trial = trials.emplace_back(device, selection);
+    addRun(trial, std::nullopt, *probes);
+    int32_t needed = trial.traces().front().candidates;
+    if (needed > 0)
+      for (int32_t capacity : {0, needed - 1})
+        addRun(trial, capacity, *probes);
+  }
+}
+
+std::unique_ptr<LoadedKernel> Subject::load(Device &on,
+                                            const std::string &text) const {
+  return on.load(compileModule(
+      text, Stage::Simt,
+      {setup.limits.target, setup.plan.schedule, Stage::Bitcode}));
+}
+
+void Subject::addRun(test::Trial &trial, std::optional<int32_t> capacity,
+                     LoadedKernel &probes) {
+  std::vector<uint64_t> reached(all.size());
+  onLaunch = [&](LoadedKernel &kernel, Launch launch) {
+    std::vector arguments(launch.arguments.begin(), launch.arguments.end());
+    auto &output = std::get<MatrixArgument>(arguments[kProbeArgument]);
+    output.matrix = {reached.data(), 8 / output.elementBytes, 1,
+                     static_cast<int32_t>(reached.size()), 1};
+    probes.launch({launch.rows, launch.clusterSize, arguments});
+    trial.poisonOutputs();
+    kernel.launch(launch);
+  };
+  if (std::optional<std::string> fault = trial.run(selector, capacity))
+    throw Error(ErrorKind::Device, "the unchanged kernel fails: " + *fault);
+  runs.push_back({&trial, capacity, std::move(reached)});
+}
+
+bool Subject::reaches(size_t mutant) const {
+  return std::ranges::any_of(
+      runs, [&](const Run &run) { return run.reached[mutant] != 0; });
+}
+
+std::optional<std::string> Subject::attack(size_t mutant) {
+  std::unique_ptr<Device> checked =
+      createEmulator({.limits = setup.limits, .check = true});
+  std::unique_ptr<LoadedKernel> kernel =
+      load(*checked, all[mutant].applyTo(original));
+  onLaunch = [&](LoadedKernel &, const Launch &launch) {
+    kernel->launch(launch);
+  };
+  try {
+    for (const Run &run : runs)
+      if (run.reached[mutant] != 0)
+        if (auto fault = run.trial->run(selector, run.capacity))
+          return fault;
+  } catch (const Error &error) {
+    if (error.kind() != ErrorKind::Device)
+      throw;
+    return error.what();
+  }
+  return std::nullopt;
+}
