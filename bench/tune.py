@@ -47,7 +47,8 @@ def in_registers(cell: Cell) -> Iterator[Choice]:
             continue
         rows_per_block = 4 if threads == 32 else 1
         resident = min(16, max(1, 1280 // (threads * rows_per_block)))
-        if cell.k <= 64 and 4 * cell.k < 3 * threads:
+        # Enough threads must hold scores even in the cell's shortest rows.
+        if cell.k <= 64 and cell.k * (4 if loads == 1 else 2) <= threads:
             yield Choice("Rank", threads, loads, resident, rows_per_block, 1)
         yield Choice("Histogram", threads, loads, resident, 1, 1)
 

@@ -1,4 +1,4 @@
-"""Checks the loops that filter a row at full speed, in the PTX on standard input."""
+"""Checks the loop that makes the one pass, in the PTX on standard input."""
 
 import re
 import sys
@@ -36,11 +36,12 @@ def loop_around(i):
 wide = {
     i for i, line in enumerate(lines) if re.search(r"ld\.global\.v(4.b32|2.b64)", line)
 }
-hot = [loop for loop in set(map(loop_around, wide)) if len(loop & wide) == 4]
-assert hot, "no loop has four 16-byte loads"
-for loop in hot:
-    text = "\n".join(lines[i] for i in loop)
-    assert text.count("ld.global") == len(loop & wide), "a narrow load"
-    assert not re.search(r"\bbar(rier)?\.", text), "a barrier"
-    assert ".local" not in text, "local memory"
-    assert text.count("atom.") == 1, "more than one atomic operation for a batch"
+loops = [loop for loop in set(map(loop_around, wide)) if len(loop & wide) == 4]
+assert loops, "no loop has four 16-byte loads"
+# The others recover from a bad guess, and so come after it.
+hot = max(loops, key=lambda loop: len(reachable(min(loop), edges)))
+text = "\n".join(lines[i] for i in hot)
+assert text.count("ld.global") == len(hot & wide), "a narrow load"
+assert not re.search(r"\bbar(rier)?\.", text), "a barrier"
+assert ".local" not in text, "local memory"
+assert text.count("atom.") == 1, "more than one atomic operation for a batch"

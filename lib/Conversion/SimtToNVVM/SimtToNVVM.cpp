@@ -181,6 +181,26 @@ static void replicateArrays(ir::KernelOp kernel, int rows, Value rowInBlock) {
   });
 }
 
+/// The thread's number, in a form that the optimisers do not recognise. Else
+/// they keep the hot path's conditions alive for cold code, and run out of
+/// predicates.
+static Value disguise(Operation *user, Value thread) {
+  ir::Emitter e(user);
+  Value lane = NVVM::LaneIdOp::create(
+      e, e.getI32Type(), e.getAttr<LLVM::ConstantRangeAttr>(32, 0, kWarpSize));
+  return (e(thread) & -kWarpSize) | e(lane);
+}
+
+/// A step that yields what it loads was placed early on purpose. The assembler
+/// would sink the loads to save registers, but not past a warp's barrier.
+static void pinEarlyLoads(StepOp step) {
+  if (step.getNumResults() == 0 || !touchesMatrix(step) ||
+      !isHot(step->getBlock()))
+    return;
+  auto b = OpBuilder::atBlockTerminator(step.getBody());
+  NVVM::SyncWarpOp::create(b, step.getLoc(), allLanes(b, step.getLoc()));
+}
+
 /// Makes the rest of the block, from the insertion point on, conditional.
 static void guardRest(ir::Emitter &e, Value condition) {
   Block *block = e.getBlock();
@@ -238,7 +258,11 @@ static void bindToLaunch(ir::KernelOp kernel) {
         })
         .Case([&](StepOp step) {
           Operation *yield = step.getBody()->getTerminator();
-          b.inlineBlockBefore(step.getBody(), step, thread);
+          if (schedule.getThreads() > kWarpSize)
+            pinEarlyLoads(step);
+          b.inlineBlockBefore(step.getBody(), step,
+                              isHot(step->getBlock()) ? thread
+                                                      : disguise(step, thread));
           b.replaceOp(step, yield->getOperands());
           b.eraseOp(yield);
         });

@@ -177,6 +177,10 @@ Exprs Estimator::fromSample() {
         [&] { return vectors.blank(); });
   });
 
+  // No race needs this barrier. It keeps every warp's sample ahead of the loads
+  // that follow, which are many more and not needed so soon.
+  BarrierOp::create(e, Scope::Block);
+
   SmallVector<Ranks, 2> ranks;
   if (wantsThreshold) {
     Expr ratioIndex = getRatioIndex(e, span.end - span.begin, n);
@@ -184,10 +188,6 @@ Exprs Estimator::fromSample() {
     if (vectors.width() > 1)
       ranks.push_back(lookUpRanks(ratioIndex, team.warps(), vectors.width()));
   }
-  // No race needs this barrier. It keeps every warp's sample ahead of the loads
-  // that follow, which are many more and not needed so soon.
-  BarrierOp::create(e, Scope::Block);
-
   SmallVector<Array, 2> picks;
   for (size_t i = 0; i < ranks.size(); ++i)
     picks.push_back(Array::allocate(e, team.warps(), e.getI32Type()));
@@ -240,13 +240,16 @@ Exprs Estimator::fromRegisters() {
         words.push_back(select(exists, batch[i * size + word], batch[word]));
     }
     Seen seen = look(words, columns, thread.id < vectors.count());
-    Expr share = n / team.warps() + 1;
+    // Warps that the row does not fill have no say, unless it fills none.
+    Expr warps = min(max(vectors.count() / kWarpSize, 1), team.warps());
+    Expr share = n / warps + 1;
     Expr pick =
         wantsThreshold
             ? nthDistinct(seen.best, select(share <= kWarpSize, share, 0))
             : e.i32(0);
     Exprs range = finiteRange(seen);
-    return {pick, range[0], range[1]};
+    return {wantsThreshold ? select(thread.warp() < warps, pick, -1) : pick,
+            range[0], range[1]};
   });
   return team.acrossWarps({Combiner::UMin, Combiner::UMin, Combiner::UMax},
                           ofWarp);
