@@ -15,12 +15,14 @@ static int64_t numberAfter(const Line &line, StringRef word) {
 }
 
 /// The first line of the op that a line with a brace belongs to.
-static const Line &ownerOf(const Line &line) {
-  return line.continues ? ownerOf(*line.continues) : line;
+static const Line &ownerOf(const Line *line) {
+  while (line->continues)
+    line = line->continues;
+  return *line;
 }
 
 static bool isLoop(const Line &line) {
-  return is_contained({"scf.while", "scf.for"}, ownerOf(line).op);
+  return is_contained({"scf.while", "scf.for"}, ownerOf(&line).op);
 }
 
 //===----------------------------------------------------------------------===//
@@ -161,7 +163,7 @@ static bool endsBranchAfterReads(const Listing &listing, const Line &barrier) {
 
 /// The comparison `a <= b` on which the region's op branches, or null.
 static const Line *findBoundCheck(const Line &region) {
-  const Line &owner = ownerOf(region);
+  const Line &owner = ownerOf(&region);
   const Line *condition = owner.op == "scf.if" ? owner.definitions[0] : nullptr;
   return condition && condition->text.contains("cmpi ule") ? condition
                                                            : nullptr;

@@ -36,7 +36,7 @@ std::vector<Mutant> topk::mutation::findMutants(const Listing &listing) {
     auto add = [&](Kind kind, std::string replacement) {
       mutants.push_back({kind, &line, std::move(replacement)});
     };
-    auto keepFirstOperand = [&](StringRef type) {
+    auto keepFirstOperand = [&](StringRef type) -> std::string {
       return formatv("{0} = {1} {2}, {2} : {3}", line.result, line.op,
                      line.operands[0], type);
     };
