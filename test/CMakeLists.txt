@@ -8,6 +8,7 @@ add_subdirectory(Emulator)
 add_subdirectory(Fuzzer)
 add_subdirectory(Mutation)
 add_subdirectory(Runtime)
+add_subdirectory(Sanitized)
 
 find_program(TOPK_LIT NAMES lit lit.py REQUIRED
   HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_TOOLS_BINARY_DIR}/../build/utils/lit)
@@ -15,3 +16,8 @@ add_test(NAME lit COMMAND ${TOPK_LIT} --succinct --verbose
   -Dbuild=${PROJECT_BINARY_DIR} -Dllvm_tools=${LLVM_TOOLS_BINARY_DIR}
   --xunit-xml-output ${PROJECT_BINARY_DIR}/test-results/lit.xml
   ${CMAKE_CURRENT_SOURCE_DIR})
+
+# GoogleTest's macros take far longer to optimise than to run.
+foreach(suite command device driver dsl runtime)
+  target_compile_options(topk-${suite}-tests PRIVATE -O0)
+endforeach()

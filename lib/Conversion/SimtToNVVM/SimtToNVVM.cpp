@@ -191,16 +191,6 @@ static Value disguise(Operation *user, Value thread) {
   return (e(thread) & -kWarpSize) | e(lane);
 }
 
-/// A step that yields what it loads was placed early on purpose. The assembler
-/// would sink the loads to save registers, but not past a warp's barrier.
-static void pinEarlyLoads(StepOp step) {
-  if (step.getNumResults() == 0 || !touchesMatrix(step) ||
-      !isHot(step->getBlock()))
-    return;
-  auto b = OpBuilder::atBlockTerminator(step.getBody());
-  NVVM::SyncWarpOp::create(b, step.getLoc(), allLanes(b, step.getLoc()));
-}
-
 /// Makes the rest of the block, from the insertion point on, conditional.
 static void guardRest(ir::Emitter &e, Value condition) {
   Block *block = e.getBlock();
@@ -258,8 +248,6 @@ static void bindToLaunch(ir::KernelOp kernel) {
         })
         .Case([&](StepOp step) {
           Operation *yield = step.getBody()->getTerminator();
-          if (schedule.getThreads() > kWarpSize)
-            pinEarlyLoads(step);
           b.inlineBlockBefore(step.getBody(), step,
                               isHot(step->getBlock()) ? thread
                                                       : disguise(step, thread));

@@ -177,10 +177,6 @@ Exprs Estimator::fromSample() {
         [&] { return vectors.blank(); });
   });
 
-  // No race needs this barrier. It keeps every warp's sample ahead of the loads
-  // that follow, which are many more and not needed so soon.
-  BarrierOp::create(e, Scope::Block);
-
   SmallVector<Ranks, 2> ranks;
   if (wantsThreshold) {
     Expr ratioIndex = getRatioIndex(e, span.end - span.begin, n);
@@ -188,6 +184,10 @@ Exprs Estimator::fromSample() {
     if (vectors.width() > 1)
       ranks.push_back(lookUpRanks(ratioIndex, team.warps(), vectors.width()));
   }
+  // No race needs this barrier. It keeps every warp's sample ahead of the loads
+  // that follow, which are many more and not needed so soon.
+  BarrierOp::create(e, Scope::Block);
+
   SmallVector<Array, 2> picks;
   for (size_t i = 0; i < ranks.size(); ++i)
     picks.push_back(Array::allocate(e, team.warps(), e.getI32Type()));
