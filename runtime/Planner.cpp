@@ -74,12 +74,15 @@ Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
       entryBytes + (options.scoreType == ElementType::F64 ? 24 : 16);
   int room =
       (limits.target.sharedBytes - kSmallBufferBytes) / schedule.rowsPerBlock;
-  schedule.sortCapacity = options.order == Order::Any
-                              ? 0
-                              : capacityClass(shape.k, 64, room / sortBytes);
-  int entries = room / entryBytes;
-  schedule.capacity =
-      chooseCapacity(choice, shape, entries - schedule.sortCapacity);
+  schedule.sortCapacity =
+      options.order == Order::Any
+          ? 0
+          : capacityClass(shape.k, 64,
+                          static_cast<int>(std::bit_floor<unsigned>(
+                              std::max(room, 0) / sortBytes)));
+  // The sort's arrays take the candidates' place, but rarely fill its gaps.
+  int entries = room / entryBytes - schedule.sortCapacity * 5 / 4;
+  schedule.capacity = chooseCapacity(choice, shape, entries);
   return plan;
 }
 

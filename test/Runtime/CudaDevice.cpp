@@ -56,7 +56,20 @@ TEST_F(CudaDevice, AnUnknownGpuGetsTheArchitectureBeforeIt) {
   DeviceLimits limits = createCudaDevice()->limits();
   EXPECT_EQ(limits.target, (Target{100, 232448}));
   EXPECT_EQ(limits.multiprocessors, 160);
-  EXPECT_EQ(limits.maxClusterSize, 8);
+  EXPECT_EQ(limits.maxClusterSize, 16);
+}
+
+TEST_F(CudaDevice, AnOldDriverGetsNoSharedFences) {
+  mock.version = 12060;
+  EXPECT_FALSE(createCudaDevice()->limits().target.sharedFences);
+}
+
+TEST_F(CudaDevice, AClusterIsNoLargerThanTheChipHolds) {
+  mock.limits.maxClusterSize = 8;
+  std::unique_ptr<Device> device = createCudaDevice();
+  device->load({.threads = 512, .cluster = true})
+      ->launch({.rows = 5, .clusterSize = 16});
+  EXPECT_THAT(mock.launch.grid, ElementsAre(40, 1, 1));
 }
 
 TEST_F(CudaDevice, ACeilingLowersTheLimitsAndIsEnforced) {

@@ -50,7 +50,7 @@ extern "C" {
 int cuInit(unsigned) { return statusOf(__func__); }
 
 int cuDriverGetVersion(int *version) {
-  *version = 12040;
+  *version = mockDriver().version;
   return statusOf(__func__);
 }
 
@@ -118,7 +118,7 @@ int cuFuncSetAttribute(Function, FunctionAttribute, int) {
 
 int cuOccupancyMaxPotentialClusterSize(int *size, Function,
                                        const LaunchConfig *) {
-  *size = 8;
+  *size = mockDriver().limits.maxClusterSize;
   return statusOf(__func__);
 }
 

@@ -13,6 +13,7 @@ namespace topk::test {
 
 struct MockDriver {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  int version = 12070;
   /// The status that each of these functions returns in place of success.
   std::map<std::string, int> failures;
 

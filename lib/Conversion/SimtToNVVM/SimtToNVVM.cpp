@@ -290,7 +290,10 @@ struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
 struct ConvertSimtToNVVMPass
     : topk::impl::ConvertSimtToNVVMPassBase<ConvertSimtToNVVMPass> {
   void runOnOperation() override {
-    for (ir::KernelOp kernel : getOperation().getOps<ir::KernelOp>()) {
+    SmallVector<ir::KernelOp> kernels;
+    getOperation().walk(
+        [&](ir::KernelOp kernel) { kernels.push_back(kernel); });
+    for (ir::KernelOp kernel : kernels) {
       if (failed(requireAllocated(kernel)) ||
           failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")))
         return signalPassFailure();
