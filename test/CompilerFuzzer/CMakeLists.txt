@@ -23,3 +23,8 @@ add_dependencies(topk-fuzz-compiler topk-emulator)
 target_compile_options(topk-fuzz-compiler PRIVATE -O0)
 
 add_test(NAME fuzz-compiler COMMAND topk-fuzz-compiler --seed 1 --programs 50)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME corrupt-ir COMMAND Python3::Interpreter
+  ${CMAKE_CURRENT_SOURCE_DIR}/corrupt_ir.py
+  --opt $<TARGET_FILE:topk-opt> --topk $<TARGET_FILE:topk-command>)

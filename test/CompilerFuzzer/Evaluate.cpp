@@ -203,7 +203,8 @@ std::vector<Word> Evaluator::histogram(const Node &node) {
   for (Entry entry : at(node.operands[0]).entries) {
     Word bin = call(node.regions[0], entry);
     Word weight = node.regions.size() > 1 ? call(node.regions[1], entry) : 1;
-    if ((all += weight) >> (node.results[0].type.bits - 1))
+    all += weight;
+    if (all >> (node.results[0].type.bits - 1))
       undefined("a weight is negative, or the total overflows");
     if (bin < totals.size())
       totals[bin] += weight;
