@@ -1,0 +1,95 @@
+# Twins of the host code under AddressSanitizer and UBSan, with its own tests run
+# against them. The compiler and the emulator are loaded as they are.
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  message(WARNING "The sanitized tests need Clang, and are left out")
+  return()
+endif()
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# The linters need see each source only once.
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+# The reference's own directory makes this exception for its sources.
+add_compile_options(-Wno-deprecated-declarations)
+add_compile_options(-O0 -UNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only
+                    -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=address,undefined)
+
+# topk_add_twin(<target> [REUSE_OBJECTS])
+#
+# Adds <target>-sanitized, which links to the twins of <target>'s libraries where
+# they exist. With REUSE_OBJECTS, its own sources are not compiled again.
+function(topk_add_twin target)
+  cmake_parse_arguments(ARG REUSE_OBJECTS "" "" ${ARGN})
+  set(twin ${target}-sanitized)
+  get_target_property(type ${target} TYPE)
+  get_target_property(directory ${target} SOURCE_DIR)
+  get_target_property(sources ${target} SOURCES)
+  list(TRANSFORM sources PREPEND ${directory}/)
+  if(ARG_REUSE_OBJECTS)
+    set(sources $<TARGET_OBJECTS:${target}>)
+  endif()
+  if(type MATCHES "(.*)_LIBRARY")
+    add_library(${twin} ${CMAKE_MATCH_1} ${sources})
+  else()
+    add_executable(${twin} ${sources})
+  endif()
+  set_target_properties(${twin} PROPERTIES LINKER_LANGUAGE CXX)
+  foreach(property COMPILE_DEFINITIONS INCLUDE_DIRECTORIES
+                   INTERFACE_INCLUDE_DIRECTORIES)
+    get_property(value TARGET ${target} PROPERTY ${property})
+    set_property(TARGET ${twin} PROPERTY ${property} ${value})
+  endforeach()
+  get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
+  foreach(library ${libraries})
+    if(TARGET ${library}-sanitized)
+      string(APPEND library -sanitized)
+    endif()
+    target_link_libraries(${twin} PUBLIC ${library})
+  endforeach()
+endfunction()
+
+foreach(target formats reference runtime command)
+  topk_add_twin(topk-${target})
+endforeach()
+add_dependencies(topk-command-sanitized topk-compiler topk-emulator)
+foreach(target test-support runtime-tests driver-tests command-tests)
+  topk_add_twin(topk-${target} REUSE_OBJECTS)
+endforeach()
+# As for the original: the mock must come before a real driver.
+target_link_options(topk-driver-tests-sanitized PRIVATE
+                    LINKER:--disable-new-dtags)
+
+# One source names the command that is tested, so it alone is compiled again.
+set(objects $<TARGET_OBJECTS:topk-command-tests>)
+set_target_properties(topk-command-tests-sanitized PROPERTIES
+  SOURCES "$<FILTER:${objects},EXCLUDE,/CommandTest>;../Command/CommandTest.cpp"
+  COMPILE_DEFINITIONS TOPK_COMMAND="$<TARGET_FILE:topk-command-sanitized>")
+add_dependencies(topk-command-tests-sanitized topk-command-sanitized)
+
+# These are slow, and other tests here reach the same host code.
+set(slow Files.AnyChangedByteGivesAConsistentTensorOrAnError
+  Planner.AServingEngineNeedsFewKernels Planner.TheLargestPlansCompile)
+list(JOIN slow : slow)
+foreach(suite command driver runtime)
+  topk_add_test(sanitized-${suite} topk-${suite}-tests-sanitized
+                --gtest_filter=-${slow})
+  # A report must not pass for one of the command's own exit statuses.
+  set_tests_properties(sanitized-${suite} PROPERTIES ENVIRONMENT
+    "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99")
+endforeach()
+
+add_executable(topk-fuzz-readers Readers.cpp)
+set_target_properties(topk-fuzz-readers PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+target_compile_options(topk-formats-sanitized PRIVATE -fsanitize=fuzzer-no-link)
+target_link_libraries(topk-fuzz-readers PRIVATE topk-formats-sanitized)
+target_link_options(topk-fuzz-readers PRIVATE -fsanitize=fuzzer)
+
+add_test(NAME reader-corpus COMMAND Python3::Interpreter
+  ${CMAKE_CURRENT_SOURCE_DIR}/make_corpus.py corpus)
+add_test(NAME fuzz-readers COMMAND topk-fuzz-readers
+  -seed=1 -max_total_time=10 -timeout=10 corpus)
+set_tests_properties(reader-corpus PROPERTIES FIXTURES_SETUP corpus)
+set_tests_properties(fuzz-readers PROPERTIES FIXTURES_REQUIRED corpus)
