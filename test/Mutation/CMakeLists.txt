@@ -10,4 +10,4 @@ target_link_libraries(topk-mutate PRIVATE topk-compiler topk-fuzz-cases)
 topk_link_llvm(topk-mutate LLVM support)
 
 # A few mutants only: `./dev mutate` tries them all.
-add_test(NAME mutate COMMAND topk-mutate --kernel warps --most 2)
+add_test(NAME mutate COMMAND topk-mutate --kernel warps --most 4)

@@ -127,88 +127,52 @@ static bool separatesNothing(const Listing &listing, const Line &barrier,
          });
 }
 
-static bool onlyClearsAWordPerLane(const Listing &listing,
-                                   const Line &barrier) {
-  std::optional<Accesses> after = findAfter(listing, barrier);
-  return numberAfter(listing.kernel(), "threads = ") == 32 && after &&
-         all_of(*after, [](const Access &access) {
-           return access.line->op == "simt.clear" &&
-                  access.array->text.contains("<32 x i32>");
-         });
-}
-
-/// Whether it ends a branch, with nothing but reads since a full cluster
-/// barrier.
-static bool endsBranchAfterReads(const Listing &listing, const Line &barrier) {
-  if (listing.lines()[barrier.number].continues != barrier.parent ||
-      isLoop(*barrier.parent))
+/// Whether it ends a branch, and no block has written outside its own shared
+/// memory since the last full cluster barrier.
+static bool endsBranchAfterLocalWrites(const Listing &listing,
+                                       const Line &barrier) {
+  const Line *region = barrier.parent;
+  if (listing.lines()[barrier.number].continues != region || isLoop(*region))
     return false;
-  Accesses accesses;
   for (const Line &line :
        reverse(listing.lines().take_front(barrier.number - 1))) {
-    if (line.parent != barrier.parent)
-      return false;
-    if (line.text == barrier.text)
+    if (line.text == barrier.text && line.parent == region)
+      return true;
+    bool remoteWrite = line.text.contains("] in %") && line.op != "simt.load";
+    if (&line == region || remoteWrite || line.op == "simt.global_store")
       break;
-    addAccess(accesses, line);
-  }
-  return all_of(accesses, [](const Access &access) {
-    return access.line->op == "simt.load";
-  });
-}
-
-//===----------------------------------------------------------------------===//
-// Dead code
-//===----------------------------------------------------------------------===//
-
-/// The comparison `a <= b` on which the region's op branches, or null.
-static const Line *findBoundCheck(const Line &region) {
-  const Line &owner = ownerOf(&region);
-  const Line *condition = owner.op == "scf.if" ? owner.definitions[0] : nullptr;
-  return condition && condition->text.contains("cmpi ule") ? condition
-                                                           : nullptr;
-}
-
-/// The most that a constant or a capacity can be.
-static std::optional<int64_t> findMost(const Line *line) {
-  if (line && line->op == "arith.constant")
-    return numberAfter(*line, "constant ");
-  if (isCapacity(line) && line->op == "arith.minui")
-    return findMost(line->definitions[1]);
-  return std::nullopt;
-}
-
-/// Whether the line needs a size to exceed a constant, within a branch where
-/// that size is known not to.
-static bool isDead(const Line &line) {
-  for (const Line *inner = line.parent; inner; inner = inner->parent) {
-    const Line *failed = inner->continues ? findBoundCheck(*inner) : nullptr;
-    if (!failed || isCapacity(failed->definitions[1]))
-      continue;
-    std::optional<int64_t> exceeded = findMost(failed->definitions[1]);
-    for (const Line *outer = inner->parent; outer; outer = outer->parent) {
-      const Line *held = outer->continues ? nullptr : findBoundCheck(*outer);
-      if (!held || held->operands[0] != failed->operands[0])
-        continue;
-      std::optional<int64_t> most = findMost(held->definitions[1]);
-      if (most && exceeded && *most <= *exceeded)
-        return true;
-    }
   }
   return false;
+}
+
+//===----------------------------------------------------------------------===//
+// The reasons
+//===----------------------------------------------------------------------===//
+
+/// Whether the other region of the guard's loop makes the same comparison.
+static bool isRepeatedInLoop(const Listing &listing, const Line &guard) {
+  const Line &loop = ownerOf(guard.parent);
+  return loop.op == "scf.while" &&
+         any_of(listing.lines(), [&](const Line &other) {
+           return other.parent && other.parent != guard.parent &&
+                  &ownerOf(other.parent) == &loop &&
+                  other.text.split(" = ").second ==
+                      guard.text.split(" = ").second;
+         });
 }
 
 const char *topk::mutation::explain(const Listing &listing,
                                     const Mutant &mutant, bool reached) {
   const Line &line = *mutant.line;
+  if (mutant.kind == Kind::CapacityGuard && isRepeatedInLoop(listing, line))
+    return "a loop makes the same test in its condition, for speed, and in its "
+           "body";
   if (!reached)
-    return isDead(line)
-               ? "it is for a set that is larger than its buffer, in a "
-                 "branch where the set fitted"
-               : nullptr;
-  if (mutant.kind == Kind::ClusterFence && endsBranchAfterReads(listing, line))
-    return "it ends a branch and releases only reads, in case later code "
-           "writes what they read";
+    return nullptr;
+  if (mutant.kind == Kind::ClusterFence &&
+      endsBranchAfterLocalWrites(listing, line))
+    return "it ends a branch and releases reads of other blocks, in case later "
+           "code writes what they read";
   if (mutant.kind != Kind::BlockBarrier)
     return nullptr;
   if (separatesNothing(listing, line, /*loopsRun=*/false))
@@ -216,8 +180,5 @@ const char *topk::mutation::explain(const Listing &listing,
   if (separatesNothing(listing, line, /*loopsRun=*/true))
     return "it is needed only if the loop before it has no round, which the "
            "compiler cannot rule out";
-  if (onlyClearsAWordPerLane(listing, line))
-    return "it guards the clearing of a word for each lane, which only that "
-           "lane of the one warp has read";
   return nullptr;
 }

@@ -12,7 +12,7 @@ std::string Mutant::applyTo(const Listing &listing) const {
   });
 }
 
-bool topk::mutation::isCapacity(const Line *line) {
+static bool isCapacity(const Line *line) {
   return line &&
          (line->op == "simt.capacity_limit" ||
           (line->op == "arith.minui" && isCapacity(line->definitions[0])));

@@ -34,9 +34,6 @@ struct Mutant {
   std::string applyTo(const Listing &listing) const;
 };
 
-/// Whether the line, which may be null, gives the capacity of a buffer.
-bool isCapacity(const Line *line);
-
 std::vector<Mutant> findMutants(const Listing &listing);
 
 /// The argument of the top-k program that a probe takes over: `kth`.
