@@ -39,31 +39,30 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
 
 // An op takes the operands of the language's call, and its functions as
 // regions. The others are described here. `a` and `b` are a node's attributes.
+// clang-format off
 #define TOPK_FUZZ_OPS(OP)                                                      \
-  /* Arguments. `a` says whether a matrix is strided; `b` is its least width.  \
-   */                                                                          \
-  OP(Input)                                                                    \
-  OP(Output) OP(Trace) OP(Argument) /* `a` holds a constant's bits. */         \
-      OP(Constant) OP(Row) OP(Rows) OP(Columns)                                \
-          OP(Gather) /* In the order of Unary, Binary and Comparison. */       \
-      OP(Negate) OP(Not) OP(Abs) OP(ToBits) OP(FromBits) OP(Add) OP(Sub)       \
-          OP(Mul) OP(Div) OP(Rem) OP(And) OP(Or) OP(Xor) OP(Shl) OP(Shr)       \
-              OP(Min) OP(Max) OP(Eq) OP(Ne) OP(Lt) OP(Le) OP(Gt)               \
-                  OP(Ge) /* toInt clamps to [a, b]. Elsewhere `a` is 1 for     \
-                            High ties or NaNs. */                              \
-      OP(Select) OP(Fma) OP(Convert) OP(Reinterpret) OP(ToInt) OP(Key)         \
-          OP(Rank) OP(Load) OP(Slice) OP(Map) OP(Filter) OP(First)             \
-              OP(Best)   /* The highest scores, found by way of the estimate's \
-                            answer number `b`. */                              \
-      OP(BestByEstimate) /* `a` is the expected size, or the number of bins.   \
-                          */                                                   \
-      OP(Compact) OP(CompactFew) OP(Histogram) OP(WeightedHistogram) OP(Scan)  \
-          OP(Search) OP(Count) OP(Sum) OP(Minimum)                             \
-              OP(Maximum) /* A sink takes a set, then each output and its      \
-                             padding. The first output gets the index plus                                                           \
-                             `a`, and each other has a region. */              \
-      OP(Sink) OP(Sort) OP(Append) OP(Store) OP(Write) OP(Note) OP(When)       \
-          OP(Choose) OP(Loop)
+  /* `a` says whether a matrix is strided, and `b` is its least width. */      \
+  OP(Input) OP(Output) OP(Trace) OP(Argument)                                  \
+  /* `a` holds a constant's bits. */                                           \
+  OP(Constant) OP(Row) OP(Rows) OP(Columns) OP(Gather)                         \
+  /* In the order of Unary, Binary and Comparison. */                          \
+  OP(Negate) OP(Not) OP(Abs) OP(ToBits) OP(FromBits)                           \
+  OP(Add) OP(Sub) OP(Mul) OP(Div) OP(Rem) OP(And) OP(Or) OP(Xor) OP(Shl)       \
+  OP(Shr) OP(Min) OP(Max)                                                      \
+  OP(Eq) OP(Ne) OP(Lt) OP(Le) OP(Gt) OP(Ge)                                    \
+  /* toInt clamps to [a, b]. Elsewhere `a` is 1 for High ties or NaNs. */      \
+  OP(Select) OP(Fma) OP(Convert) OP(Reinterpret) OP(ToInt) OP(Key) OP(Rank)    \
+  OP(Load) OP(Slice) OP(Map) OP(Filter) OP(First) OP(Best)                     \
+  /* The highest scores, found by way of the estimate's answer number `b`. */  \
+  OP(BestByEstimate)                                                           \
+  /* `a` is the expected size, or the number of bins. */                       \
+  OP(Compact) OP(CompactFew) OP(Histogram) OP(WeightedHistogram)               \
+  OP(Scan) OP(Search) OP(Count) OP(Sum) OP(Minimum) OP(Maximum)                \
+  /* A sink takes a set, then each output and its padding. The first output    \
+     gets the index plus `a`, and each other has a region. */                  \
+  OP(Sink) OP(Sort) OP(Append) OP(Store) OP(Write) OP(Note)                    \
+  OP(When) OP(Choose) OP(Loop)
+// clang-format on
 
 enum class Op {
 #define TOPK_FUZZ_ENUMERATOR(name) name,
