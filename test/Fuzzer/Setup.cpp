@@ -121,10 +121,11 @@ static Schedule drawSchedule(ScheduleKind kind, Dice &dice) {
 }
 
 static bool fitsSharedMemory(const Setup &setup) {
-  // A generous bound spares most setups the compiler's exact answer.
+  // A generous bound spares most setups the compiler's exact answer. It counts
+  // on arrays sharing bytes, which they do not where rows share a block.
   const Schedule &schedule = setup.plan.schedule;
   int perRow = 32768 + 16 * schedule.capacity + 32 * schedule.sortCapacity;
-  if (perRow * schedule.rowsPerBlock <= setup.limits.target.sharedBytes)
+  if (schedule.rowsPerBlock == 1 && perRow <= setup.limits.target.sharedBytes)
     return true;
   try {
     compileSelect(setup.options, {setup.limits.target, schedule, Stage::Simt});
