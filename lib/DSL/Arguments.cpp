@@ -112,7 +112,13 @@ void dsl::detail::write(Handle matrix, const Input &column,
 
 void dsl::detail::note(Handle trace, int32_t label, Here here) {
   Recorder &r = Recorder::forRow(here, "a note");
-  ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), r.get(trace));
+  Value matrix = r.get(trace);
+  if (matrix.use_empty()) {
+    // This one remains, and has the trace written, if the others fold away.
+    auto start = OpBuilder::atBlockBegin(r.kernel.getBody());
+    ir::NoteOp::create(start, r.e.getLoc(), r.e.getI32IntegerAttr(0), matrix);
+  }
+  ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), matrix);
 }
 
 Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs,

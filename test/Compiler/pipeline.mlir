@@ -4,6 +4,7 @@
 // RUN: topk-opt %t.mlir --topk-lower-to-simt | topk-opt --convert-simt-to-nvvm | FileCheck %s
 // RUN: topk-opt %t.mlir --topk-lower-to-nvvm | FileCheck %s
 
+// TOPK: topk.note 0
 // TOPK: topk.estimate
 // TOPK: %[[CANDIDATES:.*]] = topk.compact
 // TOPK: topk.histogram %[[CANDIDATES]]
