@@ -60,7 +60,7 @@ constexpr Schedule kWarp{.threads = 32,
                          .loads = 2,
                          .capacity = 64,
                          .sortCapacity = 64,
-                         .rowsPerBlock = 4,
+                         .rowsPerBlock = 3,
                          .registers = true};
 constexpr Schedule kRegisters{.threads = 64,
                               .loads = 4,
@@ -93,7 +93,7 @@ class ShortRows : public DeviceTest {};
 TEST_P(ShortRows, GiveTheOraclesResultEvenIfTheyAreLong) {
   const ShortVariant &variant = kShortVariants[GetParam().variant];
   forEveryDistribution(variant.options.scoreType, 2500, [&](const Row &row) {
-    // Seven rows leave a block of four one short.
+    // Seven rows leave the last block two short.
     expectExactWithAndWithoutBuffers(
         {.options = variant.options,
          .k = variant.k,
