@@ -4,6 +4,7 @@ add_library(topk-runtime SHARED
   Companions.cpp
   CudaDevice.cpp
   Driver.cpp
+  PlanTable.cpp
   Planner.cpp
   Selector.cpp
   SharedLibrary.cpp
