@@ -1,17 +1,34 @@
 # libtopk.so. It links neither LLVM nor libcuda, and loads them when needed.
 
+find_package(nlohmann_json 3 REQUIRED)
+find_package(ZLIB REQUIRED)
+
 add_library(topk-runtime SHARED
+  Api.cpp
+  Bundle.cpp
   Companions.cpp
+  CudaContext.cpp
   CudaDevice.cpp
+  CudaKernel.cpp
+  DiskCache.cpp
+  Dispatcher.cpp
   Driver.cpp
+  Executor.cpp
+  KernelStore.cpp
   PlanTable.cpp
   Planner.cpp
+  SelectApi.cpp
+  SelectProgram.cpp
   Selector.cpp
+  Settings.cpp
   SharedLibrary.cpp
   Validation.cpp)
 set_target_properties(topk-runtime PROPERTIES OUTPUT_NAME topk)
 target_include_directories(topk-runtime INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(topk-runtime PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+target_compile_definitions(topk-runtime PRIVATE
+  TOPK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(topk-runtime PRIVATE
+  ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
 topk_hide_llvm(topk-runtime)
 
 # Turns each line of the planner's table into an initialiser.

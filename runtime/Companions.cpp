@@ -5,23 +5,54 @@
 #include "SharedLibrary.h"
 #include "topk/Support/Error.h"
 
+#include <array>
+#include <climits>
+#include <cstdlib>
 #include <dlfcn.h>
 
 using namespace topk;
 
-static std::string besideRuntime(const char *file) {
+/// It is found as the runtime is loaded, since the path that the loader keeps
+/// may be relative to a working directory that later changes.
+static const std::array<char, PATH_MAX> kRuntimePath = []() noexcept {
+  std::array<char, PATH_MAX> path{};
   Dl_info info;
-  if (!dladdr(reinterpret_cast<void *>(&besideRuntime), &info))
+  if (!dladdr(&kRuntimePath, &info) || !realpath(info.dli_fname, path.data()))
+    path.front() = '\0';
+  return path;
+}();
+
+static std::string besideRuntime(const char *file) {
+  std::string runtime = kRuntimePath.data();
+  if (runtime.empty())
     throw Error(ErrorKind::Unavailable, "cannot tell where libtopk.so is");
-  std::string runtime = info.dli_fname;
   return runtime.substr(0, runtime.rfind('/') + 1) + file;
+}
+
+constexpr const char *kCompilerFile = "libtopk-compiler.so";
+constexpr const char *kCompilerRole = "the topk compiler";
+
+const std::string &topk::compilerBuild() {
+  static const std::string *const build =
+      new std::string(readBuildId(besideRuntime(kCompilerFile), kCompilerRole));
+  return *build;
+}
+
+static SharedLibrary openCompiler() {
+  std::string path = besideRuntime(kCompilerFile);
+  SharedLibrary library(path, kCompilerRole);
+  // Another build's kernels would enter the disk cache under the old one's key.
+  if (readBuildId(path, kCompilerRole) != compilerBuild())
+    throw Error(ErrorKind::Unavailable,
+                path + " was replaced while this process ran; restart it");
+  return library;
 }
 
 Binary topk::compileSelect(const SelectOptions &select,
                            const CompileOptions &options) {
   static auto *const compile =
-      SharedLibrary(besideRuntime("libtopk-compiler.so"), "the topk compiler")
-          .function<decltype(topk_compile_select)>("topk_compile_select");
+      openCompiler().function<decltype(topk_compile_select)>(
+          "topk_compile_select");
 
   Binary binary;
   std::string diagnostics;

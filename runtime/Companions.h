@@ -16,6 +16,10 @@ namespace topk {
 TOPK_EXPORT Binary compileSelect(const SelectOptions &select,
                                  const CompileOptions &options);
 
+/// The compiler library's build ID, which is read without loading it. Throws
+/// ErrorKind::Unavailable if there is no such library.
+TOPK_EXPORT const std::string &compilerBuild();
+
 TOPK_EXPORT std::unique_ptr<Device>
 createEmulator(const EmulatorOptions &options = {});
 

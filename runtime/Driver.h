@@ -15,12 +15,17 @@
 
 namespace topk::cuda {
 
-enum class Status : int { Success = 0 };
+enum class Status : int {
+  Success = 0,
+  UnsupportedPtxVersion = 222,
+  NotReady = 600
+};
 
 using DeviceHandle = int;
 using Context = struct OpaqueContext *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
+using Link = struct OpaqueLink *;
 
 // The driver's device address is a 64-bit integer, passed as a pointer is.
 static_assert(sizeof(void *) == 8);
@@ -39,10 +44,14 @@ enum class FunctionAttribute : int {
 };
 
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
+enum class JitInput : int { Ptx = 1 };
+enum class CaptureMode : int { Global = 0, Relaxed = 2 };
+enum class CaptureStatus : int { None = 0, Active = 1 };
 
 /// CUlaunchAttribute. The kinds that we use hold one to three 32-bit words.
 struct LaunchAttribute {
   enum class Kind : int {
+    Ignore = 0,
     ClusterDimension = 4,
     ProgrammaticStreamSerialization = 6,
   };
@@ -73,12 +82,14 @@ template <typename... Parameters>
 class Call {
 public:
   Call(const SharedLibrary &library, const char *name)
-      : function(library.function<Status(Parameters...)>(name)), name(name) {}
+      : function(library.function<Status(Parameters...)>(name)), symbol(name) {}
+
+  const char *name() const { return symbol; }
 
   /// Throws unless the call succeeds.
   void operator()(std::string_view subject, Parameters... arguments) const {
     if (Status status = function(arguments...); status != Status::Success)
-      fail(name, status, subject);
+      fail(symbol, status, subject);
   }
 
   /// For callers that must not throw, or that have more to report.
@@ -88,10 +99,10 @@ public:
 
 private:
   Status (*function)(Parameters...);
-  const char *name;
+  const char *symbol;
 };
 
-/// The table of symbols. cuLaunchKernelEx, from CUDA 11.8, is the newest.
+/// The table of symbols. cuCtxGetId, from CUDA 12.0, is the newest.
 struct Driver {
   SharedLibrary library{"libcuda.so.1", "the CUDA driver"};
 
@@ -112,6 +123,17 @@ struct Driver {
                                            "cuDevicePrimaryCtxRelease_v2"};
   Call<Context> contextPush{library, "cuCtxPushCurrent_v2"};
   Call<Context *> contextPop{library, "cuCtxPopCurrent_v2"};
+  Call<Context *> contextGetCurrent{library, "cuCtxGetCurrent"};
+  Call<DeviceHandle *> contextGetDevice{library, "cuCtxGetDevice"};
+  Call<Context, unsigned long long *> contextGetId{library, "cuCtxGetId"};
+
+  Call<unsigned, JitOption *, void **, Link *> linkCreate{library,
+                                                          "cuLinkCreate_v2"};
+  Call<Link, JitInput, const void *, size_t, const char *, unsigned,
+       JitOption *, void **>
+      linkAddData{library, "cuLinkAddData_v2"};
+  Call<Link, void **, size_t *> linkComplete{library, "cuLinkComplete"};
+  Call<Link> linkDestroy{library, "cuLinkDestroy"};
 
   Call<Module *, const void *, unsigned, JitOption *, void **> moduleLoad{
       library, "cuModuleLoadDataEx"};
@@ -129,7 +151,16 @@ struct Driver {
   Call<void *> release{library, "cuMemFree_v2"};
   Call<void *, const void *, size_t> upload{library, "cuMemcpyHtoD_v2"};
   Call<void *, const void *, size_t> download{library, "cuMemcpyDtoH_v2"};
+
+  Call<Stream *, unsigned> streamCreate{library, "cuStreamCreate"};
+  Call<Stream> streamDestroy{library, "cuStreamDestroy_v2"};
+  Call<Stream, Context *> streamGetContext{library, "cuStreamGetCtx"};
+  Call<Stream> streamQuery{library, "cuStreamQuery"};
   Call<Stream> streamSynchronize{library, "cuStreamSynchronize"};
+  Call<Stream, CaptureStatus *> streamIsCapturing{library,
+                                                  "cuStreamIsCapturing"};
+  Call<CaptureMode *> exchangeCaptureMode{library,
+                                          "cuThreadExchangeStreamCaptureMode"};
 };
 
 /// Loads the driver at the first call. It does not call cuInit.
@@ -137,6 +168,9 @@ TOPK_EXPORT const Driver &driver();
 
 /// Returns the status's name and its meaning.
 std::string describe(Status status);
+
+/// The newest CUDA that the driver supports, such as "12.8".
+TOPK_EXPORT std::string describeVersion();
 
 } // namespace topk::cuda
 

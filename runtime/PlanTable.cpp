@@ -1,8 +1,13 @@
 // Looks shapes up in the table that tuning.csv holds.
+//
+// Each axis is cut into classes, and a shape gets the plan of the largest shape
+// in its class. A range of shapes therefore has plans that can be listed.
 
 #include "Planner.h"
 
 #include <algorithm>
+#include <bit>
+#include <set>
 
 using namespace topk;
 
@@ -11,6 +16,13 @@ namespace {
 struct Rule {
   int32_t scoreBytes, k, rows, columns;
   Choice choice;
+};
+
+/// The largest extent in each of an axis's classes, in ascending order.
+using Bounds = std::vector<int32_t>;
+
+struct Class {
+  int32_t least, most;
 };
 } // namespace
 
@@ -23,21 +35,6 @@ constexpr Rule kRules[] = {
 #include "Tuning.inc"
 };
 
-Plan topk::planSelect(const SelectOptions &options, const Shape &shape,
-                      const DeviceLimits &limits) {
-  // A 64-bit score is planned as two of 32 bits.
-  int scoreBytes = std::min(byteSize(options.scoreType), 4);
-  int64_t columns =
-      int64_t{shape.columns} * byteSize(options.scoreType) / scoreBytes;
-  int64_t rows = shape.rows * kTableMultiprocessors / limits.multiprocessors;
-  const Rule *rule = std::ranges::find_if(kRules, [&](const Rule &rule) {
-    return scoreBytes == rule.scoreBytes && shape.k <= rule.k &&
-           std::min<int64_t>(rows, kAny) <= rule.rows &&
-           std::min<int64_t>(columns, kAny) <= rule.columns;
-  });
-  return completePlan(rule->choice, options, shape, limits);
-}
-
 static constexpr bool coversEverything(int32_t scoreBytes) {
   return std::ranges::any_of(kRules, [&](const Rule &rule) {
     return rule.scoreBytes == scoreBytes &&
@@ -46,3 +43,127 @@ static constexpr bool coversEverything(int32_t scoreBytes) {
 }
 static_assert(coversEverything(2) && coversEverything(4),
               "tuning.csv needs a last rule for each size of score");
+
+static Plan planClass(const SelectOptions &options, const Shape &most,
+                      const DeviceLimits &limits) {
+  // A 64-bit score is planned as two of 32 bits.
+  int scoreBytes = std::min(byteSize(options.scoreType), 4);
+  int64_t columns = std::min<int64_t>(
+      int64_t{most.columns} * byteSize(options.scoreType) / scoreBytes, kAny);
+  int64_t rows = std::min<int64_t>(
+      most.rows * kTableMultiprocessors / limits.multiprocessors, kAny);
+  const Rule *rule = std::ranges::find_if(kRules, [&](const Rule &rule) {
+    return scoreBytes == rule.scoreBytes && most.k <= rule.k &&
+           rows <= rule.rows && columns <= rule.columns;
+  });
+  return completePlan(rule->choice, options, most, limits);
+}
+
+//===----------------------------------------------------------------------===//
+// Classes
+//===----------------------------------------------------------------------===//
+
+/// Capacities follow the columns and k, so these have four classes an octave.
+/// No class straddles a rule's bound, nor half of it, for 64-bit scores.
+static Bounds fineBounds(int32_t Rule::*axis) {
+  std::set<int32_t> bounds;
+  for (uint32_t bound = 1; bound < kAny;
+       bound += std::max(std::bit_floor(bound) / 4, 1U))
+    bounds.insert(static_cast<int32_t>(bound));
+  for (const Rule &rule : kRules)
+    bounds.insert({rule.*axis, rule.*axis / 2});
+  return {bounds.begin(), bounds.end()};
+}
+
+static const Bounds &columnBounds() {
+  static const Bounds &bounds = *new Bounds(fineBounds(&Rule::columns));
+  return bounds;
+}
+
+static const Bounds &kBounds() {
+  static const Bounds &bounds = *new Bounds(fineBounds(&Rule::k));
+  return bounds;
+}
+
+static Bounds rowBounds(const DeviceLimits &limits) {
+  static const auto &inTable = *[] {
+    auto *rows = new std::set<int32_t>;
+    for (const Rule &rule : kRules)
+      rows->insert(rule.rows);
+    return rows;
+  }();
+  Bounds bounds;
+  for (int64_t rows : inTable) {
+    int64_t most =
+        ((rows + 1) * limits.multiprocessors - 1) / kTableMultiprocessors;
+    bounds.push_back(rows == kAny ? kAny : std::min<int64_t>(most, kAny));
+  }
+  return bounds;
+}
+
+static Class classOf(const Bounds &bounds, int32_t extent) {
+  auto bound = std::ranges::lower_bound(bounds, extent);
+  return {bound == bounds.begin() ? 0 : *std::prev(bound) + 1, *bound};
+}
+
+static std::vector<Class> classesOf(const Bounds &bounds, int32_t least,
+                                    int32_t most) {
+  std::vector<Class> classes{classOf(bounds, least)};
+  while (classes.back().most < most)
+    classes.push_back(classOf(bounds, classes.back().most + 1));
+  return classes;
+}
+
+Plan topk::planSelect(const SelectOptions &options, const Shape &shape,
+                      const DeviceLimits &limits) {
+  return planClass(options,
+                   {classOf(rowBounds(limits), shape.rows).most,
+                    classOf(columnBounds(), shape.columns).most,
+                    classOf(kBounds(), shape.k).most},
+                   limits);
+}
+
+//===----------------------------------------------------------------------===//
+// Ranges
+//===----------------------------------------------------------------------===//
+
+/// Joins the ranges that have one plan and meet face to face on an axis.
+static void joinAlong(int32_t Shape::*extent,
+                      std::vector<PlannedRange> &ranges) {
+  auto face = [&](const PlannedRange &range) {
+    ShapeRange shapes = range.shapes;
+    shapes.least.*extent = shapes.most.*extent = 0;
+    return shapes;
+  };
+  std::ranges::sort(ranges, {}, [&](const PlannedRange &range) {
+    return std::pair(face(range), range.shapes.least.*extent);
+  });
+  std::vector<PlannedRange> joined;
+  for (const PlannedRange &range : ranges) {
+    PlannedRange *last = joined.empty() ? nullptr : &joined.back();
+    if (last && face(*last) == face(range) && last->plan == range.plan &&
+        last->shapes.most.*extent == range.shapes.least.*extent - 1)
+      last->shapes.most = range.shapes.most;
+    else
+      joined.push_back(range);
+  }
+  ranges = std::move(joined);
+}
+
+std::vector<PlannedRange> topk::planSelectRange(const SelectOptions &options,
+                                                const ShapeRange &shapes,
+                                                const DeviceLimits &limits) {
+  const auto &[least, most] = shapes;
+  std::vector<PlannedRange> ranges;
+  for (Class rows : classesOf(rowBounds(limits), least.rows, most.rows))
+    for (Class k : classesOf(kBounds(), least.k, most.k))
+      for (Class columns :
+           classesOf(columnBounds(), least.columns, most.columns)) {
+        Shape largest{rows.most, columns.most, k.most};
+        ranges.push_back({{{rows.least, columns.least, k.least}, largest},
+                          planClass(options, largest, limits)});
+      }
+  for (auto extent : {&Shape::columns, &Shape::k, &Shape::rows})
+    joinAlong(extent, ranges);
+  return ranges;
+}

@@ -3,26 +3,29 @@
 #ifndef TOPK_RUNTIME_PLANNER_H
 #define TOPK_RUNTIME_PLANNER_H
 
+#include "Shape.h"
 #include "topk/Programs/SelectOptions.h"
 #include "topk/Support/Device.h"
 #include "topk/Support/Export.h"
 #include "topk/Support/Schedule.h"
 
 #include <cstdint>
+#include <vector>
 
 namespace topk {
-
-struct Shape {
-  int32_t rows = 0;
-  int32_t columns = 0;
-  int32_t k = 0;
-};
 
 struct Plan {
   Schedule schedule;
   /// The blocks that share a row; above 1 only if `schedule.cluster`.
   int clusterSize = 1;
   SelectMethod method = SelectMethod::Guess;
+
+  bool operator==(const Plan &) const = default;
+};
+
+struct PlannedRange {
+  ShapeRange shapes;
+  Plan plan;
 };
 
 /// The blocks, or the clusters, that `rows` take.
@@ -40,6 +43,12 @@ struct Choice {
 /// tuning.csv.
 TOPK_EXPORT Plan planSelect(const SelectOptions &options, const Shape &shape,
                             const DeviceLimits &limits);
+
+/// Returns what planSelect does for every shape in a range. The ranges are
+/// disjoint, and may reach beyond `shapes`.
+TOPK_EXPORT std::vector<PlannedRange>
+planSelectRange(const SelectOptions &options, const ShapeRange &shapes,
+                const DeviceLimits &limits);
 
 /// Fits a choice to the device, and gives it capacities that suit the shape.
 TOPK_EXPORT Plan completePlan(const Choice &choice,

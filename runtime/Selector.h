@@ -1,8 +1,10 @@
-// Runs selections on one device.
+// Runs selections on one device, planning each call anew. The command, the
+// tests and the tuner use it, since it lets them replace the plan.
 
 #ifndef TOPK_RUNTIME_SELECTOR_H
 #define TOPK_RUNTIME_SELECTOR_H
 
+#include "KernelStore.h"
 #include "Planner.h"
 #include "topk/Programs/SelectArguments.h"
 #include "topk/Programs/SelectOptions.h"
@@ -10,11 +12,7 @@
 #include "topk/Support/Export.h"
 
 #include <cstdint>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <optional>
-#include <utility>
 
 namespace topk {
 
@@ -30,7 +28,10 @@ struct Overrides {
 /// Any number of threads may share a selector. It must not outlive its device.
 class TOPK_EXPORT Selector {
 public:
-  explicit Selector(Device &device) : device(device), limits(device.limits()) {}
+  /// By default, there is no disk cache.
+  explicit Selector(Device &device, const Settings &settings = {})
+      : device(device), limits(device.limits()), settings(settings),
+        kernels(settings.cache) {}
 
   /// Enqueues a selection on `stream`; the matrices are in device memory. The
   /// first call that needs a kernel compiles and loads it.
@@ -38,19 +39,10 @@ public:
               Stream stream = nullptr, const Overrides &overrides = {});
 
 private:
-  /// Its own lock lets other kernels launch while this one compiles.
-  struct CachedKernel {
-    std::mutex mutex;
-    std::unique_ptr<LoadedKernel> kernel;
-  };
-
-  LoadedKernel &getKernel(const SelectOptions &options,
-                          const Schedule &schedule);
-
   Device &device;
   DeviceLimits limits;
-  std::mutex cacheMutex;
-  std::map<std::pair<SelectOptions, Schedule>, CachedKernel> cache;
+  Settings settings;
+  KernelStore kernels;
 };
 
 } // namespace topk

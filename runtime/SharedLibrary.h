@@ -27,6 +27,11 @@ private:
   std::string role;
 };
 
+/// Returns the hash that the linker put in a library, in hexadecimal, without
+/// loading it. `role` is as above.
+TOPK_EXPORT std::string readBuildId(const std::string &path,
+                                    const std::string &role);
+
 } // namespace topk
 
 #endif // TOPK_RUNTIME_SHAREDLIBRARY_H

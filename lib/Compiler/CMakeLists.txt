@@ -14,3 +14,5 @@ endfunction()
 add_library(topk-compiler SHARED $<TARGET_OBJECTS:topk-programs>)
 topk_link_compiler(topk-compiler)
 topk_hide_llvm(topk-compiler)
+# The disk cache tells one build from another by this hash.
+target_link_options(topk-compiler PRIVATE LINKER:--build-id=sha1)

@@ -3,6 +3,8 @@
 #ifndef TOPK_LIB_EMULATOR_KERNEL_H
 #define TOPK_LIB_EMULATOR_KERNEL_H
 
+#include "topk/Support/Target.h"
+
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -15,7 +17,6 @@ namespace topk::emulator {
 inline constexpr uint32_t kWarpSize = 32;
 inline constexpr uint32_t kAllLanes = ~uint32_t{0};
 inline constexpr int kMaxBlockSize = 1024;
-inline constexpr int kMaxClusterSize = 16;
 
 /// The distance between the shared memories of a cluster's blocks. It is far
 /// more than their size, so that an overrun rarely lands in a neighbour.

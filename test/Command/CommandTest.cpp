@@ -27,8 +27,9 @@ void CommandTest::TearDown() { fs::remove_all(root); }
 Outcome CommandTest::topk(const std::string &arguments,
                           const std::string &prefix) const {
   std::string line = "cd '" + directory().string() +
-                     "' && export CUDA_VISIBLE_DEVICES= && { " + prefix +
-                     " '" TOPK_COMMAND "' " + arguments +
+                     "' && export CUDA_VISIBLE_DEVICES= "
+                     "TOPK_CACHE_DIR=../cache && { " +
+                     prefix + " '" TOPK_COMMAND "' " + arguments +
                      "; } >../stdout 2>../stderr";
   // NOLINTNEXTLINE(bugprone-command-processor): the tests use a shell's syntax.
   int status = std::system(line.c_str());

@@ -34,7 +34,7 @@ TEST_F(Explain, EmitPrintsOneStageAlone) {
 }
 
 TEST_F(Explain, ADependentLaunchLoadsNothingEarly) {
-  std::string ptx = explain("--emit ptx");
+  std::string ptx = explain("--windows --values --reports --emit ptx");
   size_t wait = ptx.find("griddepcontrol.wait");
   ASSERT_NE(wait, std::string::npos);
   EXPECT_GT(ptx.find("ld.global"), wait);

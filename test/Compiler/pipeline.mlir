@@ -1,5 +1,5 @@
 // The program's own text goes through the registered pipeline.
-// RUN: topk explain --rows 8 --cols 248320 -k 16 --emit topk > %t.mlir
+// RUN: topk explain --rows 8 --cols 248320 -k 16 --reports --emit topk > %t.mlir
 // RUN: FileCheck %s --check-prefix=TOPK < %t.mlir
 // RUN: topk-opt %t.mlir --topk-lower-to-simt | topk-opt --convert-simt-to-nvvm | FileCheck %s
 // RUN: topk-opt %t.mlir --topk-lower-to-nvvm | FileCheck %s

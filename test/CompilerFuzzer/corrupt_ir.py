@@ -48,6 +48,7 @@ def collect_kernels(opt: str, topk: str, tests: Path) -> list[str]:
         kernels += re.findall(r"(?ms)^topk\.kernel.*?^}$", code)
     for shape in ("--cols 248320 -k 16", "--cols 100 -k 8 --order value"):
         command = [topk, "explain", "--rows", "8", *shape.split(), "--emit", "topk"]
+        command += ["--windows", "--values", "--reports"]
         kernels.append(subprocess.check_output(command, text=True))
     printed = run(
         [opt, "--split-input-file", "--mlir-print-op-generic"], join(kernels)

@@ -28,10 +28,16 @@ namespace {
 
 class CudaDevice : public testing::Test {
 protected:
-  void SetUp() override { mock = {}; }
-  void TearDown() override { EXPECT_EQ(mock.held, 0) << "a resource leaked"; }
+  void SetUp() override {
+    mock = {};
+    thread = {};
+  }
+  void TearDown() override {
+    EXPECT_EQ(mockResources(), 0) << "a resource leaked";
+  }
 
   MockDriver &mock = mockDriver();
+  MockThread &thread = mockThread();
 };
 
 TEST_F(CudaDevice, ADriverWithoutAGpuIsUnavailable) {
@@ -69,7 +75,7 @@ TEST_F(CudaDevice, AClusterIsNoLargerThanTheChipHolds) {
   std::unique_ptr<Device> device = createCudaDevice();
   device->load({.threads = 512, .cluster = true})
       ->launch({.rows = 5, .clusterSize = 16});
-  EXPECT_THAT(mock.launch.grid, ElementsAre(40, 1, 1));
+  EXPECT_THAT(thread.launch.grid, ElementsAre(40, 1, 1));
 }
 
 TEST_F(CudaDevice, ACeilingLowersTheLimitsAndIsEnforced) {
@@ -82,28 +88,29 @@ TEST_F(CudaDevice, ACeilingLowersTheLimitsAndIsEnforced) {
 
 TEST_F(CudaDevice, ALaunchHasAClusterForEachRow) {
   using Kind = cuda::LaunchAttribute::Kind;
+  MockStream stream{&mock.primary[0]};
   std::unique_ptr<Device> device = createCudaDevice();
   device
       ->load({.threads = 512,
               .sharedBytes = 4096,
               .cluster = true,
               .dependentLaunch = true})
-      ->launch({.rows = 5, .clusterSize = 3, .stream = &mock});
-  EXPECT_THAT(mock.launch.grid, ElementsAre(15, 1, 1));
-  EXPECT_THAT(mock.launch.block, ElementsAre(512, 1, 1));
-  EXPECT_EQ(mock.launch.sharedBytes, 4096U);
-  EXPECT_EQ(mock.launch.stream, &mock);
-  ASSERT_EQ(mock.launchAttributes.size(), 2U);
-  EXPECT_EQ(mock.launchAttributes[0].kind, Kind::ClusterDimension);
-  EXPECT_EQ(mock.launchAttributes[0].value[0], 3U);
-  EXPECT_EQ(mock.launchAttributes[1].kind,
+      ->launch({.rows = 5, .clusterSize = 3, .stream = &stream});
+  EXPECT_THAT(thread.launch.grid, ElementsAre(15, 1, 1));
+  EXPECT_THAT(thread.launch.block, ElementsAre(512, 1, 1));
+  EXPECT_EQ(thread.launch.sharedBytes, 4096U);
+  EXPECT_EQ(thread.launch.stream, &stream);
+  ASSERT_EQ(thread.launch.attributeCount, 2U);
+  EXPECT_EQ(thread.launchAttributes[0].kind, Kind::ClusterDimension);
+  EXPECT_EQ(thread.launchAttributes[0].value[0], 3U);
+  EXPECT_EQ(thread.launchAttributes[1].kind,
             Kind::ProgrammaticStreamSerialization);
 }
 
 TEST_F(CudaDevice, APlainLaunchHasNoAttributes) {
   useDevice();
-  EXPECT_THAT(mock.launch.grid, ElementsAre(1, 1, 1));
-  EXPECT_TRUE(mock.launchAttributes.empty());
+  EXPECT_THAT(thread.launch.grid, ElementsAre(1, 1, 1));
+  EXPECT_EQ(thread.launch.attributeCount, 0U);
 }
 
 TEST_F(CudaDevice, EveryFailedCallIsNamed) {
@@ -134,7 +141,7 @@ TEST_F(CudaDevice, RefusedPtxComesWithTheLog) {
 TEST_F(CudaDevice, OnlyStickyErrorsAskForARestart) {
   auto asksForRestart =
       AllOf(HasSubstr("context is lost"), HasSubstr("must restart"));
-  for (int status : {700, 702, 710, 714, 719}) {
+  for (int status : {226, 700, 702, 710, 714, 719, 721}) {
     mock.failures["cuLaunchKernelEx"] = status;
     EXPECT_THAT(useDevice, ThrowsMessage<Error>(asksForRestart)) << status;
   }

@@ -2,29 +2,65 @@
 
 #include "MockDriver.h"
 
+#include <algorithm>
 #include <cstdio>
 
 using namespace topk;
 using namespace topk::cuda;
-using test::mockDriver;
+using namespace topk::test;
 
-test::MockDriver &test::mockDriver() {
+constexpr int kInvalidContext = 201;
+constexpr int kInvalidHandle = 400;
+constexpr int kCaptureUnsupported = 900;
+
+MockDriver &test::mockDriver() {
   static MockDriver state;
   return state;
 }
 
-/// If the function succeeds, `held` changes by `change`.
+MockThread &test::mockThread() {
+  static thread_local MockThread state;
+  return state;
+}
+
+std::atomic<int> &test::mockResources() {
+  static std::atomic<int> held;
+  return held;
+}
+
+/// If the function succeeds, the resources held change by `change`.
 static int statusOf(const char *function, int change = 0) {
-  auto failure = mockDriver().failures.find(function);
-  if (failure != mockDriver().failures.end())
-    return failure->second;
-  mockDriver().held += change;
+  for (const auto &[name, status] : mockDriver().failures)
+    if (name == function)
+      return status;
+  mockResources().fetch_add(change, std::memory_order_relaxed);
   return 0;
 }
 
-static int acquire(const char *function, void **handle) {
-  *handle = &mockDriver();
+static MockContext *current() {
+  return mockThread().contexts.empty() ? nullptr : mockThread().contexts.back();
+}
+
+/// For a function that needs a context, and that a capture forbids.
+static int acquire(const char *function) {
+  if (!current())
+    return kInvalidContext;
+  if (mockThread().besideCapture &&
+      mockThread().captureMode != CaptureMode::Relaxed)
+    return kCaptureUnsupported;
   return statusOf(function, 1);
+}
+
+static void writeLog(unsigned count, const JitOption *options, void **values) {
+  char *log = nullptr;
+  size_t logBytes = 0;
+  for (unsigned at = 0; at < count; ++at) {
+    if (options[at] == JitOption::ErrorLog)
+      log = static_cast<char *>(values[at]);
+    if (options[at] == JitOption::ErrorLogBytes)
+      logBytes = reinterpret_cast<size_t>(values[at]);
+  }
+  std::snprintf(log, logBytes, "the assembler's log");
 }
 
 static int attributeOf(DeviceAttribute attribute) {
@@ -65,11 +101,14 @@ int cuGetErrorString(int, const char **meaning) {
 }
 
 int cuDeviceGetCount(int *count) {
-  *count = 1;
+  *count = mockDriver().devices;
   return statusOf(__func__);
 }
 
-int cuDeviceGet(DeviceHandle *, int) { return statusOf(__func__); }
+int cuDeviceGet(DeviceHandle *device, int ordinal) {
+  *device = ordinal;
+  return statusOf(__func__);
+}
 
 int cuDeviceGetName(char *name, int bytes, DeviceHandle) {
   std::snprintf(name, bytes, "Mock GPU");
@@ -81,34 +120,90 @@ int cuDeviceGetAttribute(int *value, DeviceAttribute attribute, DeviceHandle) {
   return statusOf(__func__);
 }
 
-int cuDevicePrimaryCtxRetain(void **context, DeviceHandle) {
-  return acquire(__func__, context);
+int cuDevicePrimaryCtxRetain(MockContext **context, DeviceHandle device) {
+  *context = &mockDriver().primary.at(device);
+  return statusOf(__func__, 1);
 }
 
 int cuDevicePrimaryCtxRelease_v2(DeviceHandle) {
   return statusOf(__func__, -1);
 }
 
-int cuCtxPushCurrent_v2(Context) { return statusOf(__func__, 1); }
-int cuCtxPopCurrent_v2(Context *) { return statusOf(__func__, -1); }
-
-int cuModuleLoadDataEx(void **module, const void *, unsigned count,
-                       const JitOption *options, void **values) {
-  char *log = nullptr;
-  size_t logBytes = 0;
-  for (unsigned at = 0; at < count; ++at) {
-    if (options[at] == JitOption::ErrorLog)
-      log = static_cast<char *>(values[at]);
-    if (options[at] == JitOption::ErrorLogBytes)
-      logBytes = reinterpret_cast<size_t>(values[at]);
-  }
-  std::snprintf(log, logBytes, "the assembler's log");
-  return acquire(__func__, module);
+int cuCtxPushCurrent_v2(MockContext *context) {
+  if (int status = statusOf(__func__, 1))
+    return status;
+  mockThread().contexts.push_back(context);
+  ++mockThread().pushes;
+  return 0;
 }
 
-int cuModuleUnload(Module) { return statusOf(__func__, -1); }
+int cuCtxPopCurrent_v2(MockContext **context) {
+  *context = current();
+  mockThread().contexts.pop_back();
+  return statusOf(__func__, -1);
+}
 
-int cuModuleGetFunction(Function *, Module, const char *) {
+int cuCtxGetCurrent(MockContext **context) {
+  *context = current();
+  return statusOf(__func__);
+}
+
+int cuCtxGetDevice(DeviceHandle *device) {
+  if (!current())
+    return kInvalidContext;
+  *device = current()->device;
+  return statusOf(__func__);
+}
+
+int cuCtxGetId(MockContext *context, unsigned long long *id) {
+  *id = context->id;
+  return statusOf(__func__);
+}
+
+int cuLinkCreate_v2(unsigned count, const JitOption *options, void **values,
+                    std::string **link) {
+  writeLog(count, options, values);
+  if (int status = acquire(__func__))
+    return status;
+  *link = new std::string("cubin of ");
+  return 0;
+}
+
+int cuLinkAddData_v2(std::string *link, JitInput, const char *ptx, size_t bytes,
+                     const char *, unsigned, JitOption *, void **) {
+  link->append(ptx, bytes);
+  return statusOf(__func__);
+}
+
+int cuLinkComplete(std::string *link, void **cubin, size_t *bytes) {
+  *cubin = link->data();
+  *bytes = link->size();
+  return statusOf(__func__);
+}
+
+int cuLinkDestroy(std::string *link) {
+  delete link;
+  return statusOf(__func__, -1);
+}
+
+int cuModuleLoadDataEx(MockModule **module, const char *code, unsigned count,
+                       const JitOption *options, void **values) {
+  writeLog(count, options, values);
+  if (int status = acquire(__func__))
+    return status;
+  *module = new MockModule{current()->id, code};
+  return 0;
+}
+
+int cuModuleUnload(MockModule *module) {
+  bool isOurs = module->context == current()->id;
+  delete module;
+  return isOurs ? statusOf(__func__, -1) : kInvalidHandle;
+}
+
+int cuModuleGetFunction(MockModule **function, MockModule *module,
+                        const char *) {
+  *function = module;
   return statusOf(__func__);
 }
 
@@ -122,17 +217,71 @@ int cuOccupancyMaxPotentialClusterSize(int *size, Function,
   return statusOf(__func__);
 }
 
-int cuLaunchKernelEx(const LaunchConfig *config, Function, void **, void **) {
-  mockDriver().launch = *config;
-  mockDriver().launchAttributes.assign(
-      config->attributes, config->attributes + config->attributeCount);
-  return statusOf(__func__);
+int cuLaunchKernelEx(const LaunchConfig *config, MockModule *function, void **,
+                     void **) {
+  auto *stream = static_cast<MockStream *>(config->stream);
+  if (!current() || current()->id != function->context ||
+      (stream && stream->context != current()))
+    return kInvalidHandle;
+  if (int status = statusOf(__func__))
+    return status;
+  MockThread &thread = mockThread();
+  ++thread.launches;
+  thread.launch = *config;
+  std::copy_n(config->attributes, config->attributeCount,
+              thread.launchAttributes.begin());
+  thread.launched = function;
+  return 0;
 }
 
-int cuMemAlloc_v2(void **memory, size_t) { return acquire(__func__, memory); }
+int cuMemAlloc_v2(void **memory, size_t) {
+  *memory = &mockDriver();
+  return acquire(__func__);
+}
+
 int cuMemFree_v2(void *) { return statusOf(__func__, -1); }
 int cuMemcpyHtoD_v2(void *, const void *, size_t) { return statusOf(__func__); }
 int cuMemcpyDtoH_v2(void *, const void *, size_t) { return statusOf(__func__); }
-int cuStreamSynchronize(Stream) { return statusOf(__func__); }
+
+int cuStreamCreate(MockStream **stream, unsigned) {
+  if (int status = acquire(__func__))
+    return status;
+  *stream = new MockStream{current()};
+  return 0;
+}
+
+int cuStreamDestroy_v2(MockStream *stream) {
+  delete stream;
+  return statusOf(__func__, -1);
+}
+
+int cuStreamGetCtx(MockStream *stream, MockContext **context) {
+  *context = stream->context;
+  return statusOf(__func__);
+}
+
+int cuStreamQuery(MockStream *stream) {
+  return stream && stream->capturing ? kCaptureUnsupported : statusOf(__func__);
+}
+
+int cuStreamSynchronize(MockStream *stream) {
+  ++mockThread().waits;
+  if (stream && stream->capturing)
+    return kCaptureUnsupported;
+  if (mockDriver().fault != 0 && mockThread().launches != 0)
+    return mockDriver().fault;
+  return statusOf(__func__);
+}
+
+int cuStreamIsCapturing(MockStream *stream, CaptureStatus *status) {
+  *status =
+      stream && stream->capturing ? CaptureStatus::Active : CaptureStatus::None;
+  return statusOf(__func__);
+}
+
+int cuThreadExchangeStreamCaptureMode(CaptureMode *mode) {
+  std::swap(*mode, mockThread().captureMode);
+  return statusOf(__func__);
+}
 }
 // NOLINTEND(readability-identifier-naming)

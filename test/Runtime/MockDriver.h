@@ -5,25 +5,61 @@
 
 #include "Driver.h"
 
+#include <atomic>
 #include <map>
 #include <string>
 #include <vector>
 
 namespace topk::test {
 
+/// A context's handle points at one of these, and a stream's at the next.
+struct MockContext {
+  unsigned long long id;
+  cuda::DeviceHandle device = 0;
+};
+
+struct MockStream {
+  MockContext *context;
+  bool capturing = false;
+};
+
+/// A module's handle points at this, and so does its function's.
+struct MockModule {
+  unsigned long long context;
+  std::string code;
+};
+
+/// Threads may share the driver, as long as none changes this.
 struct MockDriver {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
   int version = 12070;
+  int devices = 1;
   /// The status that each of these functions returns in place of success.
   std::map<std::string, int> failures;
+  /// The status of every wait that follows a launch.
+  int fault = 0;
+  std::array<MockContext, 2> primary = {{{1, 0}, {2, 1}}};
+};
 
-  /// Context references, pushed contexts, modules and allocations still held.
-  int held = 0;
+/// What belongs to one thread. It takes no lock, which would hide races.
+struct MockThread {
+  std::vector<MockContext *> contexts;
+  cuda::CaptureMode captureMode = cuda::CaptureMode::Global;
+  /// Whether calls that a capture forbids fail, unless the mode is relaxed.
+  bool besideCapture = false;
+
+  int launches = 0, pushes = 0, waits = 0;
+  /// The latest launch.
   cuda::LaunchConfig launch{};
-  std::vector<cuda::LaunchAttribute> launchAttributes;
+  std::array<cuda::LaunchAttribute, 2> launchAttributes{};
+  const MockModule *launched = nullptr;
 };
 
 MockDriver &mockDriver();
+MockThread &mockThread();
+
+/// Context references, pushed contexts, modules and the like that are held.
+std::atomic<int> &mockResources();
 
 } // namespace topk::test
 

@@ -1,7 +1,7 @@
 // `topk explain`: plans and compiles a kernel without running it.
 
 #include "Commands.h"
-#include "Companions.h"
+#include "SelectProgram.h"
 #include "Spellings.h"
 
 #include <iomanip>
@@ -54,10 +54,9 @@ static void printPlan(const ExplainRequest &request, const DeviceLimits &limits,
 void command::runExplain(const ExplainRequest &request) {
   DeviceLimits limits = typicalLimits(request.architecture);
   Plan plan = planSelect(request.options, request.shape, limits);
-  SelectOptions options = request.options;
-  options.method = plan.method;
-  Binary binary = compileSelect(options, {limits.target, plan.schedule,
-                                          request.emit.value_or(Stage::Ptx)});
+  Binary binary =
+      selectFamily(request.options)
+          .compile(plan, limits.target, request.emit.value_or(Stage::Ptx));
   if (request.emit)
     std::cout << binary.code << (binary.code.ends_with('\n') ? "" : "\n");
   else

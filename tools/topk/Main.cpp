@@ -1,6 +1,7 @@
 // The `topk` command: parses the command line and sets the exit status.
 
 #include "Commands.h"
+#include "SelectProgram.h"
 #include "Spellings.h"
 #include "topk/Support/Error.h"
 
@@ -102,6 +103,26 @@ static void addOrdering(CLI::App &app, SelectOptions &options,
             "Whether NaN is above +inf or below -inf (default: high)");
 }
 
+/// The options of topk_select_options that `addOrdering` leaves.
+static void addFeatures(CLI::App &app, SelectOptions &options) {
+  // They start as for a plain call, which passes no optional argument.
+  options = specialize(options, {});
+  addChoice(app, "--index-type", options.indexType, kIntegerTypes,
+            "The type of the indices (default: i32)");
+  addChoice(app, "--bound-type", options.boundType, kIntegerTypes,
+            "The type of the starts and the limits (default: i32)");
+  app.add_flag("--windows", options.windows, "Take starts and limits");
+  app.add_flag("--limits-are-ends", options.limitsAreEnds,
+               "Limits are ends rather than lengths");
+  app.add_flag("--relative-indices", options.relativeIndices,
+               "Count indices from the window's begin");
+  app.add_flag("--strided-columns", options.stridedColumns,
+               "Take scores with any column stride");
+  app.add_flag("--values", options.values, "Write the selected scores");
+  app.add_flag("--reports", options.reports, "Write counts and traces");
+  app.add_flag("--kth-score", options.kthScore, "Write the k-th score");
+}
+
 static void parseDevice(const std::string &text, DeviceChoice &choice) {
   constexpr std::string_view kNumbered = "cuda:";
   if (text == "auto") {
@@ -174,6 +195,7 @@ static void addExplain(CLI::App &parent, ExplainRequest &request) {
   addChoice(app, "--dtype", request.options.scoreType, kScoreTypes,
             "The type of the scores (default: f32)");
   addOrdering(app, request.options, "any");
+  addFeatures(app, request.options);
   addArchitecture(app, request.architecture,
                   "The GPU to compile for (default: sm_90)");
   addChoice(app, "--emit", request.emit, kStages,

@@ -84,7 +84,7 @@ static Result selectOn(Device &device, const SelectRequest &request,
   DeviceBuffer values(device, slots * byteSize(inputs.scores.type));
   DeviceBuffer trace(device, request.trace ? rows * sizeof(RowTrace) : 0);
 
-  Selector selector(device);
+  Selector selector(device, readSettings());
   selector.select(result.options,
                   bindArguments(inputs, result.width, scores.data(),
                                 starts.data(), lengths.data(), indices.data(),

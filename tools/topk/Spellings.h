@@ -23,6 +23,9 @@ inline constexpr auto kScoreTypes =
                                           {"bf16", ElementType::BF16},
                                           {"f64", ElementType::F64}});
 
+inline constexpr auto kIntegerTypes = std::to_array<Spelling<ElementType>>(
+    {{"i32", ElementType::I32}, {"i64", ElementType::I64}});
+
 inline constexpr auto kOrders = std::to_array<Spelling<Order>>(
     {{"any", Order::Any}, {"index", Order::Index}, {"value", Order::Value}});
 

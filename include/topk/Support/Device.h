@@ -39,6 +39,9 @@ struct MatrixArgument {
 
 using Argument = std::variant<MatrixArgument, int32_t, int64_t, float, double>;
 
+/// It bounds arrays of arguments, so that a launch allocates nothing.
+inline constexpr size_t kMaxKernelArguments = 32;
+
 /// A CUstream, or null for the default stream.
 using Stream = void *;
 
@@ -49,6 +52,8 @@ struct Launch {
   int clusterSize = 1;
   std::span<const Argument> arguments;
   Stream stream = nullptr;
+  /// Whether a kernel that is able to may start while the one before it runs.
+  bool dependent = true;
 };
 
 /// A kernel that is ready to launch. It must not outlive its device.
@@ -69,6 +74,11 @@ public:
   virtual CodeFormat codeFormat() const = 0;
   virtual std::unique_ptr<LoadedKernel> load(const Binary &binary) = 0;
 
+  /// Does the part of loading that can be kept on disk. `load` takes the
+  /// result, on any device that has the same `assembler`.
+  virtual Binary assemble(Binary binary) { return binary; }
+  virtual std::string assembler() const { return name(); }
+
   /// Returns memory aligned to 256 bytes, or null for a size of 0.
   virtual void *allocate(size_t bytes) = 0;
   virtual void release(void *memory) noexcept = 0;
@@ -76,6 +86,11 @@ public:
   virtual void upload(void *device, const void *host, size_t bytes) = 0;
   virtual void download(void *host, const void *device, size_t bytes) = 0;
   virtual void synchronize(Stream stream) = 0;
+
+  /// Whether the stream's work goes into a graph.
+  virtual bool isCapturing(Stream stream) { return false; }
+  /// Throws if a fault has left the device unusable. It waits for no work.
+  virtual void checkHealth() {}
 };
 
 } // namespace topk

@@ -19,6 +19,14 @@ enum class ErrorKind {
   Compilation,
   /// A device call or a kernel failed.
   Device,
+  /// A frozen runtime was asked for a kernel that it has not loaded.
+  NotPrepared,
+  /// A bundle is unreadable, damaged or too new.
+  BadBundle,
+  /// Earlier work has left the CUDA context unusable.
+  ContextLost,
+  /// The context was lost while a launch was being waited for.
+  KernelFault,
 };
 
 class TOPK_EXPORT Error : public std::runtime_error {

@@ -1,0 +1,266 @@
+/* The C API of topk: describe a selection, prepare it, and launch it.
+ *
+ * - Any thread may call any function, except that an object must not be in use
+ *   while it is destroyed.
+ * - A struct that begins with `size` may gain fields in later releases. Zero
+ *   it, and set `size` to its sizeof: zero is every other field's default.
+ * - A `stream` is a CUstream or a cudaStream_t, and work goes to its context. A
+ *   default stream stands for the thread's current context or, if there is
+ *   none, for the primary context of GPU 0. The emulator ignores streams.
+ *
+ * docs/integration.md is the guide, and docs/contract.md defines the result.
+ */
+
+#ifndef TOPK_TOPK_H
+#define TOPK_TOPK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TOPK_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(readability-identifier-naming): these are C's conventions. */
+
+/*===-- Errors ------------------------------------------------------------===*/
+
+typedef enum topk_status {
+  TOPK_OK = 0,
+  /** The message names the argument. Nothing was launched. */
+  TOPK_ERROR_BAD_ARGUMENT = 1,
+  /** A driver, a GPU or one of topk's libraries is missing or too old. */
+  TOPK_ERROR_UNAVAILABLE = 2,
+  /** A kernel did not compile. */
+  TOPK_ERROR_COMPILATION = 3,
+  /** A driver call failed, or the emulator found a fault. */
+  TOPK_ERROR_DEVICE = 4,
+  /** The runtime is frozen, and the call needs a kernel that is not loaded. */
+  TOPK_ERROR_NOT_PREPARED = 5,
+  /** A bundle is unreadable, damaged, or too new. */
+  TOPK_ERROR_BAD_BUNDLE = 6,
+  /** Work from before this call lost the context. The process must restart. */
+  TOPK_ERROR_CONTEXT_LOST = 7,
+  /** Only with `debug_sync`: the context was sound before this launch, and is
+   * lost after it. The process must restart. */
+  TOPK_ERROR_KERNEL_FAULT = 8,
+  /** The host is out of memory. */
+  TOPK_ERROR_OUT_OF_MEMORY = 9,
+  /** Anything else. */
+  TOPK_ERROR_INTERNAL = 10
+} topk_status;
+
+/** The message of this thread's latest failure, valid until its next one. */
+TOPK_API const char *topk_last_error(void);
+
+/** The library's version, such as "0.1.0". */
+TOPK_API const char *topk_version(void);
+
+/*===-- The runtime -------------------------------------------------------===*/
+
+/** Holds the loaded kernels of every context in which it has been used. */
+typedef struct topk_runtime topk_runtime;
+
+typedef enum topk_switch {
+  TOPK_SWITCH_DEFAULT = 0,
+  TOPK_SWITCH_ON = 1,
+  TOPK_SWITCH_OFF = 2
+} topk_switch;
+
+/** A field at its default yields to the environment variable named beside it.
+ */
+typedef struct topk_runtime_config {
+  size_t size;
+  /** "cuda" (the default) serves every GPU. "cuda:N" serves only GPU N, and a
+   * default stream then stands for its primary context unless the current one
+   * is on it. "emulator" and "emulator:sm_XX" run on the CPU, with host
+   * pointers, and finish a launch before they return. */
+  const char *device;
+  /** The disk cache's folder. TOPK_CACHE_DIR, or else ~/.cache/topk. */
+  const char *cache_dir;
+  /** The disk cache's bound; negative for no cache. TOPK_CACHE_BYTES, or else
+   * 256 MiB. */
+  int64_t cache_bytes;
+  /** A topk_switch: whether a kernel may start while the one before it runs,
+   * from sm_90 on. TOPK_DEPENDENT_LAUNCH, or else on. */
+  int32_t dependent_launch;
+  /** A topk_switch: whether to wait for the stream before and after a launch
+   * that is not being captured. TOPK_DEBUG_SYNC, or else off. */
+  int32_t debug_sync;
+} topk_runtime_config;
+
+typedef struct topk_counters {
+  size_t size;
+  /** Kernels that were compiled. */
+  uint64_t compiles;
+  /** Kernels that came from the disk cache. */
+  uint64_t cache_hits;
+  /** Entries of the disk cache that were damaged or could not be written. */
+  uint64_t cache_errors;
+  /** Kernels that came from a bundle. */
+  uint64_t bundle_loads;
+  /** Launches that were enqueued or captured. */
+  uint64_t launches;
+} topk_counters;
+
+/** `config` may be null. This checks for a driver and a GPU, but creates no
+ * context. */
+TOPK_API topk_status topk_runtime_create(const topk_runtime_config *config,
+                                         topk_runtime **runtime);
+
+/** The kernels are unloaded once the runtime's selections are destroyed too. By
+ * then their launches must have finished, no graph may hold them, and a context
+ * from cuCtxCreate that they ran in must still exist. Null is ignored. */
+TOPK_API void topk_runtime_destroy(topk_runtime *runtime);
+
+/** Adds the kernels that `topk compile` wrote. Shapes that they cover then need
+ * no compiler. */
+TOPK_API topk_status topk_runtime_add_bundle_file(topk_runtime *runtime,
+                                                  const char *path);
+
+/** The same from memory, which is not needed after the call. */
+TOPK_API topk_status topk_runtime_add_bundle(topk_runtime *runtime,
+                                             const void *data, size_t bytes);
+
+/** While frozen, a call that would have to compile or load a kernel fails with
+ * TOPK_ERROR_NOT_PREPARED. */
+TOPK_API topk_status topk_runtime_freeze(topk_runtime *runtime);
+TOPK_API topk_status topk_runtime_unfreeze(topk_runtime *runtime);
+
+/** The caller sets `counters->size`. */
+TOPK_API topk_status topk_runtime_get_counters(const topk_runtime *runtime,
+                                               topk_counters *counters);
+
+/** Fails with TOPK_ERROR_CONTEXT_LOST if the stream's context is lost. It waits
+ * for no work, and disturbs no capture. */
+TOPK_API topk_status topk_runtime_check_health(topk_runtime *runtime,
+                                               void *stream);
+
+/*===-- Matrices and shapes -----------------------------------------------===*/
+
+typedef enum topk_type {
+  /** float32 for scores, and int32 for integers. */
+  TOPK_TYPE_DEFAULT = 0,
+  TOPK_TYPE_F16 = 1,
+  TOPK_TYPE_BF16 = 2,
+  TOPK_TYPE_F32 = 3,
+  TOPK_TYPE_F64 = 4,
+  TOPK_TYPE_I32 = 5,
+  TOPK_TYPE_I64 = 6
+} topk_type;
+
+/** Device memory. Strides count elements. A zeroed matrix is an absent one. */
+typedef struct topk_matrix {
+  void *data;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_stride;
+  int64_t column_stride;
+} topk_matrix;
+
+/** A matrix whose rows follow one another without a gap. */
+static inline topk_matrix topk_dense(const void *data, int64_t rows,
+                                     int64_t columns) {
+  topk_matrix matrix = {(void *)(uintptr_t)data, rows, columns, columns, 1};
+  return matrix;
+}
+
+/** Every shape within the bounds, which are inclusive. */
+typedef struct topk_shapes {
+  size_t size;
+  int64_t min_rows, max_rows;
+  int64_t min_columns, max_columns;
+  int64_t min_k, max_k;
+} topk_shapes;
+
+/*===-- Selections --------------------------------------------------------===*/
+
+/** A described selection, for any shape and any context. */
+typedef struct topk_selection topk_selection;
+
+typedef enum topk_order {
+  TOPK_ORDER_ANY = 0,
+  TOPK_ORDER_INDEX = 1,
+  TOPK_ORDER_VALUE = 2
+} topk_order;
+
+/** What a selection's kernels are compiled for. */
+typedef struct topk_select_options {
+  size_t size;
+  /** Each is a topk_type. Bounds are the starts and the limits. */
+  int32_t score_type, bound_type, index_type;
+  /** A topk_order. */
+  int32_t order;
+
+  /* The rest are flags, which any value but 0 sets. */
+
+  /** Selects the smallest scores rather than the largest. */
+  int32_t smallest;
+  /** NaN lies below -inf rather than above +inf. */
+  int32_t nan_low;
+  /** Of equal scores, the higher index wins rather than the lower. */
+  int32_t ties_high;
+  /** `limits` holds the windows' ends rather than their lengths. */
+  int32_t limits_are_ends;
+  /** Indices count from the window's begin rather than from column 0. */
+  int32_t relative_indices;
+  /** The scores may have a column stride other than 1. */
+  int32_t strided_columns;
+  /** A launch may pass `starts` and `limits`. */
+  int32_t windows;
+  /** A launch may pass `values`. */
+  int32_t values;
+  /** A launch may pass `counts` and `trace`. */
+  int32_t reports;
+  /** A launch must pass `kth`. */
+  int32_t kth_score;
+} topk_select_options;
+
+/** Only `scores` and `indices` are required. */
+typedef struct topk_select_args {
+  size_t size;
+  /** rows x columns. */
+  topk_matrix scores;
+  /** rows x 1: where each window starts, and its length or end. */
+  topk_matrix starts, limits;
+  /** rows x k: the width of `indices` is what gives k. */
+  topk_matrix indices, values;
+  /** rows x 1 of int32: how many results are not padding. */
+  topk_matrix counts;
+  /** rows x 1: the k-th best score. */
+  topk_matrix kth;
+  /** rows x 4 of int32: the path, candidates, overflows and reads. */
+  topk_matrix trace;
+  /** If `has_pad_index`, `pad_index` pads short rows in place of -1. */
+  int32_t has_pad_index, pad_index;
+} topk_select_args;
+
+/** Compiles nothing. `options` may be null. */
+TOPK_API topk_status topk_selection_create(topk_runtime *runtime,
+                                           const topk_select_options *options,
+                                           topk_selection **selection);
+
+/** Null is ignored. The kernels stay with the runtime. */
+TOPK_API void topk_selection_destroy(topk_selection *selection);
+
+/** Loads every kernel that the shapes can need into the stream's context, from
+ * a bundle, the disk cache or the compiler. It enqueues nothing. */
+TOPK_API topk_status topk_selection_prepare(topk_selection *selection,
+                                            const topk_shapes *shapes,
+                                            void *stream);
+
+/** Enqueues one kernel, or none for no rows. For a prepared shape it allocates
+ * nothing and waits for nothing; for another it first prepares that shape. */
+TOPK_API topk_status topk_selection_launch(topk_selection *selection,
+                                           const topk_select_args *args,
+                                           void *stream);
+
+/* NOLINTEND(readability-identifier-naming) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TOPK_TOPK_H */

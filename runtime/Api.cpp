@@ -1,0 +1,219 @@
+// The C API's errors, common structs, and runtime.
+
+#include "Api.h"
+
+#include "topk/Support/Error.h"
+
+#include <cstdio>
+
+using namespace topk;
+using namespace topk::api;
+using std::to_string;
+
+//===----------------------------------------------------------------------===//
+// Errors
+//===----------------------------------------------------------------------===//
+
+/// A fixed buffer takes a message even when no memory is left.
+static thread_local std::array<char, 4096> lastError;
+
+static topk_status report(topk_status status, const char *message) {
+  std::snprintf(lastError.data(), lastError.size(), "%s", message);
+  return status;
+}
+
+static topk_status statusOf(ErrorKind kind) {
+  switch (kind) {
+  case ErrorKind::BadInput:
+    return TOPK_ERROR_BAD_ARGUMENT;
+  case ErrorKind::Unavailable:
+    return TOPK_ERROR_UNAVAILABLE;
+  case ErrorKind::Compilation:
+    return TOPK_ERROR_COMPILATION;
+  case ErrorKind::Device:
+    return TOPK_ERROR_DEVICE;
+  case ErrorKind::NotPrepared:
+    return TOPK_ERROR_NOT_PREPARED;
+  case ErrorKind::BadBundle:
+    return TOPK_ERROR_BAD_BUNDLE;
+  case ErrorKind::ContextLost:
+    return TOPK_ERROR_CONTEXT_LOST;
+  case ErrorKind::KernelFault:
+    return TOPK_ERROR_KERNEL_FAULT;
+  }
+  return TOPK_ERROR_INTERNAL;
+}
+
+topk_status api::reportException() noexcept {
+  try {
+    throw;
+  } catch (const Error &error) {
+    return report(statusOf(error.kind()), error.what());
+  } catch (const std::bad_alloc &) {
+    return report(TOPK_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+  } catch (const std::exception &error) {
+    return report(TOPK_ERROR_INTERNAL, error.what());
+  } catch (...) {
+    return report(TOPK_ERROR_INTERNAL, "an unknown exception was thrown");
+  }
+}
+
+void api::refuse(const char *name, const std::string &problem) {
+  throw Error(ErrorKind::BadInput, name + (" " + problem));
+}
+
+const char *topk_last_error() { return lastError.data(); }
+
+const char *topk_version() { return TOPK_VERSION; }
+
+//===----------------------------------------------------------------------===//
+// Structs
+//===----------------------------------------------------------------------===//
+
+size_t api::commonBytes(const char *name, size_t theirs, size_t ours,
+                        size_t firstBytes) {
+  // No struct will grow this large, so such a size was never set.
+  constexpr size_t kMostBytes = 4096;
+  if (theirs < firstBytes || theirs > kMostBytes ||
+      theirs % alignof(size_t) != 0)
+    refuse(name, "has a size of " + to_string(theirs) +
+                     "; set it to the struct's sizeof");
+  return std::min(theirs, ours);
+}
+
+void api::requireZeroTail(const char *name, const void *theirs, size_t begin,
+                          size_t end) {
+  const auto *bytes = static_cast<const char *>(theirs);
+  if (std::any_of(bytes + begin, bytes + end, std::identity()))
+    refuse(name, "sets a field that needs a newer topk than " TOPK_VERSION);
+}
+
+ElementType api::readType(const char *name, int32_t type,
+                          ElementType otherwise) {
+  using enum ElementType;
+  const std::array types = {otherwise, F16, BF16, F32, F64, I32, I64};
+  if (type < 0 || type >= std::ssize(types))
+    refuse(name, "is " + to_string(type) + ", which is no topk_type");
+  return types[type];
+}
+
+MatrixRef api::readMatrix(const char *name, const topk_matrix &matrix) {
+  // Validation judges negative extents, since it knows what each one means.
+  auto rows = static_cast<int32_t>(matrix.rows);
+  auto columns = static_cast<int32_t>(matrix.columns);
+  if (rows != matrix.rows || columns != matrix.columns)
+    refuse(name, "is " + to_string(matrix.rows) + " x " +
+                     to_string(matrix.columns) +
+                     ", but each extent must be from 0 to 2^31 - 1");
+  return {matrix.data, matrix.row_stride, matrix.column_stride, rows, columns};
+}
+
+std::optional<ShapeRange> api::readShapes(const topk_shapes *shapes) {
+  topk_shapes given = readStruct("shapes", shapes, /*firstBytes=*/56);
+  auto check = [](const std::string &axis, int64_t least, int64_t most) {
+    if (least < 0 || least > most || most > INT32_MAX)
+      refuse("shapes", "must have 0 <= min_" + axis + " <= max_" + axis +
+                           " < 2^31, but they are " + to_string(least) +
+                           " and " + to_string(most));
+  };
+  check("rows", given.min_rows, given.max_rows);
+  check("columns", given.min_columns, given.max_columns);
+  check("k", given.min_k, given.max_k);
+  if (given.max_k == 0)
+    refuse("max_k", "must be at least 1, but is 0");
+
+  auto shape = [](int64_t rows, int64_t columns, int64_t k) {
+    return Shape{static_cast<int32_t>(rows), static_cast<int32_t>(columns),
+                 static_cast<int32_t>(k)};
+  };
+  return intersect({shape(given.min_rows, given.min_columns, given.min_k),
+                    shape(given.max_rows, given.max_columns, given.max_k)},
+                   {{1, 0, 1}, {INT32_MAX, INT32_MAX, INT32_MAX}});
+}
+
+//===----------------------------------------------------------------------===//
+// The runtime
+//===----------------------------------------------------------------------===//
+
+static std::optional<bool> readSwitch(const char *name, int32_t value) {
+  if (value < TOPK_SWITCH_DEFAULT || value > TOPK_SWITCH_OFF)
+    refuse(name, "is " + to_string(value) + ", which is no topk_switch");
+  if (value == TOPK_SWITCH_DEFAULT)
+    return std::nullopt;
+  return value == TOPK_SWITCH_ON;
+}
+
+static Executor &executorOf(const topk_runtime *runtime) {
+  return *dereference("runtime", runtime).executor;
+}
+
+topk_status topk_runtime_create(const topk_runtime_config *config,
+                                topk_runtime **runtime) {
+  return guard([&] {
+    dereference("runtime", runtime) = nullptr;
+    topk_runtime_config given{};
+    if (config)
+      given = readStruct("config", config, /*firstBytes=*/40);
+    Preferences preferences{
+        .dependentLaunch =
+            readSwitch("dependent_launch", given.dependent_launch),
+        .debugSync = readSwitch("debug_sync", given.debug_sync)};
+    if (given.cache_dir && *given.cache_dir)
+      preferences.cacheFolder = given.cache_dir;
+    if (given.cache_bytes != 0)
+      preferences.cacheBytes = given.cache_bytes;
+    *runtime = new topk_runtime{std::make_shared<Executor>(
+        given.device ? given.device : "cuda", readSettings(preferences))};
+  });
+}
+
+void topk_runtime_destroy(topk_runtime *runtime) { delete runtime; }
+
+topk_status topk_runtime_add_bundle_file(topk_runtime *runtime,
+                                         const char *path) {
+  return guard([&] {
+    executorOf(runtime).addBundle(readBundleFile(&dereference("path", path)));
+  });
+}
+
+topk_status topk_runtime_add_bundle(topk_runtime *runtime, const void *data,
+                                    size_t bytes) {
+  return guard([&] {
+    const char *first = &dereference("data", static_cast<const char *>(data));
+    executorOf(runtime).addBundle(
+        decodeBundle({first, bytes}, "the bundle in memory"));
+  });
+}
+
+topk_status topk_runtime_freeze(topk_runtime *runtime) {
+  return guard([&] { executorOf(runtime).kernels.frozen = true; });
+}
+
+topk_status topk_runtime_unfreeze(topk_runtime *runtime) {
+  return guard([&] { executorOf(runtime).kernels.frozen = false; });
+}
+
+topk_status topk_runtime_get_counters(const topk_runtime *runtime,
+                                      topk_counters *counters) {
+  return guard([&] {
+    const Counters &ours = executorOf(runtime).kernels.counters;
+    size_t size = dereference("counters", counters).size;
+    size_t common =
+        commonBytes("counters", size, sizeof(*counters), /*firstBytes=*/48);
+    topk_counters now{size,
+                      ours.compiles,
+                      ours.cacheHits,
+                      ours.cacheErrors,
+                      ours.bundleLoads,
+                      ours.launches};
+    std::memset(counters, 0, size);
+    std::memcpy(counters, &now, common);
+  });
+}
+
+topk_status topk_runtime_check_health(topk_runtime *runtime, void *stream) {
+  return guard([&] {
+    Executor &executor = executorOf(runtime);
+    executor.deviceOf(executor.locate(stream)).checkHealth();
+  });
+}

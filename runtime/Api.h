@@ -1,0 +1,76 @@
+// What the C entry points share: no exception leaves them, and their structs
+// may be of another release's size.
+
+#ifndef TOPK_RUNTIME_API_H
+#define TOPK_RUNTIME_API_H
+
+#include "Executor.h"
+#include "topk/Support/ElementType.h"
+#include "topk/topk.h"
+
+#include <cstring>
+#include <type_traits>
+
+// NOLINTNEXTLINE(readability-identifier-naming): topk.h chooses the name.
+struct topk_runtime {
+  /// Selections share it, so the two can be destroyed in either order.
+  std::shared_ptr<topk::Executor> executor;
+};
+
+namespace topk::api {
+
+/// Records the exception that is being handled, and returns its status.
+topk_status reportException() noexcept;
+
+template <typename Body>
+topk_status guard(Body body) noexcept {
+  try {
+    body();
+    return TOPK_OK;
+  } catch (...) {
+    return reportException();
+  }
+}
+
+[[noreturn]] void refuse(const char *name, const std::string &problem);
+
+template <typename T>
+T &dereference(const char *name, T *pointer) {
+  if (!pointer)
+    refuse(name, "is a null pointer");
+  return *pointer;
+}
+
+/// Returns the bytes that the caller's struct and ours have in common.
+/// `firstBytes` is its size in the release that introduced it.
+size_t commonBytes(const char *name, size_t theirs, size_t ours,
+                   size_t firstBytes);
+
+/// Refuses a struct from a later release that sets a field we do not know.
+void requireZeroTail(const char *name, const void *theirs, size_t begin,
+                     size_t end);
+
+/// Copies the caller's struct. Fields that it lacks are zero.
+template <typename Struct>
+Struct readStruct(const char *name, const Struct *theirs, size_t firstBytes) {
+  static_assert(std::has_unique_object_representations_v<Struct>,
+                "padding could not be told from a field of a later release");
+  size_t size = dereference(name, theirs).size;
+  if (size == sizeof(Struct))
+    return *theirs;
+  Struct ours{};
+  size_t common = commonBytes(name, size, sizeof(Struct), firstBytes);
+  requireZeroTail(name, theirs, common, size);
+  std::memcpy(&ours, theirs, common);
+  return ours;
+}
+
+ElementType readType(const char *name, int32_t type, ElementType otherwise);
+MatrixRef readMatrix(const char *name, const topk_matrix &matrix);
+
+/// Returns nothing if the shapes have no rows, and so need no kernel.
+std::optional<ShapeRange> readShapes(const topk_shapes *shapes);
+
+} // namespace topk::api
+
+#endif // TOPK_RUNTIME_API_H

@@ -1,0 +1,54 @@
+// Compiled kernels, with all that it takes to choose one and launch it.
+// docs/bundles.md defines the format.
+
+#ifndef TOPK_RUNTIME_BUNDLE_H
+#define TOPK_RUNTIME_BUNDLE_H
+
+#include "KernelFamily.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace topk {
+
+struct BundledKernel {
+  Binary binary;
+  CodeFormat format = CodeFormat::Ptx;
+  int sm = 0;
+  /// 86 for PTX 8.6, and 0 for another format.
+  int ptxVersion = 0;
+  std::vector<std::string> arguments;
+};
+
+struct BundleRule {
+  ShapeRange shapes;
+  /// An index into the bundle's kernels.
+  int kernel = 0;
+  int clusterSize = 1;
+  int rowsPerBlock = 1;
+};
+
+struct BundleTable {
+  ProgramName name;
+  std::vector<BundleRule> rules;
+};
+
+struct Bundle {
+  /// What made it.
+  std::string origin;
+  std::vector<BundledKernel> kernels;
+  std::vector<BundleTable> tables;
+};
+
+TOPK_EXPORT std::string encodeBundle(const Bundle &bundle);
+
+/// Throws ErrorKind::BadBundle with the reason. `subject` names the bytes.
+TOPK_EXPORT Bundle decodeBundle(std::string_view bytes,
+                                const std::string &subject);
+
+TOPK_EXPORT Bundle readBundleFile(const std::string &path);
+
+} // namespace topk
+
+#endif // TOPK_RUNTIME_BUNDLE_H

@@ -1,0 +1,91 @@
+// Finds the caller's CUDA context, and works in it without disturbing it.
+
+#ifndef TOPK_RUNTIME_CUDACONTEXT_H
+#define TOPK_RUNTIME_CUDACONTEXT_H
+
+#include "Driver.h"
+
+#include <atomic>
+#include <optional>
+
+namespace topk::cuda {
+
+struct ContextRef {
+  Context handle = nullptr;
+  /// Unlike the handle, it is never reused.
+  unsigned long long id = 0;
+};
+
+ContextRef identify(Context context);
+
+/// These initialise the driver, and throw ErrorKind::Unavailable if it has no
+/// GPU, or not the one.
+TOPK_EXPORT int countDevices();
+DeviceHandle findDevice(int ordinal);
+
+/// Makes a context current, and then gives the thread its own back.
+class ContextScope {
+public:
+  explicit ContextScope(const ContextRef &context);
+  ContextScope(const ContextScope &) = delete;
+  ContextScope &operator=(const ContextScope &) = delete;
+  ~ContextScope();
+
+private:
+  bool pushed;
+};
+
+/// While a graph is being captured, the driver forbids calls that might touch
+/// it, on other threads too. This allows them, for work that does not.
+class BesideCapture {
+public:
+  BesideCapture() { driver().exchangeCaptureMode({}, &mode); }
+  BesideCapture(const BesideCapture &) = delete;
+  BesideCapture &operator=(const BesideCapture &) = delete;
+  ~BesideCapture() { driver().exchangeCaptureMode.unchecked(&mode); }
+
+private:
+  CaptureMode mode = CaptureMode::Relaxed;
+};
+
+/// Frees a resource, unless it has gone with its context. A destructor has
+/// nobody to tell of a failure, and a lost context is reported by the next call
+/// that can throw.
+template <typename Handle>
+void dispose(ContextRef context, const Call<Handle> &call, Handle handle) {
+  unsigned long long id = 0;
+  if (driver().contextGetId.unchecked(context.handle, &id) != Status::Success ||
+      id != context.id ||
+      driver().contextPush.unchecked(context.handle) != Status::Success)
+    return;
+  call.unchecked(handle);
+  driver().contextPop.unchecked(&context.handle);
+}
+
+/// Tells in which context a stream's work runs. Threads may share it.
+class ContextFinder {
+public:
+  /// With an ordinal, it serves only that GPU.
+  explicit ContextFinder(std::optional<int> ordinal);
+  ContextFinder(const ContextFinder &) = delete;
+  ContextFinder &operator=(const ContextFinder &) = delete;
+  ~ContextFinder();
+
+  ContextRef find(Stream stream);
+
+  /// Throws ErrorKind::BadInput if the context is on a GPU that is not served.
+  void requireServed(const ContextRef &context) const;
+
+private:
+  bool servesCurrent() const;
+  ContextRef findPrimary();
+
+  std::optional<int> ordinal;
+  /// The GPU whose primary context serves a thread that has no suitable one.
+  DeviceHandle home;
+  std::atomic<Context> primary = nullptr;
+};
+
+} // namespace topk::cuda
+
+#endif // TOPK_RUNTIME_CUDACONTEXT_H

@@ -1,0 +1,133 @@
+#include "DiskCache.h"
+
+#include "topk/Support/Error.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <fcntl.h>
+#include <filesystem>
+#include <random>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+using namespace topk;
+namespace fs = std::filesystem;
+
+/// It marks entries and their temporaries. The folder may hold other files.
+constexpr std::string_view kSuffix = ".topk-kernel";
+
+namespace {
+struct File {
+  fs::file_time_type used;
+  int64_t bytes;
+  fs::path path;
+};
+} // namespace
+
+/// Other processes add and remove files meanwhile, so no error is fatal.
+static std::vector<File> listFiles(const std::string &folder) {
+  std::vector<File> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code noTime;
+    std::error_code noSize;
+    if (!entry->path().native().ends_with(kSuffix))
+      continue;
+    File file{entry->last_write_time(noTime),
+              static_cast<int64_t>(entry->file_size(noSize)), entry->path()};
+    if (!noTime && !noSize)
+      files.push_back(std::move(file));
+  }
+  return files;
+}
+
+static std::string temporaryIn(const std::string &folder) {
+  std::random_device random;
+  return folder + "/partial-" +
+         std::to_string(uint64_t{random()} << 32 | random()).append(kSuffix);
+}
+
+/// Creates a file that did not exist, or leaves none.
+static std::error_code createFile(const std::string &path,
+                                  std::string_view bytes) {
+  // A write past this limit would end the process with a signal.
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur)
+    return std::make_error_code(std::errc::file_too_large);
+
+  std::error_code error;
+  fs::create_directories(fs::path(path).parent_path(), error);
+  if (error)
+    return error;
+  std::FILE *file = std::fopen(path.c_str(), "wbxe");
+  if (!file)
+    return {errno, std::generic_category()};
+  bool written = std::fwrite(bytes.data(), bytes.size(), 1, file) == 1;
+  if (std::fclose(file) != 0 || !written) {
+    error = {errno, std::generic_category()};
+    std::remove(path.c_str());
+  }
+  return error;
+}
+
+std::string DiskCache::pathOf(const std::string &key) const {
+  return settings.folder + "/" +
+         std::to_string(std::hash<std::string>()(key)).append(kSuffix);
+}
+
+std::optional<Binary> DiskCache::find(const std::string &key) const {
+  std::string path = pathOf(key);
+  std::error_code error;
+  if (!fs::exists(path, error))
+    return std::nullopt;
+  Bundle entry = readBundleFile(path);
+  if (entry.origin != key || entry.kernels.size() != 1)
+    throw Error(ErrorKind::BadBundle, path + " holds another kernel");
+  // The time of the last change stands for that of the last use.
+  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  return std::move(entry.kernels.front().binary);
+}
+
+bool DiskCache::store(const std::string &key,
+                      const BundledKernel &kernel) const {
+  std::string bytes = encodeBundle({key, {kernel}});
+  std::string temporary = temporaryIn(settings.folder);
+  // An entry that a crash leaves incomplete fails its checksum, so it need not
+  // be flushed to the disk.
+  if (std::ssize(bytes) > settings.mostBytes || createFile(temporary, bytes))
+    return false;
+  bool renamed = std::rename(temporary.c_str(), pathOf(key).c_str()) == 0;
+  if (!renamed)
+    std::remove(temporary.c_str());
+  trim();
+  return renamed;
+}
+
+void DiskCache::trim() const {
+  std::vector<File> files = listFiles(settings.folder);
+  std::ranges::sort(files, std::greater(), &File::used);
+  int64_t bytes = 0;
+  for (const File &file : files) {
+    bytes += file.bytes;
+    if (bytes > settings.mostBytes)
+      std::remove(file.path.c_str());
+  }
+}
+
+DiskCache::Usage DiskCache::measure() const {
+  Usage usage;
+  for (const File &file : listFiles(settings.folder)) {
+    ++usage.entries;
+    usage.bytes += file.bytes;
+  }
+  return usage;
+}
+
+std::error_code DiskCache::probe() const {
+  std::string temporary = temporaryIn(settings.folder);
+  std::error_code error = createFile(temporary, "probe");
+  if (!error)
+    std::remove(temporary.c_str());
+  return error;
+}

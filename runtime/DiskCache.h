@@ -1,0 +1,46 @@
+// Keeps compiled kernels between runs, in a folder that processes may share.
+
+#ifndef TOPK_RUNTIME_DISKCACHE_H
+#define TOPK_RUNTIME_DISKCACHE_H
+
+#include "Bundle.h"
+#include "Settings.h"
+
+#include <optional>
+#include <string>
+
+namespace topk {
+
+/// An entry is a bundle of one kernel, whose origin is the key.
+class TOPK_EXPORT DiskCache {
+public:
+  explicit DiskCache(CacheSettings settings) : settings(std::move(settings)) {}
+
+  bool isOn() const { return settings.isOn(); }
+
+  /// Throws ErrorKind::BadBundle if the entry is damaged or unreadable.
+  std::optional<Binary> find(const std::string &key) const;
+
+  /// Adds or replaces an entry, and removes those that were used longest ago
+  /// until the rest are within the bound. Returns whether it was written.
+  bool store(const std::string &key, const BundledKernel &kernel) const;
+
+  struct Usage {
+    int64_t entries = 0;
+    int64_t bytes = 0;
+  };
+  Usage measure() const;
+
+  /// Tries to create a file, and returns why that fails, if it does.
+  std::error_code probe() const;
+
+private:
+  std::string pathOf(const std::string &key) const;
+  void trim() const;
+
+  CacheSettings settings;
+};
+
+} // namespace topk
+
+#endif // TOPK_RUNTIME_DISKCACHE_H

@@ -1,0 +1,177 @@
+#include "Dispatcher.h"
+
+#include "Launcher.h"
+#include "Parallel.h"
+
+#include <utility>
+
+using namespace topk;
+
+//===----------------------------------------------------------------------===//
+// Preparing
+//===----------------------------------------------------------------------===//
+
+/// Takes `hole` out of some disjoint ranges. Returns whether it met any.
+static bool subtract(std::vector<ShapeRange> &ranges, const ShapeRange &hole) {
+  bool met = false;
+  for (ShapeRange range : std::exchange(ranges, {})) {
+    if (!intersect(range, hole)) {
+      ranges.push_back(range);
+      continue;
+    }
+    met = true;
+    for (auto [name, extent] : kShapeAxes) {
+      if (range.least.*extent < hole.least.*extent) {
+        ranges.emplace_back(range).most.*extent = hole.least.*extent - 1;
+        range.least.*extent = hole.least.*extent;
+      }
+      if (range.most.*extent > hole.most.*extent) {
+        ranges.emplace_back(range).least.*extent = hole.most.*extent + 1;
+        range.most.*extent = hole.most.*extent;
+      }
+    }
+  }
+  return met;
+}
+
+std::vector<size_t>
+Dispatcher::findPositions(const BundledKernel &kernel) const {
+  if (kernel.arguments.size() > kMaxKernelArguments)
+    throw Error(ErrorKind::BadBundle,
+                "a bundled kernel has too many arguments");
+  std::vector<size_t> positions;
+  for (const std::string &name : kernel.arguments) {
+    auto found = std::ranges::find(family.arguments, name);
+    if (found == family.arguments.end())
+      throw Error(ErrorKind::BadBundle,
+                  "a bundled kernel takes the argument '" + name +
+                      "', which needs a newer topk");
+    positions.push_back(found - family.arguments.begin());
+  }
+  return positions;
+}
+
+/// Returns routes that cover the shapes, best first. Each is as wide as its
+/// rule or its plan, so that a stream of new shapes adds only so many.
+std::vector<Dispatcher::Route>
+Dispatcher::chooseRoutes(Device &device, const ShapeRange &shapes) {
+  DeviceLimits limits = device.limits();
+  std::vector<Route> chosen;
+  std::vector<ShapeRange> left{shapes};
+  for (auto [rule, kernel] : executor->findBundled(family.name, device))
+    if (subtract(left, rule->shapes))
+      chosen.push_back(
+          {.shapes = rule->shapes,
+           .clusterSize = std::min(rule->clusterSize, limits.maxClusterSize),
+           .rowsPerBlock = rule->rowsPerBlock,
+           .bundled = kernel,
+           .positions = findPositions(*kernel)});
+  for (const ShapeRange &rest : left)
+    for (const auto &[planned, plan] : family.plan(rest, limits))
+      chosen.push_back({.shapes = planned,
+                        .clusterSize = plan.clusterSize,
+                        .rowsPerBlock = plan.schedule.rowsPerBlock,
+                        .plan = plan});
+  return chosen;
+}
+
+void Dispatcher::loadKernels(Device &device, std::span<Route> chosen) {
+  // Routes that share a kernel are one job, or threads would queue for it.
+  Target target = device.limits().target;
+  std::map<std::pair<const BundledKernel *, std::string>, std::vector<Route *>>
+      sharing;
+  for (Route &route : chosen)
+    sharing[{route.bundled, kernelKey(family.name, route.plan, target)}]
+        .push_back(&route);
+
+  forEachInParallel(sharing.size(), [&](size_t job) {
+    const auto &users = std::next(sharing.cbegin(), job)->second;
+    const Route &first = *users.front();
+    KernelStore &kernels = executor->kernels;
+    LoadedKernel &kernel = first.bundled
+                               ? kernels.get(device, *first.bundled)
+                               : kernels.get(device, family, first.plan);
+    for (Route *route : users) {
+      route->device = &device;
+      route->kernel = &kernel;
+    }
+  });
+}
+
+void Dispatcher::addRoutes(const cuda::ContextRef &context,
+                           const ShapeRange &shapes) {
+  Device &device = executor->deviceOf(context);
+  std::vector<Route> chosen;
+  try {
+    chosen = chooseRoutes(device, shapes);
+    loadKernels(device, chosen);
+  } catch (const Error &error) {
+    throw Error(error.kind(), describe(family.name) + " for " +
+                                  describe(shapes) + ": " + error.what());
+  }
+
+  std::scoped_lock lock(mutex);
+  for (auto route = chosen.rbegin(); route != chosen.rend(); ++route) {
+    route->context = context.id;
+    route->older = newest.load(std::memory_order_relaxed);
+    auto [listed, isNew] =
+        routes.try_emplace({context.id, route->shapes}, *route);
+    if (isNew)
+      newest.store(&listed->second, std::memory_order_release);
+  }
+}
+
+void Dispatcher::prepare(const ShapeRange &shapes, Stream stream) {
+  addRoutes(executor->locate(stream), shapes);
+}
+
+//===----------------------------------------------------------------------===//
+// Launching
+//===----------------------------------------------------------------------===//
+
+const Dispatcher::Route *Dispatcher::findRoute(uint64_t context,
+                                               const Shape &shape) {
+  auto serves = [&](const Route *route) {
+    return route->context == context && route->shapes.contains(shape);
+  };
+  constexpr uint64_t kGoldenStep = 0x9E3779B97F4A7C15;
+  uint64_t hash = context;
+  for (auto [name, extent] : kShapeAxes)
+    hash = (hash + shape.*extent) * kGoldenStep;
+  std::atomic<const Route *> &last = recent[(hash >> 56) % recent.size()];
+
+  const Route *route = last.load(std::memory_order_acquire);
+  if (route && serves(route))
+    return route;
+  route = newest.load(std::memory_order_acquire);
+  while (route && !serves(route))
+    route = route->older;
+  last.store(route, std::memory_order_release);
+  return route;
+}
+
+void Dispatcher::launch(const Shape &shape, std::span<const Argument> arguments,
+                        Stream stream) {
+  cuda::ContextRef context = executor->locate(stream);
+  const Route *route = findRoute(context.id, shape);
+  if (!route) {
+    addRoutes(context, {shape, shape});
+    route = findRoute(context.id, shape);
+  }
+
+  auto run = [&](std::span<const Argument> ordered) {
+    launchKernel(*route->device, *route->kernel, family.name,
+                 {(shape.rows - 1) / route->rowsPerBlock + 1,
+                  route->clusterSize, ordered, stream},
+                 executor->settings);
+  };
+  if (route->bundled) {
+    std::array<Argument, kMaxKernelArguments> ordered;
+    std::ranges::transform(route->positions, ordered.begin(),
+                           [&](size_t at) { return arguments[at]; });
+    run({ordered.data(), route->positions.size()});
+  } else {
+    run(arguments);
+  }
+  executor->kernels.counters.launches.fetch_add(1, std::memory_order_relaxed);
+}

@@ -1,0 +1,93 @@
+#include "Executor.h"
+
+#include "Companions.h"
+#include "CudaDevice.h"
+#include "topk/Support/Error.h"
+
+#include <charconv>
+
+using namespace topk;
+
+/// The number that `text` ends in, if `prefix` is all the rest.
+static std::optional<int> numberAfter(std::string_view prefix,
+                                      std::string_view text) {
+  if (!text.starts_with(prefix))
+    return std::nullopt;
+  int number = 0;
+  const char *last = text.data() + text.size();
+  auto [end, error] =
+      std::from_chars(text.data() + prefix.size(), last, number);
+  if (error != std::errc() || end != last || number < 0)
+    return std::nullopt;
+  return number;
+}
+
+Executor::Executor(std::string_view device, const Settings &settings)
+    : settings(settings), kernels(settings.cache) {
+  std::optional<int> ordinal = numberAfter("cuda:", device);
+  if (device == "cuda" || ordinal) {
+    finder.emplace(ordinal);
+    // A machine's other GPUs may be newer, so only the chosen one is judged.
+    if (ordinal)
+      describeCudaDevice(*ordinal);
+    return;
+  }
+
+  EmulatorOptions options{.check = true};
+  std::optional<int> sm = numberAfter("emulator:sm_", device);
+  if (const Architecture *architecture = findArchitecture(sm.value_or(0)))
+    options.limits = typicalLimits(*architecture);
+  else if (device != "emulator")
+    throw Error(ErrorKind::BadInput,
+                "device must be cuda, cuda:N, emulator, or emulator:sm_XX with "
+                "a supported architecture, not '" +
+                    std::string(device) + "'");
+  devices[0] = createEmulator(options);
+}
+
+Device &Executor::deviceOf(const cuda::ContextRef &context) {
+  std::scoped_lock lock(mutex);
+  std::unique_ptr<Device> &device = devices[context.id];
+  if (!device) {
+    finder->requireServed(context);
+    device = borrowCudaDevice(context);
+  }
+  return *device;
+}
+
+void Executor::addBundle(Bundle bundle) {
+  std::scoped_lock lock(mutex);
+  bundles.push_back(std::move(bundle));
+}
+
+static bool canRun(const Device &device, const BundledKernel &kernel) {
+  DeviceLimits limits = device.limits();
+  return kernel.format == device.codeFormat() &&
+         kernel.sm <= limits.target.sm &&
+         kernel.binary.sharedBytes <= limits.target.sharedBytes &&
+         (!kernel.binary.cluster || limits.maxClusterSize > 1);
+}
+
+std::vector<BundledChoice> Executor::findBundled(const ProgramName &name,
+                                                 const Device &device) {
+  // PTX that is too new stays as a last resort, for the driver's own verdict.
+  bool takesNewPtx = device.limits().target.sharedFences;
+  std::multimap<std::pair<bool, int>, BundledChoice> ranked;
+  auto consider = [&](const BundleRule &rule, const BundledKernel &kernel) {
+    bool tooNew = !takesNewPtx && kernel.ptxVersion >= kSharedFencePtxVersion;
+    if (canRun(device, kernel))
+      ranked.insert({{tooNew, -kernel.sm}, {&rule, &kernel}});
+  };
+  std::scoped_lock lock(mutex);
+  for (const Bundle &bundle : bundles)
+    for (const BundleTable &table : bundle.tables)
+      if (table.name == name)
+        for (const BundleRule &rule : table.rules)
+          consider(rule, bundle.kernels[rule.kernel]);
+
+  std::vector<BundledChoice> choices;
+  choices.reserve(ranked.size());
+  for (const auto &[rank, choice] : ranked)
+    choices.push_back(choice);
+  return choices;
+}

@@ -1,0 +1,55 @@
+// The state behind a topk_runtime: devices, bundles and loaded kernels.
+
+#ifndef TOPK_RUNTIME_EXECUTOR_H
+#define TOPK_RUNTIME_EXECUTOR_H
+
+#include "CudaContext.h"
+#include "KernelStore.h"
+
+#include <deque>
+#include <string_view>
+
+namespace topk {
+
+/// A bundle's rule, with the kernel that it names.
+struct BundledChoice {
+  const BundleRule *rule;
+  const BundledKernel *kernel;
+};
+
+/// Any number of threads may share it.
+class Executor {
+public:
+  /// `device` is spelled as in topk_runtime_config.
+  Executor(std::string_view device, const Settings &settings);
+
+  /// The context in which a stream's work runs. This takes no lock.
+  cuda::ContextRef locate(Stream stream) {
+    return finder ? finder->find(stream) : cuda::ContextRef{};
+  }
+
+  Device &deviceOf(const cuda::ContextRef &context);
+
+  void addBundle(Bundle bundle);
+
+  /// The bundles' rules for a program that the device can run, best first.
+  std::vector<BundledChoice> findBundled(const ProgramName &name,
+                                         const Device &device);
+
+  const Settings settings;
+
+private:
+  /// The emulator has none, and is the one device, whose id is 0.
+  std::optional<cuda::ContextFinder> finder;
+  std::mutex mutex;
+  std::map<uint64_t, std::unique_ptr<Device>> devices;
+  std::deque<Bundle> bundles;
+
+public:
+  /// It comes last, so that the kernels go before their devices.
+  KernelStore kernels;
+};
+
+} // namespace topk
+
+#endif // TOPK_RUNTIME_EXECUTOR_H

@@ -1,0 +1,108 @@
+// The C API's selections.
+
+#include "Api.h"
+#include "Dispatcher.h"
+#include "SelectProgram.h"
+#include "Validation.h"
+
+using namespace topk;
+using namespace topk::api;
+
+// NOLINTNEXTLINE(readability-identifier-naming): topk.h chooses the name.
+struct topk_selection {
+  SelectOptions options;
+  Dispatcher dispatcher;
+};
+
+static Order readOrder(int32_t order) {
+  constexpr std::array kOrders = {Order::Any, Order::Index, Order::Value};
+  if (order < 0 || order >= std::ssize(kOrders))
+    refuse("order", "is " + std::to_string(order) + ", which is no topk_order");
+  return kOrders[order];
+}
+
+static SelectOptions readOptions(const topk_select_options *options) {
+  topk_select_options given{};
+  if (options)
+    given = readStruct("options", options, /*firstBytes=*/64);
+  SelectOptions result;
+  result.scoreType = readType("score_type", given.score_type, ElementType::F32);
+  result.boundType = readType("bound_type", given.bound_type, ElementType::I32);
+  result.indexType = readType("index_type", given.index_type, ElementType::I32);
+  result.order = readOrder(given.order);
+  result.largest = !given.smallest;
+  result.nan = given.nan_low ? NanOrder::Low : NanOrder::High;
+  result.ties = given.ties_high ? Ties::High : Ties::Low;
+  result.limitsAreEnds = given.limits_are_ends;
+  result.relativeIndices = given.relative_indices;
+  result.stridedColumns = given.strided_columns;
+  result.windows = given.windows;
+  result.values = given.values;
+  result.reports = given.reports;
+  result.kthScore = given.kth_score;
+
+  if (!isFloat(result.scoreType))
+    refuse("score_type", "must be a floating-point type");
+  if (isFloat(result.boundType))
+    refuse("bound_type", "must be an integer type");
+  if (isFloat(result.indexType))
+    refuse("index_type", "must be an integer type");
+  return result;
+}
+
+static SelectArguments readArguments(const SelectOptions &options,
+                                     const topk_select_args *args) {
+  topk_select_args given = readStruct("args", args, /*firstBytes=*/336);
+  // A kernel would ignore a matrix that it was not compiled for.
+  auto optional = [](const char *name, const topk_matrix &matrix, bool allowed,
+                     const char *option) {
+    if (!allowed && (matrix.data || matrix.rows != 0 || matrix.columns != 0))
+      refuse(name, std::string("needs the option ") + option);
+    return readMatrix(name, matrix);
+  };
+  return {
+      .scores = readMatrix("scores", given.scores),
+      .starts = optional("starts", given.starts, options.windows, "windows"),
+      .limits = optional("limits", given.limits, options.windows, "windows"),
+      .indices = readMatrix("indices", given.indices),
+      .values = optional("values", given.values, options.values, "values"),
+      .counts = optional("counts", given.counts, options.reports, "reports"),
+      .kth = optional("kth", given.kth, options.kthScore, "kth_score"),
+      .trace = optional("trace", given.trace, options.reports, "reports"),
+      .padIndex = given.has_pad_index ? given.pad_index : -1};
+}
+
+topk_status topk_selection_create(topk_runtime *runtime,
+                                  const topk_select_options *options,
+                                  topk_selection **selection) {
+  return guard([&] {
+    dereference("selection", selection) = nullptr;
+    SelectOptions chosen = readOptions(options);
+    *selection = new topk_selection{
+        chosen,
+        {dereference("runtime", runtime).executor, selectFamily(chosen)}};
+  });
+}
+
+void topk_selection_destroy(topk_selection *selection) { delete selection; }
+
+topk_status topk_selection_prepare(topk_selection *selection,
+                                   const topk_shapes *shapes, void *stream) {
+  return guard([&] {
+    Dispatcher &dispatcher = dereference("selection", selection).dispatcher;
+    if (std::optional<ShapeRange> range = readShapes(shapes))
+      dispatcher.prepare(*range, stream);
+  });
+}
+
+topk_status topk_selection_launch(topk_selection *selection,
+                                  const topk_select_args *args, void *stream) {
+  return guard([&] {
+    auto &[options, dispatcher] = dereference("selection", selection);
+    SelectArguments arguments = readArguments(options, args);
+    validateArguments(options, arguments);
+    if (arguments.scores.rows != 0)
+      dispatcher.launch(shapeOf(arguments), kernelArguments(options, arguments),
+                        stream);
+  });
+}

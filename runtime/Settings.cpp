@@ -1,0 +1,63 @@
+#include "Settings.h"
+
+#include "topk/Support/Error.h"
+
+#include <charconv>
+#include <cstdlib>
+#include <filesystem>
+
+using namespace topk;
+
+constexpr int64_t kDefaultCacheBytes = int64_t{256} << 20;
+
+/// A variable that is empty counts as unset.
+static std::string read(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+[[noreturn]] static void refuse(const Variable &variable, const char *wanted) {
+  throw Error(ErrorKind::BadInput, std::string(variable.name) + " must be " +
+                                       wanted + ", not '" +
+                                       read(variable.name) + "'");
+}
+
+static bool readSwitch(const Variable &variable, bool otherwise) {
+  std::string text = read(variable.name);
+  if (!text.empty() && text != "0" && text != "1")
+    refuse(variable, "0 or 1");
+  return text.empty() ? otherwise : text == "1";
+}
+
+static int64_t readCacheBytes() {
+  std::string text = read(kCacheBytes.name);
+  if (text.empty())
+    return kDefaultCacheBytes;
+  int64_t bytes = 0;
+  const char *last = text.data() + text.size();
+  auto [end, error] = std::from_chars(text.data(), last, bytes);
+  if (error != std::errc() || end != last || bytes < 0)
+    refuse(kCacheBytes, "a whole number of bytes");
+  return bytes;
+}
+
+static std::string readCacheFolder() {
+  if (std::string folder = read(kCacheDir.name); !folder.empty())
+    return folder;
+  if (std::string caches = read("XDG_CACHE_HOME"); caches.starts_with('/'))
+    return caches + "/topk";
+  std::string home = read("HOME");
+  return home.empty() ? "" : home + "/.cache/topk";
+}
+
+Settings topk::readSettings(const Preferences &preferences) {
+  const auto &[folder, bytes, dependentLaunch, debugSync] = preferences;
+  // The process may change its working directory later. An error leaves the
+  // path empty, and the cache off.
+  std::error_code error;
+  return {
+      {std::filesystem::absolute(folder ? *folder : readCacheFolder(), error),
+       bytes ? *bytes : readCacheBytes()},
+      dependentLaunch ? *dependentLaunch : readSwitch(kDependentLaunch, true),
+      debugSync ? *debugSync : readSwitch(kDebugSync, false)};
+}
