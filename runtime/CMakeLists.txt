@@ -24,7 +24,8 @@ add_library(topk-runtime SHARED
   SharedLibrary.cpp
   Validation.cpp)
 set_target_properties(topk-runtime PROPERTIES OUTPUT_NAME topk)
-target_include_directories(topk-runtime INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(topk-runtime INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_definitions(topk-runtime PRIVATE
   TOPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(topk-runtime PRIVATE

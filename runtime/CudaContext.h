@@ -21,7 +21,7 @@ ContextRef identify(Context context);
 /// These initialise the driver, and throw ErrorKind::Unavailable if it has no
 /// GPU, or not the one.
 TOPK_EXPORT int countDevices();
-DeviceHandle findDevice(int ordinal);
+TOPK_EXPORT DeviceHandle findDevice(int ordinal);
 
 /// Makes a context current, and then gives the thread its own back.
 class ContextScope {

@@ -4,6 +4,7 @@ add_subdirectory(../Support Support)
 
 add_executable(topk-command-tests
   CommandTest.cpp
+  Deployment.cpp
   Errors.cpp
   Explain.cpp
   Files.cpp

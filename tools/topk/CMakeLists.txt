@@ -5,6 +5,8 @@ find_package(CLI11 2 REQUIRED)
 add_subdirectory(Formats)
 
 add_executable(topk-command
+  Compile.cpp
+  Doctor.cpp
   Explain.cpp
   Inputs.cpp
   Main.cpp

@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
 namespace topk::command {
@@ -46,8 +47,19 @@ struct ExplainRequest {
   std::optional<Stage> emit;
 };
 
+struct CompileRequest {
+  ShapeRange shapes;
+  SelectOptions options;
+  /// Compute capabilities, as in Architecture.
+  std::set<int> targets;
+  bool emulator = false;
+  std::string path;
+};
+
 void runSelect(const SelectRequest &request);
 void runExplain(const ExplainRequest &request);
+void runCompile(const CompileRequest &request);
+void runDoctor();
 
 } // namespace topk::command
 

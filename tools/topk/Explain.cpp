@@ -1,18 +1,12 @@
 // `topk explain`: plans and compiles a kernel without running it.
 
 #include "Commands.h"
+#include "Field.h"
 #include "SelectProgram.h"
 #include "Spellings.h"
 
-#include <iomanip>
-#include <iostream>
-
 using namespace topk;
 using namespace topk::command;
-
-static std::ostream &field(const char *name) {
-  return std::cout << std::left << std::setw(18) << name;
-}
 
 static void printPlan(const ExplainRequest &request, const DeviceLimits &limits,
                       const Plan &plan, const Binary &binary) {

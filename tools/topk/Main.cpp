@@ -1,15 +1,10 @@
 // The `topk` command: parses the command line and sets the exit status.
 
 #include "Commands.h"
-#include "SelectProgram.h"
-#include "Spellings.h"
-#include "topk/Support/Error.h"
+#include "Flags.h"
+#include "Settings.h"
 
-#include <CLI/CLI.hpp>
-
-#include <charconv>
 #include <iostream>
-#include <limits>
 #include <new>
 
 using namespace topk;
@@ -17,111 +12,6 @@ using namespace topk::command;
 
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
-
-[[noreturn]] static void refuse(const std::string &name,
-                                const std::string &wanted,
-                                const std::string &text) {
-  throw Error(ErrorKind::BadInput,
-              name + " must be " + wanted + ", not '" + text + "'");
-}
-
-/// Unlike CLI11's conversion, this neither takes 010 for 8 nor saturates.
-template <typename T>
-static T parseInteger(const std::string &name, const std::string &text,
-                      T least) {
-  T value = 0;
-  const char *last = text.data() + text.size();
-  auto [end, error] = std::from_chars(text.data(), last, value);
-  if (error != std::errc() || end != last || value < least)
-    refuse(name,
-           "a whole number from " + std::to_string(least) + " to " +
-               std::to_string(std::numeric_limits<T>::max()),
-           text);
-  return value;
-}
-
-template <typename T, typename Target>
-static CLI::Option *addInteger(CLI::App &app, const std::string &flag,
-                               Target &target, T least,
-                               const std::string &help) {
-  auto store = [&target, flag, least](const std::string &text) {
-    target = parseInteger(flag, text, least);
-  };
-  return app.add_option_function<std::string>(flag, store, help)
-      ->type_name("N");
-}
-
-/// `choices` holds pairs of a word and the value that it stands for.
-template <typename Choices, typename Target>
-static CLI::Option *addChoice(CLI::App &app, const std::string &flag,
-                              Target &target, const Choices &choices,
-                              const std::string &help) {
-  std::string words;
-  for (const auto &[word, value] : choices)
-    words.append(words.empty() ? "" : "|").append(word);
-  auto store = [&target, flag, choices, words](const std::string &text) {
-    for (const auto &[word, value] : choices) {
-      if (text == word) {
-        target = value;
-        return;
-      }
-    }
-    refuse(flag, "one of " + words, text);
-  };
-  return app.add_option_function<std::string>(flag, store, help)
-      ->type_name(words);
-}
-
-static CLI::Option *addText(CLI::App &app, const std::string &flag,
-                            std::optional<std::string> &target,
-                            const std::string &help) {
-  auto store = [&target](const std::string &text) { target = text; };
-  return app.add_option_function<std::string>(flag, store, help)
-      ->type_name("FILE");
-}
-
-template <typename Target>
-static void addArchitecture(CLI::App &app, Target &target,
-                            const std::string &help) {
-  std::vector<std::pair<std::string, Architecture>> choices;
-  choices.reserve(kArchitectures.size());
-  for (const Architecture &architecture : kArchitectures)
-    choices.emplace_back(spellArchitecture(architecture.sm), architecture);
-  addChoice(app, "--arch", target, choices, help);
-}
-
-static void addOrdering(CLI::App &app, SelectOptions &options,
-                        const std::string &defaultOrder) {
-  addChoice(app, "--order", options.order, kOrders,
-            "The order of a row's results (default: " + defaultOrder + ")");
-  app.add_flag_callback(
-      "--smallest", [&options] { options.largest = false; },
-      "Select the smallest scores rather than the largest");
-  addChoice(app, "--ties", options.ties, kTies,
-            "Which index wins among equal scores (default: low)");
-  addChoice(app, "--nan", options.nan, kNanOrders,
-            "Whether NaN is above +inf or below -inf (default: high)");
-}
-
-/// The options of topk_select_options that `addOrdering` leaves.
-static void addFeatures(CLI::App &app, SelectOptions &options) {
-  // They start as for a plain call, which passes no optional argument.
-  options = specialize(options, {});
-  addChoice(app, "--index-type", options.indexType, kIntegerTypes,
-            "The type of the indices (default: i32)");
-  addChoice(app, "--bound-type", options.boundType, kIntegerTypes,
-            "The type of the starts and the limits (default: i32)");
-  app.add_flag("--windows", options.windows, "Take starts and limits");
-  app.add_flag("--limits-are-ends", options.limitsAreEnds,
-               "Limits are ends rather than lengths");
-  app.add_flag("--relative-indices", options.relativeIndices,
-               "Count indices from the window's begin");
-  app.add_flag("--strided-columns", options.stridedColumns,
-               "Take scores with any column stride");
-  app.add_flag("--values", options.values, "Write the selected scores");
-  app.add_flag("--reports", options.reports, "Write counts and traces");
-  app.add_flag("--kth-score", options.kthScore, "Write the k-th score");
-}
 
 static void parseDevice(const std::string &text, DeviceChoice &choice) {
   constexpr std::string_view kNumbered = "cuda:";
@@ -192,9 +82,6 @@ static void addExplain(CLI::App &parent, ExplainRequest &request) {
       ->required();
   addInteger(app, "-k", request.shape.k, 1, "How many to select from a row")
       ->required();
-  addChoice(app, "--dtype", request.options.scoreType, kScoreTypes,
-            "The type of the scores (default: f32)");
-  addOrdering(app, request.options, "any");
   addFeatures(app, request.options);
   addArchitecture(app, request.architecture,
                   "The GPU to compile for (default: sm_90)");
@@ -203,15 +90,56 @@ static void addExplain(CLI::App &parent, ExplainRequest &request) {
   app.callback([&request] { runExplain(request); });
 }
 
+static void addCompile(CLI::App &parent, CompileRequest &request) {
+  CLI::App &app = *parent.add_subcommand(
+      "compile", "Write a bundle of the kernels that some shapes can need");
+  addRange(app, "--rows", request.shapes, &Shape::rows, 1, "Rows in the batch");
+  addRange(app, "--cols", request.shapes, &Shape::columns, 0,
+           "Scores in a row");
+  addRange(app, "-k", request.shapes, &Shape::k, 1,
+           "How many to select from a row");
+  addFeatures(app, request.options);
+  auto store = [&request](const std::vector<std::string> &words) {
+    request.targets.clear();
+    for (const std::string &word : words)
+      request.targets.insert(
+          parseChoice("--arch", word, architectureChoices()).sm);
+  };
+  for (const Architecture &architecture : kArchitectures)
+    request.targets.insert(architecture.sm);
+  app.add_option_function<std::vector<std::string>>(
+         "--arch", store, "The GPUs to compile for (default: all)")
+      ->delimiter(',')
+      ->type_name(listWords(architectureChoices()));
+  app.add_flag("--emulator", request.emulator,
+               "Add the same kernels for the emulator");
+  app.add_option("-o,--output", request.path, "The bundle")
+      ->type_name("FILE")
+      ->required();
+  app.callback([&request] { runCompile(request); });
+}
+
+static std::string writeFooter() {
+  std::string text = "Environment:\n";
+  for (auto [name, meaning] : kVariables)
+    text.append("  ").append(name).append("\n      ").append(meaning) += '\n';
+  return text + "\nExit status: 0 done, 2 bad input or usage, 1 anything else.";
+}
+
 static int run(int argc, char **argv) {
   CLI::App app("Exact top-k on the GPU, or on an emulator of it.", "topk");
   app.set_version_flag("--version", "topk " TOPK_VERSION);
-  app.footer("Exit status: 0 done, 2 bad input or usage, 1 anything else.");
+  app.footer(writeFooter());
   app.require_subcommand(0, 1);
   SelectRequest select;
   addSelect(app, select);
   ExplainRequest explain;
   addExplain(app, explain);
+  CompileRequest compile;
+  addCompile(app, compile);
+  app.add_subcommand("doctor",
+                     "Show the driver, the GPUs and the cache, and test them")
+      ->callback(runDoctor);
 
   try {
     app.parse(argc, argv);

@@ -1,0 +1,68 @@
+// `topk compile`, `topk doctor`, and the disk cache as processes share it.
+
+#include "CommandTest.h"
+
+using namespace topk::test;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+namespace {
+
+class Compile : public CommandTest {};
+
+TEST_F(Compile, WritesABundleForEachTargetOnce) {
+  std::string command = "compile --rows 1:2 --cols 100:128 -k 8 --smallest "
+                        "--arch sm_80,sm_120 --arch sm_80 -o ";
+  EXPECT_THAT(succeed(command + "a.bundle").err,
+              HasSubstr("select(smallest=yes) for rows 1 to 2, columns 100 to "
+                        "128, k 8: 2 kernels"));
+  EXPECT_THAT(read("a.bundle"), StartsWith("TOPKBNDL\1"));
+  succeed(command + "b.bundle");
+  EXPECT_TRUE(read("a.bundle") == read("b.bundle"));
+}
+
+TEST_F(Compile, BadUsageWritesNothing) {
+  std::string shape = "compile --rows 1 --cols 100 ";
+  expectFailure(2, shape + "-k 8:4 -o b",
+                "MAX in -k must be a whole number from 8");
+  expectFailure(2, shape + "-k 0:4 -o b", "-k must be a whole number from 1");
+  expectFailure(2, shape + "-k 1: -o b", "MAX in -k");
+  expectFailure(2, shape + "-k 8 --arch sm_75 -o b", "--arch must be one of");
+  expectFailure(2, shape + "-k 8 -o absent/b", "absent/b");
+  expectFailure(2, shape + "-k 8", "--output is required");
+}
+
+class Doctor : public CommandTest {};
+
+TEST_F(Doctor, ShowsThePartsAndTestsThem) {
+  Outcome outcome = topk("doctor", "TOPK_CACHE_DIR=scores.npy/cache");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("driver            unavailable"),
+                    HasSubstr("writable        no: Not a directory"),
+                    HasSubstr("TOPK_CACHE_DIR=scores.npy/cache"),
+                    HasSubstr("emulated sm_90\n  self-test       passed")));
+}
+
+TEST_F(Doctor, ASenselessVariableIsNamed) {
+  expectFailure(2, "doctor", "TOPK_DEBUG_SYNC must be 0 or 1, not 'yes'",
+                "TOPK_DEBUG_SYNC=yes");
+  expectFailure(2, "doctor", "TOPK_CACHE_BYTES must be a whole number",
+                "TOPK_CACHE_BYTES=1G");
+}
+
+class Cache : public CommandTest {};
+
+TEST_F(Cache, EightProcessesFillOneFolderAtOnce) {
+  Outcome outcome = topk("select scores.npy -k 2 --order value -o out$i.npy & "
+                         "done; wait; ls ../cache",
+                         "for i in 1 2 3 4 5 6 7 8; do");
+  EXPECT_THAT(outcome.out, testing::MatchesRegex("[0-9]+.topk-kernel\n"));
+  for (char process = '1'; process <= '8'; ++process)
+    EXPECT_THAT(read(std::string("out") + process + ".npy"),
+                testing::EndsWith(bytesOf<int32_t>({1, 3, 1, 5})))
+        << outcome.err;
+}
+
+} // namespace

@@ -1,0 +1,152 @@
+// The kinds of flag, and the groups of flags that subcommands share.
+
+#ifndef TOPK_TOOLS_FLAGS_H
+#define TOPK_TOOLS_FLAGS_H
+
+#include "SelectProgram.h"
+#include "Spellings.h"
+#include "topk/Support/Error.h"
+
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <limits>
+
+namespace topk::command {
+
+[[noreturn]] inline void refuse(const std::string &name,
+                                const std::string &wanted,
+                                const std::string &text) {
+  throw Error(ErrorKind::BadInput,
+              name + " must be " + wanted + ", not '" + text + "'");
+}
+
+/// Unlike CLI11's conversion, this neither takes 010 for 8 nor saturates.
+template <typename T>
+T parseInteger(const std::string &name, const std::string &text, T least) {
+  T value = 0;
+  const char *last = text.data() + text.size();
+  auto [end, error] = std::from_chars(text.data(), last, value);
+  if (error != std::errc() || end != last || value < least)
+    refuse(name,
+           "a whole number from " + std::to_string(least) + " to " +
+               std::to_string(std::numeric_limits<T>::max()),
+           text);
+  return value;
+}
+
+template <typename T, typename Target>
+CLI::Option *addInteger(CLI::App &app, const std::string &flag, Target &target,
+                        T least, const std::string &help) {
+  auto store = [&target, flag, least](const std::string &text) {
+    target = parseInteger(flag, text, least);
+  };
+  return app.add_option_function<std::string>(flag, store, help)
+      ->type_name("N");
+}
+
+/// Takes N or MIN:MAX, for one axis of `shapes`.
+inline void addRange(CLI::App &app, const std::string &flag, ShapeRange &shapes,
+                     int32_t Shape::*extent, int32_t least,
+                     const std::string &help) {
+  auto store = [&shapes, flag, extent, least](const std::string &text) {
+    size_t colon = text.find(':');
+    int32_t first = parseInteger(flag, text.substr(0, colon), least);
+    shapes.least.*extent = shapes.most.*extent = first;
+    if (colon != std::string::npos)
+      shapes.most.*extent =
+          parseInteger("MAX in " + flag, text.substr(colon + 1), first);
+  };
+  app.add_option_function<std::string>(flag, store, help)
+      ->type_name("N|MIN:MAX")
+      ->required();
+}
+
+/// `choices` holds pairs of a word and the value that it stands for.
+template <typename Choices>
+std::string listWords(const Choices &choices) {
+  std::string words;
+  for (const auto &[word, value] : choices)
+    words.append(words.empty() ? "" : "|").append(word);
+  return words;
+}
+
+template <typename Choices>
+auto parseChoice(const std::string &name, const std::string &text,
+                 const Choices &choices) {
+  for (const auto &[word, value] : choices)
+    if (text == word)
+      return value;
+  refuse(name, "one of " + listWords(choices), text);
+}
+
+template <typename Choices, typename Target>
+CLI::Option *addChoice(CLI::App &app, const std::string &flag, Target &target,
+                       const Choices &choices, const std::string &help) {
+  auto store = [&target, flag, choices](const std::string &text) {
+    target = parseChoice(flag, text, choices);
+  };
+  return app.add_option_function<std::string>(flag, store, help)
+      ->type_name(listWords(choices));
+}
+
+inline CLI::Option *addText(CLI::App &app, const std::string &flag,
+                            std::optional<std::string> &target,
+                            const std::string &help) {
+  auto store = [&target](const std::string &text) { target = text; };
+  return app.add_option_function<std::string>(flag, store, help)
+      ->type_name("FILE");
+}
+
+inline auto architectureChoices() {
+  std::vector<std::pair<std::string, Architecture>> choices;
+  choices.reserve(kArchitectures.size());
+  for (const Architecture &architecture : kArchitectures)
+    choices.emplace_back(spellArchitecture(architecture.sm), architecture);
+  return choices;
+}
+
+template <typename Target>
+void addArchitecture(CLI::App &app, Target &target, const std::string &help) {
+  addChoice(app, "--arch", target, architectureChoices(), help);
+}
+
+inline void addOrdering(CLI::App &app, SelectOptions &options,
+                        const std::string &defaultOrder) {
+  addChoice(app, "--order", options.order, kOrders,
+            "The order of a row's results (default: " + defaultOrder + ")");
+  app.add_flag_callback(
+      "--smallest", [&options] { options.largest = false; },
+      "Select the smallest scores rather than the largest");
+  addChoice(app, "--ties", options.ties, kTies,
+            "Which index wins among equal scores (default: low)");
+  addChoice(app, "--nan", options.nan, kNanOrders,
+            "Whether NaN is above +inf or below -inf (default: high)");
+}
+
+/// A flag for each field of topk_select_options.
+inline void addFeatures(CLI::App &app, SelectOptions &options) {
+  // They start as for a plain call, which passes no optional argument.
+  options = specialize(options, {});
+  addChoice(app, "--dtype", options.scoreType, kScoreTypes,
+            "The type of the scores (default: f32)");
+  addOrdering(app, options, "any");
+  addChoice(app, "--index-type", options.indexType, kIntegerTypes,
+            "The type of the indices (default: i32)");
+  addChoice(app, "--bound-type", options.boundType, kIntegerTypes,
+            "The type of the starts and the limits (default: i32)");
+  app.add_flag("--windows", options.windows, "Take starts and limits");
+  app.add_flag("--limits-are-ends", options.limitsAreEnds,
+               "Limits are ends rather than lengths");
+  app.add_flag("--relative-indices", options.relativeIndices,
+               "Count indices from the window's begin");
+  app.add_flag("--strided-columns", options.stridedColumns,
+               "Take scores with any column stride");
+  app.add_flag("--values", options.values, "Write the selected scores");
+  app.add_flag("--reports", options.reports, "Write counts and traces");
+  app.add_flag("--kth-score", options.kthScore, "Write the k-th score");
+}
+
+} // namespace topk::command
+
+#endif // TOPK_TOOLS_FLAGS_H
