@@ -106,8 +106,8 @@ void Dispatcher::addRoutes(const cuda::ContextRef &context,
     chosen = chooseRoutes(device, shapes);
     loadKernels(device, chosen);
   } catch (const Error &error) {
-    throw Error(error.kind(), describe(family.name) + " for " +
-                                  describe(shapes) + ": " + error.what());
+    throw Error(error.kind(), toString(family.name) + " for " +
+                                  toString(shapes) + ": " + error.what());
   }
 
   std::scoped_lock lock(mutex);

@@ -25,7 +25,7 @@ struct ProgramName {
 };
 
 /// Returns text such as "select(order=value, values=yes)".
-inline std::string describe(const ProgramName &name) {
+inline std::string toString(const ProgramName &name) {
   std::string options;
   for (const auto &[option, value] : name.options)
     options += (options.empty() ? "" : ", ") + option + "=" + value;

@@ -12,7 +12,7 @@ std::string topk::kernelKey(const ProgramName &name, const Plan &plan,
   const auto &[threads, loads, capacity, sortCapacity, residentBlocks, cluster,
                rowsPerBlock, registers, hostileEstimates] = schedule;
   const auto &[sm, sharedBytes, sharedFences] = target;
-  std::string key = describe(name);
+  std::string key = toString(name);
   for (int field : std::initializer_list<int>{
            static_cast<int>(method), threads, loads, capacity, sortCapacity,
            residentBlocks, cluster, rowsPerBlock, registers, hostileEstimates,

@@ -26,7 +26,7 @@ inline void launchKernel(Device &device, LoadedKernel &kernel,
       throw;
     throw Error(ErrorKind::KernelFault,
                 "the context was sound before this launch of " +
-                    describe(name) +
+                    toString(name) +
                     ", so the fault is its own, or that of work on another "
                     "stream: " +
                     error.what());

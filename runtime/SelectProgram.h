@@ -25,7 +25,7 @@ inline constexpr std::array kSelectArgumentNames = {
     "scores", "starts", "limits",    "indices",  "values", "counts",
     "kth",    "trace",  "pad_index", "capacity", "rows"};
 
-std::array<Argument, kSelectArgumentNames.size()>
+TOPK_EXPORT std::array<Argument, kSelectArgumentNames.size()>
 kernelArguments(const SelectOptions &options, const SelectArguments &arguments,
                 int32_t capacity = kNoCapacityCap);
 

@@ -52,7 +52,7 @@ inline std::optional<ShapeRange> intersect(ShapeRange a, const ShapeRange &b) {
 }
 
 /// Returns text such as "rows 1 to 8, columns 4096, k 50".
-inline std::string describe(const ShapeRange &shapes) {
+inline std::string toString(const ShapeRange &shapes) {
   std::string text;
   for (auto [name, extent] : kShapeAxes) {
     text.append(text.empty() ? "" : ", ").append(name).append(" ");

@@ -88,8 +88,8 @@ void command::runCompile(const CompileRequest &request) {
   file.requireSpace(bytes.size());
   file.write(std::as_bytes(std::span(bytes)));
   OutputFile::commit(std::array{&file});
-  std::cerr << "topk: " << describe(bundle.tables.front().name) << " for "
-            << describe(request.shapes) << ": " << bundle.kernels.size()
+  std::cerr << "topk: " << toString(bundle.tables.front().name) << " for "
+            << toString(request.shapes) << ": " << bundle.kernels.size()
             << (bundle.kernels.size() == 1 ? " kernel, " : " kernels, ")
             << bytes.size() << " bytes\n";
 }
