@@ -41,7 +41,8 @@ std::string CaseName::str() const {
 /// Writes in one piece, so that the reports of two jobs do not mix.
 static void say(const std::string &text) { std::cout << text << std::flush; }
 
-static std::string replayLine(const Settings &settings, const CaseName &name) {
+static std::string replayLine(const FuzzSettings &settings,
+                              const CaseName &name) {
   return formatv("replay: {0} --replay {1}\n", settings.command, name.str());
 }
 
@@ -53,7 +54,7 @@ static void launchWithoutLastScore(LoadedKernel &kernel, Launch launch) {
   kernel.launch(launch);
 }
 
-static std::unique_ptr<Device> openDevice(const Settings &settings,
+static std::unique_ptr<Device> openDevice(const FuzzSettings &settings,
                                           const DeviceLimits &limits,
                                           uint32_t kernel) {
   uint64_t seed = uint64_t{settings.seed} << 32 | kernel;
@@ -90,7 +91,7 @@ struct Verdict {
 /// One kernel, on a device that models its target.
 class Bench {
 public:
-  Bench(const Settings &settings, uint32_t kernel)
+  Bench(const FuzzSettings &settings, uint32_t kernel)
       : settings(settings), kernel(kernel), setup([&] {
           Dice dice{settings.seed, kernel};
           return drawSetup(kernel, settings.gpu, settings.budget.mostColumns,
@@ -111,7 +112,7 @@ public:
                    experiment.describe());
   }
 
-  const Settings &settings;
+  const FuzzSettings &settings;
   const uint32_t kernel;
   const Setup setup;
 
@@ -190,7 +191,7 @@ static void reportFailure(Bench &bench, CaseName name, Experiment experiment,
 }
 
 /// Runs `job` on that many threads, and returns whether all returned true.
-static bool runWatched(const Settings &settings, unsigned jobs,
+static bool runWatched(const FuzzSettings &settings, unsigned jobs,
                        llvm::function_ref<bool(Progress &)> job) {
   std::vector<Progress> progress(jobs);
   std::vector<std::future<bool>> results;
@@ -210,7 +211,7 @@ static bool runWatched(const Settings &settings, unsigned jobs,
   return llvm::all_of(results, std::mem_fn(&std::future<bool>::get));
 }
 
-bool fuzz::runCampaign(const Settings &settings, const Extent &extent,
+bool fuzz::runCampaign(const FuzzSettings &settings, const Extent &extent,
                        Tally &tally) {
   Clock::time_point deadline = Clock::now() + extent.duration;
   std::atomic<uint64_t> nextKernel = 0;
@@ -250,7 +251,7 @@ bool fuzz::runCampaign(const Settings &settings, const Extent &extent,
   });
 }
 
-bool fuzz::replay(const Settings &settings, const CaseName &name) {
+bool fuzz::replay(const FuzzSettings &settings, const CaseName &name) {
   return runWatched(settings, 1, [&](Progress &progress) {
     progress.begin(name);
     Bench bench(settings, name.kernel);

@@ -9,7 +9,7 @@
 
 namespace topk::fuzz {
 
-struct Settings {
+struct FuzzSettings {
   uint32_t seed;
   /// The limits of the GPU to run on. Without them, the emulator runs.
   std::optional<DeviceLimits> gpu;
@@ -40,8 +40,9 @@ struct Extent {
 
 /// These return whether every case passed. They stop at the first that does
 /// not, and end the process if one hangs.
-bool runCampaign(const Settings &settings, const Extent &extent, Tally &tally);
-bool replay(const Settings &settings, const CaseName &name);
+bool runCampaign(const FuzzSettings &settings, const Extent &extent,
+                 Tally &tally);
+bool replay(const FuzzSettings &settings, const CaseName &name);
 
 } // namespace topk::fuzz
 

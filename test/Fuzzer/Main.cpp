@@ -83,15 +83,16 @@ static bool run(const Options &options, const char *program) {
     gpu = createCudaDevice();
   bool large = isGiven(options.size) ? options.size == Size::Large : bool(gpu);
   uint32_t seed = isGiven(options.seed) ? options.seed : std::random_device()();
-  Settings settings = {.seed = seed,
-                       .gpu = gpu ? std::optional(gpu->limits()) : std::nullopt,
-                       .budget = large ? kLarge : kSmall,
-                       .plantFault = options.plantFault,
-                       .verbose = options.verbose,
-                       .command = llvm::formatv(
-                           "{0} --device {1} --size {2} --seed {3}{4}", program,
-                           gpu ? "cuda" : "emulator", large ? "large" : "small",
-                           seed, options.plantFault ? " --plant-fault" : "")};
+  FuzzSettings settings = {
+      .seed = seed,
+      .gpu = gpu ? std::optional(gpu->limits()) : std::nullopt,
+      .budget = large ? kLarge : kSmall,
+      .plantFault = options.plantFault,
+      .verbose = options.verbose,
+      .command =
+          llvm::formatv("{0} --device {1} --size {2} --seed {3}{4}", program,
+                        gpu ? "cuda" : "emulator", large ? "large" : "small",
+                        seed, options.plantFault ? " --plant-fault" : "")};
   if (isGiven(options.replay))
     return replay(settings, CaseName::parse(options.replay));
 
