@@ -1,2 +1,5 @@
 add_library(topk-bench MODULE Harness.cpp)
 target_link_libraries(topk-bench PRIVATE topk-runtime)
+
+add_executable(topk-bench-runtime Runtime.cpp)
+target_link_libraries(topk-bench-runtime PRIVATE topk-runtime)

@@ -12,17 +12,12 @@ using namespace topk::test;
 namespace fs = std::filesystem;
 
 void CommandTest::SetUp() {
-  std::string name = fs::temp_directory_path() / "topk-test-XXXXXX";
-  ASSERT_TRUE(mkdtemp(name.data()));
-  root = name;
   fs::create_directory(directory());
   constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
   write("scores.npy",
         npy("<f4", "(2, 6)",
             bytesOf<float>({1, 9, 3, 9, 5, 7, 6, kNan, -2, 4, 0, 8})));
 }
-
-void CommandTest::TearDown() { fs::remove_all(root); }
 
 Outcome CommandTest::topk(const std::string &arguments,
                           const std::string &prefix) const {

@@ -4,6 +4,7 @@
 #define TOPK_TEST_COMMAND_COMMANDTEST_H
 
 #include "Files.h"
+#include "Support/TemporaryFolder.h"
 
 #include <gmock/gmock.h>
 
@@ -24,7 +25,6 @@ struct Outcome {
 class CommandTest : public testing::Test {
 protected:
   void SetUp() override;
-  void TearDown() override;
 
   /// `arguments` and `prefix` are text for a shell. No GPU is visible.
   Outcome topk(const std::string &arguments,
@@ -41,9 +41,9 @@ protected:
   std::set<std::string> listing() const;
 
 private:
-  std::filesystem::path directory() const { return root / "files"; }
+  std::filesystem::path directory() const { return root.path + "/files"; }
 
-  std::filesystem::path root;
+  TemporaryFolder root;
 };
 
 } // namespace topk::test

@@ -7,16 +7,24 @@ add_executable(topk-device-tests
   Concurrency.cpp
   CudaHelpers.cpp
   DeviceTest.cpp
+  Engine.cpp
   Layouts.cpp
   Orderings.cpp
   Plans.cpp
+  Serving.cpp
+  Soak.cpp
   SpecialValues.cpp
   Traces.cpp
   Windows.cpp
   Workloads.cpp)
+# It is relative, so that the program can be run in another copy of the tree.
+target_compile_definitions(topk-device-tests PRIVATE
+  TOPK_TEST_INPUTS="test/Runtime/Inputs")
 target_link_libraries(topk-device-tests PRIVATE
   topk-test-main topk-test-support Threads::Threads)
 
 foreach(device emulator_sm90 emulator_sm89 cuda)
   topk_add_test(device-${device} topk-device-tests --gtest_filter=*/${device}*)
+  set_tests_properties(device-${device} PROPERTIES
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

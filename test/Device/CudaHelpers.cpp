@@ -1,8 +1,6 @@
-// Streams, and a kernel written in PTX.
+// Streams, graphs, and a kernel written in PTX.
 
 #include "CudaHelpers.h"
-
-#include "Driver.h"
 
 #include <array>
 #include <string>
@@ -11,21 +9,69 @@ using namespace topk;
 using namespace topk::test;
 using cuda::driver;
 
-CudaStream::CudaStream() {
-  constexpr unsigned kNonBlocking = 1;
+namespace {
+/// Makes GPU 0's primary context current.
+class OnGpu {
+public:
+  OnGpu() {
+    driver().deviceGet({}, &handle, 0);
+    driver().primaryContextRetain({}, &context, handle);
+    driver().contextPush({}, context);
+  }
+  OnGpu(const OnGpu &) = delete;
+  OnGpu &operator=(const OnGpu &) = delete;
+  ~OnGpu() {
+    driver().contextPop.unchecked(&context);
+    driver().primaryContextRelease.unchecked(handle);
+  }
+
+private:
   cuda::DeviceHandle handle = 0;
   cuda::Context context = nullptr;
-  driver().deviceGet({}, &handle, 0);
-  driver().primaryContextRetain({}, &context, handle);
-  driver().contextPush({}, context);
-  cuda::Call<Stream *, unsigned>(driver().library,
-                                 "cuStreamCreate")({}, &stream, kNonBlocking);
-  driver().contextPop({}, &context);
-  driver().primaryContextRelease({}, handle);
+};
+} // namespace
+
+int64_t test::freeGpuBytes() {
+  OnGpu scope;
+  size_t free = 0;
+  size_t total = 0;
+  callDriver("cuMemGetInfo_v2", &free, &total);
+  return static_cast<int64_t>(free);
 }
 
-CudaStream::~CudaStream() {
-  cuda::Call<Stream>(driver().library, "cuStreamDestroy_v2").unchecked(stream);
+CudaStream::CudaStream() {
+  constexpr unsigned kNonBlocking = 1;
+  OnGpu scope;
+  driver().streamCreate({}, &stream, kNonBlocking);
+}
+
+CudaStream::~CudaStream() { driver().streamDestroy.unchecked(stream); }
+
+CudaGraph::CudaGraph(Stream stream, const std::function<void()> &enqueue) {
+  OnGpu scope;
+  void *graph = nullptr;
+  callDriver("cuStreamBeginCapture_v2", stream, cuda::CaptureMode::Global);
+  try {
+    enqueue();
+  } catch (...) {
+    // An open capture would fail every later test.
+    cuda::Call<Stream, void **>(driver().library, "cuStreamEndCapture")
+        .unchecked(stream, &graph);
+    throw;
+  }
+  callDriver("cuStreamEndCapture", stream, &graph);
+  callDriver("cuGraphInstantiateWithFlags", &executable, graph, 0ULL);
+  callDriver("cuGraphDestroy", graph);
+}
+
+CudaGraph::~CudaGraph() {
+  cuda::Call<void *>(driver().library, "cuGraphExecDestroy")
+      .unchecked(executable);
+}
+
+void CudaGraph::launch(Stream stream) const {
+  OnGpu scope;
+  callDriver("cuGraphLaunch", executable, stream);
 }
 
 constexpr int kThreads = 1024;

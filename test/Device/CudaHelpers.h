@@ -3,12 +3,21 @@
 #ifndef TOPK_TEST_DEVICE_CUDAHELPERS_H
 #define TOPK_TEST_DEVICE_CUDAHELPERS_H
 
-#include "topk/Support/Device.h"
+#include "Driver.h"
 
 #include <chrono>
+#include <functional>
 #include <memory>
 
 namespace topk::test {
+
+/// Calls a function that the runtime has no use for, and throws if it fails.
+template <typename... Parameters>
+void callDriver(const char *name, Parameters... arguments) {
+  cuda::Call<Parameters...>(cuda::driver().library, name)({}, arguments...);
+}
+
+int64_t freeGpuBytes();
 
 /// A stream of GPU 0 that does not wait for the default one. A device must hold
 /// that GPU open for as long as the stream lives.
@@ -23,6 +32,20 @@ public:
 
 private:
   Stream stream = nullptr;
+};
+
+/// What `enqueue` puts on a stream of GPU 0, captured in the strictest mode.
+class CudaGraph {
+public:
+  CudaGraph(Stream stream, const std::function<void()> &enqueue);
+  CudaGraph(const CudaGraph &) = delete;
+  CudaGraph &operator=(const CudaGraph &) = delete;
+  ~CudaGraph();
+
+  void launch(Stream stream) const;
+
+private:
+  void *executable = nullptr;
 };
 
 /// A kernel that lets its dependents start, waits, and only then copies.

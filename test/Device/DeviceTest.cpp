@@ -27,6 +27,8 @@ Models test::nativeDevices() {
           {"cuda_native", true, std::nullopt}};
 }
 
+Models test::nativeGpu() { return {nativeDevices().back()}; }
+
 Models test::allDevices() {
   Models models = nativeDevices();
   models.push_back({"emulator_sm89", false, smallWithoutClusters(89)});

@@ -38,6 +38,7 @@ Models allDevices();
 Models gpus();
 /// An emulator that has clusters, and the GPU as it is.
 Models nativeDevices();
+Models nativeGpu();
 
 /// A device, and which of a suite's variants to run on it.
 struct Parameter {

@@ -1,0 +1,194 @@
+// Measures what the runtime costs the host: preparing a kernel, and launching.
+
+#include "CudaDevice.h"
+#include "DeviceBuffer.h"
+#include "SelectProgram.h"
+#include "topk/topk.hpp"
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace topk;
+using cuda::driver;
+
+namespace {
+struct Subject {
+  const char *name;
+  Shape shape;
+  topk_select_options options;
+};
+} // namespace
+
+constexpr auto kSubjects =
+    std::to_array<Subject>({{"routing", {128, 256, 8}, {}},
+                            {"short rows", {256, 8192, 512}, {.windows = 1}},
+                            {"long rows", {256, 131072, 2048}, {.windows = 1}},
+                            {"logits, sorted",
+                             {8, 151936, 50},
+                             {.order = TOPK_ORDER_VALUE, .values = 1}}});
+
+template <typename Function>
+static double timeMicroseconds(Function function) {
+  auto start = std::chrono::steady_clock::now();
+  function();
+  return std::chrono::duration<double, std::micro>(
+             std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+/// Runs `body` in a process that has loaded neither the driver nor the
+/// compiler.
+template <typename Body>
+static void inNewProcess(Body body) {
+  std::fflush(stdout);
+  if (fork() == 0) {
+    int status = EXIT_SUCCESS;
+    try {
+      body();
+    } catch (const std::exception &error) {
+      std::fprintf(stderr, "error: %s\n", error.what());
+      status = EXIT_FAILURE;
+    }
+    std::fflush(stdout);
+    std::_Exit(status);
+  }
+  int status = 0;
+  if (wait(&status) < 0 || status != 0)
+    throw std::runtime_error("a measurement failed");
+}
+
+static void timePrepare(const Subject &subject, const char *cache,
+                        bool cached) {
+  // An engine has its context already.
+  std::unique_ptr<Device> device = createCudaDevice();
+  auto [rows, columns, k] = subject.shape;
+  Runtime runtime({.cache_dir = cache, .cache_bytes = int64_t{1} << 30});
+  Selection selection(runtime, subject.options);
+  double time = timeMicroseconds(
+      [&] { selection.prepare({0, rows, rows, columns, columns, k, k}); });
+  topk_counters counters = runtime.counters();
+  if (counters.compiles != !cached || counters.cache_hits != cached)
+    throw std::runtime_error("the kernel did not come from where it should");
+  std::printf(" %.1f |", time / 1000);
+}
+
+/// Returns a function that launches the planned kernel with nothing but
+/// cuLaunchKernelEx. `arguments` must outlive it.
+static auto bareLaunch(const Device &device, const Shape &shape,
+                       std::span<Argument> arguments, Stream stream) {
+  SelectOptions options = specialize({}, {});
+  Plan plan = planSelect(options, shape, device.limits());
+  Binary binary =
+      selectFamily(options).compile(plan, device.limits().target, Stage::Ptx);
+  cuda::Module module = nullptr;
+  cuda::Function function = nullptr;
+  driver().moduleLoad({}, &module, binary.code.c_str(), 0, nullptr, nullptr);
+  driver().moduleGetFunction({}, &function, module, binary.name.c_str());
+
+  static cuda::LaunchAttribute dependent{
+      cuda::LaunchAttribute::Kind::ProgrammaticStreamSerialization, {1}};
+  cuda::LaunchConfig config{
+      {static_cast<unsigned>(countBlocks(plan, shape.rows)), 1, 1},
+      {static_cast<unsigned>(binary.threads), 1, 1},
+      static_cast<unsigned>(binary.sharedBytes),
+      stream,
+      &dependent,
+      binary.dependentLaunch};
+  // A MatrixArgument begins with the matrix that the kernel takes.
+  std::vector<void *> parameters;
+  for (Argument &argument : arguments)
+    parameters.push_back(
+        std::visit([](auto &value) -> void * { return &value; }, argument));
+  return [=]() mutable {
+    driver().launchKernel({}, &config, function, parameters.data(), nullptr);
+  };
+}
+
+static void timeLaunch() {
+  // The GPU keeps up with so small a kernel, so the queue never fills.
+  constexpr Shape kShape{4, 256, 8};
+  constexpr int kLaunches = 200, kRounds = 201;
+  std::unique_ptr<Device> device = createCudaDevice();
+  cuda::Context context = nullptr;
+  Stream stream = nullptr;
+  driver().primaryContextRetain({}, &context, cuda::findDevice(0));
+  driver().contextPush({}, context);
+  driver().streamCreate({}, &stream, 0);
+
+  auto [rows, columns, k] = kShape;
+  DeviceBuffer scores(*device,
+                      std::vector<std::byte>(sizeof(float) * rows * columns));
+  DeviceBuffer indices(*device, sizeof(int32_t) * rows * k);
+  auto arguments = kernelArguments(
+      specialize({}, {}), {.scores = denseMatrix(scores.data(), rows, columns),
+                           .indices = denseMatrix(indices.data(), rows, k)});
+  auto bare = bareLaunch(*device, kShape, arguments, stream);
+
+  Runtime runtime({.cache_bytes = -1,
+                   .dependent_launch = TOPK_SWITCH_ON,
+                   .debug_sync = TOPK_SWITCH_OFF});
+  Selection selection(runtime);
+  auto ours = [&] {
+    selection.launch(
+        {.scores = topk_dense(scores.data(), kShape.rows, kShape.columns),
+         .indices = topk_dense(indices.data(), kShape.rows, kShape.k)},
+        stream);
+  };
+
+  auto timeRound = [&](auto &launch) {
+    device->synchronize(stream);
+    return timeMicroseconds([&] {
+             for (int count = 0; count < kLaunches; ++count)
+               launch();
+           }) /
+           kLaunches;
+  };
+  std::array<double, kRounds> bareTimes, ourTimes;
+  for (int round = 0; round < kRounds; ++round) {
+    bareTimes[round] = timeRound(bare);
+    ourTimes[round] = timeRound(ours);
+  }
+  device->synchronize(stream);
+  std::ranges::sort(bareTimes);
+  std::ranges::sort(ourTimes);
+  std::printf(
+      "\n| Launch on %s | Host time, us |\n|---|---:|\n"
+      "| `cuLaunchKernelEx` | %.2f |\n| `topk_selection_launch` | %.2f |\n",
+      device->name().c_str(), bareTimes[kRounds / 2], ourTimes[kRounds / 2]);
+}
+
+static void measure(const char *cache) {
+  std::puts("| Kernel | Shape | k | Cold prepare, ms | Cached, ms |\n"
+            "|---|---|---:|---:|---:|");
+  for (const Subject &subject : kSubjects) {
+    auto [rows, columns, k] = subject.shape;
+    std::printf("| %s | %d x %d | %d |", subject.name, rows, columns, k);
+    for (bool cached : {false, true})
+      inNewProcess([&] { timePrepare(subject, cache, cached); });
+    std::puts("");
+  }
+  inNewProcess(timeLaunch);
+}
+
+int main() {
+  // The driver has a cache of its own, which would hide its compiler's time.
+  setenv("CUDA_CACHE_DISABLE", "1", 1);
+  int status = EXIT_SUCCESS;
+  std::error_code ignored;
+  std::string cache =
+      std::filesystem::temp_directory_path(ignored) / "topk-bench-XXXXXX";
+  try {
+    if (!mkdtemp(cache.data()))
+      throw std::runtime_error("cannot create " + cache);
+    measure(cache.c_str());
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    status = EXIT_FAILURE;
+  }
+  std::filesystem::remove_all(cache, ignored);
+  return status;
+}

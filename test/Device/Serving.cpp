@@ -1,0 +1,99 @@
+// Results through the C API, from the compiler, the disk cache and bundles.
+
+#include "ServingTest.h"
+#include "Support/TemporaryFolder.h"
+
+using namespace topk;
+using namespace topk::test;
+
+namespace {
+
+class Serving : public ServingTest {};
+
+TEST_P(Serving, TheDefaultsAreTheContracts) {
+  Row row = nans(kF32, 3, random);
+  row.resize(100, encodeScore(kF32, 1));
+  row.back() = encodeScore(kF32, 2);
+  Trial trial(*device, {.k = 8, .rows = {row}, .optionalOutputs = false});
+  EXPECT_TRUE(run(Selection(makeRuntime()), trial));
+}
+
+TEST_P(Serving, EveryOptionReachesTheKernel) {
+  // Each option changes what these rows give.
+  constexpr ElementType kType = ElementType::BF16;
+  Row row = constant(kType, 100, 1);
+  row[40] = nans(kType, 1, random).front();
+  row[50] = encodeScore(kType, -1);
+  Trial trial(*device, {.options = {.scoreType = kType,
+                                    .boundType = ElementType::I64,
+                                    .indexType = ElementType::I64,
+                                    .largest = false,
+                                    .nan = NanOrder::Low,
+                                    .ties = Ties::High,
+                                    .order = Order::Index,
+                                    .limitsAreEnds = true,
+                                    .relativeIndices = true,
+                                    .stridedColumns = true,
+                                    .kthScore = true},
+                        .k = 8,
+                        .rows = {row},
+                        .starts = {10, 20},
+                        .limits = {70, 23},
+                        .scoreLayout = {.rowStride = 300, .columnStride = 2},
+                        .padIndex = 0});
+  Selection selection(makeRuntime(), {.score_type = TOPK_TYPE_BF16,
+                                      .bound_type = TOPK_TYPE_I64,
+                                      .index_type = TOPK_TYPE_I64,
+                                      .order = TOPK_ORDER_INDEX,
+                                      .smallest = 1,
+                                      .nan_low = 1,
+                                      .ties_high = 1,
+                                      .limits_are_ends = 1,
+                                      .relative_indices = 1,
+                                      .strided_columns = 1,
+                                      .windows = 1,
+                                      .values = 1,
+                                      .reports = 1,
+                                      .kth_score = 1});
+  EXPECT_TRUE(run(selection, trial));
+}
+
+TEST_P(Serving, ACachedKernelGivesTheSameResult) {
+  TemporaryFolder cache;
+  Trial trial(*device, {.k = 50,
+                        .rows = {normal(kF32, 150000, random)},
+                        .optionalOutputs = false});
+  for (bool cached : {false, true}) {
+    Runtime runtime = makeRuntime({.cache_dir = cache.path.c_str()});
+    EXPECT_TRUE(run(Selection(runtime), trial));
+    EXPECT_EQ(runtime.counters().compiles, !cached);
+    EXPECT_EQ(runtime.counters().cache_hits, cached);
+  }
+}
+
+// The files were written once, and must never be written again.
+TEST_P(Serving, BundlesOfVersion1StillRun) {
+  if (device->limits().target.sm < 90)
+    GTEST_SKIP() << "the bundles are for sm_90";
+  Runtime runtime = makeRuntime();
+  runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-short.bundle");
+  runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-long.bundle");
+  Selection selection(runtime,
+                      {.order = TOPK_ORDER_VALUE, .windows = 1, .values = 1});
+  for (auto [rows, columns, k] : {Shape{7, 200, 8}, Shape{2, 256, 1},
+                                  Shape{8, 300, 5}, Shape{2, 100000, 8}}) {
+    Trial trial(*device, {.options = {.order = Order::Value, .reports = false},
+                          .k = k,
+                          .rows = {normal(kF32, columns, random)},
+                          .starts = {3, 100},
+                          .limits = {columns - 9, 4},
+                          .batch = rows,
+                          .padIndex = -7});
+    EXPECT_TRUE(run(selection, trial)) << rows << " x " << columns;
+  }
+  EXPECT_EQ(runtime.counters().compiles, 0U);
+}
+
+TOPK_RUN_ON(Serving, nativeDevices());
+
+} // namespace
