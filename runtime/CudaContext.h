@@ -39,7 +39,8 @@ private:
 /// it, on other threads too. This allows them, for work that does not.
 class BesideCapture {
 public:
-  BesideCapture() { driver().exchangeCaptureMode({}, &mode); }
+  /// If this fails, so does the call that needed it, with more to say.
+  BesideCapture() { driver().exchangeCaptureMode.unchecked(&mode); }
   BesideCapture(const BesideCapture &) = delete;
   BesideCapture &operator=(const BesideCapture &) = delete;
   ~BesideCapture() { driver().exchangeCaptureMode.unchecked(&mode); }
@@ -58,6 +59,7 @@ void dispose(ContextRef context, const Call<Handle> &call, Handle handle) {
       id != context.id ||
       driver().contextPush.unchecked(context.handle) != Status::Success)
     return;
+  BesideCapture beside;
   call.unchecked(handle);
   driver().contextPop.unchecked(&context.handle);
 }

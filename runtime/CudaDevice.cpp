@@ -93,6 +93,7 @@ public:
 
   void synchronize(Stream stream) override {
     ContextScope scope(context);
+    BesideCapture beside;
     driver().streamSynchronize(deviceName, stream);
   }
 

@@ -98,7 +98,7 @@ public:
       throw Error(ErrorKind::BadInput, subject + " has more than " +
                                            std::to_string(kMaxKernelArguments) +
                                            " arguments");
-    std::array<void *, kMaxKernelArguments> parameters;
+    std::array<void *, kMaxKernelArguments> parameters{};
     std::ranges::transform(launch.arguments, parameters.begin(),
                            parameterAddress);
 

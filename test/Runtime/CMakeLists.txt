@@ -1,4 +1,4 @@
-# Tests of the runtime that need no compiler, emulator or GPU.
+# Tests of the runtime that need no emulator or GPU.
 
 add_subdirectory(../Support Support)
 
@@ -13,7 +13,7 @@ topk_add_test(runtime topk-runtime-tests)
 
 # A program that is linked to this gets it when the runtime asks for the driver.
 # It has a directory of its own, so that no other program can find it.
-add_library(topk-mock-driver SHARED MockDriver.cpp)
+add_library(topk-mock-driver SHARED MockAllocator.cpp MockDriver.cpp)
 set_target_properties(topk-mock-driver PROPERTIES
   OUTPUT_NAME cuda
   SOVERSION 1
@@ -22,9 +22,12 @@ set_target_properties(topk-mock-driver PROPERTIES
 target_include_directories(topk-mock-driver PRIVATE
   ${PROJECT_SOURCE_DIR}/runtime)
 
-add_executable(topk-driver-tests CudaDevice.cpp)
+find_package(ZLIB REQUIRED)
+add_executable(topk-driver-tests Api.cpp CudaDevice.cpp Storage.cpp)
+target_compile_definitions(topk-driver-tests PRIVATE
+  TOPK_TEST_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
 target_link_libraries(topk-driver-tests PRIVATE
-  topk-mock-driver topk-runtime topk-test-main)
+  topk-mock-driver topk-runtime topk-test-main ZLIB::ZLIB)
 # An RPATH, unlike a RUNPATH, comes before a real driver in LD_LIBRARY_PATH.
 target_link_options(topk-driver-tests PRIVATE LINKER:--disable-new-dtags)
 topk_add_test(driver topk-driver-tests)

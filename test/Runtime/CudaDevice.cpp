@@ -2,7 +2,7 @@
 
 #include "CudaDevice.h"
 #include "DeviceBuffer.h"
-#include "MockDriver.h"
+#include "MockTest.h"
 #include "Support/Errors.h"
 
 #include <array>
@@ -26,19 +26,7 @@ static void useDevice() {
 
 namespace {
 
-class CudaDevice : public testing::Test {
-protected:
-  void SetUp() override {
-    mock = {};
-    thread = {};
-  }
-  void TearDown() override {
-    EXPECT_EQ(mockResources(), 0) << "a resource leaked";
-  }
-
-  MockDriver &mock = mockDriver();
-  MockThread &thread = mockThread();
-};
+class CudaDevice : public MockTest {};
 
 TEST_F(CudaDevice, ADriverWithoutAGpuIsUnavailable) {
   mock.failures["cuInit"] = 100;

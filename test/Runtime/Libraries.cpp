@@ -1,8 +1,10 @@
 // What happens when a library that the runtime loads is not there.
 
+#include "Companions.h"
 #include "CudaDevice.h"
 #include "SharedLibrary.h"
 #include "Support/Errors.h"
+#include "topk/topk.h"
 
 #include <dlfcn.h>
 
@@ -22,6 +24,12 @@ TEST(Libraries, AMissingFunctionIsNamed) {
               failsWith(ErrorKind::Unavailable, "no function absent"));
 }
 
+TEST(Libraries, ABuildIdIsAHashOrAnError) {
+  EXPECT_THAT(compilerBuild(), testing::MatchesRegex("[0-9a-f]{40}"));
+  EXPECT_THAT([] { readBuildId("/dev/null", "the widget"); },
+              failsWith(ErrorKind::Unavailable, "it has no build ID"));
+}
+
 TEST(Libraries, AMissingDriverIsUnavailableEveryTime) {
   if (dlopen("libcuda.so.1", RTLD_LAZY))
     GTEST_SKIP() << "this machine has a CUDA driver";
@@ -29,4 +37,8 @@ TEST(Libraries, AMissingDriverIsUnavailableEveryTime) {
     EXPECT_THAT([] { createCudaDevice(); },
                 failsWith(ErrorKind::Unavailable,
                           "cannot load the CUDA driver: libcuda.so.1"));
+  topk_runtime *runtime = nullptr;
+  EXPECT_EQ(topk_runtime_create(nullptr, &runtime), TOPK_ERROR_UNAVAILABLE);
+  EXPECT_THAT(topk_last_error(),
+              testing::HasSubstr("cannot load the CUDA driver"));
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 
 using namespace topk;
 using namespace topk::cuda;
@@ -217,8 +218,8 @@ int cuOccupancyMaxPotentialClusterSize(int *size, Function,
   return statusOf(__func__);
 }
 
-int cuLaunchKernelEx(const LaunchConfig *config, MockModule *function, void **,
-                     void **) {
+int cuLaunchKernelEx(const LaunchConfig *config, MockModule *function,
+                     void **parameters, void **) {
   auto *stream = static_cast<MockStream *>(config->stream);
   if (!current() || current()->id != function->context ||
       (stream && stream->context != current()))
@@ -231,6 +232,8 @@ int cuLaunchKernelEx(const LaunchConfig *config, MockModule *function, void **,
   std::copy_n(config->attributes, config->attributeCount,
               thread.launchAttributes.begin());
   thread.launched = function;
+  if (*parameters)
+    std::memcpy(&thread.firstWord, *parameters, sizeof(thread.firstWord));
   return 0;
 }
 

@@ -49,10 +49,14 @@ struct MockThread {
   bool besideCapture = false;
 
   int launches = 0, pushes = 0, waits = 0;
+  /// Calls of operator new, unless a sanitizer has replaced it too.
+  int allocations = 0;
   /// The latest launch.
   cuda::LaunchConfig launch{};
   std::array<cuda::LaunchAttribute, 2> launchAttributes{};
   const MockModule *launched = nullptr;
+  /// The first four bytes of its first parameter.
+  int32_t firstWord = 0;
 };
 
 MockDriver &mockDriver();

@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <limits>
+#include <random>
 #include <set>
 #include <vector>
 
@@ -97,6 +98,33 @@ TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {
   EXPECT_GT(planSelect({}, {8, 248320, 16}, limits).clusterSize, 1);
   EXPECT_EQ(planSelect({}, {2048, 131072, 2048}, limits).clusterSize, 1);
   EXPECT_EQ(planSelect({}, {8, 256, 8}, limits).clusterSize, 1);
+}
+
+TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
+  constexpr ShapeRange kRange{{1, 0, 5}, {3000, 300000, 70}};
+  std::mt19937 random;
+  // Logarithms are uniform, and half of the draws are next to a power of two.
+  auto draw = [&](int32_t Shape::*extent) {
+    int32_t scale = 1 << random() % 20;
+    auto step = static_cast<int32_t>(random() % (random() % 2 ? 2 : scale));
+    return std::clamp(scale + step, kRange.least.*extent, kRange.most.*extent);
+  };
+  for (DeviceLimits limits : {typicalLimits(*findArchitecture(90)),
+                              DeviceLimits{{121, 101376}, 48, 8}})
+    for (ElementType type : {ElementType::BF16, ElementType::F64}) {
+      SelectOptions options{.scoreType = type, .order = Order::Value};
+      std::vector<PlannedRange> ranges =
+          planSelectRange(options, kRange, limits);
+      for (int count = 0; count < 500; ++count) {
+        Shape shape{draw(&Shape::rows), draw(&Shape::columns), draw(&Shape::k)};
+        std::vector<Plan> plans;
+        for (const auto &[shapes, plan] : ranges)
+          if (shapes.contains(shape))
+            plans.push_back(plan);
+        ASSERT_TRUE(plans == std::vector{planSelect(options, shape, limits)})
+            << toString({shape, shape});
+      }
+    }
 }
 
 TEST(Planner, AServingEngineNeedsFewKernels) {
