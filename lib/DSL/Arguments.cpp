@@ -154,6 +154,16 @@ void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key,
   });
 }
 
+void dsl::detail::expand(Handle sink, int factor, const Input &from,
+                         const Input &to) {
+  Recorder &r = atTopLevel(from.here, "a sink's expansion");
+  if (factor < 1)
+    r.fail("an entry stands for at least 1 index, not " + Twine(factor));
+  Type index = r.e.getI32Type();
+  ir::ExpandOp::create(r.e, r.get(sink), factor, r.widen(from, index),
+                       r.widen(to, index));
+}
+
 void dsl::detail::append(Handle sink, Handle set, Here here) {
   Recorder &r = Recorder::forRow(here, "an append");
   requireScores(r, r.get(set),

@@ -62,6 +62,8 @@ private:
   void measure(const Node &node);
   std::vector<Word> histogram(const Node &node);
   void output(const Node &node);
+  std::vector<Word> elementsOf(const SinkContents &sink, Entry entry);
+  void expand(const Node &node);
   void append(SinkContents &sink, const Datum &set);
   void control(const Node &node);
 
@@ -80,7 +82,7 @@ private:
       at(values[i]).scalar = words[i];
   }
   Word call(const Block &function, Entry entry) {
-    return run(function, {entry.score, static_cast<Word>(entry.index)})[0];
+    return run(function, {entry.score, wrap(entry.index, kI32)})[0];
   }
   const MatrixRef &matrix(Value value) {
     return arguments.matrices.at(value.id);
@@ -252,14 +254,38 @@ void Evaluator::measure(const Node &node) {
   }
 }
 
-void Evaluator::append(SinkContents &sink, const Datum &set) {
+std::vector<Word> Evaluator::elementsOf(const SinkContents &sink, Entry entry) {
   const Node &declaration = *sink.declaration;
+  std::vector<Word> elements{convert(wrap(entry.index + declaration.a, kI32),
+                                     kI32,
+                                     declaration.operands[1].type.scalar())};
+  for (const Block &element : declaration.regions)
+    elements.push_back(call(element, entry));
+  return elements;
+}
+
+void Evaluator::expand(const Node &node) {
+  SinkContents &sink = expected.sinks[node.operands[0].id];
+  sink.factor = static_cast<int32_t>(node.a);
+  const Values &declared = sink.declaration->operands;
+  int64_t widest = 0;
+  for (size_t i = 1; i < declared.size(); i += 2)
+    widest = std::max<int64_t>(widest, matrix(declared[i]).columns);
+  int64_t from = integer(node.operands[1]);
+  int64_t to = std::min(integer(node.operands[2]), from + widest);
+  for (int64_t index = from; index < to; ++index)
+    sink.tail.push_back(
+        elementsOf(sink, {.index = static_cast<int32_t>(index)}));
+}
+
+void Evaluator::append(SinkContents &sink, const Datum &set) {
   std::vector<Item> &batch = sink.batches.emplace_back();
   for (Entry entry : set.entries) {
-    Item item{{convert(entry.index + declaration.a, kI32,
-                       declaration.operands[1].type.scalar())}};
-    for (const Block &element : declaration.regions)
-      item.elements.push_back(call(element, entry));
+    Item item;
+    for (int32_t part = 0; part < sink.factor; ++part)
+      item.elements.push_back(
+          elementsOf(sink, {.score = entry.score,
+                            .index = entry.index * sink.factor + part}));
     if (sink.order)
       item.rank = rankOf(call(sink.order->regions[0], entry), entry.index,
                          sink.order->a);
@@ -282,6 +308,8 @@ void Evaluator::output(const Node &node) {
   case Op::Sort:
     expected.sinks[in[0].id].order = &node;
     return;
+  case Op::Expand:
+    return expand(node);
   case Op::Append:
     return append(expected.sinks[in[0].id], at(in[1]));
   case Op::Store:

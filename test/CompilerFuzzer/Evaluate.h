@@ -19,8 +19,9 @@ struct HostArguments {
 
 /// An entry as a sink takes it.
 struct Item {
-  /// One for each output. The first tells the entry from any other.
-  std::vector<Word> elements;
+  /// For each column that it fills, one for each output. The very first tells
+  /// the entry from any other.
+  std::vector<std::vector<Word>> elements;
   /// Its place in the order, where one is promised.
   Word rank = 0;
 };
@@ -28,6 +29,9 @@ struct Item {
 struct SinkContents {
   const Node *declaration = nullptr;
   const Node *order = nullptr;
+  int32_t factor = 1;
+  /// What follows the items, for each column.
+  std::vector<std::vector<Word>> tail;
   std::vector<Word> padding;
   /// One for each append, before the list is cut to its length.
   std::vector<std::vector<Item>> batches;

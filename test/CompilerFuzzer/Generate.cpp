@@ -540,6 +540,13 @@ Value Generator::declareSink() {
           {ofEntry(whole, [&] { return key(); })},
           dice.oneIn(2)},
          {});
+  if (dice.oneIn(4))
+    emit({Expand,
+          {sink, integer(0, kI32), integer(0, kI32)},
+          {},
+          {},
+          dice.between(1, 5)},
+         {});
   return sink;
 }
 

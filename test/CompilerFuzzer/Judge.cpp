@@ -78,7 +78,7 @@ static std::vector<Segment> findSegments(const SinkContents &sink,
     for (const Item &item :
          std::span(batch).first(certain || taken == 0 ? taken : batch.size()))
       (certain ? segment.required : segment.optional)
-          .emplace(item.elements[0], &item);
+          .emplace(item.elements[0][0], &item);
     segment.size += taken;
     room -= taken;
   }
@@ -86,32 +86,43 @@ static std::vector<Segment> findSegments(const SinkContents &sink,
 }
 
 static std::optional<std::string>
+checkColumn(const std::vector<OutputRow> &outputs, int32_t column,
+            const std::vector<Word> &elements) {
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (!outputs[i].holds(column, elements[i]))
+      return outputs[i].describe(column, elements[i]);
+  return std::nullopt;
+}
+
+static std::optional<std::string>
 checkSink(const SinkContents &sink, const std::vector<OutputRow> &outputs) {
   const OutputRow &labels = outputs[0];
-  int32_t slot = 0;
-  for (Segment &segment : findSegments(sink, labels.size())) {
+  int32_t column = 0;
+  for (Segment &segment : findSegments(sink, labels.size() / sink.factor)) {
     Word rank = 0;
-    for (int32_t end = slot + segment.size; slot < end; ++slot) {
-      bool isRequired = segment.required.contains(labels[slot]);
+    for (int32_t slot = 0; slot < segment.size; ++slot) {
+      bool isRequired = segment.required.contains(labels[column]);
       auto &items = isRequired ? segment.required : segment.optional;
-      auto found = items.find(labels[slot]);
+      auto found = items.find(labels[column]);
       if (found == items.end())
-        return labels.describe(slot, "which is no entry that belongs there");
+        return labels.describe(column, "which is no entry that belongs there");
       const Item &item = *found->second;
       items.erase(found);
       if (item.rank < std::exchange(rank, item.rank))
-        return labels.describe(slot, "which is out of order");
-      for (size_t i = 1; i < outputs.size(); ++i)
-        if (!outputs[i].holds(slot, item.elements[i]))
-          return outputs[i].describe(slot, item.elements[i]);
+        return labels.describe(column, "which is out of order");
+      for (const std::vector<Word> &elements : item.elements)
+        if (auto difference = checkColumn(outputs, column++, elements))
+          return difference;
     }
     if (!segment.required.empty())
-      return labels.describe(slot - 1, "and ends a list that lacks an entry");
+      return labels.describe(column - 1, "and ends a list that lacks an entry");
   }
-  for (size_t i = 0; i < outputs.size(); ++i)
-    for (int32_t column = slot; column < outputs[i].size(); ++column)
-      if (!outputs[i].holds(column, sink.padding[i]))
-        return outputs[i].describe(column, sink.padding[i]);
+  int32_t widest = std::ranges::max(outputs, {}, &OutputRow::size).size();
+  for (size_t past = 0; column < widest; ++past)
+    if (auto difference = checkColumn(outputs, column++,
+                                      past < sink.tail.size() ? sink.tail[past]
+                                                              : sink.padding))
+      return difference;
   return std::nullopt;
 }
 

@@ -59,8 +59,9 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Compact) OP(CompactFew) OP(Histogram) OP(WeightedHistogram)               \
   OP(Scan) OP(Search) OP(Count) OP(Sum) OP(Minimum) OP(Maximum)                \
   /* A sink takes a set, then each output and its padding. The first output    \
-     gets the index plus `a`, and each other has a region. */                  \
-  OP(Sink) OP(Sort) OP(Append) OP(Store) OP(Write) OP(Note)                    \
+     gets the index plus `a`, and each other has a region. An expansion's      \
+     `a` is its factor. */                                                     \
+  OP(Sink) OP(Sort) OP(Expand) OP(Append) OP(Store) OP(Write) OP(Note)         \
   OP(When) OP(Choose) OP(Loop)
 // clang-format on
 

@@ -218,6 +218,9 @@ Handles Recorder::recordRowOp(const Node &node) {
     detail::sort(x[0], x[1], function(regions[0]), tiesOf(node),
                  Here::current());
     return {};
+  case Op::Expand:
+    detail::expand(x[0], static_cast<int>(node.a), in(1), in(2));
+    return {};
   case Op::Append:
     detail::append(x[0], x[1], Here::current());
     return {};

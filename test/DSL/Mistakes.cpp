@@ -127,6 +127,7 @@ TEST(Mistakes, InOutputs) {
       when(k.test, [&] { Sink<Float>(k.set, {{k.output, Kit::indexOf, 0}}); }));
   EXPECT_MISTAKE("a sink's order cannot be declared in a branch or a loop",
                  when(k.test, [&] { k.sink.sortBy(Kit::keyOf); }));
+  EXPECT_MISTAKE("stands for at least 1 index, not 0", k.sink.expand(0));
 }
 
 TEST(Mistakes, InControlFlow) {

@@ -103,6 +103,8 @@ TOPK_EXPORT Handle sink(Handle set, const std::vector<Output> &outputs,
                         Here here);
 TOPK_EXPORT void sort(Handle sink, Handle set, const EntryFunction &key,
                       Ties ties, Here here);
+TOPK_EXPORT void expand(Handle sink, int factor, const Input &from,
+                        const Input &to);
 TOPK_EXPORT void append(Handle sink, Handle set, Here here);
 
 } // namespace detail

@@ -123,6 +123,13 @@ public:
                  ties, here);
   }
 
+  /// Makes the entry of index i stand for `factor` entries in a row, with the
+  /// indices from i * `factor` up; the list then holds fewer. The indices
+  /// [from, to) follow the last, with a score of 0. It comes before any append.
+  void expand(int factor, Int::Arg from = 0, Int::Arg to = 0) const {
+    detail::expand(value, factor, from, to);
+  }
+
   void append(Set<T> set, Here here = Here::current()) const {
     detail::append(value, set.handle(), here);
   }

@@ -11,13 +11,25 @@ Sink::Sink(Emitter &e, ir::SinkOp op)
     : e(e), op(op), row(e.emit<ir::RowIndexOp>()), cursor(e.i32(0)) {
   for (Value output : op.getOutputs())
     widths.push_back(getRowWidth(e, output, row));
+  length = widths[0];
 }
 
 void Sink::setOrder(ir::SortOp sortOp) {
   sort = sortOp;
   int capacity = Team(e).schedule().getSortCapacity();
   staged = EntryArray(e, capacity, op.getType().getScoreType());
-  isStaged = widths[0] <= limitCapacity(e, capacity);
+  isStaged = length <= limitCapacity(e, capacity);
+}
+
+void Sink::setExpansion(ir::ExpandOp expandOp) {
+  expand = expandOp;
+  length = widths[0] / expand.getFactor();
+  if (sort)
+    isStaged = length <= limitCapacity(e, Team(e).schedule().getSortCapacity());
+}
+
+Expr Sink::columnOf(Expr slot) {
+  return expand ? slot * expand.getFactor() : slot;
 }
 
 //===----------------------------------------------------------------------===//
@@ -25,16 +37,25 @@ void Sink::setOrder(ir::SortOp sortOp) {
 //===----------------------------------------------------------------------===//
 
 void Sink::write(Expr slot, Entry entry) {
+  if (!expand)
+    return writeColumn(slot, entry);
+  e.loop(e.i32(0), expand.getFactor(), 1, [&](Expr part) {
+    writeColumn(columnOf(slot) + part,
+                {entry.score, entry.index * expand.getFactor() + part});
+  });
+}
+
+void Sink::writeColumn(Expr column, Entry entry) {
   Exprs elements = e.evaluate(op.getRegion(), entry.score, entry.index);
   for (auto [i, output] : llvm::enumerate(op.getOutputs()))
-    e.when(i == 0 ? e.boolean(true) : slot < widths[i], [&] {
-      GlobalStoreOp::create(e, elements[i], output, row, slot,
+    e.when(i == 0 ? e.boolean(true) : column < widths[i], [&] {
+      GlobalStoreOp::create(e, elements[i], output, row, column,
                             /*exclusive=*/true);
     });
 }
 
 void Sink::put(Expr slot, Entry entry) {
-  e.when(slot < widths[0], [&] {
+  e.when(slot < length, [&] {
     if (!sort)
       return write(slot, entry);
     e.when(
@@ -42,7 +63,8 @@ void Sink::put(Expr slot, Entry entry) {
         [&] { staged.in(Team(e).leader()).storeClaimed(slot, entry); },
         [&] {
           Expr index = entry.index.resize(e(op.getPadding()[0]).getWidth());
-          GlobalStoreOp::create(e, index, op.getOutputs()[0], row, slot,
+          GlobalStoreOp::create(e, index, op.getOutputs()[0], row,
+                                columnOf(slot),
                                 /*exclusive=*/true);
         });
   });
@@ -58,7 +80,7 @@ static bool isDense(Value set) {
 Consumer Sink::append(Value set) {
   Expr first = cursor.get();
   auto advance = [=, this](Expr count) {
-    cursor.set(min(first + count, widths[0]));
+    cursor.set(min(first + count, length));
   };
   if (isDense(set)) {
     Span span(e, set);
@@ -85,7 +107,7 @@ void Sink::appendLowest(const Buffer &buffer, Expr n,
   buffer.entries.rankEach(buffer.total, rankOf, [&](Entry entry, Expr place) {
     e.when(place < n, [&] { put(first + place, entry); });
   });
-  cursor.set(min(first + min(n, buffer.total), widths[0]));
+  cursor.set(min(first + min(n, buffer.total), length));
 }
 
 //===----------------------------------------------------------------------===//
@@ -101,33 +123,49 @@ void Sink::sortInPlace(Expr size) {
   Span span(e, sort.getSource());
   Value output = op.getOutputs()[0];
   auto indexIn = [&](Expr slot) {
-    return e.emit<GlobalLoadOp>(output, row, slot);
+    return e.emit<GlobalLoadOp>(output, row, columnOf(slot));
   };
   auto entryOf = [&](Expr index) { return span.read(index.resize(32)).entry; };
   sortingNetwork(size, [&](Expr i, Expr j) {
     Expr a = indexIn(i), b = indexIn(j);
     e.when(rankOf(entryOf(b)) < rankOf(entryOf(a)), [&] {
-      GlobalStoreOp::create(e, b, output, row, i, /*exclusive=*/false);
-      GlobalStoreOp::create(e, a, output, row, j, /*exclusive=*/false);
+      GlobalStoreOp::create(e, b, output, row, columnOf(i),
+                            /*exclusive=*/false);
+      GlobalStoreOp::create(e, a, output, row, columnOf(j),
+                            /*exclusive=*/false);
     });
   });
   Team(e).forEach(0, size,
                   [&](Expr slot) { write(slot, entryOf(indexIn(slot))); });
 }
 
-void Sink::close() {
-  e.setLoc(op.getLoc());
-  Expr size = cursor.get();
+void Sink::pad(Expr begin) {
   Expr widest = widths[0];
   for (Expr width : widths)
     widest = max(widest, width);
-  Team(e).forEach(size, widest, [&](Expr slot) {
+  Team(e).forEach(begin, widest, [&](Expr column) {
+    Exprs elements = e.wrap(op.getPadding());
+    if (expand) {
+      Expr from = e(expand.getFrom()), to = e(expand.getTo());
+      Expr inTail = signedLess(from, to) & (column - begin < to - from);
+      Exprs tail =
+          e.evaluate(op.getRegion(), e.constant(op.getType().getScoreType(), 0),
+                     from + (column - begin));
+      for (auto [element, ofTail] : llvm::zip(elements, tail))
+        element = select(inTail, ofTail, element);
+    }
     for (auto [i, output] : llvm::enumerate(op.getOutputs()))
-      e.when(slot < widths[i], [&] {
-        GlobalStoreOp::create(e, op.getPadding()[i], output, row, slot,
+      e.when(column < widths[i], [&] {
+        GlobalStoreOp::create(e, elements[i], output, row, column,
                               /*exclusive=*/true);
       });
   });
+}
+
+void Sink::close() {
+  e.setLoc(op.getLoc());
+  Expr size = cursor.get();
+  pad(columnOf(size));
   if (!sort)
     return;
   e.setLoc(sort.getLoc());

@@ -15,6 +15,7 @@ public:
   Sink(Emitter &e, ir::SinkOp op);
 
   void setOrder(ir::SortOp sort);
+  void setExpansion(ir::ExpandOp expand);
   Consumer append(mlir::Value set);
   void appendLowest(const Buffer &buffer, Expr n,
                     llvm::function_ref<Expr(Entry)> rankOf);
@@ -26,17 +27,25 @@ private:
   void put(Expr slot, Entry entry);
   /// Writes an entry's final form to the outputs.
   void write(Expr slot, Entry entry);
+  void writeColumn(Expr column, Entry entry);
+  /// The first of the columns that a slot fills.
+  Expr columnOf(Expr slot);
+  /// Writes the tail, if any, and then the padding.
+  void pad(Expr begin);
   Expr rankOf(Entry entry);
   void sortInPlace(Expr size);
 
   Emitter &e;
   ir::SinkOp op;
   Expr row;
-  /// The columns of each output. The first is the list's length.
+  /// The columns of each output.
   Exprs widths;
+  /// The slots of the list.
+  Expr length;
   /// The slots that are taken.
   Variable cursor;
 
+  ir::ExpandOp expand;
   ir::SortOp sort;
   EntryArray staged;
   Expr isStaged;

@@ -202,6 +202,7 @@ void KernelLowering::lowerOp(Operation *op) {
       })
       .Case([&](ir::SinkOp op) { sinks[op] = std::make_unique<Sink>(e, op); })
       .Case([&](ir::SortOp op) { sinks[op.getSink()]->setOrder(op); })
+      .Case([&](ir::ExpandOp op) { sinks[op.getSink()]->setExpansion(op); })
       .Case([&](ir::NoteOp op) { trace->label.set(e.i32(op.getLabel())); });
 }
 

@@ -117,3 +117,14 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32
     topk.yield %i : i32
   }
 }
+
+// -----
+
+topk.kernel @k(%n: i32, %out: !topk.matrix<i32>) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // expected-error @below {{must be the sink's only expand, and come before any append}}
+  topk.expand %sink by 2 tail [%n to %n] : !topk.sink<f32>
+  topk.expand %sink by 3 tail [%n to %n] : !topk.sink<f32>
+}

@@ -93,6 +93,8 @@ topk.kernel @outputs(%in: !topk.matrix<f32>, %indices: !topk.matrix<i32>,
   topk.sort %out over %set ties high : !topk.set<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }
+  // CHECK: topk.expand %[[OUT]] by 4 tail [%arg4 to %arg4] : !topk.sink<f32>
+  topk.expand %out by 4 tail [%n to %n] : !topk.sink<f32>
   // CHECK: topk.append %[[SET]] to %[[OUT]] : !topk.set<f32>
   topk.append %set to %out : !topk.set<f32>
   // CHECK: topk.store %[[SET]] to %arg2 : !topk.matrix<f32>

@@ -117,18 +117,29 @@ static bool isSubset(Value set, Value whole) {
   return false;
 }
 
+/// Checks an op that says how a sink is written.
+static LogicalResult verifyDeclaration(Operation *op, Value sink) {
+  for (Operation *user : sink.getUsers()) {
+    bool clashes = user != op && user->getName() == op->getName();
+    bool isEarly =
+        isa<AppendOp, AppendLowestOp>(user) &&
+        !op->isBeforeInBlock(op->getBlock()->findAncestorOpInBlock(*user));
+    if (clashes || isEarly)
+      return op->emitOpError("must be the sink's only ")
+             << op->getName().stripDialect() << ", and come before any append";
+  }
+  return success();
+}
+
 static LogicalResult verifySort(SortOp sort) {
   auto sink = sort.getSink().getDefiningOp<SinkOp>();
   if (!sink || !sink.getPadding().front().getType().isInteger())
     return sort.emitOpError("needs a sink whose first output holds integers");
+  if (failed(verifyDeclaration(sort, sink)))
+    return failure();
   for (Operation *user : sink->getUsers()) {
-    if (user == sort)
-      continue;
-    if (!isa<AppendOp, AppendLowestOp>(user) ||
-        !sort->isBeforeInBlock(sort->getBlock()->findAncestorOpInBlock(*user)))
-      return sort.emitOpError("must be the sink's only sort, and come before "
-                              "any append");
-    if (!isSubset(user->getOperand(0), sort.getSource()))
+    if (isa<AppendOp, AppendLowestOp>(user) &&
+        !isSubset(user->getOperand(0), sort.getSource()))
       return user->emitOpError("adds to a sorted sink a set that is not a "
                                "subset of the one that it is sorted over");
   }
@@ -140,6 +151,8 @@ LogicalResult KernelOp::verifyRegions() {
   auto verifyOp = [&](Operation *op) -> LogicalResult {
     if (auto sort = dyn_cast<SortOp>(op))
       return verifySort(sort);
+    if (auto expand = dyn_cast<ExpandOp>(op))
+      return verifyDeclaration(expand, expand.getSink());
     if (auto note = dyn_cast<NoteOp>(op)) {
       if (trace && trace != note.getTrace())
         return note.emitOpError("names a second trace; a kernel has one");

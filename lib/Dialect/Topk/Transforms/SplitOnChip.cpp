@@ -53,7 +53,7 @@ static Value getSweptSet(Operation *op) {
 static Value findSoleSource(const Tail &tail) {
   Value sole;
   auto agrees = [&](Operation *op) {
-    if (isa<SinkOp, SortOp, IfFitsOp>(op))
+    if (isa<SinkOp, SortOp, ExpandOp, IfFitsOp>(op))
       return false;
     Value set = getSweptSet(op);
     if (!set)

@@ -50,6 +50,28 @@ def Topk_SortOp : Topk_EntryOp<"sort", [
   }];
 }
 
+def Topk_ExpandOp : Topk_RowOp<"expand", [HasParent<"KernelOp">]> {
+  let summary = "Declares that each entry of a sink stands for several indices";
+  let description = [{
+    The entry of index i fills `factor` adjacent slots, as if it were entries
+    with its score and the indices from i * `factor` up, which wrap. The list
+    holds as many entries as fit the first output whole. After the last of them,
+    and before the padding, come the indices [`from`, `to`), with a score of 0.
+    It comes before any append.
+
+    ```mlir
+    topk.expand %out by 4 tail [%from to %to] : !topk.sink<f32>
+    ```
+  }];
+  let arguments = (ins Topk_Sink:$sink,
+                       ConfinedAttr<I32Attr, [IntPositive]>:$factor,
+                       I32:$from, I32:$to);
+  let assemblyFormat = [{
+    $sink `by` $factor `tail` ` ` `[` $from `to` $to `]` attr-dict
+    `:` qualified(type($sink))
+  }];
+}
+
 def Topk_AppendOp : Topk_RowOp<"append", [
     Topk_Consumer, Topk_SinkTakesSource]> {
   let summary = "Adds a set's entries to a sink";
