@@ -123,7 +123,7 @@ static void timeLaunch() {
   DeviceBuffer scores(*device,
                       std::vector<std::byte>(sizeof(float) * rows * columns));
   DeviceBuffer indices(*device, sizeof(int32_t) * rows * k);
-  auto arguments = kernelArguments(
+  KernelArguments arguments(
       specialize({}, {}), {.scores = denseMatrix(scores.data(), rows, columns),
                            .indices = denseMatrix(indices.data(), rows, k)});
   auto bare = bareLaunch(*device, kShape, arguments, stream);

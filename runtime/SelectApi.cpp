@@ -21,6 +21,14 @@ static Order readOrder(int32_t order) {
   return kOrders[order];
 }
 
+static Integers readIntegers(const char *name, int32_t type) {
+  if (type == TOPK_TYPE_DEFAULT)
+    return Integers::None;
+  if (type != TOPK_TYPE_I32 && type != TOPK_TYPE_I64)
+    refuse(name, "must be an integer type");
+  return type == TOPK_TYPE_I32 ? Integers::I32 : Integers::I64;
+}
+
 static SelectOptions readOptions(const topk_select_options *options) {
   topk_select_options given{};
   if (options)
@@ -41,12 +49,22 @@ static SelectOptions readOptions(const topk_select_options *options) {
   result.reports = given.reports;
   result.kthScore = given.kth_score;
 
-  if (!isFloat(result.scoreType))
-    refuse("score_type", "must be a floating-point type");
-  if (isFloat(result.boundType))
-    refuse("bound_type", "must be an integer type");
-  if (isFloat(result.indexType))
-    refuse("index_type", "must be an integer type");
+  auto orOne = [](int32_t count) { return count == 0 ? 1 : count; };
+  result.nextN = orOne(given.next_n);
+  result.divisor = orOne(given.divisor);
+  result.pageSize = orOne(given.page_size);
+  result.poolSize = orOne(given.pool_size);
+  result.ks = readIntegers("ks_type", given.ks_type);
+  result.offsets = readIntegers("offsets_type", given.offsets_type);
+  result.table = readIntegers("table_type", given.table_type);
+  result.tableRows = readIntegers("table_rows_type", given.table_rows_type);
+  result.tableStarts =
+      readIntegers("table_starts_type", given.table_starts_type);
+  result.tails = readIntegers("tails_type", given.tails_type);
+  result.tableRowsAreBounds = given.table_rows_are_bounds;
+  result.rawIndices = given.raw_indices;
+  if (given.mask || given.renormalize)
+    result.mask = given.renormalize ? Mask::Renormalize : Mask::Fill;
   return result;
 }
 
@@ -69,7 +87,15 @@ static SelectArguments readArguments(const SelectOptions &options,
       .counts = optional("counts", given.counts, options.reports, "reports"),
       .kth = optional("kth", given.kth, options.kthScore, "kth_score"),
       .trace = optional("trace", given.trace, options.reports, "reports"),
-      .padIndex = given.has_pad_index ? given.pad_index : -1};
+      .padIndex = given.has_pad_index ? given.pad_index : -1,
+      .ks = readMatrix("ks", given.ks),
+      .offsets = readMatrix("offsets", given.offsets),
+      .table = readMatrix("table", given.table),
+      .tableRows = readMatrix("table_rows", given.table_rows),
+      .tableStarts = readMatrix("table_starts", given.table_starts),
+      .tails = readMatrix("tails", given.tails),
+      .rawIndices = readMatrix("raw_indices", given.raw_indices),
+      .masked = readMatrix("masked", given.masked)};
 }
 
 topk_status topk_selection_create(topk_runtime *runtime,
@@ -102,7 +128,7 @@ topk_status topk_selection_launch(topk_selection *selection,
     SelectArguments arguments = readArguments(options, args);
     validateArguments(options, arguments);
     if (arguments.scores.rows != 0)
-      dispatcher.launch(shapeOf(arguments), kernelArguments(options, arguments),
-                        stream);
+      dispatcher.launch(shapeOf(options, arguments),
+                        KernelArguments(options, arguments), stream);
   });
 }

@@ -1,6 +1,7 @@
 #include "SelectProgram.h"
 
 #include "Companions.h"
+#include "Validation.h"
 
 using namespace topk;
 
@@ -21,10 +22,13 @@ static ProgramName nameOf(const SelectOptions &options) {
   // The name keys the kernels, so a new option must not be left out. This stops
   // compiling when there is one.
   const auto &[scoreType, boundType, indexType, largest, nan, ties, order,
-               limitsAreEnds, relativeIndices, stridedColumns, kthScore, method,
+               limitsAreEnds, relativeIndices, stridedColumns, kthScore, nextN,
+               divisor, ks, offsets, table, tableRows, tableStarts, tails,
+               tableRowsAreBounds, pageSize, poolSize, rawIndices, mask, method,
                windows, values, reports] = options;
   ProgramName name{"select"};
-  auto add = [&](const char *option, bool set, const char *value = "yes") {
+  auto add = [&](const std::string &option, bool set,
+                 const std::string &value = "yes") {
     if (set)
       name.options.emplace(option, value);
   };
@@ -42,12 +46,61 @@ static ProgramName nameOf(const SelectOptions &options) {
   add("values", values);
   add("reports", reports);
   add("kth_score", kthScore);
+  add("next_n", nextN != 1, std::to_string(nextN));
+  add("divisor", divisor != 1, std::to_string(divisor));
+  for (const IntegerInput &input : kIntegerInputs)
+    add(std::string(input.name) + "_type",
+        options.*input.type != Integers::None,
+        spell(elementType(options.*input.type)));
+  add("table_rows_are_bounds", tableRowsAreBounds);
+  add("page_size", pageSize != 1, std::to_string(pageSize));
+  add("pool_size", poolSize != 1, std::to_string(poolSize));
+  add("raw_indices", rawIndices);
+  add("mask", mask != Mask::None);
+  add("renormalize", mask == Mask::Renormalize);
   return name;
 }
 
+/// Calls `visit` with the name and the value of each of a kernel's arguments.
+template <typename Visit>
+static void forEachArgument(const SelectOptions &options,
+                            const SelectArguments &arguments, int32_t capacity,
+                            Visit visit) {
+  auto input = [&](const char *name, const MatrixRef &matrix,
+                   ElementType type) {
+    visit(name, MatrixArgument{matrix, byteSize(type), /*writable=*/false});
+  };
+  auto output = [&](const char *name, const MatrixRef &matrix,
+                    ElementType type) {
+    visit(name, MatrixArgument{matrix, byteSize(type), /*writable=*/true});
+  };
+  input("scores", arguments.scores, options.scoreType);
+  input("starts", arguments.starts, options.boundType);
+  input("limits", arguments.limits, options.boundType);
+  output("indices", arguments.indices, options.indexType);
+  output("values", arguments.values, options.scoreType);
+  output("counts", arguments.counts, ElementType::I32);
+  output("kth", arguments.kth, options.scoreType);
+  output("trace", arguments.trace, ElementType::I32);
+  visit("pad_index", arguments.padIndex);
+  for (const auto &[name, type, matrix] : kIntegerInputs)
+    if (options.*type != Integers::None)
+      input(name, arguments.*matrix, elementType(options.*type));
+  if (options.rawIndices)
+    output("raw_indices", arguments.rawIndices, options.indexType);
+  if (options.mask != Mask::None)
+    output("masked", arguments.masked, options.scoreType);
+  visit("capacity", capacity);
+  visit("rows", arguments.scores.rows);
+}
+
 KernelFamily topk::selectFamily(const SelectOptions &options) {
-  return {nameOf(options),
-          {kSelectArgumentNames.begin(), kSelectArgumentNames.end()},
+  validateOptions(options);
+  std::vector<std::string> names;
+  forEachArgument(options, {}, 0, [&](const char *name, const auto &) {
+    names.emplace_back(name);
+  });
+  return {nameOf(options), std::move(names),
           [options](const ShapeRange &shapes, const DeviceLimits &limits) {
             return planSelectRange(options, shapes, limits);
           },
@@ -58,24 +111,10 @@ KernelFamily topk::selectFamily(const SelectOptions &options) {
           }};
 }
 
-std::array<Argument, kSelectArgumentNames.size()>
-topk::kernelArguments(const SelectOptions &options,
-                      const SelectArguments &arguments, int32_t capacity) {
-  auto input = [](const MatrixRef &matrix, ElementType type) {
-    return MatrixArgument{matrix, byteSize(type), /*writable=*/false};
-  };
-  auto output = [](const MatrixRef &matrix, ElementType type) {
-    return MatrixArgument{matrix, byteSize(type), /*writable=*/true};
-  };
-  return {input(arguments.scores, options.scoreType),
-          input(arguments.starts, options.boundType),
-          input(arguments.limits, options.boundType),
-          output(arguments.indices, options.indexType),
-          output(arguments.values, options.scoreType),
-          output(arguments.counts, ElementType::I32),
-          output(arguments.kth, options.scoreType),
-          output(arguments.trace, ElementType::I32),
-          arguments.padIndex,
-          capacity,
-          arguments.scores.rows};
+KernelArguments::KernelArguments(const SelectOptions &options,
+                                 const SelectArguments &arguments,
+                                 int32_t capacity) {
+  forEachArgument(
+      options, arguments, capacity,
+      [&](const char *, const auto &value) { list[count++] = value; });
 }

@@ -15,23 +15,32 @@ namespace topk {
 TOPK_EXPORT SelectOptions specialize(SelectOptions options,
                                      const SelectArguments &arguments);
 
-/// The plan gives each kernel its method, whatever `options` has.
+/// The plan gives each kernel its method, whatever `options` has. It refuses
+/// options that do not fit together.
 TOPK_EXPORT KernelFamily selectFamily(const SelectOptions &options);
 
 inline constexpr int32_t kNoCapacityCap = std::numeric_limits<int32_t>::max();
 
-/// The kernels' arguments, as SelectOptions and KernelABI.h describe them.
-inline constexpr std::array kSelectArgumentNames = {
-    "scores", "starts", "limits",    "indices",  "values", "counts",
-    "kth",    "trace",  "pad_index", "capacity", "rows"};
+/// A kernel's arguments, as SelectOptions and KernelABI.h describe them.
+class TOPK_EXPORT KernelArguments {
+public:
+  KernelArguments(const SelectOptions &options,
+                  const SelectArguments &arguments,
+                  int32_t capacity = kNoCapacityCap);
 
-TOPK_EXPORT std::array<Argument, kSelectArgumentNames.size()>
-kernelArguments(const SelectOptions &options, const SelectArguments &arguments,
-                int32_t capacity = kNoCapacityCap);
+  Argument *begin() { return list.data(); }
+  Argument *end() { return list.data() + count; }
 
-constexpr Shape shapeOf(const SelectArguments &arguments) {
+private:
+  /// Room for every matrix, and for the three scalars.
+  std::array<Argument, kSelectMatrices + 3> list;
+  size_t count = 0;
+};
+
+constexpr Shape shapeOf(const SelectOptions &options,
+                        const SelectArguments &arguments) {
   return {arguments.scores.rows, arguments.scores.columns,
-          arguments.indices.columns};
+          kOf(options, arguments)};
 }
 
 } // namespace topk

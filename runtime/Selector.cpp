@@ -20,7 +20,7 @@ void Selector::select(const SelectOptions &options,
     throw Error(ErrorKind::BadInput, "capacity must not be negative, but is " +
                                          std::to_string(capacity));
 
-  Shape shape = shapeOf(arguments);
+  Shape shape = shapeOf(options, arguments);
   if (shape.rows == 0)
     return;
   Plan plan =
@@ -30,6 +30,6 @@ void Selector::select(const SelectOptions &options,
   KernelFamily family = selectFamily(specialize(options, arguments));
   launchKernel(device, kernels.get(device, family, plan), family.name,
                {countBlocks(plan, shape.rows), plan.clusterSize,
-                kernelArguments(options, arguments, capacity), stream},
+                KernelArguments(options, arguments, capacity), stream},
                settings);
 }

@@ -2,10 +2,13 @@
 
 #include "Validation.h"
 
+#include "Overlap.h"
 #include "topk/Support/Error.h"
 
+#include <array>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 
 using namespace topk;
@@ -17,11 +20,6 @@ using std::to_string;
 
 static std::string shapeOf(int32_t rows, int32_t columns) {
   return to_string(rows) + " x " + to_string(columns);
-}
-
-static uint64_t magnitude(int64_t value) {
-  auto bits = static_cast<uint64_t>(value);
-  return value < 0 ? -bits : bits;
 }
 
 /// Whether the byte offset of every element fits 64 bits.
@@ -37,8 +35,35 @@ static bool offsetsFit(const MatrixRef &matrix, int elementBytes) {
          fits(matrix.columnStride, matrix.columns);
 }
 
-static void validateInput(const char *name, const MatrixRef &matrix,
-                          ElementType type, int32_t rows, int32_t columns) {
+/// A pointer with no extents is a mistake rather than an absent matrix.
+static bool isGiven(const MatrixRef &matrix) {
+  return matrix.data || !isEmpty(matrix);
+}
+
+namespace {
+/// Checks a call's matrices in turn, the inputs first.
+class Matrices {
+public:
+  void input(const char *name, const MatrixRef &matrix, ElementType type,
+             int32_t rows, int32_t columns);
+  void output(const char *name, const MatrixRef &matrix, ElementType type,
+              int32_t rows, int32_t columns);
+
+private:
+  struct Seen {
+    const char *name;
+    Footprint footprint;
+  };
+  std::array<Seen, kSelectMatrices> seen;
+  size_t count = 0;
+};
+} // namespace
+
+void Matrices::input(const char *name, const MatrixRef &matrix,
+                     ElementType type, int32_t rows, int32_t columns) {
+  if (matrix.rows < 0 || matrix.columns < 0)
+    refuse(name,
+           "has a negative extent: " + shapeOf(matrix.rows, matrix.columns));
   if (matrix.rows != rows || matrix.columns != columns)
     refuse(name, "must be " + shapeOf(rows, columns) + ", but is " +
                      shapeOf(matrix.rows, matrix.columns));
@@ -52,11 +77,14 @@ static void validateInput(const char *name, const MatrixRef &matrix,
                      "-byte elements");
   if (!offsetsFit(matrix, elementBytes))
     refuse(name, "has strides that reach beyond the address space");
+  seen[count++] = {name, {matrix, elementBytes}};
 }
 
-static void validateOutput(const char *name, const MatrixRef &matrix,
-                           ElementType type, int32_t rows, int32_t columns) {
-  validateInput(name, matrix, type, rows, columns);
+void Matrices::output(const char *name, const MatrixRef &matrix,
+                      ElementType type, int32_t rows, int32_t columns) {
+  input(name, matrix, type, rows, columns);
+  if (isEmpty(matrix))
+    return;
   if (columns > 1 && matrix.columnStride != 1)
     refuse(name, "must have a column stride of 1, but has " +
                      to_string(matrix.columnStride));
@@ -64,61 +92,147 @@ static void validateOutput(const char *name, const MatrixRef &matrix,
     refuse(name, "has rows that overlap: the row stride is " +
                      to_string(matrix.rowStride) + " and the width " +
                      to_string(columns));
+  for (const Seen &other : std::span(seen).first(count - 1))
+    if (other.footprint.overlaps(seen[count - 1].footprint))
+      refuse(name, std::string("overlaps ") + other.name);
 }
 
-/// A pointer with no extents is a mistake rather than an absent matrix.
-static bool isGiven(const MatrixRef &matrix) {
-  return matrix.data || !isEmpty(matrix);
+static void validateMaskOptions(const SelectOptions &options) {
+  if (options.mask == Mask::Renormalize && !isFloat(options.scoreType))
+    refuse("scores", "must be floats to be renormalised");
+  if (options.offsets != Integers::None || options.table != Integers::None ||
+      options.poolSize > 1 || options.rawIndices)
+    refuse("mask", "writes no indices, so it takes no index map");
 }
 
-static void validateTypes(const SelectOptions &options) {
-  if (!isFloat(options.scoreType))
-    refuse("scoreType", "must be a floating-point type");
+void topk::validateOptions(const SelectOptions &options) {
   if (isFloat(options.boundType))
-    refuse("boundType", "must be an integer type");
+    refuse("bound_type", "must be an integer type");
   if (isFloat(options.indexType))
-    refuse("indexType", "must be an integer type");
+    refuse("index_type", "must be an integer type");
+  for (auto [name, value] : {std::pair{"next_n", options.nextN},
+                             {"divisor", options.divisor},
+                             {"page_size", options.pageSize},
+                             {"pool_size", options.poolSize}})
+    if (value < 1)
+      refuse(name, "must be at least 1, but is " + to_string(value));
+  if (options.table == Integers::None)
+    for (auto [name, isSet] :
+         {std::pair{"page_size", options.pageSize > 1},
+          {"table_rows", options.tableRows != Integers::None},
+          {"table_starts", options.tableStarts != Integers::None}})
+      if (isSet)
+        refuse(name, "needs a table");
+  if (options.tableRowsAreBounds && options.tableRows == Integers::None)
+    refuse("table_rows_are_bounds", "needs table_rows");
+  if (options.mask != Mask::None)
+    validateMaskOptions(options);
+}
+
+static void validateK(const SelectOptions &options,
+                      const SelectArguments &arguments) {
+  int32_t width = arguments.indices.columns, pool = options.poolSize;
+  if (width <= 0)
+    refuse("k", "(the width of indices) must be at least 1, but is " +
+                    to_string(width));
+  int32_t rest = options.tails == Integers::None ? 0 : pool - 1;
+  if (width < pool || width % pool != rest)
+    refuse("indices",
+           "must have k * " + to_string(pool) + " + " + to_string(rest) +
+               " columns for a k of at least 1, but has " + to_string(width));
 }
 
 static void validateScores(const SelectOptions &options,
-                           const MatrixRef &scores) {
-  if (scores.rows < 0 || scores.columns < 0)
-    refuse("scores",
-           "has a negative extent: " + shapeOf(scores.rows, scores.columns));
-  validateInput("scores", scores, options.scoreType, scores.rows,
-                scores.columns);
+                           const MatrixRef &scores, Matrices &matrices) {
+  matrices.input("scores", scores, options.scoreType, scores.rows,
+                 scores.columns);
   if (!options.stridedColumns && scores.columns > 1 && scores.columnStride != 1)
     refuse("scores", "has a column stride of " +
                          to_string(scores.columnStride) +
-                         ", which needs the stridedColumns option");
+                         ", which needs the strided_columns option");
+  if ((int64_t{scores.columns} + 1) * options.poolSize - 1 >
+      std::numeric_limits<int32_t>::max())
+    refuse("pool_size", "is too large: the indices of " +
+                            to_string(scores.columns) +
+                            " pools do not fit 31 bits");
+  if (scores.rows % options.nextN != 0)
+    refuse("next_n", "must divide the " + to_string(scores.rows) +
+                         " rows, but is " + to_string(options.nextN));
+}
+
+static void validateIntegers(const SelectOptions &options,
+                             const SelectArguments &arguments,
+                             Matrices &matrices) {
+  int32_t rows = arguments.scores.rows, requests = rows / options.nextN;
+  if (isGiven(arguments.starts))
+    matrices.input("starts", arguments.starts, options.boundType, rows, 1);
+  if (isGiven(arguments.limits))
+    matrices.input("limits", arguments.limits, options.boundType, requests, 1);
+
+  for (const IntegerInput &input : kIntegerInputs) {
+    const MatrixRef &matrix = arguments.*input.matrix;
+    auto expect = [&](int32_t height, int32_t width) {
+      matrices.input(input.name, matrix, elementType(options.*input.type),
+                     height, width);
+    };
+    if (options.*input.type == Integers::None) {
+      if (isGiven(matrix))
+        refuse(input.name, "needs the option that gives its type");
+    } else if (&matrix == &arguments.table) {
+      // Without `tableRows`, the first rows are those in use.
+      expect(options.tableRows == Integers::None
+                 ? std::max(matrix.rows, requests)
+                 : matrix.rows,
+             matrix.columns);
+    } else if (&matrix == &arguments.tableRows && options.tableRowsAreBounds) {
+      expect(1, std::min(arguments.table.rows, INT32_MAX - 1) + 1);
+    } else {
+      expect(rows, 1);
+    }
+  }
+}
+
+static void validateOutputs(const SelectOptions &options,
+                            const SelectArguments &arguments,
+                            Matrices &matrices) {
+  int32_t rows = arguments.scores.rows, width = arguments.indices.columns;
+  bool hasMask = options.mask != Mask::None;
+  matrices.output("indices", arguments.indices, options.indexType,
+                  hasMask ? 0 : rows, width);
+  if (isGiven(arguments.values)) {
+    if (hasMask || options.poolSize > 1)
+      refuse("values", "cannot be written with a mask or with pools");
+    matrices.output("values", arguments.values, options.scoreType, rows, width);
+  }
+  if (isGiven(arguments.counts))
+    matrices.output("counts", arguments.counts, ElementType::I32, rows, 1);
+  if (isGiven(arguments.trace))
+    matrices.output("trace", arguments.trace, ElementType::I32, rows,
+                    kTraceColumns);
+
+  auto ifSet = [&](bool isSet, const char *option, const char *name,
+                   const MatrixRef &matrix, ElementType type, int32_t columns) {
+    if (isSet)
+      matrices.output(name, matrix, type, rows, columns);
+    else if (isGiven(matrix))
+      refuse(name, std::string("needs the ") + option + " option");
+  };
+  ifSet(options.kthScore, "kth_score", "kth", arguments.kth, options.scoreType,
+        1);
+  ifSet(options.rawIndices, "raw_indices", "raw_indices", arguments.rawIndices,
+        options.indexType, width);
+  ifSet(hasMask, "mask", "masked", arguments.masked, options.scoreType,
+        arguments.scores.columns);
 }
 
 void topk::validateArguments(const SelectOptions &options,
                              const SelectArguments &arguments) {
-  validateTypes(options);
-  int32_t k = arguments.indices.columns;
-  if (k <= 0)
-    refuse("k",
-           "(the width of indices) must be at least 1, but is " + to_string(k));
-  validateScores(options, arguments.scores);
-
-  int32_t rows = arguments.scores.rows;
-  if (isGiven(arguments.starts))
-    validateInput("starts", arguments.starts, options.boundType, rows, 1);
-  if (isGiven(arguments.limits))
-    validateInput("limits", arguments.limits, options.boundType, rows, 1);
-  validateOutput("indices", arguments.indices, options.indexType, rows, k);
-  if (isGiven(arguments.values))
-    validateOutput("values", arguments.values, options.scoreType, rows, k);
-  if (isGiven(arguments.counts))
-    validateOutput("counts", arguments.counts, ElementType::I32, rows, 1);
-  if (isGiven(arguments.trace))
-    validateOutput("trace", arguments.trace, ElementType::I32, rows,
-                   kTraceColumns);
-  if (options.kthScore)
-    validateOutput("kth", arguments.kth, options.scoreType, rows, 1);
-  else if (isGiven(arguments.kth))
-    refuse("kth", "needs the kthScore option");
+  validateOptions(options);
+  validateK(options, arguments);
+  Matrices matrices;
+  validateScores(options, arguments.scores, matrices);
+  validateIntegers(options, arguments, matrices);
+  validateOutputs(options, arguments, matrices);
 }
 
 void topk::validatePlan(const Plan &plan, int32_t rows,

@@ -9,7 +9,10 @@
 
 namespace topk {
 
-/// Looks at types, shapes, strides and addresses, and never at device memory.
+void validateOptions(const SelectOptions &options);
+
+/// Also validates the options. Looks at types, shapes, strides and addresses,
+/// and never at device memory.
 void validateArguments(const SelectOptions &options,
                        const SelectArguments &arguments);
 

@@ -194,7 +194,7 @@ typedef struct topk_select_options {
   /** A topk_order. */
   int32_t order;
 
-  /* The rest are flags, which any value but 0 sets. */
+  /* These are flags, which any value but 0 sets. */
 
   /** Selects the smallest scores rather than the largest. */
   int32_t smallest;
@@ -216,6 +216,28 @@ typedef struct topk_select_options {
   int32_t reports;
   /** A launch must pass `kth`. */
   int32_t kth_score;
+  /** A launch must pass `raw_indices`. */
+  int32_t raw_indices;
+  /** `table_rows` holds where the rows of each request begin. */
+  int32_t table_rows_are_bounds;
+  /** A launch must pass `masked`, and writes no indices. */
+  int32_t mask;
+  /** As `mask`, but the survivors are divided by their sum, and the rest are 0.
+   */
+  int32_t renormalize;
+
+  /* In these counts, 0 stands for 1. */
+
+  /** The rows that share a limit, and what each row's is then divided by. */
+  int32_t next_n, divisor;
+  /** The indices that share an element of `table`. */
+  int32_t page_size;
+  /** The indices that a column stands for. */
+  int32_t pool_size;
+
+  /** TOPK_TYPE_I32 or TOPK_TYPE_I64 if a launch must pass that matrix. */
+  int32_t ks_type, offsets_type, table_type, table_rows_type, table_starts_type,
+      tails_type;
 } topk_select_options;
 
 /** Only `scores` and `indices` are required. */
@@ -223,7 +245,8 @@ typedef struct topk_select_args {
   size_t size;
   /** rows x columns. */
   topk_matrix scores;
-  /** rows x 1: where each window starts, and its length or end. */
+  /** rows x 1: where each window starts, and its length or end. `limits` has
+   * one row for each `next_n`. */
   topk_matrix starts, limits;
   /** rows x k: the width of `indices` is what gives k. */
   topk_matrix indices, values;
@@ -235,6 +258,23 @@ typedef struct topk_select_args {
   topk_matrix trace;
   /** If `has_pad_index`, `pad_index` pads short rows in place of -1. */
   int32_t has_pad_index, pad_index;
+  /** rows x 1: each row's own k. */
+  topk_matrix ks;
+  /** rows x 1: what is added to a row's indices. */
+  topk_matrix offsets;
+  /** The pages of each request. */
+  topk_matrix table;
+  /** rows x 1: each row's request. As bounds, 1 x (requests + 1). */
+  topk_matrix table_rows;
+  /** rows x 1: the column of `table` that holds a row's first page. */
+  topk_matrix table_starts;
+  /** rows x 1: modulo `pool_size`, the indices that follow the last pool. */
+  topk_matrix tails;
+  /** Like `indices`, but before the table and the offsets apply. */
+  topk_matrix raw_indices;
+  /** A copy of `scores` in which only those as good as the k-th survive. With
+   * it, `indices` has k columns but no rows. */
+  topk_matrix masked;
 } topk_select_args;
 
 /** Compiles nothing. `options` may be null. */

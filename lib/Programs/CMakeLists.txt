@@ -1,2 +1,3 @@
 # The shipped kernels. They see the language's public headers, and no MLIR.
-add_library(topk-programs OBJECT Select.cpp Selection.cpp)
+add_library(topk-programs OBJECT
+  IndexMap.cpp Masking.cpp Select.cpp Selection.cpp)

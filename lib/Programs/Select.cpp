@@ -87,14 +87,14 @@ static void refine(const Selection &s) {
       s.best(close.filter([&](Score e) { return s.key(e) >= low; }), need));
 }
 
-/// The first `need` entries whose merit is `bar`. A plateau shows itself soon,
+/// The first `need` entries that equal `bar`. A plateau shows itself soon,
 /// so the search is kept short.
 static Scores takePlateau(const Selection &s, Float bar, Int need) {
   auto [all, begin, end] = s.window;
   Int reach = int32(min(int64(s.k) * 16, end - begin));
   Scores near = s.options.ties == Ties::Low ? all.slice(begin, begin + reach)
                                             : all.slice(end - reach, end);
-  return first(near.filter([&](Score e) { return s.merit(e) == bar; }), need,
+  return first(near.filter([&](Score e) { return s.equals(e, bar); }), need,
                s.options.ties);
 }
 

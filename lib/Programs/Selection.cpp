@@ -1,5 +1,6 @@
 #include "Selection.h"
 
+#include "Masking.h"
 #include "topk/Compiler/Compiler.h"
 
 #include <cmath>
@@ -9,24 +10,49 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
 
+/// The type in which scores travel.
+static ElementType carrierOf(ElementType type) {
+  if (isFloat(type))
+    return type;
+  return type == ElementType::I32 ? ElementType::F32 : ElementType::F64;
+}
+
+/// Declares the next argument, if it is wanted.
+template <typename T>
+static std::optional<Matrix<T>> declareIf(bool wanted, ElementType type) {
+  return wanted ? std::optional(Matrix<T>(type)) : std::nullopt;
+}
+
 Selection::Selection(const SelectOptions &options)
     : options(options),
-      scores(options.scoreType,
+      scores(carrierOf(options.scoreType),
              options.stridedColumns ? Columns::Strided : Columns::Adjacent),
       starts(options.boundType), limits(options.boundType),
-      indices(options.indexType), values(options.scoreType),
-      counts(ElementType::I32), kth(options.scoreType),
-      padIndex(argument<Int>(ElementType::I32)), window(loadWindow()),
-      k(indices.columns()), out(makeSink()) {
+      indices(options.indexType), values(carrierOf(options.scoreType)),
+      counts(ElementType::I32), kth(carrierOf(options.scoreType)),
+      padIndex(argument<Int>(ElementType::I32)), ks(declareInput(options.ks)),
+      map(options),
+      rawIndices(declareIf<Int>(options.rawIndices, options.indexType)),
+      masked(declareIf<Float>(options.mask != Mask::None,
+                              carrierOf(options.scoreType))),
+      window(loadWindow()), k(readK()), out(makeSink()) {
   if (options.reports)
     counts.write(0, min(count(window.entries), k));
+}
+
+Int Selection::readLimit() const {
+  if (options.nextN == 1 && options.divisor == 1)
+    return limits.at(row(), 0, 0);
+  Int later = options.nextN - 1 - row() % options.nextN;
+  Int shared = limits.at(row() / options.nextN, 0, 0);
+  return (max(shared, later) - later) / options.divisor;
 }
 
 Window<Float> Selection::loadWindow() const {
   if (!options.windows)
     return scores.load(row());
   Int start = int64(starts.at(row(), 0, 0));
-  Int limit = int64(limits.at(row(), 0, 0));
+  Int limit = int64(readLimit());
   Int end = options.limitsAreEnds ? limit : start + limit;
   if (!options.limitsAreEnds && options.boundType == ElementType::I64) {
     Bool wrapped = ((start ^ end) & (limit ^ end)) < 0;
@@ -36,19 +62,43 @@ Window<Float> Selection::loadWindow() const {
   return scores.load(row(), start, select(limited, end, INT64_MAX));
 }
 
-double Selection::worstScore() const {
-  return options.largest ? -INFINITY : INFINITY;
+Int Selection::readK() const {
+  Int most = indices.columns() / options.poolSize;
+  return ks ? int32(min(max(ks->at(row(), 0, 0), 0), most)) : most;
 }
 
-Sink<Float> Selection::makeSink() const {
-  auto index = [&](Score e) {
-    return options.relativeIndices ? e.index - window.begin : e.index;
+/// The sign bit of an integer score.
+static UInt signBit(ElementType type) {
+  int bits = 8 * byteSize(type);
+  return resize(uint64_t{1} << (bits - 1), bits);
+}
+
+Float::Arg Selection::worstScore() const {
+  if (isFloat(options.scoreType))
+    return options.largest ? -INFINITY : INFINITY;
+  UInt lowest = signBit(options.scoreType);
+  return floatFromBits(options.largest ? lowest : ~lowest);
+}
+
+std::optional<Sink<Float>> Selection::makeSink() const {
+  if (masked)
+    return std::nullopt;
+  auto raw = [&](Score e) {
+    return options.relativeIndices ? e.index - window.begin * options.poolSize
+                                   : e.index;
   };
-  std::vector<Sink<Float>::Output> outputs{{indices, index, padIndex}};
+  std::function<Int(Int)> apply = map.forRow(padIndex);
+  auto mapped = [&](Score e) { return apply(raw(e)); };
+  std::vector<Sink<Float>::Output> outputs{{indices, mapped, padIndex}};
   if (options.values)
-    outputs.emplace_back(
-        values, [](Score e) { return e.score; }, Float::Arg(worstScore()));
+    outputs.emplace_back(values, [](Score e) { return e.score; }, worstScore());
+  if (rawIndices)
+    outputs.emplace_back(*rawIndices, raw, Int::Arg(padIndex));
   Sink<Float> sink(window.entries, outputs);
+  if (options.poolSize > 1) {
+    Int end = window.end * options.poolSize;
+    sink.expand(options.poolSize, end, end + map.tailLength());
+  }
   if (options.order == Order::Index)
     sink.sortBy([](Score e) { return asUInt(e.index); });
   if (options.order == Order::Value)
@@ -61,7 +111,10 @@ Sink<Float> Selection::makeSink() const {
 //===----------------------------------------------------------------------===//
 
 Float Selection::merit(Score entry) const {
-  return options.largest ? entry.score : -entry.score;
+  Float score = isFloat(options.scoreType)
+                    ? entry.score
+                    : toFloat(asInt(bitsOf(entry.score)));
+  return options.largest ? score : -score;
 }
 
 bool Selection::nanIsBest() const {
@@ -76,8 +129,17 @@ Bool Selection::reaches(Score entry, Float bar) const {
   return nanIsBest() ? !(merit(entry) < bar) : merit(entry) >= bar;
 }
 
+Bool Selection::equals(Score entry, Float bar) const {
+  if (isFloat(options.scoreType))
+    return merit(entry) == bar;
+  // Larger integers share their merit with their neighbours.
+  return merit(entry) == bar && abs(bar) < 0x1p24;
+}
+
 UInt Selection::key(Score entry) const {
-  UInt ascending = dsl::key(entry.score, options.nan);
+  UInt ascending = isFloat(options.scoreType)
+                       ? dsl::key(entry.score, options.nan)
+                       : bitsOf(entry.score) ^ signBit(options.scoreType);
   return options.largest ? ~ascending : ascending;
 }
 
@@ -91,20 +153,38 @@ Scores Selection::best(Scores set, Int n, Here here) const {
 //===----------------------------------------------------------------------===//
 
 void Selection::accept(Scores winners, Here here) const {
-  out.append(winners, here);
+  if (out)
+    out->append(winners, here);
 }
 
 void Selection::finish(Scores winners, Here here) const {
   accept(winners, here);
-  if (options.kthScore) {
-    // A key forgets the sign of a zero, so the score is read again.
-    UInt worst = maximum(winners.map(
-        [&](Score e) { return rank(key(e), e.index, options.ties); }));
-    UInt place = resize(options.ties == Ties::Low ? worst : ~worst, 32);
-    Int index = asInt(place & ((1U << kIndexBits) - 1));
-    Bool full = count(window.entries) >= k;
-    kth.write(0, scores.at(row(), select(full, index, -1), worstScore()));
-  }
+  if (options.kthScore)
+    writeKth(maximum(winners.map(
+        [&](Score e) { return rank(key(e), e.index, options.ties); })));
+  if (masked)
+    writeMasked(maximum(winners.map([&](Score e) { return key(e); })));
+}
+
+void Selection::writeKth(UInt worstRank) const {
+  // A key forgets the sign of a zero, so the score is read again.
+  UInt place = resize(options.ties == Ties::Low ? worstRank : ~worstRank, 32);
+  Int index = asInt(place & ((1U << kIndexBits) - 1));
+  Bool full = count(window.entries) >= k && k > 0;
+  kth.write(0, scores.at(row(), select(full, index, -1), worstScore()));
+}
+
+void Selection::writeMasked(UInt worstKey) const {
+  Scores all = options.windows ? scores.load(row()).entries : window.entries;
+  auto survives = [&](Score e) {
+    Bool good = key(e) <= worstKey && k > 0;
+    return options.windows
+               ? good && e.index >= window.begin && e.index < window.end
+               : good;
+  };
+  masked->store(options.mask == Mask::Fill
+                    ? fill(all, survives, worstScore())
+                    : renormalize(all, survives, options.scoreType));
 }
 
 void Selection::note(SelectPath path) const {

@@ -4,11 +4,11 @@
 #ifndef TOPK_LIB_PROGRAMS_SELECTION_H
 #define TOPK_LIB_PROGRAMS_SELECTION_H
 
-#include "topk/DSL/DSL.h"
-#include "topk/Programs/SelectOptions.h"
+#include "IndexMap.h"
 
 namespace topk::programs {
 
+/// Integer scores travel as the floats that have their bits.
 using Scores = dsl::Set<dsl::Float>;
 using Score = dsl::Entry<dsl::Float>;
 
@@ -17,13 +17,15 @@ public:
   /// Declares the arguments that SelectOptions describes.
   explicit Selection(const SelectOptions &options);
 
-  /// The score, signed so that higher is better.
+  /// The score, signed so that higher is better. An integer is rounded.
   dsl::Float merit(Score entry) const;
   bool nanIsBest() const;
   /// Whether the entry ranks above any whose merit is `bar`.
   dsl::Bool beats(Score entry, dsl::Float bar) const;
   /// Whether it ranks above them, or is one of them.
   dsl::Bool reaches(Score entry, dsl::Float bar) const;
+  /// Whether it has that merit, and ties with any other of which this holds.
+  dsl::Bool equals(Score entry, dsl::Float bar) const;
 
   /// The lower the key, the better the entry.
   dsl::UInt key(Score entry) const;
@@ -40,9 +42,13 @@ public:
   const SelectOptions options;
 
 private:
+  dsl::Int readLimit() const;
   dsl::Window<dsl::Float> loadWindow() const;
-  double worstScore() const;
-  dsl::Sink<dsl::Float> makeSink() const;
+  dsl::Int readK() const;
+  dsl::Float::Arg worstScore() const;
+  std::optional<dsl::Sink<dsl::Float>> makeSink() const;
+  void writeKth(dsl::UInt worstRank) const;
+  void writeMasked(dsl::UInt worstKey) const;
 
   dsl::Matrix<dsl::Float> scores;
   dsl::Matrix<dsl::Int> starts, limits, indices;
@@ -51,13 +57,18 @@ private:
   dsl::Matrix<dsl::Float> kth;
   dsl::Trace trace;
   dsl::Int padIndex;
+  OptionalIntegers ks;
+  IndexMap map;
+  OptionalIntegers rawIndices;
+  std::optional<dsl::Matrix<dsl::Float>> masked;
 
 public:
   const dsl::Window<dsl::Float> window;
   const dsl::Int k;
 
 private:
-  dsl::Sink<dsl::Float> out;
+  /// Absent with a mask.
+  std::optional<dsl::Sink<dsl::Float>> out;
 };
 
 /// Finds the k best entries of the window.

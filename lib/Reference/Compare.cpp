@@ -2,8 +2,13 @@
 
 #include "topk/Reference/Compare.h"
 
+#include "CompareMask.h"
+
 #include <algorithm>
+#include <map>
+#include <span>
 #include <sstream>
+#include <tuple>
 
 using namespace topk;
 using namespace topk::reference;
@@ -21,26 +26,44 @@ public:
         count(static_cast<int64_t>(expected.entries.size())) {}
 
   Difference run() const {
-    if (Difference difference =
-            options.order == Order::Any ? compareSet() : compareSequence())
-      return difference;
-    if (Difference difference = comparePadding())
+    if (Difference difference = options.mask == Mask::None
+                                    ? compareList()
+                                    : compareMask(options, arguments.masked,
+                                                  row, expected.survivors))
       return difference;
     return compareScalars();
   }
 
 private:
+  Difference compareList() const {
+    if (Difference difference = options.order == Order::Any
+                                    ? compareSet()
+                                    : compareRun(0, expected.entries))
+      return difference;
+    return comparePadding();
+  }
+
   bool hasValues() const { return !isEmpty(arguments.values); }
 
   Entry entryAt(int64_t slot) const {
-    return {loadInteger(arguments.indices, options.indexType, row, slot),
-            hasValues()
-                ? loadBits(arguments.values, options.scoreType, row, slot)
-                : 0};
+    return {
+        loadInteger(arguments.indices, options.indexType, row, slot),
+        hasValues() ? loadBits(arguments.values, options.scoreType, row, slot)
+                    : 0,
+        options.rawIndices
+            ? loadInteger(arguments.rawIndices, options.indexType, row, slot)
+            : 0};
+  }
+
+  /// What the outputs show of an entry.
+  using Visible = std::tuple<int64_t, Bits, int64_t>;
+  Visible visible(const Entry &entry) const {
+    return {entry.index, hasValues() ? entry.score : 0,
+            options.rawIndices ? entry.raw : 0};
   }
 
   bool matches(const Entry &actual, const Entry &wanted) const {
-    return hasValues() ? actual == wanted : actual.index == wanted.index;
+    return visible(actual) == visible(wanted);
   }
 
   std::string describe(Bits score) const {
@@ -56,49 +79,67 @@ private:
         "slot " + to_string(slot) + " holds index " + to_string(actual.index);
     if (hasValues())
       text += " with " + describe(actual.score);
-    return text + ", but should hold index " + to_string(wanted.index) +
-           " with " + describe(wanted.score);
+    text += ", but should hold index " + to_string(wanted.index) + " with " +
+            describe(wanted.score);
+    if (options.rawIndices && actual.raw != wanted.raw)
+      text += "; its raw index is " + to_string(actual.raw) + ", not " +
+              to_string(wanted.raw);
+    return text;
   }
 
-  Difference compareSequence() const {
-    for (int64_t slot = 0; slot < count; ++slot)
-      if (!matches(entryAt(slot), expected.entries[slot]))
-        return mismatch(slot, expected.entries[slot]);
+  /// Compares the slots from `slot` on.
+  Difference compareRun(int64_t slot, std::span<const Entry> wanted) const {
+    for (const Entry &entry : wanted)
+      if (!matches(entryAt(slot++), entry))
+        return mismatch(slot - 1, entry);
     return std::nullopt;
   }
 
   Difference compareSet() const {
-    std::vector<bool> seen(count);
-    Difference intruder;
-    for (int64_t slot = 0; slot < count; ++slot) {
-      Entry actual = entryAt(slot);
-      auto wanted = std::ranges::lower_bound(expected.entries, actual.index, {},
-                                             &Entry::index);
-      bool belongs =
-          wanted != expected.entries.end() && wanted->index == actual.index;
-      if (belongs && !seen[wanted - expected.entries.begin()]) {
-        seen[wanted - expected.entries.begin()] = true;
-        if (!matches(actual, *wanted))
-          return mismatch(slot, *wanted);
-      } else if (!intruder) {
-        intruder = "slot " + to_string(slot) +
-                   (belongs ? " repeats index " : " wrongly holds index ") +
-                   to_string(actual.index);
-      }
+    // A map may give several entries the same index, so pools compare whole.
+    int64_t size = options.poolSize;
+    auto poolAt = [&](int64_t slot, auto entryOf) {
+      std::vector<Visible> pool(size);
+      for (int64_t part = 0; part < size; ++part)
+        pool[part] = visible(entryOf(slot + part));
+      return pool;
+    };
+    std::multimap<std::vector<Visible>, const Entry *> missing;
+    for (int64_t slot = 0; slot < count; slot += size)
+      missing.emplace(
+          poolAt(slot, [&](int64_t at) { return expected.entries[at]; }),
+          &expected.entries[slot]);
+    std::optional<int64_t> intruder;
+    for (int64_t slot = 0; slot < count; slot += size) {
+      auto found =
+          missing.find(poolAt(slot, [&](int64_t at) { return entryAt(at); }));
+      if (found != missing.end())
+        missing.erase(found);
+      else if (!intruder)
+        intruder = slot;
     }
     if (!intruder)
       return std::nullopt;
-    const Entry &missing =
-        expected
-            .entries[std::find(seen.begin(), seen.end(), false) - seen.begin()];
-    return *intruder + ", and index " + to_string(missing.index) + " with " +
-           describe(missing.score) + " is missing";
+
+    int64_t index = entryAt(*intruder).index;
+    for (const auto &[pool, first] : missing)
+      if (first->index == index)
+        return compareRun(*intruder, {first, first + size});
+    bool belongs = std::ranges::count(expected.entries, index, &Entry::index);
+    const Entry &lost = *missing.begin()->second;
+    return "slot " + to_string(*intruder) +
+           (belongs ? " repeats index " : " wrongly holds index ") +
+           to_string(index) + ", and index " + to_string(lost.index) +
+           " with " + describe(lost.score) + " is missing";
   }
 
   Difference comparePadding() const {
     Entry padding{arguments.padIndex,
                   paddingScore(options.scoreType, options.largest)};
-    for (int64_t slot = count; slot < arguments.indices.columns; ++slot)
+    int64_t end = count + std::ssize(expected.tail);
+    if (Difference difference = compareRun(count, expected.tail))
+      return difference;
+    for (int64_t slot = end; slot < arguments.indices.columns; ++slot)
       if (!matches(entryAt(slot), padding))
         return mismatch(slot, padding) + " as padding";
     return std::nullopt;
@@ -107,9 +148,9 @@ private:
   Difference compareScalars() const {
     if (!isEmpty(arguments.counts)) {
       int64_t actual = loadInteger(arguments.counts, ElementType::I32, row, 0);
-      if (actual != count)
+      if (actual != count / options.poolSize)
         return "the count is " + to_string(actual) + ", but should be " +
-               to_string(count);
+               to_string(count / options.poolSize);
     }
     if (options.kthScore) {
       Bits actual = loadBits(arguments.kth, options.scoreType, row, 0);

@@ -14,6 +14,7 @@ using namespace topk;
 using reference::Bits;
 
 static_assert(std::endian::native == std::endian::little);
+static_assert(std::numeric_limits<long double>::digits >= 64);
 
 Bits reference::loadBits(const MatrixRef &matrix, ElementType type, int64_t row,
                          int64_t column) {
@@ -60,8 +61,18 @@ double reference::decodeScore(ElementType type, Bits bits) {
   }
 }
 
+long double reference::exactScore(ElementType type, Bits bits) {
+  if (isFloat(type))
+    return decodeScore(type, bits);
+  return type == ElementType::I32 ? static_cast<int32_t>(bits)
+                                  : static_cast<int64_t>(bits);
+}
+
 Bits reference::paddingScore(ElementType type, bool largest) {
-  Bits sign = Bits{largest} << (8 * byteSize(type) - 1);
+  Bits top = Bits{1} << (8 * byteSize(type) - 1);
+  if (!isFloat(type))
+    return largest ? top : top - 1;
+  Bits sign = largest ? top : 0;
   switch (type) {
   case ElementType::F16:
     return sign | 0x7C00;
@@ -75,6 +86,8 @@ Bits reference::paddingScore(ElementType type, bool largest) {
 }
 
 std::string reference::formatScore(ElementType type, Bits bits) {
+  if (!isFloat(type))
+    return std::to_string(static_cast<int64_t>(exactScore(type, bits)));
   double value = decodeScore(type, bits);
   std::array<char, 32> text;
   char *end =

@@ -8,7 +8,9 @@ add_executable(topk-device-tests
   CudaHelpers.cpp
   DeviceTest.cpp
   Engine.cpp
+  IndexMaps.cpp
   Layouts.cpp
+  Masks.cpp
   Orderings.cpp
   Plans.cpp
   Serving.cpp

@@ -94,6 +94,28 @@ TEST_P(SpecialValues, EqualScoresComeInIndexOrderInAnyBatch) {
   }
 }
 
+TEST_P(SpecialValues, IntegersThatRoundToOneFloatKeepTheirOrder) {
+  for (ElementType type : {ElementType::I32, ElementType::I64}) {
+    bool largest = type == ElementType::I32;
+    Bits highest = reference::paddingScore(type, /*largest=*/false);
+    // The most extreme integers come last, after a plateau that is close by.
+    Row row(3000, largest ? highest - 20 : highest + 21);
+    for (int i = 0; i < 20; ++i)
+      row[2999 - i] = largest ? highest - i : highest + 1 + i;
+    Case description{.options = {.scoreType = type, .largest = largest},
+                     .k = 30,
+                     .rows = {row},
+                     .plan = kSmallPlan};
+    expectSelected(description, range(0, 10) + range(2980, 3000));
+
+    description.limits = {3000, 7};
+    forEveryDistribution(type, 3000, [&](const Row &drawn) {
+      description.rows = {drawn};
+      expectExact(description);
+    });
+  }
+}
+
 TOPK_RUN_ON(SpecialValues, allDevices());
 
 } // namespace

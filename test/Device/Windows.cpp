@@ -130,6 +130,35 @@ TEST_P(Windows, RelativeIndicesCountFromTheClampedBegin) {
       range(1000 - kCount, 1000));
 }
 
+TEST_P(Windows, RowsShareALimitThatIsThenDivided) {
+  Trial trial =
+      expectExact({.options = {.order = Order::Index, .nextN = 3, .divisor = 4},
+                   .k = 2,
+                   .rows = {ramp(kF32, kColumns)},
+                   .limits = {401, 5, 1, INT32_MIN, INT32_MAX},
+                   .plan = kSmallPlan});
+  // The first three lengths are 399, 400 and 401, divided by 4.
+  EXPECT_EQ(trial.indices(0), (Indices{97, 98}));
+  EXPECT_EQ(trial.indices(1), (Indices{98, 99}));
+  EXPECT_EQ(trial.indices(3), (Indices{-1, -1}));
+  EXPECT_EQ(trial.indices(4), (Indices{0, -1}));
+  EXPECT_EQ(trial.indices(9), (Indices{-1, -1}));
+}
+
+TEST_P(Windows, EachRowsKIsClamped) {
+  Trial trial =
+      expectExactAtAnyCapacity({.options = {.order = Order::Value,
+                                            .kthScore = true,
+                                            .ks = Integers::I64},
+                                .k = 3,
+                                .rows = {ramp(kF32, kColumns)},
+                                .ks = {2, 0, -4, 3, (int64_t{1} << 32) + 1},
+                                .plan = kSmallPlan});
+  EXPECT_EQ(trial.indices(0), (Indices{1499, 1498, -1}));
+  EXPECT_EQ(trial.indices(2), (Indices{-1, -1, -1}));
+  EXPECT_EQ(trial.indices(4), (Indices{1499, 1498, 1497}));
+}
+
 TEST_P(Windows, ThePadIndexIsTheCallers) {
   expectSelected({.k = 5, .rows = {ramp(kF32, 3)}, .padIndex = 77},
                  {0, 1, 2, 77, 77});

@@ -1,5 +1,7 @@
 #include "Experiment.h"
 
+#include "Extras.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
@@ -181,15 +183,6 @@ static void raiseExactly(const SelectOptions &options, std::span<Bits> window,
 // Windows
 //===----------------------------------------------------------------------===//
 
-/// A bound that is likely to need clamping, or to overflow a sum.
-static int64_t drawWildBound(ElementType type, int32_t columns, Dice &dice) {
-  int64_t most = type == ElementType::I32 ? INT32_MAX : INT64_MAX;
-  int64_t some = dice.between(0, columns);
-  return dice.pick<int64_t>({-1, -some, columns + 1, columns + some, most,
-                             most - some, -most - 1, some - most,
-                             (some + (int64_t{1} << 32)) & most});
-}
-
 /// Appends a row's bounds. Returns its window, unless they are wild.
 static std::optional<std::pair<int32_t, int32_t>>
 drawWindow(Case &selection, int32_t columns, bool hasStarts, bool hasLimits,
@@ -230,7 +223,8 @@ Experiment fuzz::drawExperiment(const Setup &setup, const Budget &budget,
                     .k = shape.k,
                     .scoreLayout =
                         drawLayout(shape.columns, columnStride, dice),
-                    .resultLayout = drawLayout(shape.k, 1, dice),
+                    .resultLayout =
+                        drawLayout(Case{options, shape.k}.width(), 1, dice),
                     .padIndex = dice.pick({-1, -1, 0, INT32_MIN, INT32_MAX}),
 
                     .plan = plan},
@@ -262,5 +256,6 @@ Experiment fuzz::drawExperiment(const Setup &setup, const Budget &budget,
       raiseExactly(options, std::span(scores).subspan(begin, end - begin),
                    shape.k, dice);
   }
+  drawExtraInputs(selection, dice);
   return experiment;
 }

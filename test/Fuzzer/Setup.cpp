@@ -1,6 +1,7 @@
 #include "Setup.h"
 
 #include "Companions.h"
+#include "Extras.h"
 #include "topk/Support/Error.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -50,6 +51,9 @@ std::string Setup::describe() const {
                              {options.reports, " reports"}})
     if (holds)
       text += word;
+  for (auto [name, value] : listExtras(options))
+    if (value)
+      text += llvm::formatv(" {0}={1}", name, *value);
   return text;
 }
 
@@ -162,6 +166,7 @@ Setup fuzz::drawSetup(uint32_t number,
   Setup setup = {
       .limits = chooseLimits(number, kind == ScheduleKind::Cluster, ceiling),
       .options = drawOptions(dice)};
+  drawExtraOptions(setup.options, dice);
   setup.limits.target.sharedFences &= !dice.oneIn(3);
   if (kind == ScheduleKind::Planned) {
     int32_t columns = dice.between(1, mostScores >> dice.between(0, 10));

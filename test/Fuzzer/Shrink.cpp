@@ -26,9 +26,13 @@ static bool drop(std::vector<T> &list, End end, size_t divisor) {
 
 static bool dropRows(Experiment &experiment, End end) {
   drop(experiment.biases, end, 2);
-  drop(experiment.selection.starts, end, 2);
-  drop(experiment.selection.limits, end, 2);
-  return drop(experiment.selection.rows, end, 2);
+  Case &selection = experiment.selection;
+  for (auto list : {&Case::starts, &Case::limits, &Case::ks, &Case::offsets,
+                    &Case::tableStarts, &Case::tails})
+    drop(selection.*list, end, 2);
+  if (!selection.options.tableRowsAreBounds)
+    drop(selection.tableRows, end, 2);
+  return drop(selection.rows, end, 2);
 }
 
 static bool dropColumns(Experiment &experiment, End end, size_t divisor) {

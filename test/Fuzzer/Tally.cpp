@@ -1,5 +1,7 @@
 #include "Tally.h"
 
+#include "Extras.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -22,6 +24,10 @@ static std::string nameOf(Bias bias) {
                                : "guess: misled by too bad a sample";
 }
 
+static std::string nameOf(const Extra &extra) {
+  return std::string("option: ") + extra.name;
+}
+
 static std::string nameOfPath(int32_t label, bool overflowed) {
   constexpr std::array kNames = {"none",    "short row", "one pass",
                                  "refined", "plateau",   "missed guess"};
@@ -31,6 +37,8 @@ static std::string nameOfPath(int32_t label, bool overflowed) {
 
 Tally::Tally(bool hasClusters) {
   features[kHostile];
+  for (const Extra &extra : listExtras({}))
+    features[nameOf(extra)];
   for (Bias bias : {Bias::TooGood, Bias::TooBad})
     features[nameOf(bias)];
   for (size_t method = 0; method < kMethodNames.size(); ++method)
@@ -66,6 +74,9 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
   features[nameOf(setup.plan.method)] += shape.rows;
   features["target: sm_" + std::to_string(setup.limits.target.sm)] +=
       shape.rows;
+  for (const Extra &extra : listExtras(setup.options))
+    if (extra.value)
+      features[nameOf(extra)] += shape.rows;
   for (auto [path, count] : paths)
     features[nameOfPath(path.first, path.second)] += count;
   if (schedule.hostileEstimates)

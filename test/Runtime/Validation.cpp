@@ -3,7 +3,7 @@
 #include "Selector.h"
 #include "Support/Errors.h"
 
-#include <array>
+#include <bit>
 #include <limits>
 
 using namespace topk;
@@ -30,7 +30,9 @@ public:
 class Validation : public testing::Test {
 protected:
   MatrixRef matrix(int32_t rows, int32_t columns) {
-    return denseMatrix(memory.data(), rows, columns);
+    // Nothing reads them, so it is enough that their addresses lie apart.
+    address += uintptr_t{1} << 40;
+    return denseMatrix(std::bit_cast<void *>(address), rows, columns);
   }
 
   void select() {
@@ -45,7 +47,7 @@ protected:
     options = {};
   }
 
-  std::array<int64_t, 1> memory{};
+  uintptr_t address = 0;
   const SelectArguments valid{.scores = matrix(2, 100),
                               .indices = matrix(2, 8)};
   SelectArguments arguments = valid;
@@ -68,12 +70,10 @@ TEST_F(Validation, KBelowOne) {
 }
 
 TEST_F(Validation, Types) {
-  options.scoreType = ElementType::I32;
-  expectRefused("scoreType must be a floating-point type");
   options.boundType = ElementType::F32;
-  expectRefused("boundType must be an integer type");
+  expectRefused("bound_type must be an integer type");
   options.indexType = ElementType::F64;
-  expectRefused("indexType must be an integer type");
+  expectRefused("index_type must be an integer type");
 }
 
 TEST_F(Validation, Shapes) {
@@ -98,13 +98,13 @@ TEST_F(Validation, Pointers) {
   expectRefused("scores is a null pointer");
   arguments.indices.data = nullptr;
   expectRefused("indices is a null pointer");
-  arguments.scores.data = reinterpret_cast<char *>(memory.data()) + 2;
+  arguments.scores.data = static_cast<char *>(valid.scores.data) + 2;
   expectRefused("scores is not aligned to its 4-byte elements");
 }
 
 TEST_F(Validation, Strides) {
   arguments.scores.columnStride = 2;
-  expectRefused("needs the stridedColumns option");
+  expectRefused("needs the strided_columns option");
   arguments.scores.rowStride = std::numeric_limits<int64_t>::min();
   expectRefused("scores has strides that reach beyond the address space");
   arguments.indices.columnStride = 2;
@@ -117,7 +117,83 @@ TEST_F(Validation, TheKthScoreNeedsBothItsOptionAndItsMatrix) {
   options.kthScore = true;
   expectRefused("kth must be 2 x 1");
   arguments.kth = matrix(2, 1);
-  expectRefused("kth needs the kthScore option");
+  expectRefused("kth needs the kth_score option");
+}
+
+TEST_F(Validation, OptionsThatDoNotFitTogether) {
+  options.divisor = 0;
+  expectRefused("divisor must be at least 1, but is 0");
+  options.pageSize = 64;
+  expectRefused("page_size needs a table");
+  options.tableRowsAreBounds = true;
+  expectRefused("table_rows_are_bounds needs table_rows");
+  options = {.scoreType = ElementType::I32, .mask = Mask::Renormalize};
+  expectRefused("scores must be floats");
+  options = {.offsets = Integers::I32, .mask = Mask::Fill};
+  expectRefused("mask writes no indices");
+}
+
+TEST_F(Validation, RowsThatShareALimit) {
+  options.nextN = 3;
+  expectRefused("next_n must divide the 2 rows, but is 3");
+  options.nextN = 2;
+  arguments.limits = matrix(2, 1);
+  expectRefused("limits must be 1 x 1");
+}
+
+TEST_F(Validation, IndexMaps) {
+  options.offsets = Integers::I32;
+  expectRefused("offsets must be 2 x 1, but is 0 x 0");
+  arguments.offsets = matrix(2, 1);
+  expectRefused("offsets needs the option that gives its type");
+  options.table = Integers::I32;
+  arguments.table = matrix(1, 100);
+  expectRefused("table must be 2 x 100");
+  options = {.table = Integers::I32,
+             .tableRows = Integers::I32,
+             .tableRowsAreBounds = true};
+  arguments.table = matrix(5, 100);
+  arguments.tableRows = matrix(1, 5);
+  expectRefused("table_rows must be 1 x 6");
+  options.rawIndices = true;
+  expectRefused("raw_indices must be 2 x 8");
+}
+
+TEST_F(Validation, Pools) {
+  options.poolSize = 3;
+  expectRefused("indices must have k * 3 + 0 columns");
+  options = {.tails = Integers::I32, .poolSize = 4};
+  expectRefused("indices must have k * 4 + 3 columns");
+  options.poolSize = 8;
+  arguments.scores.columns = 1 << 28;
+  expectRefused("pool_size is too large");
+  options.poolSize = 4;
+  arguments.values = matrix(2, 8);
+  expectRefused("values cannot be written with a mask or with pools");
+}
+
+TEST_F(Validation, OutputsThatOverlap) {
+  auto columnsOfScores = [&](int first) {
+    return MatrixRef{static_cast<float *>(valid.scores.data) + first, 100, 1, 2,
+                     8};
+  };
+  arguments.values = arguments.indices;
+  expectRefused("values overlaps indices");
+  arguments.indices.data = static_cast<float *>(valid.scores.data) + 199;
+  expectRefused("indices overlaps scores");
+  for (int first : {49, 93, -7}) {
+    arguments.scores.columns = 50;
+    arguments.indices = columnsOfScores(first);
+    expectRefused("indices overlaps scores");
+  }
+
+  // The capacity is checked after the matrices, so these were accepted.
+  overrides.capacity = -1;
+  for (int first : {50, 92, -8}) {
+    arguments.scores.columns = 50;
+    arguments.indices = columnsOfScores(first);
+    expectRefused("capacity");
+  }
 }
 
 TEST_F(Validation, ANegativeCapacity) {

@@ -25,11 +25,17 @@ struct Layout {
 struct Case {
   SelectOptions options;
   int32_t k = 1;
-  /// The longest of these three lists gives the distinct rows of the batch, and
-  /// the others repeat. There is at least one row, and all have one width.
+  /// The longest of these lists gives the distinct rows of the batch, and the
+  /// others repeat. There is at least one row, and all have one width.
   std::vector<Row> rows;
   std::vector<int64_t> starts;
+  /// Each is for `nextN` rows.
   std::vector<int64_t> limits;
+  std::vector<int64_t> ks, offsets, tableStarts, tails;
+  /// As bounds, it is one row instead.
+  std::vector<int64_t> tableRows;
+  /// Without `tableRows`, its rows repeat as well.
+  std::vector<std::vector<int64_t>> table;
   /// Repeats the distinct rows until there are this many.
   std::optional<int32_t> batch;
 
@@ -43,6 +49,12 @@ struct Case {
   bool optionalOutputs = true;
   /// Replaces the planner's plan.
   std::optional<Plan> plan;
+
+  /// The columns of the indices.
+  int32_t width() const {
+    int32_t tail = options.tails == Integers::None ? 0 : options.poolSize - 1;
+    return k * options.poolSize + tail;
+  }
 };
 
 } // namespace topk::test

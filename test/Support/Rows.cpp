@@ -20,6 +20,7 @@ Bits test::encodeScore(ElementType type, double value) {
   case ElementType::BF16:
     return std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16;
   case ElementType::F32:
+  case ElementType::I32:
     return std::bit_cast<uint32_t>(static_cast<float>(value));
   default:
     return std::bit_cast<Bits>(value);

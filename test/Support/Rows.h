@@ -17,6 +17,7 @@ using Random = std::mt19937_64;
 using Row = std::vector<Bits>;
 
 /// The encoding of `value`, or of a neighbour if the type does not hold it.
+/// An integer type takes the bits of the float of its size.
 Bits encodeScore(ElementType type, double value);
 
 /// x[i] = i.

@@ -18,38 +18,27 @@ constexpr Bits kPoison = 0xA5A5'A5A5'A5A5'A5A5;
 constexpr int64_t kMostGuardedElements = int64_t{1} << 26;
 
 /// Views 64-bit words as a row of a narrower type, which sits in the low bytes.
-template <typename Word>
-static MatrixRef viewWords(const Word *words, size_t count, ElementType type) {
-  return {const_cast<Word *>(words), 0,
-          static_cast<int64_t>(sizeof(Word)) / byteSize(type), 1,
+static MatrixRef viewWords(const Bits *words, size_t count, ElementType type) {
+  return {const_cast<Bits *>(words), 0,
+          static_cast<int64_t>(sizeof(Bits)) / byteSize(type), 1,
           static_cast<int32_t>(count)};
 }
 
-static std::vector<reference::RowResult> solve(const Case &description) {
+static int32_t countListed(const Case &description) {
   const SelectOptions &options = description.options;
-  std::vector<reference::RowResult> results(
+  size_t group = options.nextN;
+  size_t longest =
       std::max({description.rows.size(), description.starts.size(),
-                description.limits.size()}));
-  for (size_t row = 0; row < results.size(); ++row) {
-    auto bound = [&](const std::vector<int64_t> &bounds) {
-      return bounds.empty() ? MatrixRef{}
-                            : viewWords(&bounds[row % bounds.size()], 1,
-                                        options.boundType);
-    };
-    const Row &scores = description.rows[row % description.rows.size()];
-    results[row] = reference::selectRow(
-        options,
-        {.scores = viewWords(scores.data(), scores.size(), options.scoreType),
-         .starts = bound(description.starts),
-         .limits = bound(description.limits),
-         .indices = denseMatrix(nullptr, 1, description.k)},
-        0);
-  }
-  return results;
+                description.limits.size() * group, description.ks.size(),
+                description.offsets.size(), description.tableStarts.size(),
+                description.tails.size(),
+                options.tableRowsAreBounds ? 0 : description.tableRows.size()});
+  return static_cast<int32_t>((longest + group - 1) / group * group);
 }
 
 static Bits bestScore(const SelectOptions &options) {
-  if (options.largest == (options.nan == NanOrder::High))
+  if (isFloat(options.scoreType) &&
+      options.largest == (options.nan == NanOrder::High))
     return encodeScore(options.scoreType,
                        std::numeric_limits<double>::quiet_NaN());
   return reference::paddingScore(options.scoreType, !options.largest);
@@ -57,20 +46,46 @@ static Bits bestScore(const SelectOptions &options) {
 
 Trial::Trial(Device &device, const Case &description)
     : device(device), options(description.options), plan(description.plan),
-      expected(solve(description)),
-      batch(description.batch.value_or(static_cast<int32_t>(expected.size()))) {
+      batch(description.batch.value_or(countListed(description))),
+      distinct(description.table.empty()
+                   ? std::min(batch, countListed(description))
+                   : batch) {
   onDevice.padIndex = onHost.padIndex = description.padIndex;
   placeScores(description);
-  placeBounds(&SelectArguments::starts, description.starts);
-  placeBounds(&SelectArguments::limits, description.limits);
+  placeIntegers(description);
+  placeOutputs(description);
+  solve(description);
+}
 
-  placeOutput("indices", &SelectArguments::indices, options.indexType,
-              description.k, description.resultLayout);
+void Trial::solve(const Case &description) {
+  SelectArguments arguments = onHost;
+  for (int32_t row = 0; row < distinct; ++row) {
+    const Row &scores = pick(description.rows, row);
+    arguments.scores =
+        viewWords(scores.data(), scores.size(), options.scoreType);
+    expected.push_back(reference::selectRow(options, arguments, row));
+  }
+}
+
+void Trial::placeOutputs(const Case &description) {
+  int32_t width = description.width();
+  const Layout &layout = description.resultLayout;
+  if (options.mask == Mask::None) {
+    placeOutput("indices", &SelectArguments::indices, options.indexType, width,
+                layout);
+  } else {
+    onDevice.indices = onHost.indices = denseMatrix(nullptr, 0, width);
+    placeOutput("masked", &SelectArguments::masked, options.scoreType,
+                onDevice.scores.columns, {.offset = layout.offset});
+  }
+  if (options.rawIndices)
+    placeOutput("rawIndices", &SelectArguments::rawIndices, options.indexType,
+                width, layout);
   if (options.kthScore)
     placeOutput("kth", &SelectArguments::kth, options.scoreType, 1);
   if (description.optionalOutputs && options.values)
-    placeOutput("values", &SelectArguments::values, options.scoreType,
-                description.k, description.resultLayout);
+    placeOutput("values", &SelectArguments::values, options.scoreType, width,
+                layout);
   if (description.optionalOutputs && options.reports) {
     placeOutput("counts", &SelectArguments::counts, ElementType::I32, 1);
     placeOutput("trace", &SelectArguments::trace, ElementType::I32,
@@ -103,7 +118,6 @@ void Trial::placeScores(const Case &description) {
   size_t scoreBytes = byteSize(options.scoreType);
   std::byte *data = hugeScores.emplace(device, elements * scoreBytes).data();
   GuardedMatrix staging(device, options.scoreType, 1, columns, {}, 0);
-  auto distinct = static_cast<int32_t>(expected.size());
   for (int32_t first = 0; first < distinct; ++first) {
     fill(staging, 0, first);
     for (int32_t row = first; row < batch; row += distinct)
@@ -113,15 +127,50 @@ void Trial::placeScores(const Case &description) {
   onDevice.scores = {data, stride, 1, batch, columns};
 }
 
-void Trial::placeBounds(Member member, const std::vector<int64_t> &bounds) {
-  if (bounds.empty())
+void Trial::placeIntegers(const Case &description) {
+  auto placeList = [&](Member member, ElementType type,
+                       const std::vector<int64_t> &list, int32_t group = 1) {
+    if (!list.empty())
+      placeInput(member, type, batch / group, 1, [&](int32_t row, int32_t) {
+        return list[row * group % distinct / group % list.size()];
+      });
+  };
+  using Of = SelectArguments;
+  placeList(&Of::starts, options.boundType, description.starts);
+  placeList(&Of::limits, options.boundType, description.limits, options.nextN);
+  placeList(&Of::ks, elementType(options.ks), description.ks);
+  placeList(&Of::offsets, elementType(options.offsets), description.offsets);
+  placeList(&Of::tableStarts, elementType(options.tableStarts),
+            description.tableStarts);
+  placeList(&Of::tails, elementType(options.tails), description.tails);
+
+  const auto &table = description.table;
+  if (table.empty())
     return;
-  GuardedMatrix &matrix = inputs.emplace_back(device, options.boundType, batch,
-                                              1, Layout{}, kPoison);
-  for (int32_t row = 0; row < batch; ++row)
-    matrix.set(row, 0, static_cast<Bits>(pick(bounds, row)));
+  auto height = static_cast<int32_t>(table.size());
+  const std::vector<int64_t> &requests = description.tableRows;
+  placeInput(&Of::table, elementType(options.table),
+             requests.empty() ? batch / options.nextN : height,
+             static_cast<int32_t>(table[0].size()),
+             [&](int32_t row, int32_t at) { return table[row % height][at]; });
+  if (options.tableRowsAreBounds)
+    placeInput(&Of::tableRows, elementType(options.tableRows), 1, height + 1,
+               [&](int32_t, int32_t at) { return requests[at]; });
+  else
+    placeList(&Of::tableRows, elementType(options.tableRows), requests);
+}
+
+void Trial::placeInput(
+    Member member, ElementType type, int32_t rows, int32_t columns,
+    const std::function<int64_t(int32_t, int32_t)> &element) {
+  GuardedMatrix &matrix =
+      inputs.emplace_back(device, type, rows, columns, Layout{}, kPoison);
+  for (int32_t row = 0; row < rows; ++row)
+    for (int32_t column = 0; column < columns; ++column)
+      matrix.set(row, column, static_cast<Bits>(element(row, column)));
   matrix.upload();
   onDevice.*member = matrix.onDevice();
+  onHost.*member = matrix.onHost();
 }
 
 void Trial::placeOutput(const char *name, Member member, ElementType type,

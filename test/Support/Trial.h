@@ -9,6 +9,7 @@
 #include "topk/Reference/Oracle.h"
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,7 +48,12 @@ private:
   };
 
   void placeScores(const Case &description);
-  void placeBounds(Member member, const std::vector<int64_t> &bounds);
+  void placeIntegers(const Case &description);
+  void placeInput(Member member, ElementType type, int32_t rows,
+                  int32_t columns,
+                  const std::function<int64_t(int32_t, int32_t)> &element);
+  void placeOutputs(const Case &description);
+  void solve(const Case &description);
   void placeOutput(const char *name, Member member, ElementType type,
                    int32_t columns, const Layout &layout = {});
   std::optional<std::string> findUnwrittenTrace() const;
@@ -55,20 +61,21 @@ private:
   /// The element of one of a case's lists that belongs to a row of the batch.
   template <typename T>
   const T &pick(const std::vector<T> &list, int32_t row) const {
-    return list[row % expected.size() % list.size()];
+    return list[row % distinct % list.size()];
   }
 
   Device &device;
   SelectOptions options;
   std::optional<Plan> plan;
-  /// One for each distinct row.
-  std::vector<reference::RowResult> expected;
   int32_t batch;
+  /// The period with which the batch's results repeat.
+  int32_t distinct;
+  std::vector<reference::RowResult> expected;
   std::deque<GuardedMatrix> inputs;
   std::optional<DeviceBuffer> hugeScores;
   std::deque<Output> outputs;
   SelectArguments onDevice;
-  /// The outputs only.
+  /// All but the scores.
   SelectArguments onHost;
 };
 

@@ -145,6 +145,30 @@ inline void addFeatures(CLI::App &app, SelectOptions &options) {
   app.add_flag("--values", options.values, "Write the selected scores");
   app.add_flag("--reports", options.reports, "Write counts and traces");
   app.add_flag("--kth-score", options.kthScore, "Write the k-th score");
+
+  addInteger(app, "--next-n", options.nextN, 1, "The rows that share a limit");
+  addInteger(app, "--divisor", options.divisor, 1,
+             "What a limit is divided by");
+  addInteger(app, "--pool-size", options.poolSize, 1,
+             "The indices that a column stands for");
+  addInteger(app, "--page-size", options.pageSize, 1,
+             "The indices that share an element of the table");
+  for (const IntegerInput &input : kIntegerInputs) {
+    std::string name = input.name, flag = "--" + name + "-type";
+    std::ranges::replace(flag, '_', '-');
+    addChoice(app, flag, options.*input.type, kInputTypes,
+              "Take " + name + ", of this type");
+  }
+  app.add_flag("--table-rows-are-bounds", options.tableRowsAreBounds,
+               "table_rows holds where the rows of each request begin");
+  app.add_flag("--raw-indices", options.rawIndices,
+               "Write the indices before the table too");
+  app.add_flag_callback(
+      "--mask", [&options] { options.mask = Mask::Fill; },
+      "Write a masked copy of the scores, and no indices");
+  app.add_flag_callback(
+      "--renormalize", [&options] { options.mask = Mask::Renormalize; },
+      "As --mask, but divide the survivors by their sum");
 }
 
 } // namespace topk::command

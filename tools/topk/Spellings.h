@@ -21,7 +21,12 @@ inline constexpr auto kScoreTypes =
     std::to_array<Spelling<ElementType>>({{"f32", ElementType::F32},
                                           {"f16", ElementType::F16},
                                           {"bf16", ElementType::BF16},
-                                          {"f64", ElementType::F64}});
+                                          {"f64", ElementType::F64},
+                                          {"i32", ElementType::I32},
+                                          {"i64", ElementType::I64}});
+
+inline constexpr auto kInputTypes = std::to_array<Spelling<Integers>>(
+    {{"i32", Integers::I32}, {"i64", Integers::I64}});
 
 inline constexpr auto kIntegerTypes = std::to_array<Spelling<ElementType>>(
     {{"i32", ElementType::I32}, {"i64", ElementType::I64}});

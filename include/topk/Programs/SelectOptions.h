@@ -25,6 +25,23 @@ enum class SelectMethod {
   Rank,
 };
 
+/// The type of an input of integers, if a selection has it.
+enum class Integers { None, I32, I64 };
+
+constexpr ElementType elementType(Integers type) {
+  return type == Integers::I64 ? ElementType::I64 : ElementType::I32;
+}
+
+/// What a selection writes in place of indices: a copy of the row, in which the
+/// entries that are as good as the k-th survive.
+enum class Mask {
+  None,
+  /// The others get the padding value.
+  Fill,
+  /// The others get 0, and the survivors are divided by their sum.
+  Renormalize,
+};
+
 /// The choices that a top-k kernel is specialised for. Its arguments are:
 ///
 ///   scores    rows x columns
@@ -37,6 +54,8 @@ enum class SelectMethod {
 ///             score, or the padding value where the window is short
 ///   trace     rows x kTraceColumns of int32, or empty
 ///   padIndex  int32
+///
+/// and then, in order, those of SelectArguments' later matrices that it uses.
 struct SelectOptions {
   ElementType scoreType = ElementType::F32;
   ElementType boundType = ElementType::I32;
@@ -52,6 +71,27 @@ struct SelectOptions {
   /// Whether the scores may have a column stride other than 1.
   bool stridedColumns = false;
   bool kthScore = false;
+
+  /// The rows that share a limit. The last has all of it, and each other one
+  /// less than the next. They also share a row of `table`.
+  int32_t nextN = 1;
+  /// What a row's limit is then divided by.
+  int32_t divisor = 1;
+  /// These give the types of the inputs of the same names.
+  Integers ks = Integers::None;
+  Integers offsets = Integers::None;
+  Integers table = Integers::None;
+  Integers tableRows = Integers::None;
+  Integers tableStarts = Integers::None;
+  Integers tails = Integers::None;
+  /// Whether `tableRows` holds where the rows of each request begin.
+  bool tableRowsAreBounds = false;
+  /// The indices that share an element of `table`.
+  int32_t pageSize = 1;
+  /// The indices that a column stands for.
+  int32_t poolSize = 1;
+  bool rawIndices = false;
+  Mask mask = Mask::None;
 
   // A Selector sets the rest, from its plan and its arguments.
   SelectMethod method = SelectMethod::Guess;

@@ -12,7 +12,8 @@ namespace topk::reference {
 
 /// Describes the first way in which a row's outputs differ from `expected`.
 /// Scores are compared bit for bit. Under Order::Any the entries may stand in
-/// any order before the padding. The trace is not compared.
+/// any order before the padding. Renormalised scores may be off by a few
+/// roundings. The trace is not compared.
 std::optional<std::string> compareRow(const SelectOptions &options,
                                       const SelectArguments &arguments,
                                       int32_t row, const RowResult &expected);

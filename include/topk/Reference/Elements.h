@@ -22,8 +22,11 @@ int64_t loadInteger(const MatrixRef &matrix, ElementType type, int64_t row,
 
 /// Exact, since a double holds every value of the narrower types.
 double decodeScore(ElementType type, Bits bits);
+/// The same, but for integers too.
+long double exactScore(ElementType type, Bits bits);
 
-/// The score beside a padding index: -inf, or +inf when selecting the smallest.
+/// The score beside a padding index: the type's lowest, such as -inf, or its
+/// highest when selecting the smallest.
 Bits paddingScore(ElementType type, bool largest);
 
 /// Decimal text that tells the score from its neighbours.

@@ -9,6 +9,7 @@
 #include "topk/Reference/Elements.h"
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace topk::reference {
@@ -16,14 +17,21 @@ namespace topk::reference {
 struct Entry {
   int64_t index;
   Bits score;
+  /// The index before the table and the offset apply.
+  int64_t raw = index;
 
   bool operator==(const Entry &) const = default;
 };
 
 struct RowResult {
-  /// Without padding. Best first for Order::Value, and otherwise by index.
+  /// Without padding. Best first for Order::Value, and otherwise by column.
+  /// With pools, a column has `poolSize` of them in a row.
   std::vector<Entry> entries;
   Bits kthScore;
+  /// What follows the last pool.
+  std::vector<Entry> tail;
+  /// With a mask, the survivors among the row's scores.
+  std::vector<std::optional<Bits>> survivors;
 };
 
 /// The inputs in `arguments` are in host memory. No output is touched.

@@ -1,0 +1,40 @@
+// Turns a row's raw indices into those that an engine's attention reads.
+
+#ifndef TOPK_LIB_PROGRAMS_INDEXMAP_H
+#define TOPK_LIB_PROGRAMS_INDEXMAP_H
+
+#include "topk/DSL/DSL.h"
+#include "topk/Programs/SelectOptions.h"
+
+#include <optional>
+
+namespace topk::programs {
+
+using OptionalIntegers = std::optional<dsl::Matrix<dsl::Int>>;
+
+/// Declares the next argument, unless its type is None.
+OptionalIntegers declareInput(Integers type);
+
+class IndexMap {
+public:
+  /// Declares the inputs from `offsets` to `tails`.
+  explicit IndexMap(const SelectOptions &options);
+
+  /// Reads what the row's indices share. The result maps a raw index, and gives
+  /// `missing` for one whose page is outside the table.
+  std::function<dsl::Int(dsl::Int)> forRow(dsl::Int missing) const;
+
+  /// How many indices follow the row's last pool.
+  dsl::Int tailLength() const;
+
+private:
+  dsl::Int readRequest() const;
+  dsl::Int toIndexType(dsl::Int::Arg value) const;
+
+  const SelectOptions options;
+  OptionalIntegers offsets, table, tableRows, tableStarts, tails;
+};
+
+} // namespace topk::programs
+
+#endif // TOPK_LIB_PROGRAMS_INDEXMAP_H

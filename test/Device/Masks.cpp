@@ -1,0 +1,39 @@
+// Copies of a row in which the k best survive.
+
+#include "DeviceTest.h"
+
+using namespace topk;
+using namespace topk::test;
+
+namespace {
+
+class Masks : public DeviceTest {
+protected:
+  void expectMasked(ElementType type, Mask mask, const Plan &plan) {
+    forEveryDistribution(type, 2500, [&](const Row &row) {
+      expectExactWithAndWithoutBuffers({.options = {.scoreType = type,
+                                                    .ks = Integers::I32,
+                                                    .mask = mask,
+                                                    .values = false},
+                                        .k = 2500,
+                                        .rows = {row},
+                                        .ks = {0, 1, 200, 2500},
+                                        .plan = plan});
+    });
+  }
+};
+
+TEST_P(Masks, EveryTieWithTheKthSurvives) {
+  expectMasked(ElementType::BF16, Mask::Fill, kSmallPlan);
+}
+
+TEST_P(Masks, SurvivorsAreDividedByTheirSum) {
+  Plan plan = kSmallPlan;
+  plan.schedule.cluster = device->limits().maxClusterSize > 1;
+  plan.clusterSize = plan.schedule.cluster ? 2 : 1;
+  expectMasked(kF32, Mask::Renormalize, plan);
+}
+
+TOPK_RUN_ON(Masks, nativeDevices());
+
+} // namespace
