@@ -1,7 +1,15 @@
 cmake_minimum_required(VERSION 3.22)
+
+# pip does not come through ./dev, which picks these compilers.
+if(SKBUILD)
+  find_program(CMAKE_C_COMPILER NAMES clang-22 cc)
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-22 c++)
+endif()
 project(topk VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TOPK_BUILD_TESTS "Build the tests and the benchmark" ON)
+option(TOPK_BUILD_PYTHON "Build the Python package" ON)
+set(TOPK_INSTALLED "" CACHE PATH "An installed topk for a wheel to hold, to spare building one")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,6 +31,14 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -ffunction-sections -fdata-sections
                     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(-fuse-ld=lld LINKER:--gc-sections)
+
+if(TOPK_INSTALLED)
+  find_package(topk ${PROJECT_VERSION} EXACT REQUIRED CONFIG
+               PATHS ${TOPK_INSTALLED} NO_DEFAULT_PATH)
+  add_subdirectory(python)
+  return()
+endif()
+
 include_directories(include)
 
 include(cmake/StaticLLVM.cmake)
@@ -33,6 +49,9 @@ add_subdirectory(lib)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 include(cmake/Install.cmake)
+if(TOPK_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(TOPK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(bench)

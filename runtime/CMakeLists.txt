@@ -23,6 +23,7 @@ add_library(topk-runtime SHARED
   Settings.cpp
   SharedLibrary.cpp
   Validation.cpp)
+add_library(topk::topk ALIAS topk-runtime)
 set_target_properties(topk-runtime PROPERTIES OUTPUT_NAME topk)
 target_include_directories(topk-runtime INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)

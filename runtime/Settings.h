@@ -54,9 +54,14 @@ inline constexpr Variable kDebugSync{
     "TOPK_DEBUG_SYNC",
     "1 waits before and after each launch, to attribute a fault (default: 0)"};
 
+/// Only the Python package reads this one.
+inline constexpr Variable kDevice{
+    "TOPK_DEVICE",
+    "emulator lets Python select from host arrays (default: unset)"};
+
 /// For `topk --help` and `topk doctor`.
-inline constexpr std::array kVariables = {kCacheDir, kCacheBytes,
-                                          kDependentLaunch, kDebugSync};
+inline constexpr std::array kVariables = {
+    kCacheDir, kCacheBytes, kDependentLaunch, kDebugSync, kDevice};
 
 } // namespace topk
 

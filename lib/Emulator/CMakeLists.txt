@@ -1,5 +1,7 @@
 # libtopk-emulator.so, which runs kernels on the CPU and checks them.
 
+# Statically, so that a machine that installs the wheel needs no Boost.
+set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 add_library(topk-emulator SHARED

@@ -1,0 +1,42 @@
+# The Python package. A build leaves it in build/python, and a wheel holds it
+# with the libraries and the command inside.
+
+set(Python_FIND_UNVERSIONED_NAMES FIRST)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 REQUIRED CONFIG)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+
+set(package ${PROJECT_BINARY_DIR}/python/topk)
+python_add_library(topk-python MODULE WITH_SOABI
+  native/Module.cpp native/Request.cpp)
+target_link_libraries(topk-python PRIVATE pybind11::headers topk::topk)
+target_include_directories(topk-python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+# A RUNPATH would hide the interpreter's own libstdc++, as conda's has. We would
+# load the system's, which may be too old for a torch that is imported later.
+target_link_options(topk-python PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(topk-python PROPERTIES
+  OUTPUT_NAME _native
+  LIBRARY_OUTPUT_DIRECTORY ${package}
+  INSTALL_RPATH $ORIGIN/lib)
+
+if(NOT TOPK_INSTALLED)
+  add_dependencies(topk-python topk-command topk-compiler topk-emulator)
+endif()
+
+if(SKBUILD)
+  install(TARGETS topk-python LIBRARY DESTINATION .)
+  if(TOPK_INSTALLED)
+    install(DIRECTORY ${TOPK_INSTALLED}/ DESTINATION . USE_SOURCE_PERMISSIONS)
+  endif()
+  return()
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/topk topk/*.py topk/*.pyi topk/py.typed)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/topk/${source} ${package}/${source}
+       SYMBOLIC)
+endforeach()
+file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)

@@ -1,0 +1,13 @@
+"""The exceptions for all but bad arguments, which raise ValueError or TypeError."""
+
+
+class Error(RuntimeError):
+    """A driver, a GPU or a library is missing, or has failed."""
+
+
+class NotPreparedError(Error):
+    """A call after `freeze` needs a kernel that is not loaded."""
+
+
+class ContextLostError(Error):
+    """A fault has lost the CUDA context. The process must restart."""

@@ -1,0 +1,20 @@
+"""CuPy's arrays, on its current stream."""
+
+import cupy
+
+from .base import Array, Framework, require_instance
+
+
+class CuPy(Framework):
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
+        with like.device:
+            return cupy.empty(shape, dtype or like.dtype)
+
+    def export(self, array: Array) -> object:
+        require_instance(array, cupy.ndarray, "CuPy array")
+        # The launch is on the same stream, so it asks for no wait.
+        return array.__dlpack__(stream=-1)
+
+    def locate(self, array: Array) -> tuple[int, int]:
+        with array.device as device:
+            return device.id, cupy.cuda.get_current_stream().ptr

@@ -1,0 +1,91 @@
+"""torch's tensors, on its current stream, and the operator `topk::select`."""
+
+import torch
+from torch.utils.dlpack import to_dlpack
+
+from .base import Array, Arrays, Framework
+
+_DTYPES = {None: None, "int32": torch.int32, "int64": torch.int64}
+
+
+def _public_stream(gpu: int) -> int:
+    return int(torch.cuda.current_stream(gpu).cuda_stream)
+
+
+# This one, which Triton uses too, saves microseconds.
+_current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream)
+
+
+class Torch(Framework):
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
+        return like.new_empty(shape, dtype=_DTYPES[dtype])
+
+    # Unlike __dlpack__, it takes a tensor that requires grad, and waits for nothing.
+    export = staticmethod(to_dlpack)
+
+    def locate(self, array: Array) -> tuple[int, int]:
+        if not array.is_cuda:
+            return -1, 0
+        gpu = array.get_device()
+        return gpu, _current_stream(gpu)
+
+    def widen(self, integers: Array) -> Array:
+        return integers.long()
+
+
+class ThroughOperator(Torch):
+    """For tracers, and for subclasses, which may have no memory of their own."""
+
+    def launch(
+        self,
+        inputs: Arrays,
+        outputs: Arrays,
+        options: dict[str, int],
+        device: str | None,
+    ) -> None:
+        read = {name: x for name, x in inputs.items() if x is not None}
+        written = {name: x for name, x in outputs.items() if x is not None}
+        for name, tensor in (*read.items(), *written.items()):
+            if not isinstance(tensor, torch.Tensor):
+                raise TypeError(f"{name} must be a torch.Tensor")
+        torch.ops.topk.select(
+            [tensor.detach() for tensor in read.values()],
+            list(written.values()),
+            list(options.values()),
+            " ".join([*read, *written, *options]),
+            device,
+        )
+
+
+_DIRECT = Torch()
+THROUGH_OPERATOR = ThroughOperator()
+
+
+def for_class(kind: type) -> Framework:
+    return _DIRECT if kind in (torch.Tensor, torch.nn.Parameter) else THROUGH_OPERATOR
+
+
+def _select(
+    inputs: list[Array],
+    outputs: list[Array],
+    options: list[int],
+    names: str,
+    device: str | None,
+) -> None:
+    """`names` has a word for each element of the three lists."""
+    words = iter(names.split())
+    _DIRECT.launch(
+        {next(words): tensor for tensor in inputs},
+        {next(words): tensor for tensor in outputs},
+        {next(words): value for value in options},
+        device,
+    )
+
+
+_library = torch.library.Library("topk", "FRAGMENT")
+_library.define(
+    "select(Tensor[] inputs, Tensor(a!)[] outputs, SymInt[] options, str names, "
+    "str? device) -> ()"
+)
+_library.impl("select", _select, "CompositeExplicitAutograd")
+_library.impl("select", lambda *arguments: None, "Meta")

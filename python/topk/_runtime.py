@@ -1,0 +1,138 @@
+"""The devices that this process has used, and what concerns all of them."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import NamedTuple, TypeVar
+
+from ._native import Device
+
+T = TypeVar("T")
+Range = tuple[int, int]
+
+# The rows, columns and k that `prepare` is asking for.
+preparing: ContextVar[tuple[Range | None, Range | None, Range | None] | None] = (
+    ContextVar("preparing", default=None)
+)
+
+_lock = threading.Lock()
+_devices: dict[tuple[int | str, bool], Device] = {}
+_frozen = False
+
+
+def _choose_emulator(asked: str | None) -> str:
+    name = os.environ.get("TOPK_DEVICE", "") if asked is None else asked
+    if name.partition(":")[0] != "emulator":
+        raise ValueError(
+            "scores is on the host, which needs device='emulator' or "
+            f"TOPK_DEVICE=emulator{f', not {name!r}' if name else ''}"
+        )
+    return name
+
+
+def find_device(gpu: int, asked: str | None, waits: bool) -> Device:
+    """The device for arrays on a GPU, or on the host if `gpu` is negative."""
+    if gpu >= 0 and asked is not None and asked not in ("cuda", f"cuda:{gpu}"):
+        raise ValueError(f"device is {asked!r}, but scores is on cuda:{gpu}")
+    where = gpu if gpu >= 0 else _choose_emulator(asked)
+    return _devices.get((where, waits)) or _open(where, waits)
+
+
+def _open(where: int | str, waits: bool) -> Device:
+    with _lock:
+        if (where, waits) not in _devices:
+            if isinstance(where, int):
+                device = Device(f"cuda:{where}", where, waits)
+            else:
+                device = Device(where, None, waits)
+            if _frozen:
+                device.freeze()
+            _devices[where, waits] = device
+        return _devices[where, waits]
+
+
+def _to_range(name: str, bounds: int | Range | None) -> Range | None:
+    match bounds:
+        case None:
+            return None
+        case int():
+            return _to_range(name, (bounds, bounds))
+        case (int(least), int(most)) if 0 <= least <= most < 2**31:
+            return least, most
+        case (int(), int()):
+            raise ValueError(f"{name} must rise, from 0 to 2**31 - 1, but is {bounds}")
+    raise TypeError(f"{name} must be an int or a pair of them, but is {bounds!r}")
+
+
+def prepare(
+    function: Callable[[], T],
+    *,
+    rows: int | Range | None = None,
+    columns: int | Range | None = None,
+    k: int | Range | None = None,
+) -> T:
+    """Calls `function`, and loads the kernels that its selections can need.
+
+    Each selection that it makes, through `select` or `compat`, is prepared for every
+    shape in the ranges, with the same options, types and device. A range is an
+    inclusive pair; without one, the selection's own value stands. Returns what
+    `function` does.
+
+    >>> topk.prepare(lambda: topk.select(logits, 50), rows=(1, 256))
+    """
+    if not callable(function):
+        raise TypeError(f"function must be callable, not {type(function).__name__}")
+    token = preparing.set(
+        (_to_range("rows", rows), _to_range("columns", columns), _to_range("k", k))
+    )
+    try:
+        return function()
+    finally:
+        preparing.reset(token)
+
+
+def _set_frozen(frozen: bool) -> None:
+    global _frozen
+    with _lock:
+        _frozen = frozen
+        for device in _devices.values():
+            (device.freeze if frozen else device.unfreeze)()
+
+
+def freeze() -> None:
+    """From now on, a call that would compile or load raises `NotPreparedError`."""
+    _set_frozen(True)
+
+
+def unfreeze() -> None:
+    """Undoes `freeze`."""
+    _set_frozen(False)
+
+
+class Counters(NamedTuple):
+    """What this process has done, on all devices."""
+
+    compiles: int = 0
+    """Kernels that were compiled."""
+    cache_hits: int = 0
+    """Kernels that came from the disk cache."""
+    cache_errors: int = 0
+    """Entries of the disk cache that were damaged or could not be written."""
+    launches: int = 0
+    """Launches that were enqueued or captured."""
+
+
+def counters() -> Counters:
+    """Counts the compilations, the disk cache's hits and the launches so far."""
+    each = [device.counters() for device in list(_devices.values())]
+    return Counters(*map(sum, zip(*each, strict=True)))
+
+
+def check_health() -> None:
+    """Raises `ContextLostError` if a GPU that topk has used needs a restart.
+
+    It waits for no work, and disturbs no graph capture.
+    """
+    for device in list(_devices.values()):
+        device.check_health()

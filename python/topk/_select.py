@@ -1,0 +1,241 @@
+"""`topk.select`."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from . import _call
+from ._frameworks.base import Array, Arrays, Framework
+
+A = TypeVar("A")
+
+
+@dataclass
+class Result(Generic[A]):
+    """A selection's outputs. It unpacks as `values, indices`.
+
+    An output that was not asked for is None.
+    """
+
+    values: A | Any
+    """(..., k): the selected scores, with the input's own bits."""
+    indices: A
+    """(..., k), or wider with pools."""
+    raw_indices: A | Any = None
+    """Like `indices`, but before the table and the offsets apply."""
+    counts: A | Any = None
+    """(...): how many entries each row selected."""
+    kth: A | Any = None
+    """(...): each row's k-th best score."""
+    trace: A | Any = None
+    """(..., 4): each row's path, candidates, overflows and reads."""
+
+    def __iter__(self) -> Iterator[A]:
+        return iter((self.values, self.indices))
+
+
+@dataclass(kw_only=True)
+class IndexMap:
+    """Turns a selected index i into the one that is written, in the same launch.
+
+    The steps are pools, the table and the offsets, each if it is given. The arrays
+    hold int32 or int64, and all but `table` and `table_bounds` have one for each row.
+    """
+
+    pool_size: int = 1
+    """i becomes the `pool_size` indices from `i * pool_size` up."""
+    tails: Array | None = None
+    """Modulo `pool_size`, how many indices past the window follow the last pool."""
+    table: Array | None = None
+    """i becomes `table[request, start + i // page_size] * page_size + i % page_size`,
+    or the pad index where that lies outside the table."""
+    page_size: int = 1
+    table_rows: Array | None = None
+    """Each row's request. By default it is `row // next_n`."""
+    table_bounds: Array | None = None
+    """In place of `table_rows`: request r has the rows from element r to r + 1."""
+    table_starts: Array | None = None
+    """Each row's `start`. By default it is 0."""
+    offsets: Array | None = None
+    """What is added to each row's indices."""
+
+
+_ORDERS = {"any": _call.ANY, "index": _call.BY_INDEX, "value": _call.BY_VALUE}
+_IS_HIGH = {"low": 0, "high": 1}
+_IS_LOW = {"high": 0, "low": 1}
+_INDEX_TYPES = {"int32": 0, "int64": 1}
+
+_NAMES = {"ks": "row_k"}
+_NAMES_WITH_OUT = _NAMES | {
+    name: f"out.{name}"
+    for name in ("values", "indices", "raw_indices", "counts", "kth", "trace")
+}
+
+
+def _choose(name: str, word: str, choices: Mapping[str, int]) -> int:
+    if not isinstance(word, str) or word not in choices:
+        raise ValueError(f"{name} must be one of {list(choices)}, but is {word!r}")
+    return choices[word]
+
+
+def _add_map(index_map: IndexMap, inputs: Arrays, options: dict[str, int]) -> None:
+    if not isinstance(index_map, IndexMap):
+        kind = type(index_map).__name__
+        raise TypeError(f"index_map must be a topk.IndexMap, not {kind}")
+    if index_map.table_rows is not None and index_map.table_bounds is not None:
+        raise ValueError("table_rows and table_bounds cannot both be given")
+    inputs.update(
+        tails=index_map.tails,
+        table=index_map.table,
+        table_rows=index_map.table_rows,
+        table_bounds=index_map.table_bounds,
+        table_starts=index_map.table_starts,
+        offsets=index_map.offsets,
+    )
+    pool = _call.to_count("pool_size", index_map.pool_size)
+    tail = 0 if index_map.tails is None else pool - 1
+    options.update(
+        page_size=index_map.page_size,
+        pool_size=pool,
+        width=_call.to_count("k * pool_size", options["width"] * pool + tail),
+    )
+
+
+def _adopt(out: object, framework: Framework) -> Result[Array]:
+    if not framework.has_mutable_arrays:
+        raise TypeError("out cannot be used with JAX, whose arrays do not change")
+    if isinstance(out, tuple | list) and len(out) == 2:
+        out = Result(out[0], out[1])
+    if not isinstance(out, Result) or out.indices is None:
+        raise TypeError("out must be a topk.Result or a pair (values, indices)")
+    return out
+
+
+def select(
+    scores: A,
+    k: int,
+    *,
+    starts: A | None = None,
+    lengths: A | None = None,
+    order: Literal["any", "index", "value"] = "any",
+    largest: bool = True,
+    ties: Literal["low", "high"] = "low",
+    nan: Literal["high", "low"] = "high",
+    values: bool = True,
+    out: Result[A] | tuple[A | None, A] | None = None,
+    device: str | None = None,
+    ends: A | None = None,
+    next_n: int = 1,
+    divisor: int = 1,
+    row_k: A | None = None,
+    relative: bool = False,
+    index_dtype: Literal["int32", "int64"] = "int32",
+    pad_index: int = -1,
+    index_map: IndexMap | None = None,
+    raw_indices: bool = False,
+    counts: bool = False,
+    kth: bool = False,
+    trace: bool = False,
+) -> Result[A]:
+    """The first k entries of each row under a stable sort, best first, in one launch.
+
+    A row with fewer than k entries is padded. No gradient flows to the values; for
+    that, use `topk.compat.torch.topk`.
+
+    Args:
+        scores: A torch, CuPy, JAX or NumPy array of float16, bfloat16, float32,
+            float64, int32 or int64, whose last dimension holds the rows' entries.
+        k: At least 1. It may exceed the number of columns.
+        starts: Where each row's window begins. Like `lengths`, `ends` and `row_k`,
+            it holds an int32 or int64 for each row, and any value is clamped.
+        lengths: The length of each row's window.
+        order: The order of a row's results. With "any" it may vary between runs.
+        largest: Whether higher scores are better.
+        ties: Whether the lower or the higher index wins among equal scores.
+        nan: Whether NaN lies above +inf or below -inf.
+        values: Whether to return the selected scores. Pools have none.
+        out: The arrays to write. Its `values` and `indices` take the place of the
+            arguments `values` and `index_dtype`.
+        device: "emulator" or "emulator:sm_XX", which host arrays need unless
+            TOPK_DEVICE says so. Other arrays are selected on their own GPU.
+        ends: In place of `lengths`, where each window ends.
+        next_n: The rows that share an element of `lengths` or `ends`. The last has
+            all of it, and each other one less than the next.
+        divisor: What each row's length or end is then divided by.
+        row_k: Each row's own k, up to `k`.
+        relative: Whether indices count from the window's begin, not from column 0.
+        index_dtype: The type of the indices.
+        pad_index: The index that pads a short row.
+        index_map: Pools, a page table and offsets to apply to the indices.
+        raw_indices, counts, kth, trace: Whether to return these too; see `Result`.
+
+    Raises:
+        TypeError, ValueError: For a bad argument, by name, before any launch.
+        topk.Error: If the device or the compiler fails.
+    """
+    rows: Array = scores
+    framework = _call.begin(rows, _NAMES)
+    *batch, columns = rows.shape
+    if len(batch) > 1:
+        rows = rows.reshape(math.prod(batch), columns)
+    if lengths is not None and ends is not None:
+        raise ValueError("lengths and ends cannot both be given")
+    _choose("index_dtype", index_dtype, _INDEX_TYPES)
+
+    inputs = {
+        "scores": rows,
+        "starts": starts,
+        "lengths": lengths,
+        "ends": ends,
+        "ks": row_k,
+    }
+    options = {
+        "width": _call.to_count("k", k),
+        "order": _choose("order", order, _ORDERS),
+        "smallest": 0 if largest else 1,
+        "ties_high": _choose("ties", ties, _IS_HIGH),
+        "nan_low": _choose("nan", nan, _IS_LOW),
+        "relative_indices": 1 if relative else 0,
+        "next_n": next_n,
+        "divisor": divisor,
+        "pad_index": pad_index,
+    }
+    if index_map is not None:
+        _add_map(index_map, inputs, options)
+        values = values and options["pool_size"] == 1
+
+    shape = (*batch, options["width"])
+    if out is None:
+        result: Result[Array] = Result(
+            framework.empty(rows, shape, None) if values else None,
+            framework.empty(rows, shape, index_dtype),
+        )
+    else:
+        result = _adopt(out, framework)
+    if raw_indices and result.raw_indices is None:
+        result.raw_indices = framework.empty(result.indices, shape, None)
+    if counts and result.counts is None:
+        result.counts = framework.empty(rows, shape[:-1], "int32")
+    if kth and result.kth is None:
+        result.kth = framework.empty(rows, shape[:-1], None)
+    if trace and result.trace is None:
+        result.trace = framework.empty(rows, (*batch, 4), "int32")
+
+    outputs = {
+        "indices": result.indices,
+        "values": result.values,
+        "raw_indices": result.raw_indices,
+        "counts": result.counts,
+        "kth": result.kth,
+        "trace": result.trace,
+    }
+    _call.launch(
+        framework,
+        inputs,
+        outputs,
+        options,
+        _NAMES if out is None else _NAMES_WITH_OUT,
+        None if device is None else str(device),
+    )
+    return result

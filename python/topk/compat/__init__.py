@@ -1,0 +1,9 @@
+"""Calls of other libraries, with their names, defaults and conventions.
+
+They have none of the originals' limits on k, type or alignment. Host tensors run on
+the emulator if TOPK_DEVICE=emulator.
+"""
+
+from . import flashinfer, sglang, torch, vllm
+
+__all__ = ["flashinfer", "sglang", "torch", "vllm"]

@@ -1,0 +1,119 @@
+"""A bad argument is refused by its name, before any launch."""
+
+import numpy
+import pytest
+import torch
+from oracle import ints
+
+import topk
+from topk.compat import flashinfer, sglang, vllm
+
+
+def select(k=4, **arguments):
+    return lambda x: topk.select(x, k, **{n: f(x) for n, f in arguments.items()})
+
+
+def given(**arguments):
+    return lambda x: topk.select(x, **{"k": 4, **arguments})
+
+
+def out(*shape, dtype=torch.int32):
+    return torch.empty(shape, dtype=dtype)
+
+
+TYPE_ERRORS = [
+    ("scores", lambda x: topk.select(x.tolist(), 4)),
+    ("scores", lambda x: topk.select(x.to(torch.int16), 4)),
+    ("scores", lambda x: topk.select(x.to_sparse(), 4)),
+    ("k", given(k=2.0)),
+    ("k", given(k=True)),
+    ("next_n", given(next_n="2")),
+    ("lengths", select(lengths=lambda x: x[:, 0])),
+    ("lengths", given(lengths=[1, 2])),
+    ("starts", given(starts=numpy.zeros(2, "int32"))),
+    ("row_k", select(row_k=lambda x: x[:, 0].bool())),
+    ("index_map", given(index_map={})),
+    ("out", select(out=lambda x: out(2, 4))),
+    ("out.indices", select(out=lambda x: (None, out(2, 4, dtype=x.dtype)))),
+    ("out.values", select(out=lambda x: (out(2, 4), out(2, 4)))),
+    ("score", lambda x: sglang.fast_topk(x.byte(), ints(1, 1), 4)),
+    ("lengths", lambda x: sglang.fast_topk(x, None, 4)),
+    ("top_k", lambda x: flashinfer.top_k_mask_logits(x, x[:, 0])),
+    ("input", lambda x: topk.compat.torch.topk(x.bool(), 4)),
+]
+
+VALUE_ERRORS = [
+    ("scores", lambda x: topk.select(x[0, 0], 1)),
+    ("k", given(k=0)),
+    ("k", given(k=-1)),
+    ("k", given(k=2**31)),
+    ("order", given(order="best")),
+    ("ties", given(ties=None)),
+    ("nan", given(nan="last")),
+    ("index_dtype", given(index_dtype="int8")),
+    ("pad_index", given(pad_index=2**70)),
+    ("next_n", given(next_n=0)),
+    ("next_n", given(next_n=3)),
+    ("divisor", given(divisor=-1)),
+    ("page_size", given(index_map=topk.IndexMap(page_size=4))),
+    ("table", select(index_map=lambda x: topk.IndexMap(table=out(1, 16)))),
+    ("lengths", select(lengths=lambda x: ints(1, 2, 3))),
+    ("ends", select(ends=lambda x: ints(1))),
+    ("lengths", select(lengths=lambda x: ints(1, 2), ends=lambda x: ints(1, 2))),
+    ("out.indices", select(out=lambda x: (None, out(2, 3)))),
+    ("out.indices", select(out=lambda x: (None, out(1, 4)))),
+    ("out.indices", select(out=lambda x: (None, out(2, 8)[:, ::2]))),
+    ("out.indices", select(out=lambda x: (None, out(4).expand(2, 4)))),
+    ("out.values overlaps scores", select(out=lambda x: (x[:, 3:7], out(2, 4)))),
+    ("topk", lambda x: sglang.fast_topk(x, ints(1, 1), 0)),
+    ("row_starts", lambda x: sglang.fast_topk(x, ints(1, 1), 4, ints(0))),
+    ("topk", lambda x: sglang.fast_kpool_topk_transform_fused(x, ints(1, 1), 4, 6)),
+    (
+        "cu_seqlens_q",
+        lambda x: sglang.fast_topk_transform_fused(
+            x, ints(1, 1), out(2, 16), ints(0, 2), 4
+        ),
+    ),
+    ("tie_break", lambda x: flashinfer.top_k(x, 4, tie_break=3)),
+    ("seq_lens", lambda x: flashinfer.top_k_varlen(x, ints(1, 1), 4, next_n=2)),
+    ("page_size", lambda x: flashinfer.top_k_varlen(x, ints(1, 1), 4, page_size=1)),
+    ("output", lambda x: vllm.persistent_topk(x, ints(1, 1), out(2, 3), None, 4, 16)),
+    (
+        "numRows",
+        lambda x: vllm.top_k_per_row_decode(x, 1, ints(1, 1), out(2, 4), 3, 16, 1, 4),
+    ),
+    (
+        "stride0",
+        lambda x: vllm.top_k_per_row_decode(x, 1, ints(1, 1), out(2, 4), 2, 17, 1, 4),
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("error", "name", "call"),
+    [(TypeError, *case) for case in TYPE_ERRORS]
+    + [(ValueError, *case) for case in VALUE_ERRORS],
+)
+def test_it_is_refused_by_name(device, error, name, call):
+    before = topk.counters()
+    with pytest.raises(error, match=rf"^{name}\b"):
+        call(torch.zeros(2, 16))
+    assert topk.counters() == before
+
+
+def test_the_host_needs_the_emulator_to_be_asked_for(monkeypatch):
+    monkeypatch.delenv("TOPK_DEVICE")
+    for device in (None, "cuda"):
+        with pytest.raises(ValueError, match="scores is on the host"):
+            topk.select(torch.zeros(2, 16), 4, device=device)
+    assert topk.select(torch.zeros(0, 16), 4, device="emulator").indices.shape == (0, 4)
+
+
+def test_all_arrays_are_on_one_device(gpu):
+    scores = torch.zeros(2, 16, device="cuda")
+    with pytest.raises(
+        ValueError, match="lengths must be on cuda:0, but is on the host"
+    ):
+        topk.select(scores, 4, lengths=ints(1, 2))
+    with pytest.raises(ValueError, match="device is 'emulator'"):
+        topk.select(scores, 4, device="emulator")

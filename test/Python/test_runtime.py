@@ -1,0 +1,97 @@
+"""Preparing, freezing, the counters and the health check."""
+
+import concurrent.futures
+import subprocess
+import sys
+
+import pytest
+from oracle import assert_rows, best, ints, tied_scores
+
+import topk
+
+
+def python(code):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def thaw():
+    yield
+    topk.unfreeze()
+
+
+def test_what_is_prepared_runs_while_frozen(device, thaw):
+    def call(scores, k):
+        return topk.compat.sglang.fast_topk(scores, ints(*[600] * len(scores)), k)
+
+    topk.prepare(lambda: call(tied_scores(1), 8), rows=(1, 4), k=(8, 100))
+    topk.freeze()
+    before = topk.counters()
+    for rows, k in ((4, 100), (2, 9)):
+        scores = tied_scores(rows)
+        assert_rows(call(scores, k), [best(row, k, 0, 600) for row in scores])
+    assert topk.counters() == before._replace(launches=before.launches + 2)
+
+    with pytest.raises(topk.NotPreparedError, match="nan_low"):
+        topk.select(scores, 3, nan="low", order="index")
+    # A device that is opened later is frozen too.
+    with pytest.raises(topk.NotPreparedError):
+        topk.select(scores.cpu(), 3, device="emulator:sm_80")
+
+
+def test_a_bad_range_is_refused():
+    with pytest.raises(ValueError, match="rows"):
+        topk.prepare(lambda: None, rows=(4, 1))
+    with pytest.raises(TypeError, match="columns"):
+        topk.prepare(lambda: None, columns="many")
+
+
+def test_a_second_process_finds_the_kernel_in_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOPK_CACHE_DIR", str(tmp_path))
+    code = "import numpy, topk; topk.select(numpy.ones(9), 2); print(*topk.counters())"
+    assert [python(code).split() for _ in range(2)] == [list("1001"), list("0101")]
+
+
+def test_threads_share_the_package(device):
+    inputs = [tied_scores(2) for _ in range(8)]
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        results = pool.map(lambda x: topk.select(x, 20).indices, inputs)
+    for scores, indices in zip(inputs, results, strict=True):
+        assert_rows(indices, [best(row, 20) for row in scores])
+
+
+def test_importing_loads_neither_torch_nor_the_compiler():
+    loaded = python(
+        "import sys, topk; print(*sys.modules, open('/proc/self/maps').read())"
+    )
+    assert "libtopk.so" in loaded
+    assert not {"torch", "numpy"} & set(loaded.split())
+    assert "libtopk-" not in loaded and "libcuda" not in loaded
+
+
+def test_the_operator_is_registered_when_torch_compile_comes_first():
+    code = """
+import topk, torch
+call = torch.compile(lambda x: topk.select(x, 1), fullgraph=True, backend="eager")
+print(call(torch.tensor([1.0, 3.0, 2.0])).indices.item())
+"""
+    assert python(code) == "1\n"
+
+
+def test_the_health_check_reports_a_lost_context(gpu):
+    code = """
+import contextlib, os, topk, torch
+x = torch.zeros(8, device="cuda")
+topk.select(x, 1)
+topk.check_health()
+with contextlib.suppress(RuntimeError):
+    x[torch.tensor([99], device="cuda")].item()
+try:
+    topk.check_health()
+except topk.ContextLostError as error:
+    print(error, flush=True)
+os._exit(0)
+"""
+    assert "restart" in python(code)

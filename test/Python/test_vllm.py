@@ -1,0 +1,63 @@
+"""vLLM's conventions."""
+
+import torch
+from oracle import assert_rows, best, ints, tied_scores
+
+from topk.compat import vllm
+
+K = 20
+
+
+def junk(rows):
+    return torch.full((rows, K), 77, dtype=torch.int32)
+
+
+def prefixes(scores, lengths):
+    return [best(row, K, 0, end) for row, end in zip(scores, lengths, strict=True)]
+
+
+def test_prefill_writes_only_the_rows_that_it_is_told(run):
+    scores, indices = tied_scores(3), junk(3)
+    run(
+        lambda *x: vllm.top_k_per_row_prefill(*x, 2, *x[0].stride(), K),
+        *(scores, ints(100, 40, 0), ints(650, 45, 700), indices),
+    )
+    assert_rows(indices[:2], [best(scores[0], K, 100, 650), list(range(5))])
+    assert torch.equal(indices[2:], junk(1))
+
+
+def test_prefill_reads_by_the_strides_that_it_is_told(device):
+    scores, indices = tied_scores(2), junk(2)
+    vllm.top_k_per_row_prefill(
+        scores, ints(0, 0), ints(700, 700), indices, 2, 9, 1, topk_tokens=K
+    )
+    rows = scores.flatten()[:700], scores.flatten()[9:709]
+    assert_rows(indices, prefixes(rows, (700, 700)))
+
+
+def test_decode_shortens_the_earlier_rows_of_a_request(run):
+    scores, indices = tied_scores(6), junk(6)
+    run(
+        lambda x, lengths, y: vllm.top_k_per_row_decode(x, 3, lengths, y, 6, 700, 1, K),
+        *(scores, ints(600, 1), indices),
+    )
+    assert_rows(indices, prefixes(scores, (598, 599, 600, 0, 0, 1)))
+
+
+def test_decode_takes_each_rows_length_from_a_matrix(device):
+    scores, indices, lengths = tied_scores(4), junk(4), (600, 7, -2, 300)
+    vllm.top_k_per_row_decode(
+        scores, 2, ints(*lengths).view(2, 2), indices, 4, 700, 1, K
+    )
+    assert_rows(indices, prefixes(scores, lengths))
+
+
+def test_persistent_topk_stops_at_the_longest_length(run):
+    scores, indices = tied_scores(4), junk(4)
+    workspace = torch.ones(8, dtype=torch.uint8)
+    run(
+        lambda *x: vllm.persistent_topk(*x, K, 650),
+        *(scores, ints(900, 7, -1, 300).view(2, 2), indices, workspace),
+    )
+    assert_rows(indices, prefixes(scores, (650, 7, 0, 300)))
+    assert workspace.all()
