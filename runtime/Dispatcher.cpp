@@ -106,8 +106,13 @@ void Dispatcher::addRoutes(const cuda::ContextRef &context,
     chosen = chooseRoutes(device, shapes);
     loadKernels(device, chosen);
   } catch (const Error &error) {
-    throw Error(error.kind(), toString(family.name) + " for " +
-                                  toString(shapes) + ": " + error.what());
+    std::string message = toString(family.name) + " for " + toString(shapes) +
+                          ": " + error.what();
+    std::string bundled = executor->describeBundles();
+    if (!bundled.empty() && !std::ranges::all_of(chosen, &Route::bundled))
+      message += "\nthe bundles do not cover this on " + device.name() +
+                 "; they hold:" + bundled;
+    throw Error(error.kind(), message);
   }
 
   std::scoped_lock lock(mutex);

@@ -5,6 +5,7 @@
 #include "topk/Support/Error.h"
 
 #include <charconv>
+#include <set>
 
 using namespace topk;
 
@@ -90,4 +91,24 @@ std::vector<BundledChoice> Executor::findBundled(const ProgramName &name,
   for (const auto &[rank, choice] : ranked)
     choices.push_back(choice);
   return choices;
+}
+
+std::string Executor::describeBundles() {
+  std::string text;
+  std::scoped_lock lock(mutex);
+  for (const Bundle &bundle : bundles)
+    for (const BundleTable &table : bundle.tables) {
+      if (table.rules.empty())
+        continue;
+      ShapeRange hull = table.rules.front().shapes;
+      std::set<int> targets;
+      for (const BundleRule &rule : table.rules) {
+        hull = enclose(hull, rule.shapes);
+        targets.insert(bundle.kernels[rule.kernel].sm);
+      }
+      text += "\n  " + toString(table.name) + " for " + toString(hull) + ", on";
+      for (int sm : targets)
+        text += " sm_" + std::to_string(sm);
+    }
+  return text;
 }

@@ -36,6 +36,9 @@ public:
   std::vector<BundledChoice> findBundled(const ProgramName &name,
                                          const Device &device);
 
+  /// Lists what the bundles are for, to explain a miss. It is empty if none is.
+  std::string describeBundles();
+
   const Settings settings;
 
 private:

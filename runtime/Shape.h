@@ -51,6 +51,15 @@ inline std::optional<ShapeRange> intersect(ShapeRange a, const ShapeRange &b) {
   return a;
 }
 
+/// The smallest range that holds both.
+inline ShapeRange enclose(ShapeRange a, const ShapeRange &b) {
+  for (auto [name, extent] : kShapeAxes) {
+    a.least.*extent = std::min(a.least.*extent, b.least.*extent);
+    a.most.*extent = std::max(a.most.*extent, b.most.*extent);
+  }
+  return a;
+}
+
 /// Returns text such as "rows 1 to 8, columns 4096, k 50".
 inline std::string toString(const ShapeRange &shapes) {
   std::string text;

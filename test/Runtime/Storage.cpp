@@ -185,7 +185,9 @@ TEST_F(Bundles, TheCompilerServesOnlyWhatTheyLeave) {
       }
   EXPECT_THAT(
       [&] { Selection(runtime, {.nan_low = 1}).launch(argsFor(2, 50, 4)); },
-      givesStatus(TOPK_ERROR_NOT_PREPARED, "nan_low"));
+      givesStatus(TOPK_ERROR_NOT_PREPARED,
+                  "they hold:\n  select() for rows 2, columns 40 to 60, k 3 to "
+                  "5, on sm_90"));
 }
 
 TEST_F(Bundles, ARuleGivesTheGridAndAKernelItsArguments) {

@@ -82,9 +82,9 @@ static void printGpu(const GpuDescription &gpu) {
   field("  compiled as") << spellArchitecture(target.sm) << '\n';
   field("  multiprocessors") << multiprocessors << '\n';
   field("  shared memory") << target.sharedBytes << " bytes per block\n";
-  field("  clusters") << (maxClusterSize > 1 ? "yes\n" : "no\n");
-  field("  dependent launch")
-      << (findArchitecture(target.sm)->hasDependentLaunch() ? "yes\n" : "no\n");
+  bool dependent = findArchitecture(target.sm)->hasDependentLaunch();
+  field("  features") << (maxClusterSize > 1 ? "" : "no ") << "clusters, "
+                      << (dependent ? "" : "no ") << "dependent launch\n";
 }
 
 static void examineGpus(Tally &tally) {
