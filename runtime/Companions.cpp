@@ -7,26 +7,30 @@
 
 #include <array>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <libgen.h>
 
 using namespace topk;
 
-/// It is found as the runtime is loaded, since the path that the loader keeps
-/// may be relative to a working directory that later changes.
-static const std::array<char, PATH_MAX> kRuntimePath = []() noexcept {
+/// The folder from which libtopk.so was loaded. It is found at that moment,
+/// since the loader's path may be relative to a working directory that changes.
+static const std::array<char, PATH_MAX> kFolder = []() noexcept {
   std::array<char, PATH_MAX> path{};
+  std::array<char, PATH_MAX> folder{};
   Dl_info info;
-  if (!dladdr(&kRuntimePath, &info) || !realpath(info.dli_fname, path.data()))
-    path.front() = '\0';
-  return path;
+  if (dladdr(&kFolder, &info))
+    std::snprintf(path.data(), path.size(), "%s", info.dli_fname);
+  if (!path.front() || !realpath(dirname(path.data()), folder.data()))
+    folder.front() = '\0';
+  return folder;
 }();
 
 static std::string besideRuntime(const char *file) {
-  std::string runtime = kRuntimePath.data();
-  if (runtime.empty())
+  if (!kFolder.front())
     throw Error(ErrorKind::Unavailable, "cannot tell where libtopk.so is");
-  return runtime.substr(0, runtime.rfind('/') + 1) + file;
+  return std::string(kFolder.data()) + '/' + file;
 }
 
 constexpr const char *kCompilerFile = "libtopk-compiler.so";
