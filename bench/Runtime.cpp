@@ -53,8 +53,7 @@ static void inNewProcess(Body body) {
       std::fprintf(stderr, "error: %s\n", error.what());
       status = EXIT_FAILURE;
     }
-    std::fflush(stdout);
-    std::_Exit(status);
+    std::exit(status);
   }
   int status = 0;
   if (wait(&status) < 0 || status != 0)
@@ -162,6 +161,9 @@ static void timeLaunch() {
 }
 
 static void measure(const char *cache) {
+  // The driver's own cache must start empty too, and be on.
+  setenv("CUDA_CACHE_PATH", (cache + std::string("/driver")).c_str(), 1);
+  unsetenv("CUDA_CACHE_DISABLE");
   std::puts("| Kernel | Shape | k | Cold prepare, ms | Cached, ms |\n"
             "|---|---|---:|---:|---:|");
   for (const Subject &subject : kSubjects) {
@@ -175,8 +177,6 @@ static void measure(const char *cache) {
 }
 
 int main() {
-  // The driver has a cache of its own, which would hide its compiler's time.
-  setenv("CUDA_CACHE_DISABLE", "1", 1);
   int status = EXIT_SUCCESS;
   std::error_code ignored;
   std::string cache =

@@ -34,7 +34,7 @@ struct Refusal : std::runtime_error {
 } // namespace
 
 /// In the order of CodeFormat.
-constexpr std::array kFormats = {"ptx", "bitcode", "cubin"};
+constexpr std::array kFormats = {"ptx", "bitcode"};
 
 static void require(bool condition, const std::string &otherwise) {
   if (!condition)

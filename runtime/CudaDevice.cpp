@@ -34,21 +34,11 @@ public:
   CudaDevice(const ContextRef &context, GpuDescription gpu,
              std::unique_ptr<PrimaryContext> primary = nullptr)
       : primary(std::move(primary)), context(context),
-        deviceName(std::move(gpu.name)), deviceLimits(gpu.limits), sm(gpu.sm) {}
+        deviceName(std::move(gpu.name)), deviceLimits(gpu.limits) {}
 
   std::string name() const override { return deviceName; }
   DeviceLimits limits() const override { return deviceLimits; }
   CodeFormat codeFormat() const override { return CodeFormat::Ptx; }
-
-  Binary assemble(Binary binary) override {
-    binary.code = cuda::assemble(context, binary);
-    return binary;
-  }
-
-  std::string assembler() const override {
-    return "CUDA " + describeVersion() + " for sm_" + std::to_string(sm) + " " +
-           deviceName;
-  }
 
   std::unique_ptr<LoadedKernel> load(const Binary &binary) override {
     // The driver would let a kernel past a limit that the caller has lowered.
@@ -122,7 +112,6 @@ private:
   ContextRef context;
   std::string deviceName;
   DeviceLimits deviceLimits;
-  int sm;
 };
 
 } // namespace

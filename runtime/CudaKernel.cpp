@@ -28,40 +28,30 @@ static void *parameterAddress(const Argument &argument) {
   return const_cast<void *>(address);
 }
 
-namespace {
-
-/// Collects what the driver's compiler has to say about a kernel.
-class CompilerLog {
-  const Binary &binary;
-  std::array<char, 2048> text{};
-
-public:
-  explicit CompilerLog(const Binary &binary) : binary(binary) {}
-  CompilerLog(const CompilerLog &) = delete;
-  CompilerLog &operator=(const CompilerLog &) = delete;
-
-  template <typename... Parameters>
-  void check(const Call<Parameters...> &call,
-             std::type_identity_t<Parameters>... arguments) const {
-    Status status = call.unchecked(arguments...);
-    if (status == Status::UnsupportedPtxVersion) {
-      int ptx = findPtxVersion(binary.code);
-      throw Error(ErrorKind::Unavailable,
-                  "the CUDA driver, for CUDA " + describeVersion() +
-                      ", is too old for PTX " + std::to_string(ptx / 10) + "." +
-                      std::to_string(ptx % 10) + ", which kernel " +
-                      binary.name + " uses; update the driver");
-    }
-    if (status != Status::Success)
-      fail(call.name(), status, "kernel " + binary.name, text.data());
+static Module loadModule(const Binary &binary, const std::string &subject) {
+  std::array<char, 2048> log{};
+  std::array options = {JitOption::ErrorLog, JitOption::ErrorLogBytes};
+  // The driver takes an integer option in the place of a pointer.
+  std::array<void *, 2> values = {log.data(),
+                                  reinterpret_cast<void *>(log.size() - 1)};
+  Module module = nullptr;
+  Status status = driver().moduleLoad.unchecked(&module, binary.code.c_str(),
+                                                options.size(), options.data(),
+                                                values.data());
+  if (status == Status::UnsupportedPtxVersion) {
+    int ptx = findPtxVersion(binary.code);
+    throw Error(ErrorKind::Unavailable,
+                "the CUDA driver, for CUDA " + describeVersion() +
+                    ", is too old for PTX " + std::to_string(ptx / 10) + "." +
+                    std::to_string(ptx % 10) + ", which " + subject +
+                    " uses; update the driver");
   }
+  if (status != Status::Success)
+    fail(driver().moduleLoad.name(), status, subject, log.data());
+  return module;
+}
 
-  std::array<JitOption, 2> options = {JitOption::ErrorLog,
-                                      JitOption::ErrorLogBytes};
-  /// The driver takes an integer option in the place of a pointer.
-  std::array<void *, 2> values = {text.data(),
-                                  reinterpret_cast<void *>(text.size() - 1)};
-};
+namespace {
 
 class CudaKernel final : public LoadedKernel {
 public:
@@ -72,11 +62,7 @@ public:
         module(nullptr, Unload{context}) {
     ContextScope scope(context);
     BesideCapture beside;
-    CompilerLog log(binary);
-    Module loaded = nullptr;
-    log.check(driver().moduleLoad, &loaded, binary.code.c_str(),
-              log.options.size(), log.options.data(), log.values.data());
-    module.reset(loaded);
+    module.reset(loadModule(binary, subject));
     // Under lazy loading, this is what brings the code onto the device.
     driver().moduleGetFunction(subject, &function, module.get(),
                                binary.name.c_str());
@@ -146,23 +132,6 @@ private:
 };
 
 } // namespace
-
-std::string cuda::assemble(const ContextRef &context, const Binary &binary) {
-  ContextScope scope(context);
-  BesideCapture beside;
-  CompilerLog log(binary);
-  Link link = nullptr;
-  log.check(driver().linkCreate, log.options.size(), log.options.data(),
-            log.values.data(), &link);
-  auto destroy = [](Link link) { driver().linkDestroy.unchecked(link); };
-  std::unique_ptr<OpaqueLink, decltype(destroy)> owner(link);
-  log.check(driver().linkAddData, link, JitInput::Ptx, binary.code.c_str(),
-            binary.code.size() + 1, binary.name.c_str(), 0, nullptr, nullptr);
-  void *cubin = nullptr;
-  size_t bytes = 0;
-  log.check(driver().linkComplete, link, &cubin, &bytes);
-  return {static_cast<const char *>(cubin), bytes};
-}
 
 std::unique_ptr<LoadedKernel> cuda::load(const ContextRef &context,
                                          const Binary &binary) {

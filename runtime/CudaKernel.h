@@ -1,4 +1,4 @@
-// Has the CUDA driver compile, load and launch a kernel.
+// Has the CUDA driver load and launch a kernel.
 
 #ifndef TOPK_RUNTIME_CUDAKERNEL_H
 #define TOPK_RUNTIME_CUDAKERNEL_H
@@ -10,10 +10,8 @@ namespace topk::cuda {
 /// The version that PTX declares, as 86 for 8.6, or 0 if there is none.
 TOPK_EXPORT int findPtxVersion(std::string_view ptx);
 
-/// Returns the cubin that the driver makes of a kernel's PTX.
-std::string assemble(const ContextRef &context, const Binary &binary);
-
-/// The code is PTX or a cubin.
+/// The driver compiles the PTX, or finds it in its own cache. cuLinkComplete
+/// could give us a cubin to keep, but a relocatable one, which runs slower.
 std::unique_ptr<LoadedKernel> load(const ContextRef &context,
                                    const Binary &binary);
 

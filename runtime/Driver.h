@@ -25,7 +25,6 @@ using DeviceHandle = int;
 using Context = struct OpaqueContext *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
-using Link = struct OpaqueLink *;
 
 // The driver's device address is a 64-bit integer, passed as a pointer is.
 static_assert(sizeof(void *) == 8);
@@ -44,7 +43,6 @@ enum class FunctionAttribute : int {
 };
 
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
-enum class JitInput : int { Ptx = 1 };
 enum class CaptureMode : int { Global = 0, Relaxed = 2 };
 enum class CaptureStatus : int { None = 0, Active = 1 };
 
@@ -126,14 +124,6 @@ struct Driver {
   Call<Context *> contextGetCurrent{library, "cuCtxGetCurrent"};
   Call<DeviceHandle *> contextGetDevice{library, "cuCtxGetDevice"};
   Call<Context, unsigned long long *> contextGetId{library, "cuCtxGetId"};
-
-  Call<unsigned, JitOption *, void **, Link *> linkCreate{library,
-                                                          "cuLinkCreate_v2"};
-  Call<Link, JitInput, const void *, size_t, const char *, unsigned,
-       JitOption *, void **>
-      linkAddData{library, "cuLinkAddData_v2"};
-  Call<Link, void **, size_t *> linkComplete{library, "cuLinkComplete"};
-  Call<Link> linkDestroy{library, "cuLinkDestroy"};
 
   Call<Module *, const void *, unsigned, JitOption *, void **> moduleLoad{
       library, "cuModuleLoadDataEx"};

@@ -60,25 +60,20 @@ LoadedKernel &KernelStore::get(Device &device, const KernelFamily &family,
                                const Plan &plan) {
   Target target = device.limits().target;
   std::string key = kernelKey(family.name, plan, target);
-  auto compile = [&] {
-    Binary binary = family.compile(plan, target, stageOf(device.codeFormat()));
-    ++counters.compiles;
-    return binary;
-  };
   return getOrLoad(device, key, [&] {
-    if (!cache.isOn())
-      return device.load(compile());
-
-    std::string diskKey =
-        key + "; compiler " + compilerBuild() + "; " + device.assembler();
-    if (std::unique_ptr<LoadedKernel> kernel = loadCached(device, diskKey))
-      return kernel;
     CodeFormat format = device.codeFormat();
-    BundledKernel entry{device.assemble(compile()),
-                        format == CodeFormat::Ptx ? CodeFormat::Cubin : format,
+    std::string diskKey;
+    if (cache.isOn()) {
+      diskKey = key + (format == CodeFormat::Ptx ? " as PTX" : " as bitcode") +
+                " from compiler " + compilerBuild();
+      if (std::unique_ptr<LoadedKernel> kernel = loadCached(device, diskKey))
+        return kernel;
+    }
+    BundledKernel entry{family.compile(plan, target, stageOf(format)), format,
                         target.sm};
+    ++counters.compiles;
     std::unique_ptr<LoadedKernel> kernel = device.load(entry.binary);
-    if (!cache.store(diskKey, entry))
+    if (cache.isOn() && !cache.store(diskKey, entry))
       ++counters.cacheErrors;
     return kernel;
   });

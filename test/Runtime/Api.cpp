@@ -284,16 +284,9 @@ protected:
 
 TEST_F(Errors, AnUnsuitableMachineIsExplained) {
   mock.version = 12020;
-  for (const char *call : {"cuLinkAddData_v2", "cuModuleLoadDataEx"}) {
-    mock.failures = {{call, 222}};
-    int64_t bytes = call == std::string("cuModuleLoadDataEx") ? -1 : 0;
-    EXPECT_THAT(
-        [&] {
-          Selection(makeRuntime({.cache_bytes = bytes})).launch(argsFor());
-        },
-        givesStatus(TOPK_ERROR_UNAVAILABLE,
-                    "for CUDA 12.2, is too old for PTX 7.8"));
-  }
+  mock.failures = {{"cuModuleLoadDataEx", 222}};
+  EXPECT_THAT(select, givesStatus(TOPK_ERROR_UNAVAILABLE,
+                                  "for CUDA 12.2, is too old for PTX 7.8"));
   mock.limits.target.sm = 75;
   EXPECT_THAT(select, givesStatus(TOPK_ERROR_UNAVAILABLE, "needs sm_80"));
   mock.failures = {{"cuInit", 100}};

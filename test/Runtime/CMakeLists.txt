@@ -1,4 +1,4 @@
-# Tests of the runtime that need no emulator or GPU.
+# Tests of the runtime that need no GPU.
 
 add_subdirectory(../Support Support)
 

@@ -161,32 +161,6 @@ int cuCtxGetId(MockContext *context, unsigned long long *id) {
   return statusOf(__func__);
 }
 
-int cuLinkCreate_v2(unsigned count, const JitOption *options, void **values,
-                    std::string **link) {
-  writeLog(count, options, values);
-  if (int status = acquire(__func__))
-    return status;
-  *link = new std::string("cubin of ");
-  return 0;
-}
-
-int cuLinkAddData_v2(std::string *link, JitInput, const char *ptx, size_t bytes,
-                     const char *, unsigned, JitOption *, void **) {
-  link->append(ptx, bytes);
-  return statusOf(__func__);
-}
-
-int cuLinkComplete(std::string *link, void **cubin, size_t *bytes) {
-  *cubin = link->data();
-  *bytes = link->size();
-  return statusOf(__func__);
-}
-
-int cuLinkDestroy(std::string *link) {
-  delete link;
-  return statusOf(__func__, -1);
-}
-
 int cuModuleLoadDataEx(MockModule **module, const char *code, unsigned count,
                        const JitOption *options, void **values) {
   writeLog(count, options, values);

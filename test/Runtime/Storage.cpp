@@ -15,7 +15,6 @@ using namespace topk;
 using namespace topk::test;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::StartsWith;
 namespace fs = std::filesystem;
 
 static std::string readFile(const fs::path &path) {
@@ -49,15 +48,21 @@ protected:
   std::string code;
 };
 
-TEST_F(Cache, KeepsWhatTheDriverCompiledForThatDriverAndGpu) {
+TEST_F(Cache, AnEntryServesOneCompilerTargetAndFormat) {
   EXPECT_THAT(select(), ElementsAre(1, 0, 0));
+  std::string compiled = code;
   EXPECT_THAT(select(), ElementsAre(0, 1, 0));
-  EXPECT_THAT(code, StartsWith("cubin of "));
+  EXPECT_TRUE(code == compiled);
   EXPECT_THAT(readBundleFile(entry()).origin, HasSubstr(compilerBuild()));
-  mock.version = 13000;
+
+  Runtime emulator =
+      makeRuntime({.device = "emulator", .cache_dir = folder.c_str()});
+  Selection(emulator).prepare({0, 2, 2, 100, 100, 8, 8});
+  EXPECT_EQ(emulator.counters().cache_hits + emulator.counters().cache_errors,
+            0U);
+  mock.version = 12040;
   EXPECT_THAT(select(), ElementsAre(1, 0, 0));
-  // It is compiled as sm_90, but its machine code is another.
-  mock.limits.target.sm = 91;
+  mock.limits.target.sm = 100;
   EXPECT_THAT(select(), ElementsAre(1, 0, 0));
 }
 

@@ -74,11 +74,6 @@ public:
   virtual CodeFormat codeFormat() const = 0;
   virtual std::unique_ptr<LoadedKernel> load(const Binary &binary) = 0;
 
-  /// Does the part of loading that can be kept on disk. `load` takes the
-  /// result, on any device that has the same `assembler`.
-  virtual Binary assemble(Binary binary) { return binary; }
-  virtual std::string assembler() const { return name(); }
-
   /// Returns memory aligned to 256 bytes, or null for a size of 0.
   virtual void *allocate(size_t bytes) = 0;
   virtual void release(void *memory) noexcept = 0;

@@ -45,8 +45,6 @@ enum class CodeFormat {
   Ptx,
   /// The optimised LLVM module from which the PTX is made, with line tables.
   Bitcode,
-  /// What a CUDA driver makes of PTX.
-  Cubin,
 };
 
 /// A compiled kernel.
