@@ -1,6 +1,6 @@
 // topk._native: the C API, on arrays that come through DLPack.
 
-#include "Request.h"
+#include "Exporter.h"
 #include "topk/topk.hpp"
 
 #include <pybind11/pybind11.h>
@@ -14,17 +14,6 @@ using namespace topk::python;
 
 namespace {
 
-/// DLPack 1's DLManagedTensorVersioned, which older headers lack.
-struct VersionedTensor {
-  static constexpr uint64_t kReadOnly = 1;
-
-  uint32_t major, minor;
-  void *manager;
-  void (*deleter)(VersionedTensor *);
-  uint64_t flags;
-  DLTensor tensor;
-};
-
 /// Inclusive bounds; without them, a call's own value.
 using Range = std::optional<std::pair<int64_t, int64_t>>;
 /// For rows, columns and k.
@@ -37,7 +26,7 @@ public:
                  .debug_sync = waits ? TOPK_SWITCH_ON : TOPK_SWITCH_DEFAULT}),
         gpu(gpu) {}
 
-  void launch(const py::object &exporter, const py::dict &inputs,
+  void launch(const Exporter &exporter, const py::dict &inputs,
               const py::dict &outputs, const py::dict &options,
               uintptr_t stream, const std::optional<Ranges> &prepare);
 
@@ -53,49 +42,27 @@ private:
 
 } // namespace
 
-static std::string describeType(py::handle object) {
-  return Py_TYPE(object.ptr())->tp_name;
+/// Quicker than pybind11's cast. A launch's host time is mostly such steps.
+static std::string_view textOf(py::handle string) {
+  Py_ssize_t size = 0;
+  const char *data = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (!data)
+    throw py::error_already_set();
+  return {data, static_cast<size_t>(size)};
 }
 
 static void setOptions(Request &request, const py::dict &options) {
   for (auto [key, value] : options) {
-    auto name = key.cast<std::string_view>();
+    std::string_view name = textOf(key);
     if (!PyIndex_Check(value.ptr()))
       throw WrongType(std::string(name) + " must be an integer, not " +
-                      describeType(value));
+                      Py_TYPE(value.ptr())->tp_name);
     // One that is too large saturates, and is then refused.
     Py_ssize_t integer = PyNumber_AsSsize_t(value.ptr(), nullptr);
     if (PyErr_Occurred())
       throw py::error_already_set();
     request.setOption(name, integer);
   }
-}
-
-static py::object exportArray(const py::object &exporter, std::string_view name,
-                              py::handle array) {
-  try {
-    return exporter(array);
-  } catch (py::error_already_set &error) {
-    if (!error.matches(PyExc_Exception))
-      throw;
-    throw WrongType(std::string(name) + " is a " + describeType(array) +
-                    " that cannot be used here: " +
-                    py::str(error.value()).cast<std::string>());
-  }
-}
-
-/// The capsule keeps the tensor, and frees it in the end.
-static const DLTensor &openCapsule(const py::capsule &capsule,
-                                   std::string_view name, bool isOutput) {
-  if (PyCapsule_IsValid(capsule.ptr(), "dltensor"))
-    return capsule.get_pointer<DLManagedTensor>()->dl_tensor;
-  const auto *versioned = capsule.get_pointer<VersionedTensor>();
-  if (!PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") ||
-      versioned->major != 1)
-    throw WrongType(std::string(name) + " uses an unknown version of DLPack");
-  if (isOutput && (versioned->flags & VersionedTensor::kReadOnly))
-    throw std::invalid_argument(std::string(name) + " is read-only");
-  return versioned->tensor;
 }
 
 static topk_shapes findShapes(const Request &request, const Ranges &ranges) {
@@ -122,21 +89,19 @@ Device::findSelection(const topk_select_options &options) {
   return found->second;
 }
 
-void Device::launch(const py::object &exporter, const py::dict &inputs,
+void Device::launch(const Exporter &exporter, const py::dict &inputs,
                     const py::dict &outputs, const py::dict &options,
                     uintptr_t stream, const std::optional<Ranges> &prepare) {
   Request request(gpu);
   setOptions(request, options);
   std::vector<py::capsule> capsules;
-  capsules.reserve(inputs.size() + outputs.size());
   for (const py::dict *arrays : {&inputs, &outputs}) {
     for (auto [key, array] : *arrays) {
       if (array.is_none())
         continue;
-      auto name = key.cast<std::string_view>();
-      capsules.emplace_back(exportArray(exporter, name, array));
-      request.setArray(name,
-                       openCapsule(capsules.back(), name, arrays == &outputs));
+      std::string_view name = textOf(key);
+      request.setArray(
+          name, exporter.view(name, array, arrays == &outputs, capsules));
     }
   }
   const topk::Selection &selection = findSelection(request.options);
@@ -177,6 +142,9 @@ static void translate(std::exception_ptr thrown) {
 PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(translate);
   module.attr("version") = topk_version();
+
+  py::class_<Exporter>(module, "Exporter", py::module_local())
+      .def(py::init<py::object, const py::object &>());
 
   using Released = py::call_guard<py::gil_scoped_release>;
   // A device is never destroyed, since a CUDA graph may hold its kernels.

@@ -30,7 +30,8 @@ def to_integer(name: str, value: int) -> int:
 
 
 def to_count(name: str, value: int) -> int:
-    value = to_integer(name, value)
+    if type(value) is not int:
+        value = to_integer(name, value)
     if value < 1 or value >= 2**31:
         raise ValueError(f"{name} must be from 1 to 2**31 - 1, but is {value}")
     return value

@@ -5,11 +5,16 @@ _Range = tuple[int, int] | None
 
 version: str
 
+class Exporter:
+    def __init__(
+        self, to_capsule: Callable[[Any], object], usual_type: type | None, /
+    ) -> None: ...
+
 class Device:
     def __init__(self, name: str, gpu: int | None, waits: bool, /) -> None: ...
     def launch(
         self,
-        exporter: Callable[[Any], object],
+        exporter: Exporter,
         inputs: Mapping[str, object],
         outputs: Mapping[str, object],
         options: Mapping[str, int],

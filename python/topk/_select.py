@@ -1,7 +1,7 @@
 """`topk.select`."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
@@ -61,11 +61,6 @@ class IndexMap:
     """What is added to each row's indices."""
 
 
-_ORDERS = {"any": _call.ANY, "index": _call.BY_INDEX, "value": _call.BY_VALUE}
-_IS_HIGH = {"low": 0, "high": 1}
-_IS_LOW = {"high": 0, "low": 1}
-_INDEX_TYPES = {"int32": 0, "int64": 1}
-
 _NAMES = {"ks": "row_k"}
 _NAMES_WITH_OUT = _NAMES | {
     name: f"out.{name}"
@@ -73,10 +68,11 @@ _NAMES_WITH_OUT = _NAMES | {
 }
 
 
-def _choose(name: str, word: str, choices: Mapping[str, int]) -> int:
-    if not isinstance(word, str) or word not in choices:
-        raise ValueError(f"{name} must be one of {list(choices)}, but is {word!r}")
-    return choices[word]
+def _choose(name: str, word: str, choices: tuple[str, ...]) -> int:
+    """The word's place among the choices."""
+    if word not in choices:
+        raise ValueError(f"{name} must be one of {choices}, but is {word!r}")
+    return choices.index(word)
 
 
 def _add_map(index_map: IndexMap, inputs: Arrays, options: dict[str, int]) -> None:
@@ -105,7 +101,7 @@ def _add_map(index_map: IndexMap, inputs: Arrays, options: dict[str, int]) -> No
 def _adopt(out: object, framework: Framework) -> Result[Array]:
     if not framework.has_mutable_arrays:
         raise TypeError("out cannot be used with JAX, whose arrays do not change")
-    if isinstance(out, tuple | list) and len(out) == 2:
+    if isinstance(out, (tuple, list)) and len(out) == 2:
         out = Result(out[0], out[1])
     if not isinstance(out, Result) or out.indices is None:
         raise TypeError("out must be a topk.Result or a pair (values, indices)")
@@ -176,31 +172,34 @@ def select(
     """
     rows: Array = scores
     framework = _call.begin(rows, _NAMES)
-    *batch, columns = rows.shape
+    extents = tuple(rows.shape)
+    batch = extents[:-1]
     if len(batch) > 1:
-        rows = rows.reshape(math.prod(batch), columns)
-    if lengths is not None and ends is not None:
-        raise ValueError("lengths and ends cannot both be given")
-    _choose("index_dtype", index_dtype, _INDEX_TYPES)
+        rows = rows.reshape(math.prod(batch), extents[-1])
 
-    inputs = {
-        "scores": rows,
-        "starts": starts,
-        "lengths": lengths,
-        "ends": ends,
-        "ks": row_k,
-    }
-    options = {
-        "width": _call.to_count("k", k),
-        "order": _choose("order", order, _ORDERS),
-        "smallest": 0 if largest else 1,
-        "ties_high": _choose("ties", ties, _IS_HIGH),
-        "nan_low": _choose("nan", nan, _IS_LOW),
-        "relative_indices": 1 if relative else 0,
-        "next_n": next_n,
-        "divisor": divisor,
-        "pad_index": pad_index,
-    }
+    # What is at its default is left out, since each step shows in the host time.
+    inputs = {"scores": rows}
+    options = {"width": _call.to_count("k", k)}
+    if starts is not None or lengths is not None or ends is not None:
+        if lengths is not None and ends is not None:
+            raise ValueError("lengths and ends cannot both be given")
+        inputs.update(starts=starts, lengths=lengths, ends=ends)
+    if row_k is not None:
+        inputs["ks"] = row_k
+    if order != "any":
+        options["order"] = _choose("order", order, ("any", "index", "value"))
+    if ties != "low":
+        options["ties_high"] = _choose("ties", ties, ("low", "high"))
+    if nan != "high":
+        options["nan_low"] = _choose("nan", nan, ("high", "low"))
+    if index_dtype != "int32":
+        _choose("index_dtype", index_dtype, ("int32", "int64"))
+    if not largest:
+        options["smallest"] = 1
+    if relative:
+        options["relative_indices"] = 1
+    if next_n != 1 or divisor != 1 or pad_index != -1:
+        options.update(next_n=next_n, divisor=divisor, pad_index=pad_index)
     if index_map is not None:
         _add_map(index_map, inputs, options)
         values = values and options["pool_size"] == 1
@@ -216,9 +215,9 @@ def select(
     if raw_indices and result.raw_indices is None:
         result.raw_indices = framework.empty(result.indices, shape, None)
     if counts and result.counts is None:
-        result.counts = framework.empty(rows, shape[:-1], "int32")
+        result.counts = framework.empty(rows, batch, "int32")
     if kth and result.kth is None:
-        result.kth = framework.empty(rows, shape[:-1], None)
+        result.kth = framework.empty(rows, batch, None)
     if trace and result.trace is None:
         result.trace = framework.empty(rows, (*batch, 4), "int32")
 

@@ -12,14 +12,12 @@ _by_type: dict[type, Framework] = {}
 
 def framework_of(scores: Array) -> Framework:
     torch = sys.modules.get("torch")
-    if torch is not None and torch.compiler.is_compiling():
+    if torch is not None and torch.compiler.is_dynamo_compiling():
         from .torch import THROUGH_OPERATOR
 
         return THROUGH_OPERATOR
     kind = type(scores)
-    if kind not in _by_type:
-        _by_type[kind] = _recognise(kind)
-    return _by_type[kind]
+    return _by_type.get(kind) or _by_type.setdefault(kind, _recognise(kind))
 
 
 def _recognise(kind: type) -> Framework:

@@ -3,6 +3,7 @@
 import abc
 from typing import Any, TypeAlias
 
+from .._native import Exporter
 from .._runtime import find_device, preparing
 
 Array: TypeAlias = Any
@@ -14,6 +15,9 @@ class Framework(abc.ABC):
     # Whether a launch must end before the framework goes on.
     waits = False
     has_mutable_arrays = True
+
+    def __init__(self, usual_type: type | None = None) -> None:
+        self._exporter = Exporter(self.export, usual_type)
 
     @abc.abstractmethod
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
@@ -39,7 +43,7 @@ class Framework(abc.ABC):
     ) -> None:
         gpu, stream = self.locate(inputs["scores"])
         find_device(gpu, device, self.waits).launch(
-            self.export, inputs, outputs, options, stream, preparing.get()
+            self._exporter, inputs, outputs, options, stream, preparing.get()
         )
 
 

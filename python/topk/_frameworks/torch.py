@@ -5,20 +5,21 @@ from torch.utils.dlpack import to_dlpack
 
 from .base import Array, Arrays, Framework
 
-_DTYPES = {None: None, "int32": torch.int32, "int64": torch.int64}
+_DTYPES = {"int32": torch.int32, "int64": torch.int64}
 
 
 def _public_stream(gpu: int) -> int:
     return int(torch.cuda.current_stream(gpu).cuda_stream)
 
 
-# This one, which Triton uses too, saves microseconds.
+# Each of these, which Inductor's generated code uses too, saves microseconds.
 _current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream)
+_empty_on_current_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
 
 
 class Torch(Framework):
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
-        return like.new_empty(shape, dtype=_DTYPES[dtype])
+        return like.new_empty(shape, dtype=_DTYPES[dtype] if dtype else None)
 
     # Unlike __dlpack__, it takes a tensor that requires grad, and waits for nothing.
     export = staticmethod(to_dlpack)
@@ -31,6 +32,22 @@ class Torch(Framework):
 
     def widen(self, integers: Array) -> Array:
         return integers.long()
+
+
+class Direct(Torch):
+    """For plain tensors in eager mode, where the dispatcher would only cost time."""
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
+        if (
+            len(shape) == 2
+            and like.is_cuda
+            and _empty_on_current_gpu is not None
+            and like.get_device() == torch._C._cuda_getDevice()
+        ):
+            rows, columns = shape
+            kind = _DTYPES[dtype] if dtype else like.dtype
+            return _empty_on_current_gpu((rows, columns), (columns or 1, 1), kind)
+        return super().empty(like, shape, dtype)
 
 
 class ThroughOperator(Torch):
@@ -57,7 +74,7 @@ class ThroughOperator(Torch):
         )
 
 
-_DIRECT = Torch()
+_DIRECT = Direct(torch.Tensor)
 THROUGH_OPERATOR = ThroughOperator()
 
 
