@@ -13,7 +13,6 @@ from cases import CASES, Case
 from floor import read_once
 from measure import expected_indices, microseconds, same_scores, same_sets
 from ours import Selection
-from package import host_time, import_milliseconds, page_tables
 from peers import PEERS, Missing, Unsupported
 from variations import VARIATIONS, time_file
 
@@ -71,9 +70,7 @@ def main() -> None:
     for case in CASES:
         rows.append(time_case(case))
         print(case, f"{rows[-1].ours:.2f}", rows[-1].peers, file=sys.stderr)
-    variations = [
-        row for measure in (*VARIATIONS, page_tables, host_time) for row in measure()
-    ]
+    variations = [row for measure in VARIATIONS for row in measure()]
     for path in arguments.scores:
         variations += time_file(path.stem, torch.from_numpy(numpy.load(path)).cuda())
     result = report.Report(torch.cuda.get_device_name(), rows, variations)
@@ -85,7 +82,6 @@ def main() -> None:
     (arguments.out / "results.md").write_text(report.tables(result))
     (arguments.out / "results.svg").write_text(report.chart(result))
     print(report.tables(result))
-    print(f"`import topk` takes {import_milliseconds():.0f} ms.")
 
 
 if __name__ == "__main__":
