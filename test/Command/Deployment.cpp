@@ -22,6 +22,15 @@ TEST_F(Compile, WritesABundleForEachTargetOnce) {
   EXPECT_TRUE(read("a.bundle") == read("b.bundle"));
 }
 
+TEST_F(Compile, TakesAnIndexMap) {
+  std::string command =
+      "compile --rows 1 --cols 100 -k 8 --arch sm_80 -o b --page-size 64";
+  expectFailure(2, command, "page_size needs a table");
+  EXPECT_THAT(
+      succeed(command + " --table-type i32 --table-rows-type i64").err,
+      HasSubstr("select(page_size=64, table_rows_type=i64, table_type=i32)"));
+}
+
 TEST_F(Compile, BadUsageWritesNothing) {
   std::string shape = "compile --rows 1 --cols 100 ";
   expectFailure(2, shape + "-k 8:4 -o b",

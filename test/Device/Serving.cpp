@@ -58,6 +58,46 @@ TEST_P(Serving, EveryOptionReachesTheKernel) {
   EXPECT_TRUE(run(selection, trial));
 }
 
+TEST_P(Serving, EveryStepOfAnIndexMapReachesTheKernel) {
+  using enum Integers;
+  Trial trial(*device, {.options = {.nextN = 2,
+                                    .divisor = 3,
+                                    .ks = I32,
+                                    .offsets = I64,
+                                    .table = I32,
+                                    .tableRows = I64,
+                                    .tableStarts = I32,
+                                    .tails = I64,
+                                    .tableRowsAreBounds = true,
+                                    .pageSize = 64,
+                                    .poolSize = 2,
+                                    .rawIndices = true},
+                        .k = 8,
+                        .rows = {ramp(kF32, 100)},
+                        .limits = {240},
+                        .ks = {8, 3},
+                        .offsets = {5, 7},
+                        .tableStarts = {1, 0},
+                        .tails = {1, 2},
+                        .tableRows = {0, 0, 2},
+                        .table = {{9, 8, 7, 6}, {2, 3, 4, 5}},
+                        .optionalOutputs = false});
+  Selection selection(makeRuntime(), {.windows = 1,
+                                      .raw_indices = 1,
+                                      .table_rows_are_bounds = 1,
+                                      .next_n = 2,
+                                      .divisor = 3,
+                                      .page_size = 64,
+                                      .pool_size = 2,
+                                      .ks_type = TOPK_TYPE_I32,
+                                      .offsets_type = TOPK_TYPE_I64,
+                                      .table_type = TOPK_TYPE_I32,
+                                      .table_rows_type = TOPK_TYPE_I64,
+                                      .table_starts_type = TOPK_TYPE_I32,
+                                      .tails_type = TOPK_TYPE_I64});
+  EXPECT_TRUE(run(selection, trial));
+}
+
 TEST_P(Serving, ACachedKernelGivesTheSameResult) {
   TemporaryFolder cache;
   Trial trial(*device, {.k = 50,

@@ -34,7 +34,15 @@ protected:
             .kth = toC(ours.kth),
             .trace = toC(ours.trace),
             .has_pad_index = ours.padIndex != -1,
-            .pad_index = ours.padIndex != -1 ? ours.padIndex : 0};
+            .pad_index = ours.padIndex != -1 ? ours.padIndex : 0,
+            .ks = toC(ours.ks),
+            .offsets = toC(ours.offsets),
+            .table = toC(ours.table),
+            .table_rows = toC(ours.tableRows),
+            .table_starts = toC(ours.tableStarts),
+            .tails = toC(ours.tails),
+            .raw_indices = toC(ours.rawIndices),
+            .masked = toC(ours.masked)};
   }
 
   static testing::AssertionResult run(const Selection &selection, Trial &trial,

@@ -21,9 +21,10 @@ def test_top_k_sorted_with_the_higher_index_winning(run):
     assert torch.equal(values, scores.gather(1, indices))
 
 
-def test_top_k_deterministic_comes_by_index(device):
+@pytest.mark.parametrize("fixed", [{"deterministic": True}, {"tie_break": 1}])
+def test_top_k_in_a_fixed_order_comes_by_index(device, fixed):
     scores = tied_scores(3, dtype=torch.float16)
-    _, indices = flashinfer.top_k(scores, K, deterministic=True)
+    _, indices = flashinfer.top_k(scores, K, **fixed)
     expected = [sorted(best(row, K)) for row in scores]
     assert_rows(indices, expected, ordered=True, dtype=torch.int64)
 

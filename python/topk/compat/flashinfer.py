@@ -55,8 +55,9 @@ class TopKTieBreak(enum.IntEnum):
 def _ordering(deterministic: bool, tie_break: int) -> dict[str, int]:
     if tie_break not in (0, 1, 2):
         raise ValueError(f"tie_break must be 0, 1 or 2, but is {tie_break!r}")
+    # In older versions a tie_break implies a fixed order, and callers rely on it.
     return {
-        "order": _call.BY_INDEX if deterministic else _call.ANY,
+        "order": _call.BY_INDEX if deterministic or tie_break else _call.ANY,
         "ties_high": 1 if tie_break == 2 else 0,
     }
 
