@@ -69,7 +69,8 @@ static std::string pack(std::string_view contents) {
   return file;
 }
 
-static Header readHeader(std::string_view file) {
+/// `file` may stop after the header; `fileBytes` is the size of the whole.
+static Header readHeader(std::string_view file, uint64_t fileBytes) {
   const Header current;
   std::string_view magic(current.magic.data(), current.magic.size());
   if (file.empty())
@@ -85,17 +86,18 @@ static Header readHeader(std::string_view file) {
                   ", which needs a newer topk: this one reads up to version " +
                   to_string(current.version));
   require(header.version != 0, "its format version is 0");
+
+  uint64_t rest = fileBytes - sizeof(Header);
+  if (rest < header.packedBytes)
+    throw Refusal("is truncated: " + to_string(rest) + " of " +
+                  to_string(header.packedBytes) + " bytes follow its header");
+  require(rest == header.packedBytes, "it is longer than its header says");
   return header;
 }
 
 static std::string unpack(std::string_view file) {
-  Header header = readHeader(file);
+  Header header = readHeader(file, file.size());
   std::string_view packed = file.substr(sizeof(Header));
-  if (packed.size() < header.packedBytes)
-    throw Refusal("is truncated: " + to_string(packed.size()) + " of " +
-                  to_string(header.packedBytes) + " bytes follow its header");
-  require(packed.size() == header.packedBytes,
-          "it is longer than its header says");
   require(checksumOf(file) == header.checksum, "its checksum does not match");
 
   // Deflate cannot shrink anything by more, so this bounds the allocation.
@@ -269,8 +271,18 @@ Bundle topk::readBundleFile(const std::string &path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file)
     refuse(std::generic_category().message(errno));
-  std::string bytes(std::max<std::streamoff>(file.tellg(), 0), '\0');
-  if (!file.seekg(0).read(bytes.data(), std::ssize(bytes)))
-    refuse("the read failed");
-  return decodeBundle(bytes, path);
+  uint64_t fileBytes = std::max<std::streamoff>(file.tellg(), 0);
+  auto readFirst = [&](uint64_t most) {
+    std::string bytes(std::min(most, fileBytes), '\0');
+    if (!file.seekg(0).read(bytes.data(), std::ssize(bytes)))
+      refuse("the read failed");
+    return bytes;
+  };
+  // The wrong file, such as a model's weights, may not fit in memory.
+  try {
+    readHeader(readFirst(sizeof(Header)), fileBytes);
+  } catch (const Refusal &refusal) {
+    throw Error(ErrorKind::BadBundle, path + " " + refusal.what());
+  }
+  return decodeBundle(readFirst(fileBytes), path);
 }

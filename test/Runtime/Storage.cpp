@@ -23,6 +23,9 @@ static std::string readFile(const fs::path &path) {
   return contents.str();
 }
 
+/// More than any memory. A file that is resized to it takes no space.
+constexpr uintmax_t kHugeBytes = uintmax_t{1} << 40;
+
 namespace {
 
 //===----------------------------------------------------------------------===//
@@ -78,6 +81,8 @@ TEST_F(Cache, ABadEntryIsRebuilt) {
     EXPECT_THAT(select(), ElementsAre(1, 0, 1));
     EXPECT_TRUE(readFile(path) == whole);
   }
+  fs::resize_file(path, kHugeBytes);
+  EXPECT_THAT(select(), ElementsAre(1, 0, 1));
   fs::remove(path);
   ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
   EXPECT_THAT(select(), ElementsAre(1, 0, 1));
@@ -230,6 +235,16 @@ TEST_F(Bundles, DamageIsRefusedWithTheReason) {
   for (const std::string &path : {folder.path, folder.path + "/absent"})
     EXPECT_THAT([&] { makeRuntime().addBundleFile(path); },
                 givesStatus(TOPK_ERROR_BAD_BUNDLE, "cannot read " + path));
+}
+
+TEST_F(Bundles, AFileThatIsNoneIsRefusedWithoutBeingRead) {
+  TemporaryFolder folder;
+  std::string path = folder.path + "/weights";
+  std::ofstream(path) << "GGUF";
+  fs::resize_file(path, kHugeBytes);
+  EXPECT_THAT(
+      [&] { makeRuntime().addBundleFile(path); },
+      givesStatus(TOPK_ERROR_BAD_BUNDLE, path + " is not a topk bundle"));
 }
 
 /// Puts contents in a bundle's envelope, as docs/bundles.md describes it.
