@@ -212,8 +212,5 @@ topk_status topk_runtime_get_counters(const topk_runtime *runtime,
 }
 
 topk_status topk_runtime_check_health(topk_runtime *runtime, void *stream) {
-  return guard([&] {
-    Executor &executor = executorOf(runtime);
-    executor.deviceOf(executor.locate(stream)).checkHealth();
-  });
+  return guard([&] { executorOf(runtime).checkHealth(stream); });
 }

@@ -9,6 +9,16 @@ ContextRef cuda::identify(Context context) {
   return result;
 }
 
+bool cuda::isGone(const ContextRef &context) {
+  try {
+    return identify(context.handle).id != context.id;
+  } catch (const Error &error) {
+    if (error.kind() == ErrorKind::ContextLost)
+      throw;
+    return true;
+  }
+}
+
 static Context currentContext() {
   Context context = nullptr;
   driver().contextGetCurrent({}, &context);
@@ -82,13 +92,19 @@ ContextRef ContextFinder::findPrimary() {
   return identify(context);
 }
 
-ContextRef ContextFinder::find(Stream stream) {
+std::optional<ContextRef> ContextFinder::findChosen(Stream stream) const {
   // Null, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD are 0, 1 and 2.
   if (reinterpret_cast<uintptr_t>(stream) > 2) {
     Context context = nullptr;
     driver().streamGetContext({}, stream, &context);
     return identify(context);
   }
-  Context current = currentContext();
-  return current && servesCurrent() ? identify(current) : findPrimary();
+  if (Context current = currentContext(); current && servesCurrent())
+    return identify(current);
+  return std::nullopt;
+}
+
+ContextRef ContextFinder::find(Stream stream) {
+  std::optional<ContextRef> chosen = findChosen(stream);
+  return chosen ? *chosen : findPrimary();
 }

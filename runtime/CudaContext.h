@@ -18,6 +18,9 @@ struct ContextRef {
 
 ContextRef identify(Context context);
 
+/// Whether the context was destroyed or reset. A lost one may throw instead.
+bool isGone(const ContextRef &context);
+
 /// These initialise the driver, and throw ErrorKind::Unavailable if it has no
 /// GPU, or not the one.
 TOPK_EXPORT int countDevices();
@@ -74,6 +77,9 @@ public:
   ~ContextFinder();
 
   ContextRef find(Stream stream);
+
+  /// Gives nothing where `find` would fall back on a primary context.
+  std::optional<ContextRef> findChosen(Stream stream) const;
 
   /// Throws ErrorKind::BadInput if the context is on a GPU that is not served.
   void requireServed(const ContextRef &context) const;

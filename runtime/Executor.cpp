@@ -52,8 +52,29 @@ Device &Executor::deviceOf(const cuda::ContextRef &context) {
   if (!device) {
     finder->requireServed(context);
     device = borrowCudaDevice(context);
+    served.push_back(context);
   }
   return *device;
+}
+
+void Executor::checkHealth(Stream stream) {
+  if (!finder)
+    return deviceOf({}).checkHealth();
+
+  // A server's health thread has no context, and the primary one that a launch
+  // would start may be on a GPU that the server does not use.
+  std::vector<cuda::ContextRef> contexts;
+  if (!finder->findChosen(stream)) {
+    std::scoped_lock lock(mutex);
+    contexts = served;
+  }
+  std::erase_if(contexts, cuda::isGone);
+  if (contexts.empty())
+    contexts.push_back(finder->find(stream));
+  for (const cuda::ContextRef &context : contexts) {
+    finder->requireServed(context);
+    borrowCudaDevice(context)->checkHealth();
+  }
 }
 
 void Executor::addBundle(Bundle bundle) {

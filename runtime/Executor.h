@@ -30,6 +30,10 @@ public:
 
   Device &deviceOf(const cuda::ContextRef &context);
 
+  /// If neither the stream nor the thread has a context, this checks each one
+  /// that has been served.
+  void checkHealth(Stream stream);
+
   void addBundle(Bundle bundle);
 
   /// The bundles' rules for a program that the device can run, best first.
@@ -46,6 +50,8 @@ private:
   std::optional<cuda::ContextFinder> finder;
   std::mutex mutex;
   std::map<uint64_t, std::unique_ptr<Device>> devices;
+  /// The contexts of the devices that are GPUs.
+  std::vector<cuda::ContextRef> served;
   std::deque<Bundle> bundles;
 
 public:

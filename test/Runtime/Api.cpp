@@ -234,6 +234,31 @@ TEST_F(Contexts, AReusedHandleIsANewContext) {
   EXPECT_EQ(launchIn(selection, &stream), 9U);
 }
 
+TEST_F(Contexts, AHealthCheckWithNoContextCoversThoseThatWereUsed) {
+  Runtime runtime = makeRuntime();
+  Selection selection(runtime);
+  MockStream sound{&first};
+  launchIn(selection, &sound);
+  launchIn(selection, &stream);
+  int held = mockResources();
+  runtime.checkHealth();
+  EXPECT_EQ(mockResources(), held) << "a primary context was started";
+
+  auto isLost = givesStatus(TOPK_ERROR_CONTEXT_LOST, "must restart");
+  second.fault = 700;
+  EXPECT_THAT([&] { runtime.checkHealth(); }, isLost);
+  runtime.checkHealth(&sound);
+
+  // The handle is now another context's, which the runtime has not used.
+  second.id = 9;
+  runtime.checkHealth();
+  second.id = 8;
+
+  mock.failures = {{"cuCtxGetId", 700}};
+  EXPECT_THAT([&] { runtime.checkHealth(); }, isLost);
+  mock.failures = {};
+}
+
 class Threads : public MockTest {};
 
 TEST_F(Threads, AllCallsMayRace) {
@@ -253,6 +278,7 @@ TEST_F(Threads, AllCallsMayRace) {
       Selection(runtime).prepare(kShortRows);
       runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-short.bundle");
       runtime.checkHealth(&own);
+      runtime.checkHealth();
       runtime.unfreeze();
       EXPECT_THAT([&] { shared.launch(argsFor(2, 100, -number)); },
                   isRefused("but is " + std::to_string(-number)));

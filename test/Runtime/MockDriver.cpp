@@ -238,6 +238,8 @@ int cuStreamGetCtx(MockStream *stream, MockContext **context) {
 }
 
 int cuStreamQuery(MockStream *stream) {
+  if (stream && stream->context->fault != 0)
+    return stream->context->fault;
   return stream && stream->capturing ? kCaptureUnsupported : statusOf(__func__);
 }
 

@@ -16,6 +16,8 @@ namespace topk::test {
 struct MockContext {
   unsigned long long id;
   cuda::DeviceHandle device = 0;
+  /// If it is not 0, the status of a query of any of its streams.
+  int fault = 0;
 };
 
 struct MockStream {
