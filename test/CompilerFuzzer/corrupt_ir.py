@@ -24,7 +24,8 @@ SCHEDULES = [
 ]
 # A token that is replaced by another of its kind mostly gets past the parser.
 TOKEN = re.compile(
-    # MLIR's own parser crashes on `array<index: 1>`, so that type is left alone.
+    # MLIR's own parser cannot handle `array<index: 1>`. With that type left alone,
+    # whatever else it cannot handle counts as a crash of ours.
     r"(?P<array>array<i32)|"
     r"(?P<value>%[\w#]+)|(?P<type>![\w.]+<[^<>]*>|\b(?:i|f|bf)\d+\b)"
     r"|(?P<op>\b\w+\.[a-z_.]+\b)|(?P<number>-?\b\d+\b)|(?P<word>\w+)|(?P<mark>\S)"
@@ -111,7 +112,8 @@ def judge(command: list[str], texts: list[str]) -> tuple[str | None, int]:
         result = run([*command, "--split-input-file"], joined)
     except subprocess.TimeoutExpired:
         return "hang", 0
-    if result.returncode not in (0, 1) or "LLVM ERROR" in result.stderr:
+    died = re.search("LLVM ERROR|parser cannot handle", result.stderr)
+    if result.returncode not in (0, 1) or died:
         return "crash", 0
     outputs = result.stdout.split(SEPARATOR)
     refused = sum(not output.strip() for output in outputs)

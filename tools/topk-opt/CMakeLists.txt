@@ -1,2 +1,2 @@
-add_executable(topk-opt Main.cpp)
+add_executable(topk-opt Main.cpp TrialParse.cpp)
 topk_link_compiler(topk-opt MLIROptLib)
