@@ -30,7 +30,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections
                     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
-add_link_options(-fuse-ld=lld LINKER:--gc-sections)
+add_link_options(-fuse-ld=lld LINKER:--gc-sections LINKER:--as-needed)
 
 if(TOPK_INSTALLED)
   find_package(topk ${PROJECT_VERSION} EXACT REQUIRED CONFIG

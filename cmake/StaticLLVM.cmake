@@ -47,6 +47,6 @@ endfunction()
 function(topk_hide_llvm target)
   set(script ${PROJECT_SOURCE_DIR}/cmake/exports.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${script}
-                      LINKER:--as-needed LINKER:--exclude-libs,ALL)
+                      LINKER:--exclude-libs,ALL)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()

@@ -8,7 +8,6 @@ topk_link_llvm(topk-fuzz-cases LLVM support)
 
 add_executable(topk-fuzz Campaign.cpp Main.cpp Shrink.cpp Tally.cpp)
 target_link_libraries(topk-fuzz PRIVATE topk-fuzz-cases)
-target_link_options(topk-fuzz PRIVATE LINKER:--as-needed)
 topk_link_llvm(topk-fuzz LLVM support)
 
 # A count of kernels, unlike a time, runs the same cases on every machine.
