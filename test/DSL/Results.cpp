@@ -17,7 +17,8 @@ using Words = std::vector<int64_t>;
 /// Runs a program on one row, and returns the `size` words that it writes.
 static Words
 run(Words input, size_t size,
-    const std::function<void(Matrix<Int> input, Matrix<Int> output)> &body) {
+    const std::function<void(Matrix<Int> input, Matrix<Int> output)> &body,
+    int threads = 32) {
   Program program{"test", [&] {
                     Matrix<Int> input(I64), output(I64);
                     body(input, output);
@@ -32,8 +33,8 @@ run(Words input, size_t size,
   Argument arguments[] = {matrixOf(input, false), matrixOf(output, true),
                           INT32_MAX, 1};
   createEmulator({.check = true})
-      ->load(compile(program,
-                     {.schedule = {.threads = 32}, .stage = Stage::Bitcode}))
+      ->load(compile(
+          program, {.schedule = {.threads = threads}, .stage = Stage::Bitcode}))
       ->launch({.rows = 1, .arguments = arguments});
   return output;
 }
@@ -315,4 +316,23 @@ TEST(Sets, AreMeasuredThroughTheTypedCalls) {
   EXPECT_THAT(run({3, -4, 9, 2, 7}, 12, program),
               testing::ElementsAre(17, -4, 9, 0, INT64_MAX, INT64_MIN, 9, 8, 3,
                                    9, 2, 5));
+}
+
+TEST(Sinks, SortAnEntryThatIsAppendedTwice) {
+  auto program = [](Matrix<Int> input, Matrix<Int> output) {
+    Set<Int> all = input.load(row()).entries;
+    Sink<Int> sink(all, {{output, [](Entry<Int> e) { return e.score; }, -1}});
+    sink.sortBy([](Entry<Int> e) { return asUInt(e.score); });
+    sink.append(all);
+    sink.append(all);
+  };
+  // These are sorted by counting, in buckets, and in place.
+  for (int64_t size : {20, 200, 600}) {
+    Words input, expected;
+    for (int64_t i = 0; i < size; ++i) {
+      input.push_back(i * 7 % size);
+      expected.insert(expected.end(), 2, i);
+    }
+    EXPECT_EQ(run(input, 2 * size, program, /*threads=*/64), expected) << size;
+  }
 }
