@@ -6,12 +6,26 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Scalar/CorrelatedValuePropagation.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/GVN.h"
+#include "llvm/Transforms/Scalar/InferAlignment.h"
+#include "llvm/Transforms/Scalar/JumpThreading.h"
+#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopRotation.h"
+#include "llvm/Transforms/Scalar/Reassociate.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
 
 using namespace topk;
 
@@ -23,6 +37,10 @@ createTargetMachine(const Architecture &architecture, int ptxVersion) {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
+    // Addresses in shared memory take 32 bits. The option is global, but this
+    // copy of LLVM is private.
+    llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "",
+                                                                       "true");
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();
@@ -45,24 +63,53 @@ static int getPtxVersion(const llvm::Module &module,
   return std::max(architecture.ptxVersion, fences ? kSharedFencePtxVersion : 0);
 }
 
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  // The passes have already unrolled and vectorised what gains from it.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = tuning.LoopInterleaving = false;
-  tuning.LoopVectorization = tuning.SLPVectorization = false;
+/// A default pipeline takes three times as long for much the same code, mostly
+/// in simplifying after passes that a kernel does not need.
+static llvm::FunctionPassManager buildOptimizer() {
+  using namespace llvm;
+  FunctionPassManager passes;
+  passes.addPass(SROAPass(SROAOptions::ModifyCFG));
+  passes.addPass(EarlyCSEPass());
+  passes.addPass(SimplifyCFGPass());
+  passes.addPass(InstCombinePass());
+  passes.addPass(JumpThreadingPass());
+  passes.addPass(CorrelatedValuePropagationPass());
+  passes.addPass(ReassociatePass());
+  LoopPassManager loops;
+  loops.addPass(LoopRotatePass());
+  loops.addPass(LICMPass(LICMOptions()));
+  passes.addPass(
+      createFunctionToLoopPassAdaptor(std::move(loops), /*UseMemorySSA=*/true));
+  passes.addPass(GVNPass());
+  passes.addPass(ADCEPass());
+  passes.addPass(InferAlignmentPass());
+  passes.addPass(InstCombinePass());
+  passes.addPass(SimplifyCFGPass());
+  return passes;
+}
 
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraphs;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraphs);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraphs, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
-      .run(module, modules);
+
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    buildOptimizer().run(function, functions);
+    // Our passes have unrolled what gains from it. The assembler would unroll
+    // loops of few rounds too, which lengthens both code and compilation.
+    for (llvm::Loop *loop :
+         functions.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder())
+      loop->setLoopAlreadyUnrolled();
+  }
 }
 
 static llvm::LogicalResult addLineTables(mlir::ModuleOp module) {
