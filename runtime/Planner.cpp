@@ -27,8 +27,7 @@ static int chooseCapacity(const Choice &choice, const Shape &shape, int most) {
   // The samples that beat the guess follow a Poisson law, so their spread adds
   // most where they are few.
   double perSample = static_cast<double>(shape.columns) / choice.threads;
-  double likely =
-      shape.k + 10 * std::sqrt(shape.k * perSample) + 16 * perSample;
+  double likely = shape.k + 8 * std::sqrt(shape.k * perSample) + 14 * perSample;
   return capacityClass(
       std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), 4096,
       most);
@@ -52,8 +51,8 @@ Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
       std::clamp(mostThreads / (schedule.threads * schedule.rowsPerBlock), 1,
                  std::min(schedule.residentBlocks, 16));
 
-  int entryBytes =
-      byteSize(options.scoreType) + static_cast<int>(sizeof(int32_t));
+  // An entry is its score, in whole words, and its index.
+  int entryBytes = std::max(byteSize(options.scoreType), 4) + 4;
   // Sorting also takes a rank, a slot and a count for each entry.
   int sortBytes =
       entryBytes + (options.scoreType == ElementType::F64 ? 24 : 16);

@@ -6,6 +6,7 @@ target_sources(topk-mlir PRIVATE
   TopkToSimt/Estimate.cpp
   TopkToSimt/Histogram.cpp
   TopkToSimt/Locate.cpp
+  TopkToSimt/Ranking.cpp
   TopkToSimt/SampleRanks.cpp
   TopkToSimt/Sink.cpp
   TopkToSimt/Sort.cpp

@@ -6,6 +6,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp
   Simt/Transforms/MaterializeBuffers.cpp
+  Simt/Utils/EntryArray.cpp
   Simt/Utils/Sets.cpp
   Simt/Utils/Threads.cpp
   Topk/IR/Canonicalize.cpp

@@ -2,12 +2,13 @@
 //
 // Guess a threshold, and keep the entries that beat it. One histogram of those
 // leaves a single bin undecided, which is ranked. Where the guess is far off,
-// radix rounds on the keys take its place. Short rows skip the guess or, for a
+// radix rounds take its place. Short rows skip the guess or, for a
 // small k, the histogram.
 
 #include "Selection.h"
 
 #include <cfloat>
+#include <cmath>
 
 using namespace topk;
 using namespace topk::dsl;
@@ -26,20 +27,24 @@ static void settle(const Selection &s, Scores boundary, Int need) {
   s.finish(s.best(boundary, need));
 }
 
-/// A map to bins, best first, that is monotone whatever the guess. It stretches
-/// [low, high] over [1, 5] and takes the leading bits of that float, so bins
-/// are finest where candidates crowd, and reach well past the best score
-/// sampled.
+/// A map to bins, best first, that is monotone whatever the guess. Merits go
+/// linearly to a depth, which is 1 at `low` and about 3/4 at `high`. The bin is
+/// its fourth power, so bins are finest where candidates crowd, and reach well
+/// past the best score sampled.
 static auto makeBins(const Selection &s, const Estimate &guess) {
-  Float stretch = 4 / (guess.high - guess.low);
-  Float shift = fma(-guess.low, stretch, 1);
-  Bool usable = stretch > 0 && abs(shift) <= FLT_MAX;
-  Float scale = select(usable, stretch, 1), offset = select(usable, shift, 1);
+  // Subtracting two floats' bits divides them, roughly.
+  Float slope = floatFromBits(bitsOf(0.25) - bitsOf(guess.high - guess.low) +
+                              bitsOf(1.0));
+  Float top = fma(guess.low, slope, 1);
+  Bool usable = slope > 0 && abs(top) <= FLT_MAX;
+  Float scale = select(usable, -slope, -1), offset = select(usable, top, 1);
   return [=, &s](Score e) {
-    constexpr double kTop = 15.99;
-    Float x = fma(float32(s.merit(e)), scale, offset);
-    x = s.nanIsBest() ? max(min(x, kTop), 1) : min(max(x, 1), kTop);
-    return asInt(((bitsOf(kTop) >> 15) - (bitsOf(x) >> 15)) & (kBins - 1));
+    Float depth = fma(float32(s.merit(e)), scale, offset);
+    depth = s.nanIsBest() ? min(max(depth, 0), 1) : max(min(depth, 1), 0);
+    Float square = depth * depth;
+    // Adding 2^23 leaves the nearest integer in the low bits.
+    Float bin = fma(square * (kBins - 1), square, 0x1p23);
+    return asInt(bitsOf(bin) & (kBins - 1));
   };
 }
 
@@ -54,37 +59,42 @@ static void decide(const Selection &s, Scores candidates,
   settle(s, boundary, s.k - edge.before);
 }
 
-/// Selects from the whole row by narrowing a range of keys, a digit at a time,
-/// until it holds not many more entries than k.
+/// Turns a float's bits into a grade, which is lower for a higher float, and
+/// back.
+static UInt flip(UInt bits) {
+  return bits ^ (asUInt(~(asInt(bits) >> 31)) & INT32_MAX);
+}
+
+/// Finds a threshold without a guess, by narrowing a range of grades a digit at
+/// a time, until not many more than k entries reach it.
 static void refine(const Selection &s) {
   Scores all = s.window.entries;
-  int keyBits = 8 * byteSize(s.options.scoreType);
-  UInt zero = resize(0, std::max(keyBits, 32));
-  auto within = [&](UInt low, UInt bits) {
-    UInt span = ~(~zero << bits);
-    return all.filter([&](Score e) { return s.key(e) - low <= span; });
+  // It ties some entries that the key tells apart, but is cheaper.
+  auto rough = [&](Score e) {
+    Float x = float32(s.merit(e)) + 0;
+    return s.nanIsBest() ? min(x, INFINITY) : max(x, -INFINITY);
   };
   auto [low, bits, need, left] = loop(
-      std::tuple(zero, zero.like(keyBits), s.k, count(all)),
+      std::tuple(resize(0, 32), resize(32, 32), s.k, count(all)),
       [&](UInt, UInt bits, Int need, Int left) {
         return bits > 0 && (s.k - need + left) / 2 > max(s.k, 2 * kBins);
       },
       [&](UInt low, UInt bits, Int need, Int) {
-        UInt rest = max(bits, kDigitBits) - kDigitBits;
+        UInt rest = min(max(bits, kDigitBits), 32) - kDigitBits;
+        // Grades outside the range fall past the bins that hold it.
         auto digitOf = [&](Score e) {
-          return asInt(resize((s.key(e) - low) >> rest, 32));
+          return asInt((flip(bitsOf(rough(e))) - low) >> rest);
         };
         auto [digit, before, inside] =
-            search(scan(histogram(within(low, bits), kBins, digitOf)), need);
+            search(scan(histogram(all, kBins, digitOf)), need);
         return std::tuple(low + (asUInt(digit) << rest), rest, need - before,
                           inside);
       });
   s.note(SelectPath::MissedGuess);
-  UInt high = low + ~(~zero << bits);
-  Scores close = compact(all.filter([&](Score e) { return s.key(e) <= high; }));
-  s.accept(close.filter([&](Score e) { return s.key(e) < low; }));
-  s.finish(
-      s.best(close.filter([&](Score e) { return s.key(e) >= low; }), need));
+  Float bar = floatFromBits(flip(low + ~(~low.like(0) << bits)));
+  Scores close =
+      compact(all.filter([&](Score e) { return !(rough(e) < bar); }));
+  s.finish(s.best(close, s.k));
 }
 
 /// The first `need` entries that equal `bar`. A plateau shows itself soon,

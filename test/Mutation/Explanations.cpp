@@ -149,24 +149,9 @@ static bool endsBranchAfterLocalWrites(const Listing &listing,
 // The reasons
 //===----------------------------------------------------------------------===//
 
-/// Whether the other region of the guard's loop makes the same comparison.
-static bool isRepeatedInLoop(const Listing &listing, const Line &guard) {
-  const Line &loop = ownerOf(guard.parent);
-  return loop.op == "scf.while" &&
-         any_of(listing.lines(), [&](const Line &other) {
-           return other.parent && other.parent != guard.parent &&
-                  &ownerOf(other.parent) == &loop &&
-                  other.text.split(" = ").second ==
-                      guard.text.split(" = ").second;
-         });
-}
-
 const char *topk::mutation::explain(const Listing &listing,
                                     const Mutant &mutant, bool reached) {
   const Line &line = *mutant.line;
-  if (mutant.kind == Kind::CapacityGuard && isRepeatedInLoop(listing, line))
-    return "a loop makes the same test in its condition, for speed, and in its "
-           "body";
   if (!reached)
     return nullptr;
   if (mutant.kind == Kind::ClusterFence &&

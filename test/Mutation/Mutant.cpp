@@ -46,6 +46,8 @@ std::vector<Mutant> topk::mutation::findMutants(const Listing &listing) {
           "");
     if (line.text == "simt.barrier cluster")
       add(Kind::ClusterFence, "simt.barrier cluster light");
+    if (line.text == "simt.leader parting {")
+      add(Kind::ClusterBarrier, "simt.leader {");
     if (isWindowClamp(line))
       add(Kind::WindowClamp, keepFirstOperand("i64"));
     if (line.op == "arith.minui" && isCapacity(&line))

@@ -47,16 +47,17 @@ std::vector<NamedSetup> mutation::listSetups() {
                          .cluster = true})}};
 }
 
-/// A tie that the selection takes whole, so that ranking it needs no round.
-static test::Case takeWholeTie(const fuzz::Setup &setup, int32_t columns,
-                               int32_t k) {
+/// A row that misleads the guess, and whose first `tied` scores are the best.
+static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
+                          int32_t tied, int clusterSize) {
   test::Random random;
   test::Row row = test::misleading(setup.options, columns,
                                    {setup.plan.schedule.threads, 0, columns},
                                    test::Bias::TooBad, random);
-  std::fill_n(row.begin(), k, test::encodeScore(setup.options.scoreType, 256));
+  std::fill_n(row.begin(), tied,
+              test::encodeScore(setup.options.scoreType, 256));
   Plan plan = setup.plan;
-  plan.clusterSize = plan.schedule.cluster ? 2 : 1;
+  plan.clusterSize = plan.schedule.cluster ? clusterSize : 1;
   return {.options = setup.options,
           .k = k,
           .rows = {row},
@@ -65,9 +66,13 @@ static test::Case takeWholeTie(const fuzz::Setup &setup, int32_t columns,
 }
 
 static std::vector<test::Case> makeCorpus(const fuzz::Setup &setup) {
-  // The first overflows the boundary's buffer, and the second misses its guess.
-  std::vector corpus = {takeWholeTie(setup, 2000, 1100),
-                        takeWholeTie(setup, 6000, 200)};
+  std::vector corpus = {
+      // A tie that is taken whole overflows the boundary's buffer.
+      mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2),
+      // The same needs no round of ranking after a missed guess.
+      mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2),
+      // One block's buffer is full by the time of the row's ragged end.
+      mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)};
   for (uint32_t number = 0; number < kCases; ++number) {
     fuzz::Dice dice{number};
     corpus.push_back(fuzz::drawExperiment(setup, kBudget, dice).selection);

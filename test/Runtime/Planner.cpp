@@ -100,6 +100,15 @@ TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {
   EXPECT_EQ(planSelect({}, {8, 256, 8}, limits).clusterSize, 1);
 }
 
+TEST(Planner, AnOldDriverGetsClustersInTheOldestPtxThatHasThem) {
+  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  limits.target.sharedFences = false;
+  Plan plan = planSelect({}, {8, 248320, 16}, limits);
+  Binary binary = compileSelect({}, {limits.target, plan.schedule});
+  EXPECT_TRUE(binary.cluster);
+  EXPECT_NE(binary.code.find(".version 7.8"), std::string::npos);
+}
+
 TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
   constexpr ShapeRange kRange{{1, 0, 5}, {3000, 300000, 70}};
   std::mt19937 random;

@@ -12,6 +12,9 @@ using namespace topk::simt;
 static Expr signBit(Expr like) { return like.like(1) << (like.getWidth() - 1); }
 
 static Expr isNan(Expr score) {
+  if (!ir::isHalf(score.getType()))
+    return score.getEmitter().emit<arith::CmpFOp>(arith::CmpFPredicate::UNO,
+                                                  Value(score), Value(score));
   auto type = cast<FloatType>(score.getType());
   APInt infinity = APFloat::getInf(type.getFloatSemantics()).bitcastToAPInt();
   return (score.bits() & ~signBit(score.bits())) > infinity.getSExtValue();

@@ -125,10 +125,17 @@ static void lowerAlloc(AllocOp op, AllocOp::Adaptor, Rewriter &b) {
 template <typename OpT>
 static Value getSharedAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
   Value array = in.getArray();
-  if (Value block = in.getBlock())
+  if (Value block = in.getBlock()) {
+    Location loc = op.getLoc();
     array = NVVM::MapaOp::create(
-        b, op.getLoc(), getPointerType(b.getContext(), Space::SharedCluster),
-        array, block);
+        b, loc, getPointerType(b.getContext(), Space::SharedCluster), array,
+        block);
+    // Without this, LLVM would split wide accesses, and not join narrow ones.
+    LLVM::AssumeOp::create(
+        b, loc, LLVM::ConstantOp::create(b, loc, b.getI1Type(), 1),
+        LLVM::AssumeAlignTag(), array,
+        LLVM::ConstantOp::create(b, loc, b.getI32Type(), kVectorBytes));
+  }
   return offsetBy(b, array,
                   getStorageType(op.getArray().getType().getElementType()),
                   in.getIndex());

@@ -4,8 +4,7 @@
 #include "Patterns.h"
 
 #include "topk/Conversion/Passes.h"
-#include "topk/Dialect/Simt/IR/Simt.h"
-#include "topk/Dialect/Topk/Utils/Emitter.h"
+#include "topk/Dialect/Simt/Utils/Threads.h"
 #include "topk/Support/Target.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -17,6 +16,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace topk {
@@ -94,6 +94,19 @@ static void emitBarrier(OpBuilder &b, BarrierOp op, int threads) {
     NVVM::ClusterArriveOp::create(b, loc, b.getUnitAttr());
   }
   NVVM::ClusterWaitOp::create(b, loc, b.getUnitAttr());
+}
+
+static void emitParting(LeaderOp op) {
+  if (!op.getParting())
+    return;
+  OpBuilder b(op);
+  // The oldest PTX that has clusters lacks the relaxed form.
+  if (op->getParentOfType<ir::KernelOp>().getTargetAttr().getSharedFences())
+    NVVM::ClusterArriveRelaxedOp::create(b, op.getLoc(), b.getUnitAttr());
+  else
+    NVVM::ClusterArriveOp::create(b, op.getLoc(), b.getUnitAttr());
+  b.setInsertionPointAfter(op);
+  NVVM::ClusterWaitOp::create(b, op.getLoc(), b.getUnitAttr());
 }
 
 //===----------------------------------------------------------------------===//
@@ -175,8 +188,9 @@ static void replicateArrays(ir::KernelOp kernel, int rows, Value rowInBlock) {
       TypeSwitch<Operation *>(user).Case<LoadOp, StoreOp, AtomicAddOp>(
           [&](auto access) {
             ir::Emitter e(access);
-            access.getIndexMutable().assign(e(rowInBlock) * type.getSize() +
-                                            e(access.getIndex()));
+            access.getIndexMutable().assign(e.emit<arith::AddIOp>(
+                Value(e(rowInBlock) * type.getSize()), access.getIndex(),
+                arith::IntegerOverflowFlags::nuw));
           });
   });
 }
@@ -189,6 +203,16 @@ static Value disguise(Operation *user, Value thread) {
   Value lane = NVVM::LaneIdOp::create(
       e, e.getI32Type(), e.getAttr<LLVM::ConstantRangeAttr>(32, 0, kWarpSize));
   return (e(thread) & -kWarpSize) | e(lane);
+}
+
+/// Makes each atomic operation on a fixed element seem to have an address for
+/// each lane. Else the assembler merges the lanes' operations, in code that is
+/// slower than letting them collide, and far larger.
+static void disguiseAtomics(ir::KernelOp kernel, ir::Expr zero) {
+  kernel.walk([&](AtomicAddOp op) {
+    if (!op.getBlock() && matchPattern(op.getIndex(), m_Zero()))
+      op.getIndexMutable().assign(zero);
+  });
 }
 
 /// Makes the rest of the block, from the insertion point on, conditional.
@@ -214,6 +238,8 @@ static void bindToLaunch(ir::KernelOp kernel) {
   Value thread = NVVM::ThreadIdXOp::create(
       e, type,
       e.getAttr<LLVM::ConstantRangeAttr>(32, 0, getBlockSize(schedule)));
+  // The limit is never negative.
+  disguiseAtomics(kernel, (e(capacityLimit) >> 31) & e(thread));
   Value row, block, blocks;
   if (schedule.getCluster()) {
     row = NVVM::ClusterIdXOp::create(e, type);
@@ -225,9 +251,7 @@ static void bindToLaunch(ir::KernelOp kernel) {
     blocks = e.i32(1);
   }
   if (rowsPerBlock > 1) {
-    // The shuffle shows the assembler that the whole warp branches alike.
-    ir::Expr warp =
-        e.emit<ShuffleOp>(e(thread) / kWarpSize, ShuffleMode::Lane, e.i32(0));
+    ir::Expr warp = Thread{e(thread)}.uniformWarp();
     thread = e(thread) & (kWarpSize - 1);
     row = e(row) * rowsPerBlock + warp;
     replicateArrays(kernel, rowsPerBlock, warp);
@@ -297,6 +321,7 @@ struct ConvertSimtToNVVMPass
       if (failed(requireAllocated(kernel)) ||
           failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")))
         return signalPassFailure();
+      kernel.walk(emitParting);
       expandCompositeOps(kernel);
       if (findArchitecture(kernel.getTargetAttr().getSm())
               ->hasDependentLaunch())

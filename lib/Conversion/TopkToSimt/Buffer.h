@@ -1,30 +1,11 @@
-// Entries in shared memory.
+// The copy of a set that `compact` keeps in shared memory.
 
 #ifndef TOPK_LIB_CONVERSION_TOPKTOSIMT_BUFFER_H
 #define TOPK_LIB_CONVERSION_TOPKTOSIMT_BUFFER_H
 
-#include "Consumer.h"
+#include "topk/Dialect/Simt/Utils/EntryArray.h"
 
 namespace topk::simt {
-
-class EntryArray {
-public:
-  EntryArray() = default;
-  EntryArray(Emitter &e, int64_t capacity, mlir::Type scoreType);
-
-  EntryArray in(mlir::Value block) const;
-  Entry operator[](Expr slot) const { return {scores[slot], indices[slot]}; }
-  void store(Expr slot, Entry entry) const;
-  void storeClaimed(Expr slot, Entry entry) const;
-
-  /// For each of the first `size` entries, has one thread call `body` with the
-  /// number of entries that rank below it. There are at most kMaxDirectEntries.
-  void rankEach(Expr size, llvm::function_ref<Expr(Entry)> rankOf,
-                llvm::function_ref<void(Entry, Expr position)> body) const;
-
-  Array scores;
-  Array indices;
-};
 
 /// What a `compact` leaves. In a cluster, each block holds those that it found.
 class Buffer {
@@ -50,13 +31,16 @@ public:
   bool distributed;
 
 private:
+  void countCluster();
+
   Emitter *e;
   Array counter;
   Expr capacity;
   /// The entries of this block.
   Expr own;
-  /// For each block, the entries of those before it.
-  Array starts;
+  /// For each block, the entries up to its last, and in the high half the pairs
+  /// that the leader must fetch for those.
+  Array ends;
 };
 
 } // namespace topk::simt

@@ -39,54 +39,49 @@ static Expr getRatioIndex(Emitter &e, Expr size, Expr n) {
   return min(aboveOne >> (23 - kFractionBits), kRatios - 1);
 }
 
-static Ranks lookUpRanks(Expr ratioIndex, int warps, int elements) {
+/// The tolerated chance that too few entries beat the guess. A launch takes as
+/// long as its slowest row, so only one of few rows can afford a bolder guess.
+constexpr double kMissChance = 1e-5, kMissChanceOfFewRows = 1e-3;
+constexpr int kFewRows = 4;
+
+static Ranks lookUpRanks(Expr ratioIndex, Expr rows, int warps, int elements) {
   SmallVector<int32_t> table;
-  for (int i = 0; i < kRatios; ++i) {
-    double fraction = std::ldexp(i % (1 << kFractionBits), -kFractionBits);
-    double ratio = std::ldexp(1 + fraction, i >> kFractionBits);
-    SampleRanks ranks = chooseSampleRanks(1 / ratio, warps, elements);
-    table.push_back(ranks.inWarp << 8 | ranks.amongWarps);
-  }
-  Expr packed = ratioIndex.getEmitter().emit<LookupOp>(ratioIndex, table);
+  for (double missChance : {kMissChance, kMissChanceOfFewRows})
+    for (int i = 0; i < kRatios; ++i) {
+      double fraction = std::ldexp(i % (1 << kFractionBits), -kFractionBits);
+      double ratio = std::ldexp(1 + fraction, i >> kFractionBits);
+      SampleRanks ranks =
+          chooseSampleRanks(1 / ratio, warps, elements, missChance);
+      table.push_back(ranks.inWarp << 8 | ranks.amongWarps);
+    }
+  Expr packed = rows.getEmitter().emit<LookupOp>(
+      select(rows <= kFewRows, ratioIndex + kRatios, ratioIndex), table);
   return {packed >> 8, packed & 0xFF};
 }
 
-/// For each key, the warp's n-th highest, or 0 if n is 0. The keys share one
-/// loop, whose time is all latency.
-static Exprs nthHighest(const Exprs &keys, const Exprs &ns) {
-  Emitter &e = keys.front().getEmitter();
-  struct Search {
-    Variable rest, taken, pick;
-  };
-  SmallVector<Search> searches;
-  Expr rounds = e.i32(0);
-  for (auto [key, n] : llvm::zip(keys, ns)) {
-    searches.push_back({Variable(key), Variable(e.i32(0)), Variable(e.i32(0))});
+/// For each key, the warp's n-th highest by all but the low 5 bits, which give
+/// its lane instead; or 0 if n is 0. No n is above 32. The keys share one loop,
+/// whose time is mostly latency.
+static Exprs nthHighest(const Thread &thread, const Exprs &keys,
+                        const Exprs &ns) {
+  Emitter &e = thread.id.getEmitter();
+  SmallVector<Variable> picks;
+  Expr rounds = ns.front();
+  for (Expr n : ns) {
+    picks.emplace_back(e.i32(0));
     rounds = max(rounds, n);
   }
-  e.loop(e.i32(0), rounds, 1, [&](Expr) {
-    for (auto [search, n] : llvm::zip(searches, ns)) {
-      Expr rest = search.rest.get(), taken = search.taken.get();
-      Expr highest = warp::reduce(Combiner::UMax, rest);
-      search.rest.set(select(rest != highest, rest, 0));
-      search.pick.set(select(taken < n, highest, search.pick.get()));
-      search.taken.set(taken + popCount(warp::ballot(rest == highest)));
+  e.loop(e.i32(0), rounds, 1, [&](Expr round) {
+    for (auto [key, n, pick] : llvm::zip(keys, ns, picks)) {
+      // The difference wraps, so it is greatest for the next key down.
+      Expr distinct = (key & -kWarpSize) | thread.lane();
+      Expr step = warp::reduce(Combiner::UMax, distinct - pick.get());
+      pick.set(pick.get() +
+               (ns.size() == 1 ? step : select(round < n, step, 0)));
     }
   });
   return llvm::map_to_vector<4>(
-      searches, [](const Search &search) { return search.pick.get(); });
-}
-
-/// The warp's n-th highest distinct key, or 0. It is never above the n-th
-/// highest, and costs half as much.
-static Expr nthDistinct(Expr key, Expr n) {
-  Emitter &e = key.getEmitter();
-  Variable rest(key), pick(e.i32(0));
-  e.loop(e.i32(0), n, 1, [&](Expr) {
-    pick.set(warp::reduce(Combiner::UMax, rest.get()));
-    rest.set(select(rest.get() != pick.get(), rest.get(), 0));
-  });
-  return pick.get();
+      picks, [](const Variable &pick) { return pick.get(); });
 }
 
 static Expr isFinite(Expr key) {
@@ -124,22 +119,38 @@ private:
   Exprs fromRegisters();
   Exprs arbitrarily();
 
-  /// The keys of the first and the best score in the vectors at `columns`.
-  Seen look(ArrayRef<Expr> words, ArrayRef<Expr> columns, Expr valid) {
-    auto scoreOf = [&](int i) {
-      int width = vectors.width();
-      Viewed viewed =
-          span.view(vectors.element(words, i), columns[i / width] + i % width);
-      return select(viewed.kept, viewed.entry.score.toFloat32(),
-                    e.i32(-1).bitcast(e.getF32Type()));
+  /// A vector that the thread may have loaded.
+  struct Loaded {
+    ArrayRef<Expr> words;
+    Expr number, exists;
+  };
+
+  /// The keys of the first score and of the best. If the first vector does not
+  /// exist, none does.
+  Seen look(ArrayRef<Loaded> loaded) {
+    Expr nan = e.i32(-1).bitcast(e.getF32Type());
+    auto scoreOf = [&](const Loaded &vector, int i) {
+      Viewed viewed = span.view(vectors.element(vector.words, i),
+                                vectors.firstColumn(vector.number) + i);
+      return select(viewed.kept, viewed.entry.score.toFloat32(), nan);
     };
-    Expr first = scoreOf(0), best = first;
-    for (int i = 1; i < vectors.width() * std::ssize(columns); ++i)
-      best = e.emit<arith::MaxNumFOp>(Value(best), Value(scoreOf(i)));
+    auto higher = [&](Expr a, Expr b) {
+      return e.emit<arith::MaxNumFOp>(Value(a), Value(b));
+    };
+    auto bestOf = [&](const Loaded &vector) {
+      Expr best = scoreOf(vector, 0);
+      for (int i = 1; i < vectors.width(); ++i)
+        best = higher(best, scoreOf(vector, i));
+      return best;
+    };
+    Expr best = bestOf(loaded[0]);
+    for (const Loaded &vector : loaded.drop_front())
+      best = select(vector.exists, higher(best, bestOf(vector)), best);
     auto keyOf = [&](Expr score) {
-      return select(valid, e.emit<ir::KeyOp>(score, ir::End::Low), 0);
+      return select(loaded[0].exists, e.emit<ir::KeyOp>(score, ir::End::Low),
+                    0);
     };
-    return {keyOf(first), keyOf(best)};
+    return {keyOf(scoreOf(loaded[0], 0)), keyOf(best)};
   }
 
   /// The warp's lowest and highest finite key.
@@ -180,9 +191,11 @@ Exprs Estimator::fromSample() {
   SmallVector<Ranks, 2> ranks;
   if (wantsThreshold) {
     Expr ratioIndex = getRatioIndex(e, span.end - span.begin, n);
-    ranks.push_back(lookUpRanks(ratioIndex, team.warps(), 1));
+    Expr rows = e.emit<ir::RowsOp>(span.window.getMatrix());
+    ranks.push_back(lookUpRanks(ratioIndex, rows, team.warps(), 1));
     if (vectors.width() > 1)
-      ranks.push_back(lookUpRanks(ratioIndex, team.warps(), vectors.width()));
+      ranks.push_back(
+          lookUpRanks(ratioIndex, rows, team.warps(), vectors.width()));
   }
   // No race needs this barrier. It keeps every warp's sample ahead of the loads
   // that follow, which are many more and not needed so soon.
@@ -193,13 +206,19 @@ Exprs Estimator::fromSample() {
     picks.push_back(Array::allocate(e, team.warps(), e.getI32Type()));
 
   Exprs ofWarp = team.compute([&](const Thread &thread) {
-    Seen seen = look(words, vectors.firstColumn(sampledBy(thread)), any);
+    Seen seen = look(Loaded{words, sampledBy(thread), any});
     Exprs results = finiteRange(seen);
     if (!wantsThreshold)
       return results;
+    Exprs keys{seen.first, seen.best};
+    keys.truncate(ranks.size());
     Exprs own = nthHighest(
-        {seen.first, seen.best},
+        thread, keys,
         llvm::map_to_vector<4>(ranks, [](Ranks rank) { return rank.inWarp; }));
+    // A plateau is found only at its exact score.
+    for (auto [pick, key, rank] : llvm::zip(own, keys, ranks))
+      pick =
+          select(rank.inWarp != 0, warp::read(key, pick & (kWarpSize - 1)), 0);
     e.when(thread.lane() == 0, [&] {
       for (auto [pick, array] : llvm::zip(own, picks))
         array.store(thread.warp(), pick);
@@ -222,37 +241,48 @@ Exprs Estimator::fromSample() {
                           {safePick, ofWarp[0], ofWarp[1]});
 }
 
+/// Deals the threads' values among the warps, so that each has some from all
+/// over the row.
+static Expr deal(const Team &team, Expr value) {
+  if (team.warps() == 1)
+    return value;
+  Array all =
+      Array::allocate(value.getEmitter(), team.threads(), value.getType());
+  team.step([&](const Thread &thread) { all.store(thread.id, value); });
+  return team.compute([&](const Thread &thread) -> Exprs {
+    return {
+        all[(thread.id + thread.lane() * kWarpSize) & (team.threads() - 1)]};
+  })[0];
+}
+
 /// Each warp finds a score that its share of n + 1 threads reach, and the
 /// lowest of those is never too high.
 Exprs Estimator::fromRegisters() {
   Exprs held = e.wrap(span.getHeld());
-  Exprs ofWarp = team.compute([&](const Thread &thread) -> Exprs {
-    // A vector that does not exist is replaced with the first.
+  Exprs own = team.compute([&](const Thread &thread) -> Exprs {
     ArrayRef<Expr> batch = vectors.batchOf(held);
     int64_t loads = team.schedule().getLoads();
     size_t size = batch.size() / loads;
-    Exprs words, columns;
+    SmallVector<Loaded> loaded;
     for (int64_t i = 0; i < (wantsThreshold ? loads : 1); ++i) {
       Expr vector = thread.id + i * team.threads();
-      Expr exists = i == 0 ? e.boolean(true) : vector < vectors.count();
-      columns.push_back(vectors.firstColumn(select(exists, vector, thread.id)));
-      for (size_t word = 0; word < size; ++word)
-        words.push_back(select(exists, batch[i * size + word], batch[word]));
+      loaded.push_back(
+          {batch.slice(i * size, size), vector, vector < vectors.count()});
     }
-    Seen seen = look(words, columns, thread.id < vectors.count());
-    // Warps that the row does not fill have no say, unless it fills none.
-    Expr warps = min(max(vectors.count() / kWarpSize, 1), team.warps());
-    Expr share = n / warps + 1;
-    Expr pick =
-        wantsThreshold
-            ? nthDistinct(seen.best, select(share <= kWarpSize, share, 0))
-            : e.i32(0);
+    Seen seen = look(loaded);
     Exprs range = finiteRange(seen);
-    return {wantsThreshold ? select(thread.warp() < warps, pick, -1) : pick,
-            range[0], range[1]};
+    return {seen.best, range[0], range[1]};
   });
+  Expr pick = e.i32(0);
+  if (wantsThreshold) {
+    Expr dealt = deal(team, own[0]), share = n / team.warps() + 1;
+    pick = team.compute([&](const Thread &thread) -> Exprs {
+      Expr place = select(share <= kWarpSize, share, 0);
+      return {nthHighest(thread, {dealt}, {place})[0] & -kWarpSize};
+    })[0];
+  }
   return team.acrossWarps({Combiner::UMin, Combiner::UMin, Combiner::UMax},
-                          ofWarp);
+                          {pick, own[1], own[2]});
 }
 
 /// Scores of the row, special values and random bits, chosen by a hash.

@@ -13,7 +13,7 @@ static int64_t getRun(Emitter &e, int64_t size) {
 
 Array simt::allocateBins(Emitter &e, int64_t size, Type type) {
   int64_t group = getRun(e, size) * kWarpSize;
-  return Array::zeros(e, llvm::divideCeilSigned(size, group) * group, type);
+  return Array::zeros(e, llvm::divideCeilSigned(size, group) * group + 1, type);
 }
 
 Histogram::Histogram(Emitter &e, ir::HistogramOp op)
@@ -23,24 +23,33 @@ Histogram::Histogram(Emitter &e, ir::HistogramOp op)
 
 void Histogram::add(Entry entry) {
   Exprs yielded = e->evaluate(op.getRegion(), entry.score, entry.index);
-  Expr weight = yielded.size() > 1
-                    ? yielded[1]
-                    : e->constant(op.getType().getTotalType(), 1);
-  e->when(yielded[0] < op.getType().getSize(),
-          [&] { bins.add(yielded[0], weight); });
+  Expr bin = yielded[0];
+  if (yielded.size() > 1)
+    return e->when(bin < op.getType().getSize(),
+                   [&] { bins.add(bin, yielded[1]); });
+  // Lanes that count in one bin do not wait for each other, so a spare bin is
+  // cheaper than a branch.
+  Expr spare = e->i32(bins.getType().getSize() - 1);
+  bins.add(select(bin < op.getType().getSize(), bin, spare),
+           e->constant(op.getType().getTotalType(), 1));
 }
 
 void Histogram::close() {
   Team team(*e);
   if (!team.isCluster())
     return;
+  // A read of another block costs nearly the same at any width.
   ArrayType type = bins.getType();
-  Array totals = Array::allocate(*e, type.getSize(), type.getElementType());
-  team.forEach(0, type.getSize(), [&](Expr bin) {
-    Variable total(e->constant(type.getElementType(), 0));
-    e->loop(e->i32(0), team.blocks(), 1,
-            [&](Expr block) { total.set(total.get() + bins.in(block)[bin]); });
-    totals.store(bin, total.get());
+  int64_t width = kVectorBytes / type.getElementBytes();
+  int64_t vectors = llvm::divideCeilSigned(op.getType().getSize(), width);
+  Array totals = Array::zeros(*e, type.getSize(), type.getElementType());
+  team.forEach(0, team.blocks() * vectors, [&](Expr i) {
+    Expr block = i / vectors, first = (i - block * vectors) * width;
+    Exprs theirs;
+    for (int64_t offset = 0; offset < width; ++offset)
+      theirs.push_back(bins.in(block)[first + offset]);
+    for (int64_t offset = 0; offset < width; ++offset)
+      totals.add(first + offset, theirs[offset]);
   });
   bins = totals;
 }
@@ -76,24 +85,25 @@ Expr Sums::upTo(Expr bin) const {
 
 Exprs Sums::search(Expr target) const {
   // Each warp searches for itself, which spares a barrier to share the answer.
-  // Totals only grow, so a count of those below the target is a position.
-  return Team(e).compute([&](const Thread &thread) -> Exprs {
-    Expr lane = thread.lane(), ownBase = bases[lane];
-    Expr passed = (lane < groups) & (ownBase < target);
-    Expr group = warp::reduce(Combiner::UMax, select(passed, lane, 0));
-    Expr base = warp::reduce(Combiner::UMax, select(passed, ownBase, 0));
-
-    Expr first = group * (run * kWarpSize);
-    Expr below = e.i32(0), before = base, after = base.like(-1);
-    for (int64_t i = 0; i < run; ++i) {
-      Expr sum = base + withinGroups[first + lane * run + i];
-      below = below + (sum < target).resize(32);
-      before = select(sum < target, sum, before);
-      after = min(after, select(sum >= target, sum, -1));
-    }
-    Expr bin = min(first + warp::reduce(Combiner::Add, below), size);
-    before = warp::reduce(Combiner::UMax, before);
-    after = warp::reduce(Combiner::UMin, after);
-    return {bin, before, select(bin < size, after - before, 0)};
-  });
+  Expr bin = Team(e).compute([&](const Thread &thread) -> Exprs {
+    // Totals only grow, so a count of those below the target is a position.
+    auto countBelow = [&](int64_t count, function_ref<Expr(Expr)> totalAt) {
+      Expr below = totalAt(min(thread.lane(), count - 1)) < target;
+      return popCount(warp::ballot(below & (thread.lane() < count)));
+    };
+    Expr group = groups == 1 ? e.i32(0) : countBelow(groups - 1, [&](Expr i) {
+      return bases[i + 1];
+    });
+    Expr base = bases[group], first = group * (run * kWarpSize);
+    if (run > 1)
+      first = first + countBelow(kWarpSize - 1, [&](Expr i) {
+                        return base + withinGroups[first + (i + 1) * run - 1];
+                      }) * run;
+    return {first + countBelow(run > 1 ? run : kWarpSize, [&](Expr i) {
+              return base + withinGroups[first + i];
+            })};
+  })[0];
+  bin = min(bin, size);
+  Expr before = select(bin != 0, upTo(max(bin, 1) - 1), 0);
+  return {bin, before, upTo(min(bin, size - 1)) - before};
 }

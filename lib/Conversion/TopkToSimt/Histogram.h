@@ -7,7 +7,8 @@
 
 namespace topk::simt {
 
-/// Empty bins, with more after them to fill the last group of a scan.
+/// Empty bins, with more after them to fill the last group of a scan, and a
+/// spare one that no scan reads.
 Array allocateBins(Emitter &e, int64_t size, mlir::Type type);
 
 /// After its sweep, every block holds the totals of the whole row.

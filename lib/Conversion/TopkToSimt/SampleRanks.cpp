@@ -8,9 +8,6 @@ using namespace topk::simt;
 constexpr int kLanes = 32;
 constexpr int kMaxInWarp = 16;
 
-/// The tolerated chance that too few entries beat the guess.
-constexpr double kMissChance = 1e-5;
-
 /// Each place down a warp's ranking costs about as much as this many more
 /// survivors.
 constexpr double kCostPerPlace = 0.04;
@@ -28,8 +25,8 @@ static double atLeast(int wins, int trials, double p) {
   return std::max(1 - fewer, 0.0);
 }
 
-SampleRanks topk::simt::chooseSampleRanks(double share, int warps,
-                                          int elements) {
+SampleRanks topk::simt::chooseSampleRanks(double share, int warps, int elements,
+                                          double missChance) {
   // The chance that the guess lies within the best `part` of the entries.
   auto within = [&](double part, SampleRanks ranks) {
     double ofSample = 1 - std::pow(1 - part, elements);
@@ -50,7 +47,7 @@ SampleRanks topk::simt::chooseSampleRanks(double share, int warps,
   double leastCost = INFINITY;
   for (int inWarp = 1; inWarp <= kMaxInWarp; ++inWarp) {
     SampleRanks ranks{inWarp, 1};
-    while (ranks.amongWarps <= warps && within(share, ranks) > kMissChance)
+    while (ranks.amongWarps <= warps && within(share, ranks) > missChance)
       ++ranks.amongWarps;
     if (ranks.amongWarps > warps)
       continue;

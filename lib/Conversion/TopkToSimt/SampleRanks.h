@@ -12,9 +12,11 @@ struct SampleRanks {
   int amongWarps = 1;
 };
 
-/// The ranks that let few entries through, yet almost always `share` of them.
+/// The ranks that let few entries through, yet fewer than `share` of them
+/// only with `missChance`.
 /// A sample is the maximum of `elements` entries; samples are independent.
-SampleRanks chooseSampleRanks(double share, int warps, int elements);
+SampleRanks chooseSampleRanks(double share, int warps, int elements,
+                              double missChance);
 
 } // namespace topk::simt
 

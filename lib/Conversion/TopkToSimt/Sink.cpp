@@ -1,5 +1,6 @@
 #include "Sink.h"
 
+#include "Ranking.h"
 #include "Sort.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
@@ -104,7 +105,7 @@ Consumer Sink::append(Value set) {
 void Sink::appendLowest(const Buffer &buffer, Expr n,
                         function_ref<Expr(Entry)> rankOf) {
   Expr first = cursor.get();
-  buffer.entries.rankEach(buffer.total, rankOf, [&](Entry entry, Expr place) {
+  rankEach(buffer.entries, buffer.total, rankOf, [&](Entry entry, Expr place) {
     e.when(place < n, [&] { put(first + place, entry); });
   });
   cursor.set(min(first + min(n, buffer.total), length));

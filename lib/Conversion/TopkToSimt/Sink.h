@@ -4,6 +4,7 @@
 #define TOPK_LIB_CONVERSION_TOPKTOSIMT_SINK_H
 
 #include "Buffer.h"
+#include "Consumer.h"
 
 namespace topk::simt {
 

@@ -1,6 +1,7 @@
 #include "Sort.h"
 
 #include "Histogram.h"
+#include "Ranking.h"
 
 using namespace mlir;
 using namespace topk;
@@ -58,12 +59,11 @@ public:
 
   void sort(function_ref<void(Entry, Expr)> place) {
     Sums sums(e, counts, 1 << kBucketBits);
-    constexpr int kUnroll = 4;
-    int64_t capacity = entries.scores.getType().getSize();
-    Array ranks = Array::allocate(e, capacity + kUnroll, lowest.getType());
+    int64_t capacity = entries.capacity();
+    Array ranks = Array::allocate(e, capacity + kRankGroup, lowest.getType());
     Array slots = Array::allocate(e, capacity, e.getI32Type());
-    team.forEach(size, size + kUnroll,
-                 [&](Expr i) { ranks.storeClaimed(i, lowest.like(-1)); });
+    team.forEach(size, size + kRankGroup,
+                 [&](Expr i) { ranks.storeClaimed(i, lastRank(lowest)); });
     team.forEach(0, size, [&](Expr slot) {
       Expr rank = rankOf(entries[slot]), bucket = bucketOf(rank);
       Expr i = sums.upTo(bucket) - counts.add(bucket, e.i32(-1));
@@ -76,14 +76,10 @@ public:
       Expr begin = select(bucket != 0, sums.upTo(max(bucket, 1) - 1), 0);
       // Ranks outside the bucket compare as they should, so whole groups will
       // do.
-      begin = begin & -kUnroll;
-      Variable below(begin);
-      e.loop(begin, sums.upTo(bucket), kUnroll, [&](Expr j) {
-        for (int offset = 0; offset < kUnroll; ++offset)
-          below.set(below.get() +
-                    (ranks[(j & -kUnroll) | offset] < rank).resize(32));
-      });
-      place(entries[slots[i]], below.get());
+      begin = begin & -kRankGroup;
+      place(entries[slots[i]],
+            begin +
+                countBelow(ranks, rank, begin, sums.upTo(bucket), kRankGroup));
     });
   }
 
@@ -132,11 +128,10 @@ void simt::sortEntries(const EntryArray &entries, Expr size,
       place(entry, first + taken.add(first, e.i32(1)));
     };
   };
-  int64_t capacity = entries.scores.getType().getSize();
+  int64_t capacity = entries.capacity();
   auto byCounting = [&] {
-    entries.rankEach(
-        size, rankOf,
-        spreadOver(std::min<int64_t>(capacity, ir::kMaxDirectEntries)));
+    rankEach(entries, size, rankOf,
+             spreadOver(std::min<int64_t>(capacity, ir::kMaxDirectEntries)));
   };
   auto byNetwork = [&] {
     sortingNetwork(size, [&](Expr i, Expr j) {

@@ -3,7 +3,7 @@
 #ifndef TOPK_LIB_CONVERSION_TOPKTOSIMT_SORT_H
 #define TOPK_LIB_CONVERSION_TOPKTOSIMT_SORT_H
 
-#include "Buffer.h"
+#include "topk/Dialect/Simt/Utils/EntryArray.h"
 
 namespace topk::simt {
 

@@ -3,6 +3,7 @@
 #include "Buffer.h"
 #include "Histogram.h"
 #include "Probes.h"
+#include "Ranking.h"
 #include "Sink.h"
 
 #include "topk/Conversion/Passes.h"
@@ -281,7 +282,7 @@ void KernelLowering::lower(ir::NthOp op) {
   const Buffer &buffer = *buffers[op.getSource()];
   Array result = Array::allocate(e, 1, op.getType());
   auto rankOf = evaluator(op.getRegion());
-  buffer.entries.rankEach(buffer.total, rankOf, [&](Entry entry, Expr place) {
+  rankEach(buffer.entries, buffer.total, rankOf, [&](Entry entry, Expr place) {
     e.when(place == e(op.getN()), [&] { result.store(0, rankOf(entry)); });
   });
   replace(op, {result[0]});

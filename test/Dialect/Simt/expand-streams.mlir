@@ -42,3 +42,28 @@ topk.kernel @a_column_stride_is_read_element_by_element(%in: !topk.matrix<f32, s
     simt.yield
   }
 }
+
+// CHECK-LABEL: @a_full_list_ends_the_loop_over_hits
+// CHECK: simt.atomic_add
+// CHECK: arith.cmpi ult, %{{.*}}, %arg1
+// CHECK: scf.condition
+// CHECK-NOT: arith.cmpi ult
+// CHECK: simt.store exclusive
+topk.kernel @a_full_list_ends_the_loop_over_hits(%in: !topk.matrix<i32>, %n: i32, %end: i32) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %array = simt.alloc : !simt.array<64 x i32>
+  %counter = simt.alloc : !simt.array<1 x i32>
+  simt.stream %in[%n][%n to %end] : !topk.matrix<i32>
+  where (%x: i32, %i: i32) {
+    %0 = arith.cmpi sgt, %x, %zero : i32
+    simt.yield %0 : i1
+  } do (%x: i32, %i: i32) {
+    %slot = simt.atomic_add %one, %counter[%zero] : !simt.array<1 x i32>
+    %room = arith.cmpi ult, %slot, %n : i32
+    scf.if %room {
+      simt.store exclusive %i, %array[%slot] : !simt.array<64 x i32>
+    }
+    simt.yield
+  }
+}

@@ -81,3 +81,16 @@ topk.kernel @a_branch_settles_its_own_remote_accesses(%n: i32) {
     // CHECK-NEXT: }
   }
 }
+
+// CHECK-LABEL: @a_leader_does_not_wait_for_the_blocks_that_it_has_read
+topk.kernel @a_leader_does_not_wait_for_the_blocks_that_it_has_read(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  // CHECK: simt.barrier cluster light
+  // CHECK-NEXT: simt.load
+  %0 = simt.load %array[%n] in %n : !array
+  // CHECK-NEXT: simt.barrier block
+  // CHECK-NEXT: simt.leader parting
+  simt.leader {
+    %1 = simt.load %array[%n] : !array
+  }
+}

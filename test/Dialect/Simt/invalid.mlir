@@ -112,10 +112,10 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
 topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
   %true = arith.constant true
-  %array = simt.alloc : !simt.array<8 x i32>
-  // expected-error @below {{needs an array of the set's scores and one of 'i32'}}
-  %0 = simt.cached %set in %array, %array size %n if %true
-      : !topk.set<f32>, !simt.array<8 x i32>, !simt.array<8 x i32>
+  %array = simt.alloc : !simt.array<8 x f32>
+  // expected-error @below {{needs an array of 'i32'}}
+  %0 = simt.cached %set in %array size %n if %true
+      : !topk.set<f32>, !simt.array<8 x f32>
 }
 
 // -----

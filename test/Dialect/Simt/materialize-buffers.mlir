@@ -14,14 +14,14 @@ topk.kernel @the_fallback_skips_to_the_window(%in: !topk.matrix<i32>, %n: i32) {
   %row = topk.row
   %fits = arith.cmpi ult, %n, %row : i32
   %window = simt.window %in[%row][%n to %n] : !topk.matrix<i32>
-  %outer = simt.cached %window in %large, %large size %n if %fits
-      : !topk.set<i32>, !simt.array<64 x i32>, !simt.array<64 x i32>
+  %outer = simt.cached %window in %large size %n if %fits
+      : !topk.set<i32>, !simt.array<64 x i32>
   %high = topk.filter %outer : !topk.set<i32> (%x: i32, %i: i32) {
     %0 = arith.cmpi sgt, %x, %n : i32
     topk.yield %0 : i1
   }
-  %inner = simt.cached %high in %small, %small size %n if %fits
-      : !topk.set<i32>, !simt.array<4 x i32>, !simt.array<4 x i32>
+  %inner = simt.cached %high in %small size %n if %fits
+      : !topk.set<i32>, !simt.array<4 x i32>
   simt.sweep %inner : !topk.set<i32> (%x: i32, %i: i32) {
     simt.yield
   }
@@ -40,19 +40,19 @@ topk.kernel @the_fallback_stops_at_a_resident_ancestor(%in: !topk.matrix<i32>, %
   %true = arith.constant true
   %fits = arith.cmpi ult, %n, %row : i32
   %window = simt.window %in[%row][%n to %n] : !topk.matrix<i32>
-  %outer = simt.cached %window in %large, %large size %n if %true
-      : !topk.set<i32>, !simt.array<64 x i32>, !simt.array<64 x i32>
-  %inner = simt.cached %outer in %small, %small size %n if %fits
-      : !topk.set<i32>, !simt.array<4 x i32>, !simt.array<4 x i32>
+  %outer = simt.cached %window in %large size %n if %true
+      : !topk.set<i32>, !simt.array<64 x i32>
+  %inner = simt.cached %outer in %small size %n if %fits
+      : !topk.set<i32>, !simt.array<4 x i32>
   simt.sweep %inner : !topk.set<i32> (%x: i32, %i: i32) {
     simt.yield
   }
 }
 
 // CHECK-LABEL: @only_claims_leave_their_guards
-// CHECK: simt.shuffle
+// CHECK: simt.ballot
 // CHECK: simt.atomic_add %{{.*}}, %[[ARRAY:.*]][%c0_i32
-// CHECK: scf.if
+// CHECK: simt.shuffle
 // CHECK: scf.if
 // CHECK: simt.atomic_add %c1_i32, %[[ARRAY]][%arg1]
 topk.kernel @only_claims_leave_their_guards(%in: !topk.matrix<i32>, %n: i32) {
@@ -62,13 +62,35 @@ topk.kernel @only_claims_leave_their_guards(%in: !topk.matrix<i32>, %n: i32) {
   %bins = simt.alloc : !simt.array<1 x i32>
   %array = simt.alloc : !simt.array<2048 x i32>
   %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
-  %set = simt.cached %window in %array, %array size %n if %true
-      : !topk.set<i32>, !simt.array<2048 x i32>, !simt.array<2048 x i32>
+  %set = simt.cached %window in %array size %n if %true
+      : !topk.set<i32>, !simt.array<2048 x i32>
   simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
     %inside = arith.cmpi ult, %n, %one : i32
     scf.if %inside {
       %0 = simt.atomic_add %one, %bins[%n] : !simt.array<1 x i32>
       %1 = simt.atomic_add %one, %bins[%zero] : !simt.array<1 x i32>
+    }
+    simt.yield
+  }
+}
+
+// CHECK-LABEL: @a_rare_claim_stays_in_its_branch
+// CHECK-NOT: simt.ballot
+// CHECK: simt.atomic_add %c1_i32
+// CHECK-NOT: simt.ballot
+topk.kernel @a_rare_claim_stays_in_its_branch(%in: !topk.matrix<i32>, %n: i32) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %true = arith.constant true
+  %counter = simt.alloc : !simt.array<1 x i32>
+  %array = simt.alloc : !simt.array<2048 x i32>
+  %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
+  %set = simt.cached %window in %array size %n if %true
+      : !topk.set<i32>, !simt.array<2048 x i32>
+  simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
+    %equal = arith.cmpi eq, %x, %n : i32
+    scf.if %equal {
+      %0 = simt.atomic_add %one, %counter[%zero] : !simt.array<1 x i32>
     }
     simt.yield
   }

@@ -64,9 +64,9 @@ topk.kernel @sweeps(%in: !topk.matrix<i32>, %n: i32) {
   %array = simt.alloc : !simt.array<4 x i32>
   // CHECK: %[[WINDOW:.*]] = simt.window %arg0[%arg1][%arg1 to %arg1] : !topk.matrix<i32>
   %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
-  // CHECK: %[[SET:.*]] = simt.cached %[[WINDOW]] in %0, %0 size %arg1 if %true
-  %set = simt.cached %window in %array, %array size %n if %true
-      : !topk.set<i32>, !simt.array<4 x i32>, !simt.array<4 x i32>
+  // CHECK: %[[SET:.*]] = simt.cached %[[WINDOW]] in %0 size %arg1 if %true
+  %set = simt.cached %window in %array size %n if %true
+      : !topk.set<i32>, !simt.array<4 x i32>
   // CHECK: simt.sweep %[[SET]] : !topk.set<i32> (%{{.*}}: i32, %{{.*}}: i32) {
   simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
     simt.yield

@@ -208,9 +208,8 @@ LogicalResult WindowOp::verify() {
 }
 
 LogicalResult CachedOp::verify() {
-  if (getScores().getType().getElementType() != getType().getScoreType() ||
-      !getIndices().getType().getElementType().isInteger(32))
-    return emitOpError("needs an array of the set's scores and one of 'i32'");
+  if (!getWords().getType().getElementType().isInteger(32))
+    return emitOpError("needs an array of 'i32'");
   return success();
 }
 

@@ -33,15 +33,11 @@ Expr simt::claimMany(AtomicAddOp claim, Expr count) {
   return e(many);
 }
 
-namespace {
-struct Claim {
-  AtomicAddOp op;
-  /// Null if every kept entry makes the claim.
-  Value condition;
-  /// For each entry, 1 if it makes the claim, and the slot that it then gets.
-  Exprs made, slots;
-};
-} // namespace
+/// As in LLVM's branch weights, two integers are taken to be seldom equal.
+static bool isRare(Value condition) {
+  auto test = condition.getDefiningOp<arith::CmpIOp>();
+  return test && test.getPredicate() == arith::CmpIPredicate::eq;
+}
 
 /// The pure ops of `body` that need only the entry, and so can run ahead.
 static SetVector<Operation *> findEarlyOps(Region &body) {
@@ -59,74 +55,104 @@ static SetVector<Operation *> findEarlyOps(Region &body) {
   return early;
 }
 
-/// Gives slots to one or two claims, whose counts share one scan of the warp.
-static void assignSlots(const Thread &thread, MutableArrayRef<Claim> claims) {
+/// Gives a slot to each entry that makes the claim. Neighbouring lanes get
+/// neighbouring slots, so that their stores coalesce.
+static Exprs assignSlots(const Thread &thread, AtomicAddOp claim,
+                         const Exprs &made) {
   Emitter &e = thread.id.getEmitter();
-  constexpr int64_t kCountBits = 16;
-  Expr own = e.i32(0);
-  for (auto [i, claim] : llvm::enumerate(claims))
-    for (Expr made : claim.made)
-      own = own + (made << static_cast<int64_t>(i) * kCountBits);
-  Expr upTo = warp::inclusiveSum(thread, own);
-  auto part = [&](Expr counts, size_t i) {
-    return (counts >> static_cast<int64_t>(i) * kCountBits) & 0xFFFF;
-  };
-
-  Exprs firsts = e.choose(
-      thread.lane() == kWarpSize - 1,
-      [&] {
-        Exprs results;
-        for (auto [i, claim] : llvm::enumerate(claims))
-          results.push_back(claimMany(claim.op, part(upTo, i)));
-        return results;
-      },
-      [&] { return Exprs(claims.size(), e.i32(0)); });
-  for (auto [i, claim] : llvm::enumerate(claims)) {
-    Expr slot =
-        warp::read(firsts[i], e.i32(kWarpSize - 1)) + part(upTo - own, i);
-    for (Expr made : claim.made)
-      claim.slots.push_back(std::exchange(slot, slot + made));
+  Expr lowerLanes = (e.i32(1) << thread.lane()) - 1;
+  Expr total = e.i32(0);
+  Exprs slots;
+  for (Expr makes : made) {
+    Expr lanes = warp::ballot(makes);
+    slots.push_back(total + popCount(lanes & lowerLanes));
+    total = total + popCount(lanes);
   }
+  Expr first = e.choose(
+      thread.lane() == 0, [&]() -> Exprs { return {claimMany(claim, total)}; },
+      [&]() -> Exprs { return {e.i32(0)}; })[0];
+  first = warp::read(first, e.i32(0));
+  for (Expr &slot : slots)
+    slot = first + slot;
+  return slots;
 }
+
+namespace {
+class BatchVisit {
+public:
+  BatchVisit(const Thread &thread, Region &body, ArrayRef<Viewed> entries)
+      : e(thread.id.getEmitter()), thread(thread), body(body),
+        early(findEarlyOps(body)), mappings(entries.size()) {
+    for (auto [viewed, mapping] : llvm::zip(entries, mappings)) {
+      kept.push_back(viewed.kept);
+      mapping.map(body.getArgument(0), Value(viewed.entry.score));
+      mapping.map(body.getArgument(1), Value(viewed.entry.index));
+      for (Operation *op : early)
+        e.clone(*op, mapping);
+    }
+  }
+
+  /// Where it can, it takes all entries through one branch before the next.
+  /// Small branches then become predicated, and overlap.
+  void run() {
+    auto isSimpleBranch = [&](Operation &op) {
+      auto branch = dyn_cast<scf::IfOp>(op);
+      return branch && !branch.elseBlock() &&
+             early.contains(branch.getCondition().getDefiningOp());
+    };
+    if (!llvm::all_of(body.front().without_terminator(), [&](Operation &op) {
+          return early.contains(&op) || isSimpleBranch(op);
+        }))
+      return visitTogether(body.front(), kept);
+
+    for (scf::IfOp branch : body.getOps<scf::IfOp>()) {
+      Exprs taken;
+      for (auto [isKept, mapping] : llvm::zip(kept, mappings))
+        taken.push_back(isKept & e(mapping.lookup(branch.getCondition())));
+      if (isRare(branch.getCondition()))
+        visitRarely(*branch.thenBlock(), taken);
+      else
+        visitTogether(*branch.thenBlock(), taken);
+    }
+  }
+
+private:
+  void visitTogether(Block &block, const Exprs &taken) {
+    for (AtomicAddOp claim : findClaims(block, body))
+      for (auto [slot, mapping] :
+           llvm::zip(assignSlots(thread, claim, taken), mappings))
+        mapping.map(claim.getResult(), Value(slot));
+    visitEach(block, taken);
+  }
+
+  void visitRarely(Block &block, const Exprs &taken) {
+    Expr any = e.boolean(false);
+    for (Expr takes : taken)
+      any = any | takes;
+    e.when(any, [&] { visitEach(block, taken); });
+  }
+
+  /// Emits the ops whose results are not known yet.
+  void visitEach(Block &block, const Exprs &taken) {
+    for (auto [takes, mapping] : llvm::zip(taken, mappings))
+      e.when(takes, [&] {
+        for (Operation &op : block.without_terminator())
+          if (op.getNumResults() == 0 || !mapping.contains(op.getResult(0)))
+            e.clone(op, mapping);
+      });
+  }
+
+  Emitter &e;
+  const Thread &thread;
+  Region &body;
+  SetVector<Operation *> early;
+  /// For each entry.
+  Exprs kept;
+  SmallVector<IRMapping> mappings;
+};
+} // namespace
 
 void simt::visitBatch(const Thread &thread, Region &body,
                       ArrayRef<Viewed> entries) {
-  Emitter &e = thread.id.getEmitter();
-  SetVector<Operation *> early = findEarlyOps(body);
-  SmallVector<Claim> claims;
-  for (AtomicAddOp op : findClaims(body.front(), body))
-    claims.push_back({op});
-  for (scf::IfOp branch : body.getOps<scf::IfOp>())
-    if (early.contains(branch.getCondition().getDefiningOp()))
-      for (AtomicAddOp op : findClaims(*branch.thenBlock(), body))
-        claims.push_back({op, branch.getCondition()});
-
-  SmallVector<IRMapping> mappings(entries.size());
-  for (auto [viewed, mapping] : llvm::zip(entries, mappings)) {
-    mapping.map(body.getArgument(0), Value(viewed.entry.score));
-    mapping.map(body.getArgument(1), Value(viewed.entry.index));
-    for (Operation *op : early)
-      e.clone(*op, mapping);
-    for (Claim &claim : claims) {
-      Expr made = claim.condition
-                      ? viewed.kept & e(mapping.lookup(claim.condition))
-                      : viewed.kept;
-      claim.made.push_back(made.resize(32));
-    }
-  }
-  for (size_t i = 0; i < claims.size(); i += 2)
-    assignSlots(thread, MutableArrayRef(claims).drop_front(i).take_front(2));
-
-  for (auto [i, viewed, mapping] : llvm::enumerate(entries, mappings)) {
-    e.when(viewed.kept, [&] {
-      for (Operation &op : body.front().without_terminator())
-        if (!early.contains(&op))
-          e.clone(op, mapping);
-      for (Claim &claim : claims) {
-        Value copy = mapping.lookup(claim.op.getResult());
-        copy.replaceAllUsesWith(claim.slots[i]);
-        copy.getDefiningOp()->erase();
-      }
-    });
-  }
+  BatchVisit(thread, body, entries).run();
 }

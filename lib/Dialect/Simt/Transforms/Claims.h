@@ -16,8 +16,8 @@ llvm::SmallVector<AtomicAddOp> findClaims(mlir::Block &block,
 /// Takes `count` slots from the counter of `claim`, and returns the first.
 Expr claimMany(AtomicAddOp claim, Expr count);
 
-/// Runs `body` on the kept entries, with one atomic operation for each claim
-/// and warp. All 32 lanes must reach it together.
+/// Runs `body` on the kept entries, with one atomic operation for each warp
+/// and likely claim. All 32 lanes must reach it together.
 void visitBatch(const Thread &thread, mlir::Region &body,
                 llvm::ArrayRef<Viewed> entries);
 

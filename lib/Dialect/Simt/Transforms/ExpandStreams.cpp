@@ -15,6 +15,9 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
+/// In a mask of hits, this stands for the first element.
+constexpr int64_t kTopBit = int64_t{1} << 31;
+
 /// Where the first loads can go: after the stream's operands, and after the
 /// last load or barrier before it, which must not wait behind them.
 static Operation *findEarliestStart(StreamOp op) {
@@ -46,8 +49,8 @@ static int chooseDepth(StreamOp op) {
   return worthTheCode || !op.getHeld().empty() ? loads : std::min(loads, 2);
 }
 
-/// The bound, if all that the action does is `if (claim < bound) {...}`.
-static Value findSlotBound(Region &action, ArrayRef<AtomicAddOp> claims) {
+/// The branch, if all that the action does is `if (claim < bound) {...}`.
+static scf::IfOp findSlotGuard(Region &action, ArrayRef<AtomicAddOp> claims) {
   auto effects = llvm::filter_to_vector(
       llvm::make_pointer_range(action.front()),
       [](Operation *op) { return !isMemoryEffectFree(op); });
@@ -58,7 +61,7 @@ static Value findSlotBound(Region &action, ArrayRef<AtomicAddOp> claims) {
   bool bounds = test && test.getPredicate() == arith::CmpIPredicate::ult &&
                 test.getLhs().getDefiningOp() == claims[0] &&
                 test.getRhs().getParentRegion() != &action;
-  return bounds ? test.getRhs() : Value();
+  return bounds ? branch : nullptr;
 }
 
 namespace {
@@ -87,7 +90,7 @@ public:
                                          : e.wrap(op.getHeld());
       e.setInsertionPoint(op);
       team.step([&](const Thread &thread) {
-        streamUnrolled(begin + thread.id, vectors.batchOf(first));
+        streamUnrolled(thread, vectors.batchOf(first));
         e.when(vectors.hasEdge(thread), [&] {
           visit(vectors.element(vectors.edgeOf(first), 0),
                 vectors.edgeColumn(thread));
@@ -128,13 +131,16 @@ private:
         });
   }
 
-  void streamUnrolled(Expr start, ArrayRef<Expr> firstBatch) {
+  void streamUnrolled(const Thread &thread, ArrayRef<Expr> firstBatch) {
     // Loading a batch ahead doubles the registers and adds moves. That pays
     // only where the other warps' loads are too few to hide the latency.
     int loadsInFlight =
         team.threads() * team.schedule().getResidentBlocks() * depth;
     bool prefetch = op.getHeld().empty() && loadsInFlight <= 2048;
-    Exprs initial{start};
+    // Where it visits all entries, a warp stays together.
+    Expr lane = selective ? e.i32(0) : thread.lane();
+    Exprs initial{begin +
+                  (selective ? thread.id : thread.uniformWarp() * kWarpSize)};
     initial.append(firstBatch.begin(), firstBatch.end());
     e.loopWhile(
         initial, [&](const Exprs &state) { return state[0] < end; },
@@ -143,10 +149,10 @@ private:
           Exprs words(drop_begin(state));
           Exprs next{first + stride(depth)};
           if (prefetch)
-            next.append(vectors.loadBatch(next[0], end, depth, words));
-          selective ? visitHits(first, words) : visitAll(first, words);
+            next.append(vectors.loadBatch(next[0] + lane, end, depth, words));
+          selective ? visitHits(first, words) : visitAll(thread, first, words);
           if (!prefetch)
-            next.append(vectors.loadBatch(next[0], end, depth, words));
+            next.append(vectors.loadBatch(next[0] + lane, end, depth, words));
           return next;
         });
   }
@@ -161,12 +167,18 @@ private:
     return vectors.firstColumn(first) + ((i * (team.threads() + 1)) & fields);
   }
 
-  void visitAll(Expr first, ArrayRef<Expr> words) {
+  void visitAll(const Thread &thread, Expr firstOfWarp, ArrayRef<Expr> words) {
     int width = vectors.width();
+    Expr first = firstOfWarp + thread.lane();
     for (int load = 0; load < depth; ++load)
-      e.when(first + stride(load) < end, [&] {
-        for (int i = load * width; i < (load + 1) * width; ++i)
-          visit(vectors.element(words, i), columnOf(first, e.i32(i)));
+      e.when(firstOfWarp + stride(load) < end, [&] {
+        Expr exists = first + stride(load) < end;
+        SmallVector<Viewed> batch;
+        for (int i = load * width; i < (load + 1) * width; ++i) {
+          Entry entry{vectors.element(words, i), columnOf(first, e.i32(i))};
+          batch.push_back({exists & test(entry.score, entry.index), entry});
+        }
+        visitBatch(thread, op.getAction(), batch);
       });
   }
 
@@ -174,18 +186,20 @@ private:
     Expr hits = e.i32(0);
     for (int i = 0; i < depth * vectors.width(); ++i) {
       Expr hit = test(vectors.element(words, i), columnOf(first, e.i32(i)));
-      hits = select(hit, hits | (int64_t{1} << i), hits);
+      hits = select(hit, hits | (kTopBit >> i), hits);
     }
     for (int load = 1; load < depth; ++load)
       hits = select(first + stride(load) < end, hits,
-                    hits & ((int64_t{1} << load * vectors.width()) - 1));
+                    hits & -(kTopBit >> (load * vectors.width() - 1)));
     e.when(hits != 0, [&] { actOnHits(first, words, hits); });
   }
 
   void actOnHits(Expr first, ArrayRef<Expr> words, Expr hits) {
     Region &action = op.getAction();
     SmallVector<AtomicAddOp> claims = findClaims(action.front(), action);
-    Value bound = findSlotBound(action, claims);
+    // The guard ends the loop, since later slots would fail it too.
+    scf::IfOp guard = findSlotGuard(action, claims);
+    Operation *test = guard ? guard.getCondition().getDefiningOp() : nullptr;
     Exprs initial{hits};
     for (AtomicAddOp claim : claims)
       initial.push_back(claimMany(claim, popCount(hits)));
@@ -193,22 +207,23 @@ private:
     e.loopWhile(
         initial,
         [&](const Exprs &state) {
-          return bound ? (state[0] != 0) & (state[1] < e(bound))
+          return guard ? (state[0] != 0) & (state[1] < e(test->getOperand(1)))
                        : state[0] != 0;
         },
         [&](const Exprs &state) {
-          Expr bit = e.i32(31) - leadingZeros(state[0]);
-          Exprs next{state[0] ^ (e.i32(1) << bit)};
+          Expr i = leadingZeros(state[0]);
+          Exprs next{state[0] ^ (e.i32(kTopBit) >> i)};
           IRMapping mapping;
-          mapping.map(action.getArgument(0),
-                      Value(vectors.element(words, bit)));
-          mapping.map(action.getArgument(1), Value(columnOf(first, bit)));
+          mapping.map(action.getArgument(0), Value(vectors.element(words, i)));
+          mapping.map(action.getArgument(1), Value(columnOf(first, i)));
           for (auto [claim, slot] : llvm::zip(claims, drop_begin(state))) {
             mapping.map(claim.getResult(), Value(slot));
             next.push_back(slot + 1);
           }
+          if (guard)
+            mapping.map(guard.getCondition(), Value(e.boolean(true)));
           for (Operation &nested : action.front().without_terminator())
-            if (!llvm::is_contained(claims, &nested))
+            if (&nested != test && !llvm::is_contained(claims, &nested))
               e.clone(nested, mapping);
           return next;
         });

@@ -123,7 +123,7 @@ struct State {
   }
 
   /// What must come before blocks exit. A step stores what it reads from
-  /// another block, so its reads are over once a light barrier has ordered its
+  /// another block, so its reads are over once any barrier has ordered its
   /// stores.
   Barrier beforeExit() const {
     if (!visited)
@@ -205,6 +205,22 @@ static void visitIf(scf::IfOp op, State &state) {
   state.join(ends[1]);
 }
 
+static void visitLeader(LeaderOp op, State &state) {
+  // The other blocks could not join a barrier inside, and may be done.
+  Barrier inside = state.before(getAccesses(op));
+  if (inside > Barrier::Block || state.beforeExit() == Barrier::Full) {
+    insertBarrier(OpBuilder(op), op.getLoc(),
+                  std::max(inside, state.beforeExit()), state);
+  } else if (state.visited) {
+    if (llvm::any_of(state.sinceBlockBarrier,
+                     [](const Access &access) { return access.remote; }))
+      insertBarrier(OpBuilder(op), op.getLoc(), Barrier::Block, state);
+    op.setParting(true);
+    state.visited = false;
+  }
+  state.join(visit(op.getRegion(), state));
+}
+
 static State visit(Region &region, State state) {
   for (Operation &op : region.getOps()) {
     TypeSwitch<Operation *>(&op)
@@ -221,14 +237,7 @@ static State visit(Region &region, State state) {
             return visit(op.getAfter(), state);
           });
         })
-        .Case([&](LeaderOp op) {
-          // The other blocks could not join a barrier inside, and may be done.
-          Barrier needed =
-              std::max(state.before(getAccesses(op)), state.beforeExit());
-          if (needed > Barrier::Block)
-            insertBarrier(OpBuilder(op), op.getLoc(), needed, state);
-          state.join(visit(op.getRegion(), state));
-        })
+        .Case([&](LeaderOp op) { visitLeader(op, state); })
         .Default([&](Operation *op) { visitStep(op, state); });
   }
   return state;

@@ -1,6 +1,6 @@
 #include "Claims.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
-#include "topk/Dialect/Simt/Utils/Sets.h"
+#include "topk/Dialect/Simt/Utils/EntryArray.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
 #include "mlir/IR/Matchers.h"
@@ -15,8 +15,10 @@ using namespace topk;
 using namespace topk::simt;
 
 /// The entries that a thread takes from a buffer at once, to overlap their
-/// latencies.
-constexpr int64_t kMaxDepth = 4;
+/// latencies. The largest block has enough warps to need only half as many.
+static int64_t getMaxDepth(const Team &team) {
+  return team.warps() == kWarpSize ? 2 : 4;
+}
 
 /// The nearest cache in the lineage of `set` whose validity passes `test`.
 static CachedOp findCache(Value set, function_ref<bool(Value)> test) {
@@ -28,32 +30,34 @@ static CachedOp findCache(Value set, function_ref<bool(Value)> test) {
 }
 
 static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
-  Array scores(e, cache.getScores()), indices(e, cache.getIndices());
+  EntryArray entries(e, cache);
   Team team(e);
   Expr size = e(cache.getSize());
-  int64_t depth =
-      std::min(scores.getType().getSize() / team.threads(), kMaxDepth);
-  if (depth <= 1 || !isHot(e.getBlock()))
-    return team.forEach(0, size, [&](Expr slot) {
-      ifKept(sweep.getSource(), cache, {scores[slot], indices[slot]},
-             [&](Entry entry) {
-               e.evaluate(sweep.getRegion(), entry.score, entry.index);
-             });
+  auto visit = [&](Expr slot) {
+    ifKept(sweep.getSource(), cache, entries[slot], [&](Entry entry) {
+      e.evaluate(sweep.getRegion(), entry.score, entry.index);
     });
+  };
+  int64_t depth =
+      std::min(entries.capacity() / team.threads(), getMaxDepth(team));
+  if (depth <= 1 || !isHot(e.getBlock()))
+    return team.forEach(0, size, visit);
 
   team.step([&](const Thread &thread) {
-    Expr start = (thread.id - thread.lane()) * depth;
-    e.loop(start, size, depth * team.threads(), [&](Expr first) {
-      SmallVector<Viewed> batch;
-      for (int64_t i = 0; i < depth; ++i) {
-        Expr slot = first + i * kWarpSize + thread.lane();
-        Expr filled = min(slot, size - 1);
-        batch.push_back(applyViews(sweep.getSource(), cache,
-                                   {scores[filled], indices[filled]}));
-        batch.back().kept = batch.back().kept & (slot < size);
-      }
-      visitBatch(thread, sweep.getRegion(), batch);
-    });
+    // Whole batches need no guards. The last threads take what those leave.
+    int64_t perWarp = depth * kWarpSize;
+    Expr whole = size / perWarp * perWarp;
+    e.loop(thread.uniformWarp() * perWarp, whole, depth * team.threads(),
+           [&](Expr first) {
+             SmallVector<Viewed> batch;
+             for (int64_t i = 0; i < depth; ++i)
+               batch.push_back(
+                   applyViews(sweep.getSource(), cache,
+                              entries[first + thread.lane() + i * kWarpSize]));
+             visitBatch(thread, sweep.getRegion(), batch);
+           });
+    e.loop(whole + (thread.id ^ (team.threads() - 1)), size, team.threads(),
+           visit);
   });
 }
 

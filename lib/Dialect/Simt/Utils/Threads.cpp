@@ -116,30 +116,33 @@ Expr warp::read(Expr value, Expr lane) {
   return shuffle(value, ShuffleMode::Lane, lane);
 }
 
-Expr warp::reduce(Combiner combiner, Expr value) {
+Expr Thread::uniformWarp() const { return warp::read(warp(), id.like(0)); }
+
+Expr warp::reduce(Combiner combiner, Expr value, int lanes) {
   Emitter &e = value.getEmitter();
-  if (value.getWidth() == 32)
+  if (value.getWidth() == 32 && lanes == kWarpSize)
     return e.emit<WarpReduceOp>(combiner, value);
   if (value.getWidth() > 32 &&
       (combiner == Combiner::UMin || combiner == Combiner::UMax)) {
     // The high half decides, and the low half breaks its ties.
     unsigned width = value.getWidth(), half = width / 2;
     Expr high = (value >> half).resize(half), low = value.resize(half);
-    Expr bestHigh = reduce(combiner, high);
-    Expr bestLow =
-        reduce(combiner, select(high == bestHigh, low,
-                                identity(e, combiner, low.getType())));
+    Expr bestHigh = reduce(combiner, high, lanes);
+    Expr bestLow = reduce(
+        combiner,
+        select(high == bestHigh, low, identity(e, combiner, low.getType())),
+        lanes);
     return (bestHigh.resize(width) << half) | bestLow.resize(width);
   }
-  for (int distance = 1; distance < kWarpSize; distance *= 2)
+  for (int distance = 1; distance < lanes; distance *= 2)
     value = combine(combiner, value,
                     shuffle(value, ShuffleMode::Xor, e.i32(distance)));
   return value;
 }
 
-Expr warp::inclusiveSum(const Thread &thread, Expr value) {
+Expr warp::inclusiveSum(const Thread &thread, Expr value, int lanes) {
   Emitter &e = value.getEmitter();
-  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+  for (int distance = 1; distance < lanes; distance *= 2) {
     Expr earlier = shuffle(value, ShuffleMode::Up, e.i32(distance));
     value = select(thread.lane() >= distance, value + earlier, value);
   }

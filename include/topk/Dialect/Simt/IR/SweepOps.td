@@ -31,21 +31,21 @@ def Simt_CachedOp : Simt_Op<"cached", [
     Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
   let summary = "A set of which shared memory may hold a copy";
   let description = [{
-    If `valid`, the first `size` elements of the two arrays are this block's
-    share of the source.
+    If `valid`, the array starts with `size` entries, which are this block's
+    share of the source. An entry is its score's bits in whole words, lowest
+    first, and then its index.
 
     ```mlir
-    %set = simt.cached %source in %scores, %indices size %n if %fits
-        : !topk.set<f32>, !simt.array<64 x f32>, !simt.array<64 x i32>
+    %set = simt.cached %source in %words size %n if %fits
+        : !topk.set<f32>, !simt.array<128 x i32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, Simt_Array:$scores,
-                       Simt_Array:$indices, I32:$size, I1:$valid);
+  let arguments = (ins Topk_Set:$source, Simt_Array:$words, I32:$size,
+                       I1:$valid);
   let results = (outs Topk_Set:$result);
   let assemblyFormat = [{
-    $source `in` $scores `,` $indices `size` $size `if` $valid attr-dict `:`
-    qualified(type($source)) `,` qualified(type($scores)) `,`
-    qualified(type($indices))
+    $source `in` $words `size` $size `if` $valid attr-dict `:`
+    qualified(type($source)) `,` qualified(type($words))
   }];
   let hasVerifier = 1;
 }

@@ -42,14 +42,19 @@ def Simt_LeaderOp : Simt_Op<"leader", [
   let description = [{
     The other blocks skip it, so nothing inside may involve them.
 
+    With `parting`, no block passes the op's end until all have reached its
+    start. That orders no access, but keeps a block from exiting while another
+    reads its memory. Unlike a barrier, it does not hold up the leader.
+
     ```mlir
-    simt.leader {
+    simt.leader parting {
       ...
     }
     ```
   }];
+  let arguments = (ins UnitAttr:$parting);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "attr-dict-with-keyword $region";
+  let assemblyFormat = "(`parting` $parting^)? attr-dict-with-keyword $region";
   let hasRegionVerifier = 1;
 }
 

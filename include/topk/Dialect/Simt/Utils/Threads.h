@@ -66,6 +66,9 @@ struct Thread {
 
   Expr lane() const { return id & (kWarpSize - 1); }
   Expr warp() const { return id / kWarpSize; }
+  /// The same, in a form that shows the assembler that the lanes agree. All of
+  /// them must call it.
+  Expr uniformWarp() const;
 };
 
 Expr identity(Emitter &e, ir::Combiner combiner, mlir::Type type);
@@ -75,8 +78,10 @@ Expr combine(ir::Combiner combiner, Expr a, Expr b);
 namespace warp {
 Expr ballot(Expr predicate);
 Expr read(Expr value, Expr lane);
-Expr reduce(ir::Combiner combiner, Expr value);
-Expr inclusiveSum(const Thread &thread, Expr value);
+/// Combines each aligned group of `lanes` lanes, which is a power of two.
+Expr reduce(ir::Combiner combiner, Expr value, int lanes = kWarpSize);
+/// Only the first `lanes` lanes get their sums.
+Expr inclusiveSum(const Thread &thread, Expr value, int lanes = kWarpSize);
 } // namespace warp
 
 /// The threads that work on a row at the emitter's insertion point: a block, or

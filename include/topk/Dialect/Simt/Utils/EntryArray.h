@@ -1,0 +1,43 @@
+// Entries in shared memory.
+
+#ifndef TOPK_DIALECT_SIMT_UTILS_ENTRYARRAY_H
+#define TOPK_DIALECT_SIMT_UTILS_ENTRYARRAY_H
+
+#include "topk/Dialect/Simt/Utils/Sets.h"
+
+namespace topk::simt {
+
+/// It is laid out as `simt.cached` describes, so that one 8-byte access moves
+/// most kinds of entry.
+class EntryArray {
+public:
+  EntryArray() = default;
+  EntryArray(Emitter &e, int64_t capacity, mlir::Type scoreType);
+  EntryArray(Emitter &e, CachedOp cache);
+
+  int64_t capacity() const { return words.getType().getSize() / stride(); }
+  mlir::Value getValue() const { return words.getValue(); }
+
+  /// The same entries in the given block, or in this one if that is null.
+  EntryArray in(mlir::Value block) const;
+
+  /// An entry of zeros.
+  Entry blank() const;
+
+  Entry operator[](Expr slot) const;
+  void store(Expr slot, Entry entry) const;
+  void storeClaimed(Expr slot, Entry entry) const;
+
+private:
+  /// The words in an entry.
+  int64_t stride() const;
+  Exprs toWords(Entry entry) const;
+
+  Emitter *e = nullptr;
+  mlir::Type scoreType;
+  Array words;
+};
+
+} // namespace topk::simt
+
+#endif // TOPK_DIALECT_SIMT_UTILS_ENTRYARRAY_H

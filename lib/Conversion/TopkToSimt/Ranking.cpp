@@ -1,0 +1,54 @@
+#include "Ranking.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+Expr simt::lastRank(Expr like) { return like.like(-1) >> 1; }
+
+Expr simt::countBelow(const Array &ranks, Expr rank, Expr begin, Expr end,
+                      int step) {
+  Emitter &e = rank.getEmitter();
+  Variable below(e.i32(0));
+  e.loop(begin, end, step, [&](Expr group) {
+    for (int i = 0; i < kRankGroup; ++i) {
+      // Ranks have a clear top bit, so a difference's sign compares them.
+      Expr difference = ranks[(group & -kRankGroup) | i] - rank;
+      below.set(below.get() + (difference >> (rank.getWidth() - 1)).resize(32));
+    }
+  });
+  return below.get();
+}
+
+void simt::rankEach(const EntryArray &entries, Expr size,
+                    function_ref<Expr(Entry)> rankOf,
+                    function_ref<void(Entry, Expr)> body) {
+  Emitter &e = size.getEmitter();
+  Team team(e);
+  int64_t capacity =
+      std::min<int64_t>(entries.capacity(), ir::kMaxDirectEntries);
+  Array ranks = Array::allocate(
+      e, llvm::divideCeilSigned(capacity, kRankGroup) * kRankGroup,
+      rankOf(entries.blank()).getType());
+  team.forEach(0, (size + (kRankGroup - 1)) & -kRankGroup, [&](Expr slot) {
+    Expr rank = rankOf(entries[min(slot, size - 1)]);
+    ranks.store(slot, select(slot < size, rank, lastRank(rank)));
+  });
+
+  // With threads to spare, some lanes share an entry's comparisons.
+  int lanes = std::clamp(team.threads() / ir::kMaxDirectEntries, 1, 4);
+  team.step([&](const Thread &thread) {
+    int perWarp = kWarpSize / lanes;
+    e.loop(thread.warp() * perWarp, size, team.warps() * perWarp,
+           [&](Expr first) {
+             Expr slot = first + thread.lane() / lanes,
+                  part = thread.lane() & (lanes - 1);
+             Expr filled = min(slot, size - 1);
+             Entry entry = entries[filled];
+             Expr below = countBelow(ranks, ranks[filled], part * kRankGroup,
+                                     size, lanes * kRankGroup);
+             Expr place = warp::reduce(ir::Combiner::Add, below, lanes);
+             e.when((slot < size) & (part == 0), [&] { body(entry, place); });
+           });
+  });
+}
