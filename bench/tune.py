@@ -47,8 +47,9 @@ def in_registers(cell: Cell) -> Iterator[Choice]:
             continue
         rows_per_block = 4 if threads == 32 else 1
         resident = min(16, max(1, 1280 // (threads * rows_per_block)))
-        # Enough threads must hold scores even in the cell's shortest rows.
-        if cell.k <= 64 and cell.k * (4 if loads == 1 else 2) <= threads:
+        # Enough threads must hold scores even in the cell's shortest rows, and
+        # the buffer must hold k whole vectors in case neighbours are alike.
+        if cell.k <= 24 and cell.k * (4 if loads == 1 else 2) <= threads:
             yield Choice("Rank", threads, loads, resident, rows_per_block, 1)
         yield Choice("Histogram", threads, loads, resident, 1, 1)
 
@@ -67,12 +68,14 @@ def streamed(cell: Cell) -> Iterator[Choice]:
         if row_bytes >= threads * 32 and (
             threads >= 512 or row_bytes <= threads * 1024
         ):
-            yield Choice("Guess", threads, 4, 1024 // threads)
-    for threads, size in itertools.product((512, 1024), (2, 4, 8, 16)):
+            for loads in (2, 4) if threads >= 512 else (4,):
+                yield Choice("Guess", threads, loads, 1024 // threads)
+    blocks_and_loads = ((512, 4), (1024, 2), (1024, 4))
+    for (threads, loads), size in itertools.product(blocks_and_loads, (2, 4, 8, 16)):
         blocks = cell.rows * size
         enough = size >= 8 or blocks > TABLE_MULTIPROCESSORS // 4
         if enough and blocks <= TABLE_MULTIPROCESSORS and row_bytes >= size * 16_384:
-            yield Choice("Guess", threads, 4, 1, cluster_size=size)
+            yield Choice("Guess", threads, loads, 1, cluster_size=size)
 
 
 def choices(cell: Cell) -> list[Choice]:
