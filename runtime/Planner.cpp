@@ -54,8 +54,7 @@ Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
   // An entry is its score, in whole words, and its index.
   int entryBytes = std::max(byteSize(options.scoreType), 4) + 4;
   // Sorting also takes a rank, a slot and a count for each entry.
-  int sortBytes =
-      entryBytes + (options.scoreType == ElementType::F64 ? 24 : 16);
+  int sortBytes = entryBytes + (byteSize(options.scoreType) == 8 ? 24 : 16);
   int room =
       (limits.target.sharedBytes - kSmallBufferBytes) / schedule.rowsPerBlock;
   schedule.sortCapacity =

@@ -36,7 +36,7 @@ static auto makeBins(const Selection &s, const Estimate &guess) {
   Float slope = floatFromBits(bitsOf(0.25) - bitsOf(guess.high - guess.low) +
                               bitsOf(1.0));
   Float top = fma(guess.low, slope, 1);
-  Bool usable = slope > 0 && abs(top) <= FLT_MAX;
+  Bool usable = guess.high > guess.low && slope > 0 && abs(top) <= FLT_MAX;
   Float scale = select(usable, -slope, -1), offset = select(usable, top, 1);
   return [=, &s](Score e) {
     Float depth = fma(float32(s.merit(e)), scale, offset);

@@ -79,8 +79,8 @@ TEST(Planner, TheLargestPlansCompile) {
                                      typicalLimits(*findArchitecture(90)),
                                      typicalLimits(*findArchitecture(120)),
                                      DeviceLimits{{80, 48 * 1024}, 14, 1}})
-    for (ElementType type :
-         {ElementType::BF16, ElementType::F32, ElementType::F64})
+    for (ElementType type : {ElementType::BF16, ElementType::F32,
+                             ElementType::F64, ElementType::I64})
       for (Shape shape : {Shape{1, 1 << 24, 100000}, Shape{kMost, 128, 8}}) {
         SelectOptions options{
             .scoreType = type, .order = Order::Value, .kthScore = true};

@@ -238,7 +238,7 @@ static void bindToLaunch(ir::KernelOp kernel) {
   Value thread = NVVM::ThreadIdXOp::create(
       e, type,
       e.getAttr<LLVM::ConstantRangeAttr>(32, 0, getBlockSize(schedule)));
-  // The limit is never negative.
+  // The runtime refuses a negative limit, which no optimiser can know.
   disguiseAtomics(kernel, (e(capacityLimit) >> 31) & e(thread));
   Value row, block, blocks;
   if (schedule.getCluster()) {

@@ -6,6 +6,9 @@ using namespace topk::simt;
 
 using ir::Combiner;
 
+/// One would do, but this many keep an array a whole number of vectors.
+constexpr int64_t kSpareBins = 4;
+
 /// The bins that each thread scans.
 static int64_t getRun(Emitter &e, int64_t size) {
   return llvm::divideCeilSigned(size, Team(e).threads());
@@ -13,7 +16,8 @@ static int64_t getRun(Emitter &e, int64_t size) {
 
 Array simt::allocateBins(Emitter &e, int64_t size, Type type) {
   int64_t group = getRun(e, size) * kWarpSize;
-  return Array::zeros(e, llvm::divideCeilSigned(size, group) * group + 1, type);
+  return Array::zeros(
+      e, llvm::divideCeilSigned(size, group) * group + kSpareBins, type);
 }
 
 Histogram::Histogram(Emitter &e, ir::HistogramOp op)
@@ -29,7 +33,7 @@ void Histogram::add(Entry entry) {
                    [&] { bins.add(bin, yielded[1]); });
   // Lanes that count in one bin do not wait for each other, so a spare bin is
   // cheaper than a branch.
-  Expr spare = e->i32(bins.getType().getSize() - 1);
+  Expr spare = e->i32(bins.getType().getSize() - kSpareBins);
   bins.add(select(bin < op.getType().getSize(), bin, spare),
            e->constant(op.getType().getTotalType(), 1));
 }
@@ -57,6 +61,7 @@ void Histogram::close() {
 Sums::Sums(Emitter &e, const Array &bins, int64_t size)
     : e(e), size(size), run(getRun(e, size)),
       groups(bins.getType().getSize() / (run * kWarpSize)) {
+  assert(run <= kWarpSize && "a search gives each bin of a run a lane");
   ArrayType type = bins.getType();
   withinGroups = Array::allocate(e, type.getSize(), type.getElementType());
   bases = Array::zeros(e, kWarpSize, type.getElementType());
@@ -83,27 +88,31 @@ Expr Sums::upTo(Expr bin) const {
   return bases[bin / (run * kWarpSize)] + withinGroups[bin];
 }
 
+Expr Sums::before(Expr bin) const {
+  return select(bin != 0, upTo(max(bin, 1) - 1), 0);
+}
+
 Exprs Sums::search(Expr target) const {
   // Each warp searches for itself, which spares a barrier to share the answer.
   Expr bin = Team(e).compute([&](const Thread &thread) -> Exprs {
     // Totals only grow, so a count of those below the target is a position.
-    auto countBelow = [&](int64_t count, function_ref<Expr(Expr)> totalAt) {
+    auto countShort = [&](int64_t count, function_ref<Expr(Expr)> totalAt) {
       Expr below = totalAt(min(thread.lane(), count - 1)) < target;
       return popCount(warp::ballot(below & (thread.lane() < count)));
     };
-    Expr group = groups == 1 ? e.i32(0) : countBelow(groups - 1, [&](Expr i) {
+    Expr group = groups == 1 ? e.i32(0) : countShort(groups - 1, [&](Expr i) {
       return bases[i + 1];
     });
     Expr base = bases[group], first = group * (run * kWarpSize);
     if (run > 1)
-      first = first + countBelow(kWarpSize - 1, [&](Expr i) {
+      first = first + countShort(kWarpSize - 1, [&](Expr i) {
                         return base + withinGroups[first + (i + 1) * run - 1];
                       }) * run;
-    return {first + countBelow(run > 1 ? run : kWarpSize, [&](Expr i) {
+    return {first + countShort(run > 1 ? run : kWarpSize, [&](Expr i) {
               return base + withinGroups[first + i];
             })};
   })[0];
   bin = min(bin, size);
-  Expr before = select(bin != 0, upTo(max(bin, 1) - 1), 0);
-  return {bin, before, upTo(min(bin, size - 1)) - before};
+  Expr earlier = before(bin);
+  return {bin, earlier, upTo(min(bin, size - 1)) - earlier};
 }

@@ -7,8 +7,8 @@
 
 namespace topk::simt {
 
-/// Empty bins, with more after them to fill the last group of a scan, and a
-/// spare one that no scan reads.
+/// Empty bins, with more after them to fill the last group of a scan, and
+/// spare ones that no scan reads.
 Array allocateBins(Emitter &e, int64_t size, mlir::Type type);
 
 /// After its sweep, every block holds the totals of the whole row.
@@ -35,6 +35,8 @@ public:
 
   /// The total of the bins up to `bin`, and with it.
   Expr upTo(Expr bin) const;
+  /// The same without it.
+  Expr before(Expr bin) const;
 
   /// Returns the results of `topk.search`.
   Exprs search(Expr target) const;

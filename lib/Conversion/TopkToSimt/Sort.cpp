@@ -73,10 +73,9 @@ public:
     // Taken in this order, neighbouring threads write neighbouring places.
     team.forEach(0, size, [&](Expr i) {
       Expr rank = ranks[i], bucket = bucketOf(rank);
-      Expr begin = select(bucket != 0, sums.upTo(max(bucket, 1) - 1), 0);
       // Ranks outside the bucket compare as they should, so whole groups will
       // do.
-      begin = begin & -kRankGroup;
+      Expr begin = sums.before(bucket) & -kRankGroup;
       place(entries[slots[i]],
             begin +
                 countBelow(ranks, rank, begin, sums.upTo(bucket), kRankGroup));

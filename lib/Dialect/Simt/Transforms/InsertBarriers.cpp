@@ -206,6 +206,8 @@ static void visitIf(scf::IfOp op, State &state) {
 }
 
 static void visitLeader(LeaderOp op, State &state) {
+  // An earlier round of a loop may have set it.
+  op.setParting(false);
   // The other blocks could not join a barrier inside, and may be done.
   Barrier inside = state.before(getAccesses(op));
   if (inside > Barrier::Block || state.beforeExit() == Barrier::Full) {
