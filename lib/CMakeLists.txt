@@ -23,3 +23,9 @@ add_subdirectory(Dialect)
 add_subdirectory(Emulator)
 add_subdirectory(Programs)
 add_subdirectory(Reference)
+
+add_library(topk-version OBJECT Version.cpp)
+target_compile_definitions(topk-version PRIVATE
+  TOPK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(topk-compiler PRIVATE topk-version)
+target_link_libraries(topk-emulator PRIVATE topk-version)

@@ -2,7 +2,6 @@
 
 #include "Companions.h"
 
-#include "SharedLibrary.h"
 #include "topk/Support/Error.h"
 
 #include <array>
@@ -42,9 +41,20 @@ const std::string &topk::compilerBuild() {
   return *build;
 }
 
+SharedLibrary topk::openCompanion(const std::string &path,
+                                  const std::string &role) {
+  SharedLibrary library(path, role);
+  std::string version = library.function<const char *()>("topk_version")();
+  if (version != TOPK_VERSION)
+    throw Error(ErrorKind::Unavailable,
+                path + " is of topk " + version +
+                    ", but libtopk.so is of " TOPK_VERSION);
+  return library;
+}
+
 static SharedLibrary openCompiler() {
   std::string path = besideRuntime(kCompilerFile);
-  SharedLibrary library(path, kCompilerRole);
+  SharedLibrary library = openCompanion(path, kCompilerRole);
   // Another build's kernels would enter the disk cache under the old one's key.
   if (readBuildId(path, kCompilerRole) != compilerBuild())
     throw Error(ErrorKind::Unavailable,
@@ -69,7 +79,7 @@ Binary topk::compileSelect(const SelectOptions &select,
 
 std::unique_ptr<Device> topk::createEmulator(const EmulatorOptions &options) {
   static auto *const create =
-      SharedLibrary(besideRuntime("libtopk-emulator.so"), "the topk emulator")
+      openCompanion(besideRuntime("libtopk-emulator.so"), "the topk emulator")
           .function<decltype(topk_create_emulator)>("topk_create_emulator");
   return std::unique_ptr<Device>(create(options));
 }

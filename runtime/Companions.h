@@ -4,6 +4,7 @@
 #ifndef TOPK_RUNTIME_COMPANIONS_H
 #define TOPK_RUNTIME_COMPANIONS_H
 
+#include "SharedLibrary.h"
 #include "topk/Compiler/Compiler.h"
 #include "topk/Emulator/Emulator.h"
 #include "topk/Support/Export.h"
@@ -11,6 +12,10 @@
 #include <memory>
 
 namespace topk {
+
+/// Refuses a library of another release, whose structs may differ from ours.
+TOPK_EXPORT SharedLibrary openCompanion(const std::string &path,
+                                        const std::string &role);
 
 /// Compiles the top-k program, or throws the compiler's diagnostics.
 TOPK_EXPORT Binary compileSelect(const SelectOptions &select,

@@ -133,8 +133,9 @@ TOPK_API topk_status topk_runtime_unfreeze(topk_runtime *runtime);
 TOPK_API topk_status topk_runtime_get_counters(const topk_runtime *runtime,
                                                topk_counters *counters);
 
-/** Fails with TOPK_ERROR_CONTEXT_LOST if the stream's context is lost. It waits
- * for no work, and disturbs no capture. */
+/** Fails with TOPK_ERROR_CONTEXT_LOST if the stream's context is lost. With a
+ * default stream and no current context, it checks every context that the
+ * runtime has used. It waits for no work, and disturbs no capture. */
 TOPK_API topk_status topk_runtime_check_health(topk_runtime *runtime,
                                                void *stream);
 
@@ -167,7 +168,8 @@ static inline topk_matrix topk_dense(const void *data, int64_t rows,
   return matrix;
 }
 
-/** Every shape within the bounds, which are inclusive. */
+/** Every shape within the bounds, which are inclusive. With a `pool_size`, k
+ * counts pools. */
 typedef struct topk_shapes {
   size_t size;
   int64_t min_rows, max_rows;

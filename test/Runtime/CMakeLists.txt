@@ -1,7 +1,5 @@
 # Tests of the runtime that need no GPU.
 
-add_subdirectory(../Support Support)
-
 add_executable(topk-runtime-tests
   Libraries.cpp
   Planner.cpp
@@ -9,6 +7,11 @@ add_executable(topk-runtime-tests
   Validation.cpp)
 target_link_libraries(topk-runtime-tests PRIVATE
   topk-test-main topk-test-support)
+add_library(topk-other-release MODULE ${PROJECT_SOURCE_DIR}/lib/Version.cpp)
+target_compile_definitions(topk-other-release PRIVATE TOPK_VERSION="0.0.1")
+add_dependencies(topk-runtime-tests topk-other-release)
+target_compile_definitions(topk-runtime-tests PRIVATE
+  TOPK_OTHER_RELEASE="$<TARGET_FILE:topk-other-release>")
 topk_add_test(runtime topk-runtime-tests)
 
 # A program that is linked to this gets it when the runtime asks for the driver.

@@ -24,6 +24,12 @@ TEST(Libraries, AMissingFunctionIsNamed) {
               failsWith(ErrorKind::Unavailable, "no function absent"));
 }
 
+TEST(Libraries, OneOfAnotherReleaseIsRefused) {
+  EXPECT_THAT([] { openCompanion(TOPK_OTHER_RELEASE, "the widget"); },
+              failsWith(ErrorKind::Unavailable,
+                        "is of topk 0.0.1, but libtopk.so is of"));
+}
+
 TEST(Libraries, ABuildIdIsAHashOrAnError) {
   EXPECT_THAT(compilerBuild(), testing::MatchesRegex("[0-9a-f]{40}"));
   EXPECT_THAT([] { readBuildId("/dev/null", "the widget"); },
