@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 
+add_subdirectory(Support)
+
 add_subdirectory(Command)
 add_subdirectory(CompilerFuzzer)
 add_subdirectory(DSL)

@@ -1,7 +1,5 @@
 # Tests of the file readers, and of the `topk` command as a user runs it.
 
-add_subdirectory(../Support Support)
-
 add_executable(topk-command-tests
   CommandTest.cpp
   Deployment.cpp

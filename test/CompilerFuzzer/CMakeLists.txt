@@ -1,6 +1,5 @@
 # The compiler's fuzzer.
 
-add_subdirectory(../Support Support)
 find_package(CLI11 2 REQUIRED)
 
 add_executable(topk-fuzz-compiler

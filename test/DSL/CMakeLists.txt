@@ -1,7 +1,5 @@
 # Tests of the language as an author of programs meets it.
 
-add_subdirectory(../Support Support)
-
 add_executable(topk-dsl-tests Mistakes.cpp Results.cpp)
 target_link_libraries(topk-dsl-tests PRIVATE
   topk-compiler topk-runtime topk-test-main)

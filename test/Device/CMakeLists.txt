@@ -1,7 +1,5 @@
 # The result tests, which every device runs.
 
-add_subdirectory(../Support Support)
-
 add_executable(topk-device-tests
   Buffers.cpp
   Concurrency.cpp

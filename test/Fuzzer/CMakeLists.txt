@@ -1,7 +1,5 @@
 # The differential fuzzer.
 
-add_subdirectory(../Support Support)
-
 add_library(topk-fuzz-cases STATIC Experiment.cpp Extras.cpp Setup.cpp)
 target_link_libraries(topk-fuzz-cases PUBLIC topk-test-support)
 topk_link_llvm(topk-fuzz-cases LLVM support)

@@ -1,8 +1,5 @@
 # What the tests share. topk-test-support does not depend on GoogleTest.
 
-# Each directory that needs this one adds it.
-include_guard(GLOBAL)
-
 add_library(topk-test-support STATIC
   GuardedMatrix.cpp Misleading.cpp Rows.cpp Trial.cpp)
 target_include_directories(topk-test-support INTERFACE
