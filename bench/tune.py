@@ -17,9 +17,9 @@ from ours import Choice, Problem, Selection, precompile
 TABLE_MULTIPROCESSORS = 132
 
 # A cell reaches up to these bounds, and the last has no end. The steps in rows
-# fall where a cluster size or a wave of blocks stops fitting.
+# fall just before a cluster size or a wave of blocks stops fitting.
 KS = (8, 24, 64, 256, 1024, 2048, 8192)
-ROWS = (2, 4, 8, 14, 30, 66, 132, 264, 528, 2112, 16_896)
+ROWS = (2, 4, 8, 14, 30, 64, 128, 256, 512, 2048, 16_384)
 COLUMNS = tuple(1 << bits for bits in range(7, 21))
 DTYPES = (torch.bfloat16, torch.float32)
 MOST_BYTES = 1 << 29
