@@ -36,6 +36,16 @@ TEST_P(SpecialValues, LowNansFillUpAfterFiniteScores) {
                  range(0, 507) + range(4000, 4005));
 }
 
+TEST_P(SpecialValues, LowNansFallInTheLastBin) {
+  Plan plan = kSmallPlan;
+  plan.method = SelectMethod::Histogram;
+  expectSelected({.options = {.nan = NanOrder::Low},
+                  .k = 10,
+                  .rows = {nansWithTenFinite()},
+                  .plan = plan},
+                 range(100, 105) + range(4000, 4005));
+}
+
 TEST_P(SpecialValues, AllNansTieWhateverTheirBits) {
   Case description{.k = 512, .rows = {nans(kF32, 4096, random)}};
   expectSelected(description, range(0, 512));

@@ -3,6 +3,7 @@
 #include "topk/Dialect/Simt/Utils/Threads.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -71,6 +72,21 @@ static Expr expand(Emitter &e, arith::TruncFOp op) {
       .bitcast(op.getType());
 }
 
+/// The assembler takes `max(min(x, 1), 0)` for a saturation, which sends NaN to
+/// 0 rather than to 1. This gives NaN its own case.
+static void guardClamp(arith::MaxNumFOp op) {
+  // Canonicalisation has put constants on the right.
+  auto inner = op.getLhs().getDefiningOp<arith::MinNumFOp>();
+  if (!inner || !matchPattern(inner.getRhs(), m_OneFloat()) ||
+      !matchPattern(op.getRhs(), m_AnyZeroFloat()))
+    return;
+  Emitter e(op);
+  Expr clamped = e(e.clone(*op)->getResult(0));
+  op.replaceAllUsesWith(
+      Value(select(isNan(e(inner.getLhs())), e(inner.getRhs()), clamped)));
+  op.erase();
+}
+
 static void expandClear(ClearOp op) {
   Emitter e(op);
   Array array(e, op.getArray());
@@ -110,6 +126,7 @@ void simt::expandCompositeOps(ir::KernelOp kernel) {
           if (op.getType().isBF16())
             replace(op);
         })
+        .Case(guardClamp)
         .Case(expandClear)
         .Case(expandLeader);
   });
