@@ -188,9 +188,8 @@ static void replicateArrays(ir::KernelOp kernel, int rows, Value rowInBlock) {
       TypeSwitch<Operation *>(user).Case<LoadOp, StoreOp, AtomicAddOp>(
           [&](auto access) {
             ir::Emitter e(access);
-            access.getIndexMutable().assign(e.emit<arith::AddIOp>(
-                Value(e(rowInBlock) * type.getSize()), access.getIndex(),
-                arith::IntegerOverflowFlags::nuw));
+            access.getIndexMutable().assign(addWithoutWrap(
+                e(rowInBlock) * type.getSize(), e(access.getIndex())));
           });
   });
 }

@@ -147,12 +147,16 @@ private:
         [&](const Exprs &state) {
           Expr first = state[0];
           Exprs words(drop_begin(state));
-          Exprs next{first + stride(depth)};
+          Exprs next{addWithoutWrap(first, e.i32(stride(depth)))};
+          auto loadNext = [&] {
+            return vectors.loadBatch(addWithoutWrap(next[0], lane), end, depth,
+                                     words);
+          };
           if (prefetch)
-            next.append(vectors.loadBatch(next[0] + lane, end, depth, words));
+            next.append(loadNext());
           selective ? visitHits(first, words) : visitAll(thread, first, words);
           if (!prefetch)
-            next.append(vectors.loadBatch(next[0] + lane, end, depth, words));
+            next.append(loadNext());
           return next;
         });
   }

@@ -116,8 +116,7 @@ Exprs Vectors::loadBatch(Expr first, Expr end, int depth,
   int64_t threads = Team(e).threads();
   Exprs batch;
   for (int i = 0; i < depth; ++i) {
-    Expr vector = e.emit<arith::AddIOp>(Value(first), Value(e.i32(i * threads)),
-                                        arith::IntegerOverflowFlags::nuw);
+    Expr vector = addWithoutWrap(first, e.i32(i * threads));
     batch.append(e.choose(
         vector < end, [&] { return load(vector); },
         [&] { return Exprs(ArrayRef(otherwise).slice(batch.size(), words)); }));

@@ -53,6 +53,11 @@ Expr Array::add(Operand index, Expr value) const {
   return e->emit<AtomicAddOp>(value, array, getIndex(index), block);
 }
 
+Expr simt::addWithoutWrap(Expr a, Expr b) {
+  return a.getEmitter().emit<arith::AddIOp>(Value(a), Value(b),
+                                            arith::IntegerOverflowFlags::nuw);
+}
+
 Expr simt::limitCapacity(Emitter &e, int64_t entries) {
   return min(e.emit<CapacityLimitOp>(), entries);
 }

@@ -135,6 +135,10 @@ private:
   bool cluster;
 };
 
+/// A sum that is known not to wrap. In an index, that lets a constant term move
+/// into the instruction's address.
+Expr addWithoutWrap(Expr a, Expr b);
+
 /// A capacity of `entries`, lowered to the launch's cap.
 Expr limitCapacity(Emitter &e, int64_t entries);
 
