@@ -18,7 +18,7 @@ TABLE_MULTIPROCESSORS = 132
 
 # A cell reaches up to these bounds, and the last has no end. The steps in rows
 # fall just before a cluster size or a wave of blocks stops fitting.
-KS = (8, 24, 64, 256, 1024, 2048, 8192)
+KS = (8, 16, 64, 256, 1024, 2048, 8192)
 ROWS = (2, 4, 8, 14, 30, 64, 128, 256, 512, 2048, 16_384)
 COLUMNS = tuple(1 << bits for bits in range(7, 21))
 DTYPES = (torch.bfloat16, torch.float32)
@@ -42,14 +42,17 @@ Times = dict[Choice, float]
 def in_registers(cell: Cell) -> Iterator[Choice]:
     vectors = cell.columns * cell.score_bytes // 16
     for threads, loads in itertools.product((32, 64, 128, 256, 512, 1024), (1, 2, 4)):
-        smallest = threads == 32 and loads == 1
-        if threads * loads != vectors and not (smallest and vectors < 32):
+        # The shortest rows may gain from more threads than they fill.
+        roomy = loads == 1 and vectors <= threads <= 128
+        if threads * loads != vectors and not roomy:
             continue
         rows_per_block = 4 if threads == 32 else 1
         resident = min(16, max(1, 1280 // (threads * rows_per_block)))
-        # Enough threads must hold scores even in the cell's shortest rows, and
-        # the buffer must hold k whole vectors in case neighbours are alike.
-        if cell.k <= 24 and cell.k * (4 if loads == 1 else 2) <= threads:
+        # Enough threads must hold scores even in the cell's shortest rows, unless
+        # a block's buffer holds them all. It must hold k whole vectors in any case,
+        # since neighbours may be alike.
+        enough = cell.k * (4 if loads == 1 else 2) <= min(threads, max(vectors, 32))
+        if cell.k <= 16 and (enough or cell.columns <= 128 <= 2 * threads):
             yield Choice("Rank", threads, loads, resident, rows_per_block, 1)
         yield Choice("Histogram", threads, loads, resident, 1, 1)
 

@@ -1,8 +1,14 @@
-"""Checks the loop that makes the one pass, in the PTX on standard input."""
+"""Checks the loop that makes the one pass, in the PTX on standard input.
+
+The argument is a file with the plan that `topk explain` printed for the kernel.
+"""
 
 import re
 import sys
+from pathlib import Path
 
+loads = int(re.search(r"loads in flight +(\d)", Path(sys.argv[1]).read_text())[1])
+assert loads >= 2, "a single load in flight"
 lines = [line.strip() for line in sys.stdin]
 labels = {line[:-1]: i for i, line in enumerate(lines) if line.endswith(":")}
 
@@ -36,8 +42,8 @@ def loop_around(i):
 wide = {
     i for i, line in enumerate(lines) if re.search(r"ld\.global\.v(4.b32|2.b64)", line)
 }
-loops = [loop for loop in set(map(loop_around, wide)) if len(loop & wide) == 4]
-assert loops, "no loop has four 16-byte loads"
+loops = [loop for loop in set(map(loop_around, wide)) if len(loop & wide) == loads]
+assert loops, f"no loop has {loads} 16-byte loads"
 # The others recover from a bad guess, and so come after it.
 hot = max(loops, key=lambda loop: len(reachable(min(loop), edges)))
 text = "\n".join(lines[i] for i in hot)
