@@ -62,3 +62,9 @@ def test_gradients_flow_to_the_values(device, compiled):
     scores = torch.tensor([1.0, 9, 3, 7], requires_grad=True)
     call(scores, 2).values.backward(torch.tensor([10.0, 20]))
     assert scores.grad.tolist() == [0, 10, 0, 20]
+
+
+def test_a_view_that_negates_lazily(device):
+    scores = tied_scores(3, 25)
+    view = torch.complex(scores, scores).conj().imag
+    assert_like_a_stable_sort(topk(view, K), -scores, K)

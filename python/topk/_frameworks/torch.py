@@ -49,6 +49,19 @@ class Direct(Torch):
             return _empty_on_current_gpu((rows, columns), (columns or 1, 1), kind)
         return super().empty(like, shape, dtype)
 
+    def launch(
+        self,
+        inputs: Arrays,
+        outputs: Arrays,
+        options: dict[str, int],
+        device: str | None,
+    ) -> None:
+        scores: Array = inputs["scores"]
+        # A view such as `z.conj().imag` negates lazily, which DLPack cannot say.
+        if scores.is_neg():
+            inputs["scores"] = scores.resolve_neg()
+        Framework.launch(self, inputs, outputs, options, device)
+
 
 class ThroughOperator(Torch):
     """For tracers, and for subclasses, which may have no memory of their own."""
