@@ -60,7 +60,8 @@ def _match_bounds(framework: Framework, inputs: Arrays) -> None:
     kinds = getattr(starts, "dtype", None), getattr(other, "dtype", None)
     if kinds[0] is kinds[1]:
         return
-    if {str(kind).removeprefix("torch.") for kind in kinds} == {"int32", "int64"}:
+    words = {str(kind).removeprefix("torch.") for kind in kinds}
+    if words == {"int32", "int64"} and all(map(framework.owns, (starts, other))):
         inputs["starts"] = framework.widen(starts)
         inputs[limits] = framework.widen(other)
 

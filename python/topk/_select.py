@@ -105,6 +105,9 @@ def _adopt(out: object, framework: Framework) -> Result[Array]:
         out = Result(out[0], out[1])
     if not isinstance(out, Result) or out.indices is None:
         raise TypeError("out must be a topk.Result or a pair (values, indices)")
+    if not framework.owns(out.indices):
+        kind = type(out.indices).__name__
+        raise TypeError(f"out.indices must be an array like scores, not {kind}")
     return out
 
 

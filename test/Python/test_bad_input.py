@@ -36,6 +36,11 @@ TYPE_ERRORS = [
     ("out", select(out=lambda x: out(2, 4))),
     ("out.indices", select(out=lambda x: (None, out(2, 4, dtype=x.dtype)))),
     ("out.values", select(out=lambda x: (out(2, 4), out(2, 4)))),
+    (
+        "lengths",
+        select(starts=lambda x: ints(0, 0), lengths=lambda x: numpy.ones(2, "int64")),
+    ),
+    ("out.indices", given(out=(None, [1]), raw_indices=True)),
     ("score", lambda x: sglang.fast_topk(x.byte(), ints(1, 1), 4)),
     ("lengths", lambda x: sglang.fast_topk(x, None, 4)),
     ("top_k", lambda x: flashinfer.top_k_mask_logits(x, x[:, 0])),

@@ -31,6 +31,10 @@ class Framework(abc.ABC):
     def locate(self, array: Array) -> tuple[int, int]:
         """The array's GPU, or -1 for the host, and the current stream there."""
 
+    @abc.abstractmethod
+    def owns(self, array: object) -> bool:
+        """Whether it is an array of this framework."""
+
     def widen(self, integers: Array) -> Array:
         return integers.astype("int64")
 

@@ -15,6 +15,9 @@ class CuPy(Framework):
         # The launch is on the same stream, so it asks for no wait.
         return array.__dlpack__(stream=-1)
 
+    def owns(self, array: object) -> bool:
+        return isinstance(array, cupy.ndarray)
+
     def locate(self, array: Array) -> tuple[int, int]:
         with array.device as device:
             return device.id, cupy.cuda.get_current_stream().ptr

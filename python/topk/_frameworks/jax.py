@@ -24,6 +24,9 @@ class Jax(Framework):
         require_instance(array, jax.Array, "JAX array")
         return array.block_until_ready().__dlpack__()
 
+    def owns(self, array: object) -> bool:
+        return isinstance(array, jax.Array)
+
     def locate(self, array: Array) -> tuple[int, int]:
         device = _device_of(array)
         return -1 if device.platform == "cpu" else device.local_hardware_id, 0

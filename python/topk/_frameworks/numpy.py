@@ -18,5 +18,8 @@ class NumPy(Framework):
             return array.__dlpack__(max_version=(1, 0))
         return array.__dlpack__()
 
+    def owns(self, array: object) -> bool:
+        return isinstance(array, numpy.ndarray)
+
     def locate(self, array: Array) -> tuple[int, int]:
         return -1, 0

@@ -24,6 +24,9 @@ class Torch(Framework):
     # Unlike __dlpack__, it takes a tensor that requires grad, and waits for nothing.
     export = staticmethod(to_dlpack)
 
+    def owns(self, array: object) -> bool:
+        return isinstance(array, torch.Tensor)
+
     def locate(self, array: Array) -> tuple[int, int]:
         if not array.is_cuda:
             return -1, 0
