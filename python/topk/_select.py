@@ -111,6 +111,35 @@ def _adopt(out: object, framework: Framework) -> Result[Array]:
     return out
 
 
+def _check_batch(name: str, leading: tuple[int, ...], batch: tuple[int, ...]) -> None:
+    """A launch only counts rows, so it would take (3, 2) of them for (2, 3)."""
+    if len(leading) > 1 and leading != batch:
+        raise ValueError(f"{name} must have {batch} rows, but has {leading}")
+
+
+def _match_batch(
+    framework: Framework,
+    batch: tuple[int, ...],
+    inputs: Arrays,
+    outputs: Arrays,
+    next_n: int,
+) -> None:
+    """Checks the arrays beside scores of 3 or more dimensions, and flattens inputs."""
+    arrays: dict[str, Array] = {**inputs, **outputs}
+    for name, array in arrays.items():
+        if name in ("scores", "table", "table_bounds") or not framework.owns(array):
+            continue
+        shape = tuple(array.shape)
+        if name in outputs:
+            leading = shape if name in ("counts", "kth") else shape[:-1]
+            _check_batch(f"out.{name}", leading, batch)
+            continue
+        if next_n == 1 or name not in ("lengths", "ends"):
+            leading = shape[:-1] if shape == (*batch, 1) else shape
+            _check_batch(_NAMES.get(name, name), leading, batch)
+        inputs[name] = array.reshape(-1)
+
+
 def select(
     scores: A,
     k: int,
@@ -232,6 +261,8 @@ def select(
         "kth": result.kth,
         "trace": result.trace,
     }
+    if len(batch) > 1:
+        _match_batch(framework, batch, inputs, outputs, next_n)
     _call.launch(
         framework,
         inputs,

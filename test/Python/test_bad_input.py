@@ -70,6 +70,12 @@ VALUE_ERRORS = [
     ("out.indices", select(out=lambda x: (None, out(2, 8)[:, ::2]))),
     ("out.indices", select(out=lambda x: (None, out(4).expand(2, 4)))),
     ("out.values overlaps scores", select(out=lambda x: (x[:, 3:7], out(2, 4)))),
+    ("lengths", lambda x: topk.select(x.view(2, 4, 4), 4, lengths=out(4, 2))),
+    ("row_k", lambda x: topk.select(x.view(2, 4, 4), 4, row_k=out(4, 2))),
+    (
+        "out.indices",
+        lambda x: topk.select(x.view(2, 4, 4), 4, out=(None, out(4, 2, 4))),
+    ),
     ("topk", lambda x: sglang.fast_topk(x, ints(1, 1), 0)),
     ("row_starts", lambda x: sglang.fast_topk(x, ints(1, 1), 4, ints(0))),
     ("topk", lambda x: sglang.fast_kpool_topk_transform_fused(x, ints(1, 1), 4, 6)),

@@ -167,3 +167,10 @@ def test_it_lives_beside_triton(gpu):
 
     scores = tied_scores(3).cuda()
     assert_rows(call(scores) - 1, [best(row, K) for row in scores])
+
+
+def test_transposed_lengths_beside_a_batch_of_two_dimensions(run):
+    scores = torch.arange(16.0).repeat(2, 3, 1)
+    lengths = torch.tensor([[1, 4], [2, 5], [3, 6]]).T
+    indices = run(lambda x, n: topk.select(x, 1, lengths=n).indices, scores, lengths)
+    assert indices.tolist() == [[[0], [1], [2]], [[3], [4], [5]]]
