@@ -244,15 +244,6 @@ def select(
         )
     else:
         result = _adopt(out, framework)
-    if raw_indices and result.raw_indices is None:
-        result.raw_indices = framework.empty(result.indices, shape, None)
-    if counts and result.counts is None:
-        result.counts = framework.empty(rows, batch, "int32")
-    if kth and result.kth is None:
-        result.kth = framework.empty(rows, batch, None)
-    if trace and result.trace is None:
-        result.trace = framework.empty(rows, (*batch, 4), "int32")
-
     outputs = {
         "indices": result.indices,
         "values": result.values,
@@ -261,6 +252,17 @@ def select(
         "kth": result.kth,
         "trace": result.trace,
     }
+    added = {}
+    if raw_indices and result.raw_indices is None:
+        added["raw_indices"] = framework.empty(result.indices, shape, None)
+    if counts and result.counts is None:
+        added["counts"] = framework.empty(rows, batch, "int32")
+    if kth and result.kth is None:
+        added["kth"] = framework.empty(rows, batch, None)
+    if trace and result.trace is None:
+        added["trace"] = framework.empty(rows, (*batch, 4), "int32")
+    if added:
+        outputs.update(added)
     if len(batch) > 1:
         _match_batch(framework, batch, inputs, outputs, next_n)
     _call.launch(
@@ -271,4 +273,7 @@ def select(
         _NAMES if out is None else _NAMES_WITH_OUT,
         None if device is None else str(device),
     )
+    # Only now, so that a refused call leaves `out` as it was.
+    for name in added:
+        setattr(result, name, added[name])
     return result

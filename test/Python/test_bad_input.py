@@ -128,3 +128,10 @@ def test_all_arrays_are_on_one_device(gpu):
         topk.select(scores, 4, lengths=ints(1, 2))
     with pytest.raises(ValueError, match="device is 'emulator'"):
         topk.select(scores, 4, device="emulator")
+
+
+def test_a_refused_call_leaves_out_as_it_was(device):
+    result = topk.Result(None, out(2, 4))
+    with pytest.raises(ValueError, match=r"^out\.indices"):
+        topk.select(torch.zeros(2, 16), 3, out=result, raw_indices=True, counts=True)
+    assert result.raw_indices is None and result.counts is None
