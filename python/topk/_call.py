@@ -23,6 +23,8 @@ def to_integer(name: str, value: int) -> int:
         return value
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if str(getattr(value, "dtype", "")).endswith("bool"):
+        raise TypeError(f"{name} must be an integer, not bool")
     try:
         return operator.index(value)
     except TypeError as error:

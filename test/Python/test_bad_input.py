@@ -41,6 +41,21 @@ TYPE_ERRORS = [
         select(starts=lambda x: ints(0, 0), lengths=lambda x: numpy.ones(2, "int64")),
     ),
     ("out.indices", given(out=(None, [1]), raw_indices=True)),
+    ("k", lambda x: topk.select(x, torch.tensor(True))),
+    ("dim", lambda x: topk.compat.torch.topk(x, 4, None)),
+    ("dim", lambda x: topk.compat.torch.topk(x, 4, True)),
+    ("largest", lambda x: topk.compat.torch.topk(x, 4, largest=None)),
+    ("sorted", lambda x: topk.compat.torch.topk(x, 4, sorted="no")),
+    (
+        "numRows",
+        lambda x: vllm.top_k_per_row_decode(
+            x, 1, ints(1, 1), out(2, 4), True, 16, 1, 4
+        ),
+    ),
+    (
+        "stride0",
+        lambda x: vllm.top_k_per_row_decode(x, 1, ints(1, 1), out(2, 4), 2, 16.5, 1, 4),
+    ),
     ("score", lambda x: sglang.fast_topk(x.byte(), ints(1, 1), 4)),
     ("lengths", lambda x: sglang.fast_topk(x, None, 4)),
     ("top_k", lambda x: flashinfer.top_k_mask_logits(x, x[:, 0])),

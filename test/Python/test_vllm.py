@@ -1,5 +1,6 @@
 """vLLM's conventions."""
 
+import numpy
 import torch
 from oracle import assert_rows, best, ints, tied_scores
 
@@ -61,3 +62,15 @@ def test_persistent_topk_stops_at_the_longest_length(run):
     )
     assert_rows(indices, prefixes(scores, (650, 7, 0, 300)))
     assert workspace.all()
+
+
+def test_sizes_may_be_numpys_integers(device):
+    scores, lengths = tied_scores(2), ints(700, 300)
+    rows, columns, one, k = numpy.array([2, 700, 1, K])
+    outputs = junk(2), junk(2), junk(2)
+    sizes = rows, columns, one, k
+    vllm.top_k_per_row_prefill(scores, ints(0, 0), lengths, outputs[0], *sizes)
+    vllm.top_k_per_row_decode(scores, one, lengths, outputs[1], *sizes)
+    vllm.persistent_topk(scores, lengths, outputs[2], None, k, columns)
+    for indices in outputs:
+        assert_rows(indices, prefixes(scores, (700, 300)))

@@ -64,6 +64,10 @@ def topk(
 
     if not isinstance(input, torch.Tensor):
         raise TypeError(f"input must be a tensor, not {type(input).__name__}")
+    dim = _call.to_integer("dim", dim)
+    for name, flag in (("largest", largest), ("sorted", sorted)):
+        if not isinstance(flag, bool):
+            raise TypeError(f"{name} must be a bool, not {type(flag).__name__}")
     is_plain = input.ndim > 0 and dim in (-1, input.ndim - 1)
     source = input if is_plain else torch.atleast_1d(input)
     rows = input if is_plain else source.movedim(dim, -1)

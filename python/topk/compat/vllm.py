@@ -6,7 +6,7 @@ pads a short row with -1.
 
 # ruff: noqa: N803, N806
 
-from .._call import to_count
+from .._call import to_count, to_integer
 from ._shared import Tensor, also_spelled, require, select_indices
 
 __all__ = ["persistent_topk", "top_k_per_row_decode", "top_k_per_row_prefill"]
@@ -27,9 +27,10 @@ def _view(logits: Tensor, rows: int, stride0: int, stride1: int) -> Tensor:
     """The matrix that the engine's kernel would read."""
     if logits.ndim != 2:
         raise ValueError(f"logits must have 2 dimensions, but has {logits.ndim}")
-    if not isinstance(rows, int) or not 0 <= rows <= logits.shape[0]:
+    if not 0 <= rows <= logits.shape[0]:
         raise ValueError(f"numRows must be from 0 to {logits.shape[0]}, but is {rows}")
     logits = _first(rows, logits)
+    stride0, stride1 = to_integer("stride0", stride0), to_integer("stride1", stride1)
     if logits.stride() == (stride0, stride1):
         return logits
     try:
@@ -51,6 +52,7 @@ def top_k_per_row_prefill(
 ) -> None:
     """Selects from the columns [rowStarts, rowEnds) of the first `numRows` rows."""
     require(logits=logits, rowStarts=rowStarts, rowEnds=rowEnds, indices=indices)
+    numRows = to_integer("numRows", numRows)
     inputs = {
         "scores": _view(logits, numRows, stride0, stride1),
         "starts": _first(numRows, rowStarts),
@@ -77,6 +79,7 @@ def top_k_per_row_decode(
     of the shape (requests, next_n) holds each row's own.
     """
     require(logits=logits, seqLens=seqLens, indices=indices)
+    numRows = to_integer("numRows", numRows)
     scores = _view(logits, numRows, stride0, stride1)
     next_n = to_count("next_n", next_n)
     if seqLens.ndim == 2 and seqLens.numel() >= numRows:
@@ -103,8 +106,9 @@ def persistent_topk(
     It needs no workspace, and leaves that alone.
     """
     require(logits=logits, lengths=lengths, output=output)
-    if not isinstance(max_seq_len, int) or max_seq_len < 0:
-        raise ValueError(f"max_seq_len must be an int from 0 up, not {max_seq_len!r}")
+    max_seq_len = to_integer("max_seq_len", max_seq_len)
+    if max_seq_len < 0:
+        raise ValueError(f"max_seq_len must be at least 0, but is {max_seq_len}")
     if logits.ndim == 2 and max_seq_len < logits.shape[1]:
         logits = logits[:, :max_seq_len]
     inputs = {"scores": logits, "lengths": lengths}
