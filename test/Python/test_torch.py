@@ -40,8 +40,9 @@ def test_k_at_the_ends_of_its_range(device):
         topk(scores, 1, dim=2)
 
 
-def test_a_scalar(device):
-    assert [x.tolist() for x in topk(torch.tensor(4.0), 1)] == [4.0, 0]
+@pytest.mark.parametrize("k", [0, 1])
+def test_a_scalar(device, k):
+    assert [x.tolist() for x in topk(torch.tensor(4.0), k)] == [4.0, 0]
 
 
 def test_out_is_resized(device):

@@ -77,6 +77,10 @@ def topk(
             f"selected index k out of range: it is {k}, of {rows.shape[-1]} entries"
         )
 
+    if input.ndim == 0:
+        # torch gives a scalar back, even for k = 0.
+        k = 1
+
     is_narrow = input.dtype in (torch.uint8, torch.int8, torch.int16)
     values, indices = _select(rows.int() if is_narrow else rows, k, largest, sorted)
     if not is_plain:
