@@ -19,14 +19,18 @@ void Sink::setOrder(ir::SortOp sortOp) {
   sort = sortOp;
   int capacity = Team(e).schedule().getSortCapacity();
   staged = EntryArray(e, capacity, op.getType().getScoreType());
-  isStaged = length <= limitCapacity(e, capacity);
+  decideStaging();
+}
+
+void Sink::decideStaging() {
+  isStaged = length <= limitCapacity(e, Team(e).schedule().getSortCapacity());
 }
 
 void Sink::setExpansion(ir::ExpandOp expandOp) {
   expand = expandOp;
   length = widths[0] / expand.getFactor();
   if (sort)
-    isStaged = length <= limitCapacity(e, Team(e).schedule().getSortCapacity());
+    decideStaging();
 }
 
 Expr Sink::columnOf(Expr slot) {

@@ -25,6 +25,7 @@ public:
   void close();
 
 private:
+  void decideStaging();
   void put(Expr slot, Entry entry);
   /// Writes an entry's final form to the outputs.
   void write(Expr slot, Entry entry);
