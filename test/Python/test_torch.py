@@ -69,3 +69,9 @@ def test_a_view_that_negates_lazily(device):
     scores = tied_scores(3, 25)
     view = torch.complex(scores, scores).conj().imag
     assert_like_a_stable_sort(topk(view, K), -scores, K)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tracing_is_refused(device):
+    with pytest.raises(RuntimeError, match=r"torch\.jit\.trace"):
+        torch.jit.trace(lambda scores: topk(scores, K)[1], tied_scores(3, 25))

@@ -59,6 +59,9 @@ class Direct(Torch):
         options: dict[str, int],
         device: str | None,
     ) -> None:
+        # A trace would hold the outputs' allocation, and nothing that fills them.
+        if torch._C._is_tracing():
+            raise RuntimeError("topk cannot run under torch.jit.trace")
         scores: Array = inputs["scores"]
         # A view such as `z.conj().imag` negates lazily, which DLPack cannot say.
         if scores.is_neg():
