@@ -7,30 +7,10 @@
 #include "topk/Compiler/Compiler.h"
 
 #include <functional>
-#include <map>
 #include <string>
 #include <vector>
 
 namespace topk {
-
-/// A program with its options, in the words that bundles store. Their meanings
-/// must therefore never change.
-struct ProgramName {
-  std::string program;
-  /// An option at its default is left out, so that a name from before the
-  /// option existed still matches.
-  std::map<std::string, std::string> options;
-
-  bool operator==(const ProgramName &) const = default;
-};
-
-/// Returns text such as "select(order=value, values=yes)".
-inline std::string toString(const ProgramName &name) {
-  std::string options;
-  for (const auto &[option, value] : name.options)
-    options += (options.empty() ? "" : ", ") + option + "=" + value;
-  return name.program + "(" + options + ")";
-}
 
 /// The kernels of one program with one set of options. All give the same
 /// result, and each suits some shapes.

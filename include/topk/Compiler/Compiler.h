@@ -7,6 +7,7 @@
 #include "topk/Support/Export.h"
 #include "topk/Support/KernelABI.h"
 #include "topk/Support/Schedule.h"
+#include "topk/Support/Signature.h"
 #include "topk/Support/Target.h"
 
 #include <string>
@@ -23,6 +24,8 @@ struct CompileOptions {
   Stage stage = Stage::Ptx;
   /// Whether MLIR text gives each op's line in the program.
   bool locations = false;
+  /// Whether to lower the schedule's capacities until the kernel fits.
+  bool fitSharedMemory = false;
 };
 
 namespace dsl {
@@ -48,5 +51,15 @@ extern "C" TOPK_EXPORT bool
 topk_compile_select(const topk::SelectOptions &select,
                     const topk::CompileOptions &options, topk::Binary &binary,
                     std::string &error);
+
+/// These two serve any other program. On failure they return false, and leave
+/// the cause in `error`.
+extern "C" TOPK_EXPORT bool
+topk_describe_program(const topk::ProgramSource &source,
+                      topk::Signature &signature, std::string &error);
+extern "C" TOPK_EXPORT bool
+topk_compile_program(const topk::ProgramSource &source,
+                     const topk::CompileOptions &options, topk::Binary &binary,
+                     std::string &error);
 
 #endif // TOPK_COMPILER_COMPILER_H
