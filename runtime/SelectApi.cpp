@@ -33,6 +33,9 @@ static SelectOptions readOptions(const topk_select_options *options) {
   topk_select_options given{};
   if (options)
     given = readStruct("options", options, /*firstBytes=*/64);
+  if (given.reserved != 0)
+    refuse("options",
+           "sets a field that needs a newer topk than " TOPK_VERSION);
   SelectOptions result;
   result.scoreType = readType("score_type", given.score_type, ElementType::F32);
   result.boundType = readType("bound_type", given.bound_type, ElementType::I32);
@@ -61,6 +64,7 @@ static SelectOptions readOptions(const topk_select_options *options) {
   result.tableStarts =
       readIntegers("table_starts_type", given.table_starts_type);
   result.tails = readIntegers("tails_type", given.tails_type);
+  result.hint = readIntegers("hint_type", given.hint_type);
   result.tableRowsAreBounds = given.table_rows_are_bounds;
   result.rawIndices = given.raw_indices;
   if (given.mask || given.renormalize)
@@ -94,6 +98,7 @@ static SelectArguments readArguments(const SelectOptions &options,
       .tableRows = readMatrix("table_rows", given.table_rows),
       .tableStarts = readMatrix("table_starts", given.table_starts),
       .tails = readMatrix("tails", given.tails),
+      .hint = readMatrix("hint", given.hint),
       .rawIndices = readMatrix("raw_indices", given.raw_indices),
       .masked = readMatrix("masked", given.masked)};
 }

@@ -187,7 +187,7 @@ static void validateIntegers(const SelectOptions &options,
     } else if (&matrix == &arguments.tableRows && options.tableRowsAreBounds) {
       expect(1, std::min(arguments.table.rows, INT32_MAX - 1) + 1);
     } else {
-      expect(rows, 1);
+      expect(rows, &matrix == &arguments.hint ? matrix.columns : 1);
     }
   }
 }

@@ -1,4 +1,5 @@
-/* The C API of topk: describe a selection, prepare it, and launch it.
+/* The C API of topk: describe a selection or another kernel, prepare it, and
+ * launch it.
  *
  * - Any thread may call any function, except that an object must not be in use
  *   while it is destroyed.
@@ -110,9 +111,10 @@ typedef struct topk_counters {
 TOPK_API topk_status topk_runtime_create(const topk_runtime_config *config,
                                          topk_runtime **runtime);
 
-/** The kernels are unloaded once the runtime's selections are destroyed too. By
- * then their launches must have finished, no graph may hold them, and a context
- * from cuCtxCreate that they ran in must still exist. Null is ignored. */
+/** The code is unloaded once the runtime's selections and kernels are destroyed
+ * too. By then their launches must have finished, no graph may hold them, and a
+ * context from cuCtxCreate that they ran in must still exist. Null is ignored.
+ */
 TOPK_API void topk_runtime_destroy(topk_runtime *runtime);
 
 /** Adds the kernels that `topk compile` wrote. Shapes that they cover then need
@@ -169,7 +171,8 @@ static inline topk_matrix topk_dense(const void *data, int64_t rows,
 }
 
 /** Every shape within the bounds, which are inclusive. With a `pool_size`, k
- * counts pools. */
+ * counts pools. A topk_kernel has the rows and columns of its first matrix, and
+ * the extent that it names "k"; bounds on a fixed or absent one are ignored. */
 typedef struct topk_shapes {
   size_t size;
   int64_t min_rows, max_rows;
@@ -239,7 +242,10 @@ typedef struct topk_select_options {
 
   /** TOPK_TYPE_I32 or TOPK_TYPE_I64 if a launch must pass that matrix. */
   int32_t ks_type, offsets_type, table_type, table_rows_type, table_starts_type,
-      tails_type;
+      tails_type, hint_type;
+
+  /** Must be 0. */
+  int32_t reserved;
 } topk_select_options;
 
 /** Only `scores` and `indices` are required. */
@@ -277,6 +283,9 @@ typedef struct topk_select_args {
   /** A copy of `scores` in which only those as good as the k-th survive. With
    * it, `indices` has k columns but no rows. */
   topk_matrix masked;
+  /** rows x any width: indices that are likely to win, such as the last step's,
+   * before any table or offset. No value in it can change the result. */
+  topk_matrix hint;
 } topk_select_args;
 
 /** Compiles nothing. `options` may be null. */
@@ -298,6 +307,107 @@ TOPK_API topk_status topk_selection_prepare(topk_selection *selection,
 TOPK_API topk_status topk_selection_launch(topk_selection *selection,
                                            const topk_select_args *args,
                                            void *stream);
+
+/*===-- Other programs ----------------------------------------------------===*/
+
+/** A shipped program or a user's own, for any shape and any context. */
+typedef struct topk_kernel topk_kernel;
+
+typedef enum topk_role {
+  TOPK_ROLE_SCALAR = 0,
+  TOPK_ROLE_INPUT = 1,
+  TOPK_ROLE_OUTPUT = 2
+} topk_role;
+
+/** The rows or the columns that a matrix must have. */
+typedef struct topk_extent {
+  /** If it is not null, all extents of this name must be equal. */
+  const char *name;
+  /** The one value that is allowed, or -1. */
+  int64_t value;
+} topk_extent;
+
+/** Its strings, like those of topk_kernel_info, live as long as the kernel. */
+typedef struct topk_parameter {
+  size_t size;
+  const char *name;
+  /** A topk_type, and a topk_role. */
+  int32_t type, role;
+  topk_extent rows, columns;
+  /** Whether a matrix may have a column stride other than 1. */
+  int32_t strided;
+  /** Is 0. */
+  int32_t reserved;
+} topk_parameter;
+
+typedef struct topk_kernel_info {
+  size_t size;
+  const char *name;
+  size_t parameters;
+} topk_kernel_info;
+
+/** Sets one of `matrix`, `integer` and `real`, whichever the parameter is, and
+ * leaves the others zero. */
+typedef struct topk_argument {
+  const char *name;
+  /** A topk_type: that of the matrix's elements. A scalar needs none. */
+  int64_t type;
+  topk_matrix matrix;
+  int64_t integer;
+  double real;
+} topk_argument;
+
+static inline topk_argument
+topk_matrix_argument(const char *name, topk_type type, topk_matrix matrix) {
+  topk_argument argument = {name, type, matrix, 0, 0};
+  return argument;
+}
+
+static inline topk_argument topk_integer_argument(const char *name,
+                                                  int64_t value) {
+  topk_argument argument = {name, 0, {NULL, 0, 0, 0, 0}, value, 0};
+  return argument;
+}
+
+static inline topk_argument topk_real_argument(const char *name, double value) {
+  topk_argument argument = {name, 0, {NULL, 0, 0, 0, 0}, 0, value};
+  return argument;
+}
+
+/** `program` is a shipped program and its options, in any order, such as
+ * "sample(logits=bf16, top_k=scalar)". docs/integration.md lists them. Its
+ * parameters are learnt from a bundle, the disk cache or the compiler. */
+TOPK_API topk_status topk_kernel_create(topk_runtime *runtime,
+                                        const char *program,
+                                        topk_kernel **kernel);
+
+/** The same for the text of a saved program, which is not needed after the
+ * call. A bundle serves it only if it was compiled from the very same text. */
+TOPK_API topk_status topk_kernel_load(topk_runtime *runtime, const char *text,
+                                      size_t bytes, topk_kernel **kernel);
+
+/** Null is ignored. The code stays with the runtime. */
+TOPK_API void topk_kernel_destroy(topk_kernel *kernel);
+
+/** The caller sets `info->size`. */
+TOPK_API topk_status topk_kernel_get_info(const topk_kernel *kernel,
+                                          topk_kernel_info *info);
+
+/** The caller sets `parameter->size`. */
+TOPK_API topk_status topk_kernel_get_parameter(const topk_kernel *kernel,
+                                               size_t index,
+                                               topk_parameter *parameter);
+
+/** As topk_selection_prepare. */
+TOPK_API topk_status topk_kernel_prepare(topk_kernel *kernel,
+                                         const topk_shapes *shapes,
+                                         void *stream);
+
+/** As topk_selection_launch. Every parameter needs an argument, in any order.
+ */
+TOPK_API topk_status topk_kernel_launch(topk_kernel *kernel,
+                                        const topk_argument *arguments,
+                                        size_t count, void *stream);
 
 /* NOLINTEND(readability-identifier-naming) */
 

@@ -6,9 +6,11 @@
 
 #include "topk/topk.h"
 
+#include <initializer_list>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace topk {
 
@@ -90,6 +92,66 @@ public:
 private:
   std::unique_ptr<topk_selection, void (*)(topk_selection *)> handle{
       nullptr, topk_selection_destroy};
+};
+
+class Kernel {
+public:
+  /// A shipped program, such as "sample(logits=bf16, top_k=scalar)".
+  Kernel(const Runtime &runtime, const std::string &program) {
+    topk_kernel *created = nullptr;
+    throwIfFailed(topk_kernel_create(runtime.get(), program.c_str(), &created));
+    handle.reset(created);
+  }
+
+  /// The program that was saved as `text`.
+  static Kernel load(const Runtime &runtime, const std::string &text) {
+    topk_kernel *created = nullptr;
+    throwIfFailed(
+        topk_kernel_load(runtime.get(), text.data(), text.size(), &created));
+    return Kernel(created);
+  }
+
+  std::string name() const { return info().name; }
+
+  std::vector<topk_parameter> parameters() const {
+    std::vector<topk_parameter> result(info().parameters);
+    for (size_t index = 0; index < result.size(); ++index) {
+      result[index].size = sizeof(topk_parameter);
+      throwIfFailed(topk_kernel_get_parameter(get(), index, &result[index]));
+    }
+    return result;
+  }
+
+  void prepare(topk_shapes shapes, void *stream = nullptr) const {
+    shapes.size = sizeof(shapes);
+    throwIfFailed(topk_kernel_prepare(get(), &shapes, stream));
+  }
+
+  void launch(std::initializer_list<topk_argument> arguments,
+              void *stream = nullptr) const {
+    throwIfFailed(
+        topk_kernel_launch(get(), arguments.begin(), arguments.size(), stream));
+  }
+  void launch(const std::vector<topk_argument> &arguments,
+              void *stream = nullptr) const {
+    throwIfFailed(
+        topk_kernel_launch(get(), arguments.data(), arguments.size(), stream));
+  }
+
+  topk_kernel *get() const { return handle.get(); }
+
+private:
+  explicit Kernel(topk_kernel *created) { handle.reset(created); }
+
+  topk_kernel_info info() const {
+    topk_kernel_info result{};
+    result.size = sizeof(result);
+    throwIfFailed(topk_kernel_get_info(get(), &result));
+    return result;
+  }
+
+  std::unique_ptr<topk_kernel, void (*)(topk_kernel *)> handle{
+      nullptr, topk_kernel_destroy};
 };
 
 } // namespace topk
