@@ -2,6 +2,7 @@
 
 #include "Companions.h"
 #include "Validation.h"
+#include "topk/Support/Spelling.h"
 
 using namespace topk;
 
@@ -11,11 +12,6 @@ SelectOptions topk::specialize(SelectOptions options,
   options.values = !isEmpty(arguments.values);
   options.reports = !isEmpty(arguments.counts) || !isEmpty(arguments.trace);
   return options;
-}
-
-static const char *spell(ElementType type) {
-  constexpr std::array kWords = {"f16", "bf16", "f32", "f64", "i32", "i64"};
-  return kWords.at(static_cast<size_t>(type));
 }
 
 static ProgramName nameOf(const SelectOptions &options) {

@@ -16,7 +16,7 @@ static void printPlan(const ExplainRequest &request, const DeviceLimits &limits,
                    << (options.largest ? " largest" : " smallest")
                    << " in each row of " << request.shape.rows << " x "
                    << request.shape.columns << ' '
-                   << spell(kScoreTypes, options.scoreType) << '\n';
+                   << spell(options.scoreType) << '\n';
   field("ordering") << "order " << spell(kOrders, options.order) << ", ties "
                     << spell(kTies, options.ties) << ", NaN "
                     << spell(kNanOrders, options.nan) << '\n';

@@ -128,7 +128,7 @@ inline void addOrdering(CLI::App &app, SelectOptions &options,
 inline void addFeatures(CLI::App &app, SelectOptions &options) {
   // They start as for a plain call, which passes no optional argument.
   options = specialize(options, {});
-  addChoice(app, "--dtype", options.scoreType, kScoreTypes,
+  addChoice(app, "--dtype", options.scoreType, kElementTypes,
             "The type of the scores (default: f32)");
   addOrdering(app, options, "any");
   addChoice(app, "--index-type", options.indexType, kIntegerTypes,

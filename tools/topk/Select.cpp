@@ -119,7 +119,7 @@ void command::runSelect(const SelectRequest &request) {
   Outputs outputs(request, inputs.scores);
   std::unique_ptr<Device> device = openDevice(request);
   remark() << inputs.scores.rows << " x " << inputs.scores.columns << ' '
-           << spell(kScoreTypes, inputs.scores.type) << ", k = " << request.k
+           << spell(inputs.scores.type) << ", k = " << request.k
            << ", " << spellArchitecture(device->limits().target.sm)
            << " code on " << device->name() << '\n';
 

@@ -5,25 +5,12 @@
 
 #include "topk/Compiler/Compiler.h"
 #include "topk/Programs/SelectOptions.h"
+#include "topk/Support/Spelling.h"
 
 #include <array>
 #include <string>
 
 namespace topk::command {
-
-template <typename T>
-struct Spelling {
-  const char *word;
-  T value;
-};
-
-inline constexpr auto kScoreTypes =
-    std::to_array<Spelling<ElementType>>({{"f32", ElementType::F32},
-                                          {"f16", ElementType::F16},
-                                          {"bf16", ElementType::BF16},
-                                          {"f64", ElementType::F64},
-                                          {"i32", ElementType::I32},
-                                          {"i64", ElementType::I64}});
 
 inline constexpr auto kInputTypes = std::to_array<Spelling<Integers>>(
     {{"i32", Integers::I32}, {"i64", Integers::I64}});
@@ -58,14 +45,6 @@ inline constexpr auto kPaths = std::to_array<Spelling<SelectPath>>(
      {"refined", SelectPath::Refined},
      {"plateau", SelectPath::Plateau},
      {"missed guess", SelectPath::MissedGuess}});
-
-template <typename T, size_t N>
-std::string spell(const std::array<Spelling<T>, N> &spellings, T value) {
-  for (const Spelling<T> &spelling : spellings)
-    if (spelling.value == value)
-      return spelling.word;
-  return std::to_string(static_cast<int>(value));
-}
 
 inline std::string spellArchitecture(int sm) {
   return "sm_" + std::to_string(sm);
