@@ -58,10 +58,6 @@ topk_status api::reportException() noexcept {
   }
 }
 
-void api::refuse(const char *name, const std::string &problem) {
-  throw Error(ErrorKind::BadInput, name + (" " + problem));
-}
-
 const char *topk_last_error() { return lastError.data(); }
 
 const char *topk_version() { return TOPK_VERSION; }
@@ -88,13 +84,21 @@ void api::requireZeroTail(const char *name, const void *theirs, size_t begin,
     refuse(name, "sets a field that needs a newer topk than " TOPK_VERSION);
 }
 
-ElementType api::readType(const char *name, int32_t type,
+/// In the order of topk_type, after its default.
+constexpr std::array kTypes = {ElementType::F16, ElementType::BF16,
+                               ElementType::F32, ElementType::F64,
+                               ElementType::I32, ElementType::I64};
+
+ElementType api::readType(const char *name, int64_t type,
                           ElementType otherwise) {
-  using enum ElementType;
-  const std::array types = {otherwise, F16, BF16, F32, F64, I32, I64};
-  if (type < 0 || type >= std::ssize(types))
+  if (type < 0 || type > std::ssize(kTypes))
     refuse(name, "is " + to_string(type) + ", which is no topk_type");
-  return types[type];
+  return type == TOPK_TYPE_DEFAULT ? otherwise : kTypes[type - 1];
+}
+
+topk_type api::writeType(ElementType type) {
+  return static_cast<topk_type>(std::ranges::find(kTypes, type) -
+                                kTypes.begin() + 1);
 }
 
 MatrixRef api::readMatrix(const char *name, const topk_matrix &matrix) {
@@ -108,27 +112,28 @@ MatrixRef api::readMatrix(const char *name, const topk_matrix &matrix) {
   return {matrix.data, matrix.row_stride, matrix.column_stride, rows, columns};
 }
 
-std::optional<ShapeRange> api::readShapes(const topk_shapes *shapes) {
+std::optional<ShapeRange> api::readShapes(const topk_shapes *shapes,
+                                          const ShapeRange &possible) {
   topk_shapes given = readStruct("shapes", shapes, /*firstBytes=*/56);
-  auto check = [](const std::string &axis, int64_t least, int64_t most) {
+  ShapeRange range = possible;
+  auto read = [&](const ShapeAxis &axis, int64_t least, int64_t most) {
+    if (possible.least.*axis.extent == possible.most.*axis.extent)
+      return;
+    std::string name = axis.name;
     if (least < 0 || least > most || most > INT32_MAX)
-      refuse("shapes", "must have 0 <= min_" + axis + " <= max_" + axis +
+      refuse("shapes", "must have 0 <= min_" + name + " <= max_" + name +
                            " < 2^31, but they are " + to_string(least) +
                            " and " + to_string(most));
+    range.least.*axis.extent = static_cast<int32_t>(least);
+    range.most.*axis.extent = static_cast<int32_t>(most);
   };
-  check("rows", given.min_rows, given.max_rows);
-  check("columns", given.min_columns, given.max_columns);
-  check("k", given.min_k, given.max_k);
-  if (given.max_k == 0)
+  const auto &[rows, columns, k] = kShapeAxes;
+  read(rows, given.min_rows, given.max_rows);
+  read(columns, given.min_columns, given.max_columns);
+  read(k, given.min_k, given.max_k);
+  if (range.most.k == 0)
     refuse("max_k", "must be at least 1, but is 0");
-
-  auto shape = [](int64_t rows, int64_t columns, int64_t k) {
-    return Shape{static_cast<int32_t>(rows), static_cast<int32_t>(columns),
-                 static_cast<int32_t>(k)};
-  };
-  return intersect({shape(given.min_rows, given.min_columns, given.min_k),
-                    shape(given.max_rows, given.max_columns, given.max_k)},
-                   {{1, 0, 1}, {INT32_MAX, INT32_MAX, INT32_MAX}});
+  return intersect(range, {{1, 0, 1}, {INT32_MAX, INT32_MAX, INT32_MAX}});
 }
 
 //===----------------------------------------------------------------------===//
@@ -197,17 +202,12 @@ topk_status topk_runtime_get_counters(const topk_runtime *runtime,
                                       topk_counters *counters) {
   return guard([&] {
     const Counters &ours = executorOf(runtime).kernels.counters;
-    size_t size = dereference("counters", counters).size;
-    size_t common =
-        commonBytes("counters", size, sizeof(*counters), /*firstBytes=*/48);
-    topk_counters now{size,
-                      ours.compiles,
-                      ours.cacheHits,
-                      ours.cacheErrors,
-                      ours.bundleLoads,
-                      ours.launches};
-    std::memset(counters, 0, size);
-    std::memcpy(counters, &now, common);
+    writeStruct("counters", counters, /*firstBytes=*/48,
+                {.compiles = ours.compiles,
+                 .cache_hits = ours.cacheHits,
+                 .cache_errors = ours.cacheErrors,
+                 .bundle_loads = ours.bundleLoads,
+                 .launches = ours.launches});
   });
 }
 

@@ -5,6 +5,7 @@
 #define TOPK_RUNTIME_API_H
 
 #include "Executor.h"
+#include "Validation.h"
 #include "topk/Support/ElementType.h"
 #include "topk/topk.h"
 
@@ -13,7 +14,7 @@
 
 // NOLINTNEXTLINE(readability-identifier-naming): topk.h chooses the name.
 struct topk_runtime {
-  /// Selections share it, so the two can be destroyed in either order.
+  /// Selections and kernels share it, so they can be destroyed in any order.
   std::shared_ptr<topk::Executor> executor;
 };
 
@@ -31,8 +32,6 @@ topk_status guard(Body body) noexcept {
     return reportException();
   }
 }
-
-[[noreturn]] void refuse(const char *name, const std::string &problem);
 
 template <typename T>
 T &dereference(const char *name, T *pointer) {
@@ -65,11 +64,29 @@ Struct readStruct(const char *name, const Struct *theirs, size_t firstBytes) {
   return ours;
 }
 
-ElementType readType(const char *name, int32_t type, ElementType otherwise);
+/// Fills the caller's struct. Fields that we lack become zero.
+template <typename Struct>
+void writeStruct(const char *name, Struct *theirs, size_t firstBytes,
+                 Struct ours) {
+  ours.size = dereference(name, theirs).size;
+  size_t common = commonBytes(name, ours.size, sizeof(Struct), firstBytes);
+  std::memset(theirs, 0, ours.size);
+  std::memcpy(theirs, &ours, common);
+}
+
+ElementType readType(const char *name, int64_t type, ElementType otherwise);
+topk_type writeType(ElementType type);
 MatrixRef readMatrix(const char *name, const topk_matrix &matrix);
 
-/// Returns nothing if the shapes have no rows, and so need no kernel.
-std::optional<ShapeRange> readShapes(const topk_shapes *shapes);
+inline bool isGiven(const topk_matrix &matrix) {
+  return matrix.data || matrix.rows != 0 || matrix.columns != 0;
+}
+
+/// Returns nothing if the shapes have no rows, and so need no kernel. An axis
+/// on which `possible` allows one value gets that, whatever the caller says.
+std::optional<ShapeRange> readShapes(
+    const topk_shapes *shapes,
+    const ShapeRange &possible = {{}, {INT32_MAX, INT32_MAX, INT32_MAX}});
 
 } // namespace topk::api
 

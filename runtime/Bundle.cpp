@@ -1,6 +1,8 @@
 #include "Bundle.h"
 
+#include "ProgramFamily.h"
 #include "topk/Support/Error.h"
+#include "topk/Support/Spelling.h"
 
 #include <nlohmann/json.hpp>
 #include <zlib.h>
@@ -35,6 +37,11 @@ struct Refusal : std::runtime_error {
 
 /// In the order of CodeFormat.
 constexpr std::array kFormats = {"ptx", "bitcode"};
+
+constexpr auto kRoles = std::to_array<Spelling<Parameter::Role>>(
+    {{"scalar", Parameter::Role::Scalar},
+     {"input", Parameter::Role::Input},
+     {"output", Parameter::Role::Output}});
 
 static void require(bool condition, const std::string &otherwise) {
   if (!condition)
@@ -145,6 +152,35 @@ static json encode(const BundleRule &rule) {
   return object;
 }
 
+static json encode(const Extent &extent) {
+  if (const auto *value = std::get_if<int32_t>(&extent))
+    return *value;
+  if (const auto *name = std::get_if<std::string>(&extent))
+    return *name;
+  return nullptr;
+}
+
+static json encode(const Parameter &parameter) {
+  json object;
+  object["name"] = parameter.name;
+  object["type"] = spell(parameter.type);
+  object["role"] = spell(kRoles, parameter.role);
+  object["strided"] = parameter.strided;
+  object["rows"] = encode(parameter.rows);
+  object["columns"] = encode(parameter.columns);
+  return object;
+}
+
+static json encode(const Signature &signature) {
+  json object;
+  object["name"] = signature.name;
+  object["estimates"] = signature.estimates;
+  object["parameters"] = json::array();
+  for (const Parameter &parameter : signature.parameters)
+    object["parameters"].push_back(encode(parameter));
+  return object;
+}
+
 static json encode(const BundleTable &table) {
   json object;
   object["program"] = table.name.program;
@@ -152,7 +188,18 @@ static json encode(const BundleTable &table) {
   object["rules"] = json::array();
   for (const BundleRule &rule : table.rules)
     object["rules"].push_back(encode(rule));
+  if (table.signature)
+    object["signature"] = encode(*table.signature);
   return object;
+}
+
+bool topk::isStorableText(std::string_view text) {
+  try {
+    std::ignore = json(text).dump();
+    return true;
+  } catch (const json::type_error &) {
+    return false;
+  }
 }
 
 std::string topk::encodeBundle(const Bundle &bundle) {
@@ -229,6 +276,40 @@ static BundleRule decodeRule(const json &object,
   return rule;
 }
 
+template <typename T, size_t N>
+static T readWord(const json &object, const char *field,
+                  const std::array<Spelling<T>, N> &spellings) {
+  auto word = object.at(field).get<std::string>();
+  if (std::optional<T> value = findSpelled(spellings, word))
+    return *value;
+  throw Refusal("has a parameter of the " + (field + (" '" + word)) +
+                "', which needs a newer topk");
+}
+
+static Extent readExtent(const json &object, const char *field) {
+  const json &extent = object.at(field);
+  if (extent.is_null())
+    return {};
+  if (extent.is_string())
+    return extent.get<std::string>();
+  return readInteger(object, field, 0);
+}
+
+static Signature decodeSignature(const json &object) {
+  Signature signature{.name = object.at("name").get<std::string>(),
+                      .estimates = object.at("estimates").get<bool>()};
+  for (const json &parameter : readArray(object, "parameters"))
+    signature.parameters.push_back({parameter.at("name").get<std::string>(),
+                                    readWord(parameter, "type", kElementTypes),
+                                    readWord(parameter, "role", kRoles),
+                                    parameter.at("strided").get<bool>(),
+                                    readExtent(parameter, "rows"),
+                                    readExtent(parameter, "columns")});
+  std::optional<std::string> fault = findFault(signature);
+  require(!fault, signature.name + " " + fault.value_or(""));
+  return signature;
+}
+
 static Bundle decode(std::string_view contents) {
   size_t end = contents.find('\0');
   require(end != std::string_view::npos, "its manifest has no end");
@@ -245,6 +326,8 @@ static Bundle decode(std::string_view contents) {
     object.at("options").get_to(table.name.options);
     for (const json &rule : readArray(object, "rules"))
       table.rules.push_back(decodeRule(rule, bundle.kernels));
+    if (object.contains("signature"))
+      table.signature = decodeSignature(object.at("signature"));
   }
   return bundle;
 }

@@ -6,6 +6,7 @@
 
 #include "KernelFamily.h"
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ struct BundleRule {
 struct BundleTable {
   ProgramName name;
   std::vector<BundleRule> rules;
+  /// Every program but `select` has one.
+  std::optional<Signature> signature;
 };
 
 struct Bundle {
@@ -40,6 +43,9 @@ struct Bundle {
   std::vector<BundledKernel> kernels;
   std::vector<BundleTable> tables;
 };
+
+/// Whether a bundle can hold the text as a string, which takes UTF-8.
+bool isStorableText(std::string_view text);
 
 TOPK_EXPORT std::string encodeBundle(const Bundle &bundle);
 

@@ -5,6 +5,7 @@ find_package(ZLIB REQUIRED)
 
 add_library(topk-runtime SHARED
   Api.cpp
+  Binding.cpp
   Bundle.cpp
   Companions.cpp
   CudaContext.cpp
@@ -14,9 +15,13 @@ add_library(topk-runtime SHARED
   Dispatcher.cpp
   Driver.cpp
   Executor.cpp
+  KernelApi.cpp
+  KernelPlanner.cpp
   KernelStore.cpp
   PlanTable.cpp
   Planner.cpp
+  ProgramFamily.cpp
+  ProgramRunner.cpp
   SelectApi.cpp
   SelectProgram.cpp
   Selector.cpp

@@ -62,19 +62,47 @@ static SharedLibrary openCompiler() {
   return library;
 }
 
+static Error compilationError(const std::string &program,
+                              const CompileOptions &options,
+                              const std::string &diagnostics) {
+  return {ErrorKind::Compilation, program + " did not compile for sm_" +
+                                      std::to_string(options.target.sm) +
+                                      ":\n" + diagnostics};
+}
+
 Binary topk::compileSelect(const SelectOptions &select,
                            const CompileOptions &options) {
   static auto *const compile =
       openCompiler().function<decltype(topk_compile_select)>(
           "topk_compile_select");
-
   Binary binary;
   std::string diagnostics;
   if (!compile(select, options, binary, diagnostics))
-    throw Error(ErrorKind::Compilation,
-                "the top-k program did not compile for sm_" +
-                    std::to_string(options.target.sm) + ":\n" + diagnostics);
+    throw compilationError("the top-k program", options, diagnostics);
   return binary;
+}
+
+Binary topk::compileProgram(const ProgramSource &source,
+                            const CompileOptions &options) {
+  static auto *const compile =
+      openCompiler().function<decltype(topk_compile_program)>(
+          "topk_compile_program");
+  Binary binary;
+  std::string diagnostics;
+  if (!compile(source, options, binary, diagnostics))
+    throw compilationError("the program", options, diagnostics);
+  return binary;
+}
+
+Signature topk::traceSignature(const ProgramSource &source) {
+  static auto *const describe =
+      openCompiler().function<decltype(topk_describe_program)>(
+          "topk_describe_program");
+  Signature signature;
+  std::string diagnostics;
+  if (!describe(source, signature, diagnostics))
+    throw Error(ErrorKind::BadInput, diagnostics);
+  return signature;
 }
 
 std::unique_ptr<Device> topk::createEmulator(const EmulatorOptions &options) {

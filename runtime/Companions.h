@@ -21,6 +21,13 @@ TOPK_EXPORT SharedLibrary openCompanion(const std::string &path,
 TOPK_EXPORT Binary compileSelect(const SelectOptions &select,
                                  const CompileOptions &options);
 
+/// The same for any other program.
+Binary compileProgram(const ProgramSource &source,
+                      const CompileOptions &options);
+
+/// A fault in the source is ErrorKind::BadInput.
+Signature traceSignature(const ProgramSource &source);
+
 /// The compiler library's build ID, which is read without loading it. Throws
 /// ErrorKind::Unavailable if there is no such library.
 TOPK_EXPORT const std::string &compilerBuild();

@@ -76,28 +76,54 @@ std::string DiskCache::pathOf(const std::string &key) const {
          std::to_string(std::hash<std::string>()(key)).append(kSuffix);
 }
 
-std::optional<Binary> DiskCache::find(const std::string &key) const {
+std::optional<Bundle> DiskCache::findEntry(const std::string &key,
+                                           size_t kernels,
+                                           size_t tables) const {
   std::string path = pathOf(key);
   std::error_code error;
   if (!fs::exists(path, error))
     return std::nullopt;
   Bundle entry = readBundleFile(path);
-  if (entry.origin != key || entry.kernels.size() != 1)
-    throw Error(ErrorKind::BadBundle, path + " holds another kernel");
+  if (entry.origin != key || entry.kernels.size() != kernels ||
+      entry.tables.size() != tables)
+    throw Error(ErrorKind::BadBundle, path + " holds another entry");
   // The time of the last change stands for that of the last use.
   utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
-  return std::move(entry.kernels.front().binary);
+  return entry;
+}
+
+std::optional<Binary> DiskCache::find(const std::string &key) const {
+  std::optional<Bundle> entry = findEntry(key, /*kernels=*/1, /*tables=*/0);
+  if (!entry)
+    return std::nullopt;
+  return std::move(entry->kernels.front().binary);
+}
+
+std::optional<Signature>
+DiskCache::findSignature(const std::string &key) const {
+  std::optional<Bundle> entry = findEntry(key, /*kernels=*/0, /*tables=*/1);
+  return entry ? entry->tables.front().signature : std::nullopt;
 }
 
 bool DiskCache::store(const std::string &key,
                       const BundledKernel &kernel) const {
-  std::string bytes = encodeBundle({key, {kernel}});
+  return storeEntry({key, {kernel}});
+}
+
+bool DiskCache::store(const std::string &key,
+                      const Signature &signature) const {
+  return storeEntry({key, {}, {{.signature = signature}}});
+}
+
+bool DiskCache::storeEntry(const Bundle &entry) const {
+  std::string bytes = encodeBundle(entry);
   std::string temporary = temporaryIn(settings.folder);
   // An entry that a crash leaves incomplete fails its checksum, so it need not
   // be flushed to the disk.
   if (std::ssize(bytes) > settings.mostBytes || createFile(temporary, bytes))
     return false;
-  bool renamed = std::rename(temporary.c_str(), pathOf(key).c_str()) == 0;
+  bool renamed =
+      std::rename(temporary.c_str(), pathOf(entry.origin).c_str()) == 0;
   if (!renamed)
     std::remove(temporary.c_str());
   trim();

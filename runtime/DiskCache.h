@@ -11,19 +11,21 @@
 
 namespace topk {
 
-/// An entry is a bundle of one kernel, whose origin is the key.
+/// An entry is a bundle of one kernel or one signature. Its origin is the key.
 class TOPK_EXPORT DiskCache {
 public:
   explicit DiskCache(CacheSettings settings) : settings(std::move(settings)) {}
 
   bool isOn() const { return settings.isOn(); }
 
-  /// Throws ErrorKind::BadBundle if the entry is damaged or unreadable.
+  /// These throw ErrorKind::BadBundle if the entry is damaged or unreadable.
   std::optional<Binary> find(const std::string &key) const;
+  std::optional<Signature> findSignature(const std::string &key) const;
 
   /// Adds or replaces an entry, and removes those that were used longest ago
   /// until the rest are within the bound. Returns whether it was written.
   bool store(const std::string &key, const BundledKernel &kernel) const;
+  bool store(const std::string &key, const Signature &signature) const;
 
   struct Usage {
     int64_t entries = 0;
@@ -36,6 +38,9 @@ public:
 
 private:
   std::string pathOf(const std::string &key) const;
+  std::optional<Bundle> findEntry(const std::string &key, size_t kernels,
+                                  size_t tables) const;
+  bool storeEntry(const Bundle &entry) const;
   void trim() const;
 
   CacheSettings settings;

@@ -68,10 +68,7 @@ Dispatcher::chooseRoutes(Device &device, const ShapeRange &shapes) {
            .positions = findPositions(*kernel)});
   for (const ShapeRange &rest : left)
     for (const auto &[planned, plan] : family.plan(rest, limits))
-      chosen.push_back({.shapes = planned,
-                        .clusterSize = plan.clusterSize,
-                        .rowsPerBlock = plan.schedule.rowsPerBlock,
-                        .plan = plan});
+      chosen.push_back({.shapes = planned, .plan = plan});
   return chosen;
 }
 
@@ -88,12 +85,17 @@ void Dispatcher::loadKernels(Device &device, std::span<Route> chosen) {
     const auto &users = std::next(sharing.cbegin(), job)->second;
     const Route &first = *users.front();
     KernelStore &kernels = executor->kernels;
-    LoadedKernel &kernel = first.bundled
-                               ? kernels.get(device, *first.bundled)
-                               : kernels.get(device, family, first.plan);
+    const StoredKernel &kernel = first.bundled
+                                     ? kernels.get(device, *first.bundled)
+                                     : kernels.get(device, family, first.plan);
     for (Route *route : users) {
       route->device = &device;
-      route->kernel = &kernel;
+      route->kernel = kernel.loaded.get();
+      if (route->bundled)
+        continue;
+      Plan compiled = asCompiled(route->plan, kernel.traits);
+      route->clusterSize = compiled.clusterSize;
+      route->rowsPerBlock = compiled.schedule.rowsPerBlock;
     }
   });
 }
@@ -106,8 +108,8 @@ void Dispatcher::addRoutes(const cuda::ContextRef &context,
     chosen = chooseRoutes(device, shapes);
     loadKernels(device, chosen);
   } catch (const Error &error) {
-    std::string message = toString(family.name) + " for " + toString(shapes) +
-                          ": " + error.what();
+    std::string message =
+        labelOf(family.name) + " for " + toString(shapes) + ": " + error.what();
     std::string bundled = executor->describeBundles();
     if (!bundled.empty() && !std::ranges::all_of(chosen, &Route::bundled))
       message += "\nthe bundles do not cover this on " + device.name() +

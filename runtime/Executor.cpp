@@ -2,6 +2,7 @@
 
 #include "Companions.h"
 #include "CudaDevice.h"
+#include "ProgramFamily.h"
 #include "topk/Support/Error.h"
 
 #include <charconv>
@@ -114,6 +115,35 @@ std::vector<BundledChoice> Executor::findBundled(const ProgramName &name,
   return choices;
 }
 
+std::optional<Signature>
+Executor::findBundledSignature(const ProgramSource &source) {
+  std::scoped_lock lock(mutex);
+  for (const Bundle &bundle : bundles)
+    for (const BundleTable &table : bundle.tables)
+      if (table.signature &&
+          table.name == nameOf(source, table.signature->name))
+        return table.signature;
+  return std::nullopt;
+}
+
+Signature Executor::describe(const ProgramSource &source) {
+  if (std::optional<Signature> bundled = findBundledSignature(source))
+    return *bundled;
+  try {
+    return kernels.describe(source);
+  } catch (const Error &error) {
+    std::string bundled = describeBundles();
+    if (bundled.empty() || error.kind() == ErrorKind::BadInput)
+      throw;
+    const auto *name = std::get_if<ProgramName>(&source);
+    throw Error(error.kind(), error.what() +
+                                  ("\nthe bundles lack " +
+                                   (name ? toString(*name)
+                                         : "a program with this very text")) +
+                                  "; they hold:" + bundled);
+  }
+}
+
 std::string Executor::describeBundles() {
   std::string text;
   std::scoped_lock lock(mutex);
@@ -127,7 +157,7 @@ std::string Executor::describeBundles() {
         hull = enclose(hull, rule.shapes);
         targets.insert(bundle.kernels[rule.kernel].sm);
       }
-      text += "\n  " + toString(table.name) + " for " + toString(hull) + ", on";
+      text += "\n  " + labelOf(table.name) + " for " + toString(hull) + ", on";
       for (int sm : targets)
         text += " sm_" + std::to_string(sm);
     }

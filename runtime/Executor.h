@@ -40,12 +40,17 @@ public:
   std::vector<BundledChoice> findBundled(const ProgramName &name,
                                          const Device &device);
 
+  /// Takes the signature from a bundle if one has it.
+  Signature describe(const ProgramSource &source);
+
   /// Lists what the bundles are for, to explain a miss. It is empty if none is.
   std::string describeBundles();
 
   const Settings settings;
 
 private:
+  std::optional<Signature> findBundledSignature(const ProgramSource &source);
+
   /// The emulator has none, and is the one device, whose id is 0.
   std::optional<cuda::ContextFinder> finder;
   std::mutex mutex;

@@ -25,6 +25,28 @@ struct KernelFamily {
   std::function<Binary(const Plan &, const Target &, Stage)> compile;
 };
 
+/// For the argument that caps every buffer.
+inline constexpr int32_t kNoCapacityCap = INT32_MAX;
+
+/// A family may compile for one row in one block, whatever its plan says. This
+/// gives the plan that the binary must be launched with.
+constexpr Plan asCompiled(Plan plan, const Binary &binary) {
+  plan.schedule.rowsPerBlock = binary.threads / plan.schedule.threads;
+  plan.schedule.cluster = binary.cluster;
+  plan.clusterSize = binary.cluster ? plan.clusterSize : 1;
+  return plan;
+}
+
+/// The only option of a saved program.
+inline constexpr char kTextOption[] = "(text)";
+
+/// A program's name for a message, which has no room for a saved one's text.
+inline std::string labelOf(const ProgramName &name) {
+  return name.options.contains(kTextOption)
+             ? "the saved program " + name.program
+             : toString(name);
+}
+
 constexpr Stage stageOf(CodeFormat format) {
   return format == CodeFormat::Ptx ? Stage::Ptx : Stage::Bitcode;
 }

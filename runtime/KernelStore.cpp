@@ -1,6 +1,7 @@
 #include "KernelStore.h"
 
 #include "Companions.h"
+#include "ProgramFamily.h"
 #include "topk/Support/Error.h"
 
 using namespace topk;
@@ -21,30 +22,36 @@ std::string topk::kernelKey(const ProgramName &name, const Plan &plan,
   return key;
 }
 
-LoadedKernel &KernelStore::getOrLoad(Device &device, const std::string &key,
-                                     const Loader &load) {
+static StoredKernel loadOn(Device &device, const Binary &binary) {
+  StoredKernel kernel{device.load(binary), binary};
+  std::string().swap(kernel.traits.code);
+  return kernel;
+}
+
+const StoredKernel &KernelStore::getOrLoad(Device &device,
+                                           const std::string &key,
+                                           const Loader &load) {
   std::unique_lock storeLock(mutex);
   Slot &slot = slots[{&device, key}];
   storeLock.unlock();
 
   std::scoped_lock lock(slot.mutex);
-  if (!slot.kernel) {
+  if (!slot.kernel.loaded) {
     if (frozen)
       throw Error(ErrorKind::NotPrepared,
                   "the runtime is frozen, and has not loaded the kernel on " +
                       device.name() + "; prepare this before freezing");
     slot.kernel = load();
   }
-  return *slot.kernel;
+  return slot.kernel;
 }
 
-std::unique_ptr<LoadedKernel> KernelStore::loadCached(Device &device,
-                                                      const std::string &key) {
+StoredKernel KernelStore::loadCached(Device &device, const std::string &key) {
   try {
     std::optional<Binary> binary = cache.find(key);
     if (!binary)
-      return nullptr;
-    std::unique_ptr<LoadedKernel> kernel = device.load(*binary);
+      return {};
+    StoredKernel kernel = loadOn(device, *binary);
     ++counters.cacheHits;
     return kernel;
   } catch (const Error &error) {
@@ -52,12 +59,12 @@ std::unique_ptr<LoadedKernel> KernelStore::loadCached(Device &device,
       throw;
     // If the entry is not to blame, loading a new kernel fails in the same way.
     ++counters.cacheErrors;
-    return nullptr;
+    return {};
   }
 }
 
-LoadedKernel &KernelStore::get(Device &device, const KernelFamily &family,
-                               const Plan &plan) {
+const StoredKernel &KernelStore::get(Device &device, const KernelFamily &family,
+                                     const Plan &plan) {
   Target target = device.limits().target;
   std::string key = kernelKey(family.name, plan, target);
   return getOrLoad(device, key, [&] {
@@ -65,25 +72,61 @@ LoadedKernel &KernelStore::get(Device &device, const KernelFamily &family,
     std::string diskKey;
     if (cache.isOn()) {
       diskKey = key + (format == CodeFormat::Ptx ? " as PTX" : " as bitcode") +
-                " from compiler " + compilerBuild();
-      if (std::unique_ptr<LoadedKernel> kernel = loadCached(device, diskKey))
+                " from compiler " + compilerBuild() + " taking";
+      // A bundle of another release may have given them another order.
+      for (const std::string &argument : family.arguments)
+        diskKey += ' ' + argument;
+      if (StoredKernel kernel = loadCached(device, diskKey); kernel.loaded)
         return kernel;
     }
     BundledKernel entry{family.compile(plan, target, stageOf(format)), format,
                         target.sm};
     ++counters.compiles;
-    std::unique_ptr<LoadedKernel> kernel = device.load(entry.binary);
+    StoredKernel kernel = loadOn(device, entry.binary);
     if (cache.isOn() && !cache.store(diskKey, entry))
       ++counters.cacheErrors;
     return kernel;
   });
 }
 
-LoadedKernel &KernelStore::get(Device &device, const BundledKernel &kernel) {
+const StoredKernel &KernelStore::get(Device &device,
+                                     const BundledKernel &kernel) {
   std::string key = std::to_string(reinterpret_cast<uintptr_t>(&kernel));
   return getOrLoad(device, key, [&] {
-    std::unique_ptr<LoadedKernel> loaded = device.load(kernel.binary);
+    StoredKernel loaded = loadOn(device, kernel.binary);
     ++counters.bundleLoads;
     return loaded;
   });
+}
+
+Signature KernelStore::loadSignature(const ProgramSource &source,
+                                     const std::string &key) {
+  if (!cache.isOn())
+    return describeProgram(source);
+  std::string diskKey = key + " described by compiler " + compilerBuild();
+  try {
+    if (std::optional<Signature> signature = cache.findSignature(diskKey))
+      return *signature;
+  } catch (const Error &) {
+    ++counters.cacheErrors;
+  }
+  Signature signature = describeProgram(source);
+  if (!cache.store(diskKey, signature))
+    ++counters.cacheErrors;
+  return signature;
+}
+
+Signature KernelStore::describe(const ProgramSource &source) {
+  std::string key = toString(nameOf(source, /*kernel=*/""));
+  std::unique_lock lock(mutex);
+  if (auto known = signatures.find(key); known != signatures.end())
+    return known->second;
+  lock.unlock();
+  if (frozen)
+    throw Error(ErrorKind::NotPrepared,
+                "the runtime is frozen, and does not know the program; create "
+                "its kernel before freezing");
+  Signature signature = loadSignature(source, key);
+  lock.lock();
+  return signatures.try_emplace(key, std::move(signature)).first->second;
 }

@@ -22,19 +22,28 @@ struct Counters {
 TOPK_EXPORT std::string kernelKey(const ProgramName &name, const Plan &plan,
                                   const Target &target);
 
+struct StoredKernel {
+  std::unique_ptr<LoadedKernel> loaded;
+  /// What it was loaded from, without the code.
+  Binary traits;
+};
+
 /// Any number of threads may share a store. It must not outlive the devices.
 class TOPK_EXPORT KernelStore {
 public:
   explicit KernelStore(const CacheSettings &settings) : cache(settings) {}
 
   /// A kernel that is not loaded comes from the disk cache or the compiler.
-  LoadedKernel &get(Device &device, const KernelFamily &family,
-                    const Plan &plan);
+  const StoredKernel &get(Device &device, const KernelFamily &family,
+                          const Plan &plan);
 
   /// `kernel` is known by its address, so it must outlive the store.
-  LoadedKernel &get(Device &device, const BundledKernel &kernel);
+  const StoredKernel &get(Device &device, const BundledKernel &kernel);
 
-  /// While it is set, `get` throws ErrorKind::NotPrepared rather than load.
+  /// A signature that is not known comes from the disk cache or the compiler.
+  Signature describe(const ProgramSource &source);
+
+  /// While it is set, these throw ErrorKind::NotPrepared rather than load.
   std::atomic<bool> frozen = false;
   Counters counters;
 
@@ -42,18 +51,19 @@ private:
   /// Its own lock lets other kernels be found while this one compiles.
   struct Slot {
     std::mutex mutex;
-    std::unique_ptr<LoadedKernel> kernel;
+    StoredKernel kernel;
   };
-  using Loader = std::function<std::unique_ptr<LoadedKernel>()>;
+  using Loader = std::function<StoredKernel()>;
 
-  LoadedKernel &getOrLoad(Device &device, const std::string &key,
-                          const Loader &load);
-  std::unique_ptr<LoadedKernel> loadCached(Device &device,
-                                           const std::string &key);
+  const StoredKernel &getOrLoad(Device &device, const std::string &key,
+                                const Loader &load);
+  StoredKernel loadCached(Device &device, const std::string &key);
+  Signature loadSignature(const ProgramSource &source, const std::string &key);
 
   DiskCache cache;
   std::mutex mutex;
   std::map<std::pair<const Device *, std::string>, Slot> slots;
+  std::map<std::string, Signature> signatures;
 };
 
 } // namespace topk

@@ -25,8 +25,7 @@ inline void launchKernel(Device &device, LoadedKernel &kernel,
     if (error.kind() != ErrorKind::ContextLost)
       throw;
     throw Error(ErrorKind::KernelFault,
-                "the context was sound before this launch of " +
-                    toString(name) +
+                "the context was sound before this launch of " + labelOf(name) +
                     ", so the fault is its own, or that of work on another "
                     "stream: " +
                     error.what());

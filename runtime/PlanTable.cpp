@@ -44,19 +44,25 @@ static constexpr bool coversEverything(int32_t scoreBytes) {
 static_assert(coversEverything(2) && coversEverything(4),
               "tuning.csv needs a last rule for each size of score");
 
-static Plan planClass(const SelectOptions &options, const Shape &most,
-                      const DeviceLimits &limits) {
+Choice topk::findChoice(ElementType type, const Shape &shape,
+                        const DeviceLimits &limits) {
   // A 64-bit score is planned as two of 32 bits.
-  int scoreBytes = std::min(byteSize(options.scoreType), 4);
+  int scoreBytes = std::min(byteSize(type), 4);
   int64_t columns = std::min<int64_t>(
-      int64_t{most.columns} * byteSize(options.scoreType) / scoreBytes, kAny);
+      int64_t{shape.columns} * byteSize(type) / scoreBytes, kAny);
   int64_t rows = std::min<int64_t>(
-      most.rows * kTableMultiprocessors / limits.multiprocessors, kAny);
+      shape.rows * kTableMultiprocessors / limits.multiprocessors, kAny);
   const Rule *rule = std::ranges::find_if(kRules, [&](const Rule &rule) {
-    return scoreBytes == rule.scoreBytes && most.k <= rule.k &&
+    return scoreBytes == rule.scoreBytes && shape.k <= rule.k &&
            rows <= rule.rows && columns <= rule.columns;
   });
-  return completePlan(rule->choice, options, most, limits);
+  return rule->choice;
+}
+
+static Plan planClass(const SelectOptions &options, const Shape &most,
+                      const DeviceLimits &limits) {
+  return completePlan(findChoice(options.scoreType, most, limits), options,
+                      most, limits);
 }
 
 //===----------------------------------------------------------------------===//
@@ -114,13 +120,15 @@ static std::vector<Class> classesOf(const Bounds &bounds, int32_t least,
   return classes;
 }
 
+Shape topk::largestInClass(const Shape &shape, const DeviceLimits &limits) {
+  return {classOf(rowBounds(limits), shape.rows).most,
+          classOf(columnBounds(), shape.columns).most,
+          classOf(kBounds(), shape.k).most};
+}
+
 Plan topk::planSelect(const SelectOptions &options, const Shape &shape,
                       const DeviceLimits &limits) {
-  return planClass(options,
-                   {classOf(rowBounds(limits), shape.rows).most,
-                    classOf(columnBounds(), shape.columns).most,
-                    classOf(kBounds(), shape.k).most},
-                   limits);
+  return planClass(options, largestInClass(shape, limits), limits);
 }
 
 //===----------------------------------------------------------------------===//
@@ -150,9 +158,9 @@ static void joinAlong(int32_t Shape::*extent,
   ranges = std::move(joined);
 }
 
-std::vector<PlannedRange> topk::planSelectRange(const SelectOptions &options,
-                                                const ShapeRange &shapes,
-                                                const DeviceLimits &limits) {
+std::vector<PlannedRange>
+topk::planClasses(const ShapeRange &shapes, const DeviceLimits &limits,
+                  const std::function<Plan(const Shape &)> &plan) {
   const auto &[least, most] = shapes;
   std::vector<PlannedRange> ranges;
   for (Class rows : classesOf(rowBounds(limits), least.rows, most.rows))
@@ -160,10 +168,18 @@ std::vector<PlannedRange> topk::planSelectRange(const SelectOptions &options,
       for (Class columns :
            classesOf(columnBounds(), least.columns, most.columns)) {
         Shape largest{rows.most, columns.most, k.most};
-        ranges.push_back({{{rows.least, columns.least, k.least}, largest},
-                          planClass(options, largest, limits)});
+        ranges.push_back(
+            {{{rows.least, columns.least, k.least}, largest}, plan(largest)});
       }
   for (auto extent : {&Shape::columns, &Shape::k, &Shape::rows})
     joinAlong(extent, ranges);
   return ranges;
+}
+
+std::vector<PlannedRange> topk::planSelectRange(const SelectOptions &options,
+                                                const ShapeRange &shapes,
+                                                const DeviceLimits &limits) {
+  return planClasses(shapes, limits, [&](const Shape &most) {
+    return planClass(options, most, limits);
+  });
 }

@@ -12,10 +12,20 @@ using enum SelectMethod;
 /// a boundary bin, and counters.
 constexpr int kSmallBufferBytes = 32 * 1024;
 
-/// Rounds up to a power of two, so that few kernels serve all shapes.
-static int capacityClass(int64_t entries, int least, int most) {
+int topk::capacityClass(int64_t entries, int least, int most) {
   auto rounded = std::bit_ceil<uint64_t>(std::max<int64_t>(entries, least));
   return static_cast<int>(std::min<uint64_t>(rounded, std::max(most, 0)));
+}
+
+int topk::guessCapacity(const Choice &choice, const Shape &shape, int least,
+                        int most) {
+  // The samples that beat the guess follow a Poisson law, so their spread adds
+  // most where they are few.
+  double perSample = static_cast<double>(shape.columns) / choice.threads;
+  double likely = shape.k + 8 * std::sqrt(shape.k * perSample) + 14 * perSample;
+  return capacityClass(
+      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), least,
+      most);
 }
 
 /// The size that a row's largest compacted set rarely exceeds.
@@ -24,17 +34,10 @@ static int chooseCapacity(const Choice &choice, const Shape &shape, int most) {
     return std::min(most, choice.threads == 32 ? 64 : 128);
   if (choice.method == Histogram)
     return std::min(most, std::max(choice.threads, 256));
-  // The samples that beat the guess follow a Poisson law, so their spread adds
-  // most where they are few.
-  double perSample = static_cast<double>(shape.columns) / choice.threads;
-  double likely = shape.k + 8 * std::sqrt(shape.k * perSample) + 14 * perSample;
-  return capacityClass(
-      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), 4096,
-      most);
+  return guessCapacity(choice, shape, 4096, most);
 }
 
-Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
-                        const Shape &shape, const DeviceLimits &limits) {
+Plan topk::fitChoice(const Choice &choice, const DeviceLimits &limits) {
   Plan plan{.clusterSize = std::min(choice.clusterSize, limits.maxClusterSize),
             .method = choice.method};
   Schedule &schedule = plan.schedule;
@@ -50,7 +53,13 @@ Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
   schedule.residentBlocks =
       std::clamp(mostThreads / (schedule.threads * schedule.rowsPerBlock), 1,
                  std::min(schedule.residentBlocks, 16));
+  return plan;
+}
 
+Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
+                        const Shape &shape, const DeviceLimits &limits) {
+  Plan plan = fitChoice(choice, limits);
+  Schedule &schedule = plan.schedule;
   // An entry is its score, in whole words, and its index.
   int entryBytes = std::max(byteSize(options.scoreType), 4) + 4;
   // Sorting also takes a rank, a slot and a count for each entry.

@@ -10,6 +10,7 @@
 #include "topk/Support/Schedule.h"
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace topk {
@@ -38,6 +39,37 @@ struct Choice {
   SelectMethod method;
   int32_t threads, loads, residentBlocks, rowsPerBlock, registers, clusterSize;
 };
+
+//===----------------------------------------------------------------------===//
+// What the planners share
+//===----------------------------------------------------------------------===//
+
+/// What the table in tuning.csv has for a selection.
+Choice findChoice(ElementType type, const Shape &shape,
+                  const DeviceLimits &limits);
+
+/// A shape gets the plan of the largest shape in its class.
+Shape largestInClass(const Shape &shape, const DeviceLimits &limits);
+
+/// Gives each class that meets `shapes` the plan of its largest shape, and
+/// joins the neighbours whose plans are equal.
+std::vector<PlannedRange>
+planClasses(const ShapeRange &shapes, const DeviceLimits &limits,
+            const std::function<Plan(const Shape &)> &plan);
+
+/// Fits a choice to the device. The capacities are left at their defaults.
+Plan fitChoice(const Choice &choice, const DeviceLimits &limits);
+
+/// Rounds up to a power of two, so that few kernels serve all shapes.
+int capacityClass(int64_t entries, int least, int most);
+
+/// The class of the number of entries that beat a guess in nearly every row.
+int guessCapacity(const Choice &choice, const Shape &shape, int least,
+                  int most);
+
+//===----------------------------------------------------------------------===//
+// Selections
+//===----------------------------------------------------------------------===//
 
 /// Returns a plan that fits `limits`, for any shape, from the table in
 /// tuning.csv.

@@ -78,7 +78,7 @@ static SelectArguments readArguments(const SelectOptions &options,
   // A kernel would ignore a matrix that it was not compiled for.
   auto optional = [](const char *name, const topk_matrix &matrix, bool allowed,
                      const char *option) {
-    if (!allowed && (matrix.data || matrix.rows != 0 || matrix.columns != 0))
+    if (!allowed && isGiven(matrix))
       refuse(name, std::string("needs the option ") + option);
     return readMatrix(name, matrix);
   };

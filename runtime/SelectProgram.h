@@ -7,7 +7,6 @@
 #include "topk/Programs/SelectArguments.h"
 
 #include <array>
-#include <limits>
 
 namespace topk {
 
@@ -18,8 +17,6 @@ TOPK_EXPORT SelectOptions specialize(SelectOptions options,
 /// The plan gives each kernel its method, whatever `options` has. It refuses
 /// options that do not fit together.
 TOPK_EXPORT KernelFamily selectFamily(const SelectOptions &options);
-
-inline constexpr int32_t kNoCapacityCap = std::numeric_limits<int32_t>::max();
 
 /// A kernel's arguments, as SelectOptions and KernelABI.h describe them.
 class TOPK_EXPORT KernelArguments {

@@ -5,9 +5,6 @@
 #include "Launcher.h"
 #include "SelectProgram.h"
 #include "Validation.h"
-#include "topk/Support/Error.h"
-
-#include <string>
 
 using namespace topk;
 
@@ -15,11 +12,7 @@ void Selector::select(const SelectOptions &options,
                       const SelectArguments &arguments, Stream stream,
                       const Overrides &overrides) {
   validateArguments(options, arguments);
-  int32_t capacity = overrides.capacity.value_or(kNoCapacityCap);
-  if (capacity < 0)
-    throw Error(ErrorKind::BadInput, "capacity must not be negative, but is " +
-                                         std::to_string(capacity));
-
+  int32_t capacity = validateCapacity(overrides.capacity);
   Shape shape = shapeOf(options, arguments);
   if (shape.rows == 0)
     return;
@@ -28,7 +21,7 @@ void Selector::select(const SelectOptions &options,
   validatePlan(plan, shape.rows, limits);
 
   KernelFamily family = selectFamily(specialize(options, arguments));
-  launchKernel(device, kernels.get(device, family, plan), family.name,
+  launchKernel(device, *kernels.get(device, family, plan).loaded, family.name,
                {countBlocks(plan, shape.rows), plan.clusterSize,
                 KernelArguments(options, arguments, capacity), stream},
                settings);

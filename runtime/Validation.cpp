@@ -1,8 +1,8 @@
-// The checks on a selection's arguments and plan.
+// The checks on a call's matrices, a selection's arguments, and a plan.
 
 #include "Validation.h"
 
-#include "Overlap.h"
+#include "KernelFamily.h"
 #include "topk/Support/Error.h"
 
 #include <array>
@@ -14,7 +14,7 @@
 using namespace topk;
 using std::to_string;
 
-[[noreturn]] static void refuse(const char *name, const std::string &problem) {
+void topk::refuse(const char *name, const std::string &problem) {
   throw Error(ErrorKind::BadInput, name + (" " + problem));
 }
 
@@ -40,61 +40,70 @@ static bool isGiven(const MatrixRef &matrix) {
   return matrix.data || !isEmpty(matrix);
 }
 
-namespace {
-/// Checks a call's matrices in turn, the inputs first.
-class Matrices {
-public:
-  void input(const char *name, const MatrixRef &matrix, ElementType type,
-             int32_t rows, int32_t columns);
-  void output(const char *name, const MatrixRef &matrix, ElementType type,
-              int32_t rows, int32_t columns);
-
-private:
-  struct Seen {
-    const char *name;
-    Footprint footprint;
-  };
-  std::array<Seen, kSelectMatrices> seen;
-  size_t count = 0;
-};
-} // namespace
-
-void Matrices::input(const char *name, const MatrixRef &matrix,
-                     ElementType type, int32_t rows, int32_t columns) {
+static void refuseNegative(const char *name, const MatrixRef &matrix) {
   if (matrix.rows < 0 || matrix.columns < 0)
     refuse(name,
            "has a negative extent: " + shapeOf(matrix.rows, matrix.columns));
-  if (matrix.rows != rows || matrix.columns != columns)
-    refuse(name, "must be " + shapeOf(rows, columns) + ", but is " +
-                     shapeOf(matrix.rows, matrix.columns));
+}
+
+/// Requires that the rows, or else the columns, lie clear of one another.
+static void refuseSelfOverlap(const char *name, const MatrixRef &matrix) {
+  uint64_t down = magnitude(matrix.rowStride);
+  uint64_t across = magnitude(matrix.columnStride);
+  if (matrix.columns > 1 && across == 0)
+    refuse(name, "has columns that overlap: the column stride is 0");
+  if (matrix.rows == 1 || down > across * (matrix.columns - 1) ||
+      (down != 0 && across > down * (matrix.rows - 1)))
+    return;
+  refuse(name, "has rows that overlap: the row stride is " +
+                   to_string(matrix.rowStride) + " and the width " +
+                   to_string(across * (matrix.columns - 1) + 1));
+}
+
+void Matrices::add(const char *name, const MatrixArgument &argument,
+                   bool strided) {
+  const auto &[matrix, elementBytes, writable] = argument;
+  refuseNegative(name, matrix);
   if (isEmpty(matrix))
     return;
   if (!matrix.data)
     refuse(name, "is a null pointer");
-  int elementBytes = byteSize(type);
   if (reinterpret_cast<uintptr_t>(matrix.data) % elementBytes != 0)
     refuse(name, "is not aligned to its " + to_string(elementBytes) +
                      "-byte elements");
   if (!offsetsFit(matrix, elementBytes))
     refuse(name, "has strides that reach beyond the address space");
-  seen[count++] = {name, {matrix, elementBytes}};
+  if (!strided && matrix.columns > 1 && matrix.columnStride != 1)
+    refuse(name, "must have a column stride of 1, but has " +
+                     to_string(matrix.columnStride));
+  if (writable)
+    refuseSelfOverlap(name, matrix);
+
+  Footprint footprint(matrix, elementBytes);
+  for (const Seen &other : std::span(seen).first(count))
+    if ((writable || other.writable) && other.footprint.overlaps(footprint))
+      refuse(name, std::string("overlaps ") + other.name);
+  seen[count++] = {name, footprint, writable};
+}
+
+static void requireExtents(const char *name, const MatrixRef &matrix,
+                           int32_t rows, int32_t columns) {
+  refuseNegative(name, matrix);
+  if (matrix.rows != rows || matrix.columns != columns)
+    refuse(name, "must be " + shapeOf(rows, columns) + ", but is " +
+                     shapeOf(matrix.rows, matrix.columns));
+}
+
+void Matrices::input(const char *name, const MatrixRef &matrix,
+                     ElementType type, int32_t rows, int32_t columns) {
+  requireExtents(name, matrix, rows, columns);
+  add(name, {matrix, byteSize(type), /*writable=*/false}, /*strided=*/true);
 }
 
 void Matrices::output(const char *name, const MatrixRef &matrix,
                       ElementType type, int32_t rows, int32_t columns) {
-  input(name, matrix, type, rows, columns);
-  if (isEmpty(matrix))
-    return;
-  if (columns > 1 && matrix.columnStride != 1)
-    refuse(name, "must have a column stride of 1, but has " +
-                     to_string(matrix.columnStride));
-  if (rows > 1 && magnitude(matrix.rowStride) < static_cast<uint64_t>(columns))
-    refuse(name, "has rows that overlap: the row stride is " +
-                     to_string(matrix.rowStride) + " and the width " +
-                     to_string(columns));
-  for (const Seen &other : std::span(seen).first(count - 1))
-    if (other.footprint.overlaps(seen[count - 1].footprint))
-      refuse(name, std::string("overlaps ") + other.name);
+  requireExtents(name, matrix, rows, columns);
+  add(name, {matrix, byteSize(type), /*writable=*/true}, /*strided=*/false);
 }
 
 static void validateMaskOptions(const SelectOptions &options) {
@@ -233,6 +242,12 @@ void topk::validateArguments(const SelectOptions &options,
   validateScores(options, arguments.scores, matrices);
   validateIntegers(options, arguments, matrices);
   validateOutputs(options, arguments, matrices);
+}
+
+int32_t topk::validateCapacity(std::optional<int32_t> capacity) {
+  if (capacity && *capacity < 0)
+    refuse("capacity", "must not be negative, but is " + to_string(*capacity));
+  return capacity.value_or(kNoCapacityCap);
 }
 
 void topk::validatePlan(const Plan &plan, int32_t rows,

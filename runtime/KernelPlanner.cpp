@@ -1,0 +1,94 @@
+#include "KernelPlanner.h"
+
+#include "ProgramFamily.h"
+
+#include <bit>
+
+using namespace topk;
+
+/// Stands for k in a program that has no extent of that name.
+constexpr int32_t kTypicalK = 50;
+
+/// Past these, a larger buffer costs more in occupancy than it saves.
+constexpr int kMostCapacity = 16384;
+constexpr int kMostWholeRow = 4096;
+constexpr int kMostSortCapacity = 8192;
+
+static bool hasK(const Signature &signature) {
+  return shapesOf(signature).most.k > 1;
+}
+
+/// The shape as the tuning table and the guess see it.
+static Shape asSelection(const Signature &signature, Shape shape) {
+  shape.columns = std::min(shape.columns, shapesOf(signature).most.columns);
+  shape.k = hasK(signature) ? shape.k : kTypicalK;
+  return shape;
+}
+
+static int chooseCapacity(const Choice &choice, const Signature &signature,
+                          const Shape &shape) {
+  constexpr int kLeast = 64, kLeastForAGuess = 256;
+  if (!signature.estimates)
+    return capacityClass(shape.columns, kLeast,
+                         kMostWholeRow / choice.rowsPerBlock);
+  if (choice.method == SelectMethod::Guess)
+    return guessCapacity(choice, shape, 4096, kMostCapacity);
+  return guessCapacity(choice, shape,
+                       capacityClass(shape.columns, kLeast, kLeastForAGuess),
+                       kMostCapacity);
+}
+
+/// A sink holds no more than the widest output, nor than the row.
+static int chooseSortCapacity(const Signature &signature, const Shape &shape) {
+  constexpr int32_t kUnknownWidth = 1024;
+  int32_t widest = 0;
+  for (const Parameter &parameter : signature.parameters) {
+    if (parameter.role != Parameter::Role::Output)
+      continue;
+    int32_t width = std::min(kUnknownWidth, shape.columns);
+    if (const auto *fixed = std::get_if<int32_t>(&parameter.columns))
+      width = *fixed;
+    else if (parameter.columns == Extent(kExtentOfK))
+      width = shape.k;
+    widest = std::max(widest, width);
+  }
+  // A signature does not tell whether a program sorts. Powers of 4 keep those
+  // that do not from having many copies of one kernel.
+  int capacity = capacityClass(widest, 64, kMostSortCapacity);
+  bool isPowerOf4 = std::countr_zero<unsigned>(capacity) % 2 == 0;
+  return std::min(isPowerOf4 ? capacity : 2 * capacity, kMostSortCapacity);
+}
+
+Plan topk::completeKernelPlan(const Choice &choice, const Signature &signature,
+                              const Shape &shape, const DeviceLimits &limits) {
+  Plan plan = fitChoice(choice, limits);
+  // Only `select` has methods, and they would tell equal kernels apart.
+  plan.method = {};
+  Shape problem = asSelection(signature, shape);
+  plan.schedule.capacity = chooseCapacity(choice, signature, problem);
+  plan.schedule.sortCapacity = chooseSortCapacity(signature, problem);
+  return plan;
+}
+
+static Plan planClass(const Signature &signature, const Shape &most,
+                      const DeviceLimits &limits) {
+  Choice choice = findChoice(firstMatrix(signature).type,
+                             asSelection(signature, most), limits);
+  // A program may need more registers than `select` does. This leaves it 64.
+  choice.residentBlocks = std::clamp(
+      1024 / (choice.threads * choice.rowsPerBlock), 1, choice.residentBlocks);
+  return completeKernelPlan(choice, signature, most, limits);
+}
+
+Plan topk::planKernel(const Signature &signature, const Shape &shape,
+                      const DeviceLimits &limits) {
+  return planClass(signature, largestInClass(shape, limits), limits);
+}
+
+std::vector<PlannedRange> topk::planKernelRange(const Signature &signature,
+                                                const ShapeRange &shapes,
+                                                const DeviceLimits &limits) {
+  return planClasses(shapes, limits, [&](const Shape &most) {
+    return planClass(signature, most, limits);
+  });
+}
