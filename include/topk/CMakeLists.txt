@@ -9,7 +9,7 @@ foreach(dialect Topk Simt)
   set(passes Dialect/${dialect}/Transforms/Passes)
   topk_tablegen(${passes}.td ${passes}.h.inc -gen-pass-decls -name ${dialect})
 endforeach()
-topk_tablegen_pair(Dialect/Topk/IR/TopkBase.td Dialect/Topk/IR/TopkAttrs attrdef
+topk_tablegen_pair(Dialect/Topk/IR/TopkOps.td Dialect/Topk/IR/TopkAttrs attrdef
                    -attrdefs-dialect=topk)
 topk_tablegen(Conversion/Passes.td Conversion/Passes.h.inc
               -gen-pass-decls -name TopkConversion)

@@ -1,4 +1,5 @@
-target_sources(topk-mlir PRIVATE Backend.cpp Compiler.cpp Pipeline.cpp)
+target_sources(topk-mlir PRIVATE
+  Backend.cpp Compiler.cpp Describe.cpp Pipeline.cpp SavedProgram.cpp)
 
 # Gives <target> the dialects, the passes, the language and the back end.
 function(topk_link_compiler target)

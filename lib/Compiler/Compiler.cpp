@@ -3,6 +3,8 @@
 #include "topk/Compiler/Compiler.h"
 
 #include "Backend.h"
+#include "Describe.h"
+#include "SavedProgram.h"
 #include "topk/Compiler/Frontend.h"
 #include "topk/Compiler/Pipeline.h"
 #include "topk/Conversion/Passes.h"
@@ -12,6 +14,7 @@
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -45,20 +48,96 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   return ir::createSetSchedulePass(pass);
 }
 
-static FailureOr<Binary> lower(ModuleOp module, Stage from,
-                               const CompileOptions &options) {
-  if (!llvm::hasSingleElement(*module.getBody()) ||
-      !isa<ir::KernelOp>(module.getBody()->front()))
-    return module.emitError("expected a module of one kernel");
+namespace {
+/// Notices that a run has failed for want of shared memory.
+struct ShortageWatch : PassInstrumentation {
+  explicit ShortageWatch(bool &isShort) : isShort(isShort) {}
+  void runAfterPassFailed(Pass *pass, Operation *) override {
+    isShort |= pass->getArgument() == "simt-allocate-shared";
+  }
+  bool &isShort;
+};
+
+/// One program on its way through the compiler. What MLIR reports is thrown
+/// once its frames have returned.
+class Compilation {
+public:
+  explicit Compilation(const dsl::Program &program) : Compilation() {
+    take(record(program, context));
+  }
+  explicit Compilation(const SavedProgram &program) : Compilation() {
+    take(parseSaved(program.text, context));
+  }
+  explicit Compilation(const std::string &text) : Compilation() {
+    take(parseSourceString<ModuleOp>(text, &context));
+  }
+
+  Signature describe() { return getSignature(getKernel(*module)); }
+  std::string save() { return orThrow(printSaved(*module)); }
+  Binary finish(Stage from, CompileOptions options);
+
+private:
+  Compilation();
+
+  static ir::KernelOp getKernel(ModuleOp module) {
+    return cast<ir::KernelOp>(module.getBody()->front());
+  }
+  void take(OwningOpRef<ModuleOp> made);
+  FailureOr<Binary> lower(ModuleOp copy, Stage from,
+                          const CompileOptions &options);
+
+  [[noreturn]] void fail() const {
+    throw Error(ErrorKind::Compilation, StringRef(diagnostics).rtrim().str());
+  }
+  template <typename T>
+  T orThrow(FailureOr<T> result) const {
+    if (failed(result))
+      fail();
+    return std::move(*result);
+  }
+
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  std::string diagnostics;
+  OwningOpRef<ModuleOp> module;
+  bool isShortOfMemory = false;
+};
+} // namespace
+
+Compilation::Compilation() {
+  DialectRegistry registry;
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.loadAllAvailableDialects();
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+    llvm::raw_string_ostream stream(diagnostics);
+    printDiagnostic(stream, diagnostic);
+  });
+}
+
+void Compilation::take(OwningOpRef<ModuleOp> made) {
+  module = std::move(made);
+  if (!module || failed(verify(*module)))
+    fail();
+  if (!llvm::hasSingleElement(*module->getBody()) ||
+      !isa<ir::KernelOp>(module->getBody()->front())) {
+    module->emitError("expected a module of one kernel");
+    fail();
+  }
+}
+
+FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
+                                     const CompileOptions &options) {
   if (from > Stage::Simt || options.stage < from)
-    return module.emitError("cannot compile between these stages");
+    return copy.emitError("cannot compile between these stages");
 
   auto run = [&](function_ref<void(PassManager &)> build) {
-    PassManager passes(module.getContext());
+    PassManager passes(&context);
+    passes.addInstrumentation(std::make_unique<ShortageWatch>(isShortOfMemory));
     build(passes);
-    return passes.run(module);
+    return passes.run(copy);
   };
-  if (failed(verify(module)) || failed(run([&](PassManager &passes) {
+  if (failed(run([&](PassManager &passes) {
         passes.addNestedPass<ir::KernelOp>(createSchedulePass(options));
         if (from == Stage::Simt)
           return;
@@ -69,7 +148,7 @@ static FailureOr<Binary> lower(ModuleOp module, Stage from,
       })))
     return failure();
 
-  auto kernel = cast<ir::KernelOp>(module.getBody()->front());
+  ir::KernelOp kernel = getKernel(copy);
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
   const Architecture &architecture =
       *findArchitecture(kernel.getTargetAttr().getSm());
@@ -86,56 +165,56 @@ static FailureOr<Binary> lower(ModuleOp module, Stage from,
     return failure();
   if (options.stage <= Stage::Nvvm) {
     llvm::raw_string_ostream stream(binary.code);
-    module.print(stream, OpPrintingFlags().useLocalScope().enableDebugInfo(
-                             options.locations));
+    copy.print(stream, OpPrintingFlags().useLocalScope().enableDebugInfo(
+                           options.locations));
     stream << '\n';
     return binary;
   }
-  FailureOr<std::string> code = emitCode(module, architecture, options.stage);
+  FailureOr<std::string> code = emitCode(copy, architecture, options.stage);
   if (failed(code))
     return failure();
   binary.code = std::move(*code);
   return binary;
 }
 
-/// Compiles the module that `make` gives, which is null after an error.
-static Binary
-compileFrom(function_ref<OwningOpRef<ModuleOp>(MLIRContext &)> make, Stage from,
-            const CompileOptions &options) {
-  DialectRegistry registry;
-  registerDialects(registry);
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.loadAllAvailableDialects();
-  context.printOpOnDiagnostic(false);
-
-  std::string diagnostics;
-  llvm::raw_string_ostream stream(diagnostics);
-  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
-    printDiagnostic(stream, diagnostic);
-  });
-  OwningOpRef<ModuleOp> module = make(context);
-  FailureOr<Binary> binary = failure();
-  if (module)
-    binary = lower(*module, from, options);
-  if (failed(binary))
-    throw Error(ErrorKind::Compilation, StringRef(diagnostics).rtrim().str());
-  return std::move(*binary);
+Binary Compilation::finish(Stage from, CompileOptions options) {
+  Schedule &schedule = options.schedule;
+  while (true) {
+    OwningOpRef<ModuleOp> copy = module->clone();
+    FailureOr<Binary> binary = lower(*copy, from, options);
+    if (!std::exchange(isShortOfMemory, false) || !options.fitSharedMemory ||
+        (schedule.capacity == 0 && schedule.sortCapacity == 0))
+      return orThrow(std::move(binary));
+    diagnostics.clear();
+    schedule.capacity /= 2;
+    schedule.sortCapacity /= 2;
+  }
 }
 
 Binary topk::compile(const dsl::Program &program,
                      const CompileOptions &options) {
-  return compileFrom(
-      [&](MLIRContext &context) { return record(program, context); },
-      Stage::Topk, options);
+  return Compilation(program).finish(Stage::Topk, options);
+}
+
+Binary topk::compileSaved(const SavedProgram &program,
+                          const CompileOptions &options) {
+  return Compilation(program).finish(Stage::Topk, options);
 }
 
 Binary topk::compileModule(std::string_view text, Stage from,
                            const CompileOptions &options) {
   // The parser reads one byte past the text.
-  std::string terminated(text);
-  return compileFrom(
-      [&](MLIRContext &context) {
-        return parseSourceString<ModuleOp>(terminated, &context);
-      },
-      from, options);
+  return Compilation(std::string(text)).finish(from, options);
+}
+
+Signature topk::describe(const dsl::Program &program) {
+  return Compilation(program).describe();
+}
+
+Signature topk::describeSaved(const SavedProgram &program) {
+  return Compilation(program).describe();
+}
+
+std::string dsl::save(const Program &program) {
+  return Compilation(program).save();
 }

@@ -2,6 +2,8 @@
 
 #include "Recorder.h"
 
+#include "topk/DSL/Kernel.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::dsl;
@@ -23,23 +25,39 @@ static Type getArgumentType(Recorder &r, Kind kind, ElementType type) {
   return r.getType(type);
 }
 
-static Handle addArgument(Recorder &r, Type type) {
+static Attribute getExtent(Recorder &r, const Extent &extent) {
+  if (const auto *number = std::get_if<int32_t>(&extent))
+    return r.e.getI32IntegerAttr(*number);
+  if (const auto *name = std::get_if<std::string>(&extent))
+    return r.e.getStringAttr(*name);
+  return {};
+}
+
+static Handle addArgument(Recorder &r, StringRef name, Type type,
+                          Attribute rows = {}, Attribute columns = {}) {
+  SmallVector<Attribute> parameters(r.kernel.getParametersAttr().getValue());
+  parameters.push_back(ir::ParameterAttr::get(
+      r.e.getContext(), r.e.getStringAttr(name), rows, columns));
+  r.kernel.setParametersAttr(r.e.getArrayAttr(parameters));
   return r.handle(r.kernel.getBody()->addArgument(type, r.e.getLoc()));
 }
 
-Handle dsl::detail::matrixArgument(Kind kind, ElementType type, bool strided,
+Handle dsl::detail::matrixArgument(std::string_view name, Kind kind,
+                                   ElementType type, const Layout &layout,
                                    Here here) {
   Recorder &r = Recorder::at(here);
-  return addArgument(r, ir::MatrixType::get(r.e.getContext(),
-                                            getArgumentType(r, kind, type),
-                                            strided));
+  auto matrix = ir::MatrixType::get(
+      r.e.getContext(), getArgumentType(r, kind, type), layout.strided);
+  return addArgument(r, name, matrix, getExtent(r, layout.rows),
+                     getExtent(r, layout.columns));
 }
 
-Handle dsl::detail::scalarArgument(Kind kind, ElementType type, Here here) {
+Handle dsl::detail::scalarArgument(std::string_view name, Kind kind,
+                                   ElementType type, Here here) {
   Recorder &r = Recorder::at(here);
   if (byteSize(type) < 4)
     r.fail("a scalar argument has 32 or 64 bits");
-  return addArgument(r, getArgumentType(r, kind, type));
+  return addArgument(r, name, getArgumentType(r, kind, type));
 }
 
 //===----------------------------------------------------------------------===//

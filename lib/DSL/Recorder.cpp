@@ -31,8 +31,9 @@ OwningOpRef<ModuleOp> topk::record(const Program &program,
   Location loc = getLocation(&context, program.here);
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
   auto builder = OpBuilder::atBlockEnd(module->getBody());
-  auto kernel = ir::KernelOp::create(builder, loc, program.name, nullptr,
-                                     nullptr, nullptr);
+  auto kernel =
+      ir::KernelOp::create(builder, loc, program.name, builder.getArrayAttr({}),
+                           nullptr, nullptr, nullptr);
   kernel.getRegion().emplaceBlock();
   Recorder recorder(kernel);
   if (!program.body)

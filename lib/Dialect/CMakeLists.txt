@@ -10,6 +10,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Utils/Sets.cpp
   Simt/Utils/Threads.cpp
   Topk/IR/Canonicalize.cpp
+  Topk/IR/KernelSyntax.cpp
   Topk/IR/KernelVerifier.cpp
   Topk/IR/Lineage.cpp
   Topk/IR/TopkDialect.cpp

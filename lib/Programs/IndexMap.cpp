@@ -4,10 +4,11 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
 
-OptionalIntegers programs::declareInput(Integers type) {
+OptionalIntegers programs::declareInput(const char *name, Integers type) {
   if (type == Integers::None)
     return std::nullopt;
-  return Matrix<Int>(elementType(type), Columns::Strided);
+  return Matrix<Int>(name, elementType(type),
+                     {.rows = kAnyExtent, .strided = true});
 }
 
 /// The row's element, or 0 without the input.
@@ -16,11 +17,11 @@ static Int readOrZero(const OptionalIntegers &input) {
 }
 
 IndexMap::IndexMap(const SelectOptions &options)
-    : options(options), offsets(declareInput(options.offsets)),
-      table(declareInput(options.table)),
-      tableRows(declareInput(options.tableRows)),
-      tableStarts(declareInput(options.tableStarts)),
-      tails(declareInput(options.tails)) {}
+    : options(options), offsets(declareInput("offsets", options.offsets)),
+      table(declareInput("table", options.table)),
+      tableRows(declareInput("table_rows", options.tableRows)),
+      tableStarts(declareInput("table_starts", options.tableStarts)),
+      tails(declareInput("tails", options.tails)) {}
 
 Int IndexMap::readRequest() const {
   if (!tableRows)

@@ -13,7 +13,7 @@ namespace topk::programs {
 using OptionalIntegers = std::optional<dsl::Matrix<dsl::Int>>;
 
 /// Declares the next argument, unless its type is None.
-OptionalIntegers declareInput(Integers type);
+OptionalIntegers declareInput(const char *name, Integers type);
 
 class IndexMap {
 public:

@@ -17,23 +17,33 @@ static ElementType carrierOf(ElementType type) {
   return type == ElementType::I32 ? ElementType::F32 : ElementType::F64;
 }
 
+/// The runtime has its own checks of a selection, whose outputs may be empty.
+static Layout anyShape(bool strided = false) {
+  return {.rows = kAnyExtent, .strided = strided};
+}
+
 /// Declares the next argument, if it is wanted.
 template <typename T>
-static std::optional<Matrix<T>> declareIf(bool wanted, ElementType type) {
-  return wanted ? std::optional(Matrix<T>(type)) : std::nullopt;
+static std::optional<Matrix<T>> declareIf(bool wanted, const char *name,
+                                          ElementType type) {
+  return wanted ? std::optional(Matrix<T>(name, type, anyShape()))
+                : std::nullopt;
 }
 
 Selection::Selection(const SelectOptions &options)
-    : options(options),
-      scores(carrierOf(options.scoreType),
-             options.stridedColumns ? Columns::Strided : Columns::Adjacent),
-      starts(options.boundType), limits(options.boundType),
-      indices(options.indexType), values(carrierOf(options.scoreType)),
-      counts(ElementType::I32), kth(carrierOf(options.scoreType)),
-      padIndex(argument<Int>(ElementType::I32)), ks(declareInput(options.ks)),
-      map(options),
-      rawIndices(declareIf<Int>(options.rawIndices, options.indexType)),
-      masked(declareIf<Float>(options.mask != Mask::None,
+    : options(options), scores("scores", carrierOf(options.scoreType),
+                               anyShape(options.stridedColumns)),
+      starts("starts", options.boundType, anyShape()),
+      limits("limits", options.boundType, anyShape()),
+      indices("indices", options.indexType, anyShape()),
+      values("values", carrierOf(options.scoreType), anyShape()),
+      counts("counts", ElementType::I32, anyShape()),
+      kth("kth", carrierOf(options.scoreType), anyShape()),
+      padIndex(argument<Int>("pad_index", ElementType::I32)),
+      ks(declareInput("ks", options.ks)), map(options),
+      rawIndices(
+          declareIf<Int>(options.rawIndices, "raw_indices", options.indexType)),
+      masked(declareIf<Float>(options.mask != Mask::None, "masked",
                               carrierOf(options.scoreType))),
       window(loadWindow()), k(readK()), out(makeSink()) {
   if (options.reports)

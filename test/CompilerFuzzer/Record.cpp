@@ -68,6 +68,10 @@ static Enum translate(Op op, Op first) {
   return static_cast<Enum>(static_cast<int>(op) - static_cast<int>(first));
 }
 
+static std::string nameOf(const Node &argument) {
+  return "v" + std::to_string(argument.results[0].id);
+}
+
 static Ties tiesOf(const Node &node) { return node.a ? Ties::High : Ties::Low; }
 
 static Handle convert(const detail::Input &input, Type type) {
@@ -104,9 +108,12 @@ Handle Recorder::recordScalar(const Node &node) {
   case Op::Input:
   case Op::Output:
   case Op::Trace:
-    return detail::matrixArgument(type.kind, type.element(), node.a, here);
+    return detail::matrixArgument(nameOf(node), type.kind, type.element(),
+                                  {.rows = kAnyExtent, .strided = node.a != 0},
+                                  here);
   case Op::Argument:
-    return detail::scalarArgument(type.kind, type.element(), here);
+    return detail::scalarArgument(nameOf(node), type.kind, type.element(),
+                                  here);
   case Op::Constant:
     if (type.isFloat())
       return convert(

@@ -1,6 +1,6 @@
 # Tests of the language as an author of programs meets it.
 
-add_executable(topk-dsl-tests Mistakes.cpp Results.cpp)
+add_executable(topk-dsl-tests Mistakes.cpp Results.cpp Saved.cpp)
 target_link_libraries(topk-dsl-tests PRIVATE
   topk-compiler topk-runtime topk-test-main)
 add_dependencies(topk-dsl-tests topk-emulator)

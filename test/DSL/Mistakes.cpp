@@ -13,11 +13,11 @@ using enum ElementType;
 namespace {
 /// Some values, none of which is made on the line of a mistake.
 struct Kit {
-  Matrix<Float> input{F32}, floatOutput{F32};
-  Matrix<Int> output{I32};
+  Matrix<Float> input{"input", F32}, floatOutput{"floats", F32};
+  Matrix<Int> output{"output", I32};
   Trace trace;
-  Int n = argument<Int>(I32), wide = argument<Int>(I64);
-  Float x = argument<Float>(F32);
+  Int n = argument<Int>("n", I32), wide = argument<Int>("wide", I64);
+  Float x = argument<Float>("x", F32);
   UInt huge = resize(asUInt(n), 128);
   Bool test = n > 0;
   Set<Float> set = input.load(row()).entries;
@@ -49,30 +49,49 @@ static void expectError(const std::function<void()> &action,
                         const std::string &text, Here here = Here::current()) {
   SCOPED_TRACE(lineOf(here));
   EXPECT_THAT(action, test::failsWith(ErrorKind::Compilation, text));
-  EXPECT_THAT(action,
-              testing::ThrowsMessage<Error>(testing::StartsWith(lineOf(here))));
+  using namespace testing;
+  const char *jargon = "(topk|simt|arith|scf)\\.|'(i|f|bf)[0-9]+'| op ";
+  EXPECT_THAT(action, ThrowsMessage<Error>(AllOf(StartsWith(lineOf(here)),
+                                                 Not(ContainsRegex(jargon)))));
 }
 
-static void compileWithKit(const std::function<void(const Kit &)> &body) {
-  compile({"test", [&] { body(Kit()); }}, {.stage = Stage::Topk});
+static void saveWithKit(const std::function<void(const Kit &)> &body) {
+  save({"test", [&] { body(Kit()); }});
 }
 
 // All of a macro's arguments count as being on one line.
 #define EXPECT_MISTAKE(text, ...)                                              \
-  expectError([&] { compileWithKit([&](const Kit &k) { __VA_ARGS__; }); }, text)
+  expectError([&] { saveWithKit([&](const Kit &k) { __VA_ARGS__; }); }, text)
 
 TEST(Mistakes, TheKitHasNone) {
-  EXPECT_NO_THROW(compileWithKit([](const Kit &k) { k.sink.append(k.set); }));
+  EXPECT_NO_THROW(saveWithKit([](const Kit &k) { k.sink.append(k.set); }));
 }
 
 TEST(Mistakes, InArguments) {
   EXPECT_MISTAKE("a 32-bit float must be declared with Float",
-                 Matrix<Int>{F32});
-  EXPECT_MISTAKE("a bfloat16 must be declared with Float", Matrix<UInt>{BF16});
+                 Matrix<Int>("a", F32));
+  EXPECT_MISTAKE("a bfloat16 must be declared with Float",
+                 Matrix<UInt>("a", BF16));
   EXPECT_MISTAKE("a 64-bit integer must be declared with Int or UInt",
-                 argument<Float>(I64));
-  EXPECT_MISTAKE("must be declared with Int or UInt", argument<Bool>(I32));
-  EXPECT_MISTAKE("a scalar argument has 32 or 64 bits", argument<Float>(F16));
+                 argument<Float>("a", I64));
+  EXPECT_MISTAKE("must be declared with Int or UInt", argument<Bool>("a", I32));
+  EXPECT_MISTAKE("a scalar argument has 32 or 64 bits",
+                 argument<Float>("a", F16));
+}
+
+TEST(Mistakes, InNamesAndLayouts) {
+  const char *text = "a name must be a letter, then letters, digits or '_'";
+  EXPECT_MISTAKE(text, Matrix<Int>("", I32));
+  EXPECT_MISTAKE(text, argument<Int>("top-k", I32));
+  EXPECT_MISTAKE(text, Matrix<Int>("a", I32, {.columns = "k + 1"}));
+  EXPECT_MISTAKE("cannot have -1 rows or columns",
+                 Matrix<Int>("a", I32, {.rows = -1}));
+  EXPECT_MISTAKE("already an argument named \"input\"",
+                 argument<Int>("input", I32));
+  EXPECT_MISTAKE("already an argument named \"trace\"", Trace());
+  EXPECT_MISTAKE("a program has at most 30 arguments",
+                 for (int i = 0; i < 24; ++i)
+                     argument<Int>("a" + std::to_string(i), I32));
 }
 
 TEST(Mistakes, InLiterals) {
@@ -88,7 +107,7 @@ TEST(Mistakes, InConversions) {
   EXPECT_MISTAKE("expected a 32-bit float, but this is a 64-bit float",
                  k.floatOutput.write(0, toFloat(k.x, F64)));
   EXPECT_MISTAKE("expected a bfloat16, but this is a 16-bit float",
-                 Matrix<Float>(BF16).write(0, toFloat(k.x, F16)));
+                 Matrix<Float>("a", BF16).write(0, toFloat(k.x, F16)));
   EXPECT_MISTAKE("use toInt", toFloat(k.x, I32));
   EXPECT_MISTAKE("128 bits cannot be converted to a float", toFloat(k.huge));
   EXPECT_MISTAKE("16, 32, 64 or 128 bits, not 8", resize(k.huge, 8));
@@ -182,9 +201,15 @@ TEST(Mistakes, AFunctionOfAnEntryActsOnTheRow) {
 
 TEST(Mistakes, ThatTheVerifierFinds) {
   EXPECT_MISTAKE("a matrix that has another role", k.input.write(0, 0));
-  EXPECT_MISTAKE("names a second trace", k.trace.note(1), Trace().note(1));
   EXPECT_MISTAKE("come before any append", k.sink.append(k.set),
                  k.sink.sortBy(Kit::keyOf));
+  EXPECT_MISTAKE("another role", k.output.write(0, 0));
+  EXPECT_MISTAKE("another role",
+                 Sink<Float>(k.set, {{k.output, Kit::indexOf, 0}}));
+  EXPECT_MISTAKE("a sink has one order", k.sink.sortBy(Kit::keyOf),
+                 k.sink.sortBy(Kit::keyOf));
+  EXPECT_MISTAKE("a sink has one expansion", k.sink.expand(2),
+                 k.sink.expand(2));
   EXPECT_MISTAKE("is not a subset", k.sink.sortBy(Kit::keyOf),
                  k.sink.append(k.input.load(0).entries));
   EXPECT_MISTAKE(
@@ -196,27 +221,31 @@ TEST(Mistakes, ThatTheVerifierFinds) {
 TEST(Mistakes, InTheProgramAsAWhole) {
   expectError([] { row(); }, "only while a program is compiled");
   expectError([] { compile({"test"}, {}); }, "the program has no body");
+  expectError([] { save({"test", [] {}}); }, "a program needs a matrix");
   expectError([] { compile({"a b", [] {}}, {}); }, "name must be a letter");
 }
 
-TEST(Mistakes, TooMuchSharedMemoryNamesTheLargestArray) {
-  Here largest;
-  Program program{"test", [&] {
-                    Kit k;
-                    largest = Here::current(), k.sink.append(compact(k.set));
-                  }};
+TEST(Mistakes, TooMuchSharedMemoryNamesWhatIsInUseAtOnce) {
+  Here one, other;
+  auto body = [&] {
+    Kit k;
+    auto sumsOf = [&](int bins, Here &line, Here here = Here::current()) {
+      line = here;
+      return scan(histogram(k.set, bins, Kit::indexOf, here), here);
+    };
+    Sums a = sumsOf(1024, one);
+    Sums b = sumsOf(1000, other);
+    k.floatOutput.write(search(b, search(a, k.n).bin).bin, 0);
+  };
+  Program program{"test", body};
   auto compileFor = [&](int bytes) {
     return compile(program, {.target = {.sharedBytes = bytes},
-                             .schedule = {.capacity = 4096},
-                             .stage = Stage::Simt});
+                             .stage = Stage::Simt,
+                             .fitSharedMemory = true});
   };
-  int needed = compileFor(Target().sharedBytes).sharedBytes;
-  EXPECT_EQ(compileFor(needed).sharedBytes, needed);
-  auto fallShort = [&] { compileFor(needed - 1); };
-  expectError(fallShort,
-              "needs " + std::to_string(needed) +
-                  " bytes of shared memory, but the target has " +
-                  std::to_string(needed - 1),
+  auto fallShort = [&] { compileFor(6000); };
+  expectError(fallShort, "bytes of shared memory, but the target has 6000",
               program.here);
-  expectError(fallShort, "\n" + lineOf(largest), program.here);
+  expectError(fallShort, "\n" + lineOf(one), program.here);
+  expectError(fallShort, "\n" + lineOf(other), program.here);
 }

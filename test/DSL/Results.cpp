@@ -20,7 +20,7 @@ run(Words input, size_t size,
     const std::function<void(Matrix<Int> input, Matrix<Int> output)> &body,
     int threads = 32) {
   Program program{"test", [&] {
-                    Matrix<Int> input(I64), output(I64);
+                    Matrix<Int> input("input", I64), output("output", I64);
                     body(input, output);
                   }};
   Words output(size, 0x5A5A);
@@ -47,7 +47,10 @@ public:
   static void check(const std::function<void(Claims &)> &state) {
     // The first recording only collects the operands and the expected results.
     Claims first;
-    compile({"test", [&] { state(first); }}, {.stage = Stage::Topk});
+    save({"test", [&] {
+            Matrix<Int> unused("unused", I64);
+            state(first);
+          }});
     for (bool folded : {false, true}) {
       Words actual = run(first.operands, first.expected.size(),
                          [&](Matrix<Int> input, Matrix<Int> output) {

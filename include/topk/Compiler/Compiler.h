@@ -36,6 +36,12 @@ struct Program;
 /// program is thrown as ErrorKind::Compilation. Any thread may call it.
 TOPK_EXPORT Binary compile(const dsl::Program &program,
                            const CompileOptions &options);
+TOPK_EXPORT Binary compileSaved(const SavedProgram &program,
+                                const CompileOptions &options);
+
+/// What a program takes. It throws as `compile` does.
+TOPK_EXPORT Signature describe(const dsl::Program &program);
+TOPK_EXPORT Signature describeSaved(const SavedProgram &program);
 
 /// Finishes compiling one kernel that was printed at Stage::Topk or
 /// Stage::Simt. A schedule or a target in the text overrides those in

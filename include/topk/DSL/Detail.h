@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <functional>
 #include <source_location>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -18,6 +19,8 @@ namespace topk::dsl {
 
 /// The line of the program that made a call.
 using Here = std::source_location;
+
+struct Layout;
 
 namespace detail {
 
@@ -80,9 +83,11 @@ TOPK_EXPORT Handle histogram(Handle set, int bins, const EntryFunction &bin,
 TOPK_EXPORT Handle scan(Handle bins, Here here);
 TOPK_EXPORT std::array<Handle, 3> search(Handle sums, const Input &target);
 
-TOPK_EXPORT Handle matrixArgument(Kind kind, ElementType type, bool strided,
+TOPK_EXPORT Handle matrixArgument(std::string_view name, Kind kind,
+                                  ElementType type, const Layout &layout,
                                   Here here);
-TOPK_EXPORT Handle scalarArgument(Kind kind, ElementType type, Here here);
+TOPK_EXPORT Handle scalarArgument(std::string_view name, Kind kind,
+                                  ElementType type, Here here);
 TOPK_EXPORT Handle row(Here here);
 TOPK_EXPORT Handle rows(Handle matrix, Here here);
 TOPK_EXPORT Handle columns(Handle matrix, Here here);

@@ -5,25 +5,32 @@
 #define TOPK_DSL_KERNEL_H
 
 #include "topk/DSL/Set.h"
+#include "topk/Support/Extent.h"
 
 #include <string>
 
 namespace topk::dsl {
 
 struct Program {
+  /// Like an argument's: a letter, then letters, digits or '_'.
   std::string name;
   /// Declares the arguments, in order, and does the work on one row.
   std::function<void()> body;
   Here here = Here::current();
 };
 
+/// Records and checks a program, and returns the text of a `.mlir` file that
+/// this and every later release can load. Any thread may call it.
+TOPK_EXPORT std::string save(const Program &program);
+
 /// The number of the row that the kernel works on.
 inline Int row(Here here = Here::current()) { return Int(detail::row(here)); }
 
 /// Declares the next argument, a scalar of 32 or 64 bits.
 template <typename T>
-T argument(ElementType type, Here here = Here::current()) {
-  return T(detail::scalarArgument(T::kKind, type, here));
+T argument(std::string_view name, ElementType type,
+           Here here = Here::current()) {
+  return T(detail::scalarArgument(name, T::kKind, type, here));
 }
 
 template <typename T>
@@ -33,17 +40,23 @@ struct Window {
   Int begin, end;
 };
 
-enum class Columns { Adjacent, Strided };
+/// What a launch requires of a matrix. The first matrix gives the launch its
+/// rows, and an extent named "k" tells the planner how much a row selects.
+struct Layout {
+  Extent rows = "rows";
+  Extent columns = kAnyExtent;
+  /// Whether the column stride may be other than 1, which is slower.
+  bool strided = false;
+};
 
 /// An input or an output, but not both.
 template <typename T>
 class Matrix {
 public:
   /// Declares the next argument.
-  explicit Matrix(ElementType type, Columns columns = Columns::Adjacent,
-                  Here here = Here::current())
-      : value(detail::matrixArgument(T::kKind, type,
-                                     columns == Columns::Strided, here)) {}
+  Matrix(std::string_view name, ElementType type, const Layout &layout = {},
+         Here here = Here::current())
+      : value(detail::matrixArgument(name, T::kKind, type, layout, here)) {}
   detail::Handle handle() const { return value; }
 
   Int rows(Here here = Here::current()) const {
@@ -78,11 +91,13 @@ private:
   detail::Handle value;
 };
 
-/// Declares the next argument, a matrix with a RowTrace in each row.
+/// Declares the next argument, an output named "trace". Each row gets four
+/// int32: its last label, the size of its largest compacted set, how many such
+/// sets overflowed, and how many sweeps read global memory.
 class Trace {
 public:
   explicit Trace(Here here = Here::current())
-      : matrix(ElementType::I32, Columns::Adjacent, here) {}
+      : matrix("trace", ElementType::I32, {.columns = 4}, here) {}
 
   /// Labels the path that the row takes. The last label stands.
   void note(int32_t label, Here here = Here::current()) const {

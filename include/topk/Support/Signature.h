@@ -4,8 +4,8 @@
 #define TOPK_SUPPORT_SIGNATURE_H
 
 #include "topk/Support/ElementType.h"
+#include "topk/Support/Extent.h"
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <variant>
@@ -38,10 +38,6 @@ struct SavedProgram {
 };
 
 using ProgramSource = std::variant<ProgramName, SavedProgram>;
-
-/// The rows or the columns that a matrix must have: any number, a given one, or
-/// as many as every other extent of the same name.
-using Extent = std::variant<std::monostate, int32_t, std::string>;
 
 struct Parameter {
   /// A matrix that the program never touches counts as an input.

@@ -31,10 +31,15 @@ topk.kernel @an_array_lives_through_a_loop_that_uses_it(%n: i32) {
 
 // -----
 
-// expected-error @below {{the kernel needs 4112 bytes of shared memory, but the target has 4096}}
-topk.kernel @too_large() {
-  // expected-note @below {{its largest array, of 4112 bytes}}
-  %0 = simt.alloc : !simt.array<1025 x i32>
+// expected-error @below {{the program needs 5120 bytes of shared memory, but the target has 4096}}
+topk.kernel @a_shortage_names_what_is_alive_at_once() {
+  %0 = simt.alloc : !simt.array<1024 x i32>
+  simt.clear %0 : !simt.array<1024 x i32>
+  // expected-note @below {{3072 bytes for this}}
+  %1 = simt.alloc : !simt.array<768 x i32>
+  // expected-note @below {{2048 bytes for this}}
+  %2 = simt.alloc : !simt.array<512 x i32>
+  simt.clear %1 : !simt.array<768 x i32>
 }
 
 // -----

@@ -144,3 +144,28 @@ topk.kernel @k(%x: f32) {
   // expected-error @below {{cannot convert between floats and integers of more than 64 bits}}
   %0 = arith.fptosi %x : f32 to i128
 }
+
+// -----
+
+// expected-error @below {{must name all of its arguments, or none}}
+topk.kernel @half_named(%in: !topk.matrix<f32> as "in", %n: i32) {
+}
+
+// -----
+
+// expected-error @below {{a scalar has no rows or columns}}
+topk.kernel @scalar_extents(%in: !topk.matrix<f32> as "in", %n: i32 as "n"[1, ?]) {
+}
+
+// -----
+
+// expected-error @below {{there is already an argument named "in"}}
+// expected-note @below {{it is declared here}}
+topk.kernel @same_name(%in: !topk.matrix<f32> as "in", %n: i32 as "in") {
+}
+
+// -----
+
+// expected-error @below {{a program needs a matrix}}
+topk.kernel @no_matrix(%n: i32 as "n") {
+}

@@ -33,7 +33,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<f32
   %sink = topk.sink %out : !topk.matrix<f32> pad %pad : f32 -> !topk.sink<f32> (%x: f32, %i: i32) {
     topk.yield %x : f32
   }
-  // expected-error @below {{needs a sink whose first output holds integers}}
+  // expected-error @below {{only a sink whose first output holds integers can be sorted}}
   topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }
@@ -47,7 +47,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32
     topk.yield %i : i32
   }
   topk.append %set to %sink : !topk.set<f32>
-  // expected-error @below {{must be the sink's only sort, and come before any append}}
+  // expected-error @below {{a sink has one order, which must come before any append}}
   topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }
@@ -124,7 +124,7 @@ topk.kernel @k(%n: i32, %out: !topk.matrix<i32>) {
   %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }
-  // expected-error @below {{must be the sink's only expand, and come before any append}}
+  // expected-error @below {{a sink has one expansion, which must come before any append}}
   topk.expand %sink by 2 tail [%n to %n] : !topk.sink<f32>
   topk.expand %sink by 3 tail [%n to %n] : !topk.sink<f32>
 }

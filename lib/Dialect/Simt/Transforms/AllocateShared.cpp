@@ -2,6 +2,7 @@
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace topk::simt {
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
@@ -75,6 +76,39 @@ static Interval findRoom(const Allocation &array, ArrayRef<Allocation> placed,
   return bytes;
 }
 
+/// Names the lines whose arrays are alive when the most bytes are.
+static void reportShortage(ir::KernelOp kernel, ArrayRef<Allocation> arrays,
+                           int64_t total) {
+  auto aliveAtBirthOf = [&](const Allocation &born) {
+    return llvm::make_filter_range(arrays, [&](const Allocation &array) {
+      return array.life.overlaps({born.life.begin, born.life.begin + 1});
+    });
+  };
+  auto pressure = [&](const Allocation &born) {
+    int64_t bytes = 0;
+    for (const Allocation &array : aliveAtBirthOf(born))
+      bytes += array.size;
+    return bytes;
+  };
+  const Allocation &peak = *llvm::max_element(
+      arrays, [&](auto &a, auto &b) { return pressure(a) < pressure(b); });
+  llvm::MapVector<Location, int64_t> bytesByLine;
+  for (Allocation array : aliveAtBirthOf(peak))
+    bytesByLine[array.op.getLoc()] += array.size;
+
+  InFlightDiagnostic error = kernel.emitError()
+                             << "the program needs " << total
+                             << " bytes of shared memory, but the target has "
+                             << kernel.getTargetAttr().getSharedBytes();
+  if (int rows = kernel.getScheduleAttr().getRowsPerBlock(); rows > 1)
+    error << " for the " << rows << " rows of a block";
+  error << "; these histograms, tables and buffers are in use at once";
+  // The largest come first, and the small ones would only distract.
+  for (auto [line, bytes] : bytesByLine)
+    if (bytes >= kMinSharingBytes || line == bytesByLine.front().first)
+      error.attachNote(line) << bytes << " bytes for this";
+}
+
 namespace {
 struct AllocateSharedPass
     : simt::impl::AllocateSharedPassBase<AllocateSharedPass> {
@@ -117,13 +151,7 @@ struct AllocateSharedPass
     if (total * kernel.getScheduleAttr().getResidentBlocks() > limit)
       total = place(/*hotMayShare=*/true);
     if (total > limit) {
-      InFlightDiagnostic error =
-          kernel.emitError()
-          << "the kernel needs " << total
-          << " bytes of shared memory, but the target has " << limit;
-      error.attachNote(arrays.front().op.getLoc())
-          << "its largest array, of " << arrays.front().size
-          << " bytes, is for this";
+      reportShortage(kernel, arrays, total);
       return signalPassFailure();
     }
     for (Allocation &array : arrays)

@@ -1,8 +1,10 @@
-// The rules that concern a kernel as a whole.
+// The rules that concern a kernel as a whole. Those that a program in the
+// language can break are put in its author's terms, with no op's name.
 
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 
+#include "topk/Support/Device.h"
 #include "topk/Support/Target.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -20,11 +22,68 @@ static bool isScalar(Type type) {
           type.getIntOrFloatBitWidth() <= 128);
 }
 
-LogicalResult KernelOp::verify() {
-  StringRef name = getSymName();
+static LogicalResult verifyName(Location loc, StringRef name) {
   auto isWordChar = [](char c) { return llvm::isAlnum(c) || c == '_'; };
   if (name.empty() || !llvm::isAlpha(name[0]) || !all_of(name, isWordChar))
-    return emitOpError("name must be a letter, then letters, digits or '_'");
+    return emitError(loc, "a name must be a letter, then letters, digits or "
+                          "'_', unlike \"")
+           << name << '"';
+  return success();
+}
+
+static LogicalResult verifyParameter(Value argument, ParameterAttr parameter) {
+  Location loc = argument.getLoc();
+  for (Attribute extent : {parameter.getRows(), parameter.getColumns()}) {
+    if (!extent)
+      continue;
+    if (!isa<MatrixType>(argument.getType()))
+      return emitError(loc, "a scalar has no rows or columns");
+    if (auto number = dyn_cast<IntegerAttr>(extent);
+        number && number.getInt() < 0)
+      return emitError(loc, "a matrix cannot have ")
+             << number.getInt() << " rows or columns";
+    if (auto name = dyn_cast<StringAttr>(extent);
+        name && failed(verifyName(loc, name)))
+      return failure();
+  }
+  return verifyName(loc, parameter.getName());
+}
+
+static LogicalResult verifyParameters(KernelOp kernel, ArrayAttr parameters) {
+  // The limit on capacities and the number of rows follow the program's own.
+  constexpr size_t kMaxParameters = kMaxKernelArguments - 2;
+  Block::BlockArgListType arguments = kernel.getBody()->getArguments();
+  if (parameters.size() != arguments.size())
+    return kernel.emitOpError("must name all of its arguments, or none");
+  if (arguments.size() > kMaxParameters)
+    return emitError(arguments[kMaxParameters].getLoc(),
+                     "a program has at most ")
+           << kMaxParameters << " arguments";
+
+  llvm::SmallDenseMap<StringAttr, Value> named;
+  for (auto [argument, parameter] :
+       llvm::zip(arguments, parameters.getAsRange<ParameterAttr>())) {
+    if (failed(verifyParameter(argument, parameter)))
+      return failure();
+    auto [other, isNew] = named.try_emplace(parameter.getName(), argument);
+    if (!isNew)
+      return (emitError(argument.getLoc(),
+                        "there is already an argument named ")
+              << parameter.getName())
+                 .attachNote(other->second.getLoc())
+             << "it is declared here";
+  }
+  if (llvm::none_of(kernel.getBody()->getArgumentTypes(),
+                    llvm::IsaPred<MatrixType>))
+    return kernel.emitError(
+        "a program needs a matrix, from which a launch takes its rows");
+  return success();
+}
+
+LogicalResult KernelOp::verify() {
+  if (failed(verifyName(getLoc(), getSymName())) ||
+      (getParameters() && failed(verifyParameters(*this, getParametersAttr()))))
+    return failure();
 
   for (Type type : getBody()->getArgumentTypes())
     if (!isa<MatrixType, Float32Type, Float64Type>(type) &&
@@ -95,9 +154,9 @@ static LogicalResult verifyMatrixUses(Value matrix) {
       first = user;
     else if (!sharesWith(first, user))
       return first
-                 ->emitOpError(
-                     "uses a matrix that has another role: each is "
-                     "read, or stored to, or one sink's, or the trace")
+                 ->emitError("this uses a matrix that has another role: each "
+                             "is read, or written, or one sink's output, or "
+                             "the trace")
                  .attachNote(user->getLoc())
              << "the other use";
   }
@@ -118,15 +177,16 @@ static bool isSubset(Value set, Value whole) {
 }
 
 /// Checks an op that says how a sink is written.
-static LogicalResult verifyDeclaration(Operation *op, Value sink) {
+static LogicalResult verifyDeclaration(Operation *op, Value sink,
+                                       StringRef what) {
   for (Operation *user : sink.getUsers()) {
     bool clashes = user != op && user->getName() == op->getName();
     bool isEarly =
         isa<AppendOp, AppendLowestOp>(user) &&
         !op->isBeforeInBlock(op->getBlock()->findAncestorOpInBlock(*user));
     if (clashes || isEarly)
-      return op->emitOpError("must be the sink's only ")
-             << op->getName().stripDialect() << ", and come before any append";
+      return op->emitError("a sink has one ")
+             << what << ", which must come before any append";
   }
   return success();
 }
@@ -134,14 +194,16 @@ static LogicalResult verifyDeclaration(Operation *op, Value sink) {
 static LogicalResult verifySort(SortOp sort) {
   auto sink = sort.getSink().getDefiningOp<SinkOp>();
   if (!sink || !sink.getPadding().front().getType().isInteger())
-    return sort.emitOpError("needs a sink whose first output holds integers");
-  if (failed(verifyDeclaration(sort, sink)))
+    return sort.emitError(
+        "only a sink whose first output holds integers can be sorted");
+  if (failed(verifyDeclaration(sort, sink, "order")))
     return failure();
   for (Operation *user : sink->getUsers()) {
     if (isa<AppendOp, AppendLowestOp>(user) &&
         !isSubset(user->getOperand(0), sort.getSource()))
-      return user->emitOpError("adds to a sorted sink a set that is not a "
-                               "subset of the one that it is sorted over");
+      return user->emitError(
+          "this adds to a sorted sink a set that is not a subset of the one "
+          "that it is sorted over; a map makes a different set");
   }
   return success();
 }
@@ -152,10 +214,10 @@ LogicalResult KernelOp::verifyRegions() {
     if (auto sort = dyn_cast<SortOp>(op))
       return verifySort(sort);
     if (auto expand = dyn_cast<ExpandOp>(op))
-      return verifyDeclaration(expand, expand.getSink());
+      return verifyDeclaration(expand, expand.getSink(), "expansion");
     if (auto note = dyn_cast<NoteOp>(op)) {
       if (trace && trace != note.getTrace())
-        return note.emitOpError("names a second trace; a kernel has one");
+        return note.emitError("this names a second trace; a program has one");
       trace = note.getTrace();
     }
     StringRef dialect = op->getName().getDialectNamespace();

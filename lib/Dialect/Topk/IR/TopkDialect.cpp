@@ -77,6 +77,18 @@ Type topk::ir::getSumsType(Type binsType) {
   return SumsType::get(bins.getContext(), bins.getSize(), bins.getTotalType());
 }
 
+// The rules for names are the kernel's, which knows each argument's line.
+LogicalResult ParameterAttr::verify(EmitError emitError, StringAttr,
+                                    Attribute rows, Attribute columns) {
+  for (Attribute extent : {rows, columns}) {
+    auto number = dyn_cast_if_present<IntegerAttr>(extent);
+    if (extent && !isa<StringAttr>(extent) &&
+        !(number && number.getType().isSignlessInteger(32)))
+      return emitError() << "an extent is a name or a 32-bit integer";
+  }
+  return success();
+}
+
 LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
                                    int capacity, int sortCapacity,
                                    int residentBlocks, bool cluster,

@@ -13,72 +13,23 @@ using namespace topk::ir;
 // Syntax
 //===----------------------------------------------------------------------===//
 
-using Arguments = SmallVector<OpAsmParser::Argument>;
-
-static ParseResult parseArguments(OpAsmParser &parser, Arguments &arguments) {
-  return parser.parseArgumentList(arguments, OpAsmParser::Delimiter::Paren,
-                                  /*allowType=*/true);
-}
-
-static void printArguments(OpAsmPrinter &printer, Region &region) {
-  printer << '(';
-  llvm::interleaveComma(region.getArguments(), printer, [&](BlockArgument arg) {
-    printer.printRegionArgument(arg);
-  });
-  printer << ") ";
-}
-
-static ParseResult parseBody(OpAsmParser &parser, Region &region,
-                             const Arguments &arguments) {
-  if (parser.parseRegion(region, arguments))
+ParseResult ir::parseBoundRegion(OpAsmParser &parser, Region &region) {
+  SmallVector<OpAsmParser::Argument> arguments;
+  if (parser.parseArgumentList(arguments, OpAsmParser::Delimiter::Paren,
+                               /*allowType=*/true) ||
+      parser.parseRegion(region, arguments))
     return failure();
   if (region.empty())
     region.emplaceBlock();
   return success();
 }
 
-ParseResult ir::parseBoundRegion(OpAsmParser &parser, Region &region) {
-  Arguments arguments;
-  return failure(parseArguments(parser, arguments) ||
-                 parseBody(parser, region, arguments));
-}
-
 void ir::printBoundRegion(OpAsmPrinter &printer, Operation *, Region &region) {
-  printArguments(printer, region);
-  printer.printRegion(region, /*printEntryBlockArgs=*/false);
-}
-
-static ParseResult parseKernelBody(OpAsmParser &parser, Region &region,
-                                   ScheduleAttr &schedule, TargetAttr &target,
-                                   IntegerAttr &sharedBytes) {
-  auto has = [&](StringRef keyword) {
-    return succeeded(parser.parseOptionalKeyword(keyword));
-  };
-  Arguments arguments;
-  return failure(
-      parseArguments(parser, arguments) ||
-      (has("schedule") && parser.parseCustomAttributeWithFallback(schedule)) ||
-      (has("target") && parser.parseCustomAttributeWithFallback(target)) ||
-      (has("shared_bytes") &&
-       parser.parseAttribute(sharedBytes, parser.getBuilder().getI32Type())) ||
-      parseBody(parser, region, arguments));
-}
-
-static void printKernelBody(OpAsmPrinter &printer, Operation *, Region &region,
-                            ScheduleAttr schedule, TargetAttr target,
-                            IntegerAttr sharedBytes) {
-  auto printClause = [&](StringRef keyword, auto attribute) {
-    if (!attribute)
-      return;
-    printer << keyword;
-    printer.printStrippedAttrOrType(attribute);
-    printer << ' ';
-  };
-  printArguments(printer, region);
-  printClause("schedule", schedule);
-  printClause("target", target);
-  if (sharedBytes)
-    printer << "shared_bytes " << sharedBytes.getInt() << ' ';
+  printer << '(';
+  llvm::interleaveComma(region.getArguments(), printer, [&](BlockArgument arg) {
+    printer.printRegionArgument(arg);
+  });
+  printer << ") ";
   printer.printRegion(region, /*printEntryBlockArgs=*/false);
 }
 

@@ -1,8 +1,11 @@
 // Kernels, and the scalar operations that `arith` lacks.
 
+include "topk/Dialect/Topk/IR/ParameterAttr.td"
+
 def Topk_KernelOp : Topk_Op<"kernel", [
     IsolatedFromAbove, NoTerminator, SingleBlock, Symbol,
-    HasParent<"::mlir::ModuleOp">]> {
+    HasParent<"::mlir::ModuleOp">,
+    DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
   let summary = "A program that runs once for each row";
   let description = [{
     The arguments are matrices and scalars. A matrix is an input or an output,
@@ -10,21 +13,25 @@ def Topk_KernelOp : Topk_Op<"kernel", [
     carries scalars, not sets. 16-bit floats are for storage: widen them to
     compute.
 
+    A caller passes arguments by the names that follow `as`. Either all have a
+    name or none has. The first matrix gives a launch its rows.
+
     ```mlir
-    topk.kernel @copy(%in: !topk.matrix<f32>, %out: !topk.matrix<f32>) {
+    topk.kernel @scale(
+        %in: !topk.matrix<f32> as "in"["rows", "n"],
+        %factor: f32 as "factor",
+        %out: !topk.matrix<f32> as "out"["rows", "n"]) {
       ...
     }
     ```
   }];
   let arguments = (ins SymbolNameAttr:$sym_name,
+                       OptionalAttr<Topk_Parameters>:$parameters,
                        OptionalAttr<Topk_ScheduleAttr>:$schedule,
                        OptionalAttr<Topk_TargetAttr>:$target,
                        OptionalAttr<I32Attr>:$shared_bytes);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = [{
-    $sym_name `` custom<KernelBody>($region, $schedule, $target, $shared_bytes)
-    attr-dict
-  }];
+  let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
 }

@@ -1,0 +1,23 @@
+// What a caller knows of a kernel's argument.
+
+def Topk_ParameterAttr : AttrDef<Topk_Dialect, "Parameter"> {
+  let mnemonic = "parameter";
+  let summary = "the name of a kernel's argument, and a matrix's extents";
+  let description = [{
+    An extent is a number, a name or `?` for any. Extents of the same name must
+    be equal in a launch. The runtime checks them; the kernel does not rely on
+    them.
+
+    ```mlir
+    #topk.parameter<"indices"["rows", "k"]>
+    ```
+  }];
+  let parameters = (ins "::mlir::StringAttr":$name,
+                        OptionalParameter<"::mlir::Attribute">:$rows,
+                        OptionalParameter<"::mlir::Attribute">:$columns);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Topk_Parameters
+    : TypedArrayAttrBase<Topk_ParameterAttr, "one parameter for each argument">;

@@ -1,0 +1,20 @@
+// What a program requires of a matrix's shape.
+
+#ifndef TOPK_SUPPORT_EXTENT_H
+#define TOPK_SUPPORT_EXTENT_H
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+namespace topk {
+
+/// The rows or the columns that a matrix must have: any number, a given one, or
+/// as many as every other extent of the same name.
+using Extent = std::variant<std::monostate, int32_t, std::string>;
+
+inline constexpr std::monostate kAnyExtent;
+
+} // namespace topk
+
+#endif // TOPK_SUPPORT_EXTENT_H

@@ -1,0 +1,209 @@
+#include "SavedProgram.h"
+
+#include "topk/Dialect/Topk/IR/Topk.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+using namespace topk;
+
+constexpr int kFormatVersion = 1;
+constexpr StringLiteral kVersionAttr = "topk.format";
+
+/// What diagnostics call the text, whose file is not known here.
+constexpr StringLiteral kSourceName = "saved program";
+
+/// Every word of version 1. None may ever leave, or change its meaning.
+constexpr StringLiteral kVocabulary = R"(
+  module attributes topk.format loc unknown true false
+  i1 i16 i32 i64 i128 f16 bf16 f32 f64
+  !topk.matrix !topk.set !topk.bins !topk.sums !topk.sink strided x
+
+  topk.kernel topk.yield topk.row topk.rows topk.columns topk.gather topk.key
+  topk.from_key topk.rank topk.load topk.slice topk.map topk.filter topk.compact
+  topk.first topk.best topk.count topk.reduce topk.estimate topk.histogram
+  topk.scan topk.search topk.sink topk.sort topk.expand topk.append topk.store
+  topk.write topk.note
+  as by else expect for from nan of over pad tail ties to
+  low high add umin umax smin smax
+
+  scf.if scf.while scf.condition scf.yield do
+
+  arith.constant arith.select arith.bitcast arith.cmpi arith.cmpf
+  arith.addi arith.subi arith.muli arith.divsi arith.divui
+  arith.andi arith.ori arith.xori arith.shli arith.shrsi arith.shrui
+  arith.minsi arith.minui arith.maxsi arith.maxui
+  arith.addf arith.subf arith.mulf arith.divf arith.negf
+  arith.minnumf arith.maxnumf
+  arith.extsi arith.extui arith.trunci arith.extf arith.truncf
+  arith.sitofp arith.uitofp arith.fptosi
+  math.absf math.fma math.ctlz
+  eq ne slt sle sgt sge ult ule ugt uge oeq une olt ole ogt oge
+)";
+
+namespace {
+/// MLIR's parser crashes on some malformed attributes and on deep nesting, and
+/// allocates by the number in `%0#999999999`. This reads the text first, and
+/// lets through only the tokens that `printSaved` writes.
+class Screen {
+public:
+  Screen(StringRef text, MLIRContext &context)
+      : text(text), rest(text), context(context) {}
+
+  LogicalResult checkVersion();
+  LogicalResult checkTokens();
+
+private:
+  static constexpr int kMaxNesting = 64;
+  static constexpr size_t kMaxNumberLength = 48;
+  static constexpr size_t kMaxResultDigits = 4;
+
+  /// Takes the next token, which is empty at the end of the text.
+  StringRef next();
+  InFlightDiagnostic refuse(StringRef token);
+
+  StringRef text, rest;
+  MLIRContext &context;
+};
+} // namespace
+
+/// The length of the string at the start of `text`, to its line's end at most.
+static size_t measureString(StringRef text) {
+  size_t end = 1;
+  while (end < text.size() && text[end] != '"' && text[end] != '\n')
+    end += text[end] == '\\' ? 2 : 1;
+  return end + 1;
+}
+
+StringRef Screen::next() {
+  for (rest = rest.ltrim(" \t\r\n"); rest.starts_with("//");
+       rest = rest.ltrim(" \t\r\n"))
+    rest = rest.drop_until([](char c) { return c == '\n' || c == '\r'; });
+
+  auto measureWord = [&](StringRef others) {
+    return rest.find_if_not(
+        [&](char c) { return llvm::isAlnum(c) || others.contains(c); }, 1);
+  };
+  size_t length = 1;
+  char first = rest.empty() ? ' ' : rest.front();
+  if (first == '"')
+    length = measureString(rest);
+  else if (rest.starts_with("->"))
+    length = 2;
+  else if (first == '%' || first == '^')
+    length = measureWord("_.$-");
+  else if (llvm::isAlnum(first) || StringRef("_!#@").contains(first))
+    length = measureWord("_.$");
+  StringRef token = rest.take_front(length);
+  rest = rest.drop_front(token.size());
+  return token;
+}
+
+InFlightDiagnostic Screen::refuse(StringRef token) {
+  StringRef before = text.take_front(token.data() - text.data());
+  size_t lineStart = before.rfind('\n') + 1;
+  return emitError(FileLineColLoc::get(&context, kSourceName,
+                                       before.count('\n') + 1,
+                                       before.size() - lineStart + 1));
+}
+
+LogicalResult Screen::checkVersion() {
+  constexpr StringLiteral kOpening[] = {"module", "attributes", "{",
+                                        kVersionAttr, "="};
+  for (StringRef expected : kOpening)
+    if (StringRef token = next(); token != expected)
+      return refuse(token) << "the text has no format version, so it is not a "
+                              "program that topk::dsl::save wrote";
+  StringRef token = next();
+  int version = 0;
+  if (token.getAsInteger(10, version) || version < 1)
+    return refuse(token) << "the format version is not a positive number";
+  if (version > kFormatVersion)
+    return refuse(token) << "the program has format version " << version
+                         << ", but this topk reads only up to "
+                         << kFormatVersion << "; it needs a newer topk";
+  return success();
+}
+
+static bool isInVocabulary(StringRef word) {
+  static const auto words = [] {
+    SmallVector<StringRef> list;
+    llvm::SplitString(kVocabulary, list);
+    return llvm::StringSet<>(llvm::from_range, list);
+  }();
+  return words.contains(word);
+}
+
+static bool isNumber(StringRef token) {
+  if (token.consume_front("0x"))
+    return !token.empty() && llvm::all_of(token, llvm::isHexDigit);
+  return llvm::isDigit(token.front()) &&
+         token.find_first_not_of("0123456789.eE") == StringRef::npos;
+}
+
+LogicalResult Screen::checkTokens() {
+  int nesting = 1;
+  StringRef previous;
+  for (StringRef token = next(); !token.empty();
+       previous = std::exchange(token, next())) {
+    char first = token.front();
+    bool opens = StringRef("([{<").contains(first);
+    bool closes = StringRef(")]}>").contains(first);
+    nesting = std::max(nesting + opens - closes, 0);
+    if (nesting > kMaxNesting)
+      return refuse(token) << "a saved program nests at most " << kMaxNesting
+                           << " brackets";
+    // This is an op in generic form, which would escape the vocabulary.
+    if (first == '(' && previous.starts_with("\""))
+      return refuse(previous) << "a saved program cannot hold a quoted op";
+
+    size_t number = 0;
+    bool isResult = first == '#' && token.size() <= 1 + kMaxResultDigits &&
+                    !token.drop_front().getAsInteger(10, number);
+    if (opens || closes || isResult ||
+        StringRef("\"%^@,:=?+-").contains(first) ||
+        (isNumber(token) && token.size() <= kMaxNumberLength) ||
+        isInVocabulary(token))
+      continue;
+    std::string shown;
+    llvm::raw_string_ostream stream(shown);
+    llvm::printEscapedString(token.take_front(kMaxNumberLength), stream);
+    return refuse(token) << "a saved program cannot hold '" << shown << "'";
+  }
+  return success();
+}
+
+OwningOpRef<ModuleOp> topk::parseSaved(StringRef text, MLIRContext &context) {
+  // Some editors start a file with a byte order mark.
+  text.consume_front("\xEF\xBB\xBF");
+  Screen screen(text, context);
+  if (failed(screen.checkVersion()) || failed(screen.checkTokens()))
+    return nullptr;
+  // The parser reads one byte past the text.
+  auto module = parseSourceString<ModuleOp>(text.str(), &context, kSourceName);
+  if (!module)
+    return nullptr;
+  auto kernels = module->getOps<ir::KernelOp>();
+  if (!llvm::hasSingleElement(*module->getBody()) || kernels.empty() ||
+      !(*kernels.begin()).getParameters()) {
+    module->emitError("a saved program is one kernel, with named arguments");
+    return nullptr;
+  }
+  (*module)->removeAttr(kVersionAttr);
+  return module;
+}
+
+FailureOr<std::string> topk::printSaved(ModuleOp module) {
+  MLIRContext &context = *module.getContext();
+  module->setAttr(kVersionAttr,
+                  Builder(&context).getI32IntegerAttr(kFormatVersion));
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, OpPrintingFlags().useLocalScope().enableDebugInfo());
+  stream << '\n';
+  if (!parseSaved(text, context))
+    return module.emitError("the program cannot be saved");
+  return text;
+}

@@ -1,0 +1,180 @@
+// Saving a program, and what the runtime learns from the saved text.
+
+#include "Support/Errors.h"
+#include "topk/Compiler/Compiler.h"
+#include "topk/DSL/DSL.h"
+
+#include <random>
+
+using namespace topk;
+using namespace topk::dsl;
+using enum ElementType;
+using testing::HasSubstr;
+using testing::Not;
+
+/// Lists the columns whose scores reach `bar`, and counts them.
+static void listHigh() {
+  Matrix<Float> scores("scores", F32);
+  Float bar = argument<Float>("bar", F32);
+  Matrix<Int> columns("columns", I32, {.columns = "k"});
+  Matrix<Int> counts("counts", I32, {.columns = 1});
+  Set<Float> all = scores.load(row()).entries;
+  Set<Float> high =
+      compact(all.filter([&](Entry<Float> e) { return e.score >= bar; }));
+  Sink<Float> out(all, {{columns, [](Entry<Float> e) { return e.index; }, -1}});
+  out.sortBy([](Entry<Float> e) { return asUInt(e.index); });
+  out.append(high);
+  counts.write(0, count(high));
+}
+
+static Program example() { return {"list_high", listHigh}; }
+
+/// The saved example, with the first `from` replaced.
+static std::string edited(const std::string &from, const std::string &to) {
+  std::string text = save(example());
+  return text.replace(text.find(from), from.size(), to);
+}
+
+static void expectRefusal(const std::string &text, const std::string &why) {
+  SCOPED_TRACE(why);
+  Signature signature;
+  Binary binary;
+  std::string error;
+  EXPECT_FALSE(topk_describe_program(SavedProgram{text}, signature, error));
+  EXPECT_THAT(error, HasSubstr(why));
+  error.clear();
+  EXPECT_FALSE(topk_compile_program(SavedProgram{text}, {}, binary, error));
+  EXPECT_THAT(error, HasSubstr(why));
+}
+
+TEST(Saved, TextHasAVersionAndLinesButNoSchedule) {
+  std::string text = save(example());
+  EXPECT_THAT(text, testing::StartsWith("module attributes {topk.format = 1"));
+  EXPECT_THAT(text, HasSubstr("Saved.cpp\":"));
+  EXPECT_THAT(text, Not(HasSubstr("schedule")));
+  EXPECT_EQ(text, save(example()));
+}
+
+TEST(Saved, ProgramCompilesAsTheOriginalDoes) {
+  CompileOptions options{.stage = Stage::Simt, .locations = true};
+  EXPECT_EQ(compileSaved({save(example())}, options).code,
+            compile(example(), options).code);
+}
+
+TEST(Saved, SignatureHasEveryDeclaration) {
+  Program program{
+      "all", [] {
+        argument<Int>("seed", I64);
+        Matrix<Float> first("first", BF16, {.columns = "n", .strided = true});
+        Matrix<Float> unused("unused", F16, {.rows = 1, .columns = 256});
+        Matrix<Float> out("out", F64, {.rows = kAnyExtent, .columns = "n"});
+        Trace().note(1);
+        out.write(0, estimate(first.load(row()).entries, 1).low);
+      }};
+  using enum Parameter::Role;
+  Signature expected{"all",
+                     {{"seed", I64, Scalar},
+                      {"first", BF16, Input, true, "rows", "n"},
+                      {"unused", F16, Input, false, 1, 256},
+                      {"out", F64, Output, false, kAnyExtent, "n"},
+                      {"trace", I32, Output, false, "rows", 4}},
+                     /*estimates=*/true};
+  EXPECT_EQ(describe(program), expected);
+  EXPECT_EQ(describeSaved({save(program)}), expected);
+  EXPECT_FALSE(describe(example()).estimates);
+}
+
+TEST(Saved, TextMayPassThroughAnEditor) {
+  std::string text = "\xEF\xBB\xBF// A comment: array<index: 1>\n";
+  text += save(example());
+  for (size_t at = 0; (at = text.find('\n', at)) != std::string::npos; at += 2)
+    text.insert(at, "\r");
+  EXPECT_EQ(describeSaved({text}), describe(example()));
+}
+
+TEST(Saved, VersionIsCheckedFirst) {
+  expectRefusal("", "has no format version");
+  expectRefusal(compile(example(), {.stage = Stage::Topk}).code,
+                "has no format version");
+  expectRefusal(edited("format = 1", "format = 0"), "not a positive number");
+  expectRefusal(edited("format = 1", "format = 2") + "topk.from_the_future",
+                "has format version 2, but this topk reads only up to 1");
+}
+
+TEST(Saved, TextHoldsNothingThatThePassesAdd) {
+  expectRefusal(edited("topk.row ", "simt.block "), "cannot hold 'simt.block'");
+  expectRefusal(edited("topk.count", "topk.resident"),
+                "cannot hold 'topk.resident'");
+  expectRefusal(edited("1]) {", "1]) schedule<threads = 32, capacity = 0> {"),
+                "saved program:6:");
+  expectRefusal(edited("topk.row ", "\"simt.block\"() : () -> i32 "),
+                "cannot hold a quoted op");
+  const char *text = "one kernel, with named arguments";
+  expectRefusal("module attributes {topk.format = 1} {}", text);
+  expectRefusal("module attributes {topk.format = 1} { topk.kernel @f() {} }",
+                text);
+}
+
+TEST(Saved, TextThatWouldCrashTheParserIsRefused) {
+  expectRefusal(edited("i32}", "i32, x = array<index: 1>}"), "hold 'array'");
+  expectRefusal(edited("i32}", "i32, x = " + std::string(1'000'000, '[')),
+                "nests at most 64 brackets");
+  expectRefusal(edited("[%0]", "[%0#999999999]"), "hold '#999999999'");
+  expectRefusal(edited("topk.row", std::string(1, '\0')), "hold '\\00'");
+}
+
+TEST(Saved, ProgramThatNestsTooDeeplyIsNotSaved) {
+  std::function<void(int)> nest = [&](int depth) {
+    when(row() > depth, [&] { depth > 0 ? nest(depth - 1) : void(); });
+  };
+  auto saveNested = [&](int depth) {
+    return save({"deep", [&] { Matrix<Int>("input", I32), nest(depth); }});
+  };
+  EXPECT_NO_THROW(saveNested(50));
+  EXPECT_THAT([&] { saveNested(70); },
+              test::failsWith(ErrorKind::Compilation, "nests at most"));
+}
+
+TEST(Saved, DamagedTextIsRefusedOrCompiles) {
+  const std::string whole = save(example());
+  std::mt19937 random; // NOLINT(bugprone-random-generator-seed): it replays.
+  auto place = [&] { return whole.find(' ', random() % (whole.size() - 99)); };
+  int refused = 0;
+  constexpr int kTrials = 400;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    // A word or two from elsewhere gets further than a random byte would.
+    std::string text = whole;
+    size_t from = place(), to = place();
+    text.replace(to, whole.find(' ', to + 1) - to, whole, from,
+                 whole.find(' ', from + 1 + trial % 8) - from);
+    Binary binary;
+    std::string error;
+    bool compiles = topk_compile_program(SavedProgram{text},
+                                         {.stage = Stage::Simt}, binary, error);
+    EXPECT_EQ(compiles, error.empty()) << text;
+    refused += !compiles;
+  }
+  EXPECT_GT(refused, kTrials / 2);
+  EXPECT_LT(refused, kTrials);
+}
+
+TEST(Fitting, LowersTheCapacitiesOnlyAsFarAsItMust) {
+  CompileOptions options{.schedule = {.capacity = 1024, .sortCapacity = 256},
+                         .stage = Stage::Simt};
+  Binary small = compile(example(), options);
+  options.target.sharedBytes = small.sharedBytes;
+  options.schedule = {.capacity = 4096, .sortCapacity = 1024};
+  EXPECT_THAT([&] { compile(example(), options); },
+              test::failsWith(ErrorKind::Compilation, "of shared memory"));
+  options.fitSharedMemory = true;
+  Binary fitted = compile(example(), options);
+  EXPECT_EQ(fitted.sharedBytes, small.sharedBytes);
+  EXPECT_THAT(fitted.code, HasSubstr("capacity = 1024, sort_capacity = 256"));
+}
+
+TEST(Library, RefusesAnUnknownName) {
+  Signature signature;
+  std::string error;
+  EXPECT_FALSE(topk_describe_program(ProgramName{"sampel"}, signature, error));
+  EXPECT_THAT(error, HasSubstr("there is no program named 'sampel'"));
+}
