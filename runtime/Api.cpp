@@ -133,7 +133,7 @@ std::optional<ShapeRange> api::readShapes(const topk_shapes *shapes,
   read(k, given.min_k, given.max_k);
   if (range.most.k == 0)
     refuse("max_k", "must be at least 1, but is 0");
-  return intersect(range, {{1, 0, 1}, {INT32_MAX, INT32_MAX, INT32_MAX}});
+  return intersect(range, {{1, 0, 1}, kAllShapes.most});
 }
 
 //===----------------------------------------------------------------------===//

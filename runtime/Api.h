@@ -84,9 +84,8 @@ inline bool isGiven(const topk_matrix &matrix) {
 
 /// Returns nothing if the shapes have no rows, and so need no kernel. An axis
 /// on which `possible` allows one value gets that, whatever the caller says.
-std::optional<ShapeRange> readShapes(
-    const topk_shapes *shapes,
-    const ShapeRange &possible = {{}, {INT32_MAX, INT32_MAX, INT32_MAX}});
+std::optional<ShapeRange> readShapes(const topk_shapes *shapes,
+                                     const ShapeRange &possible = kAllShapes);
 
 } // namespace topk::api
 

@@ -2,7 +2,6 @@
 
 #include "ProgramFamily.h"
 #include "topk/Support/Error.h"
-#include "topk/Support/Spelling.h"
 
 #include <nlohmann/json.hpp>
 #include <zlib.h>
@@ -37,11 +36,6 @@ struct Refusal : std::runtime_error {
 
 /// In the order of CodeFormat.
 constexpr std::array kFormats = {"ptx", "bitcode"};
-
-constexpr auto kRoles = std::to_array<Spelling<Parameter::Role>>(
-    {{"scalar", Parameter::Role::Scalar},
-     {"input", Parameter::Role::Input},
-     {"output", Parameter::Role::Output}});
 
 static void require(bool condition, const std::string &otherwise) {
   if (!condition)

@@ -5,6 +5,7 @@
 #define TOPK_RUNTIME_BUNDLE_H
 
 #include "KernelFamily.h"
+#include "topk/Support/Spelling.h"
 
 #include <optional>
 #include <string>
@@ -12,6 +13,11 @@
 #include <vector>
 
 namespace topk {
+
+inline constexpr auto kRoles = std::to_array<Spelling<Parameter::Role>>(
+    {{"scalar", Parameter::Role::Scalar},
+     {"input", Parameter::Role::Input},
+     {"output", Parameter::Role::Output}});
 
 struct BundledKernel {
   Binary binary;

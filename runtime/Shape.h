@@ -41,6 +41,9 @@ struct ShapeRange {
   auto operator<=>(const ShapeRange &) const = default;
 };
 
+inline constexpr ShapeRange kAllShapes = {{},
+                                          {INT32_MAX, INT32_MAX, INT32_MAX}};
+
 inline std::optional<ShapeRange> intersect(ShapeRange a, const ShapeRange &b) {
   for (auto [name, extent] : kShapeAxes) {
     a.least.*extent = std::max(a.least.*extent, b.least.*extent);

@@ -11,7 +11,8 @@ add_executable(topk-command-tests
   Select.cpp)
 target_compile_definitions(topk-command-tests PRIVATE
   TOPK_COMMAND="$<TARGET_FILE:topk-command>"
+  TOPK_MOCK_FOLDER="$<TARGET_FILE_DIR:topk-mock-driver>"
   TOPK_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(topk-command-tests PRIVATE topk-formats topk-test-main)
-add_dependencies(topk-command-tests topk-command)
+add_dependencies(topk-command-tests topk-command topk-mock-driver)
 topk_add_test(command topk-command-tests)

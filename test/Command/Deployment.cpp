@@ -54,6 +54,16 @@ TEST_F(Doctor, ShowsThePartsAndTestsThem) {
                     HasSubstr("emulated sm_90\n  self-test       passed")));
 }
 
+TEST_F(Doctor, ADriversErrorStopsOnlyItsOwnGpu) {
+  Outcome outcome = topk("doctor", "MOCK_DRIVER_FAILS=cuDeviceGetAttribute "
+                                   "LD_LIBRARY_PATH='" TOPK_MOCK_FOLDER "'");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("cuda:0            FAILED: cuDeviceGetAttribute"),
+                    HasSubstr("cuda:1            FAILED: cuDeviceGetAttribute"),
+                    HasSubstr("self-test       passed")));
+}
+
 TEST_F(Doctor, ASenselessVariableIsNamed) {
   expectFailure(2, "doctor", "TOPK_DEBUG_SYNC must be 0 or 1, not 'yes'",
                 "TOPK_DEBUG_SYNC=yes");

@@ -91,7 +91,10 @@ TEST(Npy, ScoreTypes) {
   EXPECT_EQ(typeOf("<f2", "(12,)"), ElementType::F16);
   EXPECT_EQ(typeOf("<V2", "(12,)"), ElementType::BF16);
   EXPECT_EQ(typeOf("<f8", "(3,)"), ElementType::F64);
-  expectRefused(npy("<i4", "(6,)", sixFloats()), "not int32");
+  EXPECT_EQ(typeOf("<i4", "(6,)"), ElementType::I32);
+  EXPECT_EQ(typeOf(">i8", "(3,)"), ElementType::I64);
+  expectRefused(npy("<u4", "(6,)", sixFloats()), "not uint32");
+  expectRefused(npy("<i2", "(12,)", sixFloats()), "not int16");
   expectRefused(npy("<c8", "(3,)", sixFloats()), "'<c8' is not supported");
   expectRefused(npy("|V2", "(12,)", sixFloats()), "no known type");
   expectRefused(npy("|O", "(3,)", sixFloats()), "pickled");

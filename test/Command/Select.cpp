@@ -68,6 +68,16 @@ TEST_F(Select, Bfloat16FromSafetensors) {
   EXPECT_EQ(read("v.npy"), npy("<V2", "(1,)", bytesOf<uint16_t>({0x4040})));
 }
 
+TEST_F(Select, IntegersKeepEveryBit) {
+  constexpr int64_t kLarge = int64_t{1} << 60;
+  write("x.npy", npy("<i8", "(2,)", bytesOf<int64_t>({kLarge, kLarge + 1})));
+  EXPECT_THAT(succeed("select x.npy -k 3 --check --values v.npy").out,
+              HasSubstr("1  1152921504606846977\n"));
+  EXPECT_EQ(
+      read("v.npy"),
+      npy("<i8", "(3,)", bytesOf<int64_t>({kLarge + 1, kLarge, INT64_MIN})));
+}
+
 TEST_F(Select, EmptyArrays) {
   write("no-rows.npy", npy("<f4", "(0, 5)", ""));
   expectIndices("no-rows.npy -k 2", "(0, 2)", {});

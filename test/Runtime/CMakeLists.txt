@@ -26,7 +26,8 @@ target_include_directories(topk-mock-driver PRIVATE
   ${PROJECT_SOURCE_DIR}/runtime)
 
 find_package(ZLIB REQUIRED)
-add_executable(topk-driver-tests Api.cpp CudaDevice.cpp Storage.cpp)
+add_executable(topk-driver-tests Api.cpp CudaDevice.cpp Kernels.cpp
+                                 Storage.cpp)
 target_compile_definitions(topk-driver-tests PRIVATE
   TOPK_TEST_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
 target_link_libraries(topk-driver-tests PRIVATE

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 using namespace topk;
@@ -13,9 +14,16 @@ using namespace topk::test;
 constexpr int kInvalidContext = 201;
 constexpr int kInvalidHandle = 400;
 constexpr int kCaptureUnsupported = 900;
+constexpr int kUnknownError = 999;
 
 MockDriver &test::mockDriver() {
-  static MockDriver state;
+  // This is how a test controls the driver of another process.
+  static MockDriver state = [] {
+    const char *function = std::getenv("MOCK_DRIVER_FAILS");
+    return function ? MockDriver{.devices = 2,
+                                 .failures = {{function, kUnknownError}}}
+                    : MockDriver{};
+  }();
   return state;
 }
 

@@ -87,8 +87,8 @@ add_dependencies(topk-command-tests-sanitized topk-command-sanitized)
 # These are slow, and other tests here reach the same host code.
 set(left_out Files.AnyChangedByteGivesAConsistentTensorOrAnError
   Planner.AServingEngineNeedsFewKernels Planner.TheLargestPlansCompile)
-# This one counts allocations, and a sanitizer takes operator new for itself.
-list(APPEND left_out Preparation.APreparedLaunchOnlyEnqueues)
+# These count allocations, and a sanitizer takes operator new for itself.
+list(APPEND left_out *.APreparedLaunchOnlyEnqueues)
 list(JOIN left_out : left_out)
 foreach(suite command driver runtime)
   topk_add_test(sanitized-${suite} topk-${suite}-tests-sanitized

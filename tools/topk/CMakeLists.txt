@@ -9,6 +9,7 @@ add_executable(topk-command
   Doctor.cpp
   Explain.cpp
   Inputs.cpp
+  Kernels.cpp
   Main.cpp
   OutputFile.cpp
   Outputs.cpp

@@ -8,6 +8,7 @@
 #include "topk/Programs/SelectOptions.h"
 #include "topk/Support/Target.h"
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -39,17 +40,25 @@ struct SelectRequest {
   bool trace = false;
 };
 
-struct ExplainRequest {
-  Shape shape;
+/// What `explain` and `compile` are about.
+struct Subject {
+  /// A saved program's file, or else a shipped program, or else `options`.
+  std::optional<std::string> path;
+  std::optional<std::string> program;
   SelectOptions options;
+  /// The bounds that were given, in the order of kShapeAxes.
+  std::array<std::optional<std::pair<int32_t, int32_t>>, 3> bounds;
+};
+
+struct ExplainRequest {
+  Subject subject;
   Architecture architecture = *findArchitecture(90);
   /// The stage to print in place of the plan.
   std::optional<Stage> emit;
 };
 
 struct CompileRequest {
-  ShapeRange shapes;
-  SelectOptions options;
+  Subject subject;
   /// Compute capabilities, as in Architecture.
   std::set<int> targets;
   bool emulator = false;

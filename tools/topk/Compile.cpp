@@ -3,9 +3,10 @@
 #include "Commands.h"
 #include "CudaKernel.h"
 #include "KernelStore.h"
+#include "Kernels.h"
 #include "OutputFile.h"
 #include "Parallel.h"
-#include "SelectProgram.h"
+#include "topk/Support/Error.h"
 
 #include <iostream>
 
@@ -17,10 +18,11 @@ namespace {
 /// Lists the rules first, so that each kernel is compiled once, in parallel.
 class BundleBuilder {
 public:
-  explicit BundleBuilder(KernelFamily family) : family(std::move(family)) {}
+  explicit BundleBuilder(const Kernels &kernels)
+      : family(kernels.family), signature(kernels.signature),
+        shapes(kernels.shapes) {}
 
-  void addRules(const ShapeRange &shapes, const Architecture &architecture,
-                CodeFormat format) {
+  void addRules(const Architecture &architecture, CodeFormat format) {
     DeviceLimits limits = typicalLimits(architecture);
     Target older = limits.target;
     older.sharedFences = false;
@@ -37,7 +39,7 @@ public:
   Bundle build() const {
     Bundle bundle{"topk " TOPK_VERSION,
                   std::vector<BundledKernel>(recipes.size()),
-                  {{family.name, rules}}};
+                  {{family.name, {}, signature}}};
     forEachInParallel(recipes.size(), [&](size_t at) {
       const auto &[plan, target, format] = recipes[at];
       Binary binary = family.compile(plan, target, stageOf(format));
@@ -46,6 +48,12 @@ public:
       bundle.kernels[at] = {std::move(binary), format, target.sm, ptxVersion,
                             family.arguments};
     });
+    for (const auto &[planned, kernel] : rules) {
+      Plan plan = asCompiled(planned.plan, bundle.kernels[kernel].binary);
+      bundle.tables.front().rules.push_back({planned.shapes, kernel,
+                                             plan.clusterSize,
+                                             plan.schedule.rowsPerBlock});
+    }
     return bundle;
   }
 
@@ -56,18 +64,24 @@ private:
     CodeFormat format;
   };
 
-  void addRule(const ShapeRange &shapes, const Recipe &recipe) {
+  struct Rule {
+    PlannedRange planned;
+    int kernel;
+  };
+
+  void addRule(const ShapeRange &wanted, const Recipe &recipe) {
     const auto &[plan, target, format] = recipe;
     auto [position, isNew] = positions.try_emplace(
         {kernelKey(family.name, plan, target), format}, recipes.size());
     if (isNew)
       recipes.push_back(recipe);
-    rules.push_back({shapes, position->second, plan.clusterSize,
-                     plan.schedule.rowsPerBlock});
+    rules.push_back({{wanted, plan}, position->second});
   }
 
   KernelFamily family;
-  std::vector<BundleRule> rules;
+  std::optional<Signature> signature;
+  ShapeRange shapes;
+  std::vector<Rule> rules;
   std::vector<Recipe> recipes;
   std::map<std::pair<std::string, CodeFormat>, int> positions;
 };
@@ -75,21 +89,25 @@ private:
 } // namespace
 
 void command::runCompile(const CompileRequest &request) {
+  Kernels kernels = findKernels(request.subject);
   OutputFile file(request.path);
-  BundleBuilder builder(selectFamily(request.options));
+  if (const auto &input = request.subject.path; input && file.replaces(*input))
+    throw Error(ErrorKind::BadInput, "the output " + request.path +
+                                         " would overwrite the input " +
+                                         *input);
+  BundleBuilder builder(kernels);
   for (int sm : request.targets) {
-    builder.addRules(request.shapes, *findArchitecture(sm), CodeFormat::Ptx);
+    builder.addRules(*findArchitecture(sm), CodeFormat::Ptx);
     if (request.emulator)
-      builder.addRules(request.shapes, *findArchitecture(sm),
-                       CodeFormat::Bitcode);
+      builder.addRules(*findArchitecture(sm), CodeFormat::Bitcode);
   }
   Bundle bundle = builder.build();
   std::string bytes = encodeBundle(bundle);
   file.requireSpace(bytes.size());
   file.write(std::as_bytes(std::span(bytes)));
   OutputFile::commit(std::array{&file});
-  std::cerr << "topk: " << toString(bundle.tables.front().name) << " for "
-            << toString(request.shapes) << ": " << bundle.kernels.size()
+  std::cerr << "topk: " << labelOf(kernels.family.name) << " for "
+            << toString(kernels.shapes) << ": " << bundle.kernels.size()
             << (bundle.kernels.size() == 1 ? " kernel, " : " kernels, ")
             << bytes.size() << " bytes\n";
 }

@@ -61,17 +61,19 @@ static void runSelfTest(const std::string &name,
   }
 }
 
-/// Runs `show`, which ends a line. A part that is missing is no failure.
-static bool showIfPresent(const std::string &name,
+/// Runs `show`, which ends a line. A part that is missing is no failure, and
+/// one that fails does not keep the others from being examined.
+static bool showIfPresent(const std::string &name, Tally &tally,
                           const std::function<void()> &show) {
   field(name);
   try {
     show();
     return true;
   } catch (const Error &error) {
-    if (error.kind() != ErrorKind::Unavailable)
-      throw;
-    std::cout << "unavailable: " << error.what() << '\n';
+    bool missing = error.kind() == ErrorKind::Unavailable;
+    std::cout << (missing ? "unavailable: " : "FAILED: ") << error.what()
+              << '\n';
+    tally.failed += missing ? 0 : 1;
     return false;
   }
 }
@@ -89,14 +91,15 @@ static void printGpu(const GpuDescription &gpu) {
 
 static void examineGpus(Tally &tally) {
   int count = 0;
-  showIfPresent("driver", [&] {
+  showIfPresent("driver", tally, [&] {
     count = cuda::countDevices();
     std::cout << "for CUDA " << cuda::describeVersion() << ", with " << count
               << (count == 1 ? " GPU\n" : " GPUs\n");
   });
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     std::string name = "cuda:" + std::to_string(ordinal);
-    if (showIfPresent(name, [&] { printGpu(describeCudaDevice(ordinal)); }))
+    if (showIfPresent(name, tally,
+                      [&] { printGpu(describeCudaDevice(ordinal)); }))
       runSelfTest(name, [&] { return createCudaDevice(ordinal); }, tally);
   }
 }
@@ -118,21 +121,21 @@ static void examineCache(const CacheSettings &settings) {
 void command::runDoctor() {
   Settings settings = readSettings();
   field("topk") << topk_version() << '\n';
-  showIfPresent("compiler",
+  Tally tally;
+  showIfPresent("compiler", tally,
                 [] { std::cout << "build " + compilerBuild() + '\n'; });
   examineCache(settings.cache);
   for (const Variable &variable : kVariables)
     if (const char *value = std::getenv(variable.name))
       field("environment") << variable.name << '=' << value << '\n';
 
-  Tally tally;
   examineGpus(tally);
-  if (showIfPresent("emulator",
+  if (showIfPresent("emulator", tally,
                     [] { std::cout << createEmulator()->name() << '\n'; }))
     runSelfTest("emulator", [] { return createEmulator(); }, tally);
   std::cout.flush();
   if (tally.failed != 0)
-    throw Error(ErrorKind::Device, "a self-test failed");
+    throw Error(ErrorKind::Device, "a part of the examination failed");
   if (tally.passed == 0)
     throw Error(ErrorKind::Unavailable, "there is no device to run on");
 }

@@ -1,43 +1,66 @@
 // `topk explain`: plans and compiles a kernel without running it.
 
+#include "Bundle.h"
 #include "Commands.h"
 #include "Field.h"
-#include "SelectProgram.h"
+#include "Kernels.h"
 #include "Spellings.h"
 
 using namespace topk;
 using namespace topk::command;
 
-static void printPlan(const ExplainRequest &request, const DeviceLimits &limits,
-                      const Plan &plan, const Binary &binary) {
-  const SelectOptions &options = request.options;
-  const Schedule &schedule = plan.schedule;
-  field("problem") << "the " << request.shape.k
+static void printSelection(const SelectOptions &options, const Shape &shape,
+                           const Plan &plan) {
+  field("problem") << "the " << shape.k
                    << (options.largest ? " largest" : " smallest")
-                   << " in each row of " << request.shape.rows << " x "
-                   << request.shape.columns << ' '
-                   << spell(options.scoreType) << '\n';
+                   << " in each row of " << shape.rows << " x " << shape.columns
+                   << ' ' << spell(options.scoreType) << '\n';
   field("ordering") << "order " << spell(kOrders, options.order) << ", ties "
                     << spell(kTies, options.ties) << ", NaN "
                     << spell(kNanOrders, options.nan) << '\n';
+  field("method") << spell(kMethods, plan.method) << '\n';
+}
+
+static std::string spellExtent(const Extent &extent) {
+  if (const auto *value = std::get_if<int32_t>(&extent))
+    return std::to_string(*value);
+  const auto *name = std::get_if<std::string>(&extent);
+  return name ? *name : "any";
+}
+
+static void printProgram(const Kernels &kernels) {
+  field("program") << labelOf(kernels.family.name) << '\n';
+  for (const Parameter &parameter : kernels.signature->parameters) {
+    field("  " + parameter.name)
+        << spell(kRoles, parameter.role) << " of " << spell(parameter.type);
+    if (parameter.role != Parameter::Role::Scalar)
+      std::cout << ", " << spellExtent(parameter.rows) << " x "
+                << spellExtent(parameter.columns)
+                << (parameter.strided ? ", with any column stride" : "");
+    std::cout << '\n';
+  }
+  field("shape") << toString(kernels.shapes) << '\n';
+}
+
+static void printSchedule(const Plan &plan, int32_t rows,
+                          const DeviceLimits &limits, const Binary &binary) {
+  const Schedule &schedule = plan.schedule;
   field("target") << spellArchitecture(limits.target.sm) << ", assuming "
                   << limits.multiprocessors << " multiprocessors\n";
-  field("method") << spell(kMethods, plan.method) << '\n';
   field("threads per row") << schedule.threads * plan.clusterSize
                            << (schedule.registers
                                    ? ", holding it in registers\n"
                                    : "\n");
   field("blocks per row") << plan.clusterSize
                           << (schedule.cluster ? ", as a cluster\n" : "\n");
-  field("grid") << int64_t{countBlocks(plan, request.shape.rows)} *
-                       plan.clusterSize
+  field("grid") << int64_t{countBlocks(plan, rows)} * plan.clusterSize
                 << " blocks of " << binary.threads << " threads\n";
   field("resident blocks") << schedule.residentBlocks
                            << " per multiprocessor, at least\n";
   field("loads in flight") << schedule.loads << " x 16 bytes per thread\n";
-  field("candidate buffer") << schedule.capacity << " entries\n";
-  if (options.order != Order::Any)
-    field("sort buffer") << schedule.sortCapacity << " entries\n";
+  field("candidate buffer") << "up to " << schedule.capacity << " entries\n";
+  if (schedule.sortCapacity != 0)
+    field("sort buffer") << "up to " << schedule.sortCapacity << " entries\n";
   field("shared memory") << binary.sharedBytes << " of "
                          << limits.target.sharedBytes << " bytes per block\n";
   field("dependent launch") << (binary.dependentLaunch ? "yes\n" : "no\n");
@@ -47,12 +70,18 @@ static void printPlan(const ExplainRequest &request, const DeviceLimits &limits,
 
 void command::runExplain(const ExplainRequest &request) {
   DeviceLimits limits = typicalLimits(request.architecture);
-  Plan plan = planSelect(request.options, request.shape, limits);
-  Binary binary =
-      selectFamily(request.options)
-          .compile(plan, limits.target, request.emit.value_or(Stage::Ptx));
-  if (request.emit)
+  Kernels kernels = findKernels(request.subject);
+  const Shape &shape = kernels.shapes.least;
+  Plan plan = kernels.family.plan(kernels.shapes, limits).front().plan;
+  Binary binary = kernels.family.compile(plan, limits.target,
+                                         request.emit.value_or(Stage::Ptx));
+  if (request.emit) {
     std::cout << binary.code << (binary.code.ends_with('\n') ? "" : "\n");
+    return;
+  }
+  if (kernels.signature)
+    printProgram(kernels);
   else
-    printPlan(request, limits, plan, binary);
+    printSelection(request.subject.options, shape, plan);
+  printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
 }

@@ -3,6 +3,7 @@
 #ifndef TOPK_TOOLS_FLAGS_H
 #define TOPK_TOOLS_FLAGS_H
 
+#include "Commands.h"
 #include "SelectProgram.h"
 #include "Spellings.h"
 #include "topk/Support/Error.h"
@@ -45,21 +46,24 @@ CLI::Option *addInteger(CLI::App &app, const std::string &flag, Target &target,
       ->type_name("N");
 }
 
-/// Takes N or MIN:MAX, for one axis of `shapes`.
-inline void addRange(CLI::App &app, const std::string &flag, ShapeRange &shapes,
-                     int32_t Shape::*extent, int32_t least,
-                     const std::string &help) {
-  auto store = [&shapes, flag, extent, least](const std::string &text) {
-    size_t colon = text.find(':');
-    int32_t first = parseInteger(flag, text.substr(0, colon), least);
-    shapes.least.*extent = shapes.most.*extent = first;
-    if (colon != std::string::npos)
-      shapes.most.*extent =
-          parseInteger("MAX in " + flag, text.substr(colon + 1), first);
-  };
-  app.add_option_function<std::string>(flag, store, help)
-      ->type_name("N|MIN:MAX")
-      ->required();
+/// Each flag takes N or, with `ranges`, MIN:MAX too.
+inline void addShapeFlags(CLI::App &app, Subject &subject, bool ranges) {
+  constexpr std::array kHelp = {"Rows in the batch", "Scores in a row",
+                                "How many to select from a row"};
+  const std::array least = {ranges ? 1 : 0, 0, 1};
+  for (size_t axis = 0; axis < kShapeFlags.size(); ++axis) {
+    std::string flag = kShapeFlags[axis];
+    auto store = [=, &subject](const std::string &text) {
+      size_t colon = ranges ? text.find(':') : std::string::npos;
+      int32_t first = parseInteger(flag, text.substr(0, colon), least[axis]);
+      int32_t last = first;
+      if (colon != std::string::npos)
+        last = parseInteger("MAX in " + flag, text.substr(colon + 1), first);
+      subject.bounds[axis] = {first, last};
+    };
+    app.add_option_function<std::string>(flag, store, kHelp[axis])
+        ->type_name(ranges ? "N|MIN:MAX" : "N");
+  }
 }
 
 /// `choices` holds pairs of a word and the value that it stands for.
@@ -169,6 +173,31 @@ inline void addFeatures(CLI::App &app, SelectOptions &options) {
   app.add_flag_callback(
       "--renormalize", [&options] { options.mask = Mask::Renormalize; },
       "As --mask, but divide the survivors by their sum");
+}
+
+/// The flags that name a program, and those that describe a selection instead.
+inline void addSubject(CLI::App &app, Subject &subject, bool ranges) {
+  CLI::Option *path =
+      addText(app, "FILE", subject.path, "A saved program, as .mlir")
+          ->type_name("");
+  CLI::Option *program =
+      addText(app, "--program", subject.program,
+              "A shipped program, such as 'sample(logits=bf16, top_k=scalar)'")
+          ->type_name("NAME")
+          ->excludes(path);
+  addShapeFlags(app, subject, ranges);
+  size_t before = app.get_options().size();
+  addFeatures(app, subject.options);
+  std::vector<CLI::Option *> options = app.get_options();
+  // CLI11's own exclusions would fill the help with lists of these flags.
+  options.erase(options.begin(), options.begin() + before);
+  for (CLI::Option *option : options)
+    option->group("Options of a selection")->each([=](const std::string &) {
+      if (*path || *program)
+        throw Error(ErrorKind::BadInput,
+                    option->get_name() +
+                        " is an option of a selection, not of a program");
+    });
 }
 
 } // namespace topk::command

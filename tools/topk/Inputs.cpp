@@ -1,4 +1,5 @@
-// Takes scores and window bounds from the disk to memory.
+// Takes files, and the scores and window bounds in them, from the disk to
+// memory.
 
 #include "Inputs.h"
 
@@ -14,7 +15,7 @@ using namespace topk;
 using namespace topk::formats;
 namespace fs = std::filesystem;
 
-static std::string readFile(const std::string &path) {
+std::string command::readFile(const std::string &path) {
   std::error_code error;
   fs::file_status status = fs::status(path, error);
   if (error)
@@ -46,7 +47,7 @@ template <typename Convert>
 static auto readTensor(const std::string &label, const std::string &path,
                        const TensorChoice &choice, Convert convert) {
   try {
-    std::string contents = readFile(path);
+    std::string contents = command::readFile(path);
     return convert(
         parseTensorFile(std::as_bytes(std::span(contents)), path, choice));
   } catch (const Error &error) {

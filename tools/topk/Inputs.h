@@ -1,4 +1,4 @@
-// Reads the files that `topk select` is given. Errors begin with the path.
+// Reads the files that the command is given.
 
 #ifndef TOPK_TOOLS_INPUTS_H
 #define TOPK_TOOLS_INPUTS_H
@@ -15,6 +15,10 @@ struct Inputs {
   std::vector<int64_t> lengths;
 };
 
+/// Takes a regular file or a pipe.
+std::string readFile(const std::string &path);
+
+/// Its errors begin with the path.
 Inputs readInputs(const SelectRequest &request);
 
 } // namespace topk::command

@@ -76,13 +76,7 @@ static void addSelect(CLI::App &parent, SelectRequest &request) {
 static void addExplain(CLI::App &parent, ExplainRequest &request) {
   CLI::App &app = *parent.add_subcommand(
       "explain", "Show the plan for a shape, or a stage of its compilation");
-  addInteger(app, "--rows", request.shape.rows, 0, "Rows in the batch")
-      ->required();
-  addInteger(app, "--cols", request.shape.columns, 0, "Scores in a row")
-      ->required();
-  addInteger(app, "-k", request.shape.k, 1, "How many to select from a row")
-      ->required();
-  addFeatures(app, request.options);
+  addSubject(app, request.subject, /*ranges=*/false);
   addArchitecture(app, request.architecture,
                   "The GPU to compile for (default: sm_90)");
   addChoice(app, "--emit", request.emit, kStages,
@@ -93,12 +87,7 @@ static void addExplain(CLI::App &parent, ExplainRequest &request) {
 static void addCompile(CLI::App &parent, CompileRequest &request) {
   CLI::App &app = *parent.add_subcommand(
       "compile", "Write a bundle of the kernels that some shapes can need");
-  addRange(app, "--rows", request.shapes, &Shape::rows, 1, "Rows in the batch");
-  addRange(app, "--cols", request.shapes, &Shape::columns, 0,
-           "Scores in a row");
-  addRange(app, "-k", request.shapes, &Shape::k, 1,
-           "How many to select from a row");
-  addFeatures(app, request.options);
+  addSubject(app, request.subject, /*ranges=*/true);
   auto store = [&request](const std::vector<std::string> &words) {
     request.targets.clear();
     for (const std::string &word : words)

@@ -46,6 +46,9 @@ inline constexpr auto kPaths = std::to_array<Spelling<SelectPath>>(
      {"plateau", SelectPath::Plateau},
      {"missed guess", SelectPath::MissedGuess}});
 
+/// In the order of kShapeAxes.
+inline constexpr std::array kShapeFlags = {"--rows", "--cols", "-k"};
+
 inline std::string spellArchitecture(int sm) {
   return "sm_" + std::to_string(sm);
 }

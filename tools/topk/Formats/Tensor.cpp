@@ -106,12 +106,13 @@ static std::string nameOf(ScalarType type) {
 static ElementType scoreType(ScalarType type) {
   if (type.kind == Kind::BrainFloat)
     return ElementType::BF16;
-  if (type.kind == Kind::Float)
-    for (ElementType candidate :
-         {ElementType::F16, ElementType::F32, ElementType::F64})
-      if (byteSize(candidate) == type.bytes)
-        return candidate;
-  reject("scores must be float16, bfloat16, float32 or float64, not " +
+  using enum ElementType;
+  for (ElementType candidate : {F16, F32, F64, I32, I64})
+    if (type.kind == (isFloat(candidate) ? Kind::Float : Kind::Signed) &&
+        type.bytes == byteSize(candidate))
+      return candidate;
+  reject("scores must be float16, bfloat16, float32, float64, int32 or int64, "
+         "not " +
          nameOf(type));
 }
 
