@@ -273,6 +273,8 @@ def select(
         _NAMES if out is None else _NAMES_WITH_OUT,
         None if device is None else str(device),
     )
+    if out is not None:
+        framework.mark_written(outputs)
     # Only now, so that a refused call leaves `out` as it was.
     for name in added:
         setattr(result, name, added[name])

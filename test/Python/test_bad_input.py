@@ -56,6 +56,13 @@ TYPE_ERRORS = [
         "stride0",
         lambda x: vllm.top_k_per_row_decode(x, 1, ints(1, 1), out(2, 4), 2, 16.5, 1, 4),
     ),
+    (
+        "logits",
+        lambda x: vllm.top_k_per_row_decode(
+            x.cpu().numpy(), 1, ints(1, 1), out(2, 4), 2, 16, 1, 4
+        ),
+    ),
+    ("axis", lambda x: topk.compat.torch.topk(x, 4, dim=1, axis=1)),
     ("score", lambda x: sglang.fast_topk(x.byte(), ints(1, 1), 4)),
     ("lengths", lambda x: sglang.fast_topk(x, None, 4)),
     ("top_k", lambda x: flashinfer.top_k_mask_logits(x, x[:, 0])),

@@ -174,3 +174,23 @@ def test_transposed_lengths_beside_a_batch_of_two_dimensions(run):
     lengths = torch.tensor([[1, 4], [2, 5], [3, 6]]).T
     indices = run(lambda x, n: topk.select(x, 1, lengths=n).indices, scores, lengths)
     assert indices.tolist() == [[[0], [1], [2]], [[3], [4], [5]]]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, out: topk.select(x, K, out=(None, out)),
+        lambda x, out: topk.compat.vllm.persistent_topk(x, ints(9), out, None, K, 700),
+        lambda x, out: topk.compat.flashinfer.top_k_varlen(
+            x, ints(9), K, out_indices=out
+        ),
+    ],
+)
+def test_autograd_learns_that_an_output_has_changed(device, write):
+    scores, out = tied_scores(1), torch.zeros(1, K, dtype=torch.int32)
+    loss = torch.ones(700, requires_grad=True).index_select(0, out[0]).sum()
+    write(scores, out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        write(scores, out.clone())

@@ -111,3 +111,9 @@ def test_pages_with_raw_indices(run):
     assert_rows(raw, winners(scores, K, [0] * 4))
     pages = table.gather(1, raw.clamp(min=0).long() // 64)
     assert torch.equal(slots, (pages * 64 + raw % 64).where(raw >= 0, -1))
+
+
+def test_qsa_takes_bounds_from_the_host(gpu):
+    scores = tied_scores(2)
+    indices = sglang.qsa_fast_topk(scores.cuda(), ints(5, 0), ints(600, 9), K)
+    assert_rows(indices, [best(scores[0], K, 5, 600), list(range(9))])

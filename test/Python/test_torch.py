@@ -23,6 +23,11 @@ def test_any_dimension(run, dim):
     assert_like_a_stable_sort(run(lambda x: topk(x, K, dim), scores), scores, K, dim)
 
 
+def test_dim_may_be_spelled_axis(device):
+    scores = tied_scores(30, 25)
+    assert_like_a_stable_sort(topk(scores, K, axis=0), scores, K, 0)
+
+
 def test_the_smallest_of_narrow_integers(device):
     scores = tied_scores(3, dtype=torch.int8)
     assert_like_a_stable_sort(topk(scores, K, largest=False), scores, K, largest=False)

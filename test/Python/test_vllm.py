@@ -45,6 +45,16 @@ def test_decode_shortens_the_earlier_rows_of_a_request(run):
     assert_rows(indices, prefixes(scores, (598, 599, 600, 0, 0, 1)))
 
 
+def test_decode_may_stop_within_a_request(run):
+    scores, indices = tied_scores(6), junk(6)
+    run(
+        lambda x, lengths, y: vllm.top_k_per_row_decode(x, 3, lengths, y, 5, 700, 1, K),
+        *(scores, ints(600, 2), indices),
+    )
+    assert_rows(indices[:5], prefixes(scores[:5], (598, 599, 600, 0, 1)))
+    assert torch.equal(indices[5:], junk(1))
+
+
 def test_decode_takes_each_rows_length_from_a_matrix(device):
     scores, indices, lengths = tied_scores(4), junk(4), (600, 7, -2, 300)
     vllm.top_k_per_row_decode(

@@ -38,6 +38,9 @@ class Framework(abc.ABC):
     def widen(self, integers: Array) -> Array:
         return integers.astype("int64")
 
+    def mark_written(self, outputs: Arrays) -> None:  # noqa: B027
+        """Notes that a launch has changed arrays that the caller already had."""
+
     def launch(
         self,
         inputs: Arrays,

@@ -1,6 +1,7 @@
 """torch's tensors, on its current stream, and the operator `topk::select`."""
 
 import torch
+from torch.autograd.graph import increment_version
 from torch.utils.dlpack import to_dlpack
 
 from .base import Array, Arrays, Framework
@@ -35,6 +36,10 @@ class Torch(Framework):
 
     def widen(self, integers: Array) -> Array:
         return integers.long()
+
+    def mark_written(self, outputs: Arrays) -> None:
+        # Autograd then refuses a backward pass that needs the old contents.
+        increment_version([x for x in outputs.values() if x is not None])
 
 
 class Direct(Torch):
@@ -71,6 +76,11 @@ class Direct(Torch):
 
 class ThroughOperator(Torch):
     """For tracers, and for subclasses, which may have no memory of their own."""
+
+    def mark_written(self, outputs: Arrays) -> None:
+        # A compiled graph knows from the operator's schema.
+        if not torch.compiler.is_compiling():
+            super().mark_written(outputs)
 
     def launch(
         self,

@@ -38,6 +38,14 @@ def require(**tensors: Tensor) -> None:
             raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
 
 
+def require_torch(**tensors: Tensor) -> None:
+    """For the calls that need more of an array than DLPack gives."""
+    for name, tensor in tensors.items():
+        if not hasattr(tensor, "as_strided"):
+            kind = type(tensor).__name__
+            raise TypeError(f"{name} must be a torch.Tensor, not {kind}")
+
+
 def select_indices(
     names: _call.Names,
     inputs: Arrays,
@@ -49,9 +57,12 @@ def select_indices(
     """Selects int32 indices that count from each window's begin."""
     scores: Tensor = inputs["scores"]
     framework = _call.begin(scores, names)
+    is_new = out is None and raw is None
     if out is None:
         out = framework.empty(scores, (*scores.shape[:-1], width), "int32")
     outputs = {"indices": out, "raw_indices": raw}
     options = {"width": width, "relative_indices": 1, **options}
     _call.launch(framework, inputs, outputs, options, names)
+    if not is_new:
+        framework.mark_written(outputs)
     return out

@@ -176,7 +176,7 @@ def _as_rows(name: str, out: Tensor, shape: tuple[int, ...]) -> Tensor:
     """An output may be flat."""
     require(**{name: out})
     is_flat = out.ndim == 1 and out.shape[0] == math.prod(shape)
-    return out.view(shape) if is_flat else out
+    return out.reshape(shape) if is_flat else out
 
 
 def top_k_varlen(
@@ -236,6 +236,7 @@ def top_k_varlen(
         "page_size": 1 if page_size is None else _check_page_size(page_size),
     }
     shape = (*logits.shape[:-1], options["width"])
+    is_new = out_indices is None and out_values is None
     if out_indices is None:
         out_indices = framework.empty(logits, shape, "int32")
     if return_values and out_values is None:
@@ -250,6 +251,8 @@ def top_k_varlen(
     }
     outputs = {"indices": indices, "values": values}
     _call.launch(framework, inputs, outputs, options, _VARLEN_NAMES)
+    if not is_new:
+        framework.mark_written(outputs)
     return indices, values
 
 

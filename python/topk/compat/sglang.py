@@ -5,7 +5,7 @@ Indices count from the row's start, and come in any order. A row with no more th
 """
 
 from .._call import to_count
-from ._shared import Tensor, also_spelled, require, select_indices
+from ._shared import Tensor, also_spelled, require, require_torch, select_indices
 
 __all__ = [
     "fast_kpool_topk_transform_fused",
@@ -51,8 +51,13 @@ fast_topk_v2 = fast_topk
 def qsa_fast_topk(
     logits: Tensor, row_starts: Tensor, row_ends: Tensor, topk: int
 ) -> Tensor:
-    """Like `fast_topk`, for windows that are given by their ends."""
-    require(row_starts=row_starts, row_ends=row_ends)
+    """Like `fast_topk`, for windows that are given by their ends.
+
+    Bounds that are on another device than `logits` are copied there.
+    """
+    require_torch(logits=logits, row_starts=row_starts, row_ends=row_ends)
+    if row_starts.device != logits.device or row_ends.device != logits.device:
+        row_starts, row_ends = row_starts.to(logits.device), row_ends.to(logits.device)
     inputs = {"scores": logits, "starts": row_starts, "ends": row_ends}
     return select_indices(_QSA_NAMES, inputs, to_count("topk", topk))
 

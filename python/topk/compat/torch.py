@@ -1,7 +1,7 @@
 """`torch.topk`, as in torch 2.11."""
 
 from .. import _call
-from ._shared import Tensor
+from ._shared import Tensor, also_spelled
 
 __all__ = ["topk"]
 
@@ -47,6 +47,7 @@ def _write(results: tuple[Tensor, Tensor], out: tuple[Tensor, Tensor]) -> None:
         target.resize_(result.shape).copy_(result)
 
 
+@also_spelled(axis="dim")
 def topk(
     input: Tensor,
     k: int,
@@ -59,6 +60,7 @@ def topk(
     """The k best along `dim`, as the named pair `(values, indices)`.
 
     Of equal scores the lower index wins, and comes first. Gradients flow to the values.
+    `dim` may be spelled `axis`.
     """
     import torch
 

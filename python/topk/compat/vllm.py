@@ -7,7 +7,7 @@ pads a short row with -1.
 # ruff: noqa: N803, N806
 
 from .._call import to_count, to_integer
-from ._shared import Tensor, also_spelled, require, select_indices
+from ._shared import Tensor, also_spelled, require, require_torch, select_indices
 
 __all__ = ["persistent_topk", "top_k_per_row_decode", "top_k_per_row_prefill"]
 
@@ -39,6 +39,14 @@ def _view(logits: Tensor, rows: int, stride0: int, stride1: int) -> Tensor:
         raise ValueError(f"stride0 and stride1 do not fit logits: {error}") from None
 
 
+def _each_rows_length(lengths: Tensor, next_n: int) -> Tensor:
+    """A launch shares lengths only among whole requests."""
+    import torch
+
+    steps = torch.arange(1 - next_n, 1, device=lengths.device)
+    return (lengths.reshape(-1, 1).clamp(min=0) + steps).flatten()
+
+
 @also_spelled(cu_seqlen_ks="rowStarts", cu_seqlen_ke="rowEnds", **_WRAPPED)
 def top_k_per_row_prefill(
     logits: Tensor,
@@ -51,7 +59,7 @@ def top_k_per_row_prefill(
     topK: int,
 ) -> None:
     """Selects from the columns [rowStarts, rowEnds) of the first `numRows` rows."""
-    require(logits=logits, rowStarts=rowStarts, rowEnds=rowEnds, indices=indices)
+    require_torch(logits=logits, rowStarts=rowStarts, rowEnds=rowEnds, indices=indices)
     numRows = to_integer("numRows", numRows)
     inputs = {
         "scores": _view(logits, numRows, stride0, stride1),
@@ -78,12 +86,14 @@ def top_k_per_row_decode(
     A row's length is `seqLens[row // next_n] - next_n + row % next_n + 1`. A `seqLens`
     of the shape (requests, next_n) holds each row's own.
     """
-    require(logits=logits, seqLens=seqLens, indices=indices)
+    require_torch(logits=logits, seqLens=seqLens, indices=indices)
     numRows = to_integer("numRows", numRows)
     scores = _view(logits, numRows, stride0, stride1)
     next_n = to_count("next_n", next_n)
     if seqLens.ndim == 2 and seqLens.numel() >= numRows:
         seqLens, next_n = seqLens.reshape(-1), 1
+    elif numRows % next_n:
+        seqLens, next_n = _each_rows_length(seqLens, next_n), 1
     select_indices(
         _DECODE_NAMES,
         {"scores": scores, "lengths": _first(numRows // next_n, seqLens)},
