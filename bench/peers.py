@@ -29,7 +29,7 @@ class Unsupported(Exception):  # noqa: N818
     """The peer has no kernel for this case, or for this GPU."""
 
 
-def _load(name: str) -> ModuleType:
+def load(name: str) -> ModuleType:
     """Imports a peer. One that is installed but broken is an error, not missing."""
     package = name.partition(".")[0]
     if importlib.util.find_spec(package) is None:
@@ -85,7 +85,7 @@ def _torch(scores: torch.Tensor, k: int, lengths: torch.Tensor | None) -> Launch
 
 
 def _flashinfer(scores: torch.Tensor, k: int, lengths: torch.Tensor | None) -> Launch:
-    flashinfer = _load("flashinfer")
+    flashinfer = load("flashinfer")
     ends = _ends(scores, lengths)
     offsets = torch.zeros_like(ends)
     # Given no starts, the sampled kernel would first launch a fill to make them.
@@ -115,7 +115,7 @@ def _flashinfer(scores: torch.Tensor, k: int, lengths: torch.Tensor | None) -> L
 
 def _sglang(scores: torch.Tensor, k: int, lengths: torch.Tensor | None) -> Launch:
     """SGLang's top-k v2, in its default mode, which is exact."""
-    topk = _load("sglang.kernels.ops.attention.dsv4.topk")
+    topk = load("sglang.kernels.ops.attention.dsv4.topk")
     _require(scores.dtype in (torch.float32, torch.bfloat16), "float32 or bfloat16")
     _require(k <= 2048, "k <= 2048")
     _require(_row_bytes(scores) % 16 == 0, "rows aligned to 16 bytes")
@@ -161,7 +161,7 @@ def _deep_select(
 def _deep_select_wheel(
     scores: torch.Tensor, k: int, lengths: torch.Tensor | None
 ) -> Launch:
-    module = _load("deep_select")
+    module = load("deep_select")
     # The wheel holds machine code for these two, and no PTX.
     capability = torch.cuda.get_device_capability(scores.device)
     _require(capability in ((10, 0), (10, 3)), "sm_100 or sm_103")
@@ -174,7 +174,7 @@ def _deep_select_in_sglang(
     scores: torch.Tensor, k: int, lengths: torch.Tensor | None
 ) -> Launch:
     """SGLang ships DeepSelect's source, and builds it for Hopper too."""
-    module = _load("sglang.kernels.ops.attention.deep_select")
+    module = load("sglang.kernels.ops.attention.deep_select")
     _require(module.is_deep_select_supported(), "sm_90 or sm_10x")
     alignment = module.get_input_stride_alignment_bytes()
     _require(_row_bytes(scores) % alignment == 0, f"rows aligned to {alignment} bytes")

@@ -49,14 +49,14 @@ def _cell(value: object) -> str:
     return str(value)
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = (heads, ["---"] * len(heads), *rows)
     return "".join(f"| {' | '.join(map(_cell, line))} |\n" for line in lines)
 
 
 def tables(report: Report) -> str:
     shape = ("Rows x columns", "k")
-    cases = _table(
+    cases = table(
         (
             "Case",
             *shape,
@@ -78,7 +78,7 @@ def tables(report: Report) -> str:
             for row in report.rows
         ),
     )
-    variations = _table(
+    variations = table(
         ("Variation", *shape, "Plain", "Changed", "Ratio"),
         (
             (*dataclasses.astuple(row), f"{row.changed / row.plain:.2f}x")

@@ -8,7 +8,8 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/topk)
 python_add_library(topk-python MODULE WITH_SOABI
-  native/Module.cpp native/Request.cpp)
+  native/KernelRequest.cpp native/Module.cpp native/SelectRequest.cpp
+  native/Tensors.cpp)
 target_link_libraries(topk-python PRIVATE pybind11::headers topk::topk)
 target_include_directories(topk-python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 # A RUNPATH would hide the interpreter's own libstdc++, as conda's has. We would

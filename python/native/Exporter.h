@@ -3,7 +3,7 @@
 #ifndef TOPK_PYTHON_NATIVE_EXPORTER_H
 #define TOPK_PYTHON_NATIVE_EXPORTER_H
 
-#include "Request.h"
+#include "Tensors.h"
 
 #include <pybind11/pybind11.h>
 

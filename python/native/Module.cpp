@@ -1,43 +1,65 @@
 // topk._native: the C API, on arrays that come through DLPack.
 
 #include "Exporter.h"
+#include "KernelRequest.h"
+#include "SelectRequest.h"
 #include "topk/topk.hpp"
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <array>
 #include <bit>
+#include <functional>
 #include <map>
+#include <utility>
 
 namespace py = pybind11;
 using namespace topk::python;
 
 namespace {
 
-/// Inclusive bounds; without them, a call's own value.
-using Range = std::optional<std::pair<int64_t, int64_t>>;
-/// For rows, columns and k.
-using Ranges = std::tuple<Range, Range, Range>;
+struct Program {
+  explicit Program(topk::Kernel created)
+      : kernel(std::move(created)), parameters(kernel.parameters()) {}
+
+  topk::Kernel kernel;
+  std::vector<topk_parameter> parameters;
+};
+
+template <typename T>
+using ByText = std::map<std::string, T, std::less<>>;
 
 class Device {
 public:
-  Device(const std::string &name, std::optional<int> gpu, bool waits)
+  Device(const std::string &name, Place gpu, bool waits)
       : runtime({.device = name.c_str(),
                  .debug_sync = waits ? TOPK_SWITCH_ON : TOPK_SWITCH_DEFAULT}),
         gpu(gpu) {}
 
-  void launch(const Exporter &exporter, const py::dict &inputs,
+  void select(const Exporter &exporter, const py::dict &inputs,
               const py::dict &outputs, const py::dict &options,
               uintptr_t stream, const std::optional<Ranges> &prepare);
+
+  /// With `options`, `source` is a shipped program's name. Without them, it is
+  /// a saved program's text.
+  void run(const Exporter &exporter, const py::str &source,
+           const std::optional<py::dict> &options, const py::dict &inputs,
+           const py::dict &outputs, const py::dict &scalars, uintptr_t stream,
+           const std::optional<Ranges> &prepare);
 
   topk::Runtime runtime;
 
 private:
   const topk::Selection &findSelection(const topk_select_options &options);
+  const Program &findProgram(std::string_view source, bool isSaved);
+  const Program &findShipped(std::string_view program, const py::dict &options,
+                             const KernelRequest &request);
 
-  std::optional<int> gpu;
-  /// By the bytes of their options. The GIL guards it.
-  std::map<std::string, topk::Selection, std::less<>> selections;
+  Place gpu;
+  // The GIL guards these. A selection's key is the bytes of its options.
+  ByText<topk::Selection> selections;
+  ByText<Program> shipped, saved;
 };
 
 } // namespace
@@ -51,32 +73,32 @@ static std::string_view textOf(py::handle string) {
   return {data, static_cast<size_t>(size)};
 }
 
-static void setOptions(Request &request, const py::dict &options) {
-  for (auto [key, value] : options) {
-    std::string_view name = textOf(key);
-    if (!PyIndex_Check(value.ptr()))
-      throw WrongType(std::string(name) + " must be an integer, not " +
-                      Py_TYPE(value.ptr())->tp_name);
-    // One that is too large saturates, and is then refused.
-    Py_ssize_t integer = PyNumber_AsSsize_t(value.ptr(), nullptr);
-    if (PyErr_Occurred())
-      throw py::error_already_set();
-    request.setOption(name, integer);
-  }
+/// One that is too large saturates, and is then refused.
+static int64_t integerOf(std::string_view name, py::handle value) {
+  if (!PyIndex_Check(value.ptr()))
+    refuse<WrongType>(name, std::string("must be an integer, not ") +
+                                Py_TYPE(value.ptr())->tp_name);
+  Py_ssize_t integer = PyNumber_AsSsize_t(value.ptr(), nullptr);
+  if (PyErr_Occurred())
+    throw py::error_already_set();
+  return integer;
 }
 
-static topk_shapes findShapes(const Request &request, const Ranges &ranges) {
-  auto orOnly = [](const Range &range, int64_t value) {
-    return range.value_or(std::pair(value, value));
-  };
-  const topk_select_args &args = request.args;
-  auto rows = orOnly(std::get<0>(ranges), args.scores.rows);
-  auto columns = orOnly(std::get<1>(ranges), args.scores.columns);
-  auto k =
-      orOnly(std::get<2>(ranges),
-             args.indices.columns / std::max(request.options.pool_size, 1));
-  return {0,       rows.first, rows.second, columns.first, columns.second,
-          k.first, k.second};
+/// Gives `take` each array's name and view. The views need what is returned.
+template <typename Take>
+static std::vector<py::capsule> viewArrays(const Exporter &exporter,
+                                           const py::dict &inputs,
+                                           const py::dict &outputs, Take take) {
+  std::vector<py::capsule> capsules;
+  for (const py::dict *arrays : {&inputs, &outputs}) {
+    for (auto [key, array] : *arrays) {
+      if (array.is_none())
+        continue;
+      std::string_view name = textOf(key);
+      take(name, exporter.view(name, array, arrays == &outputs, capsules));
+    }
+  }
+  return capsules;
 }
 
 const topk::Selection &
@@ -89,28 +111,104 @@ Device::findSelection(const topk_select_options &options) {
   return found->second;
 }
 
-void Device::launch(const Exporter &exporter, const py::dict &inputs,
+void Device::select(const Exporter &exporter, const py::dict &inputs,
                     const py::dict &outputs, const py::dict &options,
                     uintptr_t stream, const std::optional<Ranges> &prepare) {
-  Request request(gpu);
-  setOptions(request, options);
-  std::vector<py::capsule> capsules;
-  for (const py::dict *arrays : {&inputs, &outputs}) {
-    for (auto [key, array] : *arrays) {
-      if (array.is_none())
-        continue;
-      std::string_view name = textOf(key);
-      request.setArray(
-          name, exporter.view(name, array, arrays == &outputs, capsules));
-    }
+  SelectRequest request(gpu);
+  for (auto [key, value] : options) {
+    std::string_view name = textOf(key);
+    request.setOption(name, integerOf(name, value));
   }
+  std::vector<py::capsule> capsules =
+      viewArrays(exporter, inputs, outputs,
+                 std::bind_front(&SelectRequest::setArray, &request));
   const topk::Selection &selection = findSelection(request.options);
 
   py::gil_scoped_release released;
   auto *handle = std::bit_cast<void *>(stream);
   if (prepare)
-    selection.prepare(findShapes(request, *prepare), handle);
+    selection.prepare(request.shapes(*prepare), handle);
   selection.launch(request.args, handle);
+}
+
+const Program &Device::findProgram(std::string_view source, bool isSaved) {
+  ByText<Program> &programs = isSaved ? saved : shipped;
+  if (auto found = programs.find(source); found != programs.end())
+    return found->second;
+  std::string key(source);
+  topk::Kernel kernel = [&] {
+    // This may load the compiler.
+    py::gil_scoped_release released;
+    return isSaved ? topk::Kernel::load(runtime, key)
+                   : topk::Kernel(runtime, key);
+  }();
+  return programs.try_emplace(std::move(key), std::move(kernel)).first->second;
+}
+
+const Program &Device::findShipped(std::string_view program,
+                                   const py::dict &options,
+                                   const KernelRequest &request) {
+  std::string name(program);
+  char separator = '(';
+  for (auto [key, value] : options) {
+    std::string_view option = textOf(key);
+    name.append(1, std::exchange(separator, ',')).append(option).append("=");
+    if (PyUnicode_Check(value.ptr()))
+      name += request.optionValue(option, textOf(value));
+    else
+      name += std::to_string(integerOf(option, value));
+  }
+  const Program &dense = findProgram(name + ")", /*isSaved=*/false);
+  if (!request.needsStrides(dense.parameters))
+    return dense;
+  return findProgram(name + ",strided=yes)", /*isSaved=*/false);
+}
+
+void Device::run(const Exporter &exporter, const py::str &source,
+                 const std::optional<py::dict> &options, const py::dict &inputs,
+                 const py::dict &outputs, const py::dict &scalars,
+                 uintptr_t stream, const std::optional<Ranges> &prepare) {
+  KernelRequest request(gpu);
+  std::vector<py::capsule> capsules =
+      viewArrays(exporter, inputs, outputs,
+                 std::bind_front(&KernelRequest::addArray, &request));
+  for (auto [key, value] : scalars) {
+    const char *name = textOf(key).data(); // NOLINT: Python ends it with a NUL.
+    request.addScalar(
+        PyFloat_Check(value.ptr())
+            ? topk_real_argument(name, PyFloat_AsDouble(value.ptr()))
+            : topk_integer_argument(name, integerOf(name, value)));
+  }
+  const auto &[kernel, parameters] =
+      options ? findShipped(textOf(source), *options, request)
+              : findProgram(textOf(source), /*isSaved=*/true);
+  const std::vector<topk_argument> &arguments = request.bind(parameters);
+
+  py::gil_scoped_release released;
+  auto *handle = std::bit_cast<void *>(stream);
+  if (prepare)
+    kernel.prepare(request.shapes(parameters, *prepare), handle);
+  kernel.launch(arguments, handle);
+}
+
+static py::object toPython(const topk_extent &extent) {
+  if (extent.name)
+    return py::str(extent.name);
+  return extent.value < 0 ? py::object(py::none()) : py::int_(extent.value);
+}
+
+/// A saved program's name and parameters. They are the same on every device.
+static py::tuple describe(const std::string &text) {
+  constexpr std::array kRoles = {"scalar", "input", "output"};
+  Program program(
+      topk::Kernel::load(topk::Runtime({.device = "emulator"}), text));
+  py::list parameters;
+  for (const topk_parameter &parameter : program.parameters)
+    parameters.append(
+        py::make_tuple(parameter.name, kRoles.at(parameter.role),
+                       dtypeName(parameter.type), toPython(parameter.rows),
+                       toPython(parameter.columns), parameter.strided != 0));
+  return py::make_tuple(program.kernel.name(), parameters);
 }
 
 static const char *exceptionFor(topk_status status) {
@@ -142,6 +240,7 @@ static void translate(std::exception_ptr thrown) {
 PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(translate);
   module.attr("version") = topk_version();
+  module.def("describe", describe);
 
   py::class_<Exporter>(module, "Exporter", py::module_local())
       .def(py::init<py::object, const py::object &>());
@@ -150,8 +249,9 @@ PYBIND11_MODULE(_native, module) {
   // A device is never destroyed, since a CUDA graph may hold its kernels.
   py::class_<Device, std::unique_ptr<Device, py::nodelete>>(module, "Device",
                                                             py::module_local())
-      .def(py::init<const std::string &, std::optional<int>, bool>())
-      .def("launch", &Device::launch)
+      .def(py::init<const std::string &, Place, bool>())
+      .def("select", &Device::select)
+      .def("run", &Device::run)
       .def(
           "freeze", [](Device &device) { device.runtime.freeze(); }, Released())
       .def(

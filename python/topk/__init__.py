@@ -1,14 +1,20 @@
 """Exact top-k selection on NVIDIA GPUs.
 
-`select` takes torch, CuPy, JAX and NumPy arrays. `compat` stands in for the calls of
-SGLang, FlashInfer, vLLM and PyTorch.
+`select`, `sample`, `merge` and `select_blocks` take torch, CuPy, JAX and NumPy arrays,
+and `load` reads a program of your own. `distributed` serves rows that are split across
+ranks. `compat` stands in for the calls of SGLang, FlashInfer, vLLM and PyTorch.
 """
 
-from . import compat
+from . import compat, distributed
+from ._blocks import select_blocks
 from ._errors import ContextLostError, Error, NotPreparedError
+from ._merge import merge
 from ._native import version as __version__
+from ._program import Parameter, Program, load
+from ._result import Result
 from ._runtime import Counters, check_health, counters, freeze, prepare, unfreeze
-from ._select import IndexMap, Result, select
+from ._sample import sample
+from ._select import IndexMap, select
 
 __all__ = [
     "ContextLostError",
@@ -16,13 +22,20 @@ __all__ = [
     "Error",
     "IndexMap",
     "NotPreparedError",
+    "Parameter",
+    "Program",
     "Result",
     "__version__",
     "check_health",
     "compat",
     "counters",
+    "distributed",
     "freeze",
+    "load",
+    "merge",
     "prepare",
+    "sample",
     "select",
+    "select_blocks",
     "unfreeze",
 ]

@@ -1,12 +1,14 @@
-"""What `select` and the engines' calls share on the way to a launch."""
+"""What the public calls share on the way to a launch."""
 
+import math
+import numbers
 import operator
 import re
 from collections.abc import Mapping
 from typing import NoReturn
 
 from ._frameworks import framework_of
-from ._frameworks.base import Array, Arrays, Framework
+from ._frameworks.base import Array, Arrays, Framework, Options, Scalars
 
 # The caller's word for each of ours that it spells differently.
 Names = Mapping[str, str]
@@ -39,19 +41,65 @@ def to_count(name: str, value: int) -> int:
     return value
 
 
+def to_int64(name: str, value: int) -> int:
+    value = to_integer(name, value)
+    if value < -(2**63) or value >= 2**63:
+        raise ValueError(f"{name} must fit int64, but is {value}")
+    return value
+
+
+def to_real(name: str, value: float) -> float:
+    if type(value) is float:
+        return value
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} must fit a float, but is {value}") from None
+
+
+def choose(name: str, word: str, choices: tuple[str, ...]) -> int:
+    """The word's place among the choices."""
+    if word not in choices:
+        raise ValueError(f"{name} must be one of {choices}, but is {word!r}")
+    return choices.index(word)
+
+
+def check_batch(name: str, leading: tuple[int, ...], batch: tuple[int, ...]) -> None:
+    """A launch only counts rows, so it would take (3, 2) of them for (2, 3)."""
+    if len(leading) > 1 and leading != batch:
+        raise ValueError(f"{name} must have {batch} rows, but has {leading}")
+
+
+def as_rows(array: Array) -> Array:
+    """The array with its leading dimensions as one, which may take a copy."""
+    if array.ndim <= 2:
+        return array
+    return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+
+
+def as_column(
+    framework: Framework, name: str, array: Array, batch: tuple[int, ...]
+) -> Array:
+    """An input with an element for each row. What is no array is refused later."""
+    if len(batch) <= 1 or not framework.owns(array):
+        return array
+    shape = tuple(array.shape)
+    check_batch(name, shape[:-1] if shape == (*batch, 1) else shape, batch)
+    return array.reshape(-1)
+
+
 def _reword(error: Exception, names: Names) -> NoReturn:
     words = re.split(r"(\w+)", str(error))
     raise type(error)("".join(names.get(word, word) for word in words)) from None
 
 
-def begin(scores: Array, names: Names) -> Framework:
+def begin(scores: Array, name: str) -> Framework:
     """The scores' framework, once they are known to be an array of rows."""
-    try:
-        framework = framework_of(scores)
-        if scores.ndim == 0:
-            raise ValueError("scores must have at least 1 dimension")
-    except (TypeError, ValueError) as error:
-        _reword(error, names)
+    framework = framework_of(scores, name)
+    if scores.ndim == 0:
+        raise ValueError(f"{name} must have at least 1 dimension")
     return framework
 
 
@@ -68,7 +116,7 @@ def _match_bounds(framework: Framework, inputs: Arrays) -> None:
         inputs[limits] = framework.widen(other)
 
 
-def launch(
+def select(
     framework: Framework,
     inputs: Arrays,
     outputs: Arrays,
@@ -79,7 +127,7 @@ def launch(
     if inputs.get("starts") is not None:
         _match_bounds(framework, inputs)
     try:
-        framework.launch(inputs, outputs, options, device)
+        framework.select(inputs, outputs, options, device)
     except (TypeError, ValueError) as error:
         fields = {
             field: names.get(name, name)
@@ -87,3 +135,21 @@ def launch(
             if inputs.get(name) is not None
         }
         _reword(error, {**names, **fields})
+
+
+def run(
+    framework: Framework,
+    program: str,
+    options: Options,
+    inputs: Arrays,
+    outputs: Arrays,
+    scalars: Scalars,
+    names: Names,
+    device: object = None,
+) -> None:
+    """Launches a shipped program."""
+    where = None if device is None else str(device)
+    try:
+        framework.run(program, options, inputs, outputs, scalars, where)
+    except (TypeError, ValueError) as error:
+        _reword(error, names)

@@ -5,6 +5,8 @@ _Range = tuple[int, int] | None
 
 version: str
 
+def describe(text: bytes, /) -> tuple[str, list[tuple[Any, ...]]]: ...
+
 class Exporter:
     def __init__(
         self, to_capsule: Callable[[Any], object], usual_type: type | None, /
@@ -12,12 +14,24 @@ class Exporter:
 
 class Device:
     def __init__(self, name: str, gpu: int | None, waits: bool, /) -> None: ...
-    def launch(
+    def select(
         self,
         exporter: Exporter,
         inputs: Mapping[str, object],
         outputs: Mapping[str, object],
         options: Mapping[str, int],
+        stream: int,
+        prepare: tuple[_Range, _Range, _Range] | None,
+        /,
+    ) -> None: ...
+    def run(
+        self,
+        exporter: Exporter,
+        source: str,
+        options: Mapping[str, int | str] | None,
+        inputs: Mapping[str, object],
+        outputs: Mapping[str, object],
+        scalars: Mapping[str, float],
         stream: int,
         prepare: tuple[_Range, _Range, _Range] | None,
         /,

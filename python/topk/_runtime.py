@@ -21,21 +21,21 @@ _devices: dict[tuple[int | str, bool], Device] = {}
 _frozen = False
 
 
-def _choose_emulator(asked: str | None) -> str:
+def _choose_emulator(array: str, asked: str | None) -> str:
     name = os.environ.get("TOPK_DEVICE", "") if asked is None else asked
     if name.partition(":")[0] != "emulator":
         raise ValueError(
-            "scores is on the host, which needs device='emulator' or "
+            f"{array} is on the host, which needs device='emulator' or "
             f"TOPK_DEVICE=emulator{f', not {name!r}' if name else ''}"
         )
     return name
 
 
-def find_device(gpu: int, asked: str | None, waits: bool) -> Device:
-    """The device for arrays on a GPU, or on the host if `gpu` is negative."""
+def find_device(array: str, gpu: int, asked: str | None, waits: bool) -> Device:
+    """The device for the named array on a GPU, or on the host if `gpu` is negative."""
     if gpu >= 0 and asked is not None and asked not in ("cuda", f"cuda:{gpu}"):
-        raise ValueError(f"device is {asked!r}, but scores is on cuda:{gpu}")
-    where = gpu if gpu >= 0 else _choose_emulator(asked)
+        raise ValueError(f"device is {asked!r}, but {array} is on cuda:{gpu}")
+    where = gpu if gpu >= 0 else _choose_emulator(array, asked)
     return _devices.get((where, waits)) or _open(where, waits)
 
 
@@ -72,12 +72,11 @@ def prepare(
     columns: int | Range | None = None,
     k: int | Range | None = None,
 ) -> T:
-    """Calls `function`, and loads the kernels that its selections can need.
+    """Calls `function`, and loads the kernels that its launches can need.
 
-    Each selection that it makes, through `select` or `compat`, is prepared for every
-    shape in the ranges, with the same options, types and device. A range is an
-    inclusive pair; without one, the selection's own value stands. Returns what
-    `function` does.
+    Each launch that it makes, through any call of topk, is prepared for every shape in
+    the ranges, with the same options, types and device. A range is an inclusive pair;
+    without one, the launch's own value stands. Returns what `function` does.
 
     >>> topk.prepare(lambda: topk.select(logits, 50), rows=(1, 256))
     """

@@ -1,38 +1,11 @@
 """`topk.select`."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Literal
 
 from . import _call
 from ._frameworks.base import Array, Arrays, Framework
-
-A = TypeVar("A")
-
-
-@dataclass
-class Result(Generic[A]):
-    """A selection's outputs. It unpacks as `values, indices`.
-
-    An output that was not asked for is None.
-    """
-
-    values: A | Any
-    """(..., k): the selected scores, with the input's own bits."""
-    indices: A
-    """(..., k), or wider with pools."""
-    raw_indices: A | Any = None
-    """Like `indices`, but before the table and the offsets apply."""
-    counts: A | Any = None
-    """(...): how many entries each row selected."""
-    kth: A | Any = None
-    """(...): each row's k-th best score."""
-    trace: A | Any = None
-    """(..., 4): each row's path, candidates, overflows and reads."""
-
-    def __iter__(self) -> Iterator[A]:
-        return iter((self.values, self.indices))
+from ._result import A, Result, adopt
 
 
 @dataclass(kw_only=True)
@@ -68,13 +41,6 @@ _NAMES_WITH_OUT = _NAMES | {
 }
 
 
-def _choose(name: str, word: str, choices: tuple[str, ...]) -> int:
-    """The word's place among the choices."""
-    if word not in choices:
-        raise ValueError(f"{name} must be one of {choices}, but is {word!r}")
-    return choices.index(word)
-
-
 def _add_map(index_map: IndexMap, inputs: Arrays, options: dict[str, int]) -> None:
     if not isinstance(index_map, IndexMap):
         kind = type(index_map).__name__
@@ -98,25 +64,6 @@ def _add_map(index_map: IndexMap, inputs: Arrays, options: dict[str, int]) -> No
     )
 
 
-def _adopt(out: object, framework: Framework) -> Result[Array]:
-    if not framework.has_mutable_arrays:
-        raise TypeError("out cannot be used with JAX, whose arrays do not change")
-    if isinstance(out, (tuple, list)) and len(out) == 2:
-        out = Result(out[0], out[1])
-    if not isinstance(out, Result) or out.indices is None:
-        raise TypeError("out must be a topk.Result or a pair (values, indices)")
-    if not framework.owns(out.indices):
-        kind = type(out.indices).__name__
-        raise TypeError(f"out.indices must be an array like scores, not {kind}")
-    return out
-
-
-def _check_batch(name: str, leading: tuple[int, ...], batch: tuple[int, ...]) -> None:
-    """A launch only counts rows, so it would take (3, 2) of them for (2, 3)."""
-    if len(leading) > 1 and leading != batch:
-        raise ValueError(f"{name} must have {batch} rows, but has {leading}")
-
-
 def _match_batch(
     framework: Framework,
     batch: tuple[int, ...],
@@ -132,12 +79,16 @@ def _match_batch(
         shape = tuple(array.shape)
         if name in outputs:
             leading = shape if name in ("counts", "kth") else shape[:-1]
-            _check_batch(f"out.{name}", leading, batch)
-            continue
-        if next_n == 1 or name not in ("lengths", "ends"):
-            leading = shape[:-1] if shape == (*batch, 1) else shape
-            _check_batch(_NAMES.get(name, name), leading, batch)
-        inputs[name] = array.reshape(-1)
+            _call.check_batch(f"out.{name}", leading, batch)
+        elif name == "hint":
+            _call.check_batch(name, shape[:-1], batch)
+            inputs[name] = _call.as_rows(array)
+        elif next_n != 1 and name in ("lengths", "ends"):
+            inputs[name] = array.reshape(-1)
+        else:
+            inputs[name] = _call.as_column(
+                framework, _NAMES.get(name, name), array, batch
+            )
 
 
 def select(
@@ -165,6 +116,7 @@ def select(
     counts: bool = False,
     kth: bool = False,
     trace: bool = False,
+    hint: A | None = None,
 ) -> Result[A]:
     """The first k entries of each row under a stable sort, best first, in one launch.
 
@@ -197,17 +149,19 @@ def select(
         pad_index: The index that pads a short row.
         index_map: Pools, a page table and offsets to apply to the indices.
         raw_indices, counts, kth, trace: Whether to return these too; see `Result`.
+        hint: (..., any width) of int32 or int64: indices that are likely to win, such
+            as the last step's, counted as `relative` says and before any `index_map`.
+            It can change only the time and the trace, whatever it holds.
 
     Raises:
         TypeError, ValueError: For a bad argument, by name, before any launch.
         topk.Error: If the device or the compiler fails.
     """
     rows: Array = scores
-    framework = _call.begin(rows, _NAMES)
-    extents = tuple(rows.shape)
-    batch = extents[:-1]
+    framework = _call.begin(rows, "scores")
+    batch = tuple(rows.shape)[:-1]
     if len(batch) > 1:
-        rows = rows.reshape(math.prod(batch), extents[-1])
+        rows = _call.as_rows(rows)
 
     # What is at its default is left out, since each step shows in the host time.
     inputs = {"scores": rows}
@@ -218,14 +172,16 @@ def select(
         inputs.update(starts=starts, lengths=lengths, ends=ends)
     if row_k is not None:
         inputs["ks"] = row_k
+    if hint is not None:
+        inputs["hint"] = hint
     if order != "any":
-        options["order"] = _choose("order", order, ("any", "index", "value"))
+        options["order"] = _call.choose("order", order, ("any", "index", "value"))
     if ties != "low":
-        options["ties_high"] = _choose("ties", ties, ("low", "high"))
+        options["ties_high"] = _call.choose("ties", ties, ("low", "high"))
     if nan != "high":
-        options["nan_low"] = _choose("nan", nan, ("high", "low"))
+        options["nan_low"] = _call.choose("nan", nan, ("high", "low"))
     if index_dtype != "int32":
-        _choose("index_dtype", index_dtype, ("int32", "int64"))
+        _call.choose("index_dtype", index_dtype, ("int32", "int64"))
     if not largest:
         options["smallest"] = 1
     if relative:
@@ -243,7 +199,7 @@ def select(
             framework.empty(rows, shape, index_dtype),
         )
     else:
-        result = _adopt(out, framework)
+        result = adopt(out, framework)
     outputs = {
         "indices": result.indices,
         "values": result.values,
@@ -265,7 +221,7 @@ def select(
         outputs.update(added)
     if len(batch) > 1:
         _match_batch(framework, batch, inputs, outputs, next_n)
-    _call.launch(
+    _call.select(
         framework,
         inputs,
         outputs,

@@ -5,6 +5,8 @@ import os
 import pytest
 import torch
 
+import topk
+
 
 def pytest_configure():
     os.environ["TOPK_DEVICE"] = "emulator"
@@ -34,6 +36,12 @@ def device(request):
 def gpu():
     require_gpu()
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def thaw():
+    yield
+    topk.unfreeze()
 
 
 def _eagerly(function, *tensors):

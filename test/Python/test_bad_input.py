@@ -21,6 +21,15 @@ def out(*shape, dtype=torch.int32):
     return torch.empty(shape, dtype=dtype)
 
 
+def sample(**arguments):
+    return lambda x: topk.sample(x, **arguments)
+
+
+def route(**arguments):
+    defaults = {"topk": 2, "renormalize": True, "num_expert_group": 4, "topk_group": 2}
+    return lambda x: vllm.grouped_topk(x, x, **defaults | arguments)
+
+
 TYPE_ERRORS = [
     ("scores", lambda x: topk.select(x.tolist(), 4)),
     ("scores", lambda x: topk.select(x.to(torch.int16), 4)),
@@ -67,6 +76,27 @@ TYPE_ERRORS = [
     ("lengths", lambda x: sglang.fast_topk(x, None, 4)),
     ("top_k", lambda x: flashinfer.top_k_mask_logits(x, x[:, 0])),
     ("input", lambda x: topk.compat.torch.topk(x.bool(), 4)),
+    ("hint", select(hint=lambda x: x)),
+    ("logits", lambda x: topk.sample(x.int())),
+    ("logits", lambda x: topk.sample([1.0])),
+    ("top_k", sample(top_k=2.0)),
+    ("top_k", sample(top_k=True)),
+    ("top_k", lambda x: topk.sample(x, top_k=x[:, 0])),
+    ("top_p", lambda x: topk.sample(x, top_p=ints(1, 1))),
+    ("min_p", sample(min_p=[0.1, 0.2])),
+    ("temperature", sample(temperature="hot")),
+    ("seeds", sample(seeds=numpy.zeros(2, "int64"))),
+    ("out", lambda x: topk.sample(x, out=out(2).long())),
+    ("out", sample(out=[0, 0])),
+    ("indices", lambda x: topk.merge(x, x, 4)),
+    ("indices", lambda x: topk.merge(x, None, 4)),
+    ("out.values", lambda x: topk.merge(x, out(2, 16), 4, out=(None, out(2, 4)))),
+    ("scores", lambda x: topk.select_blocks(x.int(), 2, 4)),
+    ("lengths", lambda x: topk.select_blocks(x, 2, 4, lengths=[1, 2])),
+    ("recent", lambda x: topk.select_blocks(x, 2, 4, recent=0.5)),
+    ("gating_output", lambda x: route()(x.int())),
+    ("routed_scaling_factor", route(routed_scaling_factor=None)),
+    ("is_padding", lambda x: route(is_padding=ints(0, 1))(x)),
 ]
 
 VALUE_ERRORS = [
@@ -119,6 +149,31 @@ VALUE_ERRORS = [
         "stride0",
         lambda x: vllm.top_k_per_row_decode(x, 1, ints(1, 1), out(2, 4), 2, 17, 1, 4),
     ),
+    ("hint", select(hint=lambda x: out(3, 4))),
+    ("top_k", sample(top_k=-2)),
+    ("top_p", sample(top_p=1.5)),
+    ("top_p", lambda x: topk.sample(x, top_p=x[0, :3])),
+    ("min_p", sample(min_p=-0.1)),
+    ("temperature", sample(temperature=-1)),
+    ("temperature", sample(temperature=float("nan"))),
+    ("temperature", sample(temperature=1e300)),
+    ("seeds", sample(seeds=2**64)),
+    ("offsets", lambda x: topk.sample(x.view(2, 4, 4), offsets=out(4, 2))),
+    ("out", lambda x: topk.sample(x, out=out(3))),
+    ("out overlaps logits", lambda x: topk.sample(x, out=x.view(torch.int32)[:, 0])),
+    ("indices", lambda x: topk.merge(x, out(2, 15), 4)),
+    ("k", lambda x: topk.merge(x, out(2, 16), 0)),
+    ("out.values", lambda x: topk.merge(x, out(2, 16), 4, out=(x.clone(), out(2, 16)))),
+    ("block_size", lambda x: topk.select_blocks(x, 2, 0)),
+    ("first", lambda x: topk.select_blocks(x, 2, 4, first=-1)),
+    ("starts", lambda x: topk.select_blocks(x, 2, 4, starts=ints(0))),
+    ("out.indices", lambda x: topk.select_blocks(x, 2, 4, out=(None, out(3, 2)))),
+    ("topk", route(topk=9)),
+    ("topk_group", route(topk_group=5)),
+    ("num_expert_group", route(num_expert_group=3)),
+    ("scoring_func", route(scoring_func="tanh")),
+    ("e_score_correction_bias", lambda x: route(e_score_correction_bias=x[0, :9])(x)),
+    ("hidden_states", lambda x: vllm.grouped_topk(x[:1], x, 2, True)),
 ]
 
 

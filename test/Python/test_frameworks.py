@@ -21,9 +21,28 @@ def check(convert, to_numpy):
         to_numpy(values) == numpy.take_along_axis(SCORES, to_numpy(indices), 1)
     ).all()
 
+    merged = topk.merge(values, indices, 3, order="value")
+    assert to_numpy(merged.indices).tolist() == [row[:3] for row in expected]
+    blocks = topk.select_blocks(scores, 2, 100, lengths=convert(LENGTHS), order="index")
+    assert to_numpy(blocks.indices).tolist() == [[0, 6], [0, 2], [0, -1]]
+    tokens = topk.sample(scores, top_k=convert(LENGTHS[:1] // 700), seeds=1)
+    assert type(tokens) is type(scores)
+    assert to_numpy(tokens).tolist() == SCORES.argmax(1).tolist()
+
+
+def check_seeding(library):
+    logits = library.zeros((8, 700), "float32")
+    library.random.seed(3)
+    first, second = topk.sample(logits).tolist(), topk.sample(logits).tolist()
+    library.random.seed(3)
+    assert topk.sample(logits).tolist() == first != second
+    unsigned = library.full(8, 2**64 - 5, "uint64")
+    assert (topk.sample(logits, seeds=unsigned) == topk.sample(logits, seeds=-5)).all()
+
 
 def test_numpy():
     check(numpy.asarray, numpy.asarray)
+    check_seeding(numpy)
 
 
 def test_numpy_in_reverse_and_read_only():
@@ -39,6 +58,7 @@ def test_numpy_in_reverse_and_read_only():
 def test_cupy(gpu):
     cupy = pytest.importorskip("cupy")
     check(cupy.asarray, cupy.asnumpy)
+    check_seeding(cupy)
     with cupy.cuda.Stream(non_blocking=True):
         check(cupy.asarray, cupy.asnumpy)
 
@@ -52,5 +72,7 @@ def test_jax(device, monkeypatch):
     scores = jax.device_put(SCORES, place)
     with pytest.raises(TypeError, match="out cannot be used with JAX"):
         topk.select(scores, K, out=(scores, scores))
+    with pytest.raises(TypeError, match="seeds must be given with JAX"):
+        topk.sample(scores)
     with pytest.raises(TypeError, match=r"jax\.jit"):
         jax.jit(lambda x: topk.select(x, K).indices)(scores)

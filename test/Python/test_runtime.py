@@ -16,12 +16,6 @@ def python(code):
     return done.stdout
 
 
-@pytest.fixture
-def thaw():
-    yield
-    topk.unfreeze()
-
-
 def test_what_is_prepared_runs_while_frozen(device, thaw):
     def call(scores, k):
         return topk.compat.sglang.fast_topk(scores, ints(*[600] * len(scores)), k)

@@ -1,4 +1,4 @@
-"""Allocates and launches in the framework that the scores come from.
+"""Allocates and launches in the framework that the arrays come from.
 
 A framework's module is imported when its first array is seen.
 """
@@ -10,17 +10,21 @@ from .base import Array, Framework
 _by_type: dict[type, Framework] = {}
 
 
-def framework_of(scores: Array) -> Framework:
+def framework_of(array: Array, name: str) -> Framework:
     torch = sys.modules.get("torch")
-    if torch is not None and torch.compiler.is_dynamo_compiling():
-        from .torch import THROUGH_OPERATOR
+    if torch is not None:
+        if torch.compiler.is_dynamo_compiling():
+            from .torch import THROUGH_OPERATOR
 
-        return THROUGH_OPERATOR
-    kind = type(scores)
-    return _by_type.get(kind) or _by_type.setdefault(kind, _recognise(kind))
+            return THROUGH_OPERATOR
+        # A trace would hold the outputs' allocation, and nothing that fills them.
+        if torch._C._is_tracing() and isinstance(array, torch.Tensor):
+            raise RuntimeError("topk cannot run under torch.jit.trace")
+    kind = type(array)
+    return _by_type.get(kind) or _by_type.setdefault(kind, _recognise(kind, name))
 
 
-def _recognise(kind: type) -> Framework:
+def _recognise(kind: type, name: str) -> Framework:
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
     if "torch" in packages and issubclass(kind, sys.modules["torch"].Tensor):
         from .torch import for_class
@@ -41,5 +45,5 @@ def _recognise(kind: type) -> Framework:
 
         return Jax()
     raise TypeError(
-        f"scores must be a torch, CuPy, JAX or NumPy array, not {kind.__name__}"
+        f"{name} must be a torch, CuPy, JAX or NumPy array, not {kind.__name__}"
     )

@@ -7,8 +7,13 @@ from .._native import Exporter
 from .._runtime import find_device, preparing
 
 Array: TypeAlias = Any
-# By the names in native/Request.cpp. None is an absent array.
+# By the names in native/SelectRequest.cpp, or by those of a program's parameters. None
+# is an absent array. The first input says where a launch runs.
 Arrays = dict[str, Array | None]
+# A shipped program's. One that is named after an input stands for that input's type,
+# and says whether it may be a "float", an "integer" or any "number".
+Options = dict[str, int | str]
+Scalars = dict[str, float]
 
 
 class Framework(abc.ABC):
@@ -35,13 +40,29 @@ class Framework(abc.ABC):
     def owns(self, array: object) -> bool:
         """Whether it is an array of this framework."""
 
+    @abc.abstractmethod
+    def draw_seeds(self, like: Array, rows: int) -> Array:
+        """Random int64 beside `like`, from the framework's own generator."""
+
+    @abc.abstractmethod
+    def repeat(self, element: Array, rows: int) -> Array:
+        """A vector that repeats an array's only element."""
+
+    def with_dense_rows(self, array: Array) -> Array:
+        """The array or a copy, whose last dimension has a stride of 1."""
+        return array if array.strides[-1] == array.itemsize else array.copy(order="C")
+
+    def as_signed(self, unsigned: Array) -> Array:
+        """The bits of uint64, as int64."""
+        return unsigned.view("int64")
+
     def widen(self, integers: Array) -> Array:
         return integers.astype("int64")
 
     def mark_written(self, outputs: Arrays) -> None:  # noqa: B027
         """Notes that a launch has changed arrays that the caller already had."""
 
-    def launch(
+    def select(
         self,
         inputs: Arrays,
         outputs: Arrays,
@@ -49,8 +70,31 @@ class Framework(abc.ABC):
         device: str | None,
     ) -> None:
         gpu, stream = self.locate(inputs["scores"])
-        find_device(gpu, device, self.waits).launch(
+        find_device("scores", gpu, device, self.waits).select(
             self._exporter, inputs, outputs, options, stream, preparing.get()
+        )
+
+    def run(
+        self,
+        source: str,
+        options: Options | None,
+        inputs: Arrays,
+        outputs: Arrays,
+        scalars: Scalars,
+        device: str | None,
+    ) -> None:
+        """`source` names a shipped program or, without options, is a saved one."""
+        name, first = next(iter((inputs or outputs).items()))
+        gpu, stream = self.locate(first)
+        find_device(name, gpu, device, self.waits).run(
+            self._exporter,
+            source,
+            options,
+            inputs,
+            outputs,
+            scalars,
+            stream,
+            preparing.get(),
         )
 
 

@@ -18,6 +18,14 @@ class CuPy(Framework):
     def owns(self, array: object) -> bool:
         return isinstance(array, cupy.ndarray)
 
+    def draw_seeds(self, like: Array, rows: int) -> Array:
+        # CuPy's integers come by rejection, which can wait for the GPU.
+        with like.device:
+            return cupy.random.random(rows).view("int64")
+
+    def repeat(self, element: Array, rows: int) -> Array:
+        return cupy.broadcast_to(element.reshape(1), (rows,))
+
     def locate(self, array: Array) -> tuple[int, int]:
         with array.device as device:
             return device.id, cupy.cuda.get_current_stream().ptr

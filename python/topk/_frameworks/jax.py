@@ -7,9 +7,9 @@ from .base import Array, Framework, require_instance
 
 def _device_of(array: Array) -> Array:
     if isinstance(array, jax.core.Tracer):
-        raise TypeError("scores is being traced, but topk cannot run under jax.jit")
+        raise TypeError("topk cannot run under jax.jit, or on other traced arrays")
     if len(array.devices()) != 1:
-        raise ValueError("scores must be on one device")
+        raise ValueError("topk cannot run on an array that spans several devices")
     return next(iter(array.devices()))
 
 
@@ -26,6 +26,15 @@ class Jax(Framework):
 
     def owns(self, array: object) -> bool:
         return isinstance(array, jax.Array)
+
+    def draw_seeds(self, like: Array, rows: int) -> Array:
+        raise TypeError("seeds must be given with JAX, which has no global generator")
+
+    def repeat(self, element: Array, rows: int) -> Array:
+        return jax.numpy.repeat(element, rows)
+
+    def with_dense_rows(self, array: Array) -> Array:
+        return array
 
     def locate(self, array: Array) -> tuple[int, int]:
         device = _device_of(array)

@@ -21,5 +21,11 @@ class NumPy(Framework):
     def owns(self, array: object) -> bool:
         return isinstance(array, numpy.ndarray)
 
+    def draw_seeds(self, like: Array, rows: int) -> Array:
+        return numpy.random.randint(0, 2**63, rows, dtype="int64")
+
+    def repeat(self, element: Array, rows: int) -> Array:
+        return numpy.repeat(element, rows)
+
     def locate(self, array: Array) -> tuple[int, int]:
         return -1, 0

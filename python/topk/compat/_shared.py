@@ -56,13 +56,13 @@ def select_indices(
 ) -> Tensor:
     """Selects int32 indices that count from each window's begin."""
     scores: Tensor = inputs["scores"]
-    framework = _call.begin(scores, names)
+    framework = _call.begin(scores, names.get("scores", "scores"))
     is_new = out is None and raw is None
     if out is None:
         out = framework.empty(scores, (*scores.shape[:-1], width), "int32")
     outputs = {"indices": out, "raw_indices": raw}
     options = {"width": width, "relative_indices": 1, **options}
-    _call.launch(framework, inputs, outputs, options, names)
+    _call.select(framework, inputs, outputs, options, names)
     if not is_new:
         framework.mark_written(outputs)
     return out

@@ -80,7 +80,7 @@ def top_k(
     dsa_graph_safe: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """The k largest scores of each row, and their int64 indices."""
-    framework = _call.begin(input, _NAMES)
+    framework = _call.begin(input, "input")
     options = {"width": to_count("k", k), **_ordering(deterministic, tie_break)}
     if sorted:
         options["order"] = _call.BY_VALUE
@@ -88,7 +88,7 @@ def top_k(
     values = framework.empty(input, shape, None)
     indices = framework.empty(input, shape, "int64")
     outputs = {"indices": indices, "values": values}
-    _call.launch(framework, {"scores": input}, outputs, options, _NAMES)
+    _call.select(framework, {"scores": input}, outputs, options, _NAMES)
     return values, indices
 
 
@@ -227,7 +227,7 @@ def top_k_varlen(
     if max_window_len is not None:
         to_count("max_window_len", max_window_len)
 
-    framework = _call.begin(logits, _VARLEN_NAMES)
+    framework = _call.begin(logits, "logits")
     options = {
         "width": to_count("top_k", top_k),
         "relative_indices": 0 if absolute_indices else 1,
@@ -250,7 +250,7 @@ def top_k_varlen(
         "table": page_table,
     }
     outputs = {"indices": indices, "values": values}
-    _call.launch(framework, inputs, outputs, options, _VARLEN_NAMES)
+    _call.select(framework, inputs, outputs, options, _VARLEN_NAMES)
     if not is_new:
         framework.mark_written(outputs)
     return indices, values
@@ -260,14 +260,14 @@ def _mask(
     name: str, scores: Tensor, top_k: Tensor | int, *, renormalize: bool
 ) -> Tensor:
     names = {"scores": name, "ks": "top_k"}
-    framework = _call.begin(scores, names)
+    framework = _call.begin(scores, name)
     is_per_row = getattr(top_k, "ndim", 0) > 0
     most = max(scores.shape[-1], 1)
     width = most if is_per_row else min(to_count("top_k", top_k), most)
     masked = framework.empty(scores, scores.shape, None)
     inputs = {"scores": scores, "ks": top_k if is_per_row else None}
     options = {"width": width, "renormalize": int(renormalize)}
-    _call.launch(framework, inputs, {"masked": masked}, options, names)
+    _call.select(framework, inputs, {"masked": masked}, options, names)
     return masked
 
 

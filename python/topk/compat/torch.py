@@ -16,12 +16,12 @@ def _select(
     rows: Tensor, k: int, largest: bool, ordered: bool
 ) -> tuple[Tensor, Tensor]:
     """Selects along the last dimension."""
-    framework = _call.begin(rows, _NAMES)
+    framework = _call.begin(rows, "input")
     shape = (*rows.shape[:-1], k)
     values = framework.empty(rows, shape, None)
     indices = framework.empty(rows, shape, "int64")
     if k > 0:
-        _call.launch(
+        _call.select(
             framework,
             {"scores": rows.flatten(0, -2) if rows.ndim > 2 else rows},
             {"indices": indices, "values": values},

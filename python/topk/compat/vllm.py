@@ -1,15 +1,21 @@
 """The selections of vLLM 0.35.0, as in `torch.ops._C` and `vllm._custom_ops`.
 
-Each fills its output with indices that count from the row's start, in any order, and
-pads a short row with -1.
+All but `grouped_topk` fill their output with indices that count from the row's start,
+in any order, and pad a short row with -1.
 """
 
 # ruff: noqa: N803, N806
 
 from .._call import to_count, to_integer
+from ._routing import grouped_topk
 from ._shared import Tensor, also_spelled, require, require_torch, select_indices
 
-__all__ = ["persistent_topk", "top_k_per_row_decode", "top_k_per_row_prefill"]
+__all__ = [
+    "grouped_topk",
+    "persistent_topk",
+    "top_k_per_row_decode",
+    "top_k_per_row_prefill",
+]
 
 _PREFILL_NAMES = {"scores": "logits", "starts": "rowStarts", "ends": "rowEnds"}
 _DECODE_NAMES = {"scores": "logits", "lengths": "seqLens"}

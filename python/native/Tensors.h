@@ -1,0 +1,62 @@
+// Reads DLPack's tensors in the C API's terms. A refusal begins with the name.
+
+#ifndef TOPK_PYTHON_NATIVE_TENSORS_H
+#define TOPK_PYTHON_NATIVE_TENSORS_H
+
+#include "topk/topk.h"
+
+#include <dlpack/dlpack.h>
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+namespace topk::python {
+
+/// Python's TypeError. std::invalid_argument is its ValueError.
+struct WrongType : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <typename Error = std::invalid_argument>
+[[noreturn]] void refuse(std::string_view name, const std::string &problem) {
+  throw Error(std::string(name) + " " + problem);
+}
+
+/// A GPU's ordinal; without one, the host.
+using Place = std::optional<int>;
+
+void checkDevice(std::string_view name, DLDevice device, Place gpu);
+
+enum class Kind { Float, Integer, Number };
+
+/// Returns the topk_type, which must be of the kind.
+int32_t readType(std::string_view name, DLDataType given, Kind kind);
+void requireType(std::string_view name, DLDataType given, int32_t wanted);
+
+/// A topk_type as Python spells it, and as a program's option does.
+const char *dtypeName(int32_t type);
+const char *optionWord(int32_t type);
+
+enum class Form {
+  /// Its last dimension gives the columns, and the others give the rows.
+  Matrix,
+  /// All of its elements make one column, or one row.
+  Column,
+  Row,
+};
+
+topk_matrix toMatrix(std::string_view name, const DLTensor &tensor, Form form);
+
+/// Inclusive bounds; without them, a call's own value.
+using Range = std::optional<std::pair<int64_t, int64_t>>;
+/// For rows, columns and k.
+using Ranges = std::tuple<Range, Range, Range>;
+
+topk_shapes toShapes(const Ranges &ranges, const topk_matrix &first, int64_t k);
+
+} // namespace topk::python
+
+#endif // TOPK_PYTHON_NATIVE_TENSORS_H

@@ -1,0 +1,184 @@
+"""Selection from rows that are split across the ranks of `torch.distributed`.
+
+Importing this does not import torch.
+"""
+
+import math
+from typing import Any, Literal, TypeAlias
+
+from . import _call, _select
+from ._frameworks.base import Array
+from ._merge import merge
+from ._result import A, Result
+
+__all__ = ["select"]
+
+# A torch.distributed.ProcessGroup. Naming that class would import torch.
+_Group: TypeAlias = Any
+
+_MOST_COLUMNS = 2**31 - 1
+# It stays negative when an offset is added, so `merge` still skips it.
+_PADDING = -(2**31)
+
+
+def _all_gather(tensors: list[Array], group: _Group) -> list[Array]:
+    """Each tensor from all ranks, along a new first dimension, in one collective.
+
+    They travel as bytes, so that every backend keeps every type's bits.
+    """
+    import torch
+    import torch.distributed as dist
+
+    pieces, spans, size = [], [], 0
+    for tensor in tensors:
+        piece = tensor.reshape(-1).view(torch.uint8)
+        spans.append((size, size + piece.numel()))
+        gap = -piece.numel() % 8
+        pieces += [piece, piece.new_empty(gap)]
+        size += piece.numel() + gap
+    packet = torch.cat(pieces)
+    ranks = dist.get_world_size(group)
+    packets = packet.new_empty(ranks * size)
+    # Newer versions of torch deprecate the older name.
+    if hasattr(dist, "all_gather_single"):
+        dist.all_gather_single(packets, packet, group=group)
+    else:
+        dist.all_gather_into_tensor(packets, packet, group=group)
+    packets = packets.view(ranks, size)
+    return [
+        packets[:, begin:end].view(tensor.dtype).view(ranks, *tensor.shape)
+        for tensor, (begin, end) in zip(tensors, spans, strict=True)
+    ]
+
+
+def _check_offset(offset: int | None, width: int, ranks: int) -> int | None:
+    if offset is None:
+        # No rank's host learns the others' widths.
+        if width * ranks > _MOST_COLUMNS:
+            raise ValueError(f"offset is needed for {ranks} shards of {width} columns")
+        return None
+    offset = _call.to_integer("offset", offset)
+    if offset < 0 or offset + width > _MOST_COLUMNS:
+        most = _MOST_COLUMNS - width
+        raise ValueError(f"offset must be from 0 to {most}, but is {offset}")
+    return offset
+
+
+def _check_bounds(name: str, bounds: Array, scores: Array) -> Array:
+    """As int64, with the batch's shape."""
+    import torch
+
+    if bounds is None:
+        return None
+    if not isinstance(bounds, torch.Tensor):
+        raise TypeError(f"{name} must be a torch.Tensor, not {type(bounds).__name__}")
+    if bounds.dtype not in (torch.int32, torch.int64):
+        raise TypeError(f"{name} must be int32 or int64, but is {bounds.dtype}")
+    batch = tuple(scores.shape)[:-1]
+    if bounds.numel() != math.prod(batch) or bounds.device != scores.device:
+        raise ValueError(f"{name} must have one for each row, on {scores.device}")
+    framework = _call.begin(scores, "scores")
+    return _call.as_column(framework, name, bounds, batch).reshape(-1).long()
+
+
+def _shift(starts: Array, lengths: Array, offset: Array) -> tuple[Array, Array]:
+    """The windows in a shard's own columns. No sum here can wrap."""
+    if lengths is not None:
+        lengths = lengths.clamp(min=0)
+    if starts is None:
+        return None, lengths - offset
+    if lengths is not None:
+        lengths = lengths + starts.clamp(max=0)
+    return starts.clamp(min=0) - offset, lengths
+
+
+def select(
+    scores: A,
+    k: int,
+    *,
+    starts: A | None = None,
+    lengths: A | None = None,
+    order: Literal["any", "index", "value"] = "any",
+    largest: bool = True,
+    ties: Literal["low", "high"] = "low",
+    nan: Literal["high", "low"] = "high",
+    offset: int | None = None,
+    group: _Group = None,
+    device: str | None = None,
+) -> Result[A]:
+    """Gives every rank what `topk.select` would give for the whole rows.
+
+    Each rank selects from its shard, one all-gather exchanges the results, and each
+    rank merges them. The host waits for nothing on a GPU, so a CUDA graph can hold the
+    call. All ranks must make it, with the same arguments but for their shards' widths
+    and offsets.
+
+    Args:
+        scores: A torch tensor with this rank's columns of every row. Shards follow one
+            another in the order of the ranks, and may have any width, even 0.
+        k, largest, ties, nan, device: As for `topk.select`.
+        starts, lengths: Each row's window, in columns of the whole row.
+        order: As for `topk.select`. Even with "any", all ranks get the same order.
+        offset: The column at which this shard begins. By default it follows from the
+            shards' widths, which takes a second all-gather if there are windows.
+        group: The process group. By default it is that of all ranks.
+
+    Raises:
+        TypeError, ValueError: For a bad argument, by name.
+        topk.Error: If the device or the compiler fails.
+    """
+    import torch
+    import torch.distributed as dist
+
+    shard: Array = scores
+    if not isinstance(shard, torch.Tensor):
+        raise TypeError(f"scores must be a torch.Tensor, not {type(shard).__name__}")
+    _call.begin(shard, "scores")
+    _call.choose("order", order, ("any", "index", "value"))
+    rank, ranks = dist.get_rank(group), dist.get_world_size(group)
+    if rank < 0:
+        raise ValueError("group must include this process")
+    width = shard.shape[-1]
+    begin: Array = _check_offset(offset, width, ranks)
+    firsts = _check_bounds("starts", starts, shard)
+    sizes = _check_bounds("lengths", lengths, shard)
+
+    def own_width() -> Array:
+        return torch.full((), width, dtype=torch.int32, device=shard.device)
+
+    if firsts is not None or sizes is not None:
+        if begin is None:
+            (widths,) = _all_gather([own_width()], group)
+            begin = widths[:rank].sum()
+        firsts, sizes = _shift(firsts, sizes, begin)
+    values, indices = _select.select(
+        shard,
+        k,
+        starts=firsts,
+        lengths=sizes,
+        largest=largest,
+        ties=ties,
+        nan=nan,
+        pad_index=_PADDING,
+        device=device,
+    )
+    if indices.numel() == 0:
+        return Result(values, indices)
+
+    if begin is None:
+        values, indices, widths = _all_gather([values, indices, own_width()], group)
+        offsets = widths.cumsum(0, dtype=torch.int32) - widths
+        indices = indices.movedim(0, -2) + offsets[:, None]
+    else:
+        values, indices = _all_gather([values, indices + begin], group)
+        indices = indices.movedim(0, -2)
+    return merge(
+        values.movedim(0, -2).flatten(-2),
+        indices.flatten(-2),
+        k,
+        order="index" if order == "any" else order,
+        largest=largest,
+        ties=ties,
+        nan=nan,
+        device=device,
+    )

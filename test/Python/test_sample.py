@@ -1,0 +1,199 @@
+"""`topk.sample`, against the filters' definitions in float64."""
+
+import math
+
+import numpy
+import pytest
+import torch
+
+import topk
+
+NAN, INF = math.nan, math.inf
+
+
+def probabilities(row, top_k=0, top_p=1.0, min_p=0.0, temperature=1.0):
+    """Each token's chance of being drawn."""
+    row = row.double().cpu().nan_to_num(-INF, INF, -INF)
+    ranked, tokens = row.sort(descending=True, stable=True)
+    if top_k > 0:
+        ranked[top_k:] = -INF
+    chances = (ranked / temperature).softmax(0)
+    if top_p < 1:
+        chances[chances.cumsum(0) - chances >= top_p] = 0
+    chances[chances < min_p * chances[0]] = 0
+    return torch.zeros_like(row).scatter(0, tokens, chances / chances.sum())
+
+
+def chance_of_a_worse_fit(tokens, chances):
+    """By Pearson's chi-square test, with the rare tokens in one class."""
+    seen = tokens.cpu().bincount(minlength=len(chances)).double()
+    assert seen[chances == 0].sum() == 0, "a token that was filtered out was drawn"
+    expected = chances * len(tokens)
+    is_rare = expected < 5
+    seen, expected = (
+        torch.cat([x[~is_rare], x[is_rare].sum(0, keepdim=True)])
+        for x in (seen, expected)
+    )
+    terms = ((seen - expected) ** 2 / expected)[expected > 0]
+    return torch.special.gammaincc(
+        terms.new_tensor(len(terms) - 1) / 2, terms.sum() / 2
+    )
+
+
+def logits(rows, columns=700):
+    return 2 * torch.randn(rows, columns)
+
+
+FILTERS = [
+    {},
+    {"top_k": 12, "top_p": 0.8, "min_p": 0.0, "temperature": 1.5},
+    {"top_k": 30, "top_p": 1.0, "min_p": 0.2, "temperature": 0.7},
+    {"top_p": 0.9},
+    {"min_p": 0.05},
+]
+
+
+@pytest.mark.parametrize("filters", FILTERS, ids=str)
+def test_tokens_come_by_their_probabilities(device, filters):
+    row = torch.linspace(-3, 3, 48)[torch.randperm(48)]
+    row[5], row[6] = -INF, NAN
+    draws = 200_000 if device == "cuda" else 1500
+    tokens = topk.sample(
+        row.expand(draws, -1), seeds=7, offsets=torch.arange(draws), **filters
+    )
+    assert tokens.dtype == torch.int32
+    assert chance_of_a_worse_fit(tokens, probabilities(row, **filters)) > 1e-4
+    colder = filters | {"temperature": filters.get("temperature", 1) * 0.6}
+    wrong = probabilities(row, **colder) + 1e-9 * probabilities(row, **filters)
+    assert chance_of_a_worse_fit(tokens, wrong) < 1e-4, "the test cannot tell"
+
+
+@pytest.mark.parametrize(
+    ("filters", "kept"),
+    [
+        ({"top_k": 3}, {3, 0, 2}),
+        ({"top_k": 2}, {3, 0}),
+        ({"top_k": 0}, {0, 1, 2, 3}),
+        ({"top_k": -1}, {0, 1, 2, 3}),
+        ({"top_k": 2**70}, {0, 1, 2, 3}),
+        ({"top_p": 0}, {3}),
+        ({"top_p": 0.39}, {3}),
+        ({"top_p": 0.41}, {3, 0}),
+        ({"top_k": 3, "top_p": 0.7}, {3, 0}),
+        ({"min_p": 0.3}, {3, 0, 2}),
+        ({"min_p": 1}, {3}),
+        ({"min_p": 0.3, "temperature": 2}, {0, 1, 2, 3}),
+        ({"top_p": 0.5, "temperature": 0.5}, {3}),
+    ],
+    ids=str,
+)
+def test_what_each_filter_keeps(device, filters, kept):
+    rows = torch.tensor([0.25, 0.1, 0.25, 0.4]).log().expand(100, -1)
+    filters = {"top_k": 0, "top_p": 1, "min_p": 0} | filters
+    tokens = topk.sample(rows, seeds=7, offsets=torch.arange(100), **filters)
+    assert set(tokens.tolist()) == kept
+
+
+def test_each_row_has_its_own_parameters(run):
+    rows = logits(4)
+    each = {
+        "top_k": torch.tensor([5, 0, 300, 9], dtype=torch.int32),
+        "top_p": torch.tensor([1, 0.5, 0.9, 1]),
+        "min_p": torch.tensor([0, 0, 0.01, 0.5], dtype=torch.float64),
+        "temperature": torch.tensor([1, 2, 0.5, 0], dtype=torch.float16),
+        "seeds": torch.tensor([1, -2, 2**62, 4]),
+        "offsets": torch.tensor([9, 8, 7, 6]),
+    }
+    names = list(each)
+    tokens = run(
+        lambda x, *values: topk.sample(x, **dict(zip(names, values, strict=True))),
+        *(rows, *each.values()),
+    )
+    # Alone, and with scalars, a row gives the same token.
+    alone = [
+        topk.sample(row, **{name: x[i].item() for name, x in each.items()}).item()
+        for i, row in enumerate(rows)
+    ]
+    assert tokens.tolist() == alone
+    assert alone[0] in rows[0].topk(5).indices and alone[3] == rows[3].argmax()
+
+
+def test_scalars_pass_through_every_way_of_calling(run):
+    def call(x):
+        return topk.sample(x, top_k=50, top_p=0.9, min_p=0, seeds=2**64 - 5, offsets=3)
+
+    rows = logits(6)
+    expected = [call(row).item() for row in rows]
+    assert run(call, rows).tolist() == expected
+
+
+def test_masked_tokens_are_never_drawn(device):
+    rows = torch.full((4, 700), -INF)
+    rows[1], rows[2, 345], rows[3, ::2], rows[3, 9] = NAN, -1e30, NAN, INF
+    for filters in ({}, {"top_k": 50}, {"temperature": 0}):
+        assert topk.sample(rows, **filters).tolist() == [-1, -1, 345, 9]
+    assert topk.sample(rows[:, :0]).tolist() == [-1] * 4
+    assert topk.sample(rows[:0]).shape == (0,)
+
+
+def test_a_temperature_of_0_gives_the_first_of_the_best(device):
+    rows = torch.randint(9, (5, 700)).bfloat16()
+    assert topk.sample(rows, temperature=0).tolist() == [
+        row.index(8) for row in rows.tolist()
+    ]
+
+
+def test_a_seed_is_the_same_in_every_form(device):
+    rows, seed = torch.zeros(3, 700), 2**64 - 5
+    unsigned = torch.tensor([-5] * 3).view(torch.uint64)
+    forms = (seed, -5, numpy.uint64(seed), unsigned, unsigned[:1], unsigned[0])
+    tokens = {x for form in forms for x in topk.sample(rows, seeds=form).tolist()}
+    assert len(tokens) == 1
+    assert topk.sample(rows[0], seeds=seed - 2**63).item() not in tokens
+
+
+def test_seeds_come_from_torchs_generator(device):
+    rows = torch.zeros(8, 700)
+    torch.manual_seed(3)
+    first, second = topk.sample(rows), topk.sample(rows)
+    torch.manual_seed(3)
+    assert torch.equal(topk.sample(rows), first) and not torch.equal(first, second)
+    assert len(first.unique()) > 4
+
+
+def test_each_run_of_compiled_code_draws_anew(device):
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    call = torch.compile(lambda x: topk.sample(x), fullgraph=True, backend=backend)
+    rows = torch.zeros(8, 700)
+    assert not torch.equal(call(rows), call(rows))
+
+
+def test_each_replay_of_a_graph_draws_anew(gpu):
+    rows, graph = torch.zeros(8, 700, device="cuda"), torch.cuda.CUDAGraph()
+    topk.sample(rows)
+    with torch.cuda.graph(graph):
+        tokens = topk.sample(rows)
+    graph.replay()
+    first = tokens.clone()
+    graph.replay()
+    assert not torch.equal(first, tokens)
+
+
+def test_batches_strides_and_out(device):
+    rows = logits(700, 6).T.view(2, 3, 700)
+    seeds, out = torch.arange(6).view(3, 2).T, torch.empty(2, 3, dtype=torch.int32)
+    assert topk.sample(rows, seeds=seeds, out=out) is out
+    plain = topk.sample(rows.contiguous().view(6, 700), seeds=seeds.flatten())
+    assert torch.equal(out.flatten(), plain) and out._version == 1
+
+
+def test_a_prepared_kernel_serves_every_value(device, thaw):
+    topk.prepare(lambda: topk.sample(logits(1), top_k=50), rows=(1, 4))
+    topk.freeze()
+    rows, before = logits(3), topk.counters()
+    assert (
+        topk.sample(rows, top_k=-1, temperature=0).tolist() == rows.argmax(1).tolist()
+    )
+    assert topk.counters() == before._replace(launches=before.launches + 1)
+    with pytest.raises(topk.NotPreparedError, match="sample"):
+        topk.sample(rows.double(), top_k=50)
