@@ -24,6 +24,11 @@ add_test(NAME lit COMMAND ${TOPK_LIT} --succinct --verbose
   ${CMAKE_CURRENT_SOURCE_DIR})
 
 # GoogleTest's macros take far longer to optimise than to run.
-foreach(suite command device driver dsl runtime)
+foreach(suite command device driver dsl emulator runtime)
   target_compile_options(topk-${suite}-tests PRIVATE -O0)
+endforeach()
+# These have the most files.
+foreach(suite device emulator)
+  target_precompile_headers(topk-${suite}-tests PRIVATE
+                            <gmock/gmock.h> <random>)
 endforeach()

@@ -9,7 +9,7 @@ using namespace topk::test;
 
 namespace {
 
-struct Variant {
+struct Ordering {
   std::string name;
   SelectOptions options;
 };
@@ -18,14 +18,14 @@ struct Variant {
 
 /// Every type meets every order and each pair of a direction and a NaN order,
 /// under both tie rules. All 96 combinations would take too long to compile.
-static std::vector<Variant> makeVariants() {
+static std::vector<Ordering> makeVariants() {
   constexpr std::array kTypes = {
       std::pair{"f32", ElementType::F32}, std::pair{"f16", ElementType::F16},
       std::pair{"bf16", ElementType::BF16}, std::pair{"f64", ElementType::F64}};
   constexpr std::array kOrders = {std::pair{"_any", Order::Any},
                                   std::pair{"_byIndex", Order::Index},
                                   std::pair{"_byValue", Order::Value}};
-  std::vector<Variant> variants;
+  std::vector<Ordering> variants;
   for (size_t type = 0; type < kTypes.size(); ++type) {
     for (size_t pair = 0; pair < 4; ++pair) {
       bool largest = pair < 2;

@@ -11,7 +11,7 @@
 using namespace topk;
 using namespace topk::test;
 
-constexpr int32_t kColumns = 131072;
+constexpr int32_t kSoakColumns = 131072;
 
 namespace {
 
@@ -19,7 +19,7 @@ namespace {
 class Client {
 public:
   static constexpr int32_t kRows = 2, kK = 16, kBatch = 1000;
-  static constexpr std::array kWidths = {300, 9000, kColumns};
+  static constexpr std::array kWidths = {300, 9000, kSoakColumns};
 
   Client(Device &device, Random &random)
       : device(device), scores(draw(random)),
@@ -74,7 +74,7 @@ private:
   using Result = std::array<int32_t, size_t{kRows} * kK>;
 
   static std::vector<float> draw(Random &random) {
-    std::vector<float> row(kColumns);
+    std::vector<float> row(kSoakColumns);
     std::normal_distribution<float> normal;
     std::ranges::generate(row, [&] { return normal(random); });
     return row;

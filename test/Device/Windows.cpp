@@ -8,7 +8,7 @@
 using namespace topk;
 using namespace topk::test;
 
-constexpr int32_t kColumns = 1500;
+constexpr int32_t kRowLength = 1500;
 constexpr int32_t kCount = 64;
 
 namespace {
@@ -33,11 +33,11 @@ protected:
     constexpr int64_t kMost = std::numeric_limits<Bound>::max();
     Case description{.options = options,
                      .k = kCount,
-                     .rows = {normal(options.scoreType, kColumns, random)},
+                     .rows = {normal(options.scoreType, kRowLength, random)},
                      .plan = kSmallPlan};
     addPairs(description,
-             {kLeast, -kMost + 200, -5, 0, 3, kColumns - 9, kColumns, kMost},
-             {kLeast, -1, 0, 70, kColumns + 20, kMost});
+             {kLeast, -kMost + 200, -5, 0, 3, kRowLength - 9, kRowLength, kMost},
+             {kLeast, -1, 0, 70, kRowLength + 20, kMost});
     expectExact(description);
   }
 };
@@ -46,7 +46,7 @@ TEST_P(Windows, LengthsAreClampedAndShortRowsPadded) {
   auto expectLength = [&](int64_t length, int64_t begin, int64_t end) {
     SCOPED_TRACE(length);
     expectSelected(
-        {.k = kCount, .rows = {ramp(kF32, kColumns)}, .limits = {length}},
+        {.k = kCount, .rows = {ramp(kF32, kRowLength)}, .limits = {length}},
         Indices(kCount - (end - begin), -1) + range(begin, end));
   };
   expectLength(-1, 0, 0);
@@ -55,7 +55,7 @@ TEST_P(Windows, LengthsAreClampedAndShortRowsPadded) {
   expectLength(kCount - 1, 0, kCount - 1);
   expectLength(kCount, 0, kCount);
   expectLength(kCount + 1, 1, kCount + 1);
-  expectLength(kColumns + 1, kColumns - kCount, kColumns);
+  expectLength(kRowLength + 1, kRowLength - kCount, kRowLength);
 }
 
 TEST_P(Windows, StartsAreClampedAfterTheEndIsFound) {
@@ -63,7 +63,7 @@ TEST_P(Windows, StartsAreClampedAfterTheEndIsFound) {
                           int64_t end) {
     SCOPED_TRACE(start);
     expectSelected({.k = kCount,
-                    .rows = {ramp(kF32, kColumns)},
+                    .rows = {ramp(kF32, kRowLength)},
                     .starts = {start},
                     .limits = {length}},
                    Indices(kCount - (end - begin), -1) + range(begin, end));
@@ -71,16 +71,16 @@ TEST_P(Windows, StartsAreClampedAfterTheEndIsFound) {
   expectWindow(-10, 5, 0, 0);
   expectWindow(-10, 30, 0, 20);
   expectWindow(-10, 210, 200 - kCount, 200);
-  expectWindow(-10, kColumns + 20, kColumns - kCount, kColumns);
-  expectWindow(kColumns - 3, 100, kColumns - 3, kColumns);
-  expectWindow(kColumns, 100, 0, 0);
-  expectWindow(kColumns + 7, 100, 0, 0);
+  expectWindow(-10, kRowLength + 20, kRowLength - kCount, kRowLength);
+  expectWindow(kRowLength - 3, 100, kRowLength - 3, kRowLength);
+  expectWindow(kRowLength, 100, 0, 0);
+  expectWindow(kRowLength + 7, 100, 0, 0);
 }
 
 TEST_P(Windows, AStartAloneRunsToTheRowsEnd) {
   expectExactAtAnyCapacity({.k = kCount,
-                            .rows = {negated(kF32, ramp(kF32, kColumns))},
-                            .starts = {-7, 501, kColumns - 2, kColumns + 1}});
+                            .rows = {negated(kF32, ramp(kF32, kRowLength))},
+                            .starts = {-7, 501, kRowLength - 2, kRowLength + 1}});
 }
 
 TEST_P(Windows, EveryShortHeadAndTail) {
@@ -101,7 +101,7 @@ TEST_P(Windows, Int64BoundsDoNotWrap) {
   constexpr int64_t kHigh = int64_t{1} << 32;
   Case description{.options = options,
                    .k = kCount,
-                   .rows = {normal(kF32, kColumns, random)},
+                   .rows = {normal(kF32, kRowLength, random)},
                    .plan = kSmallPlan};
   addPairs(description, {5, kHigh + 5, 5 - kHigh}, {100, kHigh + 100});
   expectExact(description);
@@ -112,7 +112,7 @@ TEST_P(Windows, LimitsMayBeEnds) {
   expectClamped<int32_t>(options);
   expectSelected({.options = options,
                   .k = kCount,
-                  .rows = {ramp(kF32, kColumns)},
+                  .rows = {ramp(kF32, kRowLength)},
                   .starts = {300},
                   .limits = {1000},
                   .plan = kSmallPlan},
@@ -123,7 +123,7 @@ TEST_P(Windows, RelativeIndicesCountFromTheClampedBegin) {
   expectSelected(
       {.options = {.boundType = ElementType::I64, .relativeIndices = true},
        .k = kCount,
-       .rows = {ramp(kF32, kColumns)},
+       .rows = {ramp(kF32, kRowLength)},
        .starts = {301, -50},
        .limits = {1000, 1050},
        .plan = kSmallPlan},
@@ -134,7 +134,7 @@ TEST_P(Windows, RowsShareALimitThatIsThenDivided) {
   Trial trial =
       expectExact({.options = {.order = Order::Index, .nextN = 3, .divisor = 4},
                    .k = 2,
-                   .rows = {ramp(kF32, kColumns)},
+                   .rows = {ramp(kF32, kRowLength)},
                    .limits = {401, 5, 1, INT32_MIN, INT32_MAX},
                    .plan = kSmallPlan});
   // The first three lengths are 399, 400 and 401, divided by 4.
@@ -151,7 +151,7 @@ TEST_P(Windows, EachRowsKIsClamped) {
                                             .kthScore = true,
                                             .ks = Integers::I64},
                                 .k = 3,
-                                .rows = {ramp(kF32, kColumns)},
+                                .rows = {ramp(kF32, kRowLength)},
                                 .ks = {2, 0, -4, 3, (int64_t{1} << 32) + 1},
                                 .plan = kSmallPlan});
   EXPECT_EQ(trial.indices(0), (Indices{1499, 1498, -1}));
