@@ -16,6 +16,12 @@ using reference::Bits;
 static_assert(std::endian::native == std::endian::little);
 static_assert(std::numeric_limits<long double>::digits >= 64);
 
+MatrixRef reference::viewWords(std::span<const Bits> words, ElementType type) {
+  return {const_cast<Bits *>(words.data()), 0,
+          static_cast<int64_t>(sizeof(Bits)) / byteSize(type), 1,
+          static_cast<int32_t>(words.size())};
+}
+
 Bits reference::loadBits(const MatrixRef &matrix, ElementType type, int64_t row,
                          int64_t column) {
   int64_t element = row * matrix.rowStride + column * matrix.columnStride;

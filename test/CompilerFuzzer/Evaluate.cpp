@@ -21,7 +21,7 @@ struct Entry {
 /// In order of index.
 using Entries = std::vector<Entry>;
 
-/// What a value holds. Its shape decides which members matter.
+/// What a value holds. Its form decides which members matter.
 struct Datum {
   Word scalar = 0;
   Entries entries;

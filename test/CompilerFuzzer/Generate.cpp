@@ -37,8 +37,8 @@ private:
   }
   /// A value in scope, more likely a recent one.
   std::optional<Value> find(const Test &test);
-  Value findShape(Shape shape) {
-    return *find([&](Value x) { return x.type.shape == shape; });
+  Value findForm(Form form) {
+    return *find([&](Value x) { return x.type.form == form; });
   }
   Block region(const std::vector<Type> &types,
                const std::function<Values(const Values &)> &fill);
@@ -219,7 +219,7 @@ Value Generator::leaf() {
   if (!entry.empty() && !dice.oneIn(4))
     return entry[dice.oneIn(3)];
   return *find(
-      [](Value x) { return x.type.shape == Shape::Scalar && x.type != kBool; });
+      [](Value x) { return x.type.form == Form::Scalar && x.type != kBool; });
 }
 
 Value Generator::number() {
@@ -242,7 +242,7 @@ Value Generator::sameKind(Value x) {
 }
 
 Value Generator::gather() {
-  Value matrix = findShape(Shape::Matrix);
+  Value matrix = findForm(Form::Matrix);
   Type type = matrix.type.scalar();
   return make(Gather,
               {matrix, dice.oneIn(3) ? position() : make(Row, {}, kI32),
@@ -328,7 +328,7 @@ Value Generator::position() {
   case 3:
     return make(Sub, {below(scale), integer(1)}, kI32);
   case 4: {
-    Value columns = make(Columns, {findShape(Shape::Matrix)}, kI32);
+    Value columns = make(Columns, {findForm(Form::Matrix)}, kI32);
     return make(dice.pick({Sub, Div}), {columns, integer(dice.between(1, 3))},
                 kI32);
   }
@@ -344,11 +344,11 @@ Value Generator::key() { return number({Kind::UInt, dice.pick({16, 32, 64})}); }
 //===----------------------------------------------------------------------===//
 
 Value Generator::load() {
-  Value matrix = findShape(Shape::Matrix);
+  Value matrix = findForm(Form::Matrix);
   Values operands{matrix, dice.oneIn(10) ? below(3) : make(Row, {}, kI32),
                   dice.oneIn(16) ? number(kI64) : integer(dice.between(-9, 9)),
                   dice.oneIn(6) ? position() : integer(INT64_MAX, kI64)};
-  return emit({Load, operands}, {matrix.type.as(Shape::Set), kI32, kI32})[0];
+  return emit({Load, operands}, {matrix.type.as(Form::Set), kI32, kI32})[0];
 }
 
 Value Generator::map(Value source, Type type) {
@@ -356,7 +356,7 @@ Value Generator::map(Value source, Type type) {
     return source;
   return emit(
       {Map, {source}, {}, {ofEntry(source, [&] { return number(type); })}},
-      {type.as(Shape::Set)})[0];
+      {type.as(Form::Set)})[0];
 }
 
 Value Generator::derive(Value source) {
@@ -404,19 +404,19 @@ Value Generator::subset(Value source) {
     return x.id == source.id;
   };
   Value result =
-      *find([&](Value x) { return x.type.shape == Shape::Set && isWithin(x); });
+      *find([&](Value x) { return x.type.form == Form::Set && isWithin(x); });
   for (int steps = dice.pick({0, 1, 1, 2, 3}); steps > 0; --steps)
     result = derive(result);
   return result;
 }
 
 Value Generator::set() {
-  Value result = subset(dice.oneIn(6) ? load() : findShape(Shape::Set));
+  Value result = subset(dice.oneIn(6) ? load() : findForm(Form::Set));
   return dice.oneIn(4) ? subset(map(result, numberType())) : result;
 }
 
 Value Generator::search() {
-  auto table = find([](Value x) { return x.type.shape == Shape::Table; });
+  auto table = find([](Value x) { return x.type.form == Form::Table; });
   if (!table || dice.oneIn(2)) {
     Value source = set();
     int bins = dice.pick({1, 32, 1024, dice.between(2, 70), dice.between(2, 70),
@@ -435,7 +435,7 @@ Value Generator::search() {
                     total);
       }));
     }
-    Value histogram = emit(std::move(node), {total.as(Shape::Table)})[0];
+    Value histogram = emit(std::move(node), {total.as(Form::Table)})[0];
     scope.pop_back();
     table = make(Scan, {histogram}, histogram.type);
   }
@@ -512,7 +512,7 @@ Value Generator::loop() {
 }
 
 Value Generator::output(Type type) {
-  return make(Output, {}, type.as(Shape::Matrix), dice.oneIn(4));
+  return make(Output, {}, type.as(Form::Matrix), dice.oneIn(4));
 }
 
 void Generator::append(Value sink) {
@@ -521,7 +521,7 @@ void Generator::append(Value sink) {
 }
 
 Value Generator::declareSink() {
-  Value whole = dice.oneIn(2) ? set() : findShape(Shape::Set);
+  Value whole = dice.oneIn(2) ? set() : findForm(Form::Set);
   bool sorted = dice.oneIn(3);
   Node node{Sink, {whole}, {}, {}, dice.between(0, 9)};
   Type type = sorted || !dice.oneIn(4) ? dice.pick({kI32, kI64}) : kF32;
@@ -531,7 +531,7 @@ Value Generator::declareSink() {
     node.operands.insert(node.operands.end(), {output(type), constant(type)});
     node.regions.push_back(ofEntry(whole, [&] { return number(type); }));
   }
-  Value sink = emit(std::move(node), {whole.type.as(Shape::Sink)})[0];
+  Value sink = emit(std::move(node), {whole.type.as(Form::Sink)})[0];
   parents[sink.id] = whole;
   if (sorted)
     emit({Sort,
@@ -553,7 +553,7 @@ Value Generator::declareSink() {
 void Generator::statement() {
   Op op = dice.pick({Append, Append, Append, Store, Store, Write, Write, Write,
                      Note, When, When, When, Loop});
-  auto sink = find([](Value x) { return x.type.shape == Shape::Sink; });
+  auto sink = find([](Value x) { return x.type.form == Form::Sink; });
   if (op == Note) {
     emit({Note, {trace}, {}, {}, dice.between(1, 99)}, {});
   } else if (op == When && nesting < kMaxNesting) {
@@ -590,13 +590,13 @@ void Generator::statements(int most) {
 Program Generator::run() {
   for (int n = dice.between(1, 2); n > 0; --n) {
     Type type = elementType();
-    Value matrix = make(Input, {}, type.as(Shape::Matrix), dice.oneIn(4));
+    Value matrix = make(Input, {}, type.as(Form::Matrix), dice.oneIn(4));
     make(Rows, {matrix}, kI32);
   }
   Type type = elementType();
   make(Argument, {}, type.promoted());
-  trace = make(Trace, {}, kI32.as(Shape::Matrix));
-  log = make(Output, {}, kI64.as(Shape::Matrix), false, 2 * kMaxBudget);
+  trace = make(Trace, {}, kI32.as(Form::Matrix));
+  log = make(Output, {}, kI64.as(Form::Matrix), false, 2 * kMaxBudget);
   gather();
   load();
   budget = 2;

@@ -14,7 +14,7 @@ namespace topk::fuzz {
 
 using dsl::detail::Kind;
 
-enum class Shape { Scalar, Set, Table, Matrix, Sink };
+enum class Form { Scalar, Set, Table, Matrix, Sink };
 
 /// The type of a scalar, or of the scalars in something larger.
 struct Type {
@@ -22,12 +22,12 @@ struct Type {
   int bits = 32;
   /// Tells bfloat16 from float16.
   bool brain = false;
-  Shape shape = Shape::Scalar;
+  Form form = Form::Scalar;
 
   bool operator==(const Type &) const = default;
   bool isFloat() const { return kind == Kind::Float; }
-  Type as(Shape other) const { return {kind, bits, brain, other}; }
-  Type scalar() const { return as(Shape::Scalar); }
+  Type as(Form other) const { return {kind, bits, brain, other}; }
+  Type scalar() const { return as(Form::Scalar); }
   /// For floats, and for integers of 32 or 64 bits.
   ElementType element() const;
   /// The type in which it computes.

@@ -91,11 +91,10 @@ static Handle bestByEstimate(dsl::Set<dsl::Float> set, dsl::Int n,
   using namespace dsl;
   auto [threshold, low, high] = estimate(set, n);
   Float bar = std::array{threshold, low, high}[node.b];
-  Bool tooFew =
-      count(set.filter([&](Entry<Float> e) { return e.score > bar; })) < n;
-  Set<Float> candidates = compact(
-      set.filter([&](Entry<Float> e) { return tooFew || e.score > bar; }));
-  auto keyOf = [](Entry<Float> e) { return ~key(e.score, NanOrder::Low); };
+  Bool tooFew = count(set.filter([&](auto e) { return e.score > bar; })) < n;
+  Set<Float> candidates =
+      compact(set.filter([&](auto e) { return tooFew || e.score > bar; }));
+  auto keyOf = [](auto e) { return ~key(e.score, NanOrder::Low); };
   return best(candidates, n, keyOf, tiesOf(node)).handle();
 }
 

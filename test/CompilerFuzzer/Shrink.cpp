@@ -72,7 +72,7 @@ template <int Bits>
 static bool makeConstant(Block &block, size_t position) {
   Node &node = block.nodes[position];
   if (node.results.size() != 1 || node.operands.empty() ||
-      node.results[0].type.shape != Shape::Scalar ||
+      node.results[0].type.form != Form::Scalar ||
       node.results[0].type == kBool)
     return false;
   node = {Op::Constant, {}, node.results, {}, Bits};

@@ -1,16 +1,21 @@
 # The result tests, which every device runs.
 
 add_executable(topk-device-tests
+  BlockSparse.cpp
   Buffers.cpp
   Concurrency.cpp
   CudaHelpers.cpp
   DeviceTest.cpp
   Engine.cpp
+  Hints.cpp
   IndexMaps.cpp
   Layouts.cpp
   Masks.cpp
+  Merging.cpp
   Orderings.cpp
   Plans.cpp
+  Routing.cpp
+  Sampling.cpp
   Serving.cpp
   Soak.cpp
   SpecialValues.cpp

@@ -43,15 +43,15 @@ Models test::gpus() {
   return models;
 }
 
-std::vector<Parameter> test::onEach(const Models &models,
-                                    const std::vector<std::string> &variants) {
-  std::vector<Parameter> parameters;
+std::vector<Configuration>
+test::onEach(const Models &models, const std::vector<std::string> &variants) {
+  std::vector<Configuration> configurations;
   for (const DeviceModel &model : models)
     for (size_t at = 0; at < variants.size(); ++at)
-      parameters.push_back(
+      configurations.push_back(
           {model, at,
            model.name + (variants[at].empty() ? "" : "_") + variants[at]});
-  return parameters;
+  return configurations;
 }
 
 Indices test::range(int64_t begin, int64_t end) {
@@ -91,6 +91,7 @@ void DeviceTest::SetUp() {
   struct Shared {
     std::unique_ptr<Device> device;
     std::unique_ptr<Selector> selector;
+    std::map<std::string, ProgramRunner> runners;
   };
   // Never destroyed, since the libraries behind a device go first at exit.
   static auto &opened = *new std::map<std::string, Shared>;
@@ -109,9 +110,22 @@ void DeviceTest::SetUp() {
   }
   device = shared.device.get();
   selector = shared.selector.get();
+  runners = &shared.runners;
 }
 
-static std::string describe(const Trial &trial) {
+ProgramRunner &DeviceTest::runnerOf(const ProgramName &program) {
+  return runners->try_emplace(toString(program), *device, program)
+      .first->second;
+}
+
+Plan DeviceTest::clusterPlan() const {
+  Plan plan = kSmallPlan;
+  plan.schedule.cluster = device->limits().maxClusterSize > 1;
+  plan.clusterSize = plan.schedule.cluster ? 3 : 1;
+  return plan;
+}
+
+static std::string describeShape(const Trial &trial) {
   const SelectArguments &arguments = trial.deviceArguments();
   return std::to_string(arguments.scores.rows) + " x " +
          std::to_string(arguments.scores.columns) +
@@ -120,10 +134,10 @@ static std::string describe(const Trial &trial) {
 
 /// Turns an exception, such as a report of the emulator's, into a fault, so
 /// that the failure says which input caused it.
-static std::optional<std::string> tryRun(Trial &trial, Selector &selector,
+static std::optional<std::string> tryRun(auto &trial, auto &launcher,
                                          std::optional<int32_t> capacity) {
   try {
-    return trial.run(selector, capacity);
+    return trial.run(launcher, capacity);
   } catch (const Error &error) {
     if (error.kind() != ErrorKind::Device)
       throw;
@@ -134,14 +148,14 @@ static std::optional<std::string> tryRun(Trial &trial, Selector &selector,
 Trial DeviceTest::expectExact(const Case &description) {
   Trial trial(*device, description);
   EXPECT_TRUE(isExact(tryRun(trial, *selector, std::nullopt)))
-      << describe(trial);
+      << describeShape(trial);
   return trial;
 }
 
 void DeviceTest::expectExactWithAndWithoutBuffers(const Case &description) {
   Trial trial = expectExact(description);
   EXPECT_TRUE(isExact(tryRun(trial, *selector, 0)))
-      << describe(trial) << ", capacity 0";
+      << describeShape(trial) << ", capacity 0";
 }
 
 Trial DeviceTest::expectExactAtAnyCapacity(const Case &description) {
@@ -155,7 +169,7 @@ Trial DeviceTest::expectExactAtAnyCapacity(const Case &description) {
   for (auto at = capacities.begin(); at != capacities.end() && !HasFailure();
        ++at)
     EXPECT_TRUE(isExact(tryRun(trial, *selector, *at)))
-        << describe(trial) << ", capacity " << *at;
+        << describeShape(trial) << ", capacity " << *at;
   return trial;
 }
 
@@ -166,8 +180,22 @@ void DeviceTest::expectSelected(const Case &description,
   for (int32_t row = 0; row < rows && !HasFailure(); ++row) {
     Indices selected = trial.indices(row);
     std::ranges::sort(selected);
-    EXPECT_EQ(selected, answer) << describe(trial) << ", row " << row;
+    EXPECT_EQ(selected, answer) << describeShape(trial) << ", row " << row;
   }
+}
+
+CallTrial DeviceTest::expectAnswer(const Call &call) {
+  CallTrial trial(*device, call);
+  EXPECT_TRUE(isExact(tryRun(trial, runnerOf(call.program), std::nullopt)))
+      << toString(call.program);
+  return trial;
+}
+
+CallTrial DeviceTest::expectAnswerWithAndWithoutBuffers(const Call &call) {
+  CallTrial trial = expectAnswer(call);
+  EXPECT_TRUE(isExact(tryRun(trial, runnerOf(call.program), 0)))
+      << toString(call.program) << ", capacity 0";
+  return trial;
 }
 
 void DeviceTest::forEachRow(std::span<const Distribution> distributions,

@@ -7,11 +7,13 @@
 #ifndef TOPK_TEST_DEVICE_DEVICETEST_H
 #define TOPK_TEST_DEVICE_DEVICETEST_H
 
+#include "Support/CallTrial.h"
 #include "Support/Trial.h"
 
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <ostream>
 #include <string>
@@ -20,10 +22,20 @@
 namespace topk::test {
 
 inline constexpr ElementType kF32 = ElementType::F32;
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// A few thousand scores fill its buffers, and it is quick to emulate.
 inline constexpr Plan kSmallPlan{
     {.threads = 128, .loads = 2, .capacity = 1024, .sortCapacity = 256}};
+
+/// For many short rows.
+inline constexpr Plan kWarpPlan{{.threads = 32,
+                                 .loads = 1,
+                                 .capacity = 128,
+                                 .sortCapacity = 64,
+                                 .rowsPerBlock = 2,
+                                 .registers = true}};
 
 struct DeviceModel {
   std::string name;
@@ -41,18 +53,18 @@ Models nativeDevices();
 Models nativeGpu();
 
 /// A device, and which of a suite's variants to run on it.
-struct Parameter {
+struct Configuration {
   DeviceModel model;
   size_t variant;
   std::string name;
 
-  friend void PrintTo(const Parameter &parameter, std::ostream *out) {
-    *out << parameter.name;
+  friend void PrintTo(const Configuration &configuration, std::ostream *out) {
+    *out << configuration.name;
   }
 };
 
-std::vector<Parameter> onEach(const Models &models,
-                              const std::vector<std::string> &variants = {""});
+std::vector<Configuration>
+onEach(const Models &models, const std::vector<std::string> &variants = {""});
 
 template <typename Variants>
 std::vector<std::string> namesOf(const Variants &variants) {
@@ -74,7 +86,7 @@ using Indices = std::vector<int64_t>;
 Indices range(int64_t begin, int64_t end);
 Indices operator+(Indices first, const Indices &second);
 
-class DeviceTest : public testing::TestWithParam<Parameter> {
+class DeviceTest : public testing::TestWithParam<Configuration> {
 protected:
   /// Without a GPU, skips a GPU's test; under TOPK_REQUIRE_GPU=1, fails it.
   void SetUp() override;
@@ -83,6 +95,9 @@ protected:
   /// Opens another device of this test's kind.
   std::unique_ptr<Device>
   openDevice(const std::optional<DeviceLimits> &limits) const;
+
+  /// `kSmallPlan` on three blocks, if the device has clusters.
+  Plan clusterPlan() const;
 
   /// Runs the case once against the oracle.
   Trial expectExact(const Case &description);
@@ -95,6 +110,10 @@ protected:
   /// a mistake which the oracle shared would show.
   void expectSelected(const Case &description, const Indices &answer);
 
+  /// The first two of those, for the other programs.
+  CallTrial expectAnswer(const Call &call);
+  CallTrial expectAnswerWithAndWithoutBuffers(const Call &call);
+
   /// Calls `body` with a row from each distribution, and names it in failures.
   void forEachRow(std::span<const Distribution> distributions, ElementType type,
                   int32_t columns, const std::function<void(Row)> &body);
@@ -106,6 +125,11 @@ protected:
   Device *device = nullptr;
   Selector *selector = nullptr;
   Random random;
+
+private:
+  ProgramRunner &runnerOf(const ProgramName &program);
+
+  std::map<std::string, ProgramRunner> *runners = nullptr;
 };
 
 /// For `EXPECT_TRUE(isExact(trial.run(...)))`.

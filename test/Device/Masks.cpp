@@ -28,10 +28,7 @@ TEST_P(Masks, EveryTieWithTheKthSurvives) {
 }
 
 TEST_P(Masks, SurvivorsAreDividedByTheirSum) {
-  Plan plan = kSmallPlan;
-  plan.schedule.cluster = device->limits().maxClusterSize > 1;
-  plan.clusterSize = plan.schedule.cluster ? 2 : 1;
-  expectMasked(kF32, Mask::Renormalize, plan);
+  expectMasked(kF32, Mask::Renormalize, clusterPlan());
 }
 
 TOPK_RUN_ON(Masks, nativeDevices());

@@ -3,12 +3,9 @@
 #include "DeviceTest.h"
 
 #include <algorithm>
-#include <limits>
 
 using namespace topk;
 using namespace topk::test;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 namespace {
 

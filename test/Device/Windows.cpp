@@ -35,9 +35,10 @@ protected:
                      .k = kCount,
                      .rows = {normal(options.scoreType, kRowLength, random)},
                      .plan = kSmallPlan};
-    addPairs(description,
-             {kLeast, -kMost + 200, -5, 0, 3, kRowLength - 9, kRowLength, kMost},
-             {kLeast, -1, 0, 70, kRowLength + 20, kMost});
+    addPairs(
+        description,
+        {kLeast, -kMost + 200, -5, 0, 3, kRowLength - 9, kRowLength, kMost},
+        {kLeast, -1, 0, 70, kRowLength + 20, kMost});
     expectExact(description);
   }
 };
@@ -78,9 +79,10 @@ TEST_P(Windows, StartsAreClampedAfterTheEndIsFound) {
 }
 
 TEST_P(Windows, AStartAloneRunsToTheRowsEnd) {
-  expectExactAtAnyCapacity({.k = kCount,
-                            .rows = {negated(kF32, ramp(kF32, kRowLength))},
-                            .starts = {-7, 501, kRowLength - 2, kRowLength + 1}});
+  expectExactAtAnyCapacity(
+      {.k = kCount,
+       .rows = {negated(kF32, ramp(kF32, kRowLength))},
+       .starts = {-7, 501, kRowLength - 2, kRowLength + 1}});
 }
 
 TEST_P(Windows, EveryShortHeadAndTail) {

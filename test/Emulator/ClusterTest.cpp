@@ -8,7 +8,7 @@ using namespace topk::test;
 /// `%theirs` is the thread's slot in the other block of a pair.
 static const std::string kPair =
     "%other = xor i32 %rank, 1" + mapToBlock("%theirs", "%slot", "%other");
-static const std::string kWriteOwn =
+static const std::string kWriteOwnBlock =
     "store i32 %id, ptr addrspace(3) %slot ; line 1\n";
 static const std::string kReadTheirs =
     "%result = load i32, ptr addrspace(7) %theirs ; line 2\n";
@@ -45,7 +45,7 @@ TEST(Cluster, ExchangesValuesWithEachFormOfBarrier) {
   for (std::string form : {"()\n", ".aligned()\n"}) {
     std::string prefix = "call void @llvm.nvvm.barrier.cluster.";
     std::string wait = prefix + "wait" + form;
-    EXPECT_EQ(run(pair(kWriteOwn + prefix + "arrive" + form + wait +
+    EXPECT_EQ(run(pair(kWriteOwnBlock + prefix + "arrive" + form + wait +
                        kReadTheirs + prefix + "arrive.relaxed" + form + wait)),
               swapped());
   }
@@ -84,9 +84,9 @@ TEST(Cluster, AnExitReleasesNothing) {
 }
 
 TEST(Cluster, ARelaxedArrivalReleasesNothing) {
-  expectReport(
-      pair(kWriteOwn + kRelaxedArrive + kWait + kReadTheirs + kClusterBarrier),
-      {"race", "test.cpp:1", "test.cpp:2"});
+  expectReport(pair(kWriteOwnBlock + kRelaxedArrive + kWait + kReadTheirs +
+                    kClusterBarrier),
+               {"race", "test.cpp:1", "test.cpp:2"});
 }
 
 static const std::string kSharedFence =
@@ -100,14 +100,14 @@ TEST(Cluster, ALightBarrierReleasesTheBlocksOwnMemory) {
   std::string atomic = "store i32 0, ptr addrspace(3) %slot\n"
                        "atomicrmw add ptr addrspace(3) %slot, i32 %id "
                        "monotonic\n";
-  for (const std::string &write : {kWriteOwn, throughMap, atomic})
+  for (const std::string &write : {kWriteOwnBlock, throughMap, atomic})
     EXPECT_EQ(run(pair(write + kLightBarrier + kReadTheirs + kLightBarrier)),
               swapped());
 }
 
 TEST(Cluster, ALightBarrierReleasesReadsOfTheBlocksOwnMemory) {
   EXPECT_EQ(
-      run(pair(kWriteOwn + "%result = load i32, ptr addrspace(3) %slot\n" +
+      run(pair(kWriteOwnBlock + "%result = load i32, ptr addrspace(3) %slot\n" +
                kLightBarrier + "store i32 0, ptr addrspace(7) %theirs\n" +
                kClusterBarrier)),
       tabulate(64, [](int id) { return id; }));
@@ -140,7 +140,7 @@ TEST(Cluster, ALightBarrierReleasesNothingElse) {
 }
 
 TEST(Cluster, ASharedFenceCoversOnlyWhatPrecedesIt) {
-  expectReport(pair(kSharedFence + kWriteOwn + kRelaxedArrive + kWait +
+  expectReport(pair(kSharedFence + kWriteOwnBlock + kRelaxedArrive + kWait +
                     kReadTheirs + kClusterBarrier),
                {"race", "test.cpp:1", "test.cpp:2"});
 }
@@ -170,14 +170,15 @@ static void expectBarrierNeeded(const std::string &before,
 }
 
 TEST(Cluster, OneThreadCanReleaseForAnother) {
-  expectBarrierNeeded(kWriteOwn, when("%second", kArrive) +
-                                     when("%notSecond", kRelaxedArrive) +
-                                     kWait + kReadWord + "\n");
+  expectBarrierNeeded(kWriteOwnBlock, when("%second", kArrive) +
+                                          when("%notSecond", kRelaxedArrive) +
+                                          kWait + kReadWord + "\n");
 }
 
 TEST(Cluster, OneThreadCanFenceForAnother) {
-  expectBarrierNeeded(kWriteOwn, when("%second", kSharedFence) +
-                                     kRelaxedArrive + kWait + kReadWord + "\n");
+  expectBarrierNeeded(kWriteOwnBlock, when("%second", kSharedFence) +
+                                          kRelaxedArrive + kWait + kReadWord +
+                                          "\n");
 }
 
 TEST(Cluster, OneThreadCanAcquireForAnother) {
@@ -190,7 +191,7 @@ TEST(Cluster, OneThreadCanAcquireForAnother) {
 
 TEST(Cluster, ReportsAWriteBetweenArriveAndWait) {
   expectReport(pair("store i32 0, ptr addrspace(3) %slot\n" + kArrive +
-                    kWriteOwn + kWait + kReadTheirs + kClusterBarrier),
+                    kWriteOwnBlock + kWait + kReadTheirs + kClusterBarrier),
                {"race", "test.cpp:1", "test.cpp:2"});
 }
 
@@ -202,17 +203,17 @@ TEST(Cluster, ReportsABlockThatMayNotHaveStarted) {
 }
 
 TEST(Cluster, ReportsABlockThatMayHaveExited) {
-  std::string exchange = kWriteOwn + kClusterBarrier + kReadTheirs;
+  std::string exchange = kWriteOwnBlock + kClusterBarrier + kReadTheirs;
   expectReport(pair(exchange), {"test.cpp:2", "may have exited"});
   expectReport(pair(exchange + kArrive), {"test.cpp:2", "may have exited"});
   // The visit follows the visitor's arrival, so the wait does not cover it.
   expectReport(
-      pair(kWriteOwn + kClusterBarrier + kArrive + kReadTheirs + kWait),
+      pair(kWriteOwnBlock + kClusterBarrier + kArrive + kReadTheirs + kWait),
       {"test.cpp:2", "may have exited"});
 }
 
 TEST(Cluster, ReportsABlockThatHasExited) {
-  expectReport(pair(kWriteOwn + kClusterBarrier +
+  expectReport(pair(kWriteOwnBlock + kClusterBarrier +
                     when("%leader", "ret void\ndead:") + kClusterBarrier +
                     kReadTheirs),
                {"block 1", "test.cpp:2", "may have exited", "of block 0"});

@@ -11,7 +11,7 @@ using namespace topk::test;
 namespace {
 
 constexpr int kBlockSize = 64;
-constexpr int kThreads = 2 * kBlockSize;
+constexpr int kModelThreads = 2 * kBlockSize;
 
 /// Builds a straight-line kernel for a cluster of two blocks, whose threads
 /// touch one word.
@@ -50,7 +50,7 @@ public:
 
 private:
   enum Kind : uint8_t { Read, Write, Atomic };
-  using Clock = std::array<int, kThreads>;
+  using Clock = std::array<int, kModelThreads>;
   struct Event {
     Kind kind;
     int thread;
@@ -78,7 +78,7 @@ private:
   }
 
   static void forThreads(int mask, int value, auto visit) {
-    for (int thread = 0; thread < kThreads; ++thread)
+    for (int thread = 0; thread < kModelThreads; ++thread)
       if ((thread & mask) == value)
         visit(thread);
   }
@@ -146,7 +146,7 @@ private:
 
   std::mt19937 random;
   std::string body;
-  std::vector<Clock> clocks = std::vector<Clock>(kThreads);
+  std::vector<Clock> clocks = std::vector<Clock>(kModelThreads);
   Clock released = {};
   std::vector<Event> events;
   int stage = 0;

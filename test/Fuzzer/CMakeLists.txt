@@ -1,12 +1,17 @@
 # The differential fuzzer.
 
-add_library(topk-fuzz-cases STATIC Experiment.cpp Extras.cpp Setup.cpp)
+add_library(topk-fuzz-cases STATIC
+  Calls.cpp Experiment.cpp Extras.cpp Scores.cpp Setup.cpp)
 target_link_libraries(topk-fuzz-cases PUBLIC topk-test-support)
 topk_link_llvm(topk-fuzz-cases LLVM support)
 
 add_executable(topk-fuzz Campaign.cpp Main.cpp Shrink.cpp Tally.cpp)
 target_link_libraries(topk-fuzz PRIVATE topk-fuzz-cases)
 topk_link_llvm(topk-fuzz LLVM support)
+# Its own code runs once for each case, not for each score.
+target_compile_options(topk-fuzz PRIVATE -O0)
 
 # A count of kernels, unlike a time, runs the same cases on every machine.
-add_test(NAME fuzz COMMAND topk-fuzz --seed 1 --kernels 20)
+add_test(NAME fuzz COMMAND topk-fuzz --seed 1 --program select --kernels 20)
+add_test(NAME fuzz-programs COMMAND topk-fuzz --seed 1 --kernels 5
+  --program sample,route,merge,select_blocks)

@@ -3,6 +3,7 @@
 #include "Companions.h"
 #include "CudaDevice.h"
 #include "Shrink.h"
+#include "Support/CallTrial.h"
 #include "Support/InterceptingDevice.h"
 #include "Support/Trial.h"
 #include "topk/Support/Error.h"
@@ -21,8 +22,8 @@ using Clock = std::chrono::steady_clock;
 /// A case that takes this long, with its compilation, is taken to hang.
 constexpr std::chrono::seconds kPatience(120);
 
-CaseName CaseName::parse(llvm::StringRef text) {
-  CaseName name;
+CaseName CaseName::parse(const std::string &program, llvm::StringRef text) {
+  CaseName name{program};
   auto [kernel, rest] = text.split(':');
   auto [number, steps] = rest.split(':');
   if (kernel.getAsInteger(10, name.kernel) ||
@@ -43,7 +44,8 @@ static void say(const std::string &text) { std::cout << text << std::flush; }
 
 static std::string replayLine(const FuzzSettings &settings,
                               const CaseName &name) {
-  return formatv("replay: {0} --replay {1}\n", settings.command, name.str());
+  return formatv("replay: {0} --program {1} --replay {2}\n", settings.command,
+                 name.program, name.str());
 }
 
 static void launchWithoutLastScore(LoadedKernel &kernel, Launch launch) {
@@ -72,11 +74,17 @@ static std::unique_ptr<Device> openDevice(const FuzzSettings &settings,
 static int32_t drawCapacity(const Experiment &experiment,
                             llvm::ArrayRef<RowTrace> traces) {
   Dice dice{experiment.capacitySeed};
-  int32_t k = experiment.selection.k;
+  int32_t k = experiment.shape().k;
   int32_t needed = traces.empty() ? k : dice.pick(traces).candidates;
   return std::max(dice.pick({0, dice.near(needed), dice.near(needed),
                              dice.near(k), dice.scaleFree(0, needed)}),
                   0);
+}
+
+/// Keeps the programs from all getting the same schedules.
+static uint32_t mixSeed(const FuzzSettings &settings, const CaseName &name) {
+  auto turn = llvm::find(kProgramNames, name.program) - kProgramNames.begin();
+  return settings.seed + turn * 0x9E37'79B9;
 }
 
 namespace {
@@ -91,16 +99,20 @@ struct Verdict {
 /// One kernel, on a device that models its target.
 class Bench {
 public:
-  Bench(const FuzzSettings &settings, uint32_t kernel)
-      : settings(settings), kernel(kernel), setup([&] {
-          Dice dice{settings.seed, kernel};
-          return drawSetup(kernel, settings.gpu, settings.budget.mostColumns,
-                           dice);
+  Bench(const FuzzSettings &settings, const CaseName &name)
+      : settings(settings), kernel(name.kernel), seed(mixSeed(settings, name)),
+        setup([&] {
+          Dice dice{seed, kernel};
+          return drawSetup(name.program, kernel, settings.gpu,
+                           settings.budget.mostColumns, dice);
         }()),
-        device(openDevice(settings, setup.limits, kernel)), selector(*device) {}
+        device(openDevice(settings, setup.limits, kernel)), selector(*device) {
+    if (!setup.isSelection())
+      runner.emplace(*device, setup.program);
+  }
 
   Experiment draw(uint32_t number) const {
-    Dice dice{settings.seed, kernel, number};
+    Dice dice{seed, kernel, number};
     return drawExperiment(setup, settings.budget, dice);
   }
 
@@ -113,12 +125,13 @@ public:
   }
 
   const FuzzSettings &settings;
-  const uint32_t kernel;
+  const uint32_t kernel, seed;
   const Setup setup;
 
 private:
   std::unique_ptr<Device> device;
   Selector selector;
+  std::optional<ProgramRunner> runner;
 };
 
 /// What a job is doing, for the thread that watches it.
@@ -147,16 +160,22 @@ private:
 Verdict Bench::judge(const Experiment &experiment) {
   Verdict verdict;
   std::optional<int32_t> capacity;
-  try {
-    test::Trial trial(*device, experiment.selection);
+  auto run = [&](auto &&trial, auto &launcher) {
     for (bool capped : {false, true}) {
       if (capped)
         capacity = drawCapacity(experiment, verdict.traces);
-      verdict.fault = trial.run(selector, capacity);
+      verdict.fault = trial.run(launcher, capacity);
       if (verdict.fault)
         break;
       llvm::append_range(verdict.traces, trial.traces());
     }
+  };
+  try {
+    if (const auto *call = std::get_if<test::Call>(&experiment.input))
+      run(test::CallTrial(*device, *call), *runner);
+    else
+      run(test::Trial(*device, std::get<test::Case>(experiment.input)),
+          selector);
   } catch (const Error &error) {
     if (error.kind() == ErrorKind::Unavailable)
       throw;
@@ -214,19 +233,19 @@ static bool runWatched(const FuzzSettings &settings, unsigned jobs,
 bool fuzz::runCampaign(const FuzzSettings &settings, const Extent &extent,
                        Tally &tally) {
   Clock::time_point deadline = Clock::now() + extent.duration;
-  std::atomic<uint64_t> nextKernel = 0;
+  std::atomic<uint64_t> nextTurn = 0;
   std::atomic<bool> failed = false;
   auto isOver = [&] { return failed || Clock::now() >= deadline; };
 
-  auto runKernel = [&](uint32_t kernel, Progress &progress) {
-    progress.begin({kernel});
-    Bench bench(settings, kernel);
+  auto runKernel = [&](CaseName name, Progress &progress) {
+    progress.begin(name);
+    Bench bench(settings, name);
     if (settings.verbose)
-      say(formatv("kernel {0}: {1}\n", kernel, bench.setup.describe()));
+      say(formatv("kernel {0}: {1}\n", name.kernel, bench.setup.describe()));
     const Budget &budget = settings.budget;
-    int64_t spent = 0;
-    for (CaseName name{kernel}; spent < budget.mostPerKernel && !isOver();
-         ++name.number) {
+    int64_t most = bench.setup.isSelection() ? budget.mostPerSelection
+                                             : budget.mostPerKernel;
+    for (int64_t spent = 0; spent < most && !isOver(); ++name.number) {
       progress.begin(name);
       Experiment experiment = bench.draw(name.number);
       Verdict verdict = bench.judge(experiment);
@@ -238,15 +257,18 @@ bool fuzz::runCampaign(const FuzzSettings &settings, const Extent &extent,
         tally.addKernel();
       tally.addCase(bench.setup, experiment, verdict.traces);
       auto [rows, columns, k] = experiment.shape();
-      spent += budget.perCase +
-               rows * budget.costOfRow(bench.setup.options,
-                                       *experiment.selection.plan, columns, k);
+      spent += budget.perCase + rows * budget.costOfRow(bench.setup.options,
+                                                        experiment.plan(),
+                                                        columns, k);
     }
   };
   return runWatched(settings, extent.jobs, [&](Progress &progress) {
-    for (uint64_t kernel = nextKernel++; kernel < extent.kernels && !isOver();
-         kernel = nextKernel++)
-      runKernel(kernel, progress);
+    uint64_t programs = settings.programs.size();
+    for (uint64_t turn = nextTurn++;
+         turn / programs < extent.kernels && !isOver(); turn = nextTurn++)
+      runKernel({settings.programs[turn % programs],
+                 static_cast<uint32_t>(turn / programs)},
+                progress);
     return !failed;
   });
 }
@@ -254,7 +276,7 @@ bool fuzz::runCampaign(const FuzzSettings &settings, const Extent &extent,
 bool fuzz::replay(const FuzzSettings &settings, const CaseName &name) {
   return runWatched(settings, 1, [&](Progress &progress) {
     progress.begin(name);
-    Bench bench(settings, name.kernel);
+    Bench bench(settings, name);
     Experiment experiment = bench.draw(name.number);
     applySteps(experiment, name.steps);
     say(bench.describe(experiment));

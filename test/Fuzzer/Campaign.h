@@ -11,28 +11,32 @@ namespace topk::fuzz {
 
 struct FuzzSettings {
   uint32_t seed;
+  /// Some of kProgramNames, which take turns.
+  std::vector<std::string> programs;
   /// The limits of the GPU to run on. Without them, the emulator runs.
   std::optional<DeviceLimits> gpu;
   Budget budget;
   /// Hides each row's last score from the kernels, which a run must notice.
   bool plantFault;
   bool verbose;
-  /// The command that gives these settings.
+  /// The command that gives these settings, but for the programs.
   std::string command;
 };
 
 /// Which case to draw, and how to shrink it.
 struct CaseName {
+  std::string program;
   uint32_t kernel = 0, number = 0;
   std::string steps;
 
   /// Both use the form KERNEL:CASE[:STEPS].
-  static CaseName parse(llvm::StringRef text);
+  static CaseName parse(const std::string &program, llvm::StringRef text);
   std::string str() const;
 };
 
 struct Extent {
-  /// The run ends after this many kernels or this long, whichever comes first.
+  /// The run ends after this many kernels of each program or this long,
+  /// whichever comes first.
   uint32_t kernels;
   std::chrono::seconds duration;
   unsigned jobs;

@@ -1,6 +1,8 @@
 #include "Experiment.h"
 
+#include "Calls.h"
 #include "Extras.h"
+#include "Scores.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -12,31 +14,72 @@ using namespace topk::test;
 using llvm::formatv;
 
 Shape Experiment::shape() const {
-  return {static_cast<int32_t>(selection.rows.size()),
-          static_cast<int32_t>(selection.rows.front().size()), selection.k};
+  return std::visit(
+      [](const auto &in) {
+        return Shape{static_cast<int32_t>(in.rows.size()),
+                     static_cast<int32_t>(in.rows.front().size()), in.k};
+      },
+      input);
 }
 
-std::string Experiment::describe() const {
-  auto [rows, columns, k] = shape();
-  std::string text =
-      formatv("{0} x {1}, k={2} clusterSize={3} padIndex={4}", rows, columns, k,
-              selection.plan->clusterSize, selection.padIndex);
-  for (auto [name, layout] : {std::pair{"scores", selection.scoreLayout},
-                              {"results", selection.resultLayout}})
-    if (layout.rowStride)
-      text += formatv("; {0} at offset {1} with strides {2} and {3}", name,
-                      layout.offset, *layout.rowStride, layout.columnStride);
-  if (rows > 1)
+const Plan &Experiment::plan() const {
+  return *std::visit([](const auto &in) { return &*in.plan; }, input);
+}
+
+/// Leaves out a row that is too long to read.
+static std::string describeRow(llvm::StringRef name, ElementType type,
+                               const Row &row) {
+  if (row.size() > 32)
+    return "";
+  std::string text = formatv("; {0}:", name);
+  for (Bits element : row)
+    text += " " + reference::formatScore(type, element);
+  return text;
+}
+
+static std::string describeInputs(const Case &selection) {
+  std::string text = formatv("; padIndex {0}", selection.padIndex);
+  if (selection.rows.size() > 1)
     return text;
   for (int64_t start : selection.starts)
     text += formatv("; start {0}", start);
   for (int64_t limit : selection.limits)
     text += formatv("; limit {0}", limit);
-  if (columns <= 32) {
-    text += "; scores:";
-    for (Bits score : selection.rows.front())
-      text += " " + reference::formatScore(selection.options.scoreType, score);
-  }
+  return text + describeRow("scores", selection.options.scoreType,
+                            selection.rows.front());
+}
+
+static std::string describeInputs(const Call &call) {
+  std::string text;
+  for (const auto &[name, value] : call.scalars)
+    text +=
+        std::holds_alternative<double>(value)
+            ? describeRow(name, ElementType::F32,
+                          {encodeScore(ElementType::F32, get<double>(value))})
+            : formatv("; {0}: {1}", name, get<int64_t>(value)).str();
+  if (call.rows.size() > 1)
+    return text;
+  for (const auto &[name, input] : call.inputs)
+    text += describeRow(name, call.typeOf(name), input.rows.front());
+  return text + describeRow(call.scoresName(), call.ordering().scoreType,
+                            call.rows.front());
+}
+
+std::string Experiment::describe() const {
+  auto [rows, columns, k] = shape();
+  std::string text = formatv("{0} x {1}, k={2} clusterSize={3}", rows, columns,
+                             k, plan().clusterSize);
+  std::visit(
+      [&](const auto &in) {
+        for (auto [name, layout] : {std::pair{"scores", in.scoreLayout},
+                                    {"results", in.resultLayout}})
+          if (layout.rowStride)
+            text +=
+                formatv("; {0} at offset {1} with strides {2} and {3}", name,
+                        layout.offset, *layout.rowStride, layout.columnStride);
+        text += describeInputs(in);
+      },
+      input);
   return text;
 }
 
@@ -78,6 +121,10 @@ static std::pair<Shape, Plan> drawShape(const Setup &setup,
                     std::min(columns, budget.mostPerCase /
                                           budget.costOfResult(setup.options)),
                     dice);
+  if (setup.fixed) {
+    columns = setup.fixed->columns;
+    k = setup.fixed->k;
+  }
   auto mostRows = static_cast<int32_t>(std::clamp<int64_t>(
       budget.mostPerCase / budget.costOfRow(setup.options, plan, columns, k), 1,
       budget.mostRows));
@@ -89,7 +136,7 @@ static std::pair<Shape, Plan>
 drawPlannedShape(const Setup &setup, const Budget &budget, Dice &dice) {
   for (int attempt = 0; attempt < 1000; ++attempt) {
     Shape shape = drawShape(setup, budget, dice).first;
-    Plan plan = planSelect(setup.options, shape, setup.limits);
+    Plan plan = setup.askPlanner(shape);
     if (plan.schedule == setup.plan.schedule &&
         plan.method == setup.plan.method)
       return {shape, plan};
@@ -97,7 +144,7 @@ drawPlannedShape(const Setup &setup, const Budget &budget, Dice &dice) {
   return {*setup.planned, setup.plan};
 }
 
-static Layout drawLayout(int32_t columns, int64_t columnStride, Dice &dice) {
+Layout fuzz::drawLayout(int32_t columns, int64_t columnStride, Dice &dice) {
   int64_t rowStride = columns * std::abs(columnStride);
   if (dice.oneIn(2))
     rowStride += dice.scaleFree(1, 40);
@@ -109,60 +156,6 @@ static Layout drawLayout(int32_t columns, int64_t columnStride, Dice &dice) {
 //===----------------------------------------------------------------------===//
 // Rows
 //===----------------------------------------------------------------------===//
-
-static Row drawPlainRow(ElementType type, int32_t columns, Dice &dice) {
-  return dice
-      .pick(dice.oneIn(2) ? benchmarkDistributions() : hostileDistributions())
-      .draw(type, columns, dice.engine);
-}
-
-static void perturb(ElementType type, Row &row, Dice &dice) {
-  auto columns = static_cast<int32_t>(row.size());
-  int32_t length = dice.oneIn(2) ? columns : dice.scaleFree(1, columns);
-  auto part = std::span(row).subspan(dice.between(0, columns - length), length);
-  enum { Negate, Sort, Reverse, Shuffle, Splice, Plateau, Crowd, Repeat };
-  switch (dice.between(Negate, Repeat)) {
-  case Negate:
-    row = negated(type, std::move(row));
-    break;
-  case Sort:
-    std::ranges::sort(part);
-    break;
-  case Reverse:
-    std::ranges::sort(part, std::greater());
-    break;
-  case Shuffle:
-    std::ranges::shuffle(part, dice.engine);
-    break;
-  case Splice:
-    std::ranges::copy(drawPlainRow(type, length, dice), part.begin());
-    break;
-  case Plateau: {
-    Bits level = dice.pick(row);
-    int32_t rarity = dice.scaleFree(2, 512);
-    for (Bits &score : part)
-      score = dice.oneIn(rarity) ? score : level;
-    break;
-  }
-  case Crowd: {
-    Bits centre = dice.pick(row), mask = (1 << dice.between(1, 14)) - 1;
-    for (Bits &score : part)
-      score = centre ^ (dice.engine() & mask);
-    break;
-  }
-  default:
-    for (int32_t period = dice.scaleFree(1, length), i = period; i < length;
-         ++i)
-      part[i] = part[i - period];
-  }
-}
-
-static Row drawRow(ElementType type, int32_t columns, Dice &dice) {
-  Row row = drawPlainRow(type, columns, dice);
-  while (columns > 0 && dice.oneIn(2))
-    perturb(type, row, dice);
-  return row;
-}
 
 /// Raises k scores above the usual ones, and makes some of them equal. The
 /// selection then ends exactly where a tie does.
@@ -219,18 +212,17 @@ Experiment fuzz::drawExperiment(const Setup &setup, const Budget &budget,
   int64_t columnStride =
       options.stridedColumns ? dice.pick({1, 2, 3, -1, -2}) : 1;
   Experiment experiment = {
-      .selection = {.options = options,
-                    .k = shape.k,
-                    .scoreLayout =
-                        drawLayout(shape.columns, columnStride, dice),
-                    .resultLayout =
-                        drawLayout(Case{options, shape.k}.width(), 1, dice),
-                    .padIndex = dice.pick({-1, -1, 0, INT32_MIN, INT32_MAX}),
-
-                    .plan = plan},
+      .input =
+          Case{.options = options,
+               .k = shape.k,
+               .scoreLayout = drawLayout(shape.columns, columnStride, dice),
+               .resultLayout =
+                   drawLayout(Case{options, shape.k}.width(), 1, dice),
+               .padIndex = dice.pick({-1, -1, 0, INT32_MIN, INT32_MAX}),
+               .plan = plan},
       .capacitySeed = static_cast<uint32_t>(dice.engine())};
 
-  Case &selection = experiment.selection;
+  Case &selection = std::get<Case>(experiment.input);
   const Layout &layout = selection.scoreLayout;
   bool hasStarts = options.windows && !dice.oneIn(4);
   bool hasLimits = options.windows && (!hasStarts || !dice.oneIn(4));
@@ -257,5 +249,7 @@ Experiment fuzz::drawExperiment(const Setup &setup, const Budget &budget,
                    shape.k, dice);
   }
   drawExtraInputs(selection, dice);
+  if (!setup.isSelection())
+    experiment.input = drawCall(setup.program, std::move(selection), dice);
   return experiment;
 }

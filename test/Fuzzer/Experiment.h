@@ -4,7 +4,7 @@
 #define TOPK_TEST_FUZZER_EXPERIMENT_H
 
 #include "Setup.h"
-#include "Support/Case.h"
+#include "Support/Call.h"
 #include "Support/Misleading.h"
 
 namespace topk::fuzz {
@@ -14,7 +14,8 @@ struct Budget {
   int32_t perThread, perSortedResult, perCase;
   /// A case of one row may cost more.
   int32_t mostPerCase;
-  int32_t mostPerKernel;
+  /// Select has the most paths, so its kernels get more than the others'.
+  int32_t mostPerSelection, mostPerKernel;
   int32_t mostRows, mostColumns;
 
   int32_t costOfResult(const SelectOptions &options) const {
@@ -30,15 +31,18 @@ struct Budget {
 
 struct Experiment {
   /// It has a plan, and lists every row and bound of its batch.
-  test::Case selection;
+  std::variant<test::Case, test::Call> input;
   /// For each row, whether it was built to mislead the sample, and how.
   std::vector<std::optional<test::Bias>> biases;
   /// Chooses the cap on the buffers for a second launch.
   uint32_t capacitySeed;
 
   Shape shape() const;
+  const Plan &plan() const;
   std::string describe() const;
 };
+
+test::Layout drawLayout(int32_t columns, int64_t columnStride, Dice &dice);
 
 Experiment drawExperiment(const Setup &setup, const Budget &budget, Dice &dice);
 

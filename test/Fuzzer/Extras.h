@@ -1,5 +1,5 @@
 // Draws what engines add to a plain selection: integer scores, a k for each
-// row, shared limits, index maps and masks.
+// row, shared limits, index maps, masks and hints.
 
 #ifndef TOPK_TEST_FUZZER_EXTRAS_H
 #define TOPK_TEST_FUZZER_EXTRAS_H

@@ -1,4 +1,4 @@
-// topk-fuzz: compares random selections with a stable sort.
+// topk-fuzz: compares the shipped programs with their oracles, on random input.
 
 #include "Campaign.h"
 #include "CudaDevice.h"
@@ -16,14 +16,16 @@ constexpr Budget kSmall = {.perThread = 32,
                            .perSortedResult = 128,
                            .perCase = 1 << 10,
                            .mostPerCase = 1 << 16,
-                           .mostPerKernel = 2 << 20,
+                           .mostPerSelection = 2 << 20,
+                           .mostPerKernel = 1 << 19,
                            .mostRows = 48,
                            .mostColumns = 60'000};
 constexpr Budget kLarge = {.perThread = 0,
                            .perSortedResult = 1,
                            .perCase = 1 << 13,
                            .mostPerCase = 1 << 16,
-                           .mostPerKernel = 12 << 20,
+                           .mostPerSelection = 12 << 20,
+                           .mostPerKernel = 6 << 20,
                            .mostRows = 1024,
                            .mostColumns = 260'000};
 
@@ -43,15 +45,20 @@ struct Options {
       "size", cl::desc("The size of the cases"), cl::cat(category),
       cl::values(clEnumValN(Size::Small, "small", "The emulator's default"),
                  clEnumValN(Size::Large, "large", "A GPU's default"))};
+  cl::list<std::string> programs{
+      "program", cl::CommaSeparated,
+      cl::desc("Only these: select, sample, route, merge, select_blocks"),
+      cl::cat(category)};
   cl::opt<uint32_t> seed{"seed",
                          cl::desc("Decides every case (default: random)"),
                          cl::cat(category)};
   cl::opt<uint32_t> seconds{"seconds",
                             cl::desc("Stop after this long (default: 60)"),
                             cl::init(60), cl::cat(category)};
-  cl::opt<uint32_t> kernels{"kernels",
-                            cl::desc("Stop after this many kernels instead"),
-                            cl::init(UINT32_MAX), cl::cat(category)};
+  cl::opt<uint32_t> kernels{
+      "kernels",
+      cl::desc("Stop after this many kernels of each program instead"),
+      cl::init(UINT32_MAX), cl::cat(category)};
   cl::opt<unsigned> jobs{"jobs", cl::desc("Threads to use (default: 1)"),
                          cl::init(1), cl::cat(category)};
   cl::opt<std::string> replay{"replay", cl::desc("Run one case of a seed"),
@@ -76,6 +83,14 @@ static bool run(const Options &options, const char *program) {
     throw Error(ErrorKind::BadInput, "--jobs must be from 1 to 1024");
   if (isGiven(options.replay) && !isGiven(options.seed))
     throw Error(ErrorKind::BadInput, "--replay needs --seed");
+  std::vector<std::string> programs(options.programs.begin(),
+                                    options.programs.end());
+  if (programs.empty())
+    programs.assign(kProgramNames.begin(), kProgramNames.end());
+  for (const std::string &name : programs)
+    if (!llvm::is_contained(kProgramNames, name))
+      throw Error(ErrorKind::BadInput,
+                  "there is no program named '" + name + "'");
 
   // It keeps the GPU's context alive from one kernel to the next.
   std::unique_ptr<Device> gpu;
@@ -85,6 +100,7 @@ static bool run(const Options &options, const char *program) {
   uint32_t seed = isGiven(options.seed) ? options.seed : std::random_device()();
   FuzzSettings settings = {
       .seed = seed,
+      .programs = programs,
       .gpu = gpu ? std::optional(gpu->limits()) : std::nullopt,
       .budget = large ? kLarge : kSmall,
       .plantFault = options.plantFault,
@@ -94,14 +110,14 @@ static bool run(const Options &options, const char *program) {
                         gpu ? "cuda" : "emulator", large ? "large" : "small",
                         seed, options.plantFault ? " --plant-fault" : "")};
   if (isGiven(options.replay))
-    return replay(settings, CaseName::parse(options.replay));
+    return replay(settings, CaseName::parse(programs.front(), options.replay));
 
   llvm::outs() << "seed " << seed << ", on "
                << (gpu ? gpu->name() : "the emulator") << '\n';
   llvm::outs().flush();
   bool timed = isGiven(options.seconds) || !isGiven(options.kernels);
   std::chrono::seconds duration(timed ? options.seconds : UINT32_MAX);
-  Tally tally(!gpu || gpu->limits().maxClusterSize > 1);
+  Tally tally(programs, !gpu || gpu->limits().maxClusterSize > 1);
   if (!runCampaign(settings, {options.kernels, duration, options.jobs}, tally))
     return false;
   tally.print(llvm::outs());
@@ -115,7 +131,8 @@ int main(int argc, char **argv) {
   Options options;
   cl::HideUnrelatedOptions(options.category);
   if (!cl::ParseCommandLineOptions(
-          argc, argv, "Compares random selections with a stable sort\n",
+          argc, argv,
+          "Compares the programs with their oracles, on random input\n",
           &llvm::errs()))
     return 2;
   try {

@@ -1,7 +1,10 @@
 #include "Setup.h"
 
+#include "Calls.h"
 #include "Companions.h"
 #include "Extras.h"
+#include "KernelPlanner.h"
+#include "ProgramFamily.h"
 #include "topk/Support/Error.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -20,37 +23,47 @@ ScheduleKind Setup::kind() const {
   return schedule.registers ? ScheduleKind::Registers : ScheduleKind::Block;
 }
 
+Plan Setup::askPlanner(const Shape &shape) const {
+  return isSelection() ? planSelect(options, shape, limits)
+                       : planKernel(signature, shape, limits);
+}
+
+static std::string
+listFlags(std::initializer_list<std::pair<bool, const char *>> flags) {
+  std::string text;
+  for (auto [holds, word] : flags)
+    text += holds ? word : "";
+  return text;
+}
+
 std::string Setup::describe() const {
-  constexpr std::array kTypes = {"f16", "bf16", "f32", "f64", "i32", "i64"};
-  constexpr std::array kOrders = {"any", "index", "value"};
   const Schedule &schedule = plan.schedule;
   std::string text = llvm::formatv(
-      "sm_{0}, {1}, {2}: threads={3} loads={4} capacity={5} sortCapacity={6} "
-      "residentBlocks={7} rowsPerBlock={8} scores={9} bounds={10} indices={11} "
-      "order={12}",
+      "sm_{0}, {1}: threads={2} loads={3} capacity={4} sortCapacity={5} "
+      "residentBlocks={6} rowsPerBlock={7}{8}; ",
       limits.target.sm, kScheduleKindNames[static_cast<int>(kind())],
-      kMethodNames[static_cast<int>(plan.method)], schedule.threads,
-      schedule.loads, schedule.capacity, schedule.sortCapacity,
-      schedule.residentBlocks, schedule.rowsPerBlock,
-      kTypes[static_cast<int>(options.scoreType)],
-      kTypes[static_cast<int>(options.boundType)],
-      kTypes[static_cast<int>(options.indexType)],
-      kOrders[static_cast<int>(options.order)]);
-  for (auto [holds, word] : {std::pair{schedule.registers, " registers"},
-                             {schedule.hostileEstimates, " hostileEstimates"},
-                             {limits.target.sharedFences, " sharedFences"},
-                             {!options.largest, " smallest"},
-                             {options.nan == NanOrder::Low, " nan=low"},
-                             {options.ties == Ties::High, " ties=high"},
-                             {options.limitsAreEnds, " limitsAreEnds"},
-                             {options.relativeIndices, " relativeIndices"},
-                             {options.stridedColumns, " stridedColumns"},
-                             {options.kthScore, " kthScore"},
-                             {options.windows, " windows"},
-                             {options.values, " values"},
-                             {options.reports, " reports"}})
-    if (holds)
-      text += word;
+      schedule.threads, schedule.loads, schedule.capacity,
+      schedule.sortCapacity, schedule.residentBlocks, schedule.rowsPerBlock,
+      listFlags({{schedule.registers, " registers"},
+                 {schedule.hostileEstimates, " hostileEstimates"},
+                 {limits.target.sharedFences, " sharedFences"}}));
+  if (!isSelection())
+    return text + toString(program);
+  text += llvm::formatv(
+      "select by {0}: scores={1} bounds={2} indices={3} order={4}{5}",
+      kMethodNames[static_cast<int>(plan.method)], spell(options.scoreType),
+      spell(options.boundType), spell(options.indexType),
+      spell(test::kOrders, options.order),
+      listFlags({{!options.largest, " smallest"},
+                 {options.nan == NanOrder::Low, " nan=low"},
+                 {options.ties == Ties::High, " ties=high"},
+                 {options.limitsAreEnds, " limitsAreEnds"},
+                 {options.relativeIndices, " relativeIndices"},
+                 {options.stridedColumns, " stridedColumns"},
+                 {options.kthScore, " kthScore"},
+                 {options.windows, " windows"},
+                 {options.values, " values"},
+                 {options.reports, " reports"}}));
   for (auto [name, value] : listExtras(options))
     if (value)
       text += llvm::formatv(" {0}={1}", name, *value);
@@ -129,10 +142,16 @@ static bool fitsSharedMemory(const Setup &setup) {
   // on arrays sharing bytes, which they do not where rows share a block.
   const Schedule &schedule = setup.plan.schedule;
   int perRow = 32768 + 16 * schedule.capacity + 32 * schedule.sortCapacity;
-  if (schedule.rowsPerBlock == 1 && perRow <= setup.limits.target.sharedBytes)
+  if (schedule.rowsPerBlock == 1 &&
+      (!setup.isSelection() || perRow <= setup.limits.target.sharedBytes))
     return true;
   try {
-    compileSelect(setup.options, {setup.limits.target, schedule, Stage::Simt});
+    const Target &target = setup.limits.target;
+    if (setup.isSelection())
+      compileSelect(setup.options, {target, schedule, Stage::Simt});
+    else
+      programFamily(setup.program, setup.signature, Fallback::No)
+          .compile(setup.plan, target, Stage::Simt);
     return true;
   } catch (const Error &error) {
     // The first case reports any other error.
@@ -146,7 +165,7 @@ static void fitSharedMemory(Setup &setup) {
     int &larger = schedule.capacity > schedule.sortCapacity
                       ? schedule.capacity
                       : schedule.sortCapacity;
-    if (larger < 512 && schedule.rowsPerBlock > 1)
+    if ((larger < 512 || !setup.isSelection()) && schedule.rowsPerBlock > 1)
       schedule.rowsPerBlock -= (schedule.rowsPerBlock + 3) / 4;
     else if (larger > 0)
       larger /= 2;
@@ -155,7 +174,7 @@ static void fitSharedMemory(Setup &setup) {
   }
 }
 
-Setup fuzz::drawSetup(uint32_t number,
+Setup fuzz::drawSetup(const std::string &program, uint32_t number,
                       const std::optional<DeviceLimits> &ceiling,
                       int32_t mostScores, Dice &dice) {
   auto kind = static_cast<ScheduleKind>(number % kScheduleKindNames.size());
@@ -165,14 +184,23 @@ Setup fuzz::drawSetup(uint32_t number,
 
   Setup setup = {
       .limits = chooseLimits(number, kind == ScheduleKind::Cluster, ceiling),
+      .program = {program},
       .options = drawOptions(dice)};
-  drawExtraOptions(setup.options, dice);
+  if (setup.isSelection()) {
+    drawExtraOptions(setup.options, dice);
+  } else {
+    drawProgramOptions(setup, dice);
+    setup.signature = describeProgram(setup.program);
+  }
   setup.limits.target.sharedFences &= !dice.oneIn(3);
   if (kind == ScheduleKind::Planned) {
     int32_t columns = dice.between(1, mostScores >> dice.between(0, 10));
     setup.planned = {dice.scaleFree(1, std::min(mostScores / columns, 64)),
                      columns, dice.scaleFree(1, std::min(columns, 4096))};
-    setup.plan = planSelect(setup.options, *setup.planned, setup.limits);
+    if (setup.fixed)
+      setup.planned = {setup.planned->rows, setup.fixed->columns,
+                       setup.fixed->k};
+    setup.plan = setup.askPlanner(*setup.planned);
     return setup;
   }
 

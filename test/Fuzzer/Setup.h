@@ -5,6 +5,7 @@
 
 #include "Dice.h"
 #include "Planner.h"
+#include "topk/Support/Signature.h"
 
 #include <array>
 #include <optional>
@@ -16,25 +17,37 @@ enum class ScheduleKind { Block, Cluster, Warps, Registers, Planned };
 inline constexpr std::array kScheduleKindNames = {"block", "cluster", "warps",
                                                   "registers", "planned"};
 inline constexpr std::array kMethodNames = {"guess", "histogram", "rank"};
+inline constexpr std::array kProgramNames = {"select", "sample", "route",
+                                             "merge", "select_blocks"};
 
 /// One kernel, which many cases share.
 struct Setup {
   /// The device to model.
   DeviceLimits limits;
+  /// Select has `options` in place of these. For any other program, those are
+  /// of the selection whose cases its own are made from.
+  ProgramName program = {kProgramNames[0]};
   SelectOptions options;
+  /// What the other programs take.
+  Signature signature;
+  /// The columns and the k of every case, if the options fix them.
+  std::optional<Shape> fixed;
   Plan plan;
   /// The shape that the plan is for, if it is the planner's.
   std::optional<Shape> planned;
 
+  bool isSelection() const { return program.program == kProgramNames[0]; }
   ScheduleKind kind() const;
+  Plan askPlanner(const Shape &shape) const;
   std::string describe() const;
 };
 
 /// Consecutive numbers take turns at the kinds of schedule, the methods and the
 /// architectures, so that a short run sees them all. The setup asks for no more
 /// than `ceiling`, and a planned shape has at most `mostScores`.
-Setup drawSetup(uint32_t number, const std::optional<DeviceLimits> &ceiling,
-                int32_t mostScores, Dice &dice);
+Setup drawSetup(const std::string &program, uint32_t number,
+                const std::optional<DeviceLimits> &ceiling, int32_t mostScores,
+                Dice &dice);
 
 } // namespace topk::fuzz
 

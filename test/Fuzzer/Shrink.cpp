@@ -24,20 +24,37 @@ static bool drop(std::vector<T> &list, End end, size_t divisor) {
   return true;
 }
 
-static bool dropRows(Experiment &experiment, End end) {
-  drop(experiment.biases, end, 2);
-  Case &selection = experiment.selection;
+static bool dropRows(Case &selection, End end) {
   for (auto list : {&Case::starts, &Case::limits, &Case::ks, &Case::offsets,
                     &Case::tableStarts, &Case::tails})
     drop(selection.*list, end, 2);
   if (!selection.options.tableRowsAreBounds)
     drop(selection.tableRows, end, 2);
+  drop(selection.hints, end, 2);
   return drop(selection.rows, end, 2);
 }
 
-static bool dropColumns(Experiment &experiment, End end, size_t divisor) {
-  return std::ranges::all_of(experiment.selection.rows,
+static bool dropRows(Call &call, End end) {
+  for (auto &[name, input] : call.inputs)
+    drop(input.rows, end, 2);
+  return drop(call.rows, end, 2);
+}
+
+static bool dropColumns(std::vector<Row> &rows, End end, size_t divisor) {
+  return std::ranges::all_of(rows,
                              [&](Row &row) { return drop(row, end, divisor); });
+}
+
+static bool dropColumns(Case &selection, End end, size_t divisor) {
+  return dropColumns(selection.rows, end, divisor);
+}
+
+static bool dropColumns(Call &call, End end, size_t divisor) {
+  if (call.has("experts"))
+    return false;
+  for (auto &[name, input] : call.inputs)
+    dropColumns(input.rows, end, divisor);
+  return dropColumns(call.rows, end, divisor);
 }
 
 /// Returns whether it changed.
@@ -48,6 +65,14 @@ static bool assign(T &place, const T &value) {
 
 static bool lower(int32_t &value, int32_t divisor) {
   return assign(value, std::max(value - (value + divisor - 1) / divisor, 1));
+}
+
+static bool lowerK(Case &selection, int32_t divisor) {
+  return lower(selection.k, divisor);
+}
+
+static bool lowerK(Call &call, int32_t divisor) {
+  return !call.has("k") && lower(call.k, divisor);
 }
 
 static bool makeDense(Layout &layout) {
@@ -64,10 +89,14 @@ static bool openWindows(Case &selection) {
          changed;
 }
 
+static bool openWindows(Call &call) {
+  return call.has("starts") && assign(call.inputs["starts"].rows, {{0}});
+}
+
 /// Sets the first half of each row's other scores to zero.
-static bool zeroScores(Case &selection) {
+static bool zeroScores(std::vector<Row> &rows) {
   bool changed = false;
-  for (Row &row : selection.rows) {
+  for (Row &row : rows) {
     auto left = (std::ssize(row) - std::ranges::count(row, 0)) / 2;
     changed |= left > 0;
     for (auto score = row.begin(); left > 0; ++score)
@@ -77,29 +106,38 @@ static bool zeroScores(Case &selection) {
 }
 
 /// Each returns whether it applied. The first is named 'a'.
-constexpr auto kSteps = std::to_array<bool (*)(Experiment &)>({
-    [](Experiment &e) { return dropRows(e, End::Back); },
-    [](Experiment &e) { return dropRows(e, End::Front); },
-    [](Experiment &e) { return openWindows(e.selection); },
-    [](Experiment &e) { return makeDense(e.selection.scoreLayout); },
-    [](Experiment &e) { return makeDense(e.selection.resultLayout); },
-    [](Experiment &e) { return lower(e.selection.plan->clusterSize, 2); },
-    [](Experiment &e) { return dropColumns(e, End::Back, 2); },
-    [](Experiment &e) { return dropColumns(e, End::Front, 2); },
-    [](Experiment &e) { return lower(e.selection.k, 2); },
-    [](Experiment &e) { return dropColumns(e, End::Back, 16); },
-    [](Experiment &e) { return dropColumns(e, End::Front, 16); },
-    [](Experiment &e) { return lower(e.selection.k, 16); },
-    [](Experiment &e) { return zeroScores(e.selection); },
+template <typename Input>
+constexpr auto kSteps = std::to_array<bool (*)(Input &)>({
+    [](Input &in) { return dropRows(in, End::Back); },
+    [](Input &in) { return dropRows(in, End::Front); },
+    [](Input &in) { return openWindows(in); },
+    [](Input &in) { return makeDense(in.scoreLayout); },
+    [](Input &in) { return makeDense(in.resultLayout); },
+    [](Input &in) { return lower(in.plan->clusterSize, 2); },
+    [](Input &in) { return dropColumns(in, End::Back, 2); },
+    [](Input &in) { return dropColumns(in, End::Front, 2); },
+    [](Input &in) { return lowerK(in, 2); },
+    [](Input &in) { return dropColumns(in, End::Back, 16); },
+    [](Input &in) { return dropColumns(in, End::Front, 16); },
+    [](Input &in) { return lowerK(in, 16); },
+    [](Input &in) { return zeroScores(in.rows); },
 });
+
+constexpr size_t kStepCount = kSteps<Case>.size();
+
+static bool takeStep(size_t step, Experiment &experiment) {
+  return std::visit(
+      [&]<typename Input>(Input &in) { return kSteps<Input>[step](in); },
+      experiment.input);
+}
 
 std::string fuzz::shrink(Experiment &experiment,
                          llvm::function_ref<bool(const Experiment &)> fails) {
   std::string taken;
   size_t step = 0;
-  for (int attempts = 0; step < kSteps.size() && attempts < kMostAttempts;) {
+  for (int attempts = 0; step < kStepCount && attempts < kMostAttempts;) {
     Experiment smaller = experiment;
-    bool applies = kSteps[step](smaller);
+    bool applies = takeStep(step, smaller);
     attempts += applies;
     if (!applies || !fails(smaller)) {
       ++step;
@@ -114,7 +152,7 @@ std::string fuzz::shrink(Experiment &experiment,
 void fuzz::applySteps(Experiment &experiment, std::string_view steps) {
   for (char letter : steps) {
     auto step = static_cast<size_t>(letter - 'a');
-    if (step >= kSteps.size() || !kSteps[step](experiment))
+    if (step >= kStepCount || !takeStep(step, experiment))
       throw Error(ErrorKind::BadInput, std::string("the shrinking step '") +
                                            letter + "' does not apply");
   }

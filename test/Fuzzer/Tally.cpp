@@ -11,6 +11,24 @@ using test::Bias;
 
 constexpr char kHostile[] = "guess: hostile";
 
+namespace {
+struct Path {
+  const char *program;
+  int32_t label;
+  const char *name;
+  bool canOverflow = true;
+};
+} // namespace
+
+/// The labels in each program's trace, as docs/contract.md lists them.
+constexpr auto kPaths = std::to_array<Path>({
+    {"select", 1, "short row", false},
+    {"select", 2, "one pass"},
+    {"select", 3, "refined"},
+    {"select", 4, "plateau"},
+    {"select", 5, "missed guess"},
+});
+
 static std::string nameOf(ScheduleKind kind) {
   return std::string("schedule: ") + kScheduleKindNames[static_cast<int>(kind)];
 }
@@ -28,29 +46,42 @@ static std::string nameOf(const Extra &extra) {
   return std::string("option: ") + extra.name;
 }
 
-static std::string nameOfPath(int32_t label, bool overflowed) {
-  constexpr std::array kNames = {"none",    "short row", "one pass",
-                                 "refined", "plateau",   "missed guess"};
-  return llvm::formatv("path: {0}{1}", kNames.at(label),
-                       overflowed ? ", with overflow" : "");
+static std::string nameOfPath(llvm::StringRef program, int32_t label,
+                              bool overflowed) {
+  const auto *path = llvm::find_if(kPaths, [&](const Path &path) {
+    return path.program == program && path.label == label;
+  });
+  return llvm::formatv(
+      "path: {0}{1}", path == kPaths.end() ? std::to_string(label) : path->name,
+      overflowed ? ", with overflow" : "");
 }
 
-Tally::Tally(bool hasClusters) {
-  features[kHostile];
+static std::vector<std::string> listRequired(const std::string &program,
+                                             bool hasClusters) {
+  std::vector<std::string> names = {kHostile};
+  for (size_t turn = 0; turn < kScheduleKindNames.size(); ++turn)
+    if (auto kind = static_cast<ScheduleKind>(turn);
+        hasClusters || kind != ScheduleKind::Cluster)
+      names.push_back(nameOf(kind));
+  for (const Path &path : kPaths)
+    if (path.program == program)
+      for (bool overflowed : {false, path.canOverflow})
+        names.push_back(nameOfPath(program, path.label, overflowed));
+  if (program != kProgramNames[0])
+    return names;
   for (const Extra &extra : listExtras({}))
-    features[nameOf(extra)];
+    names.push_back(nameOf(extra));
   for (Bias bias : {Bias::TooGood, Bias::TooBad})
-    features[nameOf(bias)];
+    names.push_back(nameOf(bias));
   for (size_t method = 0; method < kMethodNames.size(); ++method)
-    features[nameOf(static_cast<SelectMethod>(method))];
-  for (size_t kind = 0; kind < kScheduleKindNames.size(); ++kind)
-    features[nameOf(static_cast<ScheduleKind>(kind))];
-  if (!hasClusters)
-    features.erase(nameOf(ScheduleKind::Cluster));
-  using enum SelectPath;
-  for (SelectPath path : {ShortRow, OnePass, Refined, Plateau, MissedGuess})
-    for (bool overflowed : {false, path != ShortRow})
-      features[nameOfPath(static_cast<int32_t>(path), overflowed)];
+    names.push_back(nameOf(static_cast<SelectMethod>(method)));
+  return names;
+}
+
+Tally::Tally(llvm::ArrayRef<std::string> programs, bool hasClusters) {
+  for (const std::string &program : programs)
+    for (const std::string &name : listRequired(program, hasClusters))
+      features[program + " " + name];
 }
 
 void Tally::addKernel() {
@@ -70,21 +101,27 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
   ++cases;
   rows += shape.rows;
   shapes.emplace(shape.rows, shape.columns, shape.k);
-  features[nameOf(setup.kind())] += shape.rows;
-  features[nameOf(setup.plan.method)] += shape.rows;
-  features["target: sm_" + std::to_string(setup.limits.target.sm)] +=
-      shape.rows;
+  const std::string &program = setup.program.program;
+  auto add = [&](const std::string &name, int64_t count) {
+    features[program + " " + name] += count;
+  };
+  add(nameOf(setup.kind()), shape.rows);
+  add("target: sm_" + std::to_string(setup.limits.target.sm), shape.rows);
+  for (auto [path, count] : paths)
+    add(nameOfPath(program, path.first, path.second), count);
+  if (schedule.hostileEstimates)
+    add(kHostile, shape.rows);
+  if (!setup.isSelection())
+    return;
+
+  add(nameOf(setup.plan.method), shape.rows);
   for (const Extra &extra : listExtras(setup.options))
     if (extra.value)
-      features[nameOf(extra)] += shape.rows;
-  for (auto [path, count] : paths)
-    features[nameOfPath(path.first, path.second)] += count;
-  if (schedule.hostileEstimates)
-    features[kHostile] += shape.rows;
-  else if (!schedule.registers)
+      add(nameOf(extra), shape.rows);
+  if (!schedule.hostileEstimates && !schedule.registers)
     for (auto [bias, trace] : llvm::zip(experiment.biases, traces))
       if (bias && trace.label == static_cast<int32_t>(SelectPath::MissedGuess))
-        ++features[nameOf(*bias)];
+        add(nameOf(*bias), 1);
 }
 
 void Tally::print(llvm::raw_ostream &stream) const {

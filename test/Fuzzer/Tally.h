@@ -19,7 +19,7 @@ namespace topk::fuzz {
 class Tally {
 public:
   /// A run is not blamed for lacking clusters on a device that has none.
-  explicit Tally(bool hasClusters);
+  Tally(llvm::ArrayRef<std::string> programs, bool hasClusters);
 
   void addKernel();
   /// The traces are those of the case's launches, one after the other.
@@ -33,7 +33,8 @@ private:
   mutable std::mutex mutex;
   int64_t kernels = 0, cases = 0, rows = 0;
   std::set<std::tuple<int32_t, int32_t, int32_t>> shapes;
-  /// Rows by feature. Those that a run must reach are there from the start.
+  /// Rows by program and feature. Those that a run must reach are there from
+  /// the start.
   std::map<std::string, int64_t> features;
 };
 

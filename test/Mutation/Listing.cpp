@@ -54,8 +54,9 @@ Listing::Listing(std::string text) : source(std::move(text)) {
       open = open->parent;
     }
     line.parent = open;
+    // A kernel's arguments have lines of their own, and the last has its brace.
     if (line.text.ends_with("{"))
-      open = &line;
+      open = open == &all.front() ? &kernel() : &line;
   }
 }
 

@@ -27,7 +27,9 @@ namespace {
 struct Options {
   cl::OptionCategory category{"Options"};
   cl::opt<std::string> kernel{
-      "kernel", cl::desc("Only this one: warps, registers, block or cluster"),
+      "kernel",
+      cl::desc(
+          "Only this one: warps, registers, block, cluster, sample or route"),
       cl::cat(category)};
   cl::list<int> lines{"lines", cl::desc("Only the mutants on these lines"),
                       cl::CommaSeparated, cl::cat(category)};
@@ -78,7 +80,7 @@ void Referee::start(Subject &subject, size_t mutant) {
   outs().flush();
   pid_t child = fork();
   if (child < 0)
-    throw Error(ErrorKind::Unavailable, "cannot start a process");
+    throw topk::Error(ErrorKind::Unavailable, "cannot start a process");
   if (child > 0) {
     children[child] = mutant;
     return;
@@ -96,7 +98,7 @@ void Referee::start(Subject &subject, size_t mutant) {
                     .str();
       status = Killed;
     }
-  } catch (const Error &error) {
+  } catch (const topk::Error &error) {
     llvm::WithColor::error() << error.what() << '\n';
     status = Broken;
   }
@@ -182,14 +184,14 @@ bool Referee::finish() const {
 
 static bool run(const Options &options) {
   if (options.jobs < 1)
-    throw Error(ErrorKind::BadInput, "--jobs must be at least 1");
+    throw topk::Error(ErrorKind::BadInput, "--jobs must be at least 1");
   std::vector<NamedSetup> setups = listSetups();
   std::erase_if(setups, [&](const NamedSetup &named) {
     return !options.kernel.empty() && options.kernel != named.name;
   });
   if (setups.empty())
-    throw Error(ErrorKind::BadInput,
-                "there is no kernel named '" + options.kernel + "'");
+    throw topk::Error(ErrorKind::BadInput,
+                      "there is no kernel named '" + options.kernel + "'");
   if (options.print) {
     for (const NamedSetup &named : setups)
       outs() << printKernel(named.setup);
@@ -210,7 +212,7 @@ int main(int argc, char **argv) {
     return 2;
   try {
     return run(options) ? 0 : 1;
-  } catch (const Error &error) {
+  } catch (const topk::Error &error) {
     llvm::WithColor::error() << error.what() << '\n';
     return error.kind() == ErrorKind::BadInput ? 2 : 1;
   }

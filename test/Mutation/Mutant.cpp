@@ -58,14 +58,13 @@ std::vector<Mutant> topk::mutation::findMutants(const Listing &listing) {
   return mutants;
 }
 
-static std::string makeProbe(const Mutant &mutant, size_t index,
-                             StringRef scoreType) {
+static std::string makeProbe(const Mutant &mutant, size_t index) {
   const Line &line = *mutant.line;
   std::string probe = formatv(
       " %row{0} = arith.constant {0} : i32 %column{0} = arith.constant 0 : i32"
-      " %one{0} = arith.constant 1.0 : {2} simt.global_store exclusive %one{0},"
-      " %arg{1}[%row{0}, %column{0}] : !topk.matrix<{2}> ",
-      index, kProbeArgument, scoreType);
+      " %one{0} = arith.constant 1 : i32 simt.global_store exclusive %one{0},"
+      " %probes[%row{0}, %column{0}] : !topk.matrix<i32> ",
+      index);
   if (!line.result.empty()) {
     // It runs the mutant's op beside the original, under another name.
     StringRef mutated = StringRef(mutant.replacement).split(" = ").second;
@@ -84,13 +83,13 @@ static std::string makeProbe(const Mutant &mutant, size_t index,
 
 std::string topk::mutation::addProbes(const Listing &listing,
                                       ArrayRef<Mutant> mutants) {
-  StringRef scoreType =
-      listing.kernel().text.split("matrix<").second.split('>').first;
   return listing.print([&](const Line &line) {
     std::string text = line.text.str();
+    if (&line == &listing.kernel())
+      text += R"(%probes: !topk.matrix<i32> as "probes"[?, 1],)";
     for (auto [index, mutant] : enumerate(mutants))
       if (mutant.line == &line)
-        text += makeProbe(mutant, index, scoreType);
+        text += makeProbe(mutant, index);
     return text;
   });
 }

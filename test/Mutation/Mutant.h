@@ -36,11 +36,8 @@ struct Mutant {
 
 std::vector<Mutant> findMutants(const Listing &listing);
 
-/// The argument of the top-k program that a probe takes over: `kth`.
-inline constexpr int kProbeArgument = 6;
-
-/// Returns a kernel that also writes a nonzero score to row i of that argument,
-/// wherever mutant i would differ from the original.
+/// Returns a kernel with a new first argument, a column of int32. It writes 1
+/// to row i of that, wherever mutant i would differ from the original.
 std::string addProbes(const Listing &listing, llvm::ArrayRef<Mutant> mutants);
 
 } // namespace topk::mutation

@@ -25,6 +25,14 @@ std::vector<NamedSetup> mutation::listSetups() {
         .options = options,
         .plan = {.schedule = schedule, .method = options.method}};
   };
+  auto program = [&](const char *name, Schedule schedule,
+                     std::optional<Shape> fixed = std::nullopt) {
+    fuzz::Setup other = setup({.windows = false}, schedule);
+    other.program = parseProgramName(name);
+    other.signature = describeProgram(other.program);
+    other.fixed = fixed;
+    return other;
+  };
   using enum SelectMethod;
   // A capacity above 1024 lets a boundary bin overflow when its source fitted.
   // With 64-bit scores, a row short enough to sort on the chip spans two
@@ -44,7 +52,13 @@ std::vector<NamedSetup> mutation::listSetups() {
                         {.threads = 64,
                          .capacity = 2048,
                          .sortCapacity = 128,
-                         .cluster = true})}};
+                         .cluster = true})},
+      {"sample", program("sample(temperature=f32, top_k=i32, top_p=f32, "
+                         "seeds=i32, trace=yes)",
+                         {.threads = 64, .capacity = 2048})},
+      {"route", program("route(experts=256, groups=8, kept_groups=4, k=8, "
+                        "bias=f32, renormalize=yes, trace=yes)",
+                        {.threads = 64, .capacity = 128}, Shape{1, 256, 8})}};
 }
 
 /// A row that misleads the guess, and whose first `tied` scores are the best.
@@ -65,25 +79,43 @@ static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
           .plan = plan};
 }
 
-static std::vector<test::Case> makeCorpus(const fuzz::Setup &setup) {
-  std::vector corpus = {
-      // A tie that is taken whole overflows the boundary's buffer.
-      mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2),
-      // The same needs no round of ranking after a missed guess.
-      mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2),
-      // One block's buffer is full by the time of the row's ragged end.
-      mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)};
+static std::vector<fuzz::Experiment> makeCorpus(const fuzz::Setup &setup) {
+  std::vector<fuzz::Experiment> corpus;
+  if (setup.isSelection())
+    corpus = {
+        // A tie that is taken whole overflows the boundary's buffer.
+        {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
+        // The same needs no round of ranking after a missed guess.
+        {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
+        // One block's buffer is full by the time of the row's ragged end.
+        {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
   for (uint32_t number = 0; number < kCases; ++number) {
     fuzz::Dice dice{number};
-    corpus.push_back(fuzz::drawExperiment(setup, kBudget, dice).selection);
+    corpus.push_back(fuzz::drawExperiment(setup, kBudget, dice));
   }
   return corpus;
 }
 
 std::string mutation::printKernel(const fuzz::Setup &setup) {
-  return compileSelect(setup.options, {setup.limits.target, setup.plan.schedule,
-                                       Stage::Simt, /*locations=*/true})
-      .code;
+  CompileOptions options = {setup.limits.target, setup.plan.schedule,
+                            Stage::Simt, /*locations=*/true};
+  if (setup.isSelection())
+    return compileSelect(setup.options, options).code;
+  Binary binary;
+  if (std::string error;
+      !topk_compile_program(setup.program, options, binary, error))
+    throw topk::Error(ErrorKind::Compilation, error);
+  return binary.code;
+}
+
+void Subject::addRuns(auto &trial, auto &launcher, LoadedKernel &probes) {
+  auto add = [&](std::optional<int32_t> capacity) {
+    addRun({[&, capacity] { return trial.run(launcher, capacity); }}, probes);
+  };
+  add(std::nullopt);
+  if (int32_t needed = trial.traces().front().candidates; needed > 0)
+    for (int32_t capacity : {0, needed - 1})
+      add(capacity);
 }
 
 Subject::Subject(const fuzz::Setup &setup)
@@ -97,14 +129,14 @@ Subject::Subject(const fuzz::Setup &setup)
   std::unique_ptr<Device> unchecked = createEmulator({.limits = setup.limits});
   std::unique_ptr<LoadedKernel> probes =
       load(*unchecked, addProbes(original, all));
-  for (const test::Case &selection : makeCorpus(setup)) {
-    test::Trial &trial = trials.emplace_back(device, selection);
-    addRun(trial, std::nullopt, *probes);
-    int32_t needed = trial.traces().front().candidates;
-    if (needed > 0)
-      for (int32_t capacity : {0, needed - 1})
-        addRun(trial, capacity, *probes);
-  }
+  if (!setup.isSelection())
+    runner.emplace(device, setup.program);
+  for (const fuzz::Experiment &experiment : makeCorpus(setup))
+    if (const auto *call = std::get_if<test::Call>(&experiment.input))
+      addRuns(callTrials.emplace_back(device, *call), *runner, *probes);
+    else
+      addRuns(trials.emplace_back(device, get<test::Case>(experiment.input)),
+              selector, *probes);
 }
 
 std::unique_ptr<LoadedKernel> Subject::load(Device &on,
@@ -114,21 +146,22 @@ std::unique_ptr<LoadedKernel> Subject::load(Device &on,
       {setup.limits.target, setup.plan.schedule, Stage::Bitcode}));
 }
 
-void Subject::addRun(test::Trial &trial, std::optional<int32_t> capacity,
-                     LoadedKernel &probes) {
-  std::vector<uint64_t> reached(all.size());
-  onLaunch = [&](LoadedKernel &kernel, Launch launch) {
-    std::vector arguments(launch.arguments.begin(), launch.arguments.end());
-    auto &output = std::get<MatrixArgument>(arguments[kProbeArgument]);
-    output.matrix = {reached.data(), 8 / output.elementBytes, 1,
-                     static_cast<int32_t>(reached.size()), 1};
+void Subject::addRun(Run run, LoadedKernel &probes) {
+  run.reached.resize(all.size());
+  onLaunch = [&](LoadedKernel &, const Launch &launch) {
+    std::vector<Argument> arguments = {MatrixArgument{
+        denseMatrix(run.reached.data(), static_cast<int32_t>(all.size()), 1),
+        sizeof(int32_t), /*writable=*/true}};
+    arguments.insert(arguments.end(), launch.arguments.begin(),
+                     launch.arguments.end());
     probes.launch({launch.rows, launch.clusterSize, arguments});
-    trial.poisonOutputs();
-    kernel.launch(launch);
   };
-  if (std::optional<std::string> fault = trial.run(selector, capacity))
-    throw Error(ErrorKind::Device, "the unchanged kernel fails: " + *fault);
-  runs.push_back({&trial, capacity, std::move(reached)});
+  run.judge();
+  onLaunch = &LoadedKernel::launch;
+  if (std::optional<std::string> fault = run.judge())
+    throw topk::Error(ErrorKind::Device,
+                      "the unchanged kernel fails: " + *fault);
+  runs.push_back(std::move(run));
 }
 
 bool Subject::reaches(size_t mutant) const {
@@ -147,9 +180,9 @@ std::optional<std::string> Subject::attack(size_t mutant) {
   try {
     for (const Run &run : runs)
       if (run.reached[mutant] != 0)
-        if (auto fault = run.trial->run(selector, run.capacity))
+        if (auto fault = run.judge())
           return fault;
-  } catch (const Error &error) {
+  } catch (const topk::Error &error) {
     if (error.kind() != ErrorKind::Device)
       throw;
     return error.what();

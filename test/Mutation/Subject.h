@@ -5,6 +5,7 @@
 
 #include "Fuzzer/Setup.h"
 #include "Mutant.h"
+#include "Support/CallTrial.h"
 #include "Support/InterceptingDevice.h"
 #include "Support/Trial.h"
 
@@ -17,7 +18,7 @@ struct NamedSetup {
   fuzz::Setup setup;
 };
 
-/// Between them, they have every method and every kind of schedule.
+/// Between them, they have every method, every kind of schedule, and tables.
 std::vector<NamedSetup> listSetups();
 
 /// The kernel at Stage::Simt, with its locations.
@@ -39,24 +40,26 @@ public:
 
 private:
   struct Run {
-    test::Trial *trial;
-    std::optional<int32_t> capacity;
+    /// Launches, and returns the fault.
+    std::function<std::optional<std::string>()> judge;
     /// The probes' output, with a word for each mutant.
-    std::vector<uint64_t> reached;
+    std::vector<int32_t> reached;
   };
 
   std::unique_ptr<LoadedKernel> load(Device &on, const std::string &text) const;
-  void addRun(test::Trial &trial, std::optional<int32_t> capacity,
-              LoadedKernel &probes);
+  void addRuns(auto &trial, auto &launcher, LoadedKernel &probes);
+  void addRun(Run run, LoadedKernel &probes);
 
   fuzz::Setup setup;
   Listing original;
   std::vector<Mutant> all;
-  /// What the selector's next launch does.
+  /// What the next launch does.
   test::InterceptingDevice::Interceptor onLaunch;
   test::InterceptingDevice device;
   Selector selector;
+  std::optional<ProgramRunner> runner;
   std::deque<test::Trial> trials;
+  std::deque<test::CallTrial> callTrials;
   std::vector<Run> runs;
 };
 

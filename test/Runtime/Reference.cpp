@@ -3,10 +3,12 @@
 
 #include "Support/Rows.h"
 #include "topk/Reference/Compare.h"
+#include "topk/Reference/Math.h"
 
 #include <gmock/gmock.h>
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -126,3 +128,33 @@ TEST_F(Comparison, FindsAWrongCountAndKthScore) {
 }
 
 } // namespace
+
+TEST(Math, ExpIsCloseToTheTrueOne) {
+  // A prime step meets every pattern of low bits.
+  for (uint32_t bits = 0; bits < std::bit_cast<uint32_t>(88.3F); bits += 4001)
+    for (float x : {std::bit_cast<float>(bits),
+                    std::max(-std::bit_cast<float>(bits), -87.3F)})
+      ASSERT_NEAR(reference::exp(x) / std::exp(double{x}), 1, 5e-7) << x;
+}
+
+TEST(Math, ExpAtTheEndsOfItsRange) {
+  for (float x : {0.F, -0.F})
+    EXPECT_EQ(reference::exp(x), 1);
+  for (float x : {-87.7F, -88.F, -1e30F, -kInfinity})
+    EXPECT_EQ(reference::exp(x), 0);
+  for (float x : {88.4F, 89.F, 1e30F, kInfinity})
+    EXPECT_EQ(reference::exp(x), kInfinity);
+  EXPECT_TRUE(std::isnan(reference::exp(kNan)));
+}
+
+// These are Random123's known answers.
+TEST(Math, Philox) {
+  EXPECT_THAT(philox({}, {}),
+              ElementsAre(0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8));
+  EXPECT_THAT(philox({~0U, ~0U, ~0U, ~0U}, {~0U, ~0U}),
+              ElementsAre(0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD));
+  EXPECT_THAT(philox({0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344},
+                     {0xA4093822, 0x299F31D0}),
+              ElementsAre(0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1));
+  EXPECT_EQ(randomBits(0, 0), 0xE169C58D'6627E8D5);
+}

@@ -1,7 +1,7 @@
 # What the tests share. topk-test-support does not depend on GoogleTest.
 
 add_library(topk-test-support STATIC
-  GuardedMatrix.cpp Misleading.cpp Rows.cpp Trial.cpp)
+  Call.cpp CallTrial.cpp GuardedMatrix.cpp Misleading.cpp Rows.cpp Trial.cpp)
 target_include_directories(topk-test-support INTERFACE
   ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(topk-test-support PUBLIC topk-reference topk-runtime)

@@ -77,3 +77,44 @@ std::optional<int64_t> GuardedMatrix::findDamage() const {
   int64_t byte = std::ranges::mismatch(outside, blank).in1 - outside.begin();
   return byte / elementBytes - origin;
 }
+
+GuardedMatrix &GuardedOutputs::add(const char *name, Device &device,
+                                   ElementType type, int32_t rows,
+                                   int32_t columns, const Layout &layout) {
+  outputs.push_back({name, {device, type, rows, columns, layout, kPoison}});
+  return outputs.back().matrix;
+}
+
+void GuardedOutputs::poison() {
+  for (Output &output : outputs) {
+    output.matrix.clear();
+    output.matrix.upload();
+  }
+}
+
+std::optional<std::string> GuardedOutputs::download() {
+  for (Output &output : outputs)
+    output.matrix.download();
+  for (const Output &output : outputs)
+    if (std::optional<int64_t> distance = output.matrix.findDamage())
+      return "a write went outside " + std::string(output.name) + ", " +
+             std::to_string(*distance) + " elements from its first";
+  return std::nullopt;
+}
+
+std::vector<RowTrace> test::readTraces(const MatrixRef &trace) {
+  std::vector<RowTrace> result(trace.rows);
+  if (!result.empty())
+    std::memcpy(result.data(), trace.data, result.size() * sizeof(RowTrace));
+  return result;
+}
+
+std::optional<std::string> test::findUnwrittenTrace(const MatrixRef &trace) {
+  for (int32_t row = 0; row < trace.rows; ++row)
+    for (int column = 0; column < kTraceColumns; ++column)
+      if (reference::loadInteger(trace, ElementType::I32, row, column) < 0)
+        return "row " + std::to_string(row) + ": field " +
+               std::to_string(column) +
+               " of the trace is unwritten or negative";
+  return std::nullopt;
+}

@@ -7,7 +7,9 @@
 #include "DeviceBuffer.h"
 
 #include <cstddef>
+#include <deque>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace topk::test {
@@ -48,6 +50,31 @@ private:
   std::vector<std::byte> image;
   DeviceBuffer buffer;
 };
+
+/// Negative as an index, a count and a field of a trace.
+inline constexpr Bits kPoison = 0xA5A5'A5A5'A5A5'A5A5;
+
+/// The outputs of a launch, whose filler is `kPoison`.
+class GuardedOutputs {
+public:
+  GuardedMatrix &add(const char *name, Device &device, ElementType type,
+                     int32_t rows, int32_t columns, const Layout &layout);
+
+  void poison();
+  /// Describes the first stray write, if there is one.
+  std::optional<std::string> download();
+
+private:
+  struct Output {
+    const char *name;
+    GuardedMatrix matrix;
+  };
+  std::deque<Output> outputs;
+};
+
+/// These take a dense trace on the host, which may have no rows.
+std::vector<RowTrace> readTraces(const MatrixRef &trace);
+std::optional<std::string> findUnwrittenTrace(const MatrixRef &trace);
 
 } // namespace topk::test
 

@@ -56,6 +56,11 @@ static double uniform(Random &random) {
   return std::uniform_real_distribution<>()(random);
 }
 
+Row test::rowOf(ElementType type, const std::vector<double> &values) {
+  return fromValues(type, static_cast<int32_t>(values.size()),
+                    [&](int32_t column) { return values[column]; });
+}
+
 Row test::ramp(ElementType type, int32_t columns) {
   return fromValues(type, columns, [](int32_t column) { return column; });
 }
@@ -72,6 +77,13 @@ Row test::constant(ElementType type, int32_t columns, double value) {
 
 Row test::normal(ElementType type, int32_t columns, Random &random) {
   return fromValues(type, columns, [&](int32_t) { return gaussian(random); });
+}
+
+Row test::peaked(ElementType type, int32_t columns, Random &random) {
+  return fromValues(type, columns, [&](int32_t) {
+    double lead = uniform(random) * columns < 20 ? 16 * uniform(random) : 0;
+    return 2 * gaussian(random) + lead;
+  });
 }
 
 Row test::nans(ElementType type, int32_t columns, Random &random) {

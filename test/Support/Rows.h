@@ -20,6 +20,8 @@ using Row = std::vector<Bits>;
 /// An integer type takes the bits of the float of its size.
 Bits encodeScore(ElementType type, double value);
 
+Row rowOf(ElementType type, const std::vector<double> &values);
+
 /// x[i] = i.
 Row ramp(ElementType type, int32_t columns);
 
@@ -30,6 +32,9 @@ Row constant(ElementType type, int32_t columns, double value);
 
 /// Standard normal scores.
 Row normal(ElementType type, int32_t columns, Random &random);
+
+/// Like a language model's: normal scores, and a few that stand far above them.
+Row peaked(ElementType type, int32_t columns, Random &random);
 
 /// NaNs of both signs and many payloads.
 Row nans(ElementType type, int32_t columns, Random &random);

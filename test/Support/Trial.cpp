@@ -5,24 +5,13 @@
 #include "topk/Reference/Compare.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 using namespace topk;
 using namespace topk::test;
 
-/// Negative as an index, a count and a field of a trace.
-constexpr Bits kPoison = 0xA5A5'A5A5'A5A5'A5A5;
-
 /// Scores that span more elements than this get no image on the host.
 constexpr int64_t kMostGuardedElements = int64_t{1} << 26;
-
-/// Views 64-bit words as a row of a narrower type, which sits in the low bytes.
-static MatrixRef viewWords(const Bits *words, size_t count, ElementType type) {
-  return {const_cast<Bits *>(words), 0,
-          static_cast<int64_t>(sizeof(Bits)) / byteSize(type), 1,
-          static_cast<int32_t>(count)};
-}
 
 static int32_t countListed(const Case &description) {
   const SelectOptions &options = description.options;
@@ -31,7 +20,7 @@ static int32_t countListed(const Case &description) {
       std::max({description.rows.size(), description.starts.size(),
                 description.limits.size() * group, description.ks.size(),
                 description.offsets.size(), description.tableStarts.size(),
-                description.tails.size(),
+                description.tails.size(), description.hints.size(),
                 options.tableRowsAreBounds ? 0 : description.tableRows.size()});
   return static_cast<int32_t>((longest + group - 1) / group * group);
 }
@@ -61,8 +50,7 @@ void Trial::solve(const Case &description) {
   SelectArguments arguments = onHost;
   for (int32_t row = 0; row < distinct; ++row) {
     const Row &scores = pick(description.rows, row);
-    arguments.scores =
-        viewWords(scores.data(), scores.size(), options.scoreType);
+    arguments.scores = reference::viewWords(scores, options.scoreType);
     expected.push_back(reference::selectRow(options, arguments, row));
   }
 }
@@ -143,6 +131,10 @@ void Trial::placeIntegers(const Case &description) {
   placeList(&Of::tableStarts, elementType(options.tableStarts),
             description.tableStarts);
   placeList(&Of::tails, elementType(options.tails), description.tails);
+  if (const auto &hints = description.hints; !hints.empty())
+    placeInput(&Of::hint, elementType(options.hint), batch,
+               static_cast<int32_t>(hints[0].size()),
+               [&](int32_t row, int32_t at) { return pick(hints, row)[at]; });
 
   const auto &table = description.table;
   if (table.empty())
@@ -175,9 +167,10 @@ void Trial::placeInput(
 
 void Trial::placeOutput(const char *name, Member member, ElementType type,
                         int32_t columns, const Layout &layout) {
-  outputs.push_back({name, {device, type, batch, columns, layout, kPoison}});
-  onDevice.*member = outputs.back().matrix.onDevice();
-  onHost.*member = outputs.back().matrix.onHost();
+  GuardedMatrix &matrix =
+      outputs.add(name, device, type, batch, columns, layout);
+  onDevice.*member = matrix.onDevice();
+  onHost.*member = matrix.onHost();
 }
 
 std::optional<std::string> Trial::run(Selector &selector,
@@ -187,13 +180,6 @@ std::optional<std::string> Trial::run(Selector &selector,
   return findFault();
 }
 
-void Trial::poisonOutputs() {
-  for (Output &output : outputs) {
-    output.matrix.clear();
-    output.matrix.upload();
-  }
-}
-
 void Trial::launch(Selector &selector, Stream stream,
                    std::optional<int32_t> capacity) const {
   selector.select(options, onDevice, stream, {plan, capacity});
@@ -201,28 +187,13 @@ void Trial::launch(Selector &selector, Stream stream,
 
 std::optional<std::string> Trial::findFault(Stream stream) {
   device.synchronize(stream);
-  for (Output &output : outputs)
-    output.matrix.download();
-  for (const Output &output : outputs)
-    if (std::optional<int64_t> distance = output.matrix.findDamage())
-      return "a write went outside " + std::string(output.name) + ", " +
-             std::to_string(*distance) + " elements from its first";
+  if (std::optional<std::string> damage = outputs.download())
+    return damage;
   for (int32_t row = 0; row < batch; ++row)
     if (std::optional<std::string> difference =
             reference::compareRow(options, onHost, row, pick(expected, row)))
       return difference;
-  return findUnwrittenTrace();
-}
-
-std::optional<std::string> Trial::findUnwrittenTrace() const {
-  for (int32_t row = 0; row < onHost.trace.rows; ++row)
-    for (int column = 0; column < kTraceColumns; ++column)
-      if (reference::loadInteger(onHost.trace, ElementType::I32, row, column) <
-          0)
-        return "row " + std::to_string(row) + ": field " +
-               std::to_string(column) +
-               " of the trace is unwritten or negative";
-  return std::nullopt;
+  return findUnwrittenTrace(onHost.trace);
 }
 
 std::vector<int64_t> Trial::indices(int32_t row) const {
@@ -230,13 +201,5 @@ std::vector<int64_t> Trial::indices(int32_t row) const {
   for (int32_t slot = 0; slot < onHost.indices.columns; ++slot)
     result[slot] =
         reference::loadInteger(onHost.indices, options.indexType, row, slot);
-  return result;
-}
-
-std::vector<RowTrace> Trial::traces() const {
-  std::vector<RowTrace> result(onHost.trace.rows);
-  if (!result.empty())
-    std::memcpy(result.data(), onHost.trace.data,
-                result.size() * sizeof(RowTrace));
   return result;
 }

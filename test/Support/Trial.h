@@ -27,7 +27,7 @@ public:
   std::optional<std::string>
   run(Selector &selector, std::optional<int32_t> capacity = std::nullopt);
 
-  void poisonOutputs();
+  void poisonOutputs() { outputs.poison(); }
   void launch(Selector &selector, Stream stream = nullptr,
               std::optional<int32_t> capacity = std::nullopt) const;
   /// Waits for `stream`, and describes the first wrong output or stray write.
@@ -37,15 +37,10 @@ public:
 
   /// These read the outputs that `findFault` last saw.
   std::vector<int64_t> indices(int32_t row) const;
-  std::vector<RowTrace> traces() const;
+  std::vector<RowTrace> traces() const { return readTraces(onHost.trace); }
 
 private:
   using Member = MatrixRef SelectArguments::*;
-
-  struct Output {
-    const char *name;
-    GuardedMatrix matrix;
-  };
 
   void placeScores(const Case &description);
   void placeIntegers(const Case &description);
@@ -56,7 +51,6 @@ private:
   void solve(const Case &description);
   void placeOutput(const char *name, Member member, ElementType type,
                    int32_t columns, const Layout &layout = {});
-  std::optional<std::string> findUnwrittenTrace() const;
 
   /// The element of one of a case's lists that belongs to a row of the batch.
   template <typename T>
@@ -73,7 +67,7 @@ private:
   std::vector<reference::RowResult> expected;
   std::deque<GuardedMatrix> inputs;
   std::optional<DeviceBuffer> hugeScores;
-  std::deque<Output> outputs;
+  GuardedOutputs outputs;
   SelectArguments onDevice;
   /// All but the scores.
   SelectArguments onHost;

@@ -7,6 +7,7 @@
 #include "topk/Support/KernelABI.h"
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 namespace topk::reference {
@@ -14,6 +15,9 @@ namespace topk::reference {
 /// A score's encoding, in the low bits. Unlike a double, it keeps the payload
 /// of a NaN.
 using Bits = uint64_t;
+
+/// Views encodings as a matrix, every row of which holds them.
+MatrixRef viewWords(std::span<const Bits> words, ElementType type);
 
 Bits loadBits(const MatrixRef &matrix, ElementType type, int64_t row,
               int64_t column);

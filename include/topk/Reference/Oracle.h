@@ -15,8 +15,8 @@
 namespace topk::reference {
 
 struct Entry {
-  int64_t index;
-  Bits score;
+  int64_t index = 0;
+  Bits score = 0;
   /// The index before the table and the offset apply.
   int64_t raw = index;
 

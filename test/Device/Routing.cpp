@@ -1,0 +1,113 @@
+// Choosing a token's experts.
+
+#include "DeviceTest.h"
+
+#include <cmath>
+
+using namespace topk;
+using namespace topk::test;
+
+namespace {
+
+class Routing : public DeviceTest {
+protected:
+  /// Eight experts in four groups, of which two are kept.
+  CallTrial route(const std::string &options, const std::vector<double> &logits,
+                  const std::vector<double> &bias = {}) {
+    Call call = {
+        .program = parseProgramName(
+            "route(experts=8, groups=4, kept_groups=2, k=3" + options + ")"),
+        .k = 3,
+        .rows = {rowOf(kF32, logits)},
+        .scalars = {{"scale", 2.0}},
+        .plan = kWarpPlan};
+    if (!bias.empty())
+      call.inputs["bias"] = {{rowOf(kF32, bias)}};
+    return expectAnswerWithAndWithoutBuffers(call);
+  }
+
+  CallTrial routeBiased(const std::vector<double> &logits,
+                        const std::vector<double> &bias = std::vector(8, 0.0)) {
+    return route(", sigmoid=yes, bias=f32, renormalize=yes", logits, bias);
+  }
+
+  static double weight(const CallTrial &trial, int slot) {
+    return reference::decodeScore(kF32, trial.output(1, 0)[slot]);
+  }
+};
+
+TEST_P(Routing, WithoutABiasAGroupIsAsGoodAsItsBest) {
+  std::vector<double> logits = {2, 2, -1, 3, 0, 0, 4, -2};
+  CallTrial trial = route("", logits);
+  EXPECT_EQ(trial.indices(0), (Indices{6, 3, 2}));
+  double total = 0;
+  for (double logit : logits)
+    total += std::exp(logit);
+  EXPECT_NEAR(weight(trial, 0), 2 * std::exp(4) / total, 2e-6);
+  EXPECT_NEAR(weight(trial, 2), 2 * std::exp(-1) / total, 2e-8);
+}
+
+TEST_P(Routing, WithABiasAGroupIsAsGoodAsItsTwoBest) {
+  EXPECT_EQ(routeBiased({2, 2, -1, 3, 0, 0, 4, -3}).indices(0),
+            (Indices{3, 0, 1}));
+}
+
+TEST_P(Routing, TheBiasChoosesButDoesNotWeigh) {
+  CallTrial trial =
+      routeBiased({0, 0, 0, 0, 0, -kInfinity, 0, 0}, {0, 0, 1, 0, 2, 3, 0, 0});
+  EXPECT_EQ(trial.indices(0), (Indices{5, 4, 2}));
+  EXPECT_EQ(trial.output(1, 0), rowOf(kF32, {0, 1, 1}));
+}
+
+TEST_P(Routing, TiesGoToTheLowerGroupAndExpert) {
+  EXPECT_EQ(route("", std::vector(8, 1.0)).indices(0), (Indices{0, 1, 2}));
+  EXPECT_EQ(route("", {0, 0, 0, 1, 0, 0, 1, 1}).indices(0), (Indices{3, 6, 7}));
+}
+
+TEST_P(Routing, NanIsTheLastChoice) {
+  EXPECT_EQ(route("", {kNan, 0, kNan, kNan, 1, kNan, kNan, kNan}).indices(0),
+            (Indices{4, 1, 0}));
+  EXPECT_EQ(routeBiased({kNan, 9, 0, 0, 1, 1, 9, kNan}).indices(0),
+            (Indices{4, 5, 2}));
+  EXPECT_EQ(route("", std::vector(8, kNan)).indices(0), (Indices{0, 1, 2}));
+}
+
+TEST_P(Routing, AnExpertOfADroppedGroupIsNeverChosen) {
+  EXPECT_EQ(route("", {kNan, kNan, kNan, kNan, kNan, 1, 2, kNan}).indices(0),
+            (Indices{6, 5, 4}));
+}
+
+TEST_P(Routing, ManyExpertsUnderAnyPlan) {
+  Call call = {.program = parseProgramName(
+                   "route(experts=256, groups=8, kept_groups=4, k=8,"
+                   " sigmoid=yes, bias=f32, renormalize=yes)"),
+               .k = 8,
+               .inputs = {{"bias", {{normal(kF32, 256, random)}}}},
+               .scalars = {{"scale", 2.5}}};
+  forEveryDistribution(kF32, 256,
+                       [&](const Row &row) { call.rows.push_back(row); });
+  for (const Plan &plan : {kSmallPlan, clusterPlan()}) {
+    call.plan = plan;
+    expectAnswerWithAndWithoutBuffers(call);
+  }
+  call.plan.reset();
+  for (size_t tokens : {128, isGpu() ? 16'384 : 128}) {
+    while (call.rows.size() < tokens)
+      call.rows.push_back(normal(kF32, 256, random));
+    expectAnswer(call);
+  }
+}
+
+TEST_P(Routing, TheLargestThatTheOptionsAllow) {
+  expectAnswer(Call{.program = parseProgramName(
+                        "route(logits=bf16, experts=8192, groups=8192,"
+                        " kept_groups=1024, k=1024, bias=bf16)"),
+                    .k = 1024,
+                    .rows = {normal(ElementType::BF16, 8192, random)},
+                    .inputs = {{"bias", {{Row(8192)}}}},
+                    .scalars = {{"scale", 1.0}}});
+}
+
+TOPK_RUN_ON(Routing, nativeDevices());
+
+} // namespace

@@ -1,0 +1,194 @@
+// Reads a call's options and inputs, and hands them to the oracles.
+
+#include "Call.h"
+
+#include "topk/Reference/Programs.h"
+
+#include <algorithm>
+
+using namespace topk;
+using namespace topk::test;
+using enum ElementType;
+
+const char *Call::scoresName() const {
+  if (program.program == "merge")
+    return "values";
+  return program.program == "select_blocks" ? "scores" : "logits";
+}
+
+ElementType Call::typeOf(const std::string &input) const {
+  if (has(input))
+    return findSpelled(kElementTypes, program.options.at(input)).value();
+  return input == "indices" ? I32 : F32;
+}
+
+SelectOptions Call::ordering() const {
+  return {.scoreType = typeOf(scoresName()),
+          .largest = !has("smallest"),
+          .nan = has("nan_low") ? NanOrder::Low : NanOrder::High,
+          .ties = has("ties_high") ? Ties::High : Ties::Low,
+          .order =
+              has("order")
+                  ? findSpelled(kOrders, program.options.at("order")).value()
+                  : Order::Any};
+}
+
+int32_t Call::batch() const {
+  size_t most = rows.size();
+  for (const auto &[name, input] : inputs)
+    most = std::max(most, input.rows.size());
+  return static_cast<int32_t>(most);
+}
+
+Call::Input test::perRow(const std::vector<int64_t> &integers) {
+  Call::Input input;
+  for (int64_t integer : integers)
+    input.rows.push_back({static_cast<Bits>(integer)});
+  return input;
+}
+
+Call::Input test::perRow(ElementType type, const std::vector<double> &reals) {
+  Call::Input input;
+  for (double real : reals)
+    input.rows.push_back({encodeScore(type, real)});
+  return input;
+}
+
+namespace {
+
+/// One row of a call's inputs.
+class Question {
+public:
+  Question(const Call &call, int32_t row)
+      : call(call), row(row), scores(call.rows[row % call.rows.size()]),
+        type(call.typeOf(call.scoresName())) {}
+
+  Answer sample() const;
+  Answer route() const;
+  Answer merge() const;
+  Answer selectBlocks() const;
+
+private:
+  const Row &inputRow(const std::string &input) const {
+    const std::vector<Row> &rows = call.inputs.at(input).rows;
+    return rows[row % rows.size()];
+  }
+
+  /// A scalar, or the row's own element of an input.
+  template <typename T>
+  T read(const std::string &name, T otherwise = 0) const {
+    if (call.inputs.contains(name))
+      return static_cast<T>(
+          reference::exactScore(call.typeOf(name), inputRow(name).front()));
+    if (!call.scalars.contains(name))
+      return otherwise;
+    return std::visit([](auto value) { return static_cast<T>(value); },
+                      call.scalars.at(name));
+  }
+
+  Answer list(const std::vector<reference::Entry> &entries,
+              Answer::Output indices, const char *values) const;
+
+  const Call &call;
+  int32_t row;
+  const Row &scores;
+  ElementType type;
+};
+
+} // namespace
+
+static std::vector<float> toFloats(ElementType type, const Row &row) {
+  std::vector<float> floats(row.size());
+  std::ranges::transform(row, floats.begin(), [&](Bits bits) {
+    return static_cast<float>(reference::decodeScore(type, bits));
+  });
+  return floats;
+}
+
+Answer Question::sample() const {
+  int32_t token = reference::sampleRow(
+      toFloats(type, scores),
+      {.temperature = read<float>("temperature", 1),
+       .topK = read<int64_t>("top_k"),
+       .topP = read<float>("top_p", 1),
+       .minP = read<float>("min_p"),
+       .seed = static_cast<uint64_t>(read<int64_t>("seeds")),
+       .offset = static_cast<uint64_t>(read<int64_t>("offsets"))});
+  return {{{"tokens", I32, {static_cast<Bits>(token)}}}};
+}
+
+Answer Question::route() const {
+  reference::Routing routing = {.groups = call.integerOption("groups"),
+                                .keptGroups = call.integerOption("kept_groups"),
+                                .k = call.k,
+                                .sigmoid = call.has("sigmoid"),
+                                .renormalize = call.has("renormalize"),
+                                .scale = read<float>("scale")};
+  if (call.has("bias"))
+    routing.bias = toFloats(call.typeOf("bias"), inputRow("bias"));
+  Row ids, weights;
+  for (auto [id, weight] :
+       reference::routeRow(toFloats(type, scores), routing)) {
+    ids.push_back(id);
+    weights.push_back(encodeScore(F32, weight));
+  }
+  return {.outputs = {{"ids", I32, ids}, {"weights", F32, weights}},
+          .anyNan = true};
+}
+
+/// Pads the entries. `values` may be null.
+Answer Question::list(const std::vector<reference::Entry> &entries,
+                      Answer::Output indices, const char *values) const {
+  SelectOptions options = call.ordering();
+  Row scores(call.k, reference::paddingScore(type, options.largest));
+  indices.elements.assign(call.k, ~Bits{0});
+  std::ranges::transform(entries, scores.begin(), &reference::Entry::score);
+  std::ranges::transform(entries, indices.elements.begin(),
+                         &reference::Entry::index);
+  Answer answer = {{std::move(indices)}};
+  if (values)
+    answer.outputs.push_back({values, type, scores});
+  if (options.order == Order::Any)
+    answer.unordered = static_cast<int32_t>(entries.size());
+  return answer;
+}
+
+Answer Question::merge() const {
+  ElementType indexType = call.typeOf("indices");
+  const Row &indices = inputRow("indices");
+  std::vector<reference::Entry> pairs(scores.size());
+  for (size_t at = 0; at < scores.size(); ++at)
+    pairs[at] = {
+        static_cast<int64_t>(reference::exactScore(indexType, indices[at])),
+        scores[at]};
+  return list(reference::mergeRow(call.ordering(), pairs, call.k),
+              {"out_indices", indexType}, "out_values");
+}
+
+Answer Question::selectBlocks() const {
+  reference::BlockSelection selection = {.scoreType = type,
+                                         .order = call.ordering().order,
+                                         .blockSize =
+                                             call.integerOption("block_size"),
+                                         .k = call.k,
+                                         .first = read<int32_t>("first"),
+                                         .recent = read<int32_t>("recent"),
+                                         .start = read<int64_t>("starts")};
+  if (call.has("lengths"))
+    selection.length = read<int64_t>("lengths");
+  Answer answer =
+      list(reference::selectBlocksOfRow(scores, selection), {"indices", I32},
+           call.has("values") ? "values" : nullptr);
+  answer.anyNan = true;
+  return answer;
+}
+
+Answer test::solve(const Call &call, int32_t row) {
+  Question question(call, row);
+  const std::string &program = call.program.program;
+  if (program == "sample")
+    return question.sample();
+  if (program == "route")
+    return question.route();
+  return program == "merge" ? question.merge() : question.selectBlocks();
+}

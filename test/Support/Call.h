@@ -1,0 +1,78 @@
+// A call of a shipped program other than select, as plain data.
+
+#ifndef TOPK_TEST_SUPPORT_CALL_H
+#define TOPK_TEST_SUPPORT_CALL_H
+
+#include "Case.h"
+#include "topk/Support/Signature.h"
+#include "topk/Support/Spelling.h"
+
+#include <map>
+#include <string>
+#include <variant>
+
+namespace topk::test {
+
+struct Call {
+  struct Input {
+    std::vector<Row> rows;
+    Layout layout;
+  };
+
+  /// An input's type is the option of the same name.
+  ProgramName program;
+  /// The width of the outputs.
+  int32_t k = 1;
+  /// The first matrix. The input with the most rows gives the batch, and the
+  /// rows of the others repeat. Only `bias` keeps to its one row.
+  std::vector<Row> rows;
+  std::map<std::string, Input> inputs;
+  std::map<std::string, std::variant<int64_t, double>> scalars;
+
+  Layout scoreLayout, resultLayout;
+  /// Replaces the planner's plan.
+  std::optional<Plan> plan;
+
+  /// The name of the first matrix.
+  const char *scoresName() const;
+  ElementType typeOf(const std::string &input) const;
+  bool has(const std::string &option) const {
+    return program.options.contains(option);
+  }
+  int32_t integerOption(const std::string &option) const {
+    return std::stoi(program.options.at(option));
+  }
+  /// The scores' type and the orderings, as a selection would have them.
+  SelectOptions ordering() const;
+  int32_t batch() const;
+};
+
+/// An input with one element for each row.
+Call::Input perRow(const std::vector<int64_t> &integers);
+Call::Input perRow(ElementType type, const std::vector<double> &reals);
+
+inline constexpr auto kOrders = std::to_array<Spelling<Order>>(
+    {{"any", Order::Any}, {"index", Order::Index}, {"value", Order::Value}});
+
+/// What one row of a call's outputs must hold.
+struct Answer {
+  struct Output {
+    const char *name;
+    ElementType type;
+    /// With the padding.
+    Row elements;
+  };
+  /// The first holds tokens, ids or indices.
+  std::vector<Output> outputs;
+  /// So many columns may stand in any order, the same in each output.
+  int32_t unordered = 0;
+  /// Whether one NaN is as good as another.
+  bool anyNan = false;
+};
+
+/// Asks the program's oracle.
+Answer solve(const Call &call, int32_t row);
+
+} // namespace topk::test
+
+#endif // TOPK_TEST_SUPPORT_CALL_H
