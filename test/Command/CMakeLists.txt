@@ -11,6 +11,7 @@ add_executable(topk-command-tests
   Select.cpp)
 target_compile_definitions(topk-command-tests PRIVATE
   TOPK_COMMAND="$<TARGET_FILE:topk-command>"
+  TOPK_TEST_INPUTS="${PROJECT_SOURCE_DIR}/test/Runtime/Inputs"
   TOPK_MOCK_FOLDER="$<TARGET_FILE_DIR:topk-mock-driver>"
   TOPK_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(topk-command-tests PRIVATE topk-formats topk-test-main)

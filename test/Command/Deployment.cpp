@@ -42,6 +42,27 @@ TEST_F(Compile, BadUsageWritesNothing) {
   expectFailure(2, shape + "-k 8", "--output is required");
 }
 
+TEST_F(Compile, TakesASavedProgram) {
+  std::string shape = " --rows 1 --cols 100 --arch sm_80 ";
+  std::string copy = "cp '" TOPK_TEST_INPUTS "/list_high.mlir' p.mlir;";
+  Outcome outcome = topk("compile p.mlir" + shape + "-k 8 -o b", copy);
+  EXPECT_THAT(outcome.err, HasSubstr("the saved program list_high for rows 1, "
+                                     "columns 100, k 8: 1 kernel"));
+  EXPECT_THAT(read("b"), StartsWith("TOPKBNDL\1"));
+
+  expectFailure(2, "compile p.mlir" + shape + "-o c", "-k is required");
+  shape += "-k 8 ";
+  expectFailure(2, "compile p.mlir" + shape + "-o p.mlir",
+                "would overwrite the input");
+  expectFailure(2, "compile --values p.mlir" + shape + "-o c",
+                "--values is an option of a selection");
+  expectFailure(2, "compile p.mlir --program sample" + shape + "-o c",
+                "excludes");
+  write("cut.mlir", read("p.mlir").substr(0, 700));
+  for (std::string file : {"cut.mlir", "scores.npy", "absent.mlir"})
+    expectFailure(2, "compile -o c" + shape + file, file + ": ");
+}
+
 class Doctor : public CommandTest {};
 
 TEST_F(Doctor, ShowsThePartsAndTestsThem) {

@@ -33,6 +33,15 @@ TEST_F(Explain, EmitPrintsOneStageAlone) {
                 AllOf(HasSubstr(mark), Not(HasSubstr("blocks per row"))));
 }
 
+TEST_F(Explain, AProgramIsShownWithItsParameters) {
+  std::string program = "'" TOPK_TEST_INPUTS "/list_high.mlir'";
+  EXPECT_THAT(explain(program),
+              AllOf(HasSubstr("bar             scalar of f32"),
+                    HasSubstr("columns         output of i32, rows x k"),
+                    HasSubstr("as a cluster")));
+  EXPECT_THAT(explain(program + " --emit ptx"), HasSubstr(".entry list_high"));
+}
+
 TEST_F(Explain, ADependentLaunchLoadsNothingEarly) {
   std::string ptx = explain("--windows --values --reports --emit ptx");
   size_t wait = ptx.find("griddepcontrol.wait");

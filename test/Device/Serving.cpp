@@ -1,14 +1,57 @@
 // Results through the C API, from the compiler, the disk cache and bundles.
 
+#include "DeviceBuffer.h"
 #include "ServingTest.h"
 #include "Support/TemporaryFolder.h"
+
+#include <cstring>
+#include <fstream>
 
 using namespace topk;
 using namespace topk::test;
 
 namespace {
 
-class Serving : public ServingTest {};
+class Serving : public ServingTest {
+protected:
+  template <typename T>
+  DeviceBuffer upload(const std::vector<T> &values) {
+    return {*device, std::as_bytes(std::span(values))};
+  }
+
+  std::vector<int32_t> download(const DeviceBuffer &buffer) {
+    device->synchronize(nullptr);
+    std::vector<std::byte> bytes = buffer.download();
+    std::vector<int32_t> values(bytes.size() / sizeof(int32_t));
+    std::memcpy(values.data(), bytes.data(), bytes.size());
+    return values;
+  }
+
+  /// Runs list_high.mlir on rows that are high at their own number, and at the
+  /// end.
+  void expectListed(const Runtime &runtime, int32_t rows, int32_t width) {
+    std::vector<float> scores(rows * width);
+    std::vector<int32_t> expected;
+    for (int32_t row = 0; row < rows; ++row) {
+      scores[row * width + row] = scores[row * width + width - 1] = 2;
+      expected.insert(expected.end(), {row, width - 1, -1});
+    }
+    DeviceBuffer input = upload(scores);
+    DeviceBuffer columns = upload(std::vector(rows * 3, -9));
+    DeviceBuffer counts = upload(std::vector(rows, -9));
+    std::ifstream file(TOPK_TEST_INPUTS "/list_high.mlir");
+    Kernel::load(runtime, {std::istreambuf_iterator(file), {}})
+        .launch({topk_matrix_argument("scores", TOPK_TYPE_F32,
+                                      topk_dense(input.data(), rows, width)),
+                 topk_real_argument("bar", 1.5),
+                 topk_matrix_argument("counts", TOPK_TYPE_I32,
+                                      topk_dense(counts.data(), rows, 1)),
+                 topk_matrix_argument("columns", TOPK_TYPE_I32,
+                                      topk_dense(columns.data(), rows, 3))});
+    EXPECT_EQ(download(columns), expected) << rows << " x " << width;
+    EXPECT_EQ(download(counts), std::vector(rows, 2));
+  }
+};
 
 TEST_P(Serving, TheDefaultsAreTheContracts) {
   Row row = nans(kF32, 3, random);
@@ -131,6 +174,25 @@ TEST_P(Serving, BundlesOfVersion1StillRun) {
                           .padIndex = -7});
     EXPECT_TRUE(run(selection, trial)) << rows << " x " << columns;
   }
+  EXPECT_EQ(runtime.counters().compiles, 0U);
+}
+
+TEST_P(Serving, ASavedProgramRunsFromTheCompilerAndTheCache) {
+  TemporaryFolder cache;
+  for (bool cached : {false, true}) {
+    Runtime runtime = makeRuntime({.cache_dir = cache.path.c_str()});
+    expectListed(runtime, 7, 200);
+    expectListed(runtime, 2, 100000);
+    EXPECT_EQ(runtime.counters().compiles, cached ? 0U : 2U);
+  }
+}
+
+TEST_P(Serving, BundledProgramsOfVersion1StillRun) {
+  if (device->limits().target.sm < 90)
+    GTEST_SKIP() << "the bundles are for sm_90";
+  Runtime runtime = makeRuntime();
+  runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-saved.bundle");
+  expectListed(runtime, 7, 200);
   EXPECT_EQ(runtime.counters().compiles, 0U);
 }
 

@@ -42,7 +42,8 @@ protected:
             .table_starts = toC(ours.tableStarts),
             .tails = toC(ours.tails),
             .raw_indices = toC(ours.rawIndices),
-            .masked = toC(ours.masked)};
+            .masked = toC(ours.masked),
+            .hint = toC(ours.hint)};
   }
 
   static testing::AssertionResult run(const Selection &selection, Trial &trial,

@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cmath>
+#include <fstream>
 #include <future>
 #include <set>
 
@@ -323,6 +324,126 @@ TEST_F(Kernels, ASignatureThatNoLaunchFitsIsRefused) {
   expectDamaged("rows must be from 0");
   parameters = {{"scores", static_cast<ElementType>(9), Input}};
   expectDamaged("the type '9', which needs a newer topk");
+}
+
+//===----------------------------------------------------------------------===//
+// Programs from the compiler and the cache
+//===----------------------------------------------------------------------===//
+
+/// A row needs 8 KB of shared memory, whatever the capacities are.
+constexpr const char *kBinned = R"(module attributes {topk.format = 1 : i32} {
+  topk.kernel @binned(%in: !topk.matrix<i32> as "in"["rows", ?],
+                      %out: !topk.matrix<i32> as "out"["rows", "k"]) {
+    %row = topk.row
+    %zero = arith.constant 0 : i64
+    %many = arith.constant 1000000 : i64
+    %set, %begin, %end = topk.load %in[%row][%zero to %many] : !topk.matrix<i32>
+    %bins = topk.histogram %set : !topk.set<i32> -> !topk.bins<1024 x i64>
+        (%x: i32, %i: i32) { topk.yield %x, %many : i32, i64 }
+    %sums = topk.scan %bins : !topk.bins<1024 x i64>
+    %bin, %before, %inside = topk.search %sums for %many : !topk.sums<1024 x i64>
+    topk.write %bin to %out[%begin] : !topk.matrix<i32>
+  }
+})";
+
+class Compiled : public MockTest {
+protected:
+  Runtime cached() { return makeRuntime({.cache_dir = cache.path.c_str()}); }
+
+  static void launch(const Runtime &runtime, int64_t rows = 10000) {
+    Kernel::load(runtime, kBinned)
+        .launch({matrixAt(1, "in", TOPK_TYPE_I32, rows, 256),
+                 matrixAt(2, "out", TOPK_TYPE_I32, rows, 8)});
+  }
+
+  /// Launches in a new runtime, and returns its compiles, hits and errors.
+  std::array<uint64_t, 3> launchAnew() {
+    Runtime runtime = cached();
+    launch(runtime);
+    topk_counters counters = runtime.counters();
+    return {counters.compiles, counters.cache_hits, counters.cache_errors};
+  }
+
+  std::string signatureEntry() const {
+    for (const auto &file : std::filesystem::directory_iterator(cache.path))
+      if (readBundleFile(file.path()).kernels.empty())
+        return file.path();
+    return "";
+  }
+
+  TemporaryFolder cache;
+};
+
+TEST_F(Compiled, AFaultInTheSourceIsABadArgument) {
+  Runtime runtime = cached();
+  EXPECT_THAT([&] { Kernel(runtime, "sort()"); },
+              isRefused("no program named 'sort'"));
+  for (const char *text : {"", "module {", "a shopping list"})
+    EXPECT_THAT([&] { Kernel::load(runtime, text); },
+                isRefused("saved program"));
+  EXPECT_TRUE(std::filesystem::is_empty(cache.path));
+}
+
+TEST_F(Compiled, TheCacheKeepsTheSignature) {
+  EXPECT_THAT(launchAnew(), ElementsAre(1, 0, 0));
+  EXPECT_THAT(launchAnew(), ElementsAre(0, 1, 0));
+
+  // Only the entry can be the source of this name.
+  std::string path = signatureEntry();
+  Bundle entry = readBundleFile(path);
+  entry.tables[0].signature->name = "from_the_cache";
+  std::ofstream(path, std::ios::binary) << encodeBundle(entry);
+  EXPECT_EQ(Kernel::load(cached(), kBinned).name(), "from_the_cache");
+
+  std::filesystem::resize_file(path, 40);
+  EXPECT_THAT(launchAnew(), ElementsAre(0, 1, 1));
+  EXPECT_THAT(launchAnew(), ElementsAre(0, 1, 0));
+}
+
+TEST_F(Compiled, AFrozenRuntimeKeepsWhatItHasLoaded) {
+  Runtime runtime = cached();
+  launch(runtime);
+  runtime.freeze();
+  launch(runtime);
+  EXPECT_EQ(thread.launches, 2);
+}
+
+TEST_F(Compiled, RowsThatCannotShareABlockGetOneEach) {
+  launch(cached());
+  ASSERT_LT(thread.launch.grid[0], 10000U) << "the rows should share blocks";
+  mock.limits.target.sharedBytes = 20000;
+  for (uint64_t compiles : {1, 0}) {
+    EXPECT_EQ(launchAnew()[0], compiles);
+    EXPECT_EQ(thread.launch.grid[0], 10000U);
+  }
+  mock.limits.target.sharedBytes = 4000;
+  EXPECT_THAT([&] { launchAnew(); },
+              givesStatus(TOPK_ERROR_COMPILATION, "shared memory"));
+}
+
+TEST_F(Compiled, ABundlesOrderOfParametersNeverReachesAnotherKernel) {
+  launchAnew();
+  Signature signature = describeProgram(SavedProgram{kBinned});
+  std::ranges::reverse(signature.parameters);
+  std::string bytes = encodeBundle(
+      {.tables = {{nameOf(SavedProgram{kBinned}, "binned"), {}, signature}}});
+  Runtime runtime = cached();
+  runtime.addBundle(bytes.data(), bytes.size());
+  EXPECT_THAT([&] { launch(runtime); },
+              givesStatus(TOPK_ERROR_BAD_BUNDLE, "differ on the parameters"));
+}
+
+class KernelThreads : public Compiled {};
+
+TEST_F(KernelThreads, LoadsAndLaunchesMayRace) {
+  Runtime runtime = cached();
+  std::array<std::future<void>, 4> threads;
+  for (std::future<void> &other : threads)
+    other = std::async(std::launch::async, [&] { launch(runtime); });
+  for (std::future<void> &other : threads)
+    other.get();
+  EXPECT_EQ(runtime.counters().compiles, 1U);
+  EXPECT_EQ(runtime.counters().launches, threads.size());
 }
 
 //===----------------------------------------------------------------------===//

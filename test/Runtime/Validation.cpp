@@ -56,6 +56,17 @@ protected:
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
 };
 
+TEST_F(Validation, AHintHasARowForEachRowAndIsNoOutput) {
+  arguments.hint = matrix(2, 3);
+  expectRefused("hint needs the option");
+  options.hint = Integers::I32;
+  arguments.hint = matrix(1, 3);
+  expectRefused("hint must be 2 x 3, but is 1 x 3");
+  options.hint = Integers::I32;
+  arguments.hint = arguments.indices;
+  expectRefused("indices overlaps hint");
+}
+
 TEST_F(Validation, ZeroRowsLaunchNothing) {
   arguments = {.scores = denseMatrix(nullptr, 0, 100),
                .indices = denseMatrix(nullptr, 0, 8)};

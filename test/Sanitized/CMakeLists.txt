@@ -57,7 +57,7 @@ set(variant tsan)
 set(sanitizers thread)
 topk_add_twin(topk-runtime)
 topk_add_twin(topk-driver-tests REUSE_OBJECTS)
-topk_add_test(sanitized-threads topk-driver-tests-tsan --gtest_filter=Threads.*)
+topk_add_test(sanitized-threads topk-driver-tests-tsan --gtest_filter=*Threads.*)
 
 set(variant sanitized)
 set(sanitizers address,undefined)
