@@ -24,7 +24,7 @@
 extern "C" {
 #endif
 
-/* NOLINTBEGIN(readability-identifier-naming): these are C's conventions. */
+/* NOLINTBEGIN(readability-identifier-naming, modernize-use-nullptr): it's C. */
 
 /*===-- Errors ------------------------------------------------------------===*/
 
@@ -144,7 +144,7 @@ TOPK_API topk_status topk_runtime_check_health(topk_runtime *runtime,
 /*===-- Matrices and shapes -----------------------------------------------===*/
 
 typedef enum topk_type {
-  /** float32 for scores, and int32 for integers. */
+  /** float32 for scores and other floats, and int32 for integers. */
   TOPK_TYPE_DEFAULT = 0,
   TOPK_TYPE_F16 = 1,
   TOPK_TYPE_BF16 = 2,
@@ -409,7 +409,7 @@ TOPK_API topk_status topk_kernel_launch(topk_kernel *kernel,
                                         const topk_argument *arguments,
                                         size_t count, void *stream);
 
-/* NOLINTEND(readability-identifier-naming) */
+/* NOLINTEND(readability-identifier-naming, modernize-use-nullptr) */
 
 #ifdef __cplusplus
 }

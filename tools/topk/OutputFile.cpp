@@ -68,8 +68,8 @@ private:
 
 } // namespace
 
-[[noreturn]] static void refuse(const std::string &path,
-                                const std::string &problem) {
+[[noreturn]] static void refuseOutput(const std::string &path,
+                                      const std::string &problem) {
   throw Error(ErrorKind::BadInput, "cannot write '" + path + "': " + problem);
 }
 
@@ -77,22 +77,22 @@ OutputFile::OutputFile(std::string name) : path(std::move(name)) {
   std::error_code error;
   fs::file_status status = fs::status(path, error);
   if (!fs::status_known(status))
-    refuse(path, error.message());
+    refuseOutput(path, error.message());
   if (fs::is_directory(status) || !fs::path(path).has_filename())
-    refuse(path, "it is not the name of a file");
+    refuseOutput(path, "it is not the name of a file");
   if (fs::exists(status) && access(path.c_str(), W_OK) != 0)
-    refuse(path, std::strerror(errno));
+    refuseOutput(path, std::strerror(errno));
   if (fs::is_other(status))
     return;
 
   destination = fs::weakly_canonical(fs::absolute(path), error);
   if (error)
-    refuse(path, error.message());
+    refuseOutput(path, error.message());
   fs::path folder = destination.parent_path();
   if (!fs::is_directory(folder, error))
-    refuse(path, "there is no directory " + folder.string());
+    refuseOutput(path, "there is no directory " + folder.string());
   if (access(folder.c_str(), W_OK | X_OK) != 0)
-    refuse(path, std::strerror(errno));
+    refuseOutput(path, std::strerror(errno));
 }
 
 OutputFile::~OutputFile() {
@@ -119,9 +119,9 @@ void OutputFile::requireSpace(uintmax_t bytes) const {
   fs::space_info space = fs::space(destination.parent_path(), error);
   // Some file systems report no sizes at all.
   if (!error && space.capacity != 0 && bytes > space.available)
-    refuse(path, "the results take " + std::to_string(bytes) +
-                     " bytes (rows x k), but the disk has " +
-                     std::to_string(space.available) + " free");
+    refuseOutput(path, "the results take " + std::to_string(bytes) +
+                           " bytes (rows x k), but the disk has " +
+                           std::to_string(space.available) + " free");
 }
 
 void OutputFile::fail() const {
