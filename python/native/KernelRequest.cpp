@@ -44,8 +44,11 @@ topk_matrix KernelRequest::matrixFor(const topk_parameter &parameter) const {
 
 bool KernelRequest::needsStrides(Parameters parameters) const {
   return std::ranges::any_of(parameters, [&](const topk_parameter &parameter) {
-    return parameter.role == TOPK_ROLE_INPUT && !parameter.strided &&
-           matrixFor(parameter).column_stride != 1;
+    if (parameter.role != TOPK_ROLE_INPUT || parameter.strided)
+      return false;
+    topk_matrix matrix = matrixFor(parameter);
+    // An empty array's strides are arbitrary.
+    return matrix.rows > 0 && matrix.columns > 1 && matrix.column_stride != 1;
   });
 }
 

@@ -173,7 +173,9 @@ void Device::run(const Exporter &exporter, const py::str &source,
       viewArrays(exporter, inputs, outputs,
                  std::bind_front(&KernelRequest::addArray, &request));
   for (auto [key, value] : scalars) {
-    const char *name = textOf(key).data(); // NOLINT: Python ends it with a NUL.
+    const char *name = PyUnicode_AsUTF8(key.ptr());
+    if (!name)
+      throw py::error_already_set();
     request.addScalar(
         PyFloat_Check(value.ptr())
             ? topk_real_argument(name, PyFloat_AsDouble(value.ptr()))

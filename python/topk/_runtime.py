@@ -4,7 +4,8 @@ import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 from ._native import Device
 
@@ -109,7 +110,8 @@ def unfreeze() -> None:
     _set_frozen(False)
 
 
-class Counters(NamedTuple):
+@dataclass(frozen=True)
+class Counters:
     """What this process has done, on all devices."""
 
     compiles: int = 0

@@ -1,5 +1,6 @@
 """`topk.load`, on a program that lists the first k columns that reach a bar."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy
@@ -66,7 +67,7 @@ def test_it_is_prepared_and_frozen(device, program, thaw):
     scores, (columns, counts), before = tied_scores(4), outputs(4), topk.counters()
     program(scores, 57, columns, counts)
     check(scores, columns, counts)
-    assert topk.counters() == before._replace(launches=before.launches + 1)
+    assert topk.counters() == replace(before, launches=before.launches + 1)
     assert columns._version == 1
 
 

@@ -3,6 +3,7 @@
 import concurrent.futures
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from oracle import assert_rows, best, ints, tied_scores
@@ -26,7 +27,7 @@ def test_what_is_prepared_runs_while_frozen(device, thaw):
     for rows, k in ((4, 100), (2, 9)):
         scores = tied_scores(rows)
         assert_rows(call(scores, k), [best(row, k, 0, 600) for row in scores])
-    assert topk.counters() == before._replace(launches=before.launches + 2)
+    assert topk.counters() == replace(before, launches=before.launches + 2)
 
     with pytest.raises(topk.NotPreparedError, match="nan_low"):
         topk.select(scores, 3, nan="low", order="index")
@@ -44,8 +45,9 @@ def test_a_bad_range_is_refused():
 
 def test_a_second_process_finds_the_kernel_in_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TOPK_CACHE_DIR", str(tmp_path))
-    code = "import numpy, topk; topk.select(numpy.ones(9), 2); print(*topk.counters())"
-    assert [python(code).split() for _ in range(2)] == [list("1001"), list("0101")]
+    code = "import numpy, topk; topk.select(numpy.ones(9), 2); print(topk.counters())"
+    assert python(code) == f"{topk.Counters(compiles=1, launches=1)}\n"
+    assert python(code) == f"{topk.Counters(cache_hits=1, launches=1)}\n"
 
 
 def test_threads_share_the_package(device):

@@ -1,6 +1,7 @@
 """`topk.sample`, against the filters' definitions in float64."""
 
 import math
+from dataclasses import replace
 
 import numpy
 import pytest
@@ -194,6 +195,6 @@ def test_a_prepared_kernel_serves_every_value(device, thaw):
     assert (
         topk.sample(rows, top_k=-1, temperature=0).tolist() == rows.argmax(1).tolist()
     )
-    assert topk.counters() == before._replace(launches=before.launches + 1)
+    assert topk.counters() == replace(before, launches=before.launches + 1)
     with pytest.raises(topk.NotPreparedError, match="sample"):
         topk.sample(rows.double(), top_k=50)

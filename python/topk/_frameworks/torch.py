@@ -83,7 +83,10 @@ class Direct(Torch):
         options: dict[str, int],
         device: str | None,
     ) -> None:
-        _resolve_signs(inputs)
+        # Of a selection's inputs, only these can come from complex numbers.
+        scores: Array = inputs["scores"]
+        if scores.is_neg():
+            _resolve_signs(inputs)
         Framework.select(self, inputs, outputs, options, device)
 
     def run(
