@@ -25,9 +25,23 @@ static Shape asSelection(const Signature &signature, Shape shape) {
   return shape;
 }
 
+/// Rounds up to a power of 4, from 64. Finer steps would multiply the kernels.
+static int coarseClass(int32_t entries) {
+  int rounded = capacityClass(entries, 64, kMostSortCapacity);
+  bool isPowerOf4 = std::countr_zero<unsigned>(rounded) % 2 == 0;
+  return std::min(isPowerOf4 ? rounded : 2 * rounded, kMostSortCapacity);
+}
+
 static int chooseCapacity(const Choice &choice, const Signature &signature,
-                          const Shape &shape) {
-  constexpr int kLeast = 64, kLeastForAGuess = 256;
+                          Shape shape) {
+  constexpr int kLeast = 64, kLeastForAGuess = 256, kVectorBytes = 16;
+  // All the rows that one schedule holds in registers then share a kernel.
+  if (choice.registers) {
+    int held = choice.threads * choice.loads * kVectorBytes /
+               byteSize(firstMatrix(signature).type);
+    shape.columns = std::max(shape.columns, held);
+    shape.k = std::max(shape.k, coarseClass(shape.k));
+  }
   if (!signature.estimates)
     return capacityClass(shape.columns, kLeast,
                          kMostWholeRow / choice.rowsPerBlock);
@@ -38,7 +52,7 @@ static int chooseCapacity(const Choice &choice, const Signature &signature,
                        kMostCapacity);
 }
 
-/// A sink holds no more than the widest output, nor than the row.
+/// A sink holds no more than its output is wide.
 static int chooseSortCapacity(const Signature &signature, const Shape &shape) {
   constexpr int32_t kUnknownWidth = 1024;
   int32_t widest = 0;
@@ -52,11 +66,7 @@ static int chooseSortCapacity(const Signature &signature, const Shape &shape) {
       width = shape.k;
     widest = std::max(widest, width);
   }
-  // A signature does not tell whether a program sorts. Powers of 4 keep those
-  // that do not from having many copies of one kernel.
-  int capacity = capacityClass(widest, 64, kMostSortCapacity);
-  bool isPowerOf4 = std::countr_zero<unsigned>(capacity) % 2 == 0;
-  return std::min(isPowerOf4 ? capacity : 2 * capacity, kMostSortCapacity);
+  return coarseClass(widest);
 }
 
 Plan topk::completeKernelPlan(const Choice &choice, const Signature &signature,
