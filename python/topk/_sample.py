@@ -60,8 +60,8 @@ def sample(
     NaN is never drawn, and a row that has no other gives -1.
 
     Each parameter is a number, an array of one element, or an array with one for each
-    row. A number out of range is refused. An array's values cannot be checked, and are
-    clamped.
+    row. A number out of range is refused. In an array, such a value counts as the
+    nearest in range, and NaN as 0 for the temperature and as no filter otherwise.
 
     A token depends only on its row's logits, parameters, seed and offset. Rows that are
     equal in these get the same token, so one seed for a whole batch needs an offset for
