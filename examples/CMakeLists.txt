@@ -9,6 +9,9 @@ find_package(CUDAToolkit QUIET)
 add_executable(logits logits.cpp)
 target_link_libraries(logits PRIVATE topk::topk)
 
+add_executable(sample sample.c)
+target_link_libraries(sample PRIVATE topk::topk)
+
 if(CUDAToolkit_FOUND)
   target_compile_definitions(logits PRIVATE WITH_CUDA)
   target_link_libraries(logits PRIVATE CUDA::cudart)

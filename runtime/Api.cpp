@@ -131,9 +131,9 @@ std::optional<ShapeRange> api::readShapes(const topk_shapes *shapes,
   read(rows, given.min_rows, given.max_rows);
   read(columns, given.min_columns, given.max_columns);
   read(k, given.min_k, given.max_k);
-  if (range.most.k == 0)
+  if (range.most.k < possible.least.k)
     refuse("max_k", "must be at least 1, but is 0");
-  return intersect(range, {{1, 0, 1}, kAllShapes.most});
+  return intersect(range, {{1, 0, possible.least.k}, kAllShapes.most});
 }
 
 //===----------------------------------------------------------------------===//

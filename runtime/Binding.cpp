@@ -138,7 +138,7 @@ public:
     k = actual;
   }
 
-  int32_t k = 1;
+  int32_t k = 0;
 
 private:
   [[noreturn]] static void mismatch(const char *matrix, const char *axis,

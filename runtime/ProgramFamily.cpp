@@ -143,16 +143,19 @@ const Parameter &topk::firstMatrix(const Signature &signature) {
 }
 
 ShapeRange topk::shapesOf(const Signature &signature) {
-  ShapeRange shapes{{0, 0, 1}, {INT32_MAX, INT32_MAX, 1}};
+  ShapeRange shapes = kAllShapes;
   const Parameter &first = firstMatrix(signature);
   if (const auto *rows = std::get_if<int32_t>(&first.rows))
     shapes.least.rows = shapes.most.rows = *rows;
   if (const auto *columns = std::get_if<int32_t>(&first.columns))
     shapes.least.columns = shapes.most.columns = *columns;
   const Extent k = kExtentOfK;
-  for (const Parameter &parameter : signature.parameters)
-    if (isMatrix(parameter) && (parameter.rows == k || parameter.columns == k))
-      shapes.most.k = INT32_MAX;
+  if (std::ranges::none_of(
+          signature.parameters, [&](const Parameter &parameter) {
+            return isMatrix(parameter) &&
+                   (parameter.rows == k || parameter.columns == k);
+          }))
+    shapes.least.k = shapes.most.k = 0;
   return shapes;
 }
 

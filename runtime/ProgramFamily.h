@@ -37,7 +37,7 @@ TOPK_EXPORT KernelFamily programFamily(const ProgramSource &source,
 /// The parameter that gives a launch its rows and its columns.
 const Parameter &firstMatrix(const Signature &signature);
 
-/// Every shape that a launch can have. Without an extent named "k", k is 1.
+/// Every shape that a launch can have. Without an extent named "k", k is 0.
 TOPK_EXPORT ShapeRange shapesOf(const Signature &signature);
 
 } // namespace topk

@@ -15,6 +15,7 @@ namespace topk {
 struct Shape {
   int32_t rows = 0;
   int32_t columns = 0;
+  /// 0 for a program that has none.
   int32_t k = 0;
 
   auto operator<=>(const Shape &) const = default;
@@ -41,7 +42,7 @@ struct ShapeRange {
   auto operator<=>(const ShapeRange &) const = default;
 };
 
-inline constexpr ShapeRange kAllShapes = {{},
+inline constexpr ShapeRange kAllShapes = {{0, 0, 1},
                                           {INT32_MAX, INT32_MAX, INT32_MAX}};
 
 inline std::optional<ShapeRange> intersect(ShapeRange a, const ShapeRange &b) {
@@ -67,6 +68,8 @@ inline ShapeRange enclose(ShapeRange a, const ShapeRange &b) {
 inline std::string toString(const ShapeRange &shapes) {
   std::string text;
   for (auto [name, extent] : kShapeAxes) {
+    if (extent == &Shape::k && shapes.most.k == 0)
+      continue;
     text.append(text.empty() ? "" : ", ").append(name).append(" ");
     text += std::to_string(shapes.least.*extent);
     if (shapes.most.*extent != shapes.least.*extent)

@@ -63,6 +63,18 @@ TEST_F(Compile, TakesASavedProgram) {
     expectFailure(2, "compile -o c" + shape + file, file + ": ");
 }
 
+TEST_F(Compile, AShippedProgramNeedsOnlyTheExtentsThatVary) {
+  std::string command = "compile --arch sm_80 -o b --rows 1 --program ";
+  expectFailure(2, command + "'route(k=2, experts=8)' -k 2",
+                "-k does not vary for route");
+  expectFailure(2, command + "'route(k=9, experts=8)'", "option k");
+  expectFailure(2, command + "'route(k=2'", "should have ',' or ')'");
+  expectFailure(2, command + "sample", "--cols is required");
+  EXPECT_THAT(
+      succeed(command + "'route(k=2, experts=8)'").err,
+      HasSubstr("route(experts=8, k=2) for rows 1, columns 8: 1 kernel"));
+}
+
 class Doctor : public CommandTest {};
 
 TEST_F(Doctor, ShowsThePartsAndTestsThem) {

@@ -177,6 +177,20 @@ TEST_P(Serving, BundlesOfVersion1StillRun) {
   EXPECT_EQ(runtime.counters().compiles, 0U);
 }
 
+TEST_P(Serving, AHintMayHoldAnything) {
+  std::vector<float> values(300);
+  values[17] = values[250] = 1;
+  DeviceBuffer scores = upload(values);
+  DeviceBuffer hint = upload<int64_t>({INT64_MIN, 17, 17, 300, 3});
+  DeviceBuffer indices = upload<int32_t>({-9, -9});
+  Selection(makeRuntime(),
+            {.order = TOPK_ORDER_INDEX, .hint_type = TOPK_TYPE_I64})
+      .launch({.scores = topk_dense(scores.data(), 1, 300),
+               .indices = topk_dense(indices.data(), 1, 2),
+               .hint = topk_dense(hint.data(), 1, 5)});
+  EXPECT_EQ(download(indices), (std::vector{17, 250}));
+}
+
 TEST_P(Serving, ASavedProgramRunsFromTheCompilerAndTheCache) {
   TemporaryFolder cache;
   for (bool cached : {false, true}) {
@@ -193,6 +207,24 @@ TEST_P(Serving, BundledProgramsOfVersion1StillRun) {
   Runtime runtime = makeRuntime();
   runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-saved.bundle");
   expectListed(runtime, 7, 200);
+
+  // The first row is greedy, and top-p leaves the second one token.
+  runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-sample.bundle");
+  std::vector<float> values(600);
+  values[17] = 1;
+  values[300 + 299] = 9;
+  DeviceBuffer logits = upload(values);
+  DeviceBuffer ks = upload<int32_t>({1, 50});
+  DeviceBuffer tokens = upload<int32_t>({-9, -9});
+  Kernel(runtime, "sample(top_p=scalar, top_k=i32)")
+      .launch({topk_matrix_argument("logits", TOPK_TYPE_F32,
+                                    topk_dense(logits.data(), 2, 300)),
+               topk_matrix_argument("top_k", TOPK_TYPE_I32,
+                                    topk_dense(ks.data(), 2, 1)),
+               topk_real_argument("top_p", 0.9),
+               topk_matrix_argument("tokens", TOPK_TYPE_I32,
+                                    topk_dense(tokens.data(), 2, 1))});
+  EXPECT_EQ(download(tokens), (std::vector{17, 299}));
   EXPECT_EQ(runtime.counters().compiles, 0U);
 }
 

@@ -35,6 +35,7 @@ cp -r "$here/../../examples" .
   -DCMAKE_{C,CXX}_FLAGS="-Wall -Werror" >/dev/null
 "$CMAKE" --build examples/build
 examples/build/logits emulator
+examples/build/sample
 
 echo "== pkg-config, and a bundle with no compiler"
 read -ra flags < <(PKG_CONFIG_PATH=$lib/pkgconfig "$PKG_CONFIG" --cflags --libs topk)

@@ -273,6 +273,8 @@ TEST_F(Kernels, APreparedLaunchOnlyEnqueues) {
 TEST_F(Kernels, BoundsOnAFixedOrAbsentExtentAreIgnored) {
   bundle.tables[0].signature->parameters = {
       {"scale", F32}, {"scores", BF16, Input, false, "rows", 256}};
+  auto &[least, most] = bundle.tables[0].rules[0].shapes;
+  least.k = most.k = 0;
   Runtime runtime = load();
   Kernel(runtime, "demo(a=1, b=yes)")
       .prepare({.max_rows = 9, .max_columns = 5000});
