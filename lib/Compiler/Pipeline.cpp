@@ -31,6 +31,7 @@ void topk::buildSimtPipeline(OpPassManager &passes) {
   kernel.addPass(simt::createMaterializeBuffersPass());
   simplify();
   kernel.addPass(simt::createExpandStreamsPass());
+  kernel.addPass(simt::createExpandTablesPass());
   kernel.addPass(simt::createHoistClearsPass());
   kernel.addPass(simt::createAllocateSharedPass());
   kernel.addPass(simt::createInsertBarriersPass());

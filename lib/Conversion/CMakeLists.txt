@@ -10,4 +10,5 @@ target_sources(topk-mlir PRIVATE
   TopkToSimt/SampleRanks.cpp
   TopkToSimt/Sink.cpp
   TopkToSimt/Sort.cpp
+  TopkToSimt/Table.cpp
   TopkToSimt/TopkToSimt.cpp)

@@ -168,7 +168,7 @@ void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key,
   auto op =
       ir::SortOp::create(r.e, r.get(sink), r.get(set), Recorder::getEnd(ties));
   r.fillEntryRegion(op, op.getSource(), [&](Handle x, Handle i) -> Exprs {
-    return {r.getKey(r.call(key, x, i))};
+    return {r.get(r.call(key, x, i))};
   });
 }
 

@@ -118,11 +118,15 @@ Input Recorder::call(const EntryFunction &function, Handle score,
 Exprs Recorder::fillEntryRegion(Operation *op, Value set,
                                 function_ref<Exprs(Handle, Handle)> body) {
   Type score = cast<ir::SetType>(set.getType()).getScoreType();
+  return fillRegion(op, {score, e.getI32Type()}, body);
+}
+
+Exprs Recorder::fillRegion(Operation *op, TypeRange types,
+                           function_ref<Exprs(Handle, Handle)> body) {
   llvm::SaveAndRestore inside(inEntryFunction, true);
-  return e.fill<ir::YieldOp>(op->getRegion(0), {score, e.getI32Type()},
-                             [&](const Exprs &entry) {
-                               return body(handle(entry[0]), handle(entry[1]));
-                             });
+  return e.fill<ir::YieldOp>(op->getRegion(0), types, [&](const Exprs &entry) {
+    return body(handle(entry[0]), handle(entry[1]));
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -169,13 +173,6 @@ Expr Recorder::get(const Input &input) {
   bool narrow = input.kind == Kind::Int ? llvm::isInt<32>(integer)
                                         : llvm::isUInt<32>(integer);
   return getLiteral(input, e.getIntegerType(narrow ? 32 : 64));
-}
-
-Expr Recorder::getKey(const Input &input) {
-  Expr key = get(input);
-  if (key.getWidth() > 64)
-    fail("a key has at most 64 bits");
-  return key;
 }
 
 Expr Recorder::widen(const Input &input, Type type) {

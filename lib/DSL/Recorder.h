@@ -41,7 +41,6 @@ public:
   Expr convert(const Input &input, mlir::Type type);
 
   Expr getI32(const Input &input) { return widen(input, e.getI32Type()); }
-  Expr getKey(const Input &input);
 
   static ir::End getEnd(Ties ties) {
     return ties == Ties::Low ? ir::End::Low : ir::End::High;
@@ -55,6 +54,9 @@ public:
   /// Fills the entry region of `op`, and returns what it yields.
   Exprs fillEntryRegion(mlir::Operation *op, mlir::Value set,
                         llvm::function_ref<Exprs(Handle, Handle)> body);
+  /// The same, for a region that takes two values of any types.
+  Exprs fillRegion(mlir::Operation *op, mlir::TypeRange types,
+                   llvm::function_ref<Exprs(Handle, Handle)> body);
 
   ir::KernelOp kernel;
   ir::Emitter e;

@@ -81,6 +81,8 @@ Handle dsl::detail::unary(Unary op, const Input &a) {
     return r.handle(~x);
   case Unary::Abs:
     return r.handle(r.e.emit<math::AbsFOp>(Value(x)));
+  case Unary::LeadingZeros:
+    return r.handle(leadingZeros(x));
   case Unary::ToBits:
     return r.handle(x.bits());
   case Unary::FromBits:
@@ -198,8 +200,10 @@ Handle dsl::detail::truncate(const Input &value, int32_t low, int32_t high) {
   Recorder &r = Recorder::at(value.here);
   if (low > high)
     r.fail("the range from " + Twine(low) + " to " + Twine(high) + " is empty");
-  // A 32-bit float would round larger bounds, perhaps outward.
-  bool exact = llvm::isInt<25>(low) && llvm::isInt<25>(high);
+  // A 32-bit float may round a bound, perhaps outward.
+  bool exact = llvm::all_of(ArrayRef{low, high}, [](double bound) {
+    return static_cast<float>(bound) == bound;
+  });
   Expr x = exact ? unify(r, value)[0] : r.widen(value, r.e.getF64Type());
   Expr reached =
       r.e.emit<arith::CmpFOp>(arith::CmpFPredicate::OGE, x, x.like(low));
@@ -213,10 +217,24 @@ Handle dsl::detail::key(const Input &score, NanOrder nan) {
       r.get(score), nan == NanOrder::High ? ir::End::High : ir::End::Low));
 }
 
+Handle dsl::detail::scoreOf(const Input &key, ElementType type) {
+  Recorder &r = Recorder::at(key.here);
+  if (!isFloat(type))
+    r.fail("scoreOf needs the type of a float");
+  Type bits = r.e.getIntegerType(8 * byteSize(type));
+  if (r.get(key).getWidth() < bits.getIntOrFloatBitWidth() &&
+      std::holds_alternative<Handle>(key.value))
+    r.fail("the key of " + Recorder::describe(r.getType(type)) + " is " +
+           Recorder::describe(bits));
+  return r.handle(r.e.emit<ir::FromKeyOp>(r.getType(type), r.widen(key, bits)));
+}
+
 Handle dsl::detail::rank(const Input &key, const Input &index, Ties ties) {
   Recorder &r = Recorder::at(key.here);
+  if (r.get(key).getWidth() > 64)
+    r.fail("the key of a rank has at most 64 bits");
   return r.handle(r.e.emit<ir::RankOp>(
-      r.getKey(key), r.widen(index, r.e.getI32Type()), Recorder::getEnd(ties)));
+      r.get(key), r.widen(index, r.e.getI32Type()), Recorder::getEnd(ties)));
 }
 
 //===----------------------------------------------------------------------===//

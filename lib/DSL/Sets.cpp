@@ -33,6 +33,28 @@ Handle dsl::detail::slice(Handle set, const Input &begin, const Input &end) {
       ir::SliceOp::create(r.e, r.get(set), r.getI32(begin), r.getI32(end)));
 }
 
+Handle dsl::detail::range(const Input &n) {
+  Recorder &r = Recorder::forRow(n.here, "a range");
+  return r.handle(ir::RangeOp::create(r.e, r.getI32(n)));
+}
+
+Handle dsl::detail::segments(Handle set, const Input &from, const Input &to,
+                             int size, const Input &identity,
+                             const EntryFunction &combine) {
+  Recorder &r = Recorder::forRow(from.here, "cutting a set into segments");
+  if (size < 1 || size > ir::kMaxSegmentSize)
+    r.fail("a segment has 1 to " + Twine(ir::kMaxSegmentSize) +
+           " indices, not " + Twine(size));
+  Expr source = r.get(set);
+  Type score = cast<ir::SetType>(source.getType()).getScoreType();
+  auto op = ir::SegmentsOp::create(r.e, source, r.getI32(from), r.getI32(to),
+                                   size, r.widen(identity, score));
+  r.fillRegion(op, {score, score}, [&](Handle a, Handle b) -> Exprs {
+    return {r.widen(r.call(combine, a, b), score)};
+  });
+  return r.handle(op);
+}
+
 Handle dsl::detail::compact(Handle set, int expect, Here here) {
   Recorder &r = Recorder::forRow(here, "compact");
   if (expect < 0)
@@ -53,7 +75,7 @@ Handle dsl::detail::best(Handle set, const Input &n, const EntryFunction &key,
   auto op =
       ir::BestOp::create(r.e, r.get(set), r.getI32(n), Recorder::getEnd(ties));
   r.fillEntryRegion(op, op.getSource(), [&](Handle x, Handle i) -> Exprs {
-    return {r.getKey(r.call(key, x, i))};
+    return {r.get(r.call(key, x, i))};
   });
   return r.handle(op);
 }

@@ -2,11 +2,14 @@ target_sources(topk-mlir PRIVATE
   Simt/IR/Simt.cpp
   Simt/Transforms/AllocateShared.cpp
   Simt/Transforms/Claims.cpp
+  Simt/Transforms/ComputedSweeps.cpp
   Simt/Transforms/ExpandStreams.cpp
+  Simt/Transforms/ExpandTables.cpp
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp
   Simt/Transforms/MaterializeBuffers.cpp
   Simt/Utils/EntryArray.cpp
+  Simt/Utils/Segments.cpp
   Simt/Utils/Sets.cpp
   Simt/Utils/Threads.cpp
   Topk/IR/Canonicalize.cpp

@@ -6,7 +6,9 @@
 
 #include "topk/DSL/Control.h"
 #include "topk/DSL/Kernel.h"
+#include "topk/DSL/Math.h"
 #include "topk/DSL/Scalar.h"
 #include "topk/DSL/Set.h"
+#include "topk/DSL/Table.h"
 
 #endif // TOPK_DSL_DSL_H

@@ -42,7 +42,7 @@ struct Input {
 
 enum class Binary { Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Min, Max };
 enum class Comparison { Eq, Ne, Lt, Le, Gt, Ge };
-enum class Unary { Negate, Not, Abs, ToBits, FromBits };
+enum class Unary { Negate, Not, Abs, ToBits, FromBits, LeadingZeros };
 
 TOPK_EXPORT int width(Handle value, Here here);
 TOPK_EXPORT Handle constantLike(Handle like, const Input &literal);
@@ -56,6 +56,7 @@ TOPK_EXPORT Handle select(const Input &test, const Input &a, const Input &b);
 TOPK_EXPORT Handle fma(const Input &a, const Input &b, const Input &c);
 TOPK_EXPORT Handle truncate(const Input &value, int32_t low, int32_t high);
 TOPK_EXPORT Handle key(const Input &score, NanOrder nan);
+TOPK_EXPORT Handle scoreOf(const Input &key, ElementType type);
 TOPK_EXPORT Handle rank(const Input &key, const Input &index, Ties ties);
 
 using Branch = std::function<Handles()>;
@@ -80,6 +81,16 @@ TOPK_EXPORT std::array<Handle, 3> estimate(Handle set, const Input &n);
 /// `weight` may be empty.
 TOPK_EXPORT Handle histogram(Handle set, int bins, const EntryFunction &bin,
                              const EntryFunction &weight, Here here);
+TOPK_EXPORT Handle range(const Input &n);
+/// `combine` takes two scores.
+TOPK_EXPORT Handle segments(Handle set, const Input &from, const Input &to,
+                            int size, const Input &identity,
+                            const EntryFunction &combine);
+TOPK_EXPORT Handle tabulate(Handle set, int size, Here here);
+TOPK_EXPORT std::array<Handle, 3> ranking(Handle set, const Input &n, int size,
+                                          const EntryFunction &key, Ties ties);
+TOPK_EXPORT Handle element(Handle table, const Input &index,
+                           const Input &otherwise);
 TOPK_EXPORT Handle scan(Handle bins, Here here);
 TOPK_EXPORT std::array<Handle, 3> search(Handle sums, const Input &target);
 

@@ -67,6 +67,7 @@ public:
   TOPK_DSL_UNARY(operator~, Not, kInteger)
   TOPK_DSL_UNARY(operator!, Not, kBool)
   TOPK_DSL_UNARY(abs, Abs, kFloat)
+  TOPK_DSL_UNARY(leadingZeros, LeadingZeros, kInteger)
 #undef TOPK_DSL_UNARY
 
   // `&&` and `||` evaluate both sides. `min` and `max` ignore one quiet NaN;
@@ -163,10 +164,16 @@ inline UInt key(Float::Arg score, NanOrder nan) {
   return UInt(detail::key(score, nan));
 }
 
+/// A score of the given type that has this key.
+inline Float scoreOf(UInt::Arg key, ElementType type = ElementType::F32) {
+  return Float(detail::scoreOf(key, type));
+}
+
 /// The bits that `rank` adds below a key.
 inline constexpr int kIndexBits = 31;
 
-/// Orders entries by key, and then by index. No two have the same rank.
+/// Orders entries by a key of up to 64 bits, and then by index. No two have the
+/// same rank.
 inline UInt rank(UInt::Arg key, Int::Arg index, Ties ties) {
   return UInt(detail::rank(key, index, ties));
 }

@@ -63,6 +63,22 @@ private:
   detail::Handle value;
 };
 
+/// The indices from 0 up to n, each its own score.
+inline Set<Int> range(Int::Arg n) { return Set<Int>(detail::range(n)); }
+
+/// Cuts the indices [from, to) into runs of `size`, the last perhaps short, and
+/// gives an entry for each, numbered from 0. Its score combines those of the
+/// run. `combine` should be associative and commutative, with this identity.
+template <typename T, std::invocable<T, T> Combine>
+Set<T> segments(Set<T> set, Int::Arg from, Int::Arg to, int size,
+                typename T::Arg identity, Combine combine) {
+  return Set<T>(detail::segments(
+      set.handle(), from, to, size, identity,
+      [&](detail::Handle a, detail::Handle b) -> detail::Input {
+        return typename T::Arg(combine(T(a), T(b)), from.here);
+      }));
+}
+
 /// The same set, kept on the chip if it fits. If it is rarely larger than
 /// `expect`, saying so saves memory.
 template <typename T>

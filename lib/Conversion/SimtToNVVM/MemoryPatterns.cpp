@@ -141,14 +141,21 @@ static Value getSharedAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
                   in.getIndex());
 }
 
+/// An array is aligned only to a vector, even if its elements are wider.
+static unsigned getAlignment(ArrayType type) {
+  return std::min<int64_t>(type.getElementBytes(), kVectorBytes);
+}
+
 static void lowerLoad(LoadOp op, LoadOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::LoadOp>(op, getStorageType(op.getType()),
-                                     getSharedAddress(op, in, b));
+                                     getSharedAddress(op, in, b),
+                                     getAlignment(op.getArray().getType()));
 }
 
 static void lowerStore(StoreOp op, StoreOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::StoreOp>(op, in.getValue(),
-                                      getSharedAddress(op, in, b));
+                                      getSharedAddress(op, in, b),
+                                      getAlignment(op.getArray().getType()));
 }
 
 static void lowerAtomicAdd(AtomicAddOp op, AtomicAddOp::Adaptor in,

@@ -93,15 +93,19 @@ class Estimator {
 public:
   Estimator(Emitter &e, ir::EstimateOp op)
       : e(e), team(e), span(e, op.getSource()),
-        vectors(span.window.getMatrix(), e(span.window.getRow()), span.begin,
-                span.end),
-        n(signedMax(e(op.getN()), 0)),
-        wantsThreshold(!op.getThreshold().use_empty()) {}
+        wantsThreshold(!op.getThreshold().use_empty()) {
+    if (span.window)
+      vectors.emplace(span.window.getMatrix(), e(span.window.getRow()),
+                      span.begin, span.end);
+    n = signedMax(e(op.getN()), 0);
+  }
 
   Exprs run() {
     if (team.schedule().getHostileEstimates())
       return arbitrarily();
-    Exprs keys = span.getHeld().empty() ? fromSample() : fromRegisters();
+    Exprs keys = !span.window             ? fromComputed()
+                 : span.getHeld().empty() ? fromSample()
+                                          : fromRegisters();
     keys[0] = max(keys[0], kKeyOfMinusInfinity);
     keys[1] = max(keys[1], keys[0]);
     for (Expr &key : keys)
@@ -117,6 +121,8 @@ private:
 
   Exprs fromSample();
   Exprs fromRegisters();
+  Exprs fromComputed();
+  Exprs fromThreads(llvm::function_ref<Seen(const Thread &)> see);
   Exprs arbitrarily();
 
   /// A vector that the thread may have loaded.
@@ -130,8 +136,8 @@ private:
   Seen look(ArrayRef<Loaded> loaded) {
     Expr nan = e.i32(-1).bitcast(e.getF32Type());
     auto scoreOf = [&](const Loaded &vector, int i) {
-      Viewed viewed = span.view(vectors.element(vector.words, i),
-                                vectors.firstColumn(vector.number) + i);
+      Viewed viewed = span.view(vectors->element(vector.words, i),
+                                vectors->firstColumn(vector.number) + i);
       return select(viewed.kept, viewed.entry.score.toFloat32(), nan);
     };
     auto higher = [&](Expr a, Expr b) {
@@ -139,7 +145,7 @@ private:
     };
     auto bestOf = [&](const Loaded &vector) {
       Expr best = scoreOf(vector, 0);
-      for (int i = 1; i < vectors.width(); ++i)
+      for (int i = 1; i < vectors->width(); ++i)
         best = higher(best, scoreOf(vector, i));
       return best;
     };
@@ -164,7 +170,8 @@ private:
   Emitter &e;
   Team team;
   Span span;
-  Vectors vectors;
+  /// Only a window has them.
+  std::optional<Vectors> vectors;
   Expr n;
   bool wantsThreshold;
 };
@@ -175,17 +182,17 @@ private:
 /// independent. The other ranks single elements, and is the tighter when
 /// neighbours are alike.
 Exprs Estimator::fromSample() {
-  Expr any = vectors.count() != 0;
+  Expr any = vectors->count() != 0;
   auto sampledBy = [&](const Thread &thread) {
     return e(arith::MulUIExtendedOp::create(e, Value(thread.id * kGoldenStep),
-                                            Value(vectors.count()))
+                                            Value(vectors->count()))
                  .getHigh());
   };
   // The load has a step of its own, so that other loads can follow it at once.
   Exprs words = team.compute([&](const Thread &thread) {
     return e.choose(
-        any, [&] { return vectors.load(sampledBy(thread)); },
-        [&] { return vectors.blank(); });
+        any, [&] { return vectors->load(sampledBy(thread)); },
+        [&] { return vectors->blank(); });
   });
 
   SmallVector<Ranks, 2> ranks;
@@ -193,9 +200,9 @@ Exprs Estimator::fromSample() {
     Expr ratioIndex = getRatioIndex(e, span.end - span.begin, n);
     Expr rows = e.emit<ir::RowsOp>(span.window.getMatrix());
     ranks.push_back(lookUpRanks(ratioIndex, rows, team.warps(), 1));
-    if (vectors.width() > 1)
+    if (vectors->width() > 1)
       ranks.push_back(
-          lookUpRanks(ratioIndex, rows, team.warps(), vectors.width()));
+          lookUpRanks(ratioIndex, rows, team.warps(), vectors->width()));
   }
   // No race needs this barrier. It keeps every warp's sample ahead of the loads
   // that follow, which are many more and not needed so soon.
@@ -255,21 +262,45 @@ static Expr deal(const Team &team, Expr value) {
   })[0];
 }
 
-/// Each warp finds a score that its share of n + 1 threads reach, and the
-/// lowest of those is never too high.
 Exprs Estimator::fromRegisters() {
   Exprs held = e.wrap(span.getHeld());
-  Exprs own = team.compute([&](const Thread &thread) -> Exprs {
-    ArrayRef<Expr> batch = vectors.batchOf(held);
+  return fromThreads([&](const Thread &thread) {
+    ArrayRef<Expr> batch = vectors->batchOf(held);
     int64_t loads = team.schedule().getLoads();
     size_t size = batch.size() / loads;
     SmallVector<Loaded> loaded;
     for (int64_t i = 0; i < (wantsThreshold ? loads : 1); ++i) {
       Expr vector = thread.id + i * team.threads();
       loaded.push_back(
-          {batch.slice(i * size, size), vector, vector < vectors.count()});
+          {batch.slice(i * size, size), vector, vector < vectors->count()});
     }
-    Seen seen = look(loaded);
+    return look(loaded);
+  });
+}
+
+/// Looks at the first entries of a range or of segments.
+Exprs Estimator::fromComputed() {
+  int64_t depth =
+      span.root.getDefiningOp<ir::RangeOp>() ? span.rangeDepth(team) : 1;
+  return fromThreads([&](const Thread &thread) {
+    Expr best = e.i32(-1).bitcast(e.getF32Type());
+    for (int64_t i = 0; i < depth; ++i) {
+      auto [kept, entry] = span.readIf(e.boolean(true), span.begin + thread.id +
+                                                            i * team.threads());
+      Expr higher =
+          e.emit<arith::MaxNumFOp>(Value(best), Value(entry.score.toFloat32()));
+      best = select(kept, higher, best);
+    }
+    Expr key = e.emit<ir::KeyOp>(best, ir::End::Low);
+    return Seen{key, key};
+  });
+}
+
+/// Each warp finds a score that its share of n + 1 threads reach, and the
+/// lowest of those is never too high.
+Exprs Estimator::fromThreads(function_ref<Seen(const Thread &)> see) {
+  Exprs own = team.compute([&](const Thread &thread) -> Exprs {
+    Seen seen = see(thread);
     Exprs range = finiteRange(seen);
     return {seen.best, range[0], range[1]};
   });

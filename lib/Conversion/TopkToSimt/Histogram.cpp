@@ -14,10 +14,50 @@ static int64_t getRun(Emitter &e, int64_t size) {
   return llvm::divideCeilSigned(size, Team(e).threads());
 }
 
-Array simt::allocateBins(Emitter &e, int64_t size, Type type) {
+static Expr join(const Exprs &halves) {
+  return halves.size() == 1
+             ? halves[0]
+             : halves[0].resize(64) | (halves[1].resize(64) << 32);
+}
+
+Totals::Totals(Emitter &e, int64_t size, Type type) {
+  for (unsigned bit = 0; bit < type.getIntOrFloatBitWidth(); bit += 32)
+    halves.push_back(Array::zeros(e, size, e.getI32Type()));
+}
+
+void Totals::add(Operand index, Expr value) const {
+  Expr low = value.resize(32), old = halves[0].add(index, low);
+  if (halves.size() == 1)
+    return;
+  Expr high = (value >> 32).resize(32) + (old + low < low).resize(32);
+  value.getEmitter().when(high != 0, [&] { halves[1].add(index, high); });
+}
+
+Expr Totals::operator[](Operand index) const {
+  return join(llvm::map_to_vector<4>(
+      halves, [&](const Array &half) { return half[index]; }));
+}
+
+Totals simt::allocateBins(Emitter &e, int64_t size, Type type) {
   int64_t group = getRun(e, size) * kWarpSize;
-  return Array::zeros(
-      e, llvm::divideCeilSigned(size, group) * group + kSpareBins, type);
+  return {e, llvm::divideCeilSigned(size, group) * group + kSpareBins, type};
+}
+
+void simt::forEachInCluster(Emitter &e, ArrayRef<Array> arrays, int64_t size,
+                            function_ref<void(Expr, const Exprs &)> add) {
+  Team team(e);
+  // A read of another block costs nearly the same at any width.
+  int64_t width = kVectorBytes / arrays[0].getType().getElementBytes();
+  int64_t vectors = llvm::divideCeilSigned(size, width);
+  team.forEach(0, team.blocks() * vectors, [&](Expr i) {
+    Expr block = i / vectors, first = (i - block * vectors) * width;
+    SmallVector<Exprs> theirs(width);
+    for (const Array &array : arrays)
+      for (int64_t offset = 0; offset < width; ++offset)
+        theirs[offset].push_back(array.in(block)[first + offset]);
+    for (int64_t offset = 0; offset < width; ++offset)
+      add(first + offset, theirs[offset]);
+  });
 }
 
 Histogram::Histogram(Emitter &e, ir::HistogramOp op)
@@ -33,38 +73,28 @@ void Histogram::add(Entry entry) {
                    [&] { bins.add(bin, yielded[1]); });
   // Lanes that count in one bin do not wait for each other, so a spare bin is
   // cheaper than a branch.
-  Expr spare = e->i32(bins.getType().getSize() - kSpareBins);
+  Expr spare = e->i32(bins.size() - kSpareBins);
   bins.add(select(bin < op.getType().getSize(), bin, spare),
            e->constant(op.getType().getTotalType(), 1));
 }
 
 void Histogram::close() {
-  Team team(*e);
-  if (!team.isCluster())
+  if (!Team(*e).isCluster())
     return;
-  // A read of another block costs nearly the same at any width.
-  ArrayType type = bins.getType();
-  int64_t width = kVectorBytes / type.getElementBytes();
-  int64_t vectors = llvm::divideCeilSigned(op.getType().getSize(), width);
-  Array totals = Array::zeros(*e, type.getSize(), type.getElementType());
-  team.forEach(0, team.blocks() * vectors, [&](Expr i) {
-    Expr block = i / vectors, first = (i - block * vectors) * width;
-    Exprs theirs;
-    for (int64_t offset = 0; offset < width; ++offset)
-      theirs.push_back(bins.in(block)[first + offset]);
-    for (int64_t offset = 0; offset < width; ++offset)
-      totals.add(first + offset, theirs[offset]);
-  });
+  Totals totals(*e, bins.size(), op.getType().getTotalType());
+  forEachInCluster(
+      *e, bins.halves, op.getType().getSize(),
+      [&](Expr bin, const Exprs &theirs) { totals.add(bin, join(theirs)); });
   bins = totals;
 }
 
-Sums::Sums(Emitter &e, const Array &bins, int64_t size)
+Sums::Sums(Emitter &e, const Totals &bins, int64_t size)
     : e(e), size(size), run(getRun(e, size)),
-      groups(bins.getType().getSize() / (run * kWarpSize)) {
+      groups(bins.size() / (run * kWarpSize)) {
   assert(run <= kWarpSize && "a search gives each bin of a run a lane");
-  ArrayType type = bins.getType();
-  withinGroups = Array::allocate(e, type.getSize(), type.getElementType());
-  bases = Array::zeros(e, kWarpSize, type.getElementType());
+  Type type = e.getIntegerType(32 * bins.halves.size());
+  withinGroups = Array::allocate(e, bins.size(), type);
+  bases = Totals(e, kWarpSize, type);
 
   Team team(e);
   team.step([&](const Thread &thread) {

@@ -7,9 +7,29 @@
 
 namespace topk::simt {
 
+/// Zeros that many threads add to. A total of 64 bits is kept as two halves,
+/// since shared memory has no atomic addition that wide.
+class Totals {
+public:
+  Totals() = default;
+  Totals(Emitter &e, int64_t size, mlir::Type type);
+
+  void add(Operand index, Expr value) const;
+  Expr operator[](Operand index) const;
+  int64_t size() const { return halves[0].getType().getSize(); }
+
+  /// The low half first, or the only one.
+  llvm::SmallVector<Array, 2> halves;
+};
+
 /// Empty bins, with more after them to fill the last group of a scan, and
 /// spare ones that no scan reads.
-Array allocateBins(Emitter &e, int64_t size, mlir::Type type);
+Totals allocateBins(Emitter &e, int64_t size, mlir::Type type);
+
+/// A step that calls `add` with the elements that each block's `arrays` have at
+/// each index below `size`, rounded up to whole vectors. It must store them.
+void forEachInCluster(Emitter &e, llvm::ArrayRef<Array> arrays, int64_t size,
+                      llvm::function_ref<void(Expr, const Exprs &)> add);
 
 /// After its sweep, every block holds the totals of the whole row.
 class Histogram {
@@ -19,7 +39,7 @@ public:
   void add(Entry entry);
   void close();
 
-  Array bins;
+  Totals bins;
 
 private:
   Emitter *e;
@@ -31,7 +51,7 @@ private:
 class Sums {
 public:
   /// `bins` comes from `allocateBins`.
-  Sums(Emitter &e, const Array &bins, int64_t size);
+  Sums(Emitter &e, const Totals &bins, int64_t size);
 
   /// The total of the bins up to `bin`, and with it.
   Expr upTo(Expr bin) const;
@@ -47,7 +67,7 @@ private:
   /// Running totals that restart with each group.
   Array withinGroups;
   /// For each of 32 groups, the total of those before it.
-  Array bases;
+  Totals bases;
 };
 
 } // namespace topk::simt

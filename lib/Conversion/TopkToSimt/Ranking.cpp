@@ -23,15 +23,22 @@ Expr simt::countBelow(const Array &ranks, Expr rank, Expr begin, Expr end,
 void simt::rankEach(const EntryArray &entries, Expr size,
                     function_ref<Expr(Entry)> rankOf,
                     function_ref<void(Entry, Expr)> body) {
+  rankEach(
+      std::min<int64_t>(entries.capacity(), ir::kMaxDirectEntries),
+      rankOf(entries.blank()).getType(),
+      [&](Expr slot) { return entries[slot]; }, size, rankOf, body);
+}
+
+void simt::rankEach(int64_t capacity, Type rankType,
+                    function_ref<Entry(Expr)> entryAt, Expr size,
+                    function_ref<Expr(Entry)> rankOf,
+                    function_ref<void(Entry, Expr)> body) {
   Emitter &e = size.getEmitter();
   Team team(e);
-  int64_t capacity =
-      std::min<int64_t>(entries.capacity(), ir::kMaxDirectEntries);
   Array ranks = Array::allocate(
-      e, llvm::divideCeilSigned(capacity, kRankGroup) * kRankGroup,
-      rankOf(entries.blank()).getType());
+      e, llvm::divideCeilSigned(capacity, kRankGroup) * kRankGroup, rankType);
   team.forEach(0, (size + (kRankGroup - 1)) & -kRankGroup, [&](Expr slot) {
-    Expr rank = rankOf(entries[min(slot, size - 1)]);
+    Expr rank = rankOf(entryAt(min(slot, size - 1)));
     ranks.store(slot, select(slot < size, rank, lastRank(rank)));
   });
 
@@ -44,7 +51,7 @@ void simt::rankEach(const EntryArray &entries, Expr size,
              Expr slot = first + thread.lane() / lanes,
                   part = thread.lane() & (lanes - 1);
              Expr filled = min(slot, size - 1);
-             Entry entry = entries[filled];
+             Entry entry = entryAt(filled);
              Expr below = countBelow(ranks, ranks[filled], part * kRankGroup,
                                      size, lanes * kRankGroup);
              Expr place = warp::reduce(ir::Combiner::Add, below, lanes);

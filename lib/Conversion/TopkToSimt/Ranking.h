@@ -23,6 +23,12 @@ void rankEach(const EntryArray &entries, Expr size,
               llvm::function_ref<Expr(Entry)> rankOf,
               llvm::function_ref<void(Entry, Expr place)> body);
 
+/// The same for up to `capacity` entries, which `entryAt` reads by slot.
+void rankEach(int64_t capacity, mlir::Type rankType,
+              llvm::function_ref<Entry(Expr)> entryAt, Expr size,
+              llvm::function_ref<Expr(Entry)> rankOf,
+              llvm::function_ref<void(Entry, Expr place)> body);
+
 } // namespace topk::simt
 
 #endif // TOPK_LIB_CONVERSION_TOPKTOSIMT_RANKING_H

@@ -78,7 +78,8 @@ void Sink::put(Expr slot, Entry entry) {
 /// Whether `set` has an entry for every column of its span.
 static bool isDense(Value set) {
   return llvm::all_of(ir::getLineage(set), [](Value ancestor) {
-    return isa<WindowOp, ir::MapOp, ir::SliceOp>(ancestor.getDefiningOp());
+    return isa<WindowOp, ir::RangeOp, ir::SegmentsOp, ir::MapOp, ir::SliceOp>(
+        ancestor.getDefiningOp());
   });
 }
 

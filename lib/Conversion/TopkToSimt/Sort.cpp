@@ -45,7 +45,8 @@ public:
       : e(size.getEmitter()), team(e), entries(entries), size(size),
         rankOf(rankOf) {
     measureRange();
-    counts = allocateBins(e, 1 << kBucketBits, e.getI32Type());
+    bins = allocateBins(e, 1 << kBucketBits, e.getI32Type());
+    counts = bins.halves[0];
     Variable most(e.i32(0));
     team.forEach(0, size, [&](Expr slot) {
       Expr earlier = counts.add(bucketOf(rankOf(entries[slot])), e.i32(1));
@@ -58,7 +59,7 @@ public:
   Expr getFullest() const { return fullest; }
 
   void sort(function_ref<void(Entry, Expr)> place) {
-    Sums sums(e, counts, 1 << kBucketBits);
+    Sums sums(e, bins, 1 << kBucketBits);
     int64_t capacity = entries.capacity();
     Array ranks = Array::allocate(e, capacity + kRankGroup, lowest.getType());
     Array slots = Array::allocate(e, capacity, e.getI32Type());
@@ -111,6 +112,8 @@ private:
   Expr size;
   function_ref<Expr(Entry)> rankOf;
   Expr lowest, shift, fullest;
+  Totals bins;
+  /// The same, for additions that need the old value.
   Array counts;
 };
 } // namespace

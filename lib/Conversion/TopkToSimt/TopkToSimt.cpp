@@ -5,6 +5,7 @@
 #include "Probes.h"
 #include "Ranking.h"
 #include "Sink.h"
+#include "Table.h"
 
 #include "topk/Conversion/Passes.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
@@ -93,6 +94,7 @@ private:
   Consumer consume(ir::CountOp op);
   Consumer consume(ir::ReduceOp op);
   Consumer consume(ir::HistogramOp op);
+  Consumer consume(ir::TabulateOp op);
   Consumer consume(ir::AppendOp op);
   Consumer consume(ir::StoreOp op);
   Consumer reduce(Operation *op, ir::Combiner combiner,
@@ -174,7 +176,8 @@ void KernelLowering::lowerOp(Operation *op) {
         lowerBlock(block);
   if (!isa<ir::TopkDialect>(op->getDialect()) ||
       !op->hasTrait<ir::RowLevel>() ||
-      isa<ir::MapOp, ir::FilterOp, ir::SliceOp>(op))
+      isa<ir::MapOp, ir::FilterOp, ir::SliceOp, ir::RangeOp, ir::SegmentsOp>(
+          op))
     return;
 
   lowered.push_back(op);
@@ -201,6 +204,10 @@ void KernelLowering::lowerOp(Operation *op) {
         sinks[op.getSink()]->appendLowest(
             *buffers[op.getSource()], e(op.getN()), evaluator(op.getRegion()));
       })
+      .Case([&](ir::ArrangeOp op) {
+        op->replaceAllUsesWith(
+            lowerArrange(e, op, *buffers[ir::getBaseSet(op.getSource())]));
+      })
       .Case([&](ir::SinkOp op) { sinks[op] = std::make_unique<Sink>(e, op); })
       .Case([&](ir::SortOp op) { sinks[op.getSink()]->setOrder(op); })
       .Case([&](ir::ExpandOp op) { sinks[op.getSink()]->setExpansion(op); })
@@ -211,10 +218,11 @@ void KernelLowering::lowerGroup(const Group &group) {
   SmallVector<Consumer> consumers;
   for (Operation *op : group) {
     e.setLoc(op->getLoc());
-    consumers.push_back(TypeSwitch<Operation *, Consumer>(op)
-                            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp,
-                                  ir::HistogramOp, ir::AppendOp, ir::StoreOp>(
-                                [&](auto op) { return consume(op); }));
+    consumers.push_back(
+        TypeSwitch<Operation *, Consumer>(op)
+            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp, ir::HistogramOp,
+                  ir::TabulateOp, ir::AppendOp, ir::StoreOp>(
+                [&](auto op) { return consume(op); }));
     lowered.push_back(op);
   }
 
@@ -375,6 +383,15 @@ Consumer KernelLowering::consume(ir::HistogramOp op) {
           [=] { histogram->close(); }};
 }
 
+Consumer KernelLowering::consume(ir::TabulateOp op) {
+  auto table = std::make_shared<Table>(e, op.getType());
+  return {[=](Entry entry) { table->store(entry.index, entry.score); },
+          [=]() mutable {
+            table->share();
+            op.replaceAllUsesWith(table->asValue());
+          }};
+}
+
 Consumer KernelLowering::consume(ir::AppendOp op) {
   return sinks[op.getSink()]->append(op.getSource());
 }
@@ -391,8 +408,8 @@ struct ConvertTopkToSimtPass
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
     if (failed(requireSchedule(kernel)) ||
-        failed(requireAbsent<ir::FirstOp, ir::BestOp>(kernel,
-                                                      "topk-expand-cutoffs")) ||
+        failed(requireAbsent<ir::FirstOp, ir::BestOp, ir::RankingOp>(
+            kernel, "topk-expand-cutoffs")) ||
         failed(requireUnscheduled(kernel)))
       return signalPassFailure();
     KernelLowering(kernel).run();

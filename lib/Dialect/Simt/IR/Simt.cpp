@@ -56,7 +56,8 @@ LogicalResult simt::requireSchedule(ir::KernelOp kernel) {
 
 LogicalResult simt::requireAllocated(ir::KernelOp kernel) {
   if (failed(requireSchedule(kernel)) ||
-      failed(requireAbsent<SweepOp>(kernel, "simt-materialize-buffers")))
+      failed(requireAbsent<SweepOp>(kernel, "simt-materialize-buffers")) ||
+      failed(requireAbsent<ir::ElementOp>(kernel, "simt-expand-tables")))
     return failure();
   WalkResult result = kernel.walk([](AllocOp op) -> WalkResult {
     if (!op.getOffset())
@@ -210,6 +211,21 @@ LogicalResult WindowOp::verify() {
 LogicalResult CachedOp::verify() {
   if (!getWords().getType().getElementType().isInteger(32))
     return emitOpError("needs an array of 'i32'");
+  return success();
+}
+
+Type TableOp::getWordType(ir::TableType type) {
+  return IntegerType::get(
+      type.getContext(),
+      std::max(type.getElementType().getIntOrFloatBitWidth(), 32U));
+}
+
+LogicalResult TableOp::verify() {
+  ArrayType array = getWords().getType();
+  if (array.getElementType() != getWordType(getType()) ||
+      array.getSize() < getType().getSize())
+    return emitOpError("needs an array with an ")
+           << getWordType(getType()) << " for each element";
   return success();
 }
 

@@ -1,4 +1,5 @@
 #include "Claims.h"
+#include "ComputedSweeps.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/EntryArray.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
@@ -61,12 +62,14 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
   });
 }
 
-static void sweepWindow(Emitter &e, SweepOp sweep) {
+static void sweepRoot(Emitter &e, SweepOp sweep) {
   Span span(e, sweep.getSource());
   bool cold = findCache(sweep.getSource(), [](Value) { return true; });
   ValueRange held = isHot(e.getBlock()) ? span.getHeld() : ValueRange();
   if (held.empty())
     span.countRead();
+  if (!span.window)
+    return sweepComputed(e, sweep, span);
   auto stream =
       StreamOp::create(e, span.window.getMatrix(), span.window.getRow(),
                        span.begin, span.end, held, cold);
@@ -90,9 +93,7 @@ static void materialize(SweepOp sweep) {
   e.when(
       likely ? e(likely.getValid()) : e.boolean(false),
       [&] { sweepBuffer(e, sweep, likely); },
-      [&] {
-        certain ? sweepBuffer(e, sweep, certain) : sweepWindow(e, sweep);
-      });
+      [&] { certain ? sweepBuffer(e, sweep, certain) : sweepRoot(e, sweep); });
   sweep.erase();
 }
 
@@ -102,16 +103,17 @@ struct MaterializeBuffersPass
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
     if (failed(requireSchedule(kernel)) ||
-        failed(
-            requireAbsent<ir::LoadOp, ir::CompactOp, ir::FirstOp, ir::BestOp>(
-                kernel, "convert-topk-to-simt")))
+        failed(requireAbsent<ir::LoadOp, ir::CompactOp, ir::FirstOp, ir::BestOp,
+                             ir::RankingOp, ir::ArrangeOp, ir::TabulateOp>(
+            kernel, "convert-topk-to-simt")))
       return signalPassFailure();
     kernel.walk(materialize);
 
     // The recipes have served, and would keep the arrays alive.
     SmallVector<Operation *> sets;
     kernel.walk([&](Operation *op) {
-      if (isa<WindowOp, ir::DerivedSetOpInterface>(op))
+      if (isa<WindowOp, ir::RangeOp, ir::SegmentsOp, ir::DerivedSetOpInterface>(
+              op))
         sets.push_back(op);
     });
     for (Operation *op : llvm::reverse(sets))

@@ -1,6 +1,9 @@
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
+#include "topk/Dialect/Simt/Utils/Segments.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace topk;
@@ -45,9 +48,15 @@ void simt::ifKept(Value set, Value ancestor, Entry entry,
 
 Span::Span(Emitter &e, Value set) : set(set) {
   SmallVector<Value> lineage = ir::getLineage(set);
-  window = lineage.back().getDefiningOp<WindowOp>();
-  begin = e(window.getBegin());
-  end = e(window.getEnd());
+  root = lineage.back();
+  window = root.getDefiningOp<WindowOp>();
+  begin = window ? e(window.getBegin()) : e.i32(0);
+  if (window)
+    end = e(window.getEnd());
+  else if (auto range = root.getDefiningOp<ir::RangeOp>())
+    end = signedMax(e(range.getN()), 0);
+  else
+    end = Segments(e, root.getDefiningOp<ir::SegmentsOp>()).count();
   for (Value ancestor : lineage) {
     if (auto slice = ancestor.getDefiningOp<ir::SliceOp>()) {
       begin = signedMin(signedMax(begin, e(slice.getBegin())), end);
@@ -57,23 +66,54 @@ Span::Span(Emitter &e, Value set) : set(set) {
 }
 
 Viewed Span::view(Expr score, Expr column) const {
-  return applyViewsImpl(set, window, {score, column}, /*withSlices=*/false);
+  return applyViewsImpl(set, root, {score, column}, /*withSlices=*/false);
 }
 
-Viewed Span::read(Expr column) const {
-  return view(column.getEmitter().emit<GlobalLoadOp>(window.getMatrix(),
-                                                     window.getRow(), column),
-              column);
+Expr Span::readRoot(Expr column) const {
+  Emitter &e = column.getEmitter();
+  if (window)
+    return e.emit<GlobalLoadOp>(window.getMatrix(), window.getRow(), column);
+  if (auto segments = root.getDefiningOp<ir::SegmentsOp>())
+    return Segments(e, segments).foldAlone(column);
+  return column;
+}
+
+Viewed Span::read(Expr column) const { return view(readRoot(column), column); }
+
+Viewed Span::readIf(Expr wanted, Expr column) const {
+  Emitter &e = column.getEmitter();
+  Expr exists = wanted & (column - begin < end - begin), score = column;
+  if (!root.getDefiningOp<ir::RangeOp>()) {
+    Type type = cast<ir::SetType>(root.getType()).getScoreType();
+    score = e.choose(
+        exists, [&]() -> Exprs { return {readRoot(column)}; },
+        [&]() -> Exprs { return {e.constant(type, 0)}; })[0];
+  }
+  Viewed viewed = view(score, column);
+  return {exists & viewed.kept, viewed.entry};
+}
+
+std::optional<int64_t> Span::knownSize() const {
+  return getConstantIntValue(Value(end - begin));
+}
+
+int64_t Span::rangeDepth(const Team &team) const {
+  constexpr int64_t kMaxDepth = 16;
+  return std::clamp<int64_t>(
+      llvm::divideCeilSigned(knownSize().value_or(0), team.threads()), 1,
+      kMaxDepth);
 }
 
 ValueRange Span::getHeld() const {
-  bool whole =
-      Value(begin) == window.getBegin() && Value(end) == window.getEnd();
+  bool whole = window && Value(begin) == window.getBegin() &&
+               Value(end) == window.getEnd();
   return whole ? window.getHeld() : ValueRange();
 }
 
 void Span::countRead() const {
-  if (!window.getReads())
+  if (auto segments = root.getDefiningOp<ir::SegmentsOp>())
+    return Span(begin.getEmitter(), segments.getSource()).countRead();
+  if (!window || !window.getReads())
     return;
   Variable reads(begin.getEmitter(), window.getReads());
   reads.set(reads.get() + 1);

@@ -121,6 +121,10 @@ Expr warp::read(Expr value, Expr lane) {
   return shuffle(value, ShuffleMode::Lane, lane);
 }
 
+Expr warp::exchange(Expr value, int distance) {
+  return shuffle(value, ShuffleMode::Xor, value.getEmitter().i32(distance));
+}
+
 Expr Thread::uniformWarp() const { return warp::read(warp(), id.like(0)); }
 
 Expr warp::reduce(Combiner combiner, Expr value, int lanes) {
@@ -140,8 +144,7 @@ Expr warp::reduce(Combiner combiner, Expr value, int lanes) {
     return (bestHigh.resize(width) << half) | bestLow.resize(width);
   }
   for (int distance = 1; distance < lanes; distance *= 2)
-    value = combine(combiner, value,
-                    shuffle(value, ShuffleMode::Xor, e.i32(distance)));
+    value = combine(combiner, value, exchange(value, distance));
   return value;
 }
 

@@ -52,6 +52,11 @@ LogicalResult CountOp::canonicalize(CountOp op, PatternRewriter &rewriter) {
     rewriter.replaceOpWithNewOp<CountOp>(op, map.getSource());
     return success();
   }
+  if (auto range = op.getSource().getDefiningOp<RangeOp>()) {
+    Value zero = arith::ConstantIntOp::create(rewriter, op.getLoc(), 0, 32);
+    rewriter.replaceOpWithNewOp<arith::MaxSIOp>(op, range.getN(), zero);
+    return success();
+  }
   if (auto load = op.getSource().getDefiningOp<LoadOp>()) {
     rewriter.replaceOpWithNewOp<arith::SubIOp>(op, load.getEnd(),
                                                load.getBegin());

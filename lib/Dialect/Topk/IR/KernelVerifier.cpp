@@ -19,7 +19,7 @@ using namespace topk::ir;
 static bool isScalar(Type type) {
   return isHalf(type) || type.isF32() || type.isF64() ||
          (type.isSignlessInteger() && type.getIntOrFloatBitWidth() >= 1 &&
-          type.getIntOrFloatBitWidth() <= 128);
+          type.getIntOrFloatBitWidth() <= 256);
 }
 
 static LogicalResult verifyName(Location loc, StringRef name) {

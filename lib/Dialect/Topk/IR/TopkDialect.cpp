@@ -68,8 +68,22 @@ LogicalResult SumsType::verify(EmitError emitError, int64_t size, Type) {
 }
 
 Type topk::ir::getRankType(Type keyType) {
+  unsigned width = keyType.isInteger() ? keyType.getIntOrFloatBitWidth() : 0;
   return IntegerType::get(keyType.getContext(),
-                          keyType.isInteger(64) ? 128 : 64);
+                          std::clamp(2 * width, 64U, 256U));
+}
+
+LogicalResult TableType::verify(EmitError emitError, int64_t size, Type) {
+  if (size < 1 || size > kMaxTableSize)
+    return emitError() << "a table has 1 to " << kMaxTableSize
+                       << " elements, not " << size;
+  return success();
+}
+
+Type topk::ir::getIndicesType(Type tableType) {
+  MLIRContext *context = tableType.getContext();
+  return TableType::get(context, cast<TableType>(tableType).getSize(),
+                        IntegerType::get(context, 32));
 }
 
 Type topk::ir::getSumsType(Type binsType) {

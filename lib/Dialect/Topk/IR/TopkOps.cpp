@@ -59,8 +59,8 @@ SmallVector<Value> ir::inlineEntryRegion(OpBuilder &builder, Region &region,
 }
 
 static bool hasEntryRegion(Operation *op) {
-  return isa<MapOp, FilterOp, BestOp, HistogramOp, SinkOp, SortOp, NthOp,
-             AppendLowestOp>(op);
+  return isa<MapOp, FilterOp, BestOp, HistogramOp, SegmentsOp, RankingOp,
+             SinkOp, SortOp, NthOp, AppendLowestOp, ArrangeOp>(op);
 }
 
 LogicalResult ir::verifyRowLevel(Operation *op) {
@@ -84,14 +84,9 @@ LogicalResult YieldOp::verify() {
 }
 
 /// Checks what all entry regions have in common, and returns the yielded types.
-static FailureOr<TypeRange> verifyEntryRegion(Operation *op, Type scoreType) {
+static FailureOr<TypeRange> verifyBody(Operation *op) {
   Block &body = op->getRegion(0).front();
-  if (body.getNumArguments() != 2 ||
-      body.getArgument(0).getType() != scoreType ||
-      !body.getArgument(1).getType().isSignlessInteger(32))
-    return op->emitOpError("region must take a score of type ")
-           << scoreType << " and an 'i32' index";
-  auto yield = dyn_cast<YieldOp>(body.back());
+  auto yield = body.empty() ? nullptr : dyn_cast<YieldOp>(body.back());
   if (!yield)
     return op->emitOpError("region must end in 'topk.yield'");
   for (Operation &nested : body)
@@ -101,9 +96,18 @@ static FailureOr<TypeRange> verifyEntryRegion(Operation *op, Type scoreType) {
   return TypeRange(yield.getValues().getTypes());
 }
 
-static LogicalResult verifyYields(Operation *op, Type scoreType,
-                                  TypeRange expected) {
-  FailureOr<TypeRange> yielded = verifyEntryRegion(op, scoreType);
+static FailureOr<TypeRange> verifyEntryRegion(Operation *op, Type scoreType) {
+  Block &body = op->getRegion(0).front();
+  if (body.getNumArguments() != 2 ||
+      body.getArgument(0).getType() != scoreType ||
+      !body.getArgument(1).getType().isSignlessInteger(32))
+    return op->emitOpError("region must take a score of type ")
+           << scoreType << " and an 'i32' index";
+  return verifyBody(op);
+}
+
+static LogicalResult requireYields(Operation *op, FailureOr<TypeRange> yielded,
+                                   TypeRange expected) {
   if (failed(yielded))
     return failure();
   if (*yielded != expected)
@@ -111,20 +115,42 @@ static LogicalResult verifyYields(Operation *op, Type scoreType,
   return success();
 }
 
-static LogicalResult verifyYieldsKey(Operation *op, Type scoreType) {
+static LogicalResult verifyYields(Operation *op, Type scoreType,
+                                  TypeRange expected) {
+  return requireYields(op, verifyEntryRegion(op, scoreType), expected);
+}
+
+static LogicalResult verifyYieldsInteger(Operation *op, Type scoreType,
+                                         ArrayRef<int> widths, StringRef what) {
   FailureOr<TypeRange> yielded = verifyEntryRegion(op, scoreType);
   if (failed(yielded))
     return failure();
-  if (yielded->size() != 1 || llvm::none_of(ArrayRef{16, 32, 64}, [&](int w) {
-        return yielded->front().isSignlessInteger(w);
+  if (yielded->size() != 1 || llvm::none_of(widths, [&](int width) {
+        return yielded->front().isSignlessInteger(width);
       }))
-    return op->emitOpError("region must yield an 'i16', 'i32' or 'i64' key");
+    return op->emitOpError("region must yield a ")
+           << what << " of " << widths << " bits";
   return success();
+}
+
+static LogicalResult verifyYieldsKey(Operation *op, Type scoreType) {
+  return verifyYieldsInteger(op, scoreType, {16, 32, 64, 128}, "key");
+}
+
+static LogicalResult verifyYieldsRank(Operation *op, Type scoreType) {
+  return verifyYieldsInteger(op, scoreType, {64, 128, 256}, "rank");
 }
 
 //===----------------------------------------------------------------------===//
 // Sets
 //===----------------------------------------------------------------------===//
+
+LogicalResult SegmentsOp::verifyRegions() {
+  Type score = getType().getScoreType();
+  if (getRegion().getArgumentTypes() != TypeRange{score, score})
+    return emitOpError("region must take two scores of type ") << score;
+  return requireYields(*this, verifyBody(*this), score);
+}
 
 LogicalResult MapOp::verifyRegions() {
   return verifyYields(*this, getSource().getType().getScoreType(),
@@ -151,6 +177,12 @@ LogicalResult HistogramOp::verifyRegions() {
   if (getBody()->back().getNumOperands() > 1)
     expected.push_back(getType().getTotalType());
   return verifyYields(*this, getSource().getType().getScoreType(), expected);
+}
+
+LogicalResult RankingOp::verifyRegions() {
+  if (getScores().getType().getSize() > kMaxRanked)
+    return emitOpError("ranks at most ") << kMaxRanked << " entries";
+  return verifyYieldsKey(*this, getSource().getType().getScoreType());
 }
 
 //===----------------------------------------------------------------------===//
@@ -208,10 +240,13 @@ LogicalResult NthOp::verifyRegions() {
 LogicalResult AppendLowestOp::verifyRegions() {
   if (failed(verifyCompacted(*this, getSource())))
     return failure();
-  bool wide = getBody()->back().getNumOperands() == 1 &&
-              getBody()->back().getOperand(0).getType().isInteger(128);
-  return verifyYields(*this, getSource().getType().getScoreType(),
-                      IntegerType::get(getContext(), wide ? 128 : 64));
+  return verifyYieldsRank(*this, getSource().getType().getScoreType());
+}
+
+LogicalResult ArrangeOp::verifyRegions() {
+  if (failed(verifyCompacted(*this, getBaseSet(getSource()))))
+    return failure();
+  return verifyYieldsRank(*this, getSource().getType().getScoreType());
 }
 
 LogicalResult IfFitsOp::verify() {

@@ -4,6 +4,7 @@
 #include "topk/Dialect/Topk/Utils/Emitter.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace topk::ir {
 #define GEN_PASS_DEF_EXPANDCUTOFFSPASS
@@ -50,25 +51,24 @@ static void expandFirst(FirstOp op) {
 
 namespace {
 /// Finds a rank that exactly n entries lie below, and filters by it.
-class BestExpansion {
+class Cutoff {
 public:
-  explicit BestExpansion(BestOp op)
-      : op(op), e(op), set(op.getSource()),
+  /// `op` is a BestOp or a RankingOp.
+  template <typename OpT>
+  explicit Cutoff(OpT op)
+      : e(op), key(op.getRegion()), ties(op.getTies()),
         keyType(op.getBody()->getTerminator()->getOperand(0).getType()),
-        rankType(getRankType(keyType)) {}
-
-  void run() {
+        rankType(getRankType(keyType)), set(op.getSource()) {
     if (!isCompacted(set))
       set = CompactOp::create(e, set, e.getI32IntegerAttr(kMaxDirectEntries));
-    Expr size = e.emit<CountOp>(set);
-    Expr n = signedMax(e(op.getN()), 0);
-    Expr few = e.emit<ResidentOp>(set);
+    size = e.emit<CountOp>(set);
+    n = signedMax(e(op.getN()), 0);
+    few = e.emit<ResidentOp>(set);
     if (!hasSmallBuffer(set))
       few = few & (size <= kMaxDirectEntries);
-    auto below = [&](Expr bound) {
-      return filter([&](Expr rank) { return rank < bound; });
-    };
+  }
 
+  void replace(BestOp op) {
     auto append =
         op->hasOneUse() ? dyn_cast<AppendOp>(*op->user_begin()) : nullptr;
     if (append) {
@@ -77,7 +77,7 @@ public:
       e.when(
           few,
           [&] { fillByRank(AppendLowestOp::create(e, set, sink, n), itself); },
-          [&] { AppendOp::create(e, below(rankByRadix(n, size)), sink); });
+          [&] { AppendOp::create(e, below(rankByRadix()), sink); });
       append.erase();
     } else {
       op.replaceAllUsesWith(below(e.choose(
@@ -85,8 +85,21 @@ public:
           [&]() -> Exprs {
             return {e(byRank(NthOp::create(e, rankType, set, n), itself))};
           },
-          [&]() -> Exprs { return {rankByRadix(n, size)}; })[0]));
+          [&]() -> Exprs { return {rankByRadix()}; })[0]));
     }
+    op.erase();
+  }
+
+  void replace(RankingOp op) {
+    n = min(min(n, op.getScores().getType().getSize()), size);
+    Value winners = below(e.choose(
+        few, [&]() -> Exprs { return {e.constant(rankType, 0)}; },
+        [&]() -> Exprs { return {rankByRadix()}; })[0]);
+    auto tables = ArrangeOp::create(e, op.getScores().getType(),
+                                    op.getIndices().getType(), winners, n, few);
+    fillByRank(tables, itself);
+    op->replaceAllUsesWith(
+        ValueRange{tables.getScores(), tables.getIndices(), Value(n)});
     op.erase();
   }
 
@@ -95,12 +108,11 @@ private:
 
   /// Fills the entry region of `user` with a function of the entry's rank.
   void fillByRank(Operation *user, OfRank function) {
-    e.fill<YieldOp>(
-        user->getRegion(0), op.getBody()->getArgumentTypes(),
-        [&](const Exprs &entry) -> Exprs {
-          Expr key = e.evaluate(op.getRegion(), entry[0], entry[1])[0];
-          return {function(e.emit<RankOp>(key, entry[1], op.getTies()))};
-        });
+    e.fill<YieldOp>(user->getRegion(0), key.getArgumentTypes(),
+                    [&](const Exprs &entry) -> Exprs {
+                      Expr own = e.evaluate(key, entry[0], entry[1])[0];
+                      return {function(e.emit<RankOp>(own, entry[1], ties))};
+                    });
   }
 
   Value byRank(Operation *user, OfRank function) {
@@ -114,11 +126,15 @@ private:
     return byRank(FilterOp::create(e, set.getType(), set), keep);
   }
 
+  Value below(Expr bound) {
+    return filter([&](Expr rank) { return rank < bound; });
+  }
+
   /// Narrows a range of ranks [low, low + 2^shift) that holds `inside` entries,
   /// of which `need` are wanted, until that is all of them or none. Ranks are
   /// distinct, so a range of one rank ends it.
-  Expr rankByRadix(Expr n, Expr size) {
-    int digitBits = getDigitBits(op);
+  Expr rankByRadix() {
+    int digitBits = getDigitBits(key.getParentOp());
     Type binsType =
         BinsType::get(e.getContext(), 1 << digitBits, e.getI32Type());
     Expr one = e.constant(rankType, 1);
@@ -145,26 +161,27 @@ private:
     return select(n > 0, range[0] + (one << range[1]), 0);
   }
 
-  BestOp op;
   Emitter e;
+  Region &key;
+  End ties;
+  Type keyType, rankType;
   Value set;
-  Type keyType;
-  Type rankType;
+  Expr size, n;
+  /// Whether the set can be ranked directly.
+  Expr few;
 };
 
 struct ExpandCutoffsPass : ir::impl::ExpandCutoffsPassBase<ExpandCutoffsPass> {
   void runOnOperation() override {
     SmallVector<Operation *> cutoffs;
     getOperation().walk([&](Operation *op) {
-      if (isa<FirstOp, BestOp>(op))
+      if (isa<FirstOp, BestOp, RankingOp>(op))
         cutoffs.push_back(op);
     });
-    for (Operation *op : cutoffs) {
-      if (auto first = dyn_cast<FirstOp>(op))
-        expandFirst(first);
-      else
-        BestExpansion(cast<BestOp>(op)).run();
-    }
+    for (Operation *op : cutoffs)
+      TypeSwitch<Operation *>(op)
+          .Case(expandFirst)
+          .Case<BestOp, RankingOp>([](auto op) { Cutoff(op).replace(op); });
   }
 };
 } // namespace

@@ -41,7 +41,7 @@ private:
 
 /// The set whose entries `op` visits, if it does.
 static Value getSweptSet(Operation *op) {
-  if (isa<NthOp, AppendLowestOp>(op))
+  if (isa<NthOp, AppendLowestOp, ArrangeOp>(op))
     return op->getOperand(0);
   auto consumer = dyn_cast<ConsumerOpInterface>(op);
   if (!consumer || (isa<CountOp>(op) && isCompacted(consumer.getSource())))
@@ -49,7 +49,15 @@ static Value getSweptSet(Operation *op) {
   return consumer.getSource();
 }
 
-/// The compacted set, made before `tail`, on which all of its sweeps draw.
+/// Whether one block can compute a root's entries without a pass over the row.
+static bool isOnChip(Value root) {
+  if (auto segments = root.getDefiningOp<SegmentsOp>())
+    return isOnChip(getLineage(segments.getSource()).back());
+  return root.getDefiningOp<RangeOp>();
+}
+
+/// The compacted set, made before `tail`, on which all of its sweeps draw, but
+/// for those that need neither it nor the row.
 static Value findSoleSource(const Tail &tail) {
   Value sole;
   auto agrees = [&](Operation *op) {
@@ -58,11 +66,14 @@ static Value findSoleSource(const Tail &tail) {
     Value set = getSweptSet(op);
     if (!set)
       return true;
-    while (set && (!isCompacted(set) || tail.defines(set)))
+    while (!isCompacted(set) || tail.defines(set)) {
+      if (!getParentSet(set))
+        return isOnChip(set);
       set = getParentSet(set);
+    }
     if (!sole)
       sole = set;
-    return set && set == sole;
+    return set == sole;
   };
   for (Operation &op : tail.ops()) {
     WalkResult result = op.walk(

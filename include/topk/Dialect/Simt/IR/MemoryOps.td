@@ -9,7 +9,7 @@ def Simt_VariableOp : Simt_Op<"variable", [Simt_InVariable<"initial">]> {
     %cursor = simt.variable %zero : !simt.variable<i32>
     ```
   }];
-  let arguments = (ins Topk_Score:$initial);
+  let arguments = (ins Simt_Element:$initial);
   let results = (outs Res<Simt_Variable, "", [MemAlloc, MemWrite]>:$variable);
   let assemblyFormat = "$initial attr-dict `:` qualified(type($variable))";
 }
@@ -22,7 +22,7 @@ def Simt_GetOp : Simt_Op<"get", [Simt_InVariable<"result">]> {
     ```
   }];
   let arguments = (ins Arg<Simt_Variable, "", [MemRead]>:$variable);
-  let results = (outs Topk_Score:$result);
+  let results = (outs Simt_Element:$result);
   let assemblyFormat = "$variable attr-dict `:` qualified(type($variable))";
 }
 
@@ -34,7 +34,7 @@ def Simt_SetOp : Simt_Op<"set", [Simt_InVariable<"value">]> {
     ```
   }];
   let arguments = (ins Arg<Simt_Variable, "", [MemWrite]>:$variable,
-                       Topk_Score:$value);
+                       Simt_Element:$value);
   let assemblyFormat = [{
     $variable `=` $value attr-dict `:` qualified(type($variable))
   }];
@@ -78,7 +78,7 @@ def Simt_LoadOp : Simt_AccessOp<"load", [Simt_InArray<"result">]> {
   }];
   let arguments = (ins Arg<Simt_Array, "", [MemRead]>:$array, I32:$index,
                        Optional<I32>:$block);
-  let results = (outs Topk_Score:$result);
+  let results = (outs Simt_Element:$result);
   let assemblyFormat = [{
     $array `[` $index `]` (`in` $block^)? attr-dict `:` qualified(type($array))
   }];
@@ -94,7 +94,7 @@ def Simt_StoreOp : Simt_AccessOp<"store", [Simt_InArray<"value">]> {
     simt.store exclusive %score, %scores[%slot] : !simt.array<4096 x f32>
     ```
   }];
-  let arguments = (ins Topk_Score:$value, Arg<Simt_Array, "", [MemWrite]>:$array,
+  let arguments = (ins Simt_Element:$value, Arg<Simt_Array, "", [MemWrite]>:$array,
                        I32:$index, Optional<I32>:$block, UnitAttr:$exclusive);
   let assemblyFormat = [{
     (`exclusive` $exclusive^)? $value `,` $array `[` $index `]` (`in` $block^)?

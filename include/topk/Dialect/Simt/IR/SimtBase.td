@@ -28,11 +28,13 @@ def Simt_Dialect : Dialect {
   let useDefaultTypePrinterParser = 1;
 }
 
+def Simt_Element : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64, I128, I<256>]>;
+
 def Simt_Array : TypeDef<Simt_Dialect, "Array"> {
   let mnemonic = "array";
   let summary = "shared array";
   let description = "An array in shared memory. Each block has its own.";
-  let parameters = (ins "int64_t":$size, Topk_Score:$elementType);
+  let parameters = (ins "int64_t":$size, Simt_Element:$elementType);
   let assemblyFormat = "`<` $size `x` $elementType `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
@@ -47,7 +49,7 @@ def Simt_Variable : TypeDef<Simt_Dialect, "Variable"> {
   let mnemonic = "variable";
   let summary = "variable";
   let description = "A mutable scalar. Each thread has its own.";
-  let parameters = (ins Topk_Score:$elementType);
+  let parameters = (ins Simt_Element:$elementType);
   let assemblyFormat = "`<` $elementType `>`";
 }
 

@@ -1,4 +1,4 @@
-// Where sets live, and the loops that visit them.
+// Where sets and tables live, and the loops that visit sets.
 
 def Simt_WindowOp : Simt_Op<"window", [
     Pure, AttrSizedOperandSegments, TypesMatchWith<
@@ -46,6 +46,27 @@ def Simt_CachedOp : Simt_Op<"cached", [
   let assemblyFormat = [{
     $source `in` $words `size` $size `if` $valid attr-dict `:`
     qualified(type($source)) `,` qualified(type($words))
+  }];
+  let hasVerifier = 1;
+}
+
+def Simt_TableOp : Simt_Op<"table", [Pure]> {
+  let summary = "A table that a shared array holds";
+  let description = [{
+    Each element's bits take one word, of 32 bits or 64. The array must not
+    change afterwards, which is what lets a pure region read it.
+
+    ```mlir
+    %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<8 x f32>
+    ```
+  }];
+  let arguments = (ins Simt_Array:$words);
+  let results = (outs Topk_Table:$result);
+  let assemblyFormat = [{
+    $words attr-dict `:` qualified(type($words)) `->` qualified(type($result))
+  }];
+  let extraClassDeclaration = [{
+    static ::mlir::Type getWordType(::topk::ir::TableType type);
   }];
   let hasVerifier = 1;
 }

@@ -12,7 +12,9 @@ def MaterializeBuffersPass : Simt_Pass<"simt-materialize-buffers"> {
     A sweep over a cached set loops over the buffer if that is valid. If not, it
     applies the same maps and filters to the nearest ancestor that is known to
     be on the chip, or else to a cold stream of the window. A sweep therefore
-    has two versions at most, however many buffers lie above it.
+    has two versions at most, however many buffers lie above it. A range or
+    segments take the place of the stream where they are the root: their
+    entries are computed in a step.
   }];
 }
 
@@ -24,6 +26,14 @@ def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
     into a bit mask, and runs the action only for the bits that are set, while
     its next batch is in flight. Counters are bumped once for each batch. A
     stream that keeps everything skips the mask, and a cold one is not unrolled.
+  }];
+}
+
+def ExpandTablesPass : Simt_Pass<"simt-expand-tables"> {
+  let summary = "Turns reads of tables into loads from shared arrays";
+  let description = [{
+    Until here a read is pure, so that it can stand in a region that is
+    evaluated any number of times. The passes that follow need to see the load.
   }];
 }
 

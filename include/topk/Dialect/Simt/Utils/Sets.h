@@ -1,4 +1,4 @@
-// Reads the entries of a scheduled set: a window or a cache, under views.
+// Reads the entries of a scheduled set: a root or a cache, under views.
 
 #ifndef TOPK_DIALECT_SIMT_UTILS_SETS_H
 #define TOPK_DIALECT_SIMT_UTILS_SETS_H
@@ -25,15 +25,21 @@ Viewed applyViews(mlir::Value set, mlir::Value ancestor, Entry entry);
 void ifKept(mlir::Value set, mlir::Value ancestor, Entry entry,
             llvm::function_ref<void(Entry)> body);
 
-/// The part of a window that can hold a set's entries.
+/// The indices of a root that can hold a set's entries.
 class Span {
 public:
-  /// `set` must derive from a `simt.window`.
+  /// `set` must derive from a `simt.window`, a range or some segments.
   Span(Emitter &e, mlir::Value set);
 
   /// The entry of the set in a column of the span. The slices are taken as met.
   Viewed view(Expr score, Expr column) const;
   Viewed read(Expr column) const;
+  /// Takes any column, and keeps nothing unless `wanted`.
+  Viewed readIf(Expr wanted, Expr column) const;
+
+  std::optional<int64_t> knownSize() const;
+  /// How many entries of a range a thread takes at once.
+  int64_t rangeDepth(const Team &team) const;
 
   /// The window's `held`, if the span is all of it.
   mlir::ValueRange getHeld() const;
@@ -42,9 +48,14 @@ public:
   void countRead() const;
 
   mlir::Value set;
+  mlir::Value root;
+  /// The root, if it is a window.
   mutable WindowOp window;
   Expr begin;
   Expr end;
+
+private:
+  Expr readRoot(Expr column) const;
 };
 
 /// The columns [begin, end) of a row, cut where they are aligned to a vector.

@@ -78,6 +78,8 @@ Expr combine(ir::Combiner combiner, Expr a, Expr b);
 namespace warp {
 Expr ballot(Expr predicate);
 Expr read(Expr value, Expr lane);
+/// The value of the lane whose number differs in the bits of `distance`.
+Expr exchange(Expr value, int distance);
 /// Combines each aligned group of `lanes` lanes, which is a power of two.
 Expr reduce(ir::Combiner combiner, Expr value, int lanes = kWarpSize);
 /// Only the first `lanes` lanes get their sums.

@@ -46,7 +46,7 @@ def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
     ```
   }];
   let arguments = (ins Topk_Set:$source, I32:$n);
-  let results = (outs AnyTypeOf<[I64, I128]>:$result);
+  let results = (outs Topk_Rank:$result);
   let assemblyFormat = [{
     $n `of` $source attr-dict `:` qualified(type($source)) `->` type($result)
     custom<BoundRegion>($region)
@@ -73,6 +73,36 @@ def Topk_AppendLowestOp : Topk_EntryOp<"append_lowest", [
   let assemblyFormat = [{
     $n `of` $source `to` $sink attr-dict `:` qualified(type($source))
     custom<BoundRegion>($region)
+  }];
+}
+
+def Topk_ArrangeOp : Topk_EntryOp<"arrange", [
+    NoMemoryEffect, Topk_TableOf<"scores">, Topk_IndicesLikeScores]> {
+  let summary = "Puts the entries of lowest rank in tables, in order";
+  let description = [{
+    The source is a view of a compacted set, and the region is as for
+    `topk.nth`. If `direct`, the compacted set is resident with at most 128
+    entries, and its `count` lowest are taken. If not, the source has exactly
+    `count` entries. `topk.ranking` expands to this and a filter.
+
+    ```mlir
+    %scores, %indices = topk.arrange %count of %winners direct %few
+        : !topk.table<8 x i32> (%score: i32, %index: i32) {
+      %rank = topk.rank %score, %index ties low : i32
+      topk.yield %rank : i64
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$count, I1:$direct);
+  let results = (outs Topk_Table:$scores, Topk_Table:$indices);
+  let assemblyFormat = [{
+    $count `of` $source `direct` $direct attr-dict `:` qualified(type($scores))
+    custom<BoundRegion>($region)
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Type getRankType() {
+      return getBody()->back().getOperand(0).getType();
+    }
   }];
 }
 

@@ -139,8 +139,8 @@ def Topk_RankOp : Topk_Op<"rank", [Pure, TypesMatchWith<
     %rank = topk.rank %key, %index ties low : i32
     ```
   }];
-  let arguments = (ins AnyTypeOf<[I16, I32, I64]>:$key, I32:$index,
+  let arguments = (ins Topk_Key:$key, I32:$index,
                        Topk_End:$ties);
-  let results = (outs AnyTypeOf<[I64, I128]>:$rank);
+  let results = (outs Topk_Rank:$rank);
   let assemblyFormat = "$key `,` $index `ties` $ties attr-dict `:` type($key)";
 }

@@ -1,4 +1,5 @@
-// Where a set comes from. Every set is derived, step by step, from one window.
+// Where a set comes from. Every set is derived, step by step, from one root: a
+// window, a range or some segments.
 
 #ifndef TOPK_DIALECT_TOPK_IR_LINEAGE_H
 #define TOPK_DIALECT_TOPK_IR_LINEAGE_H
@@ -8,10 +9,10 @@
 
 namespace topk::ir {
 
-/// The set that `set` is derived from, or null for a window.
+/// The set that `set` is derived from, or null for a root.
 mlir::Value getParentSet(mlir::Value set);
 
-/// `set`, its parent and so on, down to the window, which comes last.
+/// `set`, its parent and so on, down to the root, which comes last.
 llvm::SmallVector<mlir::Value> getLineage(mlir::Value set);
 
 /// Whether `set` is a map, a filter or a slice: a recipe that costs nothing

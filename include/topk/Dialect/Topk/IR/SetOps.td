@@ -20,6 +20,55 @@ def Topk_LoadOp : Topk_RowOp<"load", [Pure, Topk_SetOf<"matrix", "result">]> {
   }];
 }
 
+def Topk_SetOfIndices : ConfinedType<Topk_Set, [CPred<
+    "::llvm::cast<::topk::ir::SetType>($_self).getScoreType().isInteger(32)">],
+    "set of 'i32'">,
+    BuildableType<"$_builder.getType<::topk::ir::SetType>($_builder.getI32Type())">;
+
+def Topk_RangeOp : Topk_RowOp<"range", [Pure]> {
+  let summary = "The indices from 0 up to n, each its own score";
+  let description = [{
+    It is empty if `n` is not positive.
+
+    ```mlir
+    %experts = topk.range %n
+    ```
+  }];
+  let arguments = (ins I32:$n);
+  let results = (outs Topk_SetOfIndices:$result);
+  let assemblyFormat = "$n attr-dict";
+}
+
+def Topk_SegmentsOp : Topk_EntryOp<"segments", [
+    Pure, AllTypesMatch<["source", "result"]>,
+    Topk_ScoreOf<"source", "identity">]> {
+  let summary = "One entry for each run of indices, which combines its scores";
+  let description = [{
+    The indices [`from`, `to`) are cut into runs of `size`, of which the last
+    may be short; a negative `from` counts as 0. Entry j belongs to run j,
+    whether or not the source has entries there. The region takes two scores
+    and combines them. It should be associative and commutative, with the given
+    identity. If it is not, the result is unspecified, but no schedule changes
+    it. Nothing is computed until the set is consumed.
+
+    ```mlir
+    %maxima = topk.segments %keys[%begin to %end] by 64 from %zero
+        : !topk.set<i32> (%a: i32, %b: i32) {
+      %0 = arith.maxui %a, %b : i32
+      topk.yield %0 : i32
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$from, I32:$to,
+      ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<16777216>]>:$size,
+      Topk_Score:$identity);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $source `[` $from `to` $to `]` `by` $size `from` $identity attr-dict
+    `:` qualified(type($source)) custom<BoundRegion>($region)
+  }];
+}
+
 def Topk_SliceOp : Topk_RowOp<"slice", [
     Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
   let summary = "The entries whose index lies in [begin, end)";

@@ -25,6 +25,10 @@
 namespace topk::ir {
 
 inline constexpr int kMaxBins = 1024;
+inline constexpr int kMaxTableSize = 8192;
+/// The largest ranking, whose entries are each compared with all the others.
+inline constexpr int kMaxRanked = 1024;
+inline constexpr int kMaxSegmentSize = 1 << 24;
 
 /// The most entries that are ranked by comparing each with all the others.
 inline constexpr int kMaxDirectEntries = 128;
@@ -39,6 +43,9 @@ mlir::Type getRankType(mlir::Type keyType);
 
 /// The type of `topk.scan`'s result for a histogram of `binsType`.
 mlir::Type getSumsType(mlir::Type binsType);
+
+/// The type of a table with an index for each element of `tableType`.
+mlir::Type getIndicesType(mlir::Type tableType);
 
 /// Gives `region` its block, which takes a score and an index.
 mlir::Block *createEntryBlock(mlir::OpBuilder &builder, mlir::Region &region,

@@ -42,6 +42,9 @@ class Topk_Type<string name, string keyword> : TypeDef<Topk_Dialect, name> {
 def Topk_Float : AnyTypeOf<[F16, BF16, F32, F64]>;
 def Topk_Element : AnyTypeOf<[F16, BF16, F32, F64, I32, I64]>;
 def Topk_Score : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64, I128]>;
+def Topk_Tabled : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64]>;
+def Topk_Key : AnyTypeOf<[I16, I32, I64, I128]>;
+def Topk_Rank : AnyTypeOf<[I64, I128, I<256>]>;
 def Topk_Total : AnyTypeOf<[I32, I64]>;
 
 def Topk_Matrix : Topk_Type<"Matrix", "matrix"> {
@@ -63,20 +66,30 @@ def Topk_Set : Topk_Type<"Set", "set"> {
   let assemblyFormat = "`<` $scoreType `>`";
 }
 
-class Topk_Table<string name, string keyword> : Topk_Type<name, keyword> {
+class Topk_Totals<string name, string keyword> : Topk_Type<name, keyword> {
   let parameters = (ins "int64_t":$size, Topk_Total:$totalType);
   let assemblyFormat = "`<` $size `x` $totalType `>`";
   let genVerifyDecl = 1;
 }
 
-def Topk_Bins : Topk_Table<"Bins", "bins"> {
+def Topk_Bins : Topk_Totals<"Bins", "bins"> {
   let summary = "histogram";
   let description = "A total for each of up to 1024 bins.";
 }
 
-def Topk_Sums : Topk_Table<"Sums", "sums"> {
+def Topk_Sums : Topk_Totals<"Sums", "sums"> {
   let summary = "scanned histogram";
   let description = "The running totals of a histogram's bins.";
+}
+
+def Topk_Table : Topk_Type<"Table", "table"> {
+  let summary = "table";
+  let description = [{
+    Up to 8192 scalars. Unlike a set, it is always on the chip.
+  }];
+  let parameters = (ins "int64_t":$size, Topk_Tabled:$elementType);
+  let assemblyFormat = "`<` $size `x` $elementType `>`";
+  let genVerifyDecl = 1;
 }
 
 def Topk_Sink : Topk_Type<"Sink", "sink"> {

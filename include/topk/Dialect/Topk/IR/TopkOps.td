@@ -45,6 +45,15 @@ class Topk_TotalOf<string value> : TypesMatchWith<
     value # " has the type of the totals", "sums", value,
     "::llvm::cast<::topk::ir::SumsType>($_self).getTotalType()">;
 
+class Topk_TableOf<string table> : TypesMatchWith<
+    "the table holds the set's score type", table, "source",
+    "::topk::ir::SetType::get($_self.getContext(), "
+    "::llvm::cast<::topk::ir::TableType>($_self).getElementType())">;
+
+def Topk_IndicesLikeScores : TypesMatchWith<
+    "the indices are an 'i32' for each score", "scores", "indices",
+    "::topk::ir::getIndicesType($_self)">;
+
 def Topk_SinkTakesSource : TypesMatchWith<
     "the sink takes the set's score type", "source", "sink",
     "::topk::ir::SinkType::get($_self.getContext(), "
@@ -52,6 +61,7 @@ def Topk_SinkTakesSource : TypesMatchWith<
 
 include "topk/Dialect/Topk/IR/KernelOps.td"
 include "topk/Dialect/Topk/IR/SetOps.td"
+include "topk/Dialect/Topk/IR/TableOps.td"
 include "topk/Dialect/Topk/IR/OutputOps.td"
 include "topk/Dialect/Topk/IR/InternalOps.td"
 

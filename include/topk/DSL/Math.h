@@ -1,0 +1,50 @@
+// Functions of scalars. They are made of operations that round alike on every
+// GPU and on the emulator, so their results are the same to the bit.
+
+#ifndef TOPK_DSL_MATH_H
+#define TOPK_DSL_MATH_H
+
+#include "topk/DSL/Scalar.h"
+
+namespace topk::dsl {
+
+/// e^x as a 32-bit float. It is exactly 1 at 0, 0 below -87.7 and infinite
+/// above 88.4. From -87.3 to 88.3 its relative error is under 5e-7.
+inline Float exp(Float::Arg power) {
+  Float x = float32(power);
+  x = select(x < -88, -88, x);
+  x = select(x > 89, 89, x);
+  // Adding this leaves the exponent of the nearest power of 2 in the low bits.
+  constexpr double kRounder = 0x1.8p23 + 127;
+  Float biased = fma(x, 0x1.715476p0, kRounder);
+  Float rest = fma(biased - kRounder, -0x1.62e430p-1, x);
+  // The polynomial of least relative error on half a factor of 2 either way.
+  Float series = fma(rest, 0x1.0fa7d8p-7, 0x1.573ad0p-5);
+  for (double term : {0x1.555a6ep-3, 0x1.fffdc4p-2, 0x1.fffff6p-1, 1.0})
+    series = fma(series, rest, term);
+  return series * floatFromBits(bitsOf(biased) << 23);
+}
+
+/// 64 random bits, which depend on nothing but the two integers: the first two
+/// words of Philox4x32-10 (Salmon et al., 2011), the first of them lowest.
+inline UInt philox(UInt::Arg seed, UInt::Arg counter) {
+  auto low = [](UInt x) { return resize(x, 32); };
+  auto high = [](UInt x) { return resize(x >> 32, 32); };
+  UInt key = resize(seed, 64), start = resize(counter, 64);
+  UInt k0 = low(key), k1 = high(key);
+  UInt c0 = low(start), c1 = high(start), c2 = c0.like(0), c3 = c2;
+  for (int round = 0; round < 10; ++round) {
+    UInt p0 = resize(c0, 64) * 0xD2511F53, p1 = resize(c2, 64) * 0xCD9E8D57;
+    c0 = high(p1) ^ c1 ^ k0;
+    c1 = low(p1);
+    c2 = high(p0) ^ c3 ^ k1;
+    c3 = low(p0);
+    k0 = k0 + 0x9E3779B9;
+    k1 = k1 + 0xBB67AE85;
+  }
+  return resize(c1, 64) << 32 | c0;
+}
+
+} // namespace topk::dsl
+
+#endif // TOPK_DSL_MATH_H

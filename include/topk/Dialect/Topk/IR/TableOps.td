@@ -1,0 +1,63 @@
+// The operations that make tables, and the one that reads them.
+
+def Topk_TabulateOp : Topk_RowOp<"tabulate", [
+    Pure, Topk_Consumer, Topk_TableOf<"result">]> {
+  let summary = "Puts each entry's score at its index in a table";
+  let description = [{
+    The other elements are 0. An entry whose index lies outside the table is
+    left out.
+
+    ```mlir
+    %table = topk.tabulate %set : !topk.table<256 x f32>
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source);
+  let results = (outs Topk_Table:$result);
+  let assemblyFormat = "$source attr-dict `:` qualified(type($result))";
+}
+
+def Topk_RankingOp : Topk_EntryOp<"ranking", [
+    Pure, Topk_TableOf<"scores">, Topk_IndicesLikeScores]> {
+  let summary = "The n entries of lowest rank, in order, as tables";
+  let description = [{
+    It chooses as `topk.best` does, but no more entries than the tables hold,
+    which is at most 1024. Their other elements are 0.
+
+    ```mlir
+    %scores, %indices, %count = topk.ranking %n of %set ties low
+        : !topk.table<8 x f32> (%score: f32, %index: i32) {
+      %key = topk.key %score nan high : f32
+      topk.yield %key : i32
+    }
+    ```
+  }];
+  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$ties);
+  let results = (outs Topk_Table:$scores, Topk_Table:$indices, I32:$count);
+  let assemblyFormat = [{
+    $n `of` $source `ties` $ties attr-dict `:` qualified(type($scores))
+    custom<BoundRegion>($region)
+  }];
+}
+
+class Topk_InTable<string value> : TypesMatchWith<
+    value # " has the table's element type", "table", value,
+    "::llvm::cast<::topk::ir::TableType>($_self).getElementType()">;
+
+def Topk_ElementOp : Topk_Op<"element", [
+    Pure, Topk_InTable<"otherwise">, Topk_InTable<"result">]> {
+  let summary = "Reads one element of a table, if it exists";
+  let description = [{
+    Gives `otherwise` where the index lies outside the table. It may stand in an
+    entry region.
+
+    ```mlir
+    %x = topk.element %table[%i] else %zero : !topk.table<256 x f32>
+    ```
+  }];
+  let arguments = (ins Topk_Table:$table, I32:$index, Topk_Tabled:$otherwise);
+  let results = (outs Topk_Tabled:$result);
+  let assemblyFormat = [{
+    $table `[` $index `]` `else` $otherwise attr-dict
+    `:` qualified(type($table))
+  }];
+}
