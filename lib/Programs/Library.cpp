@@ -10,7 +10,11 @@ using namespace topk;
 using namespace topk::programs;
 
 static Body *findBody(const std::string &name) {
-  static const std::map<std::string, Body *> library = {};
+  static const std::map<std::string, Body *> library = {
+      {"merge", merge},
+      {"route", route},
+      {"sample", sample},
+      {"select_blocks", selectBlocks}};
   if (auto found = library.find(name); found != library.end())
     return found->second;
   std::string names;

@@ -10,6 +10,8 @@ namespace topk::programs {
 
 using Body = void(const Options &options);
 
+Body merge, route, sample, selectBlocks;
+
 } // namespace topk::programs
 
 #endif // TOPK_LIB_PROGRAMS_LIBRARY_H

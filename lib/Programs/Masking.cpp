@@ -19,15 +19,16 @@ static Float float64(Float value) { return toFloat(value, ElementType::F64); }
 static Float sumPositive(Scores terms, Int most) {
   Float peak = floatFromBits(
       maximum(terms.map([](Score e) { return bitsOf(float64(e.score)); })));
-  // The bound on the peak keeps the scale finite.
+  // A tiny peak is lifted first, which keeps the scale finite.
+  Float lift = select(peak < 0x1p-512, peak.like(0x1p512), 1);
   Float scale = 0x1p62 / toFloat(max(most, 1 << 11), ElementType::F64) /
-                max(peak, 0x1p-960);
+                max(peak * lift, 0x1p-960);
   // Adding this leaves the nearest integer in a double's low bits.
   Float rounder = scale.like(0x1p52);
   UInt total = sum(terms.map([&](Score e) {
-    return bitsOf(fma(e.score, scale, rounder)) - bitsOf(rounder);
+    return bitsOf(fma(e.score * lift, scale, rounder)) - bitsOf(rounder);
   }));
-  return toFloat(total, ElementType::F64) / scale;
+  return toFloat(total, ElementType::F64) / scale / lift;
 }
 
 Scores programs::renormalize(Scores row, const Survives &survives,

@@ -5,19 +5,14 @@
 // radix rounds take its place. Short rows skip the guess or, for a
 // small k, the histogram.
 
+#include "Bins.h"
 #include "Selection.h"
 
-#include <cfloat>
 #include <cmath>
 
 using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
-
-constexpr int kDigitBits = 10;
-constexpr int kBins = 1 << kDigitBits;
-/// `best` ranks this many directly.
-constexpr int kFew = 128;
 
 /// Takes the `need` best of the entries that are still undecided.
 static void settle(const Selection &s, Scores boundary, Int need) {
@@ -27,31 +22,12 @@ static void settle(const Selection &s, Scores boundary, Int need) {
   s.finish(s.best(boundary, need));
 }
 
-/// A map to bins, best first, that is monotone whatever the guess. Merits go
-/// linearly to a depth, which is 1 at `low` and about 3/4 at `high`. The bin is
-/// its fourth power, so bins are finest where candidates crowd, and reach well
-/// past the best score sampled.
-static auto makeBins(const Selection &s, const Estimate &guess) {
-  // Subtracting two floats' bits divides them, roughly.
-  Float slope = floatFromBits(bitsOf(0.25) - bitsOf(guess.high - guess.low) +
-                              bitsOf(1.0));
-  Float top = fma(guess.low, slope, 1);
-  Bool usable = guess.high > guess.low && slope > 0 && abs(top) <= FLT_MAX;
-  Float scale = select(usable, -slope, -1), offset = select(usable, top, 1);
-  return [=, &s](Score e) {
-    Float depth = fma(float32(s.merit(e)), scale, offset);
-    depth = s.nanIsBest() ? min(max(depth, 0), 1) : max(min(depth, 1), 0);
-    Float square = depth * depth;
-    // Adding 2^23 leaves the nearest integer in the low bits.
-    Float bin = fma(square * (kBins - 1), square, 0x1p23);
-    return asInt(bitsOf(bin) & (kBins - 1));
-  };
-}
-
 /// Selects from candidates that include the k best.
 static void decide(const Selection &s, Scores candidates,
                    const Estimate &guess) {
-  auto binOf = makeBins(s, guess);
+  auto binOf = [&s, bins = makeBins(guess, s.nanIsBest())](Score e) {
+    return bins(s.merit(e));
+  };
   Boundary edge = search(scan(histogram(candidates, kBins, binOf)), s.k);
   s.accept(candidates.filter([&](Score e) { return binOf(e) < edge.bin; }));
   Scores boundary = compact(
@@ -80,7 +56,7 @@ static void refine(const Selection &s) {
         return bits > 0 && (s.k - need + left) / 2 > max(s.k, 2 * kBins);
       },
       [&](UInt low, UInt bits, Int need, Int) {
-        UInt rest = min(max(bits, kDigitBits), 32) - kDigitBits;
+        UInt rest = min(max(bits, kBinBits), 32) - kBinBits;
         // Grades outside the range fall past the bins that hold it.
         auto digitOf = [&](Score e) {
           return asInt((flip(bitsOf(rough(e))) - low) >> rest);
@@ -109,7 +85,10 @@ static Scores takePlateau(const Selection &s, Float bar, Int need) {
 }
 
 static Estimate guessBar(const Selection &s, Int n) {
-  return estimate(s.window.entries.map([&](Score e) { return s.merit(e); }), n);
+  Estimate guess =
+      estimate(s.window.entries.map([&](Score e) { return s.merit(e); }), n);
+  bool hinted = s.hint && s.options.method == SelectMethod::Guess;
+  return hinted ? applyHint(s, *s.hint, guess) : guess;
 }
 
 static void selectByGuess(const Selection &s) {

@@ -1,5 +1,6 @@
 #include "Selection.h"
 
+#include "Arguments.h"
 #include "Masking.h"
 #include "topk/Compiler/Compiler.h"
 
@@ -41,6 +42,7 @@ Selection::Selection(const SelectOptions &options)
       kth("kth", carrierOf(options.scoreType), anyShape()),
       padIndex(argument<Int>("pad_index", ElementType::I32)),
       ks(declareInput("ks", options.ks)), map(options),
+      hint(declareInput("hint", options.hint)),
       rawIndices(
           declareIf<Int>(options.rawIndices, "raw_indices", options.indexType)),
       masked(declareIf<Float>(options.mask != Mask::None, "masked",
@@ -64,10 +66,8 @@ Window<Float> Selection::loadWindow() const {
   Int start = int64(starts.at(row(), 0, 0));
   Int limit = int64(readLimit());
   Int end = options.limitsAreEnds ? limit : start + limit;
-  if (!options.limitsAreEnds && options.boundType == ElementType::I64) {
-    Bool wrapped = ((start ^ end) & (limit ^ end)) < 0;
-    end = select(wrapped, select(limit < 0, end.like(0), INT64_MAX), end);
-  }
+  if (!options.limitsAreEnds && options.boundType == ElementType::I64)
+    end = saturatingEnd(start, limit);
   Bool limited = limits.rows() > 0 && limits.columns() > 0;
   return scores.load(row(), start, select(limited, end, INT64_MAX));
 }
@@ -119,6 +119,10 @@ std::optional<Sink<Float>> Selection::makeSink() const {
 //===----------------------------------------------------------------------===//
 // The order
 //===----------------------------------------------------------------------===//
+
+Score Selection::entryAt(Int column) const {
+  return {scores.at(row(), column, 0), column};
+}
 
 Float Selection::merit(Score entry) const {
   Float score = isFloat(options.scoreType)

@@ -17,6 +17,9 @@ public:
   /// Declares the arguments that SelectOptions describes.
   explicit Selection(const SelectOptions &options);
 
+  /// The entry in a column, which has any score if that is outside the row.
+  Score entryAt(dsl::Int column) const;
+
   /// The score, signed so that higher is better. An integer is rounded.
   dsl::Float merit(Score entry) const;
   bool nanIsBest() const;
@@ -59,6 +62,11 @@ private:
   dsl::Int padIndex;
   OptionalIntegers ks;
   IndexMap map;
+
+public:
+  const OptionalIntegers hint;
+
+private:
   OptionalIntegers rawIndices;
   std::optional<dsl::Matrix<dsl::Float>> masked;
 
@@ -70,6 +78,10 @@ private:
   /// Absent with a mask.
   std::optional<dsl::Sink<dsl::Float>> out;
 };
+
+/// Raises a guess to what the first k indices of the hint vouch for.
+dsl::Estimate applyHint(const Selection &selection, dsl::Matrix<dsl::Int> hint,
+                        dsl::Estimate guess);
 
 /// Finds the k best entries of the window.
 void selectRow(const Selection &selection);

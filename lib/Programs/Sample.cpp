@@ -1,0 +1,103 @@
+// One token from a row of logits, with no sort of the vocabulary.
+//
+// A small top-k takes one pass, as a selection does, and leaves a short ranking
+// to draw from. Otherwise a histogram weighted by probability finds the bin in
+// which a mass is reached, and only that bin is looked into.
+
+#include "Bins.h"
+#include "Library.h"
+#include "Sampler.h"
+
+#include <cmath>
+
+using namespace topk;
+using namespace topk::dsl;
+using namespace topk::programs;
+
+namespace {
+/// The labels in the trace.
+enum Path { FewTokens = 1, WholeRow, NoToken };
+} // namespace
+
+static UInt keyOf(Logit e) { return ~key(e.score, NanOrder::Low); }
+static UInt rankOf(Logit e) { return rank(keyOf(e), e.index, Ties::Low); }
+
+static Logits above(Logits set, Float bar) {
+  return set.filter([&](Logit e) { return e.score > bar; });
+}
+
+/// Draws from candidates that include all that top-k keeps.
+static void drawFromFew(const Sampler &s, Logits candidates,
+                        const Estimate &guess) {
+  s.trace.note(FewTokens);
+  auto binOf = [bins = makeBins(guess, /*nanIsBest=*/true)](Logit e) {
+    return bins(e.score);
+  };
+  Int edge = search(scan(histogram(candidates, kBins, binOf)), s.k).bin;
+  Ranking<Float> top =
+      ranking(candidates.filter([&](Logit e) { return binOf(e) <= edge; }), s.k,
+              kFew, keyOf);
+  s.draw(
+      range(top.count).map(
+          [&](Entry<Int> e) { return top.scores.at(e.index); }),
+      top.scores.at(0), kFew, [](Logit e) { return e.index; },
+      [&](Sums sums, Int mass, auto) {
+        auto [place, before, inside] = search(sums, mass);
+        return Boundary{top.indices.at(place, -1), before, inside};
+      });
+}
+
+static void drawFromRow(const Sampler &s, Logits kept) {
+  Float peak = scoreOf(~minimum(kept.map(keyOf)));
+  // The bins reach the depth at which weights round to 0.
+  auto binOf = [&](Logit e) {
+    Float depth = max(s.depth(e.score, peak), -22);
+    return asInt(bitsOf(fma(depth, -47, 0x1p23)) - bitsOf(0x1p23));
+  };
+  auto find = [&](Sums sums, Int mass, auto weightOf) {
+    Boundary edge = search(sums, mass);
+    auto inBin = [&](Logit e) { return binOf(e) == edge.bin; };
+    return searchBin(compact(kept.filter(inBin)), edge, mass, rankOf, weightOf);
+  };
+  s.trace.note(WholeRow);
+  when(
+      peak > -INFINITY, [&] { s.draw(kept, peak, kBins, binOf, find); },
+      [&] {
+        s.trace.note(NoToken);
+        s.tokens.write(0, -1);
+      });
+}
+
+/// Masks all but the first k tokens, which lie above `bar`.
+static Logits applyTopK(const Sampler &s, Float bar) {
+  UInt worst = choose(
+      s.k < count(s.all),
+      [&] {
+        return maximum(
+            best(compact(above(s.all, bar)), s.k, keyOf).map(rankOf));
+      },
+      [&] { return rankOf({float32(-INFINITY), int32(0)}); });
+  Float lowest = scoreOf(~resize(worst >> kIndexBits, 32));
+  Int last = asInt(resize(worst, 32) & INT32_MAX);
+  return s.all.map([&](Logit e) {
+    Bool kept = e.score > lowest || (e.score == lowest && e.index <= last);
+    return select(kept, e.score, -INFINITY);
+  });
+}
+
+void programs::sample(const Options &options) {
+  Sampler s{options};
+  if (!options.has("top_k"))
+    return drawFromRow(s, s.all);
+  Estimate guess = estimate(s.all, s.k);
+  // A row whose top-k is off skips this pass.
+  Logits wanted = s.all.slice(0, select(s.k < INT32_MAX, int32(INT32_MAX), 0));
+  Logits candidates = compact(above(wanted, guess.threshold));
+  Bool enough = count(candidates) >= s.k || guess.threshold == -INFINITY;
+  when(
+      enough && s.k <= kFew, [&] { drawFromFew(s, candidates, guess); },
+      [&] {
+        drawFromRow(s,
+                    applyTopK(s, select(enough, guess.threshold, -INFINITY)));
+      });
+}

@@ -1,0 +1,55 @@
+// Block-sparse selection: a row's first blocks of tokens, its most recent ones,
+// and those of the rest that have the highest maxima.
+
+#include "Arguments.h"
+#include "Library.h"
+
+#include <cmath>
+
+using namespace topk;
+using namespace topk::dsl;
+using namespace topk::programs;
+
+/// Its score is the key of the block's maximum.
+using Block = Entry<UInt>;
+
+void programs::selectBlocks(const Options &options) {
+  ElementType type = options.floatType("scores");
+  int size = options.integer("block_size", 1, 1 << 24);
+  Matrix<Float> scores("scores", type, scoresLayout(options));
+  Int start = rowParameter<Int>(options, "starts", 0);
+  Int length = rowParameter<Int>(options, "lengths", 0);
+  Int first = argument<Int>("first", ElementType::I32);
+  Int recent = argument<Int>("recent", ElementType::I32);
+  Matrix<Int> indices("indices", ElementType::I32, {.columns = "k"});
+  std::vector<Sink<UInt>::Output> outputs{
+      {indices, [](Block e) { return e.index; }, -1}};
+  if (options.flag("values"))
+    outputs.emplace_back(
+        Matrix<Float>("values", type, {.columns = "k"}),
+        [&](Block e) { return scoreOf(e.score, type); }, -INFINITY);
+  OptionalTrace trace(options);
+
+  auto [tokens, begin, end] = scores.load(
+      row(), start,
+      options.has("lengths") ? saturatingEnd(start, length) : int64(INT64_MAX));
+  Set<UInt> blocks = segments(
+      tokens.map([](Entry<Float> e) { return key(e.score, NanOrder::High); }),
+      begin, end, size, 0, [](UInt a, UInt b) { return max(a, b); });
+  Int n = asInt((asUInt(end - begin) + (size - 1)) / size);
+  Int k = min(indices.columns(), n);
+  first = min(max(first, 0), k);
+  recent = min(max(recent, 0), k - first);
+
+  auto keyOf = [](Block e) { return ~e.score; };
+  Sink<UInt> out(blocks, outputs);
+  if (readOrder(options) == Order::Index)
+    out.sortBy([](Block e) { return asUInt(e.index); });
+  if (readOrder(options) == Order::Value)
+    out.sortBy(keyOf);
+  trace.note(1);
+  out.append(blocks.slice(0, first));
+  out.append(blocks.slice(n - recent, n));
+  out.append(best(compact(blocks.slice(first, n - recent)), k - first - recent,
+                  keyOf));
+}
