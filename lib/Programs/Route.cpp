@@ -67,7 +67,8 @@ void programs::route(const Options &options) {
                        scoresLayout(options, experts));
   std::optional<Matrix<Float>> bias;
   if (options.has("bias"))
-    bias.emplace("bias", options.floatType("bias"), Layout{1, experts});
+    bias.emplace("bias", options.floatType("bias"),
+                 Layout{1, experts, options.flag("strided")});
   Float scale = argument<Float>("scale", ElementType::F32);
   Matrix<Float> weights("weights", ElementType::F32, {.columns = k});
   Matrix<Int> ids("ids", ElementType::I32, {.columns = k});
