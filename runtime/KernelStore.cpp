@@ -118,15 +118,12 @@ Signature KernelStore::loadSignature(const ProgramSource &source,
 
 Signature KernelStore::describe(const ProgramSource &source) {
   std::string key = toString(nameOf(source, /*kernel=*/""));
-  std::unique_lock lock(mutex);
+  std::scoped_lock lock(signatureMutex);
   if (auto known = signatures.find(key); known != signatures.end())
     return known->second;
-  lock.unlock();
   if (frozen)
     throw Error(ErrorKind::NotPrepared,
                 "the runtime is frozen, and does not know the program; create "
                 "its kernel before freezing");
-  Signature signature = loadSignature(source, key);
-  lock.lock();
-  return signatures.try_emplace(key, std::move(signature)).first->second;
+  return signatures.emplace(key, loadSignature(source, key)).first->second;
 }

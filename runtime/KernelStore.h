@@ -63,6 +63,8 @@ private:
   DiskCache cache;
   std::mutex mutex;
   std::map<std::pair<const Device *, std::string>, Slot> slots;
+  /// It is held while a program is described, so that this happens once.
+  std::mutex signatureMutex;
   std::map<std::string, Signature> signatures;
 };
 
