@@ -119,9 +119,9 @@ void command::runSelect(const SelectRequest &request) {
   Outputs outputs(request, inputs.scores);
   std::unique_ptr<Device> device = openDevice(request);
   remark() << inputs.scores.rows << " x " << inputs.scores.columns << ' '
-           << spell(inputs.scores.type) << ", k = " << request.k
-           << ", " << spellArchitecture(device->limits().target.sm)
-           << " code on " << device->name() << '\n';
+           << spell(inputs.scores.type) << ", k = " << request.k << ", "
+           << spellArchitecture(device->limits().target.sm) << " code on "
+           << device->name() << '\n';
 
   Result result = selectOn(*device, request, inputs);
   if (request.check)
