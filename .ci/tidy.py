@@ -77,7 +77,9 @@ class Tidy:
     def form_batches(self, files: list[Path]) -> list[list[Path]]:
         @cache
         def is_analysed(folder: Path) -> bool:
-            return "clang-analyzer" in self.run("--list-checks", folder / "_.cpp").stdout
+            return (
+                "clang-analyzer" in self.run("--list-checks", folder / "_.cpp").stdout
+            )
 
         database = json.loads((self.build / "compile_commands.json").read_text())
         flags = defaultdict(list)

@@ -3,6 +3,7 @@
 #include "Arithmetic.h"
 
 #include "Support/Rows.h"
+#include "topk/Reference/Math.h"
 
 #include <algorithm>
 #include <bit>
@@ -54,8 +55,15 @@ Word fuzz::keyOf(Word score, Type type, bool nanIsHigh) {
   return score >= middle ? middle - magnitude : middle + magnitude;
 }
 
-Word fuzz::rankOf(Word key, int32_t index, bool highFirst) {
-  return key << 31 | ((highFirst ? ~index : index) & INT32_MAX);
+static Word scoreOf(Word key, Type type) {
+  Word middle = Word{1} << (type.bits - 1);
+  if (key == 0)
+    return encode(NAN, type);
+  return key >= middle ? key - middle : middle + (middle - key);
+}
+
+Place fuzz::placeOf(Word key, int32_t index, bool highFirst) {
+  return {key, (highFirst ? ~index : index) & INT32_MAX};
 }
 
 template <typename Number>
@@ -92,7 +100,50 @@ static Word divide(Word x, Word y, Type type) {
   return toSigned(y, type) == -1 ? -x : toSigned(x, type) / toSigned(y, type);
 }
 
+template <typename Real>
+static Real computeReal(Op op, Real x, Real y, Real z) {
+  switch (op) {
+  case Op::Negate:
+    return -x;
+  case Op::Abs:
+    return std::abs(x);
+  case Op::Add:
+    return x + y;
+  case Op::Sub:
+    return x - y;
+  case Op::Mul:
+    return x * y;
+  case Op::Div:
+    return x / y;
+  case Op::Fma:
+    return std::fma(x, y, z);
+  default:
+    // As when it is recorded, adding 0 hides which of two zeros is taken.
+    return (std::isnan(y) || (op == Op::Min ? x < y : x > y) ? x : y) + 0;
+  }
+}
+
+Word fuzz::identityOf(Op op, Type type) {
+  if (type.isFloat())
+    return encode(NAN, type);
+  Word least = type.kind == Kind::Int ? Word{1} << (type.bits - 1) : 0;
+  switch (op) {
+  case Op::Mul:
+    return 1;
+  case Op::And:
+    return wrap(~Word{0}, type);
+  case Op::Min:
+    return wrap(~least, type);
+  case Op::Max:
+    return least;
+  default:
+    return 0;
+  }
+}
+
 Word fuzz::combine(Op op, Word x, Word y, Type type) {
+  if (type.isFloat())
+    return encode(computeReal(op, decode(x, type), decode(y, type), 0.0), type);
   bool shiftsAllOut = y >= static_cast<Word>(type.bits);
   switch (op) {
   case Op::Add:
@@ -122,29 +173,6 @@ Word fuzz::combine(Op op, Word x, Word y, Type type) {
   }
 }
 
-template <typename Real>
-static Real computeReal(Op op, Real x, Real y, Real z) {
-  switch (op) {
-  case Op::Negate:
-    return -x;
-  case Op::Abs:
-    return std::abs(x);
-  case Op::Add:
-    return x + y;
-  case Op::Sub:
-    return x - y;
-  case Op::Mul:
-    return x * y;
-  case Op::Div:
-    return x / y;
-  case Op::Fma:
-    return std::fma(x, y, z);
-  default:
-    // As when it is recorded, adding 0 hides which of two zeros is taken.
-    return (std::isnan(y) || (op == Op::Min ? x < y : x > y) ? x : y) + 0;
-  }
-}
-
 /// An op whose operands are first widened to one type.
 static Word computeWidened(const Node &node, std::span<const Word> operands) {
   Type type = commonType(node.operands);
@@ -159,6 +187,12 @@ static Word computeWidened(const Node &node, std::span<const Word> operands) {
     return encode(type == kF32 ? computeReal<float>(node.op, a, b, c)
                                : computeReal(node.op, a, b, c),
                   type);
+  }
+  if (node.op == Op::LeadingZeros) {
+    Word zeros = type.bits;
+    for (Word rest = x[0]; rest != 0; rest >>= 1)
+      --zeros;
+    return zeros;
   }
   if (node.op == Op::Negate || node.op == Op::Not)
     return wrap(node.op == Op::Not ? ~x[0] : -x[0], type);
@@ -188,8 +222,14 @@ Word fuzz::compute(const Node &node, std::span<const Word> x) {
   }
   case Op::Key:
     return keyOf(x[0], from, node.a);
+  case Op::ScoreOf:
+    return scoreOf(x[0], to);
+  case Op::Exp:
+    return encode(reference::exp(static_cast<float>(decode(x[0], from))), to);
+  case Op::Philox:
+    return reference::randomBits(x[0], x[1]);
   case Op::Rank:
-    return rankOf(x[0], static_cast<int32_t>(x[1]), node.a);
+    return x[0] << 31 | placeOf(0, static_cast<int32_t>(x[1]), node.a).second;
   default:
     return computeWidened(node, x);
   }

@@ -6,6 +6,7 @@
 #include "Program.h"
 
 #include <span>
+#include <utility>
 
 namespace topk::fuzz {
 
@@ -19,10 +20,15 @@ __int128 toSigned(Word x, Type type);
 Word convert(Word x, Type from, Type to);
 
 Word keyOf(Word score, Type type, bool nanIsHigh);
-Word rankOf(Word key, int32_t index, bool highFirst);
 
-/// One of the binary ops on integers.
+/// A key, and then what breaks its ties.
+using Place = std::pair<Word, int32_t>;
+Place placeOf(Word key, int32_t index, bool highFirst);
+
+/// One of the binary ops on integers, or Min or Max on floats.
 Word combine(Op op, Word x, Word y, Type type);
+/// What changes nothing when it is so combined.
+Word identityOf(Op op, Type type);
 
 /// Any op from Negate to Rank.
 Word compute(const Node &node, std::span<const Word> operands);

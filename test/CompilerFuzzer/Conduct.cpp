@@ -129,7 +129,7 @@ static std::optional<std::string> launch(const Experiment &experiment,
   return std::nullopt;
 }
 
-static std::string describe(const Error &error) {
+static std::string describeError(const Error &error) {
   switch (error.kind()) {
   case ErrorKind::BadInput:
     return std::string("invalid experiment: ") + error.what();
@@ -163,7 +163,7 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
 } catch (const Error &error) {
   if (std::string_view(error.what())
           .find("shared memory, but the target has") == std::string_view::npos)
-    return describe(error);
+    return describeError(error);
   coverage.addTooLarge();
   return std::nullopt;
 }

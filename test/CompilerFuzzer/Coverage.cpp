@@ -18,6 +18,17 @@ struct Trait {
 };
 } // namespace
 
+/// Whether `test` holds for a node in the block, at any depth.
+static bool anyNode(const Block &block,
+                    const std::function<bool(const Node &)> &test) {
+  return std::ranges::any_of(block.nodes, [&](const Node &node) {
+    return test(node) ||
+           std::ranges::any_of(node.regions, [&](const Block &region) {
+             return anyNode(region, test);
+           });
+  });
+}
+
 static auto findTraits(const Experiment &experiment) {
   const Schedule &s = experiment.schedule;
   auto anyRun = [&](auto test) {
@@ -32,6 +43,20 @@ static auto findTraits(const Experiment &experiment) {
     return anyInput([&](const Node &node) {
       return node.results[0].type.element() == type;
     });
+  };
+  const Block &body = experiment.program.body;
+  auto nests = [&](Op firstOuter, Op lastOuter, Op first, Op last) {
+    return anyNode(body, [&](const Node &outer) {
+      return isAmong(outer.op, firstOuter, lastOuter) &&
+             anyNode({.nodes = {outer}}, [&](const Node &node) {
+               return isAmong(node.op, first, last);
+             });
+    });
+  };
+  auto hasWideKey = [](const Node &node) {
+    return (node.op == Op::Best || node.op == Op::Ranking ||
+            node.op == Op::Sort) &&
+           node.regions[0].yields[0].type.bits == 128;
   };
   bool light = experiment.target.sharedFences;
   return std::to_array<Trait>(
@@ -55,6 +80,14 @@ static auto findTraits(const Experiment &experiment) {
        {"cap-0", anyRun([](Run run) { return run.capacityCap == 0; })},
        {"hostile-estimates", s.hostileEstimates},
        {"true-estimates", !s.hostileEstimates},
+       {"wide-key", anyNode(body, hasWideKey)},
+       {"entry-reads-table",
+        nests(Op::Map, Op::Sort, Op::Element, Op::Element)},
+       {"table-in-branch",
+        nests(Op::When, Op::Choose, Op::Tabulate, Op::Ranking)},
+       {"table-in-loop", nests(Op::Loop, Op::Loop, Op::Tabulate, Op::Ranking)},
+       {"segments-in-loop",
+        nests(Op::Loop, Op::Loop, Op::Segments, Op::Segments)},
        {"ptx", experiment.alsoPtx},
        {"strided", anyInput([](const Node &node) { return node.a != 0; })},
        {"f16", reads(ElementType::F16)},

@@ -2,6 +2,7 @@
 
 #include "Evaluate.h"
 
+#include "Generate.h"
 #include "topk/Reference/Elements.h"
 #include "topk/Support/Error.h"
 
@@ -26,7 +27,8 @@ struct Datum {
   Word scalar = 0;
   Entries entries;
   bool isWindow = false;
-  std::vector<Word> totals;
+  /// A histogram's totals, or a table's elements.
+  std::vector<Word> cells;
 };
 
 class Evaluator {
@@ -59,6 +61,9 @@ private:
   Word scalarOp(const Node &node);
   Entries setOp(const Node &node);
   Entries load(const Node &node);
+  Entries range(int64_t n, const std::function<Word(int32_t)> &score);
+  Entries segments(const Node &node);
+  void rank(const Node &node);
   void measure(const Node &node);
   std::vector<Word> histogram(const Node &node);
   void output(const Node &node);
@@ -134,6 +139,11 @@ Word Evaluator::scalarOp(const Node &node) {
     return column >= 0 && column < width(in[0], row) ? read(in[0], row, column)
                                                      : at(in[3]).scalar;
   }
+  case Op::Element: {
+    const std::vector<Word> &cells = at(in[0]).cells;
+    auto index = static_cast<size_t>(integer(in[1]));
+    return index < cells.size() ? cells[index] : at(in[2]).scalar;
+  }
   default:
     return compute(node, scalars(in));
   }
@@ -153,18 +163,63 @@ Entries Evaluator::load(const Node &node) {
   return entries;
 }
 
-/// The n entries of lowest key.
-static Entries lowest(const Entries &entries, int64_t n, bool highFirst,
-                      const std::function<Word(Entry)> &key) {
-  std::map<Word, Entry> ranked;
+Entries Evaluator::range(int64_t n, const std::function<Word(int32_t)> &score) {
+  if (n > kMaxColumns)
+    undefined("a set is too large");
+  Entries entries;
+  for (int32_t index = 0; index < n; ++index)
+    entries.push_back({score(index), index});
+  return entries;
+}
+
+Entries Evaluator::segments(const Node &node) {
+  const Values &in = node.operands;
+  auto op = static_cast<Op>(node.b);
+  Type type = in[0].type.scalar();
+  int64_t from = std::max<int64_t>(integer(in[1]), 0), to = integer(in[2]);
+  Entries runs = range((to - from + node.a - 1) / node.a,
+                       [&](int32_t) { return identityOf(op, type); });
+  for (auto [score, index] : at(in[0]).entries)
+    if (from <= index && index < to) {
+      Word &total = runs[(index - from) / node.a].score;
+      total = combine(op, total, score, type);
+    }
+  return runs;
+}
+
+/// The n entries of lowest key, lowest first.
+static Entries sortLowest(const Entries &entries, int64_t n, bool highFirst,
+                          const std::function<Word(Entry)> &key) {
+  std::map<Place, Entry> ranked;
   for (Entry entry : entries)
-    ranked[rankOf(key(entry), entry.index, highFirst)] = entry;
+    ranked[placeOf(key(entry), entry.index, highFirst)] = entry;
   Entries taken;
-  for (auto [rank, entry] : ranked)
+  for (auto [place, entry] : ranked)
     if (std::ssize(taken) < n)
       taken.push_back(entry);
+  return taken;
+}
+
+static Entries lowest(const Entries &entries, int64_t n, bool highFirst,
+                      const std::function<Word(Entry)> &key) {
+  Entries taken = sortLowest(entries, n, highFirst, key);
   std::ranges::sort(taken, {}, &Entry::index);
   return taken;
+}
+
+void Evaluator::rank(const Node &node) {
+  Entries ranked = sortLowest(
+      at(node.operands[0]).entries, std::min(integer(node.operands[1]), node.b),
+      node.a, [&](Entry e) { return call(node.regions[0], e); });
+  at(node.results[2]).scalar = ranked.size();
+  ranked.resize(node.b);
+  Datum scores, indices;
+  for (auto [score, index] : ranked) {
+    scores.cells.push_back(score);
+    indices.cells.push_back(index);
+  }
+  at(node.results[0]) = scores;
+  at(node.results[1]) = indices;
 }
 
 Entries Evaluator::setOp(const Node &node) {
@@ -174,6 +229,10 @@ Entries Evaluator::setOp(const Node &node) {
   switch (node.op) {
   case Op::Load:
     return load(node);
+  case Op::Range:
+    return range(integer(in[0]), [](int32_t index) { return index; });
+  case Op::Segments:
+    return segments(node);
   case Op::Slice:
     std::erase_if(entries, [&](Entry e) {
       return e.index < integer(in[1]) || e.index >= integer(in[2]);
@@ -224,8 +283,7 @@ static std::vector<Word> search(const std::vector<Word> &totals,
 }
 
 static Word reduce(Op op, const Entries &entries, Type type) {
-  Word least = type.kind == Kind::Int ? Word{1} << (type.bits - 1) : 0;
-  Word result = op == Op::Add ? 0 : wrap(op == Op::Max ? least : ~least, type);
+  Word result = identityOf(op, type);
   for (Entry entry : entries)
     result = combine(op, result, entry.score, type);
   return result;
@@ -236,11 +294,19 @@ void Evaluator::measure(const Node &node) {
   Datum &result = at(node.results[0]);
   Type type = node.results[0].type;
   switch (node.op) {
+  case Op::Tabulate:
+    result.cells.assign(node.b, 0);
+    for (auto [score, index] : source.entries)
+      if (index < node.b)
+        result.cells[index] = score;
+    return;
+  case Op::Ranking:
+    return rank(node);
   case Op::Scan:
-    result.totals = source.totals;
+    result.cells = source.cells;
     return;
   case Op::Search:
-    return bind(node.results, search(source.totals, integer(node.operands[1])));
+    return bind(node.results, search(source.cells, integer(node.operands[1])));
   case Op::Count:
     return bind(node.results, {source.entries.size()});
   case Op::Sum:
@@ -250,7 +316,7 @@ void Evaluator::measure(const Node &node) {
   case Op::Maximum:
     return bind(node.results, {reduce(Op::Max, source.entries, type)});
   default:
-    result.totals = histogram(node);
+    result.cells = histogram(node);
   }
 }
 
@@ -287,10 +353,10 @@ void Evaluator::append(SinkContents &sink, const Datum &set) {
           elementsOf(sink, {.score = entry.score,
                             .index = entry.index * sink.factor + part}));
     if (sink.order)
-      item.rank = rankOf(call(sink.order->regions[0], entry), entry.index,
-                         sink.order->a);
+      item.rank = placeOf(call(sink.order->regions[0], entry), entry.index,
+                          sink.order->a);
     else if (set.isWindow)
-      item.rank = entry.index;
+      item.rank = placeOf(0, entry.index, false);
     batch.push_back(item);
   }
 }

@@ -23,7 +23,7 @@ struct Item {
   /// the entry from any other.
   std::vector<std::vector<Word>> elements;
   /// Its place in the order, where one is promised.
-  Word rank = 0;
+  Place rank;
 };
 
 struct SinkContents {

@@ -56,14 +56,22 @@ private:
   Value leaf();
   Value arithmetic();
   Value gather();
+  Value element(Value table);
+  Value function(Value x);
   Value sameKind(Value x);
   Value chance();
   Value test();
   Value below(int n);
   Value position();
+  Value extent();
   Value key();
 
   Value load();
+  Value root();
+  Value segments();
+  Value table();
+  Value listElements(Value table);
+  void expose(Value set);
   Value set();
   Value subset(Value source);
   Value derive(Value source);
@@ -90,6 +98,7 @@ private:
   Values entry;
   /// For a set, the one of which it is a subset. For a sink, its whole.
   std::map<int, Value> parents;
+  std::map<int, int> tableSizes;
   Values storedOutputs;
   Value trace, log;
   int logged = 0;
@@ -251,19 +260,51 @@ Value Generator::gather() {
               type);
 }
 
+Value Generator::element(Value table) {
+  Value index =
+      !entry.empty() && dice.oneIn(2)
+          ? entry[1]
+          : make(Sub,
+                 {below(std::min(tableSizes[table.id], 300) + 2), integer(1)},
+                 kI32);
+  Type type = table.type.scalar();
+  return make(Element, {table, index, constant(type)}, type);
+}
+
+/// One of the functions that are more than an instruction.
+Value Generator::function(Value x) {
+  if (!x.type.isFloat()) {
+    Values operands{convert(x, {Kind::UInt, dice.pick({32, 64})}),
+                    number({Kind::UInt, dice.pick({32, 64})})};
+    return make(Philox, operands, {Kind::UInt, 64});
+  }
+  if (dice.oneIn(2))
+    return make(Exp, {x}, kF32);
+  Type bits{Kind::UInt, x.type.bits};
+  Values keys{make(Key, {x}, bits, dice.oneIn(2)),
+              make(Key, {number(x.type)}, bits, dice.oneIn(2))};
+  return make(ScoreOf, {make(dice.pick({Min, Max}), keys, bits)}, x.type);
+}
+
 Value Generator::arithmetic() {
+  if (auto table = find([](Value x) { return x.type.form == Form::Table; });
+      table && dice.oneIn(3))
+    return element(*table);
   if (dice.oneIn(8))
     return gather();
   Value x = dice.oneIn(4) ? number(numberType()) : number();
+  if (dice.oneIn(x.type.isFloat() ? 6 : 40))
+    return function(x);
   Op op =
       x.type.isFloat()
           ? dice.pick({Negate, Abs, Add, Sub, Mul, Div, Min, Max, Fma, Select})
           : dice.pick({Negate, Not, Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl,
-                       Shr, Min, Max, Select, Rank, FromBits});
+                       Shr, Min, Max, Select, Rank, FromBits, LeadingZeros});
   switch (op) {
   case Negate:
   case Not:
   case Abs:
+  case LeadingZeros:
     return make(op, {x}, x.type.promoted());
   case FromBits: {
     int bits = dice.pick({32, 64});
@@ -337,7 +378,22 @@ Value Generator::position() {
   }
 }
 
-Value Generator::key() { return number({Kind::UInt, dice.pick({16, 32, 64})}); }
+/// A position that a set may be as large as.
+Value Generator::extent() {
+  return make(Min, {position(), integer(kMaxColumns)}, kI32);
+}
+
+Value Generator::key() {
+  Type type{Kind::UInt, dice.pick({16, 32, 64, 128})};
+  if (dice.oneIn(4))
+    return convert(below(dice.pick({1, 3, 40})), type);
+  if (type.bits < 128)
+    return number(type);
+  // Few numbers are that wide, so two make one.
+  Values high{dice.oneIn(2) ? number(type) : convert(below(5), type),
+              integer(dice.pick({64, 64, 96, 125}), type)};
+  return make(Xor, {make(Shl, high, type), number(type)}, type);
+}
 
 //===----------------------------------------------------------------------===//
 // Sets
@@ -410,13 +466,93 @@ Value Generator::subset(Value source) {
   return result;
 }
 
+Value Generator::segments() {
+  --budget;
+  Value source = set();
+  Op op = source.type.isFloat()
+              ? dice.pick({Min, Max})
+              : dice.pick({Add, Add, Mul, And, Or, Xor, Min, Max});
+  Values operands{
+      source, dice.oneIn(5) ? position() : integer(dice.between(-3, 9)),
+      dice.oneIn(2) ? extent() : make(Columns, {findForm(Form::Matrix)}, kI32)};
+  int size = dice.pick({1 << dice.between(0, 7), 1 << dice.between(0, 7),
+                        dice.scaleFree(1, 40), dice.scaleFree(1, 1 << 12)});
+  Value runs =
+      make(Segments, operands, source.type, size, static_cast<int>(op));
+  if (!dice.oneIn(3))
+    expose(runs);
+  return runs;
+}
+
+Value Generator::listElements(Value table) {
+  Value indices =
+      make(Range, {integer(std::min(tableSizes[table.id] + 1, kMaxColumns))},
+           kI32.as(Form::Set));
+  Type type = table.type.scalar();
+  Block read = ofEntry(indices, [&] {
+    return make(Element, {table, entry[1], constant(type)}, type);
+  });
+  return emit({Map, {indices}, {}, {read}}, {type.as(Form::Set)})[0];
+}
+
+/// Stores a whole set, since its other uses may show little of it.
+void Generator::expose(Value set) {
+  Type type = set.type.isFloat() ? set.type.scalar() : kI64;
+  Block score = ofEntry(set, [&] { return convert(entry[0], type); });
+  Value scores = emit({Map, {set}, {}, {score}}, {type.as(Form::Set)})[0];
+  emit({Store, {output(type), scores}}, {});
+}
+
+/// A set that is no subset of another.
+Value Generator::root() {
+  Op op =
+      dice.pick({Load, Load, Range, Segments, Segments, Tabulate, Tabulate});
+  if (op == Segments && budget > 0)
+    return segments();
+  if (op == Tabulate && budget > 0)
+    return listElements(table());
+  return op == Load ? load() : make(Range, {extent()}, kI32.as(Form::Set));
+}
+
+Value Generator::table() {
+  bool ranked = dice.oneIn(2);
+  budget -= ranked ? 2 : 1;
+  Value source = set();
+  if (source.type.bits > 64)
+    source = map(source, elementType());
+  Type type = source.type.as(Form::Table);
+  int size = dice.pick({dice.scaleFree(1, 64), dice.between(8, 300),
+                        dice.scaleFree(1, ranked ? 1024 : 8192)});
+  Values tables;
+  if (ranked) {
+    Value n = dice.oneIn(3) ? integer(size) : position();
+    tables = emit({Ranking,
+                   {source, n},
+                   {},
+                   {ofEntry(source, [&] { return key(); })},
+                   dice.oneIn(2),
+                   size},
+                  {type, kI32.as(Form::Table), kI32});
+    emit({Write, {log, integer(logged++), convert(tables[2], kI64)}}, {});
+    tables.pop_back();
+  } else {
+    tables = {make(Tabulate, {source}, type, 0, size)};
+  }
+  for (Value table : tables) {
+    tableSizes[table.id] = size;
+    if (dice.oneIn(2))
+      expose(listElements(table));
+  }
+  return dice.pick(tables);
+}
+
 Value Generator::set() {
-  Value result = subset(dice.oneIn(6) ? load() : findForm(Form::Set));
+  Value result = subset(dice.oneIn(3) ? root() : findForm(Form::Set));
   return dice.oneIn(4) ? subset(map(result, numberType())) : result;
 }
 
 Value Generator::search() {
-  auto table = find([](Value x) { return x.type.form == Form::Table; });
+  auto table = find([](Value x) { return x.type.form == Form::Sums; });
   if (!table || dice.oneIn(2)) {
     Value source = set();
     int bins = dice.pick({1, 32, 1024, dice.between(2, 70), dice.between(2, 70),
@@ -435,7 +571,7 @@ Value Generator::search() {
                     total);
       }));
     }
-    Value histogram = emit(std::move(node), {total.as(Form::Table)})[0];
+    Value histogram = emit(std::move(node), {total.as(Form::Sums)})[0];
     scope.pop_back();
     table = make(Scan, {histogram}, histogram.type);
   }
@@ -461,15 +597,17 @@ Value Generator::measure() {
 
 /// A number that takes a sweep, a branch or a loop to find.
 Value Generator::sweep() {
-  Op op = dice.pick(
-      {Count, Count, Sum, Minimum, Maximum, Search, Search, Choose, Loop});
+  Op op = dice.pick({Count, Count, Sum, Minimum, Maximum, Search, Search,
+                     Element, Element, Choose, Loop});
+  if (op == Element)
+    return element(table());
   if (op == Search)
     return search();
   if (op == Choose && nesting < kMaxNesting)
     return choose();
   if (op == Loop && nesting < kMaxNesting)
     return loop();
-  Value source = set();
+  Value source = dice.oneIn(3) ? subset(segments()) : set();
   if (!isAmong(op, Sum, Maximum))
     return make(Count, {source}, kI32);
   Type type = source.type.scalar();
@@ -599,6 +737,9 @@ Program Generator::run() {
   log = make(Output, {}, kI64.as(Form::Matrix), false, 2 * kMaxBudget);
   gather();
   load();
+  // A sink's functions may then read it, long after it was made.
+  if (dice.oneIn(5))
+    table();
   budget = 2;
   for (int sinks = dice.pick({0, 1, 1, 2}); sinks > 0; --sinks)
     if (Value sink = declareSink(); !dice.oneIn(3))

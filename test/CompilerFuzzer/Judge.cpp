@@ -73,7 +73,8 @@ static std::vector<Segment> findSegments(const SinkContents &sink,
     Segment &segment = sink.order ? segments.back() : segments.emplace_back();
     auto taken = static_cast<int32_t>(std::min<size_t>(batch.size(), room));
     // Any items of a batch may be those that fit, unless it comes in order.
-    bool inOrder = !sink.order && !batch.empty() && batch.back().rank != 0;
+    bool inOrder =
+        !sink.order && !batch.empty() && batch.back().rank != Place();
     bool certain = inOrder || taken == std::ssize(batch);
     for (const Item &item :
          std::span(batch).first(certain || taken == 0 ? taken : batch.size()))
@@ -99,7 +100,7 @@ checkSink(const SinkContents &sink, const std::vector<OutputRow> &outputs) {
   const OutputRow &labels = outputs[0];
   int32_t column = 0;
   for (Segment &segment : findSegments(sink, labels.size() / sink.factor)) {
-    Word rank = 0;
+    Place rank;
     for (int32_t slot = 0; slot < segment.size; ++slot) {
       bool isRequired = segment.required.contains(labels[column]);
       auto &items = isRequired ? segment.required : segment.optional;

@@ -51,7 +51,8 @@ static void prune(Block &block, std::vector<bool> &live) {
     live[yielded.id] = true;
   for (auto node = block.nodes.end(); node != block.nodes.begin();) {
     --node;
-    if (!hasEffects(*node) &&
+    // A program needs a matrix, even if it does nothing.
+    if (node->op != Op::Input && !hasEffects(*node) &&
         std::ranges::none_of(node->results,
                              [&](Value x) -> bool { return live[x.id]; })) {
       node = block.nodes.erase(node);

@@ -14,7 +14,7 @@ namespace topk::fuzz {
 
 using dsl::detail::Kind;
 
-enum class Form { Scalar, Set, Table, Matrix, Sink };
+enum class Form { Scalar, Set, Sums, Table, Matrix, Sink };
 
 /// The type of a scalar, or of the scalars in something larger.
 struct Type {
@@ -44,19 +44,24 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   /* `a` says whether a matrix is strided, and `b` is its least width. */      \
   OP(Input) OP(Output) OP(Trace) OP(Argument)                                  \
   /* `a` holds a constant's bits. */                                           \
-  OP(Constant) OP(Row) OP(Rows) OP(Columns) OP(Gather)                         \
+  OP(Constant) OP(Row) OP(Rows) OP(Columns) OP(Gather) OP(Element)             \
   /* In the order of Unary, Binary and Comparison. */                          \
-  OP(Negate) OP(Not) OP(Abs) OP(ToBits) OP(FromBits)                           \
+  OP(Negate) OP(Not) OP(Abs) OP(ToBits) OP(FromBits) OP(LeadingZeros)          \
   OP(Add) OP(Sub) OP(Mul) OP(Div) OP(Rem) OP(And) OP(Or) OP(Xor) OP(Shl)       \
   OP(Shr) OP(Min) OP(Max)                                                      \
   OP(Eq) OP(Ne) OP(Lt) OP(Le) OP(Gt) OP(Ge)                                    \
+  OP(Exp) OP(Philox) OP(ScoreOf)                                               \
   /* toInt clamps to [a, b]. Elsewhere `a` is 1 for High ties or NaNs. */      \
   OP(Select) OP(Fma) OP(Convert) OP(Reinterpret) OP(ToInt) OP(Key) OP(Rank)    \
-  OP(Load) OP(Slice) OP(Map) OP(Filter) OP(First) OP(Best)                     \
+  /* Segments have `a` indices, and combine them with the binary op `b`. */    \
+  OP(Load) OP(Range) OP(Segments)                                              \
+  OP(Slice) OP(Map) OP(Filter) OP(First) OP(Best)                              \
   /* The highest scores, found by way of the estimate's answer number `b`. */  \
   OP(BestByEstimate)                                                           \
   /* `a` is the expected size, or the number of bins. */                       \
   OP(Compact) OP(CompactFew) OP(Histogram) OP(WeightedHistogram)               \
+  /* `b` is a table's size. */                                                 \
+  OP(Tabulate) OP(Ranking)                                                     \
   OP(Scan) OP(Search) OP(Count) OP(Sum) OP(Minimum) OP(Maximum)                \
   /* A sink takes a set, then each output and its padding. The first output    \
      gets the index plus `a`, and each other has a region. An expansion's      \

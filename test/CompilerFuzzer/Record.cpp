@@ -3,7 +3,11 @@
 
 #include "Record.h"
 
+#include "Arithmetic.h"
+#include "topk/DSL/Math.h"
 #include "topk/Reference/Elements.h"
+
+#include <cmath>
 
 using namespace topk;
 using namespace topk::fuzz;
@@ -79,6 +83,46 @@ static Handle convert(const detail::Input &input, Type type) {
                         : detail::resize(input, type.bits);
 }
 
+static Handle binary(Op op, const detail::Input &x, const detail::Input &y) {
+  Handle result = detail::binary(translate<detail::Binary>(op, Op::Add), x, y);
+  // Of two zeros, `min` and `max` may give either. Adding 0 makes both +0.
+  if (x.kind == Kind::Float && isAmong(op, Op::Min, Op::Max))
+    return (dsl::Float(result) + 0).handle();
+  return result;
+}
+
+/// A literal has only 64 bits.
+static Handle wideConstant(Word bits, int width) {
+  auto half = [&](int at) {
+    Handle literal = detail::resize(
+        {static_cast<int64_t>(bits >> at), Kind::UInt, Here::current()}, 128);
+    return dsl::UInt(literal) << at;
+  };
+  return resize(half(64) | half(0), width).handle();
+}
+
+static Handle segments(Handle set, const detail::Input &from,
+                       const detail::Input &to, const Node &node) {
+  auto op = static_cast<Op>(node.b);
+  Type type = node.results[0].type.scalar();
+  auto input = [&](auto value) {
+    return detail::Input{value, type.kind, from.here};
+  };
+  auto combine = [&](Handle x, Handle y) {
+    return input(convert(input(binary(op, input(x), input(y))), type));
+  };
+  detail::Input identity =
+      input(type.isFloat() ? convert(input(double{NAN}), type)
+                           : wideConstant(identityOf(op, type), type.bits));
+  Handle runs = detail::segments(set, from, to, static_cast<int>(node.a),
+                                 identity, combine);
+  if (!type.isFloat())
+    return runs;
+  // A run's only score may have been combined with nothing, and still be -0.
+  return detail::map(
+      runs, [&](Handle x, Handle) { return combine(x, x); }, from.here);
+}
+
 /// The language leaves a NaN's bits open, so they give 0 here.
 static Handle bitsOfNumber(dsl::Float x) {
   // NOLINTNEXTLINE(misc-redundant-expression): it is the test for NaN.
@@ -127,6 +171,14 @@ Handle Recorder::recordScalar(const Node &node) {
     return detail::columns(x[0], here);
   case Op::Gather:
     return detail::gather(x[0], in(1), in(2), in(3));
+  case Op::Element:
+    return detail::element(x[0], in(1), in(2));
+  case Op::Exp:
+    return dsl::exp(dsl::Float(x[0])).handle();
+  case Op::Philox:
+    return dsl::philox(dsl::UInt(x[0]), dsl::UInt(x[1])).handle();
+  case Op::ScoreOf:
+    return detail::scoreOf(in(0), type.element());
   case Op::ToBits:
     return bitsOfNumber(dsl::Float(x[0]));
   case Op::Select:
@@ -146,17 +198,12 @@ Handle Recorder::recordScalar(const Node &node) {
   default:
     break;
   }
-  if (isAmong(node.op, Op::Negate, Op::FromBits))
+  if (isAmong(node.op, Op::Negate, Op::LeadingZeros))
     return detail::unary(translate<detail::Unary>(node.op, Op::Negate), in(0));
   if (isAmong(node.op, Op::Eq, Op::Ge))
     return detail::compare(translate<detail::Comparison>(node.op, Op::Eq),
                            in(0), in(1));
-  Handle result =
-      detail::binary(translate<detail::Binary>(node.op, Op::Add), in(0), in(1));
-  // Of two zeros, `min` and `max` may give either. Adding 0 makes both +0.
-  if (type.isFloat() && isAmong(node.op, Op::Min, Op::Max))
-    return (dsl::Float(result) + 0).handle();
-  return result;
+  return binary(node.op, in(0), in(1));
 }
 
 Handle Recorder::recordSink(const Node &node) {
@@ -186,6 +233,15 @@ Handles Recorder::recordRowOp(const Node &node) {
   switch (node.op) {
   case Op::Load:
     return list(detail::load(x[0], in(1), in(2), in(3)));
+  case Op::Range:
+    return {detail::range(in(0))};
+  case Op::Segments:
+    return {segments(x[0], in(1), in(2), node)};
+  case Op::Tabulate:
+    return {detail::tabulate(x[0], node.b, Here::current())};
+  case Op::Ranking:
+    return list(detail::ranking(x[0], in(1), node.b, function(regions[0]),
+                                tiesOf(node)));
   case Op::Slice:
     return {detail::slice(x[0], in(1), in(2))};
   case Op::Map:

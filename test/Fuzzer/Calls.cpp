@@ -25,6 +25,32 @@ static void setFlag(Words &words, const char *option, bool holds) {
     words[option] = "yes";
 }
 
+/// Fills a parameter, in whichever form it has, with `draw(row)`. Returns what
+/// each row gets.
+template <typename Draw>
+static auto drawParameter(Call &call, const std::string &name, Draw draw) {
+  using T = decltype(draw(0));
+  std::vector<T> values(call.rows.size());
+  if (!call.has(name))
+    return values;
+  if (call.program.options.at(name) == "scalar") {
+    std::ranges::fill(values, draw(0));
+    call.scalars[name] = values.front();
+    return values;
+  }
+  for (size_t row = 0; row < values.size(); ++row)
+    values[row] = draw(row);
+  if constexpr (std::is_floating_point_v<T>) {
+    call.inputs[name] = perRow(call.typeOf(name), values);
+  } else {
+    if (call.typeOf(name) == I32)
+      for (T &value : values)
+        value = static_cast<int32_t>(value);
+    call.inputs[name] = perRow(values);
+  }
+  return values;
+}
+
 //===----------------------------------------------------------------------===//
 // sample
 //===----------------------------------------------------------------------===//
@@ -78,32 +104,6 @@ static int64_t findLateOffset(int64_t seed, Dice &dice) {
   });
 }
 
-/// Fills a parameter, in whichever form it has, with `draw(row)`. Returns what
-/// each row gets.
-template <typename Draw>
-static auto drawParameter(Call &call, const std::string &name, Draw draw) {
-  using T = decltype(draw(0));
-  std::vector<T> values(call.rows.size());
-  if (!call.has(name))
-    return values;
-  if (call.program.options.at(name) == "scalar") {
-    std::ranges::fill(values, draw(0));
-    call.scalars[name] = values.front();
-    return values;
-  }
-  for (size_t row = 0; row < values.size(); ++row)
-    values[row] = draw(row);
-  if constexpr (std::is_floating_point_v<T>) {
-    call.inputs[name] = perRow(call.typeOf(name), values);
-  } else {
-    if (call.typeOf(name) == I32)
-      for (T &value : values)
-        value = static_cast<int32_t>(value);
-    call.inputs[name] = perRow(values);
-  }
-  return values;
-}
-
 static void drawSample(Call &call, Dice &dice) {
   ElementType type = call.typeOf("logits");
   auto columns = static_cast<int32_t>(call.rows.front().size());
@@ -121,7 +121,7 @@ static void drawSample(Call &call, Dice &dice) {
   drawParameter(call, "top_p", [&](size_t) { return drawProbability(dice); });
   drawParameter(call, "min_p", [&](size_t row) -> double {
     if (columns == 0 || dice.oneIn(2))
-      return std::pow(drawProbability(dice), dice.between(1, 4));
+      return powf(drawProbability(dice), dice.between(1, 4));
     // At a temperature of 1, some token's weight is then right at the limit.
     float peak = -INFINITY;
     for (Bits logit : call.rows[row])
@@ -176,7 +176,7 @@ static void drawRoute(Call &call, Dice &dice) {
   if (double step = std::exp2(-dice.between(1, 12)); !dice.oneIn(3))
     for (Bits &element : bias)
       element = encodeScore(type, dice.between(-3, 3) * step);
-  call.inputs["bias"] = {{bias}, {.offset = dice.between(0, 4)}};
+  call.inputs["bias"].rows = {bias};
 }
 
 //===----------------------------------------------------------------------===//
@@ -206,9 +206,6 @@ static Row drawIndices(ElementType type, int32_t columns, Dice &dice) {
 static void drawMerge(Call &call, Dice &dice) {
   auto columns = static_cast<int32_t>(call.rows.front().size());
   Call::Input &indices = call.inputs["indices"];
-  indices.layout = {.offset = dice.between(0, 16),
-                    .columnStride =
-                        call.has("strided") ? dice.pick({1, 2, -3}) : 1};
   for (size_t row = 0; row < call.rows.size(); ++row)
     indices.rows.push_back(drawIndices(call.typeOf("indices"), columns, dice));
 }
@@ -228,9 +225,9 @@ static void drawBlocks(Call &call, const Case &selection, Dice &dice) {
          dice.near(call.k), drawWildBound(I32, call.k, dice)});
   auto place = [&](const char *name, const std::vector<int64_t> &bounds,
                    int64_t otherwise) {
-    if (call.has(name))
-      call.inputs[name] =
-          perRow(bounds.empty() ? std::vector{otherwise} : bounds);
+    drawParameter(call, name, [&](size_t row) {
+      return bounds.empty() ? otherwise : bounds[row];
+    });
   };
   place("starts", selection.starts, 0);
   place("lengths", selection.limits, columns);
@@ -270,8 +267,10 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
     like.windows = drawn.windows;
     for (const char *name : {"starts", "lengths"})
       if (like.windows && !dice.oneIn(4))
-        words[name] =
-            spell(dice.oneIn(4) ? dice.pick({I32, I64}) : drawn.boundType);
+        words[name] = dice.oneIn(6)
+                          ? "scalar"
+                          : spell(dice.oneIn(4) ? dice.pick({I32, I64})
+                                                : drawn.boundType);
   }
   words[Call{setup.program}.scoresName()] = spell(like.scoreType);
   setFlag(words, "strided", like.stridedColumns);
@@ -293,5 +292,10 @@ Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
   else
     drawBlocks(call, selection, dice);
   call.resultLayout = drawLayout(call.k, 1, dice);
+  for (auto &[name, input] : call.inputs) {
+    bool strided = call.has("strided") && name == "indices";
+    input.layout = drawLayout(static_cast<int32_t>(input.rows.front().size()),
+                              strided ? dice.pick({1, 2, -3}) : 1, dice);
+  }
   return call;
 }

@@ -140,18 +140,20 @@ static Schedule drawSchedule(ScheduleKind kind, Dice &dice) {
 static bool fitsSharedMemory(const Setup &setup) {
   // A generous bound spares most setups the compiler's exact answer. It counts
   // on arrays sharing bytes, which they do not where rows share a block.
-  const Schedule &schedule = setup.plan.schedule;
+  Schedule schedule = setup.plan.schedule;
+  const Target &target = setup.limits.target;
+  // The compiler lowers the capacities of the other programs itself.
+  if (!setup.isSelection())
+    schedule.capacity = schedule.sortCapacity = 0;
   int perRow = 32768 + 16 * schedule.capacity + 32 * schedule.sortCapacity;
-  if (schedule.rowsPerBlock == 1 &&
-      (!setup.isSelection() || perRow <= setup.limits.target.sharedBytes))
+  if (schedule.rowsPerBlock == 1 && perRow <= target.sharedBytes)
     return true;
   try {
-    const Target &target = setup.limits.target;
     if (setup.isSelection())
       compileSelect(setup.options, {target, schedule, Stage::Simt});
     else
       programFamily(setup.program, setup.signature, Fallback::No)
-          .compile(setup.plan, target, Stage::Simt);
+          .compile({schedule}, target, Stage::Simt);
     return true;
   } catch (const Error &error) {
     // The first case reports any other error.
@@ -165,7 +167,9 @@ static void fitSharedMemory(Setup &setup) {
     int &larger = schedule.capacity > schedule.sortCapacity
                       ? schedule.capacity
                       : schedule.sortCapacity;
-    if ((larger < 512 || !setup.isSelection()) && schedule.rowsPerBlock > 1)
+    if (!setup.isSelection())
+      schedule.rowsPerBlock /= 2;
+    else if (larger < 512 && schedule.rowsPerBlock > 1)
       schedule.rowsPerBlock -= (schedule.rowsPerBlock + 3) / 4;
     else if (larger > 0)
       larger /= 2;
@@ -209,5 +213,10 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
   setup.plan.schedule.cluster &= setup.limits.maxClusterSize > 1;
   setup.options.method = setup.plan.method;
   fitSharedMemory(setup);
+  // Some programs leave no room for a second row. This turn comes round again,
+  // with other options and another architecture.
+  if (kind == ScheduleKind::Warps && setup.kind() != kind)
+    return drawSetup(program, number + kScheduleKindNames.size(), ceiling,
+                     mostScores, dice);
   return setup;
 }

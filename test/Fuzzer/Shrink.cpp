@@ -90,7 +90,8 @@ static bool openWindows(Case &selection) {
 }
 
 static bool openWindows(Call &call) {
-  return call.has("starts") && assign(call.inputs["starts"].rows, {{0}});
+  return call.inputs.contains("starts") &&
+         assign(call.inputs["starts"].rows, {{0}});
 }
 
 /// Sets the first half of each row's other scores to zero.

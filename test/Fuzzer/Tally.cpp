@@ -20,13 +20,20 @@ struct Path {
 };
 } // namespace
 
-/// The labels in each program's trace, as docs/contract.md lists them.
+/// The labels in each program's trace.
 constexpr auto kPaths = std::to_array<Path>({
     {"select", 1, "short row", false},
     {"select", 2, "one pass"},
     {"select", 3, "refined"},
     {"select", 4, "plateau"},
     {"select", 5, "missed guess"},
+    {"sample", 1, "few tokens"},
+    {"sample", 2, "whole row"},
+    {"sample", 3, "no token", false},
+    {"route", 1, "close guess"},
+    {"route", 2, "missed guess", false},
+    {"merge", 1, "the only one"},
+    {"select_blocks", 1, "the only one"},
 });
 
 static std::string nameOf(ScheduleKind kind) {

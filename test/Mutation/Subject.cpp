@@ -25,12 +25,10 @@ std::vector<NamedSetup> mutation::listSetups() {
         .options = options,
         .plan = {.schedule = schedule, .method = options.method}};
   };
-  auto program = [&](const char *name, Schedule schedule,
-                     std::optional<Shape> fixed = std::nullopt) {
+  auto program = [&](const char *name, Schedule schedule) {
     fuzz::Setup other = setup({.windows = false}, schedule);
     other.program = parseProgramName(name);
     other.signature = describeProgram(other.program);
-    other.fixed = fixed;
     return other;
   };
   using enum SelectMethod;
@@ -53,12 +51,9 @@ std::vector<NamedSetup> mutation::listSetups() {
                          .capacity = 2048,
                          .sortCapacity = 128,
                          .cluster = true})},
-      {"sample", program("sample(temperature=f32, top_k=i32, top_p=f32, "
+      {"sample", program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, trace=yes)",
-                         {.threads = 64, .capacity = 2048})},
-      {"route", program("route(experts=256, groups=8, kept_groups=4, k=8, "
-                        "bias=f32, renormalize=yes, trace=yes)",
-                        {.threads = 64, .capacity = 128}, Shape{1, 256, 8})}};
+                         {.threads = 64, .capacity = 2048})}};
 }
 
 /// A row that misleads the guess, and whose first `tied` scores are the best.
