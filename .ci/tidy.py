@@ -87,8 +87,13 @@ class Tidy:
             flags[Path(entry["file"])].append(entry["command"].split(" -o ")[0])
         batches = defaultdict(list)
         for file in files:
-            # The static analyser skips a function that it has seen called.
-            alone = file not in flags or is_analysed(file.parent)
+            alone = (
+                file not in flags
+                # The static analyser skips a function that it has seen called.
+                or is_analysed(file.parent)
+                # bugprone-exception-escape follows every chain of calls from it.
+                or "\nint main(" in file.read_text()
+            )
             batches[file if alone else (file.parent, *flags[file])].append(file)
         return sorted(batches.values(), key=len, reverse=True)
 

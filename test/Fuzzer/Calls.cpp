@@ -148,7 +148,7 @@ static Shape drawRouteOptions(Words &words, Dice &dice) {
       dice.pick({1, 8, dice.scaleFree(2, 40), dice.scaleFree(2, most)});
   int32_t size = dice.scaleFree(1, most / groups);
   size = dice.pick({size, most / groups, std::min(32, most / groups)});
-  int32_t kept = dice.scaleFree(1, std::min(groups, 1024));
+  int32_t kept = dice.scaleFree(1, groups);
   int32_t mostK = std::min(kept * size, 1024);
   int32_t k = dice.pick({std::min(8, mostK), dice.scaleFree(1, mostK), mostK});
   words["experts"] = std::to_string(groups * size);
@@ -293,7 +293,7 @@ Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
     drawBlocks(call, selection, dice);
   call.resultLayout = drawLayout(call.k, 1, dice);
   for (auto &[name, input] : call.inputs) {
-    bool strided = call.has("strided") && name == "indices";
+    bool strided = call.has("strided") && (name == "indices" || name == "bias");
     input.layout = drawLayout(static_cast<int32_t>(input.rows.front().size()),
                               strided ? dice.pick({1, 2, -3}) : 1, dice);
   }

@@ -36,20 +36,20 @@ constexpr auto kPaths = std::to_array<Path>({
     {"select_blocks", 1, "the only one"},
 });
 
-static std::string nameOf(ScheduleKind kind) {
+static std::string featureOf(ScheduleKind kind) {
   return std::string("schedule: ") + kScheduleKindNames[static_cast<int>(kind)];
 }
 
-static std::string nameOf(SelectMethod method) {
+static std::string featureOf(SelectMethod method) {
   return std::string("method: ") + kMethodNames[static_cast<int>(method)];
 }
 
-static std::string nameOf(Bias bias) {
+static std::string featureOf(Bias bias) {
   return bias == Bias::TooGood ? "guess: misled by too good a sample"
                                : "guess: misled by too bad a sample";
 }
 
-static std::string nameOf(const Extra &extra) {
+static std::string featureOf(const Extra &extra) {
   return std::string("option: ") + extra.name;
 }
 
@@ -69,7 +69,7 @@ static std::vector<std::string> listRequired(const std::string &program,
   for (size_t turn = 0; turn < kScheduleKindNames.size(); ++turn)
     if (auto kind = static_cast<ScheduleKind>(turn);
         hasClusters || kind != ScheduleKind::Cluster)
-      names.push_back(nameOf(kind));
+      names.push_back(featureOf(kind));
   for (const Path &path : kPaths)
     if (path.program == program)
       for (bool overflowed : {false, path.canOverflow})
@@ -77,11 +77,11 @@ static std::vector<std::string> listRequired(const std::string &program,
   if (program != kProgramNames[0])
     return names;
   for (const Extra &extra : listExtras({}))
-    names.push_back(nameOf(extra));
+    names.push_back(featureOf(extra));
   for (Bias bias : {Bias::TooGood, Bias::TooBad})
-    names.push_back(nameOf(bias));
+    names.push_back(featureOf(bias));
   for (size_t method = 0; method < kMethodNames.size(); ++method)
-    names.push_back(nameOf(static_cast<SelectMethod>(method)));
+    names.push_back(featureOf(static_cast<SelectMethod>(method)));
   return names;
 }
 
@@ -112,7 +112,7 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
   auto add = [&](const std::string &name, int64_t count) {
     features[program + " " + name] += count;
   };
-  add(nameOf(setup.kind()), shape.rows);
+  add(featureOf(setup.kind()), shape.rows);
   add("target: sm_" + std::to_string(setup.limits.target.sm), shape.rows);
   for (auto [path, count] : paths)
     add(nameOfPath(program, path.first, path.second), count);
@@ -121,14 +121,14 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
   if (!setup.isSelection())
     return;
 
-  add(nameOf(setup.plan.method), shape.rows);
+  add(featureOf(setup.plan.method), shape.rows);
   for (const Extra &extra : listExtras(setup.options))
     if (extra.value)
-      add(nameOf(extra), shape.rows);
+      add(featureOf(extra), shape.rows);
   if (!schedule.hostileEstimates && !schedule.registers)
     for (auto [bias, trace] : llvm::zip(experiment.biases, traces))
       if (bias && trace.label == static_cast<int32_t>(SelectPath::MissedGuess))
-        add(nameOf(*bias), 1);
+        add(featureOf(*bias), 1);
 }
 
 void Tally::print(llvm::raw_ostream &stream) const {
