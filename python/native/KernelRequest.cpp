@@ -16,29 +16,27 @@ void KernelRequest::addArray(std::string_view name, const DLTensor &tensor) {
   arrays.push_back({name, tensor});
 }
 
-const KernelRequest::Array *
-KernelRequest::findArray(std::string_view name) const {
+const DLTensor &KernelRequest::tensorNamed(std::string_view name) const {
   auto found = std::ranges::find(arrays, name, &Array::name);
-  return found == arrays.end() ? nullptr : &*found;
+  if (found == arrays.end())
+    refuse<WrongType>(name, "must be an array");
+  return found->tensor;
 }
 
 std::string_view KernelRequest::optionValue(std::string_view name,
                                             std::string_view value) const {
-  const Array *array = findArray(name);
-  if (!array)
-    return value;
-  Kind kind = Kind::Number;
-  if (value != "number")
-    kind = value == "float" ? Kind::Float : Kind::Integer;
-  return optionWord(readType(name, array->tensor.dtype, kind));
+  for (auto [word, kind] : {std::pair{"float", Kind::Float},
+                            {"integer", Kind::Integer},
+                            {"number", Kind::Number}})
+    if (value == word)
+      return optionWord(readType(name, tensorNamed(name).dtype, kind));
+  return value;
 }
 
 topk_matrix KernelRequest::matrixFor(const topk_parameter &parameter) const {
-  const Array *array = findArray(parameter.name);
-  if (!array)
-    refuse<WrongType>(parameter.name, "must be an array");
-  requireType(array->name, array->tensor.dtype, parameter.type);
-  return toMatrix(array->name, array->tensor,
+  const DLTensor &tensor = tensorNamed(parameter.name);
+  requireType(parameter.name, tensor.dtype, parameter.type);
+  return toMatrix(parameter.name, tensor,
                   parameter.columns.value == 1 ? Form::Column : Form::Matrix);
 }
 

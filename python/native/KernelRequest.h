@@ -20,8 +20,8 @@ public:
   void addArray(std::string_view name, const DLTensor &tensor);
   void addScalar(const topk_argument &scalar) { arguments.push_back(scalar); }
 
-  /// The word for a shipped program's option. One that is named after an array
-  /// is its type, and `value` then says which kind it may be.
+  /// The word for a shipped program's option. "float", "integer" and "number"
+  /// stand for the type of the array of that name, which must be of that kind.
   std::string_view optionValue(std::string_view name,
                                std::string_view value) const;
 
@@ -39,7 +39,7 @@ private:
     DLTensor tensor;
   };
 
-  const Array *findArray(std::string_view name) const;
+  const DLTensor &tensorNamed(std::string_view name) const;
   topk_matrix matrixFor(const topk_parameter &parameter) const;
 
   Place gpu;

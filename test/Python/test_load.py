@@ -10,7 +10,7 @@ from oracle import assert_rows, tied_scores
 
 import topk
 
-PATH = Path(__file__).with_name("list_high.mlir")
+PATH = Path(__file__).parents[1] / "Runtime" / "Inputs" / "list_high.mlir"
 K = 20
 
 

@@ -10,8 +10,8 @@ Array: TypeAlias = Any
 # By the names in native/SelectRequest.cpp, or by those of a program's parameters. None
 # is an absent array. The first input says where a launch runs.
 Arrays = dict[str, Array | None]
-# A shipped program's. One that is named after an input stands for that input's type,
-# and says whether it may be a "float", an "integer" or any "number".
+# A shipped program's. "float", "integer" and "number" stand for the type of the input
+# that has the option's name, and say what it may be.
 Options = dict[str, int | str]
 Scalars = dict[str, float]
 
