@@ -732,7 +732,7 @@ Program Generator::run() {
     make(Rows, {matrix}, kI32);
   }
   Type type = elementType();
-  make(Argument, {}, type.promoted());
+  make(Op::Argument, {}, type.promoted());
   trace = make(Trace, {}, kI32.as(Form::Matrix));
   log = make(Output, {}, kI64.as(Form::Matrix), false, 2 * kMaxBudget);
   gather();
