@@ -20,6 +20,8 @@
 using namespace mlir;
 using namespace topk;
 
+constexpr StringLiteral kSymbolPrefix = "topk_";
+
 static void printDiagnostic(raw_ostream &stream, const Diagnostic &diagnostic) {
   if (auto line = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
     stream << line.getFilename().getValue() << ':' << line.getLine() << ':'
@@ -149,6 +151,10 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
     return failure();
 
   ir::KernelOp kernel = getKernel(copy);
+  // PTX and the emulator's host both have names that a kernel cannot take.
+  if (options.stage >= Stage::Nvvm &&
+      !kernel.getSymName().starts_with(kSymbolPrefix))
+    kernel.setSymName((kSymbolPrefix + kernel.getSymName()).str());
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
   const Architecture &architecture =
       *findArchitecture(kernel.getTargetAttr().getSm());

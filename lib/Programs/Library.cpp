@@ -25,7 +25,7 @@ static Body *findBody(const std::string &name) {
 }
 
 static dsl::Program findProgram(const ProgramName &name) {
-  return {"topk_" + name.program, [&name, body = findBody(name.program)] {
+  return {name.program, [&name, body = findBody(name.program)] {
             Options options(name);
             body(options);
             options.refuseUnknown();
@@ -47,12 +47,9 @@ bool topk_describe_program(const ProgramSource &source, Signature &signature,
                            std::string &error) {
   return succeeds(
       [&] {
-        if (const auto *name = std::get_if<ProgramName>(&source)) {
-          signature = describe(findProgram(*name));
-          signature.name = name->program;
-        } else {
-          signature = describeSaved(std::get<SavedProgram>(source));
-        }
+        const auto *name = std::get_if<ProgramName>(&source);
+        signature = name ? describe(findProgram(*name))
+                         : describeSaved(std::get<SavedProgram>(source));
       },
       error);
 }
