@@ -17,15 +17,17 @@ constexpr StringLiteral kSourceName = "saved program";
 
 /// Every word of version 1. None may ever leave, or change its meaning.
 constexpr StringLiteral kVocabulary = R"(
-  module attributes topk.format loc unknown true false
+  module attributes topk.format loc true false
   i1 i16 i32 i64 i128 f16 bf16 f32 f64
-  !topk.matrix !topk.set !topk.bins !topk.sums !topk.sink strided x
+  !topk.matrix !topk.set !topk.bins !topk.sums !topk.table !topk.sink
+  strided x
 
   topk.kernel topk.yield topk.row topk.rows topk.columns topk.gather topk.key
   topk.from_key topk.rank topk.load topk.slice topk.map topk.filter topk.compact
   topk.first topk.best topk.count topk.reduce topk.estimate topk.histogram
   topk.scan topk.search topk.sink topk.sort topk.expand topk.append topk.store
-  topk.write topk.note
+  topk.write topk.note topk.range topk.segments topk.tabulate topk.ranking
+  topk.element
   as by else expect for from nan of over pad tail ties to
   low high add umin umax smin smax
 

@@ -19,11 +19,14 @@ static Location getLocation(MLIRContext *context, Here here) {
                              here.column());
 }
 
+static std::string spellPlace(StringRef file, unsigned line, unsigned column) {
+  return (file + ":" + Twine(line) + ":" + Twine(column) + ": ").str();
+}
+
 [[noreturn]] static void failAt(Here here, const Twine &message) {
   throw Error(ErrorKind::Compilation,
-              (Twine(here.file_name()) + ":" + Twine(here.line()) + ":" +
-               Twine(here.column()) + ": error: " + message)
-                  .str());
+              spellPlace(here.file_name(), here.line(), here.column()) +
+                  "error: " + message.str());
 }
 
 OwningOpRef<ModuleOp> topk::record(const Program &program,
@@ -98,9 +101,13 @@ Expr Recorder::get(Handle handle) {
   if (handle.recording != id || handle.id >= values.size())
     fail("this value belongs to another program");
   Value value = values[handle.id];
-  if (!value.getParentRegion()->isAncestor(e.getBlock()->getParent()))
+  if (!value.getParentRegion()->isAncestor(e.getBlock()->getParent())) {
+    auto made = cast<FileLineColLoc>(value.getLoc());
     fail("this value is used outside the branch, loop or function of an entry "
-         "that made it");
+         "that made it; only what choose or loop returns can leave\n" +
+         spellPlace(made.getFilename(), made.getLine(), made.getColumn()) +
+         "note: it was made here");
+  }
   return e(value);
 }
 

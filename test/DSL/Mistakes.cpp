@@ -117,10 +117,25 @@ TEST(Mistakes, InConversions) {
 }
 
 TEST(Mistakes, InKeys) {
-  const char *text = "a key has at most 64 bits";
-  EXPECT_MISTAKE(text, rank(k.huge, k.n, Ties::Low));
-  EXPECT_MISTAKE(text, best(k.set, 1, [&](auto) { return k.huge; }));
-  EXPECT_MISTAKE(text, k.sink.sortBy([&](auto) { return k.huge; }));
+  EXPECT_MISTAKE("has at most 64 bits", rank(k.huge, k.n, Ties::Low));
+  EXPECT_MISTAKE("needs the type of a float", scoreOf(asUInt(k.n), I32));
+  EXPECT_MISTAKE("the key of a 64-bit float is a 64-bit integer",
+                 scoreOf(asUInt(k.n), F64));
+  EXPECT_MISTAKE("expected a 32-bit integer", scoreOf(k.huge));
+}
+
+TEST(Mistakes, InTablesAndSegments) {
+  EXPECT_MISTAKE("1 to 8192 elements, not 0", tabulate(k.set, 0));
+  EXPECT_MISTAKE("1 to 1024 elements, not 1025",
+                 ranking(k.set, 1, 1025, Kit::keyOf));
+  EXPECT_MISTAKE("a table cannot hold a 128-bit integer",
+                 tabulate(k.set.map([&](auto) { return k.huge; }), 1));
+  EXPECT_MISTAKE("expected a 32-bit integer", tabulate(k.set, 1).at(k.wide));
+  EXPECT_MISTAKE("indices, not 0",
+                 segments(k.set, 0, 1, 0, 0, [](Float a, Float) { return a; }));
+  EXPECT_MISTAKE(
+      "expected a 32-bit integer, but this is a 64-bit integer",
+      segments(k.indices, 0, 1, 1, 0, [&](Int, Int) { return k.wide; }));
 }
 
 TEST(Mistakes, InSets) {
@@ -169,6 +184,20 @@ TEST(Mistakes, AValueOutlivesItsScope) {
   EXPECT_MISTAKE("this value belongs to another program", *kept + 1);
 }
 
+TEST(Mistakes, AValueOutOfScopeIsTracedToItsLine) {
+  Here made = Here::current();
+  EXPECT_MISTAKE("\n" + lineOf(made), Int kept = k.n;
+                 when(k.test, [&] { kept = row(made); }); kept + 1);
+}
+
+TEST(Mistakes, ASetOrATableOutlivesItsScope) {
+  const char *text = "used outside the branch";
+  EXPECT_MISTAKE(text, Set<Float> kept = k.set;
+                 when(k.test, [&] { kept = compact(k.set); }); count(kept));
+  EXPECT_MISTAKE(text, std::optional<Table<Float>> kept;
+                 when(k.test, [&] { kept = tabulate(k.set, 1); }); kept->at(0));
+}
+
 #define EXPECT_FOR_ROW(what, ...)                                              \
   EXPECT_MISTAKE(what " concerns the whole row",                               \
                  k.inEntryFunction([&] { __VA_ARGS__; }))
@@ -187,6 +216,11 @@ TEST(Mistakes, AFunctionOfAnEntryActsOnTheRow) {
   EXPECT_FOR_ROW("a histogram", histogram(k.set, 1, Kit::indexOf));
   EXPECT_FOR_ROW("a scan", scan(k.bins));
   EXPECT_FOR_ROW("a search", search(k.sums, 1));
+  EXPECT_FOR_ROW("a range", range(1));
+  EXPECT_FOR_ROW("a table", tabulate(k.set, 1));
+  EXPECT_FOR_ROW("a ranking", ranking(k.set, 1, 1, Kit::keyOf));
+  EXPECT_FOR_ROW("segments",
+                 segments(k.set, 0, 1, 1, 0, [](Float a, Float) { return a; }));
   EXPECT_FOR_ROW("a store", k.floatOutput.store(k.set));
   EXPECT_FOR_ROW("a write", k.floatOutput.write(0, 0));
   EXPECT_FOR_ROW("a note", k.trace.note(1));

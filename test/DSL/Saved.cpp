@@ -137,7 +137,7 @@ TEST(Saved, ProgramThatNestsTooDeeplyIsNotSaved) {
 
 TEST(Saved, DamagedTextIsRefusedOrCompiles) {
   const std::string whole = save(example());
-  std::mt19937 random; // NOLINT(bugprone-random-generator-seed): it replays.
+  std::mt19937 random;
   auto place = [&] { return whole.find(' ', random() % (whole.size() - 99)); };
   int refused = 0;
   constexpr int kTrials = 400;
@@ -172,9 +172,30 @@ TEST(Fitting, LowersTheCapacitiesOnlyAsFarAsItMust) {
   EXPECT_THAT(fitted.code, HasSubstr("capacity = 1024, sort_capacity = 256"));
 }
 
-TEST(Library, RefusesAnUnknownName) {
-  Signature signature;
-  std::string error;
-  EXPECT_FALSE(topk_describe_program(ProgramName{"sampel"}, signature, error));
-  EXPECT_THAT(error, HasSubstr("there is no program named 'sampel'"));
+TEST(Symbols, AvoidTheWordsOfPtx) {
+  Binary binary = compile({"WARP_SZ", listHigh}, {.stage = Stage::Nvvm});
+  EXPECT_EQ(binary.name, "topk_WARP_SZ");
+  EXPECT_THAT(binary.code, HasSubstr("llvm.func @topk_WARP_SZ("));
+}
+
+TEST(Library, NamesWhatIsWrongWithAName) {
+  auto errorOf = [](const ProgramName &name) {
+    Signature signature;
+    std::string error;
+    EXPECT_FALSE(topk_describe_program(name, signature, error));
+    return error;
+  };
+  EXPECT_THAT(errorOf({"sampel"}), HasSubstr("no program named 'sampel'"));
+  EXPECT_THAT(errorOf({"sampel"}), HasSubstr("route, sample"));
+  EXPECT_THAT(errorOf({"sample", {{"topk", "scalar"}}}),
+              HasSubstr("sample: the option topk is unknown; it takes"));
+  EXPECT_THAT(
+      errorOf({"sample", {{"logits", "i32"}}}),
+      HasSubstr("logits must be one of f32, f16, bf16, f64, not 'i32'"));
+  EXPECT_THAT(errorOf({"sample", {{"trace", "true"}}}),
+              HasSubstr("trace must be one of no, yes, not 'true'"));
+  EXPECT_THAT(errorOf({"route"}), HasSubstr("experts is required"));
+  for (const char *experts : {"", "0", "8x", "8193", "99999999999"})
+    EXPECT_THAT(errorOf({"route", {{"experts", experts}}}),
+                HasSubstr("experts must be an integer from 1 to 8192"));
 }

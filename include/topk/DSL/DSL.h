@@ -1,5 +1,6 @@
 // The topk language. A program is a C++ function about one row; running it
-// records a kernel. A mistake is thrown as a topk::Error that names its line.
+// records a kernel. A mistake is thrown as a std::runtime_error that names its
+// line. docs/language.md is the manual.
 
 #ifndef TOPK_DSL_DSL_H
 #define TOPK_DSL_DSL_H

@@ -12,6 +12,12 @@
 
 namespace topk::dsl {
 
+namespace detail {
+/// The C++ compiler quotes this name to an author who writes `if (x > 0)`.
+template <Kind>
+constexpr bool kCannotBranchOnBoolUseSelectOrWhen = false;
+} // namespace detail
+
 template <detail::Kind K>
 class Scalar;
 using Bool = Scalar<detail::Kind::Bool>;
@@ -26,7 +32,7 @@ class Scalar {
   static constexpr bool kNumber = !kBool;
   static constexpr bool kInteger = !kBool && !kFloat;
   /// Bool, but named so that it need not be complete here.
-  using Test = Scalar<kBool ? K : detail::Kind::Bool>;
+  using RunTimeBool = Scalar<kBool ? K : detail::Kind::Bool>;
 
 public:
   static constexpr detail::Kind kKind = K;
@@ -46,6 +52,10 @@ public:
 
   explicit Scalar(detail::Handle handle) : value(handle) {}
   detail::Handle handle() const { return value; }
+
+  /// Never viable. A deleted one would make `!a` and `a && b` ambiguous.
+  operator bool() const
+    requires detail::kCannotBranchOnBoolUseSelectOrWhen<K>;
 
   /// The number of bits, which is known while the program is recorded.
   int width(Here here = Here::current()) const {
@@ -95,8 +105,8 @@ public:
 #undef TOPK_DSL_BINARY
 
 #define TOPK_DSL_COMPARISON(function, op)                                      \
-  friend Test function(Arg a, Arg b) {                                         \
-    return Test(detail::compare(detail::Comparison::op, a, b));                \
+  friend RunTimeBool function(Arg a, Arg b) {                                  \
+    return RunTimeBool(detail::compare(detail::Comparison::op, a, b));         \
   }
   TOPK_DSL_COMPARISON(operator==, Eq)
   TOPK_DSL_COMPARISON(operator!=, Ne)
@@ -106,8 +116,9 @@ public:
   TOPK_DSL_COMPARISON(operator>=, Ge)
 #undef TOPK_DSL_COMPARISON
 
-  friend Scalar select(const Test &test, Arg a, Arg b) {
-    return Scalar(detail::select(typename Test::Arg(test, a.here), a, b));
+  friend Scalar select(const RunTimeBool &test, Arg a, Arg b) {
+    return Scalar(
+        detail::select(typename RunTimeBool::Arg(test, a.here), a, b));
   }
 
 private:

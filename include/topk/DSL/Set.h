@@ -24,6 +24,12 @@ namespace detail {
 /// Erases the types of a function from Entry<T> to Result.
 template <typename T, typename Result, typename Function>
 EntryFunction ofEntry(Function function, Here here) {
+  static_assert(
+      std::is_constructible_v<typename Result::Arg,
+                              std::invoke_result_t<Function, Entry<T>>>,
+      "this function of an entry gives the wrong type: a filter gives a Bool, "
+      "a key a UInt, a bin or a weight an Int, and an output its matrix's "
+      "type");
   return [=](Handle score, Handle index) -> Input {
     return typename Result::Arg(function(Entry<T>{T(score), Int(index)}), here);
   };
