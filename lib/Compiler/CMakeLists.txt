@@ -13,6 +13,8 @@ function(topk_link_compiler target)
 endfunction()
 
 add_library(topk-compiler SHARED $<TARGET_OBJECTS:topk-programs>)
+add_library(topk::dsl ALIAS topk-compiler)
+target_compile_features(topk-compiler INTERFACE cxx_std_20)
 topk_link_compiler(topk-compiler)
 topk_hide_llvm(topk-compiler)
 # The disk cache tells one build from another by this hash.

@@ -1,8 +1,10 @@
 # Tests of the language as an author of programs meets it.
 
-add_executable(topk-dsl-tests Mistakes.cpp Results.cpp Saved.cpp)
+add_executable(topk-dsl-tests Mistakes.cpp Results.cpp Saved.cpp Version1.cpp)
 target_link_libraries(topk-dsl-tests PRIVATE
   topk-compiler topk-runtime topk-test-main)
+target_compile_definitions(topk-dsl-tests PRIVATE
+  TOPK_VERSION1_PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/Inputs/version1.mlir")
 add_dependencies(topk-dsl-tests topk-emulator)
 # It spends its time in the compiler and the emulator, not in its own code.
 target_compile_options(topk-dsl-tests PRIVATE -O0)
@@ -14,3 +16,25 @@ add_test(NAME dsl-header
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/include)
 set_tests_properties(dsl-header PROPERTIES
   FAIL_REGULAR_EXPRESSION "/(llvm|mlir)(-c)?/[A-Z];/cuda[^/ ]*\\.h")
+
+# Other compilers have no -verify.
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_test(NAME dsl-ill-typed
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Xclang -verify
+            -Xclang -verify-ignore-unexpected -Wno-unused
+            -I${PROJECT_SOURCE_DIR}/include -x c++ ${CMAKE_CURRENT_SOURCE_DIR}/IllTyped.txt)
+endif()
+
+add_test(NAME reference-docs
+  COMMAND ${PROJECT_SOURCE_DIR}/cmake/reference.sh check
+          $<TARGET_FILE:mlir-tblgen> ${TOPK_TABLEGEN_INCLUDES})
+
+set(tutorial ${PROJECT_SOURCE_DIR}/examples/tutorial)
+add_subdirectory(${tutorial} tutorial)
+get_directory_property(lessons DIRECTORY ${tutorial} BUILDSYSTEM_TARGETS)
+foreach(lesson IN LISTS lessons)
+  add_dependencies(${lesson} topk-emulator)
+  target_compile_options(${lesson} PRIVATE -O0)
+endforeach()
+add_test(NAME lesson_5_passes
+  COMMAND ${tutorial}/5_passes.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -37,6 +37,27 @@ cp -r "$here/../../examples" .
 examples/build/logits emulator
 examples/build/sample
 
+echo "== The language, from a project of its own"
+# It is compiled by g++ if there is one, which sees only the installed headers.
+"$CMAKE" -S examples/tutorial -B tutorial -DCMAKE_PREFIX_PATH="$work/prefix" \
+  -DCMAKE_CXX_COMPILER="$(command -v g++ || echo "$CXX")" \
+  -DCMAKE_CXX_FLAGS="-Wall -Wextra -pedantic -Werror" >/dev/null
+"$CMAKE" --build tutorial --target lesson_3_top_k
+tutorial/lesson_3_top_k emulator
+"$CXX" -std=c++20 -x c++ -MM -Iprefix/include prefix/include/topk/{topk.hpp,DSL/DSL.h} >needed
+for header in $(find prefix/include -type f); do
+  grep -q "$header" needed || fail "$header is installed, but not needed"
+done
+
+echo "== The runtime alone is a package, without the language"
+"$CMAKE" --install "$build" --prefix "$work/small" --component runtime >/dev/null
+find_in_small() {
+  "$CMAKE" -S "$1" -B "$1/build-small" -DCMAKE_PREFIX_PATH="$work/small" 2>&1
+}
+result=$(find_in_small examples) || fail "$result"
+result=$(find_in_small examples/tutorial) && fail "topk::dsl came from nowhere"
+[[ $result == *"has no topk::dsl"* ]] || fail "the error is: $result"
+
 echo "== pkg-config, and a bundle with no compiler"
 read -ra flags < <(PKG_CONFIG_PATH=$lib/pkgconfig "$PKG_CONFIG" --cflags --libs topk)
 "$CC" -std=c99 -pedantic -Wall -Wextra -Werror "$here/engine.c" "${flags[@]}" \
