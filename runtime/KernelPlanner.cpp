@@ -6,9 +6,6 @@
 
 using namespace topk;
 
-/// Stands for k in a program that has no extent of that name.
-constexpr int32_t kTypicalK = 50;
-
 /// Past these, a larger buffer costs more in occupancy than it saves.
 constexpr int kMostCapacity = 16384;
 constexpr int kMostWholeRow = 4096;
@@ -18,10 +15,23 @@ static bool hasK(const Signature &signature) {
   return shapesOf(signature).most.k > 1;
 }
 
+/// Stands for k where no extent has that name: the width of an output that is
+/// a list of fixed length, or else a usual top-k for sampling.
+static int32_t guessK(const Signature &signature) {
+  constexpr int32_t kTypical = 50;
+  for (const Parameter &parameter : signature.parameters) {
+    const auto *width = std::get_if<int32_t>(&parameter.columns);
+    if (parameter.role == Parameter::Role::Output && width && *width > 1 &&
+        parameter.name != "trace")
+      return *width;
+  }
+  return kTypical;
+}
+
 /// The shape as the tuning table and the guess see it.
 static Shape asSelection(const Signature &signature, Shape shape) {
   shape.columns = std::min(shape.columns, shapesOf(signature).most.columns);
-  shape.k = hasK(signature) ? shape.k : kTypicalK;
+  shape.k = hasK(signature) ? shape.k : guessK(signature);
   return shape;
 }
 

@@ -1,10 +1,9 @@
 // Routes a token to its experts: the best of those in the best groups.
 
 #include "Arguments.h"
+#include "Groups.h"
 #include "Library.h"
 #include "Weights.h"
-
-#include <cmath>
 
 using namespace topk;
 using namespace topk::dsl;
@@ -13,47 +12,35 @@ using namespace topk::programs;
 using Scores = Set<Float>;
 using Score = Entry<Float>;
 using Index = Entry<Int>;
+using Activation = std::function<Float(Float)>;
 
 static UInt keyOf(Score e) { return ~key(e.score, NanOrder::Low); }
 
-static std::function<Float(Float)> makeSoftmax(Scores logits) {
-  Scores wide = logits.map([](Score e) { return float32(e.score); });
-  Float peak = scoreOf(~minimum(wide.map(keyOf)));
-  Int total = sum(
-      wide.map([&](Score e) { return toWeight(exp(e.score - peak), 0.5); }));
-  Float divisor = toFloat(total) * (1.0 / kUnitWeight);
-  return [=](Float x) { return exp(float32(x) - peak) / divisor; };
+static Float sigmoid(Float x) { return 1 / (1 + exp(-x)); }
+
+static Activation makeSoftmax(Scores all) {
+  Float peak = scoreOf(~minimum(all.map(keyOf)));
+  auto weightOf = [&](Score e) { return toWeight(exp(e.score - peak), 0.5); };
+  Float total = toFloat(sum(all.map(weightOf))) * (1.0 / kUnitWeight);
+  return [=](Float x) { return exp(x - peak) / total; };
 }
 
-/// The sum of each group's two highest scores, which travel as one integer.
-static Scores sumTopTwo(Scores all, int experts, int size) {
-  auto pack = [](Float::Arg first, Float::Arg second) {
-    return resize(bitsOf(first), 64) << 32 | bitsOf(second);
-  };
-  auto first = [](UInt two) { return floatFromBits(resize(two >> 32, 32)); };
-  auto second = [](UInt two) { return floatFromBits(resize(two, 32)); };
-  auto combine = [&](UInt a, UInt b) {
-    return pack(max(first(a), first(b)),
-                max(min(first(a), first(b)), max(second(a), second(b))));
-  };
-  return segments(all.map([&](Score e) { return pack(e.score, -INFINITY); }), 0,
-                  experts, size, pack(-INFINITY, -INFINITY), combine)
-      .map([&](Entry<UInt> e) {
-        return max(first(e.score) + second(e.score), -INFINITY);
-      });
+static Float sumInOrder(Table<Float> terms, int size) {
+  Float total = float32(0);
+  for (int i = 0; i < size; ++i)
+    total = total + terms.at(i);
+  return total;
 }
 
-static Scores keepBestGroups(Scores all, int experts, int groups, int kept,
-                             bool byTwo) {
-  int size = experts / groups;
-  Scores scores = byTwo && size > 1
-                      ? sumTopTwo(all, experts, size)
-                      : segments(all, 0, experts, size, -INFINITY,
-                                 [](Float a, Float b) { return max(a, b); });
-  Table<Int> isKept = tabulate(
-      best(scores, kept, keyOf).map([](Score) { return int32(1); }), groups);
+static Scores keepBestGroups(Scores all, int groups, int size, int kept,
+                             bool byTopTwo) {
+  auto higher = [](Float a, Float b) { return max(a, b); };
+  Scores scores = byTopTwo && size > 1 ? sumTopTwo(all, groups, size)
+                                       : segments(all, 0, groups * size, size,
+                                                  -INFINITY, higher);
+  Table<Int> places = placesOf(scores, groups);
   return all.filter(
-      [&](Score e) { return isKept.at(asInt(asUInt(e.index) / size)) != 0; });
+      [&](Score e) { return places.at(asInt(asUInt(e.index) / size)) < kept; });
 }
 
 void programs::route(const Options &options) {
@@ -74,37 +61,36 @@ void programs::route(const Options &options) {
   Matrix<Int> ids("ids", ElementType::I32, {.columns = k});
   OptionalTrace trace(options);
 
-  Scores row = logits.load(dsl::row()).entries;
-  auto activate = !options.flag("sigmoid") ? makeSoftmax(row) : [](Float x) {
-    return 1 / (1 + exp(-float32(x)));
+  // Reading by index tells the compiler that the row's length is a constant.
+  auto logitOf = [&](Index e) { return float32(logits.at(row(), e.score, 0)); };
+  Scores all = range(experts).map(logitOf);
+  Activation activate = options.flag("sigmoid") ? sigmoid : makeSoftmax(all);
+  auto steered = [&](Score e) {
+    Float score = activate(e.score);
+    return max(bias ? score + float32(bias->at(0, e.index, 0)) : score,
+               -INFINITY);
   };
-  Table<Float> choices = tabulate(row.map([&](Score e) {
-    Float steer = bias ? float32(bias->at(0, e.index, 0)) : float32(-0.0);
-    return max(activate(e.score) + steer, -INFINITY);
-  }),
-                                  experts);
+  Table<Float> choices = tabulate(all.map(steered), experts);
   Scores pool =
       range(experts).map([&](Index e) { return choices.at(e.index); });
   if (kept < groups)
-    pool = keepBestGroups(pool, experts, groups, kept, bias.has_value());
+    pool = keepBestGroups(pool, groups, experts / groups, kept, bool(bias));
 
   auto finish = [&](Scores candidates, int32_t path) {
     trace.note(path);
     Table<Int> winners = ranking(candidates, k, k, keyOf).indices;
     Set<Int> chosen =
         range(k).map([&](Index e) { return winners.at(e.index); });
+    auto scoreOf = [&](Index e) { return activate(logitOf(e)); };
     ids.store(chosen);
-    Table<Float> scores = tabulate(chosen.map([&](Index e) {
-      return activate(logits.at(dsl::row(), e.score, 0));
-    }),
-                                   k);
-    Float total = float32(options.flag("renormalize") ? 0 : 1);
-    for (int i = 0; i < k && options.flag("renormalize"); ++i)
-      total = total + scores.at(i);
+    Table<Float> scores = tabulate(chosen.map(scoreOf), k);
+    Float total =
+        options.flag("renormalize") ? sumInOrder(scores, k) : float32(1);
     weights.store(chosen.map(
         [&](Index e) { return scores.at(e.index) / total * scale; }));
   };
   Float bar = estimate(pool, k - 1).threshold;
-  Scores close = compact(pool.filter([&](Score e) { return e.score >= bar; }));
+  auto reaches = [&](Score e) { return e.score >= bar; };
+  Scores close = compact(pool.filter(reaches), 8 * k);
   when(count(close) >= k, [&] { finish(close, 1); }, [&] { finish(pool, 2); });
 }

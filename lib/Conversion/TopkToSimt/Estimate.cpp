@@ -3,6 +3,8 @@
 #include "Probes.h"
 #include "SampleRanks.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -71,7 +73,7 @@ static Exprs nthHighest(const Thread &thread, const Exprs &keys,
     picks.emplace_back(e.i32(0));
     rounds = max(rounds, n);
   }
-  e.loop(e.i32(0), rounds, 1, [&](Expr round) {
+  auto descend = [&](Expr round) {
     for (auto [key, n, pick] : llvm::zip(keys, ns, picks)) {
       // The difference wraps, so it is greatest for the next key down.
       Expr distinct = (key & -kWarpSize) | thread.lane();
@@ -79,7 +81,12 @@ static Exprs nthHighest(const Thread &thread, const Exprs &keys,
       pick.set(pick.get() +
                (ns.size() == 1 ? step : select(round < n, step, 0)));
     }
-  });
+  };
+  if (std::optional<int64_t> known = getConstantIntValue(Value(rounds)))
+    for (int64_t round = 0; round < *known; ++round)
+      descend(e.i32(round));
+  else
+    e.loop(e.i32(0), rounds, 1, descend);
   return llvm::map_to_vector<4>(
       picks, [](const Variable &pick) { return pick.get(); });
 }
