@@ -8,7 +8,8 @@ using namespace topk;
 
 /// Past these, a larger buffer costs more in occupancy than it saves.
 constexpr int kMostCapacity = 16384;
-constexpr int kMostWholeRow = 4096;
+/// Among all of a multiprocessor's rows.
+constexpr int kMostEntries = 20480;
 constexpr int kMostSortCapacity = 8192;
 
 static bool hasK(const Signature &signature) {
@@ -53,8 +54,10 @@ static int chooseCapacity(const Choice &choice, const Signature &signature,
     shape.k = std::max(shape.k, coarseClass(shape.k));
   }
   if (!signature.estimates)
-    return capacityClass(shape.columns, kLeast,
-                         kMostWholeRow / choice.rowsPerBlock);
+    return capacityClass(
+        shape.columns, kLeast,
+        std::min(kMostCapacity,
+                 kMostEntries / (choice.residentBlocks * choice.rowsPerBlock)));
   if (choice.method == SelectMethod::Guess)
     return guessCapacity(choice, shape, 4096, kMostCapacity);
   return guessCapacity(choice, shape,
@@ -90,10 +93,33 @@ Plan topk::completeKernelPlan(const Choice &choice, const Signature &signature,
   return plan;
 }
 
+/// The table is for `select`. Other programs do more with each entry, or read
+/// the row several times, so they gain more from idle multiprocessors.
+static void spreadOut(Choice &choice, const Signature &signature,
+                      const Shape &shape, const DeviceLimits &limits) {
+  constexpr int32_t kLongRow = 65536, kMostThreads = 256, kMostBlocks = 8;
+  if (choice.registers && !signature.estimates &&
+      shape.rows <= limits.multiprocessors) {
+    int wanted = capacityClass(shape.columns, choice.threads, kMostThreads);
+    if (wanted > choice.threads)
+      choice = {choice.method, wanted, choice.loads, 1, 1, 1, 1};
+  }
+  if (choice.clusterSize == 1 && shape.columns >= kLongRow &&
+      shape.rows <= limits.multiprocessors / 2 && limits.maxClusterSize > 1) {
+    choice.clusterSize = 2;
+    if (signature.estimates)
+      choice = {choice.method, 512, choice.loads, 2, 1, 0, 2};
+  }
+  // Every block of a cluster reads all the others' histograms.
+  if (!signature.estimates)
+    choice.clusterSize = std::min(choice.clusterSize, kMostBlocks);
+}
+
 static Plan planClass(const Signature &signature, const Shape &most,
                       const DeviceLimits &limits) {
-  Choice choice = findChoice(firstMatrix(signature).type,
-                             asSelection(signature, most), limits);
+  Shape problem = asSelection(signature, most);
+  Choice choice = findChoice(firstMatrix(signature).type, problem, limits);
+  spreadOut(choice, signature, problem, limits);
   // A program may need more registers than `select` does. This leaves it 64.
   choice.residentBlocks = std::clamp(
       1024 / (choice.threads * choice.rowsPerBlock), 1, choice.residentBlocks);

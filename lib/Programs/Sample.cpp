@@ -1,8 +1,8 @@
 // One token from a row of logits, with no sort of the vocabulary.
 //
 // A small top-k takes one pass, as a selection does, and leaves a short ranking
-// to draw from. Otherwise a histogram weighted by probability finds the bin in
-// which a mass is reached, and only that bin is looked into.
+// to draw from. Otherwise a histogram weighted by probability finds the bins in
+// which the nucleus ends and the draw falls, and only those are looked into.
 
 #include "Bins.h"
 #include "Library.h"
@@ -37,14 +37,15 @@ static void drawFromFew(const Sampler &s, Logits candidates,
   Ranking<Float> top =
       ranking(candidates.filter([&](Logit e) { return binOf(e) <= edge; }), s.k,
               kFew, keyOf);
-  s.draw(
-      range(top.count).map(
-          [&](Entry<Int> e) { return top.scores.at(e.index); }),
-      top.scores.at(0), kFew, [](Logit e) { return e.index; },
-      [&](Sums sums, Int mass, auto) {
-        auto [place, before, inside] = search(sums, mass);
-        return Boundary{top.indices.at(place, -1), before, inside};
-      });
+  auto focus = [&](Sums sums, const Masses &) {
+    return [&top, sums](Int mass) {
+      auto [place, before, inside] = search(sums, mass);
+      return Boundary{top.indices.at(place, -1), before, inside};
+    };
+  };
+  auto logitAt = [&](Entry<Int> e) { return top.scores.at(e.index); };
+  auto placeOf = [](Logit e) { return e.index; };
+  s.draw(range(top.count).map(logitAt), top.scores.at(0), kFew, placeOf, focus);
 }
 
 static void drawFromRow(const Sampler &s, Logits kept) {
@@ -54,14 +55,23 @@ static void drawFromRow(const Sampler &s, Logits kept) {
     Float depth = max(s.depth(e.score, peak), -22);
     return asInt(bitsOf(fma(depth, -47, 0x1p23)) - bitsOf(0x1p23));
   };
-  auto find = [&](Sums sums, Int mass, auto weightOf) {
-    Boundary edge = search(sums, mass);
-    auto inBin = [&](Logit e) { return binOf(e) == edge.bin; };
-    return searchBin(compact(kept.filter(inBin)), edge, mass, rankOf, weightOf);
+  auto focus = [&](Sums sums, const Masses &masses) {
+    Int low = search(sums, masses.low).bin,
+        high = search(sums, masses.high).bin;
+    Logits near = compact(kept.filter([&](Logit e) {
+      return binOf(e) == masses.bin ||
+             asUInt(binOf(e) - low) <= asUInt(high - low);
+    }));
+    return [&, sums, near](Int mass) {
+      Boundary edge = search(sums, mass);
+      auto inBin = [&](Logit e) { return binOf(e) == edge.bin; };
+      return searchBin(near.filter(inBin), edge, mass, rankOf,
+                       [&](Logit e) { return s.weight(e, peak); });
+    };
   };
   s.trace.note(WholeRow);
   when(
-      peak > -INFINITY, [&] { s.draw(kept, peak, kBins, binOf, find); },
+      peak > -INFINITY, [&] { s.draw(kept, peak, kBins, binOf, focus); },
       [&] {
         s.trace.note(NoToken);
         s.tokens.write(0, -1);

@@ -14,6 +14,12 @@ namespace topk::programs {
 using Logits = dsl::Set<dsl::Float>;
 using Logit = dsl::Entry<dsl::Float>;
 
+/// The masses that a draw will look for: one in `bin`, unless that is -1, and
+/// one in [low, high].
+struct Masses {
+  dsl::Int bin, low, high;
+};
+
 struct Sampler {
   using Float = dsl::Float;
   using Int = dsl::Int;
@@ -45,34 +51,44 @@ struct Sampler {
     return select(logit == peak, 0, (logit - peak) * coldness);
   }
 
+  Int weight(Logit token, Float peak) const {
+    return toWeight(exp(depth(token.score, peak)), 0.5);
+  }
+
   /// Applies top-p and min-p to what top-k kept, and draws. `binOf` keeps the
-  /// tokens in order, and `find` takes the bins' sums and a mass to the token
-  /// at which the running total reaches it.
-  template <typename Bin, typename Find>
-  void draw(Logits kept, Float peak, int bins, Bin binOf, Find find) const {
-    auto weightOf = [&](Logit e) {
-      return toWeight(exp(depth(e.score, peak)), 0.5);
+  /// tokens in order. `focus` takes the bins' sums and the Masses, and gives a
+  /// function from such a mass to the token at which the total reaches it.
+  template <typename Bin, typename Focus>
+  void draw(Logits kept, Float peak, int bins, Bin binOf, Focus focus) const {
+    auto weightOf = [&](Logit e) { return weight(e, peak); };
+    auto ifLikely = [&](Logit e) {
+      return select(weightOf(e) >= toWeight(minP), weightOf(e), 0);
     };
-    dsl::Histogram masses = histogram(kept, bins, binOf, weightOf);
-    Int least = toWeight(minP);
-    Int likely = !options.has("min_p")
-                     ? dsl::int64(INT64_MAX)
-                     : sum(kept.map([&](Logit e) {
-                         return select(weightOf(e) >= least, weightOf(e), 0);
-                       }));
-    dsl::Sums sums = scan(masses);
+    dsl::Histogram weights = histogram(kept, bins, binOf, weightOf);
+    Int likely =
+        options.has("min_p") ? sum(kept.map(ifLikely)) : dsl::int64(INT64_MAX);
+    auto pointIn = [&](Int mass) {
+      return select(greedy, 0, scaleMass(min(mass, likely), random, 64)) + 1;
+    };
+    dsl::Sums sums = scan(weights);
     Int total = search(sums, INT64_MAX).before;
-    Int mass = dsl::choose(
-        topP < 1 && !greedy,
-        [&] {
-          Int share = scaleMass(total, asUInt(toWeight(topP)), kWeightBits,
-                                kUnitWeight - 1);
-          dsl::Boundary last = find(sums, max(share, 1), weightOf);
-          return last.before + last.inside;
-        },
-        [&] { return total; });
-    mass = select(greedy, 1, min(mass, likely));
-    tokens.write(0, find(sums, scaleMass(mass, random, 64) + 1, weightOf).bin);
+    dsl::Bool cuts = topP < 1 && !greedy;
+    Int share = max(
+        scaleMass(total, asUInt(toWeight(topP)), kWeightBits, kUnitWeight - 1),
+        1);
+
+    // The nucleus passes its share by less than one token's weight.
+    dsl::Boundary edge = search(sums, share);
+    Int most = min(edge.before + edge.inside, share + kUnitWeight);
+    auto find = focus(sums, Masses{select(cuts, edge.bin, -1),
+                                   pointIn(select(cuts, share, total)),
+                                   pointIn(select(cuts, most, total))});
+    auto nucleus = [&] {
+      dsl::Boundary last = find(share);
+      return last.before + last.inside;
+    };
+    Int mass = dsl::choose(cuts, nucleus, [&] { return total; });
+    tokens.write(0, find(pointIn(mass)).bin);
   }
 };
 

@@ -144,12 +144,13 @@ def select(
     sizes = _check_bounds("lengths", lengths, shard)
 
     def own_width() -> Array:
-        return torch.full((), width, dtype=torch.int32, device=shard.device)
+        # Twice, since Inductor cannot view a lone element as bytes.
+        return torch.full((2,), width, dtype=torch.int32, device=shard.device)
 
     if firsts is not None or sizes is not None:
         if begin is None:
             (widths,) = _all_gather([own_width()], group)
-            begin = widths[:rank].sum()
+            begin = widths[:rank, 0].sum()
         firsts, sizes = _shift(firsts, sizes, begin)
     values, indices = _select.select(
         shard,
@@ -167,7 +168,7 @@ def select(
 
     if begin is None:
         values, indices, widths = _all_gather([values, indices, own_width()], group)
-        offsets = widths.cumsum(0, dtype=torch.int32) - widths
+        offsets = widths[:, 0].cumsum(0, dtype=torch.int32) - widths[:, 0]
         indices = indices.movedim(0, -2) + offsets[:, None]
     else:
         values, indices = _all_gather([values, indices + begin], group)

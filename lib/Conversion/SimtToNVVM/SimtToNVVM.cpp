@@ -109,6 +109,39 @@ static void emitParting(LeaderOp op) {
   NVVM::ClusterWaitOp::create(b, op.getLoc(), b.getUnitAttr());
 }
 
+static bool holdsStep(Operation *op) {
+  return op->walk([](StepOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
+/// Whether a step may have run since the last barrier before `op`.
+static bool followsStep(Operation *op) {
+  for (Operation *earlier = op->getPrevNode(); earlier;
+       earlier = earlier->getPrevNode()) {
+    if (isa<BarrierOp>(earlier))
+      return false;
+    if (holdsStep(earlier))
+      return true;
+  }
+  return isa<LoopLikeOpInterface>(op->getParentOp());
+}
+
+/// Lanes can leave a loop of atomics apart. If they enter a branch that way and
+/// meet at a barrier inside, the assembler's code fails to rejoin them at its
+/// end, yet goes on as if it had. So they meet before the branch.
+static void rejoinLanes(ir::KernelOp kernel) {
+  kernel.walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (isStep(op))
+      return WalkResult::skip();
+    if (isa<scf::SCFDialect>(op->getDialect()) && holdsStep(op) &&
+        followsStep(op)) {
+      OpBuilder b(op);
+      NVVM::SyncWarpOp::create(b, op->getLoc(), allLanes(b, op->getLoc()));
+    }
+    return WalkResult::advance();
+  });
+}
+
 //===----------------------------------------------------------------------===//
 // 16-bit floats, which are carried as integers
 //===----------------------------------------------------------------------===//
@@ -322,6 +355,7 @@ struct ConvertSimtToNVVMPass
         return signalPassFailure();
       kernel.walk(emitParting);
       expandCompositeOps(kernel);
+      rejoinLanes(kernel);
       if (findArchitecture(kernel.getTargetAttr().getSm())
               ->hasDependentLaunch())
         allowDependentLaunch(kernel);

@@ -11,14 +11,16 @@ _by_type: dict[type, Framework] = {}
 
 
 def framework_of(array: Array, name: str) -> Framework:
-    torch = sys.modules.get("torch")
-    if torch is not None:
-        if torch.compiler.is_dynamo_compiling():
+    # Under torch.compile, `sys.modules.get` would depend on every loaded module.
+    if "torch" in sys.modules:
+        import torch as pytorch
+
+        if pytorch.compiler.is_dynamo_compiling():
             from .torch import THROUGH_OPERATOR
 
             return THROUGH_OPERATOR
         # A trace would hold the outputs' allocation, and nothing that fills them.
-        if torch._C._is_tracing() and isinstance(array, torch.Tensor):
+        if pytorch._C._is_tracing() and isinstance(array, pytorch.Tensor):
             raise RuntimeError("topk cannot run under torch.jit.trace")
     kind = type(array)
     return _by_type.get(kind) or _by_type.setdefault(kind, _recognise(kind, name))

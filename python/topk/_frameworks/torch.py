@@ -1,5 +1,8 @@
 """torch's tensors, on its current stream, and our operators."""
 
+import functools
+import urllib.parse
+
 import torch
 from torch.autograd.graph import increment_version
 from torch.utils.dlpack import to_dlpack
@@ -110,6 +113,16 @@ def _present(arrays: Arrays) -> dict[str, Array]:
     return tensors
 
 
+def _quote(source: str) -> str:
+    """Inductor pastes an operator's strings into its own code, without escapes."""
+    for character in "%\"'\\\n\r":
+        source = source.replace(character, f"%{ord(character):02x}")
+    return source
+
+
+_unquote = functools.cache(urllib.parse.unquote)
+
+
 class ThroughOperator(Torch):
     """For tracers, and for subclasses, which may have no memory of their own."""
 
@@ -150,7 +163,7 @@ class ThroughOperator(Torch):
         reals = {name: x for name, x in scalars.items() if isinstance(x, float)}
         integers = {name: x for name, x in scalars.items() if name not in reals}
         torch.ops.topk.run(
-            source,
+            _quote(source),
             [tensor.detach() for tensor in read.values()],
             list(written.values()),
             list(integers.values()),
@@ -209,7 +222,7 @@ def _run(
     options: Options | None = None
     if words is not None:
         options = dict(zip(name, [*counts, *words.split()], strict=True))
-    _DIRECT.run(source, options, read, written, scalars, device)
+    _DIRECT.run(_unquote(source), options, read, written, scalars, device)
 
 
 _library = torch.library.Library("topk", "FRAGMENT")
