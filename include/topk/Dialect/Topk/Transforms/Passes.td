@@ -27,12 +27,13 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
 }
 
 def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
-  let summary = "Rewrites `best` and `first` as a bound and a view";
+  let summary = "Rewrites `best`, `ranking` and `first` as a bound and a view";
   let description = [{
     `first` becomes a `locate` and a `slice`. `best` becomes a filter on the
     rank. Its bound comes from `nth` where the set is small and on the chip, and
     otherwise from radix rounds of `histogram`, `scan` and `search`. Where
     the result is only appended, `append_lowest` takes the place of `nth`.
+    A `ranking` becomes the same filter and an `arrange`.
   }];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
@@ -40,9 +41,9 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
 def SplitOnChipPass : Pass<"topk-split-on-chip", "::topk::ir::KernelOp"> {
   let summary = "Branches once on whether a compacted set fitted its buffer";
   let description = [{
-    From the point at which all remaining sweeps draw on one compacted set, the
-    kernel is cloned into the two regions of an `if_fits`. The first never reads
-    global memory to sweep, and so needs only one block. The second holds the
-    fallback, out of the way.
+    From the point at which all remaining sweeps draw on one compacted set or on
+    a range, the kernel is cloned into the two regions of an `if_fits`. The first
+    never reads global memory to sweep, and so needs only one block. The second
+    holds the fallback, out of the way.
   }];
 }
