@@ -54,3 +54,33 @@ topk.kernel @bfloat16_stays_an_integer(%in: !topk.matrix<bf16>, %out: !topk.matr
   %1 = arith.extf %0 : bf16 to f32
   simt.global_store %1, %out[%row, %row] : !topk.matrix<f32>
 }
+
+// -----
+
+// Without the first, the assembler's code lets lanes run ahead after the branch,
+// and they overwrite registers that the warp shares.
+// CHECK-LABEL: llvm.func @lanes_rejoin_between_a_step_and_a_branch
+// CHECK: llvm.atomicrmw
+// CHECK: nvvm.bar.warp.sync
+// CHECK-NEXT: llvm.cond_br
+// CHECK: nvvm.barrier0
+// CHECK-NOT: nvvm.bar.warp.sync
+topk.kernel @lanes_rejoin_between_a_step_and_a_branch(%n: i32)
+    schedule<threads = 64, capacity = 0> target<sm = 90, shared_bytes = 1024> {
+  %row = topk.row
+  %test = arith.cmpi ult, %row, %n : i32
+  %array = simt.alloc at 0 : !simt.array<64 x i32>
+  simt.step (%thread: i32) {
+    %0 = simt.atomic_add %n, %array[%thread] : !simt.array<64 x i32>
+    simt.yield
+  }
+  scf.if %test {
+    simt.barrier block
+    scf.if %test {
+      simt.step (%thread: i32) {
+        simt.store %n, %array[%thread] : !simt.array<64 x i32>
+        simt.yield
+      }
+    }
+  }
+}

@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 using namespace topk;
 using namespace topk::dsl;
@@ -338,4 +339,27 @@ TEST(Sinks, SortAnEntryThatIsAppendedTwice) {
     }
     EXPECT_EQ(run(input, 2 * size, program, /*threads=*/64), expected) << size;
   }
+}
+
+TEST(Segments, CombineInOneOrderWhateverComputesThem) {
+  constexpr int kSize = 100, kSegments = 7;
+  Words input(kSize * kSegments - 9);
+  std::iota(input.begin(), input.end(), 1);
+  auto fold = [](Matrix<Int> input) {
+    auto [all, begin, end] = input.load(row());
+    return segments(all, begin, end, kSize, 5,
+                    [](Int a, Int b) { return a * 3 - b; });
+  };
+  auto swept = [&](Matrix<Int> input, Matrix<Int> output) {
+    output.store(fold(input));
+  };
+  // A segment of segments reads each of those on one thread.
+  auto read = [&](Matrix<Int> input, Matrix<Int> output) {
+    output.store(segments(fold(input), 0, kSegments, 1, 0,
+                          [](Int a, Int b) { return a + b; }));
+  };
+  Words expected = run(input, kSegments, swept);
+  EXPECT_NE(expected[0], expected[1]);
+  EXPECT_EQ(run(input, kSegments, swept, /*threads=*/256), expected);
+  EXPECT_EQ(run(input, kSegments, read), expected);
 }

@@ -31,6 +31,16 @@ TEST_P(Masks, SurvivorsAreDividedByTheirSum) {
   expectMasked(kF32, Mask::Renormalize, clusterPlan());
 }
 
+TEST_P(Masks, SubnormalSurvivorsAreDividedToo) {
+  // As bits, these are the least doubles above 0.
+  expectExact({.options = {.scoreType = ElementType::F64,
+                           .mask = Mask::Renormalize,
+                           .values = false},
+               .k = 2,
+               .rows = {{126, 3, 42}},
+               .plan = kSmallPlan});
+}
+
 TOPK_RUN_ON(Masks, nativeDevices());
 
 } // namespace

@@ -95,3 +95,21 @@ topk.kernel @a_rare_claim_stays_in_its_branch(%in: !topk.matrix<i32>, %n: i32) {
     simt.yield
   }
 }
+
+// CHECK-LABEL: @four_lanes_share_a_segment_of_32
+// CHECK: simt.step
+// CHECK-COUNT-8: simt.global_load
+// CHECK-NOT: simt.global_load
+// CHECK-COUNT-2: simt.shuffle
+// CHECK-NOT: simt.shuffle
+topk.kernel @four_lanes_share_a_segment_of_32(%in: !topk.matrix<i32>, %n: i32) {
+  %row = topk.row
+  %window = simt.window %in[%row][%row to %n] : !topk.matrix<i32>
+  %sums = topk.segments %window[%row to %n] by 32 from %n : !topk.set<i32> (%a: i32, %b: i32) {
+    %0 = arith.addi %a, %b : i32
+    topk.yield %0 : i32
+  }
+  simt.sweep %sums : !topk.set<i32> (%x: i32, %i: i32) {
+    simt.yield
+  }
+}

@@ -51,3 +51,17 @@ topk.kernel @a_few_best_are_appended_without_a_bound(%in: !topk.matrix<i32>, %ou
   }
   topk.append %0 to %sink : !topk.set<i32>
 }
+
+// CHECK-LABEL: @a_ranking_arranges_what_lies_below_a_bound
+// CHECK: %[[KEPT:.*]] = topk.compact %{{.*}} expect 128
+// CHECK: %[[FEW:.*]] = topk.resident %[[KEPT]]
+// CHECK: scf.if %[[FEW]]
+// CHECK: } else {
+// CHECK:   topk.histogram
+// CHECK: topk.arrange %{{.*}} direct %[[FEW]] : !topk.table<8 x i32>
+topk.kernel @a_ranking_arranges_what_lies_below_a_bound(%n: i32) {
+  %set = topk.range %n
+  %0:3 = topk.ranking %n of %set ties low : !topk.table<8 x i32> (%x: i32, %i: i32) {
+    topk.yield %x : i32
+  }
+}

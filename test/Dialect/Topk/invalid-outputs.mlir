@@ -77,7 +77,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32
   %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }
-  // expected-error @below {{region must yield an 'i16', 'i32' or 'i64' key}}
+  // expected-error @below {{region must yield a key of 16, 32, 64, 128 bits}}
   topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
     topk.yield %x : f32
   }
@@ -112,7 +112,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<i32
   %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }
-  // expected-error @below {{region must yield 'i64'}}
+  // expected-error @below {{region must yield a rank of 64, 128, 256 bits}}
   topk.append_lowest %n of %kept to %sink : !topk.set<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }

@@ -72,7 +72,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
 
 topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
-  // expected-error @below {{region must yield an 'i16', 'i32' or 'i64' key}}
+  // expected-error @below {{region must yield a key of 16, 32, 64, 128 bits}}
   %0 = topk.best %n of %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
     topk.yield %x : f32
   }

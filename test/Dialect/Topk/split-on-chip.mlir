@@ -32,3 +32,14 @@ topk.kernel @splits_only_the_branch_that_leaves_the_window(%in: !topk.matrix<i32
     topk.store %set to %out : !topk.matrix<i32>
   }
 }
+
+// CHECK-LABEL: @a_range_does_not_keep_the_other_blocks
+// CHECK: topk.if_fits
+// CHECK-NEXT: topk.range
+topk.kernel @a_range_does_not_keep_the_other_blocks(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %kept = topk.compact %set : !topk.set<i32>
+  %range = topk.range %n
+  topk.store %kept to %out : !topk.matrix<i32>
+  topk.store %range to %out : !topk.matrix<i32>
+}
