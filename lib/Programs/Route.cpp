@@ -91,6 +91,9 @@ void programs::route(const Options &options) {
   };
   Float bar = estimate(pool, k - 1).threshold;
   auto reaches = [&](Score e) { return e.score >= bar; };
+  // Small buffers let more rows share a multiprocessor.
   Scores close = compact(pool.filter(reaches), 8 * k);
-  when(count(close) >= k, [&] { finish(close, 1); }, [&] { finish(pool, 2); });
+  when(
+      count(close) >= k, [&] { finish(close, 1); },
+      [&] { finish(compact(pool, k), 2); });
 }
