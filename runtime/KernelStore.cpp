@@ -123,7 +123,10 @@ Signature KernelStore::describe(const ProgramSource &source) {
     return known->second;
   if (frozen)
     throw Error(ErrorKind::NotPrepared,
-                "the runtime is frozen, and does not know the program; create "
-                "its kernel before freezing");
+                "the runtime is frozen, and does not know " +
+                    (std::holds_alternative<ProgramName>(source)
+                         ? key
+                         : "the saved program") +
+                    "; create its kernel before freezing");
   return signatures.emplace(key, loadSignature(source, key)).first->second;
 }

@@ -284,7 +284,8 @@ typedef struct topk_select_args {
    * it, `indices` has k columns but no rows. */
   topk_matrix masked;
   /** rows x any width: indices that are likely to win, such as the last step's,
-   * before any table or offset. No value in it can change the result. */
+   * before any table or offset. Only the first k count, and only if all lie in
+   * the window. No value in it can change the result. */
   topk_matrix hint;
 } topk_select_args;
 

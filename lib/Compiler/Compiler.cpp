@@ -20,7 +20,7 @@
 using namespace mlir;
 using namespace topk;
 
-constexpr StringLiteral kSymbolPrefix = "topk_";
+constexpr StringLiteral kSymbolPrefix = "topk_program_";
 
 static void printDiagnostic(raw_ostream &stream, const Diagnostic &diagnostic) {
   if (auto line = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
@@ -151,9 +151,9 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
     return failure();
 
   ir::KernelOp kernel = getKernel(copy);
-  // PTX and the emulator's host both have names that a kernel cannot take.
-  if (options.stage >= Stage::Nvvm &&
-      !kernel.getSymName().starts_with(kSymbolPrefix))
+  // PTX, our globals and the emulator's host have names that a kernel cannot
+  // take.
+  if (options.stage >= Stage::Nvvm)
     kernel.setSymName((kSymbolPrefix + kernel.getSymName()).str());
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
   const Architecture &architecture =

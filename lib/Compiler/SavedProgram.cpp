@@ -146,20 +146,28 @@ static bool isNumber(StringRef token) {
 }
 
 LogicalResult Screen::checkTokens() {
-  int nesting = 1;
+  // The version has been read, and its brace is open.
+  SmallVector<char> open{'{'};
   StringRef previous;
   for (StringRef token = next(); !token.empty();
        previous = std::exchange(token, next())) {
     char first = token.front();
     bool opens = StringRef("([{<").contains(first);
     bool closes = StringRef(")]}>").contains(first);
-    nesting = std::max(nesting + opens - closes, 0);
-    if (nesting > kMaxNesting)
+    if (opens)
+      open.push_back(first);
+    if (closes && !open.empty())
+      open.pop_back();
+    if (std::ssize(open) > kMaxNesting)
       return refuse(token) << "a saved program nests at most " << kMaxNesting
                            << " brackets";
     // This is an op in generic form, which would escape the vocabulary.
     if (first == '(' && previous.starts_with("\""))
       return refuse(previous) << "a saved program cannot hold a quoted op";
+    // So would an attribute whose name is a string.
+    if (first == '"' && !open.empty() && open.back() == '{' &&
+        (previous == "{" || previous == ","))
+      return refuse(token) << "a saved program cannot hold a quoted attribute";
 
     size_t number = 0;
     bool isResult = first == '#' && token.size() <= 1 + kMaxResultDigits &&

@@ -45,7 +45,7 @@ static Scores keepBestGroups(Scores all, int groups, int size, int kept,
 
 void programs::route(const Options &options) {
   int experts = options.integer("experts", 1, 8192);
-  int groups = options.integer("groups", 1, experts, 1);
+  int groups = options.integer("groups", 1, std::min(experts, 1024), 1);
   if (experts % groups != 0)
     options.refuse("groups", "must divide the experts");
   int kept = options.integer("kept_groups", 1, groups, groups);

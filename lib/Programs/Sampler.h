@@ -73,9 +73,10 @@ struct Sampler {
     dsl::Sums sums = scan(weights);
     Int total = search(sums, INT64_MAX).before;
     dsl::Bool cuts = topP < 1 && !greedy;
-    Int share = max(
-        scaleMass(total, asUInt(toWeight(topP)), kWeightBits, kUnitWeight - 1),
-        1);
+    // p may have been rounded up, and 0.8 of ten equal tokens should be eight.
+    dsl::UInt fraction = asUInt(toWeight(floatFromBits(bitsOf(topP) - 1)));
+    Int share =
+        max(scaleMass(total, fraction, kWeightBits, kUnitWeight - 1), 1);
 
     // The nucleus passes its share by less than one token's weight.
     dsl::Boundary edge = search(sums, share);

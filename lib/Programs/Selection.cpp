@@ -210,8 +210,8 @@ bool topk_compile_select(const SelectOptions &select,
                          const CompileOptions &options, topk::Binary &binary,
                          std::string &error) {
   try {
-    binary = compile({"topk_select", [&] { selectRow(Selection(select)); }},
-                     options);
+    binary =
+        compile({"select", [&] { selectRow(Selection(select)); }}, options);
     return true;
   } catch (const std::exception &exception) {
     error = exception.what();

@@ -45,7 +45,9 @@ int32_t reference::sampleRow(std::span<const float> logits,
   auto firstToReach = [&](Wide target) {
     return std::ranges::lower_bound(sums, static_cast<int64_t>(target));
   };
-  Wide share = Wide(total) * toFixed(sampling.topP, 1);
+  Wide share =
+      Wide(total) *
+      toFixed(sampling.topP < 1 ? std::nextafter(sampling.topP, 0.0F) : 1, 1);
   int64_t mass = std::min(
       *firstToReach((share + kUnitWeight - 1) / kUnitWeight), aboveMinP);
   Wide drawn = Wide(randomBits(sampling.seed, sampling.offset)) * mass >> 64;

@@ -109,6 +109,8 @@ TEST(Saved, TextHoldsNothingThatThePassesAdd) {
                 "saved program:6:");
   expectRefusal(edited("topk.row ", "\"simt.block\"() : () -> i32 "),
                 "cannot hold a quoted op");
+  expectRefusal(edited("i32}", "i32, \"llvm.data_layout\" = \"e\"}"),
+                "cannot hold a quoted attribute");
   const char *text = "one kernel, with named arguments";
   expectRefusal("module attributes {topk.format = 1} {}", text);
   expectRefusal("module attributes {topk.format = 1} { topk.kernel @f() {} }",
@@ -174,7 +176,7 @@ TEST(Fitting, LowersTheCapacitiesOnlyAsFarAsItMust) {
 
 TEST(Symbols, AvoidTheWordsOfPtx) {
   Binary binary = compile({"WARP_SZ", listHigh}, {.stage = Stage::Nvvm});
-  EXPECT_EQ(binary.name, "topk_WARP_SZ");
+  EXPECT_EQ(binary.name, "topk_program_WARP_SZ");
   EXPECT_THAT(binary.code, HasSubstr("llvm.func @topk_WARP_SZ("));
 }
 

@@ -89,7 +89,10 @@ TEST_P(Sampling, TopKCutsATieByIndex) {
 
 TEST_P(Sampling, TopPKeepsTheShortestPrefixThatReachesIt) {
   EXPECT_EQ(drawAll({0, 0, 0, 0}, {.topP = 0.5}), (Tokens{0, 1}));
-  EXPECT_EQ(drawAll({0, 0, 0, 0}, {.topP = 0.5 + 0x1p-24}), (Tokens{0, 1, 2}));
+  EXPECT_EQ(drawAll({0, 0, 0, 0}, {.topP = 0.5 + 0x1p-23}), (Tokens{0, 1, 2}));
+  // As a float, 0.8 is a little more.
+  EXPECT_EQ(drawAll(std::vector<double>(5), {.topP = 0.8}),
+            (Tokens{0, 1, 2, 3}));
   for (double p : {0.0, -1.0})
     EXPECT_EQ(drawAll({0, 1, 1}, {.topP = p}), Tokens{1});
   for (double p : {1.0, 2.0, kNan})

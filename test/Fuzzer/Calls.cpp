@@ -144,8 +144,8 @@ static void drawSample(Call &call, Dice &dice) {
 
 static Shape drawRouteOptions(Words &words, Dice &dice) {
   int32_t most = dice.oneIn(4) ? 8192 : 512;
-  int32_t groups =
-      dice.pick({1, 8, dice.scaleFree(2, 40), dice.scaleFree(2, most)});
+  int32_t groups = dice.pick(
+      {1, 8, dice.scaleFree(2, 40), dice.scaleFree(2, std::min(most, 1024))});
   int32_t size = dice.scaleFree(1, most / groups);
   size = dice.pick({size, most / groups, std::min(32, most / groups)});
   int32_t kept = dice.scaleFree(1, groups);

@@ -196,5 +196,5 @@ def test_a_prepared_kernel_serves_every_value(device, thaw):
         topk.sample(rows, top_k=-1, temperature=0).tolist() == rows.argmax(1).tolist()
     )
     assert topk.counters() == replace(before, launches=before.launches + 1)
-    with pytest.raises(topk.NotPreparedError, match="frozen"):
+    with pytest.raises(topk.NotPreparedError, match="sample"):
         topk.sample(rows.double(), top_k=50)

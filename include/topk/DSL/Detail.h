@@ -1,4 +1,5 @@
-// The untyped calls behind the language's templates. Programs do not use them.
+// The untyped calls behind the language's templates. Programs do not use them,
+// but their binaries do, so an enumerator is only ever added at the end.
 
 #ifndef TOPK_DSL_DETAIL_H
 #define TOPK_DSL_DETAIL_H

@@ -127,7 +127,7 @@ static bool followsStep(Operation *op) {
 }
 
 /// Lanes can leave a loop of atomics apart. If they enter a branch that way and
-/// meet at a barrier inside, the assembler's code fails to rejoin them at its
+/// meet at a barrier inside, the code of ptxas 13.0 fails to rejoin them at its
 /// end, yet goes on as if it had. So they meet before the branch.
 static void rejoinLanes(ir::KernelOp kernel) {
   kernel.walk<WalkOrder::PreOrder>([](Operation *op) {

@@ -12,7 +12,7 @@ _NAMES = {
 
 # As in lib/Programs/Route.cpp, whose messages would not be in vLLM's words.
 _MOST_EXPERTS = 8192
-_MOST_KEPT = 1024
+_MOST_GROUPS = _MOST_K = 1024
 
 
 def _up_to(name: str, value: int, most: int) -> int:
@@ -26,11 +26,11 @@ def _sizes(experts: int, groups: int, kept: int, k: int) -> Options:
     _up_to("gating_output's number of experts", experts, _MOST_EXPERTS)
     if groups == 0 and kept == 0:
         groups = kept = 1
-    groups = _up_to("num_expert_group", groups, experts)
+    groups = _up_to("num_expert_group", groups, min(experts, _MOST_GROUPS))
     if experts % groups:
         raise ValueError(f"num_expert_group must divide {experts}, but is {groups}")
-    kept = _up_to("topk_group", kept, min(groups, _MOST_KEPT))
-    k = _up_to("topk", k, min(kept * (experts // groups), _MOST_KEPT))
+    kept = _up_to("topk_group", kept, groups)
+    k = _up_to("topk", k, min(kept * (experts // groups), _MOST_K))
     return {"experts": experts, "groups": groups, "kept_groups": kept, "k": k}
 
 

@@ -43,7 +43,10 @@ Expr Segments::foldShare(Expr segment, Expr lane, int64_t unrolled) const {
   if (unrolled == share)
     return foldBatch(initial)[1];
   return e.loopWhile(
-      initial, [&](const Exprs &state) { return state[0] < share; },
+      initial,
+      [&](const Exprs &state) {
+        return (state[0] < share) & (first + offsetOf(state[0]) < end);
+      },
       foldBatch)[1];
 }
 
