@@ -90,6 +90,15 @@ def as_column(
     return array.reshape(-1)
 
 
+def _explain(error: Exception, framework: Framework, arrays: Arrays) -> Exception:
+    """A framework refuses to export what is not its array in words of its own."""
+    for name, array in arrays.items():
+        if array is not None and not framework.owns(array):
+            first, kind = next(iter(arrays)), type(array).__name__
+            return TypeError(f"{name} must be an array like {first}, not {kind}")
+    return error
+
+
 def _reword(error: Exception, names: Names) -> NoReturn:
     words = re.split(r"(\w+)", str(error))
     raise type(error)("".join(names.get(word, word) for word in words)) from None
@@ -134,7 +143,7 @@ def select(
             for name, field in _FIELDS.items()
             if inputs.get(name) is not None
         }
-        _reword(error, {**names, **fields})
+        _reword(_explain(error, framework, inputs | outputs), {**names, **fields})
 
 
 def run(
@@ -152,4 +161,4 @@ def run(
     try:
         framework.run(program, options, inputs, outputs, scalars, where)
     except (TypeError, ValueError) as error:
-        _reword(error, names)
+        _reword(_explain(error, framework, inputs | outputs), names)

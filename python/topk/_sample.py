@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 
 from . import _call
 from ._frameworks.base import Array, Arrays, Framework, Options, Scalars
@@ -31,6 +32,15 @@ def _to_scalar(name: str, value: Array) -> float:
     return real
 
 
+def _to_array(
+    framework: Framework, name: str, values: Sequence[float], like: Array
+) -> Array:
+    dtype = "float32"
+    if name in _INTEGERS:
+        dtype = "int32" if name == "top_k" else "int64"
+    return framework.from_numbers(like, [_to_scalar(name, x) for x in values], dtype)
+
+
 def _to_column(
     framework: Framework, name: str, array: Array, batch: tuple[int, ...]
 ) -> Array:
@@ -45,12 +55,12 @@ def _to_column(
 def sample(
     logits: A,
     *,
-    top_k: A | int | None = None,
-    top_p: A | float | None = None,
-    min_p: A | float | None = None,
-    temperature: A | float = 1.0,
-    seeds: A | int | None = None,
-    offsets: A | int | None = None,
+    top_k: A | Sequence[int] | int | None = None,
+    top_p: A | Sequence[float] | float | None = None,
+    min_p: A | Sequence[float] | float | None = None,
+    temperature: A | Sequence[float] | float = 1.0,
+    seeds: A | Sequence[int] | int | None = None,
+    offsets: A | Sequence[int] | int | None = None,
     out: A | None = None,
     device: str | None = None,
 ) -> A:
@@ -59,9 +69,10 @@ def sample(
     The temperature applies first, then `top_k`, `top_p` and `min_p`. A logit of -inf or
     NaN is never drawn, and a row that has no other gives -1.
 
-    Each parameter is a number, an array of one element, or an array with one for each
-    row. A number out of range is refused. In an array, such a value counts as the
-    nearest in range, and NaN as 0 for the temperature and as no filter otherwise.
+    Each parameter is a number, or an array or a list with one element or one for each
+    row. A list is first copied to the device, which a CUDA graph cannot capture. A
+    number out of range is refused, in a list too. In an array, such a value counts as
+    the nearest in range, and NaN as 0 for the temperature and as no filter otherwise.
 
     A token depends only on its row's logits, parameters, seed and offset. Rows that are
     equal in these get the same token, so one seed for a whole batch needs an offset for
@@ -106,6 +117,8 @@ def sample(
     for name, value in parameters.items():
         if value is None:
             continue
+        if isinstance(value, (list, tuple, range)):
+            value = _to_array(framework, name, value, rows)
         if isinstance(value, (int, float, numbers.Number)):
             options[name], scalars[name] = "scalar", _to_scalar(name, value)
         elif framework.owns(value):
@@ -114,7 +127,7 @@ def sample(
         else:
             kind = type(value).__name__
             raise TypeError(
-                f"{name} must be a number or an array like logits, not {kind}"
+                f"{name} must be a number, a list or an array like logits, not {kind}"
             )
     if top_k is None and scalars.get("temperature") == 0:
         # The token is the same, from one pass over the row.

@@ -28,6 +28,9 @@ def check(convert, to_numpy):
     tokens = topk.sample(scores, top_k=convert(LENGTHS[:1] // 700), seeds=1)
     assert type(tokens) is type(scores)
     assert to_numpy(tokens).tolist() == SCORES.argmax(1).tolist()
+    flat = convert(0 * SCORES)
+    listed, alone = (topk.sample(flat, seeds=x) for x in ([2**40] * 3, 2**40))
+    assert to_numpy(listed).tolist() == to_numpy(alone).tolist()
 
 
 def check_seeding(library):

@@ -119,6 +119,22 @@ def test_each_row_has_its_own_parameters(run):
     assert alone[0] in rows[0].topk(5).indices and alone[3] == rows[3].argmax()
 
 
+def test_a_list_gives_each_row_its_number(device):
+    rows = logits(3)
+    each = {
+        "top_k": [5, -1, 2**40],
+        "top_p": (1, 0.5, 0.9),
+        "temperature": [2, 0.5, 1],
+        "seeds": [1, 2**64 - 5, 2**40],
+        "offsets": range(3),
+    }
+    alone = [
+        topk.sample(row, **{name: x[i] for name, x in each.items()}).item()
+        for i, row in enumerate(rows)
+    ]
+    assert topk.sample(rows, **each).tolist() == alone
+
+
 def test_scalars_pass_through_every_way_of_calling(run):
     def call(x):
         return topk.sample(x, top_k=50, top_p=0.9, min_p=0, seeds=2**64 - 5, offsets=3)

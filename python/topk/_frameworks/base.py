@@ -45,6 +45,10 @@ class Framework(abc.ABC):
         """Random int64 beside `like`, from the framework's own generator."""
 
     @abc.abstractmethod
+    def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
+        """A vector beside `like`."""
+
+    @abc.abstractmethod
     def repeat(self, element: Array, rows: int) -> Array:
         """A vector that repeats an array's only element."""
 

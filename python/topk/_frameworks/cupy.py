@@ -23,6 +23,10 @@ class CuPy(Framework):
         with like.device:
             return cupy.random.random(rows).view("int64")
 
+    def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
+        with like.device:
+            return cupy.array(numbers, dtype)
+
     def repeat(self, element: Array, rows: int) -> Array:
         return cupy.broadcast_to(element.reshape(1), (rows,))
 

@@ -30,6 +30,11 @@ class Jax(Framework):
     def draw_seeds(self, like: Array, rows: int) -> Array:
         raise TypeError("seeds must be given with JAX, which has no global generator")
 
+    def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
+        # By default JAX would cut int64 to 32 bits.
+        with jax.enable_x64(True):
+            return jax.numpy.asarray(numbers, dtype, device=_device_of(like))
+
     def repeat(self, element: Array, rows: int) -> Array:
         return jax.numpy.repeat(element, rows)
 

@@ -24,6 +24,9 @@ class NumPy(Framework):
     def draw_seeds(self, like: Array, rows: int) -> Array:
         return numpy.random.randint(0, 2**63, rows, dtype="int64")
 
+    def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
+        return numpy.array(numbers, dtype)
+
     def repeat(self, element: Array, rows: int) -> Array:
         return numpy.repeat(element, rows)
 

@@ -40,6 +40,9 @@ class Torch(Framework):
     def draw_seeds(self, like: Array, rows: int) -> Array:
         return torch.randint(2**62, (rows,), device=like.device)
 
+    def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
+        return torch.tensor(numbers, dtype=_DTYPES[dtype], device=like.device)
+
     def repeat(self, element: Array, rows: int) -> Array:
         return element.reshape(1).expand(rows)
 
