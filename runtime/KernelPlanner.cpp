@@ -8,8 +8,6 @@ using namespace topk;
 
 /// Past these, a larger buffer costs more in occupancy than it saves.
 constexpr int kMostCapacity = 16384;
-/// Among all of a multiprocessor's rows.
-constexpr int kMostEntries = 20480;
 constexpr int kMostSortCapacity = 8192;
 
 static bool hasK(const Signature &signature) {
@@ -54,10 +52,9 @@ static int chooseCapacity(const Choice &choice, const Signature &signature,
     shape.k = std::max(shape.k, coarseClass(shape.k));
   }
   if (!signature.estimates)
-    return capacityClass(
-        shape.columns, kLeast,
-        std::min(kMostCapacity,
-                 kMostEntries / (choice.residentBlocks * choice.rowsPerBlock)));
+    return capacityClass(shape.columns, kLeast,
+                         kMostCapacity /
+                             (choice.residentBlocks * choice.rowsPerBlock));
   if (choice.method == SelectMethod::Guess)
     return guessCapacity(choice, shape, 4096, kMostCapacity);
   return guessCapacity(choice, shape,

@@ -65,7 +65,7 @@ static void drawFromRow(const Sampler &s, Logits kept) {
     return [&, sums, near](Int mass) {
       Boundary edge = search(sums, mass);
       auto inBin = [&](Logit e) { return binOf(e) == edge.bin; };
-      return searchBin(near.filter(inBin), edge, mass, rankOf,
+      return searchBin(compact(near.filter(inBin), 2048), edge, mass, rankOf,
                        [&](Logit e) { return s.weight(e, peak); });
     };
   };

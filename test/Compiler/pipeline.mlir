@@ -13,5 +13,5 @@
 // TOPK: %[[BOUNDARY:.*]] = topk.compact
 // TOPK: topk.best %{{.*}} of %[[BOUNDARY]]
 
-// CHECK: llvm.func @topk_select
+// CHECK: llvm.func @select
 // CHECK-NOT: {{simt\.|topk\.|scf\.|arith\.}}

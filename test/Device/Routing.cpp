@@ -100,8 +100,8 @@ TEST_P(Routing, ManyExpertsUnderAnyPlan) {
 
 TEST_P(Routing, TheLargestThatTheOptionsAllow) {
   expectAnswer(Call{.program = parseProgramName(
-                        "route(logits=bf16, experts=8192, groups=8192,"
-                        " kept_groups=1024, k=1024, bias=bf16)"),
+                        "route(logits=bf16, experts=8192, groups=1024,"
+                        " kept_groups=512, k=1024, bias=bf16)"),
                     .k = 1024,
                     .rows = {normal(ElementType::BF16, 8192, random)},
                     .inputs = {{"bias", {{Row(8192)}}}},

@@ -53,8 +53,9 @@ static void printSchedule(const Plan &plan, int32_t rows,
                                    : "\n");
   field("blocks per row") << plan.clusterSize
                           << (schedule.cluster ? ", as a cluster\n" : "\n");
-  field("grid") << int64_t{countBlocks(plan, rows)} * plan.clusterSize
-                << " blocks of " << binary.threads << " threads\n";
+  int64_t blocks = int64_t{countBlocks(plan, rows)} * plan.clusterSize;
+  field("grid") << blocks << (blocks == 1 ? " block of " : " blocks of ")
+                << binary.threads << " threads\n";
   field("resident blocks") << schedule.residentBlocks
                            << " per multiprocessor, at least\n";
   field("loads in flight") << schedule.loads << " x 16 bytes per thread\n";

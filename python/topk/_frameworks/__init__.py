@@ -11,8 +11,8 @@ _by_type: dict[type, Framework] = {}
 
 
 def framework_of(array: Array, name: str) -> Framework:
-    # Under torch.compile, `sys.modules.get` would depend on every loaded module.
-    if "torch" in sys.modules:
+    # torch.compile cannot safely trace a look at `sys.modules`.
+    if hasattr(array, "__torch_function__"):
         import torch as pytorch
 
         if pytorch.compiler.is_dynamo_compiling():
