@@ -15,8 +15,10 @@ static long double findDivisor(ElementType type, Survivors survivors) {
         score > 0 && std::isfinite(score))
       total += score;
   // A sum that is too large for the division's type becomes infinite.
-  total = type == ElementType::F64 ? static_cast<double>(total)
-                                   : static_cast<float>(total);
+  long double rounded = type == ElementType::F64 ? static_cast<double>(total)
+                                                 : static_cast<float>(total);
+  if (std::isinf(rounded))
+    return rounded;
   return total > 0 ? total : 1;
 }
 

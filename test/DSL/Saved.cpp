@@ -177,7 +177,7 @@ TEST(Fitting, LowersTheCapacitiesOnlyAsFarAsItMust) {
 TEST(Symbols, AvoidTheWordsOfPtx) {
   Binary binary = compile({"WARP_SZ", listHigh}, {.stage = Stage::Nvvm});
   EXPECT_EQ(binary.name, "topk_program_WARP_SZ");
-  EXPECT_THAT(binary.code, HasSubstr("llvm.func @topk_WARP_SZ("));
+  EXPECT_THAT(binary.code, HasSubstr("llvm.func @topk_program_WARP_SZ("));
 }
 
 TEST(Library, NamesWhatIsWrongWithAName) {

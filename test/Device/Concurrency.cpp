@@ -53,7 +53,9 @@ TEST_P(Streams, TwoRunTheSameKernelAtOnce) {
   Trial second = prepare(4);
   CudaStream one;
   CudaStream other;
-  for (int run = 0; run < 100; ++run) {
+  // Under racecheck each launch takes a second, so it can ask for fewer.
+  const char *asked = std::getenv("TOPK_TEST_ROUNDS");
+  for (int run = asked ? std::stoi(asked) : 100; run > 0; --run) {
     first.launch(*selector, one);
     second.launch(*selector, other);
   }

@@ -2,6 +2,8 @@
 
 #include "DeviceTest.h"
 
+#include <bit>
+
 using namespace topk;
 using namespace topk::test;
 
@@ -38,6 +40,15 @@ TEST_P(Masks, SubnormalSurvivorsAreDividedToo) {
                            .values = false},
                .k = 2,
                .rows = {{126, 3, 42}},
+               .plan = kSmallPlan});
+}
+
+TEST_P(Masks, ASumHalfwayBetweenTwoFloatsMayRoundEitherWay) {
+  expectExact({.options = {.mask = Mask::Renormalize, .values = false},
+               .k = 3,
+               .rows = {{std::bit_cast<uint32_t>(0.5068547F),
+                         std::bit_cast<uint32_t>(0.5401289F),
+                         std::bit_cast<uint32_t>(0.9857683F)}},
                .plan = kSmallPlan});
 }
 

@@ -166,3 +166,15 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
   }
   %0 = topk.row
 }
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %early = arith.addi %late, %n : i32
+  %set = topk.range %n
+  // expected-error @below {{a value of this region is used before it}}
+  %0 = topk.map %set : !topk.set<i32> -> !topk.set<i32> (%x: i32, %i: i32) {
+    %late = arith.addi %x, %i : i32
+    topk.yield %late : i32
+  }
+}

@@ -13,11 +13,31 @@ using namespace topk::ir;
 // Syntax
 //===----------------------------------------------------------------------===//
 
+/// Refuses a value of `region` that earlier text has used. If the op then
+/// failed to parse, the region would be freed with that use still pointing in.
+static ParseResult refuseEscapes(OpAsmParser &parser, SMLoc loc,
+                                 Region &region) {
+  SmallPtrSet<Operation *, 16> inside;
+  region.walk([&](Operation *op) { inside.insert(op); });
+  auto escapes = [&](Operation *op) {
+    return llvm::any_of(op->getUsers(), [&](Operation *user) {
+      return !inside.contains(user);
+    });
+  };
+  if (llvm::none_of(inside, escapes))
+    return success();
+  for (Block &block : region)
+    block.dropAllDefinedValueUses();
+  return parser.emitError(loc, "a value of this region is used before it");
+}
+
 ParseResult ir::parseBoundRegion(OpAsmParser &parser, Region &region) {
+  SMLoc loc = parser.getCurrentLocation();
   SmallVector<OpAsmParser::Argument> arguments;
   if (parser.parseArgumentList(arguments, OpAsmParser::Delimiter::Paren,
                                /*allowType=*/true) ||
-      parser.parseRegion(region, arguments))
+      parser.parseRegion(region, arguments) ||
+      refuseEscapes(parser, loc, region))
     return failure();
   if (region.empty())
     region.emplaceBlock();
