@@ -53,7 +53,7 @@ std::vector<NamedSetup> mutation::listSetups() {
                          .cluster = true})},
       {"sample", program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, trace=yes)",
-                         {.threads = 64, .capacity = 2048})}};
+                         {.threads = 64, .capacity = 4096})}};
 }
 
 /// A row that misleads the guess, and whose first `tied` scores are the best.
@@ -74,6 +74,18 @@ static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
           .plan = plan};
 }
 
+/// A flat row that fits the buffer of the bins in question, but not that of
+/// one.
+static test::Call flatRow(const fuzz::Setup &setup) {
+  return {.program = setup.program,
+          .rows = {test::Row(3000)},
+          .inputs = {{"temperature", test::perRow(ElementType::F32, {1})},
+                     {"top_k", test::perRow({0})},
+                     {"top_p", test::perRow(ElementType::F32, {0.9})},
+                     {"seeds", test::perRow({1})}},
+          .plan = setup.plan};
+}
+
 static std::vector<fuzz::Experiment> makeCorpus(const fuzz::Setup &setup) {
   std::vector<fuzz::Experiment> corpus;
   if (setup.isSelection())
@@ -84,6 +96,8 @@ static std::vector<fuzz::Experiment> makeCorpus(const fuzz::Setup &setup) {
         {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
         // One block's buffer is full by the time of the row's ragged end.
         {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
+  else
+    corpus = {{flatRow(setup)}};
   for (uint32_t number = 0; number < kCases; ++number) {
     fuzz::Dice dice{number};
     corpus.push_back(fuzz::drawExperiment(setup, kBudget, dice));
