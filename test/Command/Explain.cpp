@@ -39,7 +39,8 @@ TEST_F(Explain, AProgramIsShownWithItsParameters) {
               AllOf(HasSubstr("bar             scalar of f32"),
                     HasSubstr("columns         output of i32, rows x k"),
                     HasSubstr("as a cluster")));
-  EXPECT_THAT(explain(program + " --emit ptx"), HasSubstr(".entry topk_program_list_high"));
+  EXPECT_THAT(explain(program + " --emit ptx"),
+              HasSubstr(".entry topk_program_list_high"));
 }
 
 TEST_F(Explain, ADependentLaunchLoadsNothingEarly) {
