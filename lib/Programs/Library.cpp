@@ -2,6 +2,7 @@
 
 #include "Library.h"
 
+#include "Selection.h"
 #include "topk/Compiler/Compiler.h"
 #include "topk/DSL/Kernel.h"
 #include "topk/Support/Error.h"
@@ -41,6 +42,13 @@ static bool succeeds(const std::function<void()> &work, std::string &error) {
     error = exception.what();
     return false;
   }
+}
+
+bool topk_compile_select(const SelectOptions &select,
+                         const CompileOptions &options, Binary &binary,
+                         std::string &error) {
+  auto body = [&] { selectRow(Selection(select)); };
+  return succeeds([&] { binary = compile({"select", body}, options); }, error);
 }
 
 bool topk_describe_program(const ProgramSource &source, Signature &signature,

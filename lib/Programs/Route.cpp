@@ -1,6 +1,7 @@
 // Routes a token to its experts: the best of those in the best groups.
 
 #include "Arguments.h"
+#include "Descending.h"
 #include "Groups.h"
 #include "Library.h"
 #include "Weights.h"
@@ -14,12 +15,10 @@ using Score = Entry<Float>;
 using Index = Entry<Int>;
 using Activation = std::function<Float(Float)>;
 
-static UInt keyOf(Score e) { return ~key(e.score, NanOrder::Low); }
-
 static Float sigmoid(Float x) { return 1 / (1 + exp(-x)); }
 
 static Activation makeSoftmax(Scores all) {
-  Float peak = scoreOf(~minimum(all.map(keyOf)));
+  Float peak = peakOf(all);
   auto weightOf = [&](Score e) { return toWeight(exp(e.score - peak), 0.5); };
   Float total = toFloat(sum(all.map(weightOf))) * (1.0 / kUnitWeight);
   return [=](Float x) { return exp(x - peak) / total; };

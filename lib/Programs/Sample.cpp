@@ -5,6 +5,7 @@
 // which the nucleus ends and the draw falls, and only those are looked into.
 
 #include "Bins.h"
+#include "Descending.h"
 #include "Library.h"
 #include "Sampler.h"
 
@@ -18,9 +19,6 @@ namespace {
 /// The labels in the trace.
 enum Path { FewTokens = 1, WholeRow, NoToken };
 } // namespace
-
-static UInt keyOf(Logit e) { return ~key(e.score, NanOrder::Low); }
-static UInt rankOf(Logit e) { return rank(keyOf(e), e.index, Ties::Low); }
 
 static Logits above(Logits set, Float bar) {
   return set.filter([&](Logit e) { return e.score > bar; });
@@ -49,7 +47,7 @@ static void drawFromFew(const Sampler &s, Logits candidates,
 }
 
 static void drawFromRow(const Sampler &s, Logits kept) {
-  Float peak = scoreOf(~minimum(kept.map(keyOf)));
+  Float peak = peakOf(kept);
   // The bins reach the depth at which weights round to 0.
   auto binOf = [&](Logit e) {
     Float depth = max(s.depth(e.score, peak), -22);
@@ -88,7 +86,7 @@ static Logits applyTopK(const Sampler &s, Float bar) {
       },
       [&] { return rankOf({float32(-INFINITY), int32(0)}); });
   Float lowest = scoreOf(~resize(worst >> kIndexBits, 32));
-  Int last = asInt(resize(worst, 32) & INT32_MAX);
+  Int last = indexOf(worst);
   return s.all.map([&](Logit e) {
     Bool kept = e.score > lowest || (e.score == lowest && e.index <= last);
     return select(kept, e.score, -INFINITY);

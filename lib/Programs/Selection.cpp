@@ -2,10 +2,8 @@
 
 #include "Arguments.h"
 #include "Masking.h"
-#include "topk/Compiler/Compiler.h"
 
 #include <cmath>
-#include <exception>
 
 using namespace topk;
 using namespace topk::dsl;
@@ -204,17 +202,4 @@ void Selection::writeMasked(UInt worstKey) const {
 void Selection::note(SelectPath path) const {
   if (options.reports)
     trace.note(static_cast<int32_t>(path));
-}
-
-bool topk_compile_select(const SelectOptions &select,
-                         const CompileOptions &options, topk::Binary &binary,
-                         std::string &error) {
-  try {
-    binary =
-        compile({"select", [&] { selectRow(Selection(select)); }}, options);
-    return true;
-  } catch (const std::exception &exception) {
-    error = exception.what();
-    return false;
-  }
 }

@@ -3,7 +3,7 @@
 #ifndef TOPK_LIB_PROGRAMS_WEIGHTS_H
 #define TOPK_LIB_PROGRAMS_WEIGHTS_H
 
-#include "topk/DSL/DSL.h"
+#include "Descending.h"
 
 namespace topk::programs {
 
@@ -57,7 +57,7 @@ dsl::Boundary searchBin(dsl::Set<T> bin, const dsl::Boundary &edge,
             bin.filter([&](Entry<T> e) { return digitOf(e) == next.bin; }),
             before + next.before, next.inside);
       });
-  return {asInt(resize(rank, 32) & INT32_MAX), before, inside};
+  return {indexOf(rank), before, inside};
 }
 
 } // namespace topk::programs

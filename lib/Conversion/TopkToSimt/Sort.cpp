@@ -46,10 +46,9 @@ public:
         rankOf(rankOf) {
     measureRange();
     bins = allocateBins(e, 1 << kBucketBits, e.getI32Type());
-    counts = bins.halves[0];
     Variable most(e.i32(0));
     team.forEach(0, size, [&](Expr slot) {
-      Expr earlier = counts.add(bucketOf(rankOf(entries[slot])), e.i32(1));
+      Expr earlier = counts().add(bucketOf(rankOf(entries[slot])), e.i32(1));
       most.set(max(most.get(), earlier + 1));
     });
     fullest = team.reduce(Combiner::UMax, most);
@@ -67,7 +66,7 @@ public:
                  [&](Expr i) { ranks.storeClaimed(i, lastRank(lowest)); });
     team.forEach(0, size, [&](Expr slot) {
       Expr rank = rankOf(entries[slot]), bucket = bucketOf(rank);
-      Expr i = sums.upTo(bucket) - counts.add(bucket, e.i32(-1));
+      Expr i = sums.upTo(bucket) - counts().add(bucket, e.i32(-1));
       ranks.storeClaimed(i, rank);
       slots.storeClaimed(i, slot);
     });
@@ -102,6 +101,9 @@ private:
     shift = spread.like(spread.getWidth()) - leadingZeros(spread);
   }
 
+  /// The bins, for additions that need the old value.
+  const Array &counts() const { return bins.halves[0]; }
+
   Expr bucketOf(Expr rank) const {
     return ((rank - lowest) >> shift).resize(32);
   }
@@ -113,8 +115,6 @@ private:
   function_ref<Expr(Entry)> rankOf;
   Expr lowest, shift, fullest;
   Totals bins;
-  /// The same, for additions that need the old value.
-  Array counts;
 };
 } // namespace
 
