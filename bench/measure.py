@@ -2,6 +2,7 @@
 
 import functools
 import statistics
+import sys
 from collections.abc import Callable
 
 import torch
@@ -49,6 +50,12 @@ def same_scores(
         return chosen.where(columns >= 0, -torch.inf).sort().values
 
     return bool(torch.equal(selected(ascending), selected(expected)))
+
+
+def require_right(is_right: bool, case: object) -> None:
+    """Ends the benchmark, so that a wrong result of ours never gets a time."""
+    if not is_right:
+        sys.exit(f"error: our result for {case} is wrong")
 
 
 @functools.cache

@@ -60,7 +60,12 @@ def _page_table(rows: int, columns: int, k: int, page_size: int) -> Variation:
     def time_with(index_map: topk.IndexMap | None) -> float:
         return microseconds(
             lambda: topk.select(
-                scores, k, lengths=lengths, index_map=index_map, out=(None, out)
+                scores,
+                k,
+                lengths=lengths,
+                order="any",
+                index_map=index_map,
+                out=(None, out),
             )
         )
 

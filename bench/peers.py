@@ -1,7 +1,9 @@
 """The public kernels that ours are timed beside.
 
-Install any of flashinfer-python, sglang and tokenspeed-deepselect. The calls are
-written for their versions 0.7.8, 1.0.1 and 1.0.0.
+Install any of flashinfer-python, sglang, vllm and tokenspeed-deepselect. The calls,
+here and in sampling.py and routing.py, are written for their versions 0.7.8, 1.0.1,
+0.36.0 and 1.0.0. sglang and vllm pin different versions of torch, so pip installs
+them only into separate environments.
 """
 
 import functools
@@ -11,6 +13,7 @@ import os
 import sys
 from collections.abc import Callable
 from types import ModuleType
+from typing import TypeVar
 from unittest import mock
 
 import torch
@@ -19,6 +22,8 @@ from measure import microseconds
 # Returns each row's k columns in any order, with -1 where a row is short.
 Launch = Callable[[], torch.Tensor]
 Peer = Callable[[torch.Tensor, int, torch.Tensor | None], Launch]
+
+Call = TypeVar("Call")
 
 
 class Missing(Exception):  # noqa: N818
@@ -35,6 +40,27 @@ def load(name: str) -> ModuleType:
     if importlib.util.find_spec(package) is None:
         raise Missing(package)
     return importlib.import_module(name)
+
+
+def best_time(
+    label: str,
+    load_calls: Callable[[], dict[str, Call]],
+    is_right: Callable[[Call], bool],
+    time: Callable[[Call], float],
+) -> float | str:
+    """The time of a peer's fastest call that is right, or the reason that it has none.
+
+    Each call's own time goes to stderr, after the label.
+    """
+    try:
+        calls = load_calls()
+    except Missing:
+        return "missing"
+    times = {name: time(call) for name, call in calls.items() if is_right(call)}
+    for name in calls:
+        outcome = f"{times[name]:.2f}" if name in times else "wrong"
+        print(f"{label}, {name}: {outcome}", file=sys.stderr)
+    return min(times.values(), default="wrong")
 
 
 def _require(condition: bool, need: str) -> None:

@@ -5,6 +5,14 @@ import math
 import statistics
 from collections.abc import Iterable, Sequence
 
+import torch
+
+_FOOTNOTE = "* No peer was made for this shape, so the mean leaves it out."
+
+
+def _times(peers: dict[str, float | str]) -> list[float]:
+    return [time for time in peers.values() if isinstance(time, float)]
+
 
 @dataclasses.dataclass
 class Row:
@@ -16,12 +24,27 @@ class Row:
     ours: float
     floor: float
     peers: dict[str, float | str]
+    in_mean: bool
 
-    def best_peer(self) -> float:
-        return min(time for time in self.peers.values() if isinstance(time, float))
+    def name(self) -> str:
+        return self.case if self.in_mean else f"{self.case}*"
 
     def speedup(self) -> float:
-        return self.best_peer() / self.ours
+        return min(_times(self.peers)) / self.ours
+
+
+@dataclasses.dataclass
+class Comparison:
+    """A case of sampling or another program, with times as in a Row.
+
+    The references do other work than the program, and are there to give a scale.
+    """
+
+    case: str
+    shape: str
+    ours: float
+    peers: dict[str, float | str]
+    references: dict[str, float] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass
@@ -39,19 +62,47 @@ class Report:
     rows: list[Row]
     variations: list[Variation]
 
-    def speedup(self) -> float:
-        return statistics.geometric_mean(row.speedup() for row in self.rows)
+    def counted_speedups(self) -> list[float]:
+        return [row.speedup() for row in self.rows if row.in_mean]
+
+
+def shape_of(scores: torch.Tensor) -> str:
+    return " x ".join(f"{extent:,}" for extent in scores.shape)
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.1f}" if value < 100 else f"{value:,.0f}"
-    return str(value)
+    if not isinstance(value, float):
+        return str(value)
+    decimals = 2 if value < 10 else 1 if value < 100 else 0
+    return f"{value:,.{decimals}f}"
+
+
+def _over_best_peer(row: Row | Comparison) -> str:
+    times = _times(row.peers)
+    return f"{min(times) / row.ours:.2f}x" if times else "no peer"
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = (heads, ["---"] * len(heads), *rows)
     return "".join(f"| {' | '.join(map(_cell, line))} |\n" for line in lines)
+
+
+def comparison_table(title: str, rows: Sequence[Comparison]) -> str:
+    others = (*rows[0].peers, *rows[0].references)
+    return table(
+        (title, "Rows x columns", "topk", *others, "Over the best peer"),
+        (
+            (
+                row.case,
+                row.shape,
+                row.ours,
+                *row.peers.values(),
+                *row.references.values(),
+                _over_best_peer(row),
+            )
+            for row in rows
+        ),
+    )
 
 
 def tables(report: Report) -> str:
@@ -67,13 +118,13 @@ def tables(report: Report) -> str:
         ),
         (
             (
-                row.case,
+                row.name(),
                 row.shape,
                 row.k,
                 row.ours,
                 *row.peers.values(),
                 row.floor,
-                f"{row.speedup():.2f}x",
+                _over_best_peer(row),
             )
             for row in report.rows
         ),
@@ -85,9 +136,12 @@ def tables(report: Report) -> str:
             for row in report.variations
         ),
     )
+    speedups = report.counted_speedups()
+    # Without the backslash, Markdown would take the footnote's star for a bullet.
     return (
-        f"Microseconds on {report.device}.\n\n{cases}\n"
-        f"The geometric mean over the best peer is {report.speedup():.2f}x.\n\n"
+        f"Microseconds on {report.device}.\n\n{cases}\n\\{_FOOTNOTE}\n\n"
+        f"The geometric mean over the best peer, in the other {len(speedups)} cases, "
+        f"is {statistics.geometric_mean(speedups):.2f}x.\n\n"
         f"{variations}"
     )
 
@@ -97,29 +151,34 @@ def _text(x: float, y: float, words: str, anchor: str = "start") -> str:
 
 
 def chart(report: Report) -> str:
-    """An SVG with a bar for each case: our speed over its best peer's."""
+    """An SVG with a bar for each case: our speed over its best peer's.
+
+    A case that the mean leaves out is grey, and is cut off at the others' scale.
+    """
     left, top, line, width = 330, 44, 20, 380
-    unit = width / math.ceil(max(row.speedup() for row in report.rows))
+    unit = width / math.ceil(max(report.counted_speedups()))
     bottom = top + line * len(report.rows)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + width + 130}" '
-        f'height="{bottom + 24}" font-family="sans-serif" font-size="12">',
+        f'height="{bottom + 44}" font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="white"/>',
         _text(left, 22, f"Speed over each case's best peer, on {report.device}"),
     ]
     for i, row in enumerate(report.rows):
-        y, length = top + i * line, row.speedup() * unit
+        y, length = top + i * line, min(row.speedup() * unit, width)
+        colour = "#3b7dd8" if row.in_mean else "#b0b0b0"
         label = f"{row.speedup():.2f}x ({_cell(row.ours)} µs)"
         parts += [
-            _text(left - 8, y + 12, f"{row.case}, {row.shape}, k = {row.k}", "end"),
+            _text(left - 8, y + 12, f"{row.name()}, {row.shape}, k = {row.k}", "end"),
             f'<rect x="{left}" y="{y}" width="{length:.0f}" height="{line - 5}" '
-            'fill="#3b7dd8"/>',
+            f'fill="{colour}"/>',
             _text(left + length + 6, y + 12, label),
         ]
     parts += [
         f'<path d="M{left + unit:.0f} {top - 4}V{bottom}" stroke="black" '
         'stroke-dasharray="3"/>',
         _text(left + unit, bottom + 14, "best peer", "middle"),
+        _text(left, bottom + 34, _FOOTNOTE),
         "</svg>\n",
     ]
     return "\n".join(parts)

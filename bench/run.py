@@ -11,7 +11,13 @@ import report
 import torch
 from cases import CASES, Case
 from floor import read_once
-from measure import expected_indices, microseconds, same_scores, same_sets
+from measure import (
+    expected_indices,
+    microseconds,
+    require_right,
+    same_scores,
+    same_sets,
+)
 from ours import Selection
 from peers import PEERS, Missing, Unsupported
 from variations import VARIATIONS, time_file
@@ -41,17 +47,17 @@ def time_case(case: Case) -> report.Row:
     expected = expected_indices(scores, case.k, lengths)
     ours = Selection(scores, case.k, lengths=lengths)
     ours()
-    if not same_sets(ours.indices, expected):
-        sys.exit(f"error: our result for {case} is wrong")
+    require_right(same_sets(ours.indices, expected), case)
     return report.Row(
         case=case.name,
-        shape=f"{case.rows:,} x {case.columns:,}",
+        shape=report.shape_of(scores),
         k=case.k,
         ours=microseconds(ours, case.launches),
         floor=microseconds(read_once(scores, lengths), case.launches),
         peers={
             name: time_peer(name, case, scores, lengths, expected) for name in PEERS
         },
+        in_mean=case.in_mean,
     )
 
 
