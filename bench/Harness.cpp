@@ -21,7 +21,7 @@ struct Request {
   Choice choice;
 };
 
-static_assert(kSelectMatrices == 17, "ours.py mirrors SelectArguments");
+static_assert(kSelectMatrices == 16, "ours.py mirrors SelectArguments");
 
 /// Each field that is 0 is left to the planner; `threads` stands for all of the
 /// first six.

@@ -44,7 +44,7 @@ class _Arguments(ctypes.Structure):
     _fields_ = (
         *((name, _Matrix) for name in (*_MATRICES, "trace")),
         ("pad_index", ctypes.c_int32),
-        ("unused", _Matrix * 9),
+        ("unused", _Matrix * 8),
     )
 
 

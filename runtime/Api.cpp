@@ -84,21 +84,18 @@ void api::requireZeroTail(const char *name, const void *theirs, size_t begin,
     refuse(name, "sets a field that needs a newer topk than " TOPK_VERSION);
 }
 
-/// In the order of topk_type, after its default.
-constexpr std::array kTypes = {ElementType::F16, ElementType::BF16,
-                               ElementType::F32, ElementType::F64,
-                               ElementType::I32, ElementType::I64};
+static_assert(static_cast<int>(ElementType::F8E5M2) + 1 == TOPK_TYPE_F8E5M2);
 
 ElementType api::readType(const char *name, int64_t type,
                           ElementType otherwise) {
-  if (type < 0 || type > std::ssize(kTypes))
-    refuse(name, "is " + to_string(type) + ", which is no topk_type");
-  return type == TOPK_TYPE_DEFAULT ? otherwise : kTypes[type - 1];
+  if (type < TOPK_TYPE_DEFAULT || type > TOPK_TYPE_F8E5M2)
+    refuse(name, "has the type " + to_string(type) + ", which is no topk_type");
+  return type == TOPK_TYPE_DEFAULT ? otherwise
+                                   : static_cast<ElementType>(type - 1);
 }
 
 topk_type api::writeType(ElementType type) {
-  return static_cast<topk_type>(std::ranges::find(kTypes, type) -
-                                kTypes.begin() + 1);
+  return static_cast<topk_type>(static_cast<int>(type) + 1);
 }
 
 MatrixRef api::readMatrix(const char *name, const topk_matrix &matrix) {

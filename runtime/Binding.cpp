@@ -58,9 +58,6 @@ static Matches matchNames(const Signature &signature,
 
 static void checkType(const Parameter &parameter, const topk_argument &given,
                       ElementType otherwise) {
-  if (given.type < TOPK_TYPE_DEFAULT || given.type > TOPK_TYPE_I64)
-    refuse(given.name,
-           "has the type " + to_string(given.type) + ", which is no topk_type");
   ElementType type = api::readType(given.name, given.type, otherwise);
   if (type != parameter.type)
     refuse(given.name, "must be of " + spell(parameter.type) + ", but is of " +

@@ -47,7 +47,7 @@ static int chooseCapacity(const Choice &choice, const Signature &signature,
   // All the rows that one schedule holds in registers then share a kernel.
   if (choice.registers) {
     int held = choice.threads * choice.loads * kVectorBytes /
-               byteSize(firstMatrix(signature).type);
+               std::max(byteSize(firstMatrix(signature).type), 2);
     shape.columns = std::max(shape.columns, held);
     shape.k = std::max(shape.k, coarseClass(shape.k));
   }

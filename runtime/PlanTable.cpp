@@ -46,10 +46,10 @@ static_assert(coversEverything(2) && coversEverything(4),
 
 Choice topk::findChoice(ElementType type, const Shape &shape,
                         const DeviceLimits &limits) {
-  // A 64-bit score is planned as two of 32 bits.
-  int scoreBytes = std::min(byteSize(type), 4);
-  int64_t columns = std::min<int64_t>(
-      int64_t{shape.columns} * byteSize(type) / scoreBytes, kAny);
+  // A 64-bit score is planned as two of 32 bits, and an 8-bit one as one of 16.
+  int bytes = std::max(byteSize(type), 2), scoreBytes = std::min(bytes, 4);
+  int64_t columns =
+      std::min<int64_t>(int64_t{shape.columns} * bytes / scoreBytes, kAny);
   int64_t rows = std::min<int64_t>(
       shape.rows * kTableMultiprocessors / limits.multiprocessors, kAny);
   const Rule *rule = std::ranges::find_if(kRules, [&](const Rule &rule) {

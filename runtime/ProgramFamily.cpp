@@ -70,7 +70,7 @@ private:
   [[noreturn]] void expected(const std::string &what) const {
     refuse("should have " + what + " at character " +
            std::to_string(text.size() - rest.size() + 1) +
-           ", as in 'sample(logits=bf16, top_k=scalar)'");
+           ", as in 'sample(logits=bf16, offsets=i64)'");
   }
 
   [[noreturn]] void refuse(const std::string &problem) const {
@@ -124,7 +124,7 @@ std::optional<std::string> topk::findFault(const Signature &signature) {
   for (const Parameter &parameter : signature.parameters) {
     if (!names.insert(parameter.name).second)
       return "has two parameters named " + parameter.name;
-    if (!isMatrix(parameter) && byteSize(parameter.type) < 4)
+    if (!isMatrix(parameter) && !isScalarType(parameter.type))
       return "takes " + parameter.name + " as a scalar of " +
              spell(parameter.type) + ", which a launch cannot pass";
   }

@@ -25,7 +25,7 @@ static Integers readIntegers(const char *name, int32_t type) {
   if (type == TOPK_TYPE_DEFAULT)
     return Integers::None;
   if (type != TOPK_TYPE_I32 && type != TOPK_TYPE_I64)
-    refuse(name, "must be an integer type");
+    refuse(name, "must be int32 or int64");
   return type == TOPK_TYPE_I32 ? Integers::I32 : Integers::I64;
 }
 
@@ -64,7 +64,6 @@ static SelectOptions readOptions(const topk_select_options *options) {
   result.tableStarts =
       readIntegers("table_starts_type", given.table_starts_type);
   result.tails = readIntegers("tails_type", given.tails_type);
-  result.hint = readIntegers("hint_type", given.hint_type);
   result.tableRowsAreBounds = given.table_rows_are_bounds;
   result.rawIndices = given.raw_indices;
   if (given.mask || given.renormalize)
@@ -98,7 +97,6 @@ static SelectArguments readArguments(const SelectOptions &options,
       .tableRows = readMatrix("table_rows", given.table_rows),
       .tableStarts = readMatrix("table_starts", given.table_starts),
       .tails = readMatrix("tails", given.tails),
-      .hint = readMatrix("hint", given.hint),
       .rawIndices = readMatrix("raw_indices", given.raw_indices),
       .masked = readMatrix("masked", given.masked)};
 }

@@ -19,7 +19,7 @@ static ProgramName nameOf(const SelectOptions &options) {
   // compiling when there is one.
   const auto &[scoreType, boundType, indexType, largest, nan, ties, order,
                limitsAreEnds, relativeIndices, stridedColumns, kthScore, nextN,
-               divisor, ks, offsets, table, tableRows, tableStarts, tails, hint,
+               divisor, ks, offsets, table, tableRows, tableStarts, tails,
                tableRowsAreBounds, pageSize, poolSize, rawIndices, mask, method,
                windows, values, reports] = options;
   ProgramName name{"select"};

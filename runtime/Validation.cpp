@@ -115,10 +115,10 @@ static void validateMaskOptions(const SelectOptions &options) {
 }
 
 void topk::validateOptions(const SelectOptions &options) {
-  if (isFloat(options.boundType))
-    refuse("bound_type", "must be an integer type");
-  if (isFloat(options.indexType))
-    refuse("index_type", "must be an integer type");
+  if (!isIndexType(options.boundType))
+    refuse("bound_type", "must be int32 or int64");
+  if (!isIndexType(options.indexType))
+    refuse("index_type", "must be int32 or int64");
   for (auto [name, value] : {std::pair{"next_n", options.nextN},
                              {"divisor", options.divisor},
                              {"page_size", options.pageSize},
@@ -196,7 +196,7 @@ static void validateIntegers(const SelectOptions &options,
     } else if (&matrix == &arguments.tableRows && options.tableRowsAreBounds) {
       expect(1, std::min(arguments.table.rows, INT32_MAX - 1) + 1);
     } else {
-      expect(rows, &matrix == &arguments.hint ? matrix.columns : 1);
+      expect(rows, 1);
     }
   }
 }

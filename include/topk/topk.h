@@ -151,7 +151,16 @@ typedef enum topk_type {
   TOPK_TYPE_F32 = 3,
   TOPK_TYPE_F64 = 4,
   TOPK_TYPE_I32 = 5,
-  TOPK_TYPE_I64 = 6
+  TOPK_TYPE_I64 = 6,
+  TOPK_TYPE_I8 = 7,
+  TOPK_TYPE_I16 = 8,
+  TOPK_TYPE_U8 = 9,
+  TOPK_TYPE_U16 = 10,
+  TOPK_TYPE_U32 = 11,
+  TOPK_TYPE_U64 = 12,
+  /** float8_e4m3fn, which has no infinities, and float8_e5m2. */
+  TOPK_TYPE_F8E4M3 = 13,
+  TOPK_TYPE_F8E5M2 = 14
 } topk_type;
 
 /** Device memory. Strides count elements. A zeroed matrix is an absent one. */
@@ -194,7 +203,8 @@ typedef enum topk_order {
 /** What a selection's kernels are compiled for. */
 typedef struct topk_select_options {
   size_t size;
-  /** Each is a topk_type. Bounds are the starts and the limits. */
+  /** Each is a topk_type. Bounds are the starts and the limits; they and the
+   * indices are int32 or int64. */
   int32_t score_type, bound_type, index_type;
   /** A topk_order. */
   int32_t order;
@@ -242,8 +252,10 @@ typedef struct topk_select_options {
 
   /** TOPK_TYPE_I32 or TOPK_TYPE_I64 if a launch must pass that matrix. */
   int32_t ks_type, offsets_type, table_type, table_rows_type, table_starts_type,
-      tails_type, hint_type;
+      tails_type;
 
+  /** Ignored. It keeps the struct's layout. */
+  int32_t unused;
   /** Must be 0. */
   int32_t reserved;
 } topk_select_options;
@@ -266,7 +278,7 @@ typedef struct topk_select_args {
   topk_matrix trace;
   /** If `has_pad_index`, `pad_index` pads short rows in place of -1. */
   int32_t has_pad_index, pad_index;
-  /** rows x 1: each row's own k. */
+  /** rows x 1: each row's own k. With a mask, 0 or less keeps the window. */
   topk_matrix ks;
   /** rows x 1: what is added to a row's indices. */
   topk_matrix offsets;
@@ -283,10 +295,8 @@ typedef struct topk_select_args {
   /** A copy of `scores` in which only those as good as the k-th survive. With
    * it, `indices` has k columns but no rows. */
   topk_matrix masked;
-  /** rows x any width: indices that are likely to win, such as the last step's,
-   * before any table or offset. Only the first k count, and only if all lie in
-   * the window. No value in it can change the result. */
-  topk_matrix hint;
+  /** Ignored. It keeps the struct's layout. */
+  topk_matrix unused;
 } topk_select_args;
 
 /** Compiles nothing. `options` may be null. */
@@ -376,7 +386,7 @@ static inline topk_argument topk_real_argument(const char *name, double value) {
 }
 
 /** `program` is a shipped program and its options, in any order, such as
- * "sample(logits=bf16, top_k=scalar)". docs/integration.md lists them. Its
+ * "sample(logits=bf16, offsets=i64)". docs/integration.md lists them. Its
  * parameters are learnt from a bundle, the disk cache or the compiler. */
 TOPK_API topk_status topk_kernel_create(topk_runtime *runtime,
                                         const char *program,

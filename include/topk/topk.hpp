@@ -96,7 +96,7 @@ private:
 
 class Kernel {
 public:
-  /// A shipped program, such as "sample(logits=bf16, top_k=scalar)".
+  /// A shipped program, such as "sample(logits=bf16, offsets=i64)".
   Kernel(const Runtime &runtime, const std::string &program) {
     topk_kernel *created = nullptr;
     throwIfFailed(topk_kernel_create(runtime.get(), program.c_str(), &created));

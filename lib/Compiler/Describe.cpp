@@ -1,18 +1,16 @@
 #include "Describe.h"
 
 #include "topk/Dialect/Topk/IR/Lineage.h"
+#include "topk/Support/Spelling.h"
 
 using namespace mlir;
 using namespace topk;
 
 static ElementType getElementType(Type type) {
-  using enum ElementType;
-  bool wide = type.getIntOrFloatBitWidth() == 64;
-  if (type.isInteger())
-    return wide ? I64 : I32;
-  if (ir::isHalf(type))
-    return type.isF16() ? F16 : BF16;
-  return wide ? F64 : F32;
+  for (auto [word, candidate] : kElementTypes)
+    if (ir::getDeclaredType(type.getContext(), candidate) == type)
+      return candidate;
+  llvm_unreachable("the verifier allows no other type of argument");
 }
 
 static Extent getExtent(Attribute extent) {
@@ -32,7 +30,7 @@ static Parameter getParameter(Value argument, ir::ParameterAttr declared) {
       argument.getUsers(),
       llvm::IsaPred<ir::StoreOp, ir::WriteOp, ir::NoteOp, ir::SinkOp>);
   return {.name = declared.getName().str(),
-          .type = getElementType(matrix.getElementType()),
+          .type = getElementType(matrix.getDeclaredType()),
           .role = written ? Parameter::Role::Output : Parameter::Role::Input,
           .strided = matrix.getStrided(),
           .rows = getExtent(declared.getRows()),

@@ -4,19 +4,19 @@
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/StringMap.h"
 
 using namespace mlir;
 using namespace topk;
 
-constexpr int kFormatVersion = 1;
 constexpr StringLiteral kVersionAttr = "topk.format";
 
 /// What diagnostics call the text, whose file is not known here.
 constexpr StringLiteral kSourceName = "saved program";
 
-/// Every word of version 1. None may ever leave, or change its meaning.
-constexpr StringLiteral kVocabulary = R"(
+/// The words that each version adds, from version 1 on. None may ever leave, or
+/// change its meaning.
+constexpr StringLiteral kVocabularies[] = {R"(
   module attributes topk.format loc true false
   i1 i16 i32 i64 i128 f16 bf16 f32 f64
   !topk.matrix !topk.set !topk.bins !topk.sums !topk.table !topk.sink
@@ -43,7 +43,11 @@ constexpr StringLiteral kVocabulary = R"(
   arith.sitofp arith.uitofp arith.fptosi
   math.absf math.fma math.ctlz
   eq ne slt sle sgt sge ult ule ugt uge oeq une olt ole ogt oge
-)";
+)",
+                                           R"(
+  si8 si16 ui8 ui16 ui32 ui64 f8E4M3FN f8E5M2
+)"};
+constexpr int kFormatVersion = std::size(kVocabularies);
 
 namespace {
 /// MLIR's parser crashes on some malformed attributes and on deep nesting, and
@@ -56,6 +60,8 @@ public:
 
   LogicalResult checkVersion();
   LogicalResult checkTokens();
+  /// The oldest version that has all of the text's words.
+  int findOldestVersion();
 
 private:
   static constexpr int kMaxNesting = 64;
@@ -129,13 +135,26 @@ LogicalResult Screen::checkVersion() {
   return success();
 }
 
-static bool isInVocabulary(StringRef word) {
-  static const auto words = [] {
-    SmallVector<StringRef> list;
-    llvm::SplitString(kVocabulary, list);
-    return llvm::StringSet<>(llvm::from_range, list);
+/// The version that added a word, or 0 if none has it.
+static int getFirstVersion(StringRef word) {
+  static const auto versions = [] {
+    llvm::StringMap<int> map;
+    for (int version = 1; version <= kFormatVersion; ++version) {
+      SmallVector<StringRef> words;
+      llvm::SplitString(kVocabularies[version - 1], words);
+      for (StringRef added : words)
+        map[added] = version;
+    }
+    return map;
   }();
-  return words.contains(word);
+  return versions.lookup(word);
+}
+
+int Screen::findOldestVersion() {
+  int version = 1;
+  for (StringRef token = next(); !token.empty(); token = next())
+    version = std::max(version, getFirstVersion(token));
+  return version;
 }
 
 static bool isNumber(StringRef token) {
@@ -175,7 +194,7 @@ LogicalResult Screen::checkTokens() {
     if (opens || closes || isResult ||
         StringRef("\"%^@,:=?+-").contains(first) ||
         (isNumber(token) && token.size() <= kMaxNumberLength) ||
-        isInVocabulary(token))
+        getFirstVersion(token) != 0)
       continue;
     std::string shown;
     llvm::raw_string_ostream stream(shown);
@@ -207,12 +226,18 @@ OwningOpRef<ModuleOp> topk::parseSaved(StringRef text, MLIRContext &context) {
 
 FailureOr<std::string> topk::printSaved(ModuleOp module) {
   MLIRContext &context = *module.getContext();
-  module->setAttr(kVersionAttr,
-                  Builder(&context).getI32IntegerAttr(kFormatVersion));
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  module.print(stream, OpPrintingFlags().useLocalScope().enableDebugInfo());
-  stream << '\n';
+  auto print = [&](int version) {
+    module->setAttr(kVersionAttr, Builder(&context).getI32IntegerAttr(version));
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    module.print(stream, OpPrintingFlags().useLocalScope().enableDebugInfo());
+    stream << '\n';
+    return text;
+  };
+  // Older releases can then load every program that they could have saved.
+  std::string text = print(1);
+  if (int version = Screen(text, context).findOldestVersion(); version > 1)
+    text = print(version);
   if (!parseSaved(text, context))
     return module.emitError("the program cannot be saved");
   return text;

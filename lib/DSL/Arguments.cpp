@@ -3,6 +3,7 @@
 #include "Recorder.h"
 
 #include "topk/DSL/Kernel.h"
+#include "topk/Support/Spelling.h"
 
 using namespace mlir;
 using namespace topk;
@@ -18,11 +19,15 @@ static Type getScoreType(Expr set) {
 }
 
 static Type getArgumentType(Recorder &r, Kind kind, ElementType type) {
+  Type declared = ir::getDeclaredType(r.e.getContext(), type);
   if (kind == Kind::Bool || (kind == Kind::Float) != isFloat(type))
-    r.fail("an argument that holds " + Recorder::describe(r.getType(type)) +
+    r.fail("an argument that holds " + Recorder::describe(declared) +
            " must be declared with " +
            (isFloat(type) ? "Float" : "Int or UInt"));
-  return r.getType(type);
+  if (kind == Kind::Int && isUnsigned(type) && byteSize(type) >= 4)
+    r.fail("an argument that holds " + spell(type) +
+           " must be declared with UInt, as an Int cannot hold its upper half");
+  return declared;
 }
 
 static Attribute getExtent(Recorder &r, const Extent &extent) {
@@ -55,8 +60,8 @@ Handle dsl::detail::matrixArgument(std::string_view name, Kind kind,
 Handle dsl::detail::scalarArgument(std::string_view name, Kind kind,
                                    ElementType type, Here here) {
   Recorder &r = Recorder::at(here);
-  if (byteSize(type) < 4)
-    r.fail("a scalar argument has 32 or 64 bits");
+  if (!isScalarType(type))
+    r.fail("a scalar argument has 32 or 64 bits, and is f32, f64, i32 or i64");
   return addArgument(r, name, getArgumentType(r, kind, type));
 }
 

@@ -2,6 +2,7 @@
 
 #include "topk/Compiler/Frontend.h"
 #include "topk/Support/Error.h"
+#include "topk/Support/Spelling.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -141,11 +142,10 @@ Exprs Recorder::fillRegion(Operation *op, TypeRange types,
 //===----------------------------------------------------------------------===//
 
 Type Recorder::getType(ElementType type) {
-  if (!isFloat(type))
-    return e.getIntegerType(byteSize(type) * 8);
-  if (byteSize(type) == 2)
-    return type == ElementType::F16 ? e.getF16Type() : e.getBF16Type();
-  return type == ElementType::F32 ? e.getF32Type() : e.getF64Type();
+  if (valueType(type) != type)
+    fail("only a matrix can hold " + spell(type) +
+         "; in the kernel, its elements are " + spell(valueType(type)));
+  return ir::getDeclaredType(e.getContext(), type);
 }
 
 std::string Recorder::describe(Type type) {

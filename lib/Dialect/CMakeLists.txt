@@ -8,6 +8,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp
   Simt/Transforms/MaterializeBuffers.cpp
+  Simt/Utils/Elements.cpp
   Simt/Utils/EntryArray.cpp
   Simt/Utils/Segments.cpp
   Simt/Utils/Sets.cpp

@@ -15,27 +15,50 @@ inline dsl::Layout scoresLayout(const Options &options,
   return {.columns = std::move(columns), .strided = options.flag("strided")};
 }
 
-/// Declares a parameter as its option says, and gives the row's value: absent,
-/// a "scalar", or a column of the given type.
+/// The row's element of a parameter that is declared as a column.
 template <typename T>
-T rowParameter(const Options &options, const std::string &name,
-               typename T::Arg absent, dsl::Here here = dsl::Here::current()) {
-  constexpr bool kFloat = std::is_same_v<T, dsl::Float>;
-  auto widen = [](typename T::Arg value) {
-    if constexpr (kFloat)
-      return dsl::float32(value);
-    else
-      return dsl::int64(value);
-  };
+T readColumn(const std::string &name, ElementType type, dsl::Here here) {
+  return dsl::Matrix<T>(name, type, {.columns = 1}, here).at(dsl::row(), 0, 0);
+}
+
+// Each of these declares a parameter as its option says, and gives the row's
+// value: `absent`, a "scalar", or an element of a column of the given type.
+
+/// As 32 bits. The column may hold integers too.
+inline dsl::Float realParameter(const Options &options, const std::string &name,
+                                double absent,
+                                dsl::Here here = dsl::Here::current()) {
+  using namespace dsl;
   if (!options.has(name))
-    return widen(absent);
+    return float32(absent);
   if (options.is(name, "scalar"))
-    return dsl::argument<T>(name, kFloat ? ElementType::F32 : ElementType::I64,
-                            here);
-  dsl::Matrix<T> column(
-      name, kFloat ? options.floatType(name) : options.integerType(name),
-      {.columns = 1}, here);
-  return widen(column.at(dsl::row(), 0, 0));
+    return argument<Float>(name, ElementType::F32, here);
+  ElementType type = options.type(name);
+  if (isFloat(type))
+    return float32(readColumn<Float>(name, type, here));
+  return isUnsigned(type) ? toFloat(readColumn<UInt>(name, type, here))
+                          : toFloat(readColumn<Int>(name, type, here));
+}
+
+/// An integer modulo 2^64, or 0 if it is absent.
+inline dsl::UInt bitsParameter(const Options &options, const std::string &name,
+                               dsl::Here here = dsl::Here::current()) {
+  using namespace dsl;
+  if (!options.has(name))
+    return resize(0, 64);
+  if (options.is(name, "scalar"))
+    return argument<UInt>(name, ElementType::I64, here);
+  ElementType type = options.integerType(name);
+  return isUnsigned(type) ? resize(readColumn<UInt>(name, type, here), 64)
+                          : asUInt(int64(readColumn<Int>(name, type, here)));
+}
+
+/// As 64 bits, or 0 if it is absent. One that is too large saturates.
+inline dsl::Int integerParameter(const Options &options,
+                                 const std::string &name,
+                                 dsl::Here here = dsl::Here::current()) {
+  dsl::UInt bits = bitsParameter(options, name, here);
+  return asInt(options.is(name, "u64") ? min(bits, INT64_MAX) : bits);
 }
 
 inline Order readOrder(const Options &options) {

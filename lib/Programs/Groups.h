@@ -33,16 +33,16 @@ inline dsl::Set<dsl::Float> sumTopTwo(dsl::Set<dsl::Float> all, int groups,
       });
 }
 
-/// For each group, how many have a higher score, or the same and a lower index.
+/// For each group, how many have a lower key, or the same and a lower index.
 /// It compares all pairs, which for a few groups is quicker than `best`.
-inline dsl::Table<dsl::Int> placesOf(dsl::Set<dsl::Float> scores, int groups) {
+inline dsl::Table<dsl::Int> placesOf(dsl::Set<dsl::UInt> keys, int groups) {
   using namespace dsl;
-  Table<Float> table = tabulate(scores, groups);
+  Table<UInt> table = tabulate(keys, groups);
   Set<Int> losses = range(groups * groups).map([&](Entry<Int> pair) {
     Int own = asInt(asUInt(pair.index) / groups);
     Int other = pair.index - own * groups;
-    Float a = table.at(other), b = table.at(own);
-    return select(a > b || (a == b && other < own), int32(1), 0);
+    UInt a = table.at(other), b = table.at(own);
+    return select(a < b || (a == b && other < own), int32(1), 0);
   });
   auto add = [](Int a, Int b) { return a + b; };
   return tabulate(segments(losses, 0, groups * groups, groups, 0, add), groups);

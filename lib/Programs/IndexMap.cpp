@@ -36,6 +36,11 @@ Int IndexMap::toIndexType(Int::Arg value) const {
   return options.indexType == ElementType::I64 ? int64(value) : int32(value);
 }
 
+/// How many integers from 0 up a signed type holds.
+static uint64_t countNaturals(ElementType type) {
+  return uint64_t{1} << (8 * byteSize(type) - 1);
+}
+
 std::function<Int(Int)> IndexMap::forRow(Int missing) const {
   Int offset = toIndexType(readOrZero(offsets));
   if (!table)
@@ -43,14 +48,21 @@ std::function<Int(Int)> IndexMap::forRow(Int missing) const {
 
   Int request = readRequest(), start = int64(readOrZero(tableStarts));
   Bool hasRow = request >= 0 && request < table->rows();
+  // Engines mark a page that is not there with -1. Compared as unsigned, that
+  // lies past the last page whose slots fit both types.
+  uint64_t lastPage =
+      std::min(countNaturals(options.indexType) / options.pageSize,
+               countNaturals(elementType(options.table))) -
+      1;
   return [=, this, pages = *table](Int raw) {
     // Raw indices are never negative, and unsigned division is cheaper.
     Int page = asInt(asUInt(raw) / options.pageSize);
     Int column = start + page;
-    Bool found = hasRow && asUInt(column) < asUInt(pages.columns());
-    Int physical = toIndexType(pages.at(int32(request), int32(column), 0));
-    return select(found, (physical - page) * options.pageSize + raw + offset,
-                  missing);
+    Int physical = pages.at(int32(request), int32(column), 0);
+    Bool found = hasRow && asUInt(column) < asUInt(pages.columns()) &&
+                 asUInt(physical) <= lastPage;
+    Int slot = (toIndexType(physical) - page) * options.pageSize + raw;
+    return select(found, slot + offset, missing);
   };
 }
 

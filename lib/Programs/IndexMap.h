@@ -21,7 +21,7 @@ public:
   explicit IndexMap(const SelectOptions &options);
 
   /// Reads what the row's indices share. The result maps a raw index, and gives
-  /// `missing` for one whose page is outside the table.
+  /// `missing` for one that has no page.
   std::function<dsl::Int(dsl::Int)> forRow(dsl::Int missing) const;
 
   /// How many indices follow the row's last pool.

@@ -84,6 +84,10 @@ ElementType Options::integerType(const std::string &name) const {
   return typeAmong(name, [](ElementType type) { return !isFloat(type); });
 }
 
+ElementType Options::indexType(const std::string &name) const {
+  return typeAmong(name, isIndexType);
+}
+
 void Options::refuse(const std::string &name,
                      const std::string &problem) const {
   throw Error(ErrorKind::BadInput,

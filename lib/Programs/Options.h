@@ -32,6 +32,8 @@ public:
   ElementType type(const std::string &name) const;
   ElementType floatType(const std::string &name) const;
   ElementType integerType(const std::string &name) const;
+  /// i32 or i64.
+  ElementType indexType(const std::string &name) const;
 
   /// `problem` continues a sentence such as "sample: the option top_k ...".
   [[noreturn]] void refuse(const std::string &name,

@@ -15,13 +15,39 @@ using Score = Entry<Float>;
 using Index = Entry<Int>;
 using Activation = std::function<Float(Float)>;
 
+static Float lowestIfNan(Float x) {
+  return select(x > -INFINITY, x, -INFINITY);
+}
+
+/// `x - peak`, but 0 if both are the same infinity.
+static Float below(Float x, Float peak) {
+  return select(x == peak, 0, x - peak);
+}
+
 static Float sigmoid(Float x) { return 1 / (1 + exp(-x)); }
 
 static Activation makeSoftmax(Scores all) {
-  Float peak = peakOf(all);
-  auto weightOf = [&](Score e) { return toWeight(exp(e.score - peak), 0.5); };
-  Float total = toFloat(sum(all.map(weightOf))) * (1.0 / kUnitWeight);
-  return [=](Float x) { return exp(x - peak) / total; };
+  Scores numbers = all.map([](Score e) { return lowestIfNan(e.score); });
+  Float peak = peakOf(numbers);
+  auto weightOf = [&](Score e) {
+    return toWeight(exp(below(e.score, peak)), 0.5);
+  };
+  Float total = toFloat(sum(numbers.map(weightOf))) * (1.0 / kUnitWeight);
+  return [=](Float x) { return exp(below(x, peak)) / total; };
+}
+
+/// Gives terms in proportion to the scores of the chosen logits. The highest
+/// term is never near 0, even where all of the scores themselves underflow.
+static Activation makeProportional(Scores chosen, bool isSigmoid) {
+  Float peak = peakOf(chosen);
+  if (!isSigmoid)
+    return [=](Float x) { return exp(below(x, peak)); };
+  // Below this, a float32 sigmoid equals e^x, so a shift scales all terms
+  // alike.
+  constexpr double kTail = -17;
+  return [=](Float x) {
+    return sigmoid(select(peak < kTail, below(x, peak) + kTail, x));
+  };
 }
 
 static Float sumInOrder(Table<Float> terms, int size) {
@@ -31,15 +57,27 @@ static Float sumInOrder(Table<Float> terms, int size) {
   return total;
 }
 
-static Scores keepBestGroups(Scores all, int groups, int size, int kept,
-                             bool byTopTwo) {
-  auto higher = [](Float a, Float b) { return max(a, b); };
-  Scores scores = byTopTwo && size > 1 ? sumTopTwo(all, groups, size)
-                                       : segments(all, 0, groups * size, size,
-                                                  -INFINITY, higher);
-  Table<Int> places = placesOf(scores, groups);
-  return all.filter(
-      [&](Score e) { return places.at(asInt(asUInt(e.index) / size)) < kept; });
+/// Orders by merit, best first, and equal merits by logit. Merits that differ
+/// in exact arithmetic often round to one float, as where the sigmoid is flat.
+static UInt keyWithLogit(Score merit, Float logit) {
+  return resize(keyOf(merit), 64) << 32 | keyOf({logit, merit.index});
+}
+
+/// For each group, how many others are better.
+static Table<Int> placeGroups(Scores logits, Scores merits, int groups,
+                              int size, bool isBiased) {
+  Scores peaks =
+      segments(logits.map([](Score e) { return lowestIfNan(e.score); }), 0,
+               groups * size, size, -INFINITY,
+               [](Float a, Float b) { return max(a, b); });
+  if (!isBiased)
+    return placesOf(peaks.map(keyOf), groups);
+  Table<Float> peakOfGroup = tabulate(peaks, groups);
+  Scores sums = size > 1 ? sumTopTwo(merits, groups, size) : merits;
+  return placesOf(sums.map([&](Score e) {
+    return keyWithLogit(e, peakOfGroup.at(e.index));
+  }),
+                  groups);
 }
 
 void programs::route(const Options &options) {
@@ -59,34 +97,45 @@ void programs::route(const Options &options) {
   Matrix<Float> weights("weights", ElementType::F32, {.columns = k});
   Matrix<Int> ids("ids", ElementType::I32, {.columns = k});
   OptionalTrace trace(options);
+  bool isSigmoid = options.flag("sigmoid");
+  bool renormalizes = options.flag("renormalize");
 
   // Reading by index tells the compiler that the row's length is a constant.
-  auto logitOf = [&](Index e) { return float32(logits.at(row(), e.score, 0)); };
-  Scores all = range(experts).map(logitOf);
-  Activation activate = options.flag("sigmoid") ? sigmoid : makeSoftmax(all);
-  auto steered = [&](Score e) {
-    Float score = activate(e.score);
-    return max(bias ? score + float32(bias->at(0, e.index, 0)) : score,
-               -INFINITY);
+  auto logitAt = [&](Int id) { return float32(logits.at(row(), id, 0)); };
+  Scores all = range(experts).map([&](Index e) { return logitAt(e.index); });
+  Activation activate = isSigmoid ? sigmoid : makeSoftmax(all);
+  // Scores rise with logits, so without a bias the logits give the exact order.
+  auto meritOf = [&](Score e) {
+    return lowestIfNan(
+        bias ? activate(e.score) + float32(bias->at(0, e.index, 0)) : e.score);
   };
-  Table<Float> choices = tabulate(all.map(steered), experts);
-  Scores pool =
-      range(experts).map([&](Index e) { return choices.at(e.index); });
-  if (kept < groups)
-    pool = keepBestGroups(pool, groups, experts / groups, kept, bool(bias));
+  auto orderOf = [&](Score e) {
+    return bias ? keyWithLogit(e, lowestIfNan(logitAt(e.index))) : keyOf(e);
+  };
+  Table<Float> merits = tabulate(all.map(meritOf), experts);
+  Scores pool = range(experts).map([&](Index e) { return merits.at(e.index); });
+  if (int size = experts / groups; kept < groups) {
+    Table<Int> places = placeGroups(all, pool, groups, size, bool(bias));
+    pool = pool.filter([&](Score e) {
+      return places.at(asInt(asUInt(e.index) / size)) < kept;
+    });
+  }
 
   auto finish = [&](Scores candidates, int32_t path) {
     trace.note(path);
-    Table<Int> winners = ranking(candidates, k, k, keyOf).indices;
-    Set<Int> chosen =
+    Table<Int> winners = ranking(candidates, k, k, orderOf).indices;
+    Set<Int> chosenIds =
         range(k).map([&](Index e) { return winners.at(e.index); });
-    auto scoreOf = [&](Index e) { return activate(logitOf(e)); };
-    ids.store(chosen);
-    Table<Float> scores = tabulate(chosen.map(scoreOf), k);
-    Float total =
-        options.flag("renormalize") ? sumInOrder(scores, k) : float32(1);
-    weights.store(chosen.map(
-        [&](Index e) { return scores.at(e.index) / total * scale; }));
+    ids.store(chosenIds);
+    Scores chosen =
+        chosenIds.map([&](Index e) { return lowestIfNan(logitAt(e.score)); });
+    Activation weigh =
+        renormalizes ? makeProportional(chosen, isSigmoid) : activate;
+    Table<Float> terms =
+        tabulate(chosen.map([&](Score e) { return weigh(e.score); }), k);
+    Float total = renormalizes ? sumInOrder(terms, k) : float32(1);
+    weights.store(range(k).map(
+        [&](Index e) { return terms.at(e.index) / total * scale; }));
   };
   Float bar = estimate(pool, k - 1).threshold;
   auto reaches = [&](Score e) { return e.score >= bar; };

@@ -17,7 +17,7 @@ using namespace topk::programs;
 
 namespace {
 /// The labels in the trace.
-enum Path { FewTokens = 1, WholeRow, NoToken };
+enum Path { FewTokens = 1, WholeRow, NoToken, Greedy };
 } // namespace
 
 static Logits above(Logits set, Float bar) {
@@ -76,6 +76,13 @@ static void drawFromRow(const Sampler &s, Logits kept) {
       });
 }
 
+static void takeBest(const Sampler &s) {
+  s.trace.note(Greedy);
+  UInt best = minimum(s.all.map(rankOf));
+  UInt firstMasked = rankOf({float32(-INFINITY), int32(0)});
+  s.tokens.write(0, select(best < firstMasked, indexOf(best), -1));
+}
+
 /// Masks all but the first k tokens, which lie above `bar`.
 static Logits applyTopK(const Sampler &s, Float bar) {
   UInt worst = choose(
@@ -96,7 +103,9 @@ static Logits applyTopK(const Sampler &s, Float bar) {
 void programs::sample(const Options &options) {
   Sampler s{options};
   if (!options.has("top_k"))
-    return drawFromRow(s, s.all);
+    return when(
+        s.temperature > 0, [&] { drawFromRow(s, s.all); },
+        [&] { takeBest(s); });
   Estimate guess = estimate(s.all, s.k);
   // A row whose top-k is off skips this pass.
   Logits wanted = s.all.slice(0, select(s.k < INT32_MAX, int32(INT32_MAX), 0));

@@ -20,6 +20,25 @@ struct Masses {
   dsl::Int bin, low, high;
 };
 
+/// Declares the parameters that decide a draw, and gives the row's 64 random
+/// bits. Rows that share a seed get a stream each.
+inline dsl::UInt drawBits(const Options &options) {
+  using namespace dsl;
+  if (!options.has("offsets"))
+    options.refuse("offsets",
+                   "is required, or every step would draw the same random "
+                   "number; write offsets=scalar and pass the number of the "
+                   "step, or offsets=i64 and pass each row's position");
+  UInt seed = bitsParameter(options, "seeds");
+  UInt offset = bitsParameter(options, "offsets");
+  if (!options.has("seeds") || options.is("seeds", "scalar"))
+    return philox(seed, offset, asUInt(row()));
+  if (!options.flag("shared_seeds"))
+    return philox(seed, offset);
+  Int sharing = max(argument<Int>("rows_per_seed", ElementType::I32), 1);
+  return philox(seed, offset, asUInt(row()) % asUInt(sharing));
+}
+
 struct Sampler {
   using Float = dsl::Float;
   using Int = dsl::Int;
@@ -27,13 +46,13 @@ struct Sampler {
   const Options &options;
   dsl::Matrix<Float> logits{"logits", options.floatType("logits"),
                             scoresLayout(options)};
-  Float temperature = rowParameter<Float>(options, "temperature", 1);
-  Int topK = rowParameter<Int>(options, "top_k", 0);
-  Float topP = rowParameter<Float>(options, "top_p", 1);
-  Float minP = rowParameter<Float>(options, "min_p", 0);
-  Int seed = rowParameter<Int>(options, "seeds", 0);
-  Int offset = rowParameter<Int>(options, "offsets", 0);
-  dsl::Matrix<Int> tokens{"tokens", ElementType::I32, {.columns = 1}};
+  Float temperature = realParameter(options, "temperature", 1);
+  Int topK = integerParameter(options, "top_k");
+  Float topP = realParameter(options, "top_p", 1);
+  Float minP = realParameter(options, "min_p", 0);
+  dsl::UInt random = drawBits(options);
+  dsl::Matrix<Int> tokens{
+      "tokens", options.indexType("tokens"), {.columns = 1}};
   OptionalTrace trace{options};
 
   Logits all = logits.load(dsl::row()).entries.map([](Logit e) {
@@ -44,7 +63,6 @@ struct Sampler {
   Int k = select(greedy, 1,
                  int32(min(select(topK > 0, topK, INT32_MAX), INT32_MAX)));
   Float coldness = max(1 / temperature, FLT_MIN);
-  dsl::UInt random = philox(asUInt(seed), asUInt(offset));
 
   /// The logarithm of a token's probability over the likeliest one's.
   Float depth(Float logit, Float peak) const {

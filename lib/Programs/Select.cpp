@@ -85,10 +85,7 @@ static Scores takePlateau(const Selection &s, Float bar, Int need) {
 }
 
 static Estimate guessBar(const Selection &s, Int n) {
-  Estimate guess =
-      estimate(s.window.entries.map([&](Score e) { return s.merit(e); }), n);
-  bool hinted = s.hint && s.options.method == SelectMethod::Guess;
-  return hinted ? applyHint(s, *s.hint, guess) : guess;
+  return estimate(s.window.entries.map([&](Score e) { return s.merit(e); }), n);
 }
 
 static void selectByGuess(const Selection &s) {

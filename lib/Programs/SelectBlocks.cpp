@@ -3,8 +3,7 @@
 
 #include "Arguments.h"
 #include "Library.h"
-
-#include <cmath>
+#include "ScoreMatrix.h"
 
 using namespace topk;
 using namespace topk::dsl;
@@ -14,28 +13,32 @@ using namespace topk::programs;
 using Block = Entry<UInt>;
 
 void programs::selectBlocks(const Options &options) {
-  ElementType type = options.floatType("scores");
+  ElementType type = options.type("scores");
+  ScoreType meaning(type);
   int size = options.integer("block_size", 1, 1 << 24);
-  Matrix<Float> scores("scores", type, scoresLayout(options));
-  Int start = rowParameter<Int>(options, "starts", 0);
-  Int length = rowParameter<Int>(options, "lengths", 0);
+  ScoreMatrix scores("scores", type, scoresLayout(options));
+  Int start = integerParameter(options, "starts");
+  Int length = integerParameter(options, "lengths");
   Int first = argument<Int>("first", ElementType::I32);
   Int recent = argument<Int>("recent", ElementType::I32);
   Matrix<Int> indices("indices", ElementType::I32, {.columns = "k"});
   std::vector<Sink<UInt>::Output> outputs{
       {indices, [](Block e) { return e.index; }, -1}};
   if (options.flag("values"))
-    outputs.emplace_back(
-        Matrix<Float>("values", type, {.columns = "k"}),
-        [&](Block e) { return scoreOf(e.score, type); }, -INFINITY);
+    outputs.push_back(
+        ScoreMatrix("values", type, {.columns = "k"})
+            .asOutput<UInt>([&](Block e) { return meaning.fromKey(e.score); },
+                            meaning.extreme(/*lowest=*/true)));
   OptionalTrace trace(options);
 
   auto [tokens, begin, end] = scores.load(
       row(), start,
       options.has("lengths") ? saturatingEnd(start, length) : int64(INT64_MAX));
-  Set<UInt> blocks = segments(
-      tokens.map([](Entry<Float> e) { return key(e.score, NanOrder::High); }),
-      begin, end, size, 0, [](UInt a, UInt b) { return max(a, b); });
+  Set<UInt> blocks =
+      segments(tokens.map([&](Entry<Float> e) {
+        return meaning.toKey(e.score, NanOrder::High);
+      }),
+               begin, end, size, 0, [](UInt a, UInt b) { return max(a, b); });
   Int n = asInt((asUInt(end - begin) + (size - 1)) / size);
   Int k = min(indices.columns(), n);
   first = min(max(first, 0), k);

@@ -3,18 +3,9 @@
 #include "Arguments.h"
 #include "Masking.h"
 
-#include <cmath>
-
 using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
-
-/// The type in which scores travel.
-static ElementType carrierOf(ElementType type) {
-  if (isFloat(type))
-    return type;
-  return type == ElementType::I32 ? ElementType::F32 : ElementType::F64;
-}
 
 /// The runtime has its own checks of a selection, whose outputs may be empty.
 static Layout anyShape(bool strided = false) {
@@ -22,29 +13,27 @@ static Layout anyShape(bool strided = false) {
 }
 
 /// Declares the next argument, if it is wanted.
-template <typename T>
-static std::optional<Matrix<T>> declareIf(bool wanted, const char *name,
-                                          ElementType type) {
-  return wanted ? std::optional(Matrix<T>(name, type, anyShape()))
-                : std::nullopt;
+template <typename M>
+static std::optional<M> declareIf(bool wanted, const char *name,
+                                  ElementType type) {
+  return wanted ? std::optional(M(name, type, anyShape())) : std::nullopt;
 }
 
 Selection::Selection(const SelectOptions &options)
-    : options(options), scores("scores", carrierOf(options.scoreType),
-                               anyShape(options.stridedColumns)),
+    : options(options), type(options.scoreType),
+      scores("scores", options.scoreType, anyShape(options.stridedColumns)),
       starts("starts", options.boundType, anyShape()),
       limits("limits", options.boundType, anyShape()),
       indices("indices", options.indexType, anyShape()),
-      values("values", carrierOf(options.scoreType), anyShape()),
+      values("values", options.scoreType, anyShape()),
       counts("counts", ElementType::I32, anyShape()),
-      kth("kth", carrierOf(options.scoreType), anyShape()),
+      kth("kth", options.scoreType, anyShape()),
       padIndex(argument<Int>("pad_index", ElementType::I32)),
       ks(declareInput("ks", options.ks)), map(options),
-      hint(declareInput("hint", options.hint)),
-      rawIndices(
-          declareIf<Int>(options.rawIndices, "raw_indices", options.indexType)),
-      masked(declareIf<Float>(options.mask != Mask::None, "masked",
-                              carrierOf(options.scoreType))),
+      rawIndices(declareIf<Matrix<Int>>(options.rawIndices, "raw_indices",
+                                        options.indexType)),
+      masked(declareIf<ScoreMatrix>(options.mask != Mask::None, "masked",
+                                    options.scoreType)),
       window(loadWindow()), k(readK()), out(makeSink()) {
   if (options.reports)
     counts.write(0, min(count(window.entries), k));
@@ -72,20 +61,11 @@ Window<Float> Selection::loadWindow() const {
 
 Int Selection::readK() const {
   Int most = indices.columns() / options.poolSize;
-  return ks ? int32(min(max(ks->at(row(), 0, 0), 0), most)) : most;
-}
-
-/// The sign bit of an integer score.
-static UInt signBit(ElementType type) {
-  int bits = 8 * byteSize(type);
-  return resize(uint64_t{1} << (bits - 1), bits);
-}
-
-Float::Arg Selection::worstScore() const {
-  if (isFloat(options.scoreType))
-    return options.largest ? -INFINITY : INFINITY;
-  UInt lowest = signBit(options.scoreType);
-  return floatFromBits(options.largest ? lowest : ~lowest);
+  if (!ks)
+    return most;
+  Int own = ks->at(row(), 0, 0);
+  // A mask is a sampler's filter, which a k of 0 or less turns off.
+  return int32(select(own > 0, min(own, most), masked ? INT32_MAX : 0));
 }
 
 std::optional<Sink<Float>> Selection::makeSink() const {
@@ -99,7 +79,8 @@ std::optional<Sink<Float>> Selection::makeSink() const {
   auto mapped = [&](Score e) { return apply(raw(e)); };
   std::vector<Sink<Float>::Output> outputs{{indices, mapped, padIndex}};
   if (options.values)
-    outputs.emplace_back(values, [](Score e) { return e.score; }, worstScore());
+    outputs.push_back(
+        values.asOutput<Float>([](Score e) { return e.score; }, worstScore()));
   if (rawIndices)
     outputs.emplace_back(*rawIndices, raw, Int::Arg(padIndex));
   Sink<Float> sink(window.entries, outputs);
@@ -118,14 +99,8 @@ std::optional<Sink<Float>> Selection::makeSink() const {
 // The order
 //===----------------------------------------------------------------------===//
 
-Score Selection::entryAt(Int column) const {
-  return {scores.at(row(), column, 0), column};
-}
-
 Float Selection::merit(Score entry) const {
-  Float score = isFloat(options.scoreType)
-                    ? entry.score
-                    : toFloat(asInt(bitsOf(entry.score)));
+  Float score = type.toNumber(entry.score);
   return options.largest ? score : -score;
 }
 
@@ -149,9 +124,7 @@ Bool Selection::equals(Score entry, Float bar) const {
 }
 
 UInt Selection::key(Score entry) const {
-  UInt ascending = isFloat(options.scoreType)
-                       ? dsl::key(entry.score, options.nan)
-                       : bitsOf(entry.score) ^ signBit(options.scoreType);
+  UInt ascending = type.toKey(entry.score, options.nan);
   return options.largest ? ~ascending : ascending;
 }
 
@@ -196,7 +169,7 @@ void Selection::writeMasked(UInt worstKey) const {
   };
   masked->store(options.mask == Mask::Fill
                     ? fill(all, survives, worstScore())
-                    : renormalize(all, survives, options.scoreType));
+                    : renormalize(all, survives, valueType(options.scoreType)));
 }
 
 void Selection::note(SelectPath path) const {

@@ -5,10 +5,11 @@
 #define TOPK_LIB_PROGRAMS_SELECTION_H
 
 #include "IndexMap.h"
+#include "ScoreMatrix.h"
 
 namespace topk::programs {
 
-/// Integer scores travel as the floats that have their bits.
+/// The scores are carried as ScoreMatrix.h describes.
 using Scores = dsl::Set<dsl::Float>;
 using Score = dsl::Entry<dsl::Float>;
 
@@ -16,9 +17,6 @@ class Selection {
 public:
   /// Declares the arguments that SelectOptions describes.
   explicit Selection(const SelectOptions &options);
-
-  /// The entry in a column, which has any score if that is outside the row.
-  Score entryAt(dsl::Int column) const;
 
   /// The score, signed so that higher is better. An integer is rounded.
   dsl::Float merit(Score entry) const;
@@ -48,27 +46,23 @@ private:
   dsl::Int readLimit() const;
   dsl::Window<dsl::Float> loadWindow() const;
   dsl::Int readK() const;
-  dsl::Float::Arg worstScore() const;
+  dsl::Float::Arg worstScore() const { return type.extreme(options.largest); }
   std::optional<dsl::Sink<dsl::Float>> makeSink() const;
   void writeKth(dsl::UInt worstRank) const;
   void writeMasked(dsl::UInt worstKey) const;
 
-  dsl::Matrix<dsl::Float> scores;
+  ScoreType type;
+  ScoreMatrix scores;
   dsl::Matrix<dsl::Int> starts, limits, indices;
-  dsl::Matrix<dsl::Float> values;
+  ScoreMatrix values;
   dsl::Matrix<dsl::Int> counts;
-  dsl::Matrix<dsl::Float> kth;
+  ScoreMatrix kth;
   dsl::Trace trace;
   dsl::Int padIndex;
   OptionalIntegers ks;
   IndexMap map;
-
-public:
-  const OptionalIntegers hint;
-
-private:
   OptionalIntegers rawIndices;
-  std::optional<dsl::Matrix<dsl::Float>> masked;
+  std::optional<ScoreMatrix> masked;
 
 public:
   const dsl::Window<dsl::Float> window;
@@ -78,10 +72,6 @@ private:
   /// Absent with a mask.
   std::optional<dsl::Sink<dsl::Float>> out;
 };
-
-/// Raises a guess to what the first k indices of the hint vouch for.
-dsl::Estimate applyHint(const Selection &selection, dsl::Matrix<dsl::Int> hint,
-                        dsl::Estimate guess);
 
 /// Finds the k best entries of the window.
 void selectRow(const Selection &selection);

@@ -38,12 +38,14 @@ std::array<uint32_t, 4> reference::philox(std::array<uint32_t, 4> counter,
   return counter;
 }
 
-uint64_t reference::randomBits(uint64_t seed, uint64_t offset) {
+uint64_t reference::randomBits(uint64_t seed, uint64_t offset,
+                               uint64_t stream) {
   auto word = [](uint64_t x, int at) {
     return static_cast<uint32_t>(x >> 32 * at);
   };
   std::array<uint32_t, 4> words = philox(
-      {word(offset, 0), word(offset, 1), 0, 0}, {word(seed, 0), word(seed, 1)});
+      {word(offset, 0), word(offset, 1), word(stream, 0), word(stream, 1)},
+      {word(seed, 0), word(seed, 1)});
   return uint64_t{words[1]} << 32 | words[0];
 }
 

@@ -30,10 +30,10 @@ std::vector<Entry> reference::mergeRow(const SelectOptions &options,
 static Bits findMaximum(ElementType type, std::span<const Bits> scores) {
   Bits most = scores.front();
   for (Bits score : scores)
-    if (std::isnan(decodeScore(type, score)) ||
-        decodeScore(type, score) > decodeScore(type, most))
+    if (std::isnan(exactScore(type, score)) ||
+        exactScore(type, score) > exactScore(type, most))
       most = score;
-  return decodeScore(type, most) == 0 ? 0 : most;
+  return exactScore(type, most) == 0 ? 0 : most;
 }
 
 std::vector<Entry>

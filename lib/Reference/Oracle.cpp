@@ -88,8 +88,12 @@ static int64_t mapIndex(const SelectOptions &options,
     if (request < 0 || request >= table.rows || column < 0 ||
         column >= table.columns)
       return arguments.padIndex;
-    uint64_t page =
+    __int128 page =
         loadInteger(table, elementType(options.table), request, column);
+    int64_t highest =
+        options.indexType == ElementType::I32 ? INT32_MAX : INT64_MAX;
+    if (page < 0 || (page + 1) * options.pageSize - 1 > highest)
+      return arguments.padIndex;
     index = page * options.pageSize + raw % options.pageSize;
   }
   index += loadOrZero(arguments.offsets, options.offsets, row);
@@ -118,8 +122,11 @@ RowResult reference::selectRow(const SelectOptions &options,
   std::ranges::stable_sort(scores, isBetter);
 
   int64_t k = kOf(options, arguments);
-  if (options.ks != Integers::None)
-    k = std::clamp<int64_t>(loadOrZero(arguments.ks, options.ks, row), 0, k);
+  if (options.ks != Integers::None) {
+    int64_t own = loadOrZero(arguments.ks, options.ks, row);
+    bool isOff = options.mask != Mask::None && own <= 0;
+    k = isOff ? INT32_MAX : std::clamp<int64_t>(own, 0, k);
+  }
   int64_t count = std::min(k, std::ssize(scores));
   RowResult result{.kthScore = k > 0 && count == k
                                    ? bitsAt(scores[k - 1].column)

@@ -10,69 +10,100 @@
 using namespace topk;
 using namespace topk::reference;
 
-static std::vector<float> scoreExperts(std::span<const float> logits,
-                                       bool sigmoid) {
-  std::vector<float> scores(logits.begin(), logits.end());
-  if (sigmoid) {
-    for (float &score : scores)
-      score = 1 / (1 + reference::exp(-score));
-    return scores;
-  }
-  float peak = -INFINITY;
-  for (float logit : logits)
-    if (logit > peak)
-      peak = logit;
-  int64_t total = 0;
-  for (float &score : scores) {
-    score = reference::exp(score - peak);
-    total += toWeight(score);
-  }
-  for (float &score : scores)
-    score /= static_cast<float>(total) / kUnitWeight;
-  return scores;
-}
+using Floats = std::vector<float>;
+/// A merit, and the logit that breaks its ties.
+using Standing = std::pair<float, float>;
 
 static float lowestIfNan(float x) { return std::isnan(x) ? -INFINITY : x; }
+static float below(float x, float peak) { return x == peak ? 0 : x - peak; }
+static float sigmoid(float x) { return 1 / (1 + reference::exp(-x)); }
 
-/// The positions of `merits`, best first.
-static std::vector<int32_t> sortPositions(std::span<const float> merits) {
-  std::vector<int32_t> positions(merits.size());
+/// No logit is NaN, here and below.
+static Floats scoreExperts(Floats logits, bool isSigmoid) {
+  if (isSigmoid) {
+    std::ranges::transform(logits, logits.begin(), sigmoid);
+    return logits;
+  }
+  float peak = std::ranges::max(logits);
+  int64_t total = 0;
+  for (float &score : logits) {
+    score = reference::exp(below(score, peak));
+    total += toWeight(score);
+  }
+  for (float &score : logits)
+    score /= static_cast<float>(total) / kUnitWeight;
+  return logits;
+}
+
+/// Each chosen expert's share of their scores.
+static Floats renormalize(Floats chosen, bool isSigmoid) {
+  float peak = std::ranges::max(chosen), total = 0;
+  for (float &x : chosen) {
+    x = isSigmoid ? sigmoid(peak < -17 ? below(x, peak) - 17 : x)
+                  : reference::exp(below(x, peak));
+    total += x;
+  }
+  for (float &term : chosen)
+    term /= total;
+  return chosen;
+}
+
+/// The positions of `standings`, best first.
+static std::vector<int32_t> sortPositions(std::span<const Standing> standings) {
+  std::vector<int32_t> positions(standings.size());
   std::iota(positions.begin(), positions.end(), 0);
-  std::ranges::stable_sort(
-      positions, [&](int32_t a, int32_t b) { return merits[a] > merits[b]; });
+  std::ranges::stable_sort(positions, [&](int32_t a, int32_t b) {
+    return standings[a] > standings[b];
+  });
   return positions;
 }
 
-std::vector<RoutedExpert> reference::routeRow(std::span<const float> logits,
-                                              const Routing &routing) {
-  bool biased = !routing.bias.empty();
-  std::vector<float> scores = scoreExperts(logits, routing.sigmoid);
-  std::vector<float> choices(scores.size());
-  for (size_t id = 0; id < scores.size(); ++id)
-    choices[id] = lowestIfNan(scores[id] + (biased ? routing.bias[id] : 0));
-
-  size_t size = scores.size() / routing.groups;
-  std::vector<float> merits(routing.groups);
-  for (size_t group = 0; group < merits.size(); ++group) {
-    auto members = std::span(choices).subspan(group * size, size);
+/// Whether each group is kept.
+static std::vector<bool> keepGroups(std::span<const Standing> experts,
+                                    const Routing &routing) {
+  size_t size = experts.size() / routing.groups;
+  std::vector<Standing> groups(routing.groups);
+  for (size_t group = 0; group < groups.size(); ++group) {
+    auto members = experts.subspan(group * size, size);
     std::vector<int32_t> best = sortPositions(members);
-    merits[group] = lowestIfNan(members[best[0]] +
-                                (biased && size > 1 ? members[best[1]] : 0));
+    float second =
+        !routing.bias.empty() && size > 1 ? members[best[1]].first : 0;
+    groups[group] = {lowestIfNan(members[best[0]].first + second),
+                     std::ranges::max(members, {}, &Standing::second).second};
   }
   std::vector<bool> isKept(routing.groups);
-  std::vector<int32_t> groups = sortPositions(merits);
-  for (int32_t group : std::span(groups).first(routing.keptGroups))
+  std::vector<int32_t> order = sortPositions(groups);
+  for (int32_t group : std::span(order).first(routing.keptGroups))
     isKept[group] = true;
+  return isKept;
+}
 
+std::vector<RoutedExpert> reference::routeRow(std::span<const float> given,
+                                              const Routing &routing) {
+  Floats logits(given.size());
+  std::ranges::transform(given, logits.begin(), lowestIfNan);
+  Floats scores = scoreExperts(logits, routing.sigmoid);
+  std::vector<Standing> standings;
+  for (size_t id = 0; id < logits.size(); ++id) {
+    bool byLogit = routing.bias.empty() || std::isnan(given[id]);
+    standings.emplace_back(byLogit ? logits[id]
+                                   : lowestIfNan(scores[id] + routing.bias[id]),
+                           logits[id]);
+  }
+
+  std::vector<bool> isKept = keepGroups(standings, routing);
+  size_t size = logits.size() / routing.groups;
   std::vector<RoutedExpert> experts;
-  float total = 0;
-  for (int32_t id : sortPositions(choices))
+  Floats chosen;
+  for (int32_t id : sortPositions(standings))
     if (isKept[id / size] && std::ssize(experts) < routing.k) {
-      experts.push_back({id, scores[id]});
-      total += scores[id];
+      experts.push_back({id, scores[id] * routing.scale});
+      chosen.push_back(logits[id]);
     }
-  for (RoutedExpert &expert : experts)
-    expert.weight =
-        expert.weight / (routing.renormalize ? total : 1) * routing.scale;
+  if (routing.renormalize) {
+    Floats shares = renormalize(chosen, routing.sigmoid);
+    for (size_t slot = 0; slot < shares.size(); ++slot)
+      experts[slot].weight = shares[slot] * routing.scale;
+  }
   return experts;
 }

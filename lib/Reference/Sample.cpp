@@ -50,6 +50,9 @@ int32_t reference::sampleRow(std::span<const float> logits,
       toFixed(sampling.topP < 1 ? std::nextafter(sampling.topP, 0.0F) : 1, 1);
   int64_t mass = std::min(
       *firstToReach((share + kUnitWeight - 1) / kUnitWeight), aboveMinP);
-  Wide drawn = Wide(randomBits(sampling.seed, sampling.offset)) * mass >> 64;
+  Wide drawn =
+      Wide(randomBits(sampling.seed, sampling.offset, sampling.stream)) *
+          mass >>
+      64;
   return tokens[firstToReach(drawn + 1) - sums.begin()];
 }

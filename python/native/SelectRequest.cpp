@@ -64,7 +64,6 @@ constexpr auto kArrays = std::to_array<ArrayField>({
      &Options::table_rows_are_bounds},
     {"table_starts", &Args::table_starts, Column, &Options::table_starts_type},
     {"tails", &Args::tails, Column, &Options::tails_type},
-    {"hint", &Args::hint, Matrix, &Options::hint_type},
     {"raw_indices", &Args::raw_indices, Matrix, &Options::index_type,
      &Options::raw_indices},
     {"masked", &Args::masked, Matrix, &Options::score_type, &Options::mask},

@@ -69,7 +69,7 @@ TEST_F(Compile, AShippedProgramNeedsOnlyTheExtentsThatVary) {
                 "-k does not vary for route");
   expectFailure(2, command + "'route(k=9, experts=8)'", "option k");
   expectFailure(2, command + "'route(k=2'", "should have ',' or ')'");
-  expectFailure(2, command + "sample", "--cols is required");
+  expectFailure(2, command + "'sample(offsets=scalar)'", "--cols is required");
   EXPECT_THAT(
       succeed(command + "'route(k=2, experts=8)'").err,
       HasSubstr("route(experts=8, k=2) for rows 1, columns 8: 1 kernel"));

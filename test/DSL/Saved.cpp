@@ -189,12 +189,15 @@ TEST(Library, NamesWhatIsWrongWithAName) {
   };
   EXPECT_THAT(errorOf({"sampel"}), HasSubstr("no program named 'sampel'"));
   EXPECT_THAT(errorOf({"sampel"}), HasSubstr("route, sample"));
-  EXPECT_THAT(errorOf({"sample", {{"topk", "scalar"}}}),
+  EXPECT_THAT(
+      errorOf({"sample", {{"seeds", "scalar"}}}),
+      HasSubstr("write offsets=scalar and pass the number of the step"));
+  EXPECT_THAT(errorOf({"sample", {{"topk", "scalar"}, {"offsets", "scalar"}}}),
               HasSubstr("sample: the option topk is unknown; it takes"));
   EXPECT_THAT(
       errorOf({"sample", {{"logits", "i32"}}}),
       HasSubstr("logits must be one of f32, f16, bf16, f64, not 'i32'"));
-  EXPECT_THAT(errorOf({"sample", {{"trace", "true"}}}),
+  EXPECT_THAT(errorOf({"sample", {{"trace", "true"}, {"offsets", "scalar"}}}),
               HasSubstr("trace must be one of no, yes, not 'true'"));
   EXPECT_THAT(errorOf({"route"}), HasSubstr("experts is required"));
   for (const char *experts : {"", "0", "8x", "8193", "99999999999"})

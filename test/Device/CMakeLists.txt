@@ -7,7 +7,6 @@ add_executable(topk-device-tests
   CudaHelpers.cpp
   DeviceTest.cpp
   Engine.cpp
-  Hints.cpp
   IndexMaps.cpp
   Layouts.cpp
   Masks.cpp

@@ -44,6 +44,19 @@ TEST_P(IndexMaps, APageOutsideTheTableGivesThePadding) {
   EXPECT_EQ(trial.indices(5), (Indices{-1, -1, -1}));
 }
 
+TEST_P(IndexMaps, APageThatIsAbsentOrTooHighGivesThePadding) {
+  constexpr int64_t kLastPage = INT32_MAX / 64;
+  Trial trial = expectExact(
+      {.options = {.table = Integers::I64, .pageSize = 64},
+       .rows = {ramp(kF32, 40)},
+       .table = {{-1}, {kLastPage}, {kLastPage + 1}, {int64_t{1} << 32}},
+       .batch = 4,
+       .padIndex = -7,
+       .plan = kSmallPlan});
+  for (int32_t row = 0; int64_t index : {-7, INT32_MAX - 24, -7, -7})
+    EXPECT_EQ(trial.indices(row++), Indices{index});
+}
+
 TEST_P(IndexMaps, BoundsGiveEachRowItsRequest) {
   Trial trial = expectExact({.options = {.table = Integers::I32,
                                          .tableRows = Integers::I32,

@@ -19,7 +19,7 @@ protected:
                                                     .values = false},
                                         .k = 2500,
                                         .rows = {row},
-                                        .ks = {0, 1, 200, 2500},
+                                        .ks = {-1, 0, 1, 200, 2500},
                                         .plan = plan});
     });
   }
@@ -27,6 +27,11 @@ protected:
 
 TEST_P(Masks, EveryTieWithTheKthSurvives) {
   expectMasked(ElementType::BF16, Mask::Fill, kSmallPlan);
+}
+
+TEST_P(Masks, EightBitFloatsAreRoundedBack) {
+  for (ElementType type : {ElementType::F8E4M3, ElementType::F8E5M2})
+    expectMasked(type, Mask::Renormalize, kSmallPlan);
 }
 
 TEST_P(Masks, SurvivorsAreDividedByTheirSum) {

@@ -77,6 +77,45 @@ TEST_P(Routing, AnExpertOfADroppedGroupIsNeverChosen) {
             (Indices{6, 5, 4}));
 }
 
+TEST_P(Routing, ScoresThatUnderflowKeepTheirShares) {
+  CallTrial trial =
+      routeBiased({-95, -95, -96, -1000, 1, 2, 1, 2}, {3, 3, 3, 3, 0, 0, 0, 0});
+  EXPECT_EQ(trial.indices(0), (Indices{0, 1, 2}));
+  EXPECT_NEAR(weight(trial, 0), 2 / (2 + std::exp(-1)), 4e-6);
+  EXPECT_NEAR(weight(trial, 2), 2 * std::exp(-1) / (2 + std::exp(-1)), 4e-6);
+}
+
+TEST_P(Routing, ScoresThatRoundAlikeGoByTheirLogits) {
+  for (double level : {-300.0, 30.0}) {
+    std::vector<double> logits = {0, 1, 2, 7, 3, 4, 6, 5};
+    for (double &logit : logits)
+      logit += level;
+    EXPECT_EQ(routeBiased(logits).indices(0), (Indices{3, 6, 7}));
+    EXPECT_EQ(route(", sigmoid=yes", logits).indices(0), (Indices{3, 6, 7}));
+  }
+  EXPECT_EQ(route("", {0, 1, 500, 2, 3, 4, 6, 5}).indices(0),
+            (Indices{2, 6, 7}));
+}
+
+TEST_P(Routing, AnyLogitsGiveFiniteWeights) {
+  std::vector<std::vector<double>> rows;
+  for (double odd : {kNan, kInfinity, -kInfinity, 3e38, -3e38}) {
+    rows.emplace_back(8, odd);
+    rows.push_back({odd, 1, odd, -odd, odd, odd, -odd, odd});
+  }
+  for (const char *scoring : {"", ", sigmoid=yes"})
+    for (const std::vector<double> &logits : rows) {
+      CallTrial plain = route(scoring, logits);
+      CallTrial shares =
+          route(scoring + std::string(", bias=f32, renormalize=yes"), logits,
+                {0, 0, 1, 1, 0, 2, 0, 0});
+      for (int slot = 0; slot < 3; ++slot)
+        EXPECT_TRUE(weight(plain, slot) >= 0 && weight(plain, slot) <= 2);
+      EXPECT_NEAR(weight(shares, 0) + weight(shares, 1) + weight(shares, 2), 2,
+                  1e-6);
+    }
+}
+
 TEST_P(Routing, ManyExpertsUnderAnyPlan) {
   Call call = {.program = parseProgramName(
                    "route(experts=256, groups=8, kept_groups=4, k=8,"

@@ -134,6 +134,45 @@ TEST_P(Sampling, ARowsTokenIsItsOwn) {
   }
 }
 
+TEST_P(Sampling, RowsThatShareASeedDrawApart) {
+  auto drawWith = [&](const std::string &seeds, int64_t rowsPerSeed = 0) {
+    Call call = {.program =
+                     parseProgramName("sample(offsets=scalar" + seeds + ")"),
+                 .rows = std::vector(16, constant(kF32, 1000, 0)),
+                 .scalars = {{"offsets", int64_t{0}}},
+                 .plan = kWarpPlan};
+    if (rowsPerSeed != 0) {
+      call.inputs["seeds"] = perRow({7});
+      call.scalars["rows_per_seed"] = rowsPerSeed;
+    } else if (call.has("seeds")) {
+      call.scalars["seeds"] = int64_t{7};
+    }
+    CallTrial trial = expectAnswer(call);
+    Tokens tokens;
+    for (int32_t row = 0; row < 16; ++row)
+      tokens.insert(trial.indices(row).front());
+    return tokens;
+  };
+  EXPECT_EQ(drawWith("").size(), 16U);
+  EXPECT_EQ(drawWith(", seeds=scalar").size(), 16U);
+  const std::string shared = ", seeds=u32, shared_seeds=yes";
+  EXPECT_EQ(drawWith(shared, 16), drawWith(", seeds=scalar"));
+  EXPECT_EQ(drawWith(shared, 4).size(), 4U);
+  EXPECT_EQ(drawWith(shared, 1).size(), 1U);
+}
+
+TEST_P(Sampling, GreedyWithNoTopK) {
+  Call call = {.program = parseProgramName(
+                   "sample(temperature=i32, offsets=scalar, tokens=i64)"),
+               .rows = {rowOf(kF32, {1, 2, kNan, 2}),
+                        rowOf(kF32, {kNan, -kInfinity, kNan, -kInfinity})},
+               .inputs = {{"temperature", perRow({0})}},
+               .scalars = {{"offsets", int64_t{0}}}};
+  CallTrial trial = expectAnswer(call);
+  EXPECT_EQ(trial.indices(0), Indices{1});
+  EXPECT_EQ(trial.indices(1), Indices{-1});
+}
+
 TEST_P(Sampling, EveryDistribution) {
   forEveryDistribution(kF32, 3000, [&](const Row &row) {
     Call call = sampleCall({row}, {{1, 50, 0.9}, {0.5, 0, 0.95}, {9, 2000}},
@@ -148,12 +187,14 @@ TEST_P(Sampling, AVocabulary) {
     for (int32_t rows : {1, 64, 256}) {
       if (rows > 1 && !isGpu())
         continue;
-      Call call = {.program = parseProgramName(
-                       std::string("sample(") + topK +
-                       "temperature=scalar, top_p=scalar, seeds=i64)"),
-                   .rows = {peaked(kF32, 151'936, random)},
-                   .inputs = {{"seeds", perRow(range(0, rows))}},
-                   .scalars = {{"temperature", 1.5}, {"top_p", 0.9}}};
+      Call call = {
+          .program = parseProgramName(
+              std::string("sample(") + topK +
+              "temperature=scalar, top_p=scalar, seeds=i64, offsets=scalar)"),
+          .rows = {peaked(kF32, 151'936, random)},
+          .inputs = {{"seeds", perRow(range(0, rows))}},
+          .scalars = {
+              {"temperature", 1.5}, {"top_p", 0.9}, {"offsets", int64_t{0}}}};
       if (call.has("top_k"))
         call.scalars["top_k"] = 50;
       expectAnswer(call);

@@ -177,17 +177,18 @@ TEST_P(Serving, BundlesOfVersion1StillRun) {
   EXPECT_EQ(runtime.counters().compiles, 0U);
 }
 
-TEST_P(Serving, AHintMayHoldAnything) {
+TEST_P(Serving, ABinaryOfRelease01MayStillPassAHint) {
+  static_assert(offsetof(topk_select_options, unused) == 120 &&
+                offsetof(topk_select_args, unused) == 656);
   std::vector<float> values(300);
   values[17] = values[250] = 1;
   DeviceBuffer scores = upload(values);
   DeviceBuffer hint = upload<int64_t>({INT64_MIN, 17, 17, 300, 3});
   DeviceBuffer indices = upload<int32_t>({-9, -9});
-  Selection(makeRuntime(),
-            {.order = TOPK_ORDER_INDEX, .hint_type = TOPK_TYPE_I64})
+  Selection(makeRuntime(), {.order = TOPK_ORDER_INDEX, .unused = TOPK_TYPE_I64})
       .launch({.scores = topk_dense(scores.data(), 1, 300),
                .indices = topk_dense(indices.data(), 1, 2),
-               .hint = topk_dense(hint.data(), 1, 5)});
+               .unused = topk_dense(hint.data(), 1, 5)});
   EXPECT_EQ(download(indices), (std::vector{17, 250}));
 }
 

@@ -42,8 +42,7 @@ protected:
             .table_starts = toC(ours.tableStarts),
             .tails = toC(ours.tails),
             .raw_indices = toC(ours.rawIndices),
-            .masked = toC(ours.masked),
-            .hint = toC(ours.hint)};
+            .masked = toC(ours.masked)};
   }
 
   static testing::AssertionResult run(const Selection &selection, Trial &trial,

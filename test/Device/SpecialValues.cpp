@@ -123,6 +123,34 @@ TEST_P(SpecialValues, IntegersThatRoundToOneFloatKeepTheirOrder) {
   }
 }
 
+TEST_P(SpecialValues, EveryOtherTypeKeepsItsOrderAndItsBits) {
+  using enum ElementType;
+  expectSelected({.options = {.scoreType = U8, .order = Order::Value},
+                  .k = 2,
+                  .rows = {{200, 0, 5}}},
+                 {0, 2});
+  for (ElementType type : {I8, I16, U8, U16, U32, U64, F8E4M3, F8E5M2}) {
+    // Every top byte, with 300 results so that each of them is written back.
+    Row bytes(256);
+    for (Bits byte = 0; byte < bytes.size(); ++byte)
+      bytes[byte] = byte << (8 * byteSize(type) - 8);
+    Case description{.options = {.scoreType = type,
+                                 .largest = byteSize(type) != 2,
+                                 .order = Order::Value,
+                                 .kthScore = true},
+                     .k = 300,
+                     .rows = {bytes},
+                     .scoreLayout = {.offset = 3},
+                     .plan = kSmallPlan};
+    expectExact(description);
+    description.k = 40;
+    forEveryDistribution(type, 3000, [&](const Row &drawn) {
+      description.rows = {drawn};
+      expectExact(description);
+    });
+  }
+}
+
 TOPK_RUN_ON(SpecialValues, allDevices());
 
 } // namespace

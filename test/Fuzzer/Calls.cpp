@@ -17,7 +17,7 @@ using enum ElementType;
 using Words = std::map<std::string, std::string>;
 
 static ElementType drawFloatType(Dice &dice) {
-  return dice.pick({F32, F32, F16, BF16, F64});
+  return dice.pick({F32, F32, F32, F16, BF16, F64, F8E4M3, F8E5M2});
 }
 
 static void setFlag(Words &words, const char *option, bool holds) {
@@ -43,9 +43,9 @@ static auto drawParameter(Call &call, const std::string &name, Draw draw) {
   if constexpr (std::is_floating_point_v<T>) {
     call.inputs[name] = perRow(call.typeOf(name), values);
   } else {
-    if (call.typeOf(name) == I32)
-      for (T &value : values)
-        value = static_cast<int32_t>(value);
+    for (T &value : values)
+      value = static_cast<T>(static_cast<__int128>(
+          reference::exactScore(call.typeOf(name), value)));
     call.inputs[name] = perRow(values);
   }
   return values;
@@ -60,12 +60,17 @@ static void drawSampleOptions(Words &words, Dice &dice) {
     if (!dice.oneIn(rarity))
       words[option] = dice.oneIn(3) ? "scalar" : spell(type);
   };
-  draw("temperature", 6, drawFloatType(dice));
-  draw("top_k", 3, dice.pick({I32, I64}));
+  auto drawIntegerType = [&] { return dice.pick({I32, I64, U32, U64, I8}); };
+  draw("temperature", 6,
+       dice.oneIn(4) ? drawIntegerType() : drawFloatType(dice));
+  draw("top_k", 3, drawIntegerType());
   draw("top_p", 3, drawFloatType(dice));
   draw("min_p", 2, drawFloatType(dice));
-  draw("seeds", 8, dice.pick({I32, I64}));
-  draw("offsets", 4, dice.pick({I32, I64}));
+  draw("seeds", 8, drawIntegerType());
+  words["offsets"] = dice.oneIn(3) ? "scalar" : spell(drawIntegerType());
+  words["tokens"] = spell(dice.pick({I32, I64}));
+  if (words.contains("seeds") && words["seeds"] != "scalar")
+    setFlag(words, "shared_seeds", dice.oneIn(2));
 }
 
 static double drawUniform(Dice &dice) {
@@ -129,6 +134,8 @@ static void drawSample(Call &call, Dice &dice) {
     float logit = reference::decodeScore(type, dice.pick(call.rows[row]));
     return reference::exp(logit - peak);
   });
+  if (call.has("shared_seeds"))
+    call.scalars["rows_per_seed"] = int64_t{dice.between(-1, 4)};
   std::vector<int64_t> seeds = drawParameter(call, "seeds", [&](size_t) {
     return static_cast<int64_t>(dice.engine());
   });
@@ -246,12 +253,14 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
           .boundType = drawn.boundType,
           .stridedColumns = drawn.stridedColumns,
           .windows = false};
+  if (dice.oneIn(6))
+    like.scoreType = dice.pick({F8E4M3, F8E5M2});
   if (program == "sample") {
     drawSampleOptions(words, dice);
   } else if (program == "route") {
     setup.fixed = drawRouteOptions(words, dice);
   } else if (program == "merge") {
-    like.scoreType = dice.pick({drawn.scoreType, drawn.scoreType, I32, I64});
+    like.scoreType = dice.oneIn(2) ? drawn.scoreType : drawAnyType(dice);
     like.largest = drawn.largest;
     words["order"] = spell(kOrders, like.order = drawn.order);
     words["indices"] = spell(drawn.indexType);
@@ -259,6 +268,7 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
     setFlag(words, "ties_high", drawn.ties == Ties::High);
     setFlag(words, "nan_low", drawn.nan == NanOrder::Low);
   } else {
+    like.scoreType = dice.oneIn(2) ? drawn.scoreType : drawAnyType(dice);
     words["order"] = spell(kOrders, like.order = drawn.order);
     words["block_size"] = std::to_string(
         dice.pick({1 << dice.between(0, 7), dice.scaleFree(1, 24),

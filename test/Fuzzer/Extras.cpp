@@ -1,6 +1,7 @@
 #include "Extras.h"
 
-#include "topk/Reference/Oracle.h"
+#include "topk/Programs/SelectArguments.h"
+#include "topk/Support/Spelling.h"
 
 using namespace topk;
 using namespace topk::fuzz;
@@ -24,6 +25,10 @@ std::vector<Extra> fuzz::listExtras(const SelectOptions &options) {
     extras.push_back(
         {input.name, unless(32 * static_cast<int>(options.*input.type), 0)});
   return extras;
+}
+
+ElementType fuzz::drawAnyType(Dice &dice) {
+  return dice.pick(kElementTypes).value;
 }
 
 static Integers drawType(Dice &dice) {
@@ -54,14 +59,11 @@ static void drawIndexMap(SelectOptions &options, Dice &dice) {
 
 void fuzz::drawExtraOptions(SelectOptions &options, const Dice &shared) {
   Dice dice{static_cast<uint32_t>(Dice(shared).engine())};
-  Dice hintDice{static_cast<uint32_t>(Dice(dice).engine())};
-  options.hint = hintDice.oneIn(3) ? drawType(hintDice) : Integers::None;
   if (dice.oneIn(2))
     return;
   ElementType floats = options.scoreType;
-  if (byteSize(options.scoreType) > 2 && dice.oneIn(2))
-    options.scoreType =
-        byteSize(options.scoreType) == 4 ? ElementType::I32 : ElementType::I64;
+  if (dice.oneIn(2))
+    options.scoreType = drawAnyType(dice);
   options.ks = drawTypeOrNone(dice);
   if (options.windows && dice.oneIn(2)) {
     options.nextN = dice.between(1, 3);
@@ -70,7 +72,7 @@ void fuzz::drawExtraOptions(SelectOptions &options, const Dice &shared) {
   if (!dice.oneIn(3))
     return drawIndexMap(options, dice);
   options.mask = dice.pick({Mask::Fill, Mask::Renormalize});
-  if (options.mask == Mask::Renormalize)
+  if (options.mask == Mask::Renormalize && !isFloat(options.scoreType))
     options.scoreType = floats;
   options.values = false;
 }
@@ -114,61 +116,6 @@ static void drawTable(Case &selection, Dice &dice) {
     std::ranges::sort(selection.tableRows);
 }
 
-/// The indices that a row would give for this k, if it had no map.
-static std::vector<int64_t> findWinners(const Case &selection, size_t row,
-                                        int32_t k) {
-  auto view = [&](const std::vector<int64_t> &bounds) {
-    return bounds.empty()
-               ? MatrixRef()
-               : denseMatrix(const_cast<int64_t *>(&bounds[row]), 1, 1);
-  };
-  const SelectOptions &options = selection.options;
-  SelectOptions plain = {.scoreType = options.scoreType,
-                         .boundType = options.boundType,
-                         .largest = options.largest,
-                         .nan = options.nan,
-                         .limitsAreEnds = options.limitsAreEnds,
-                         .relativeIndices = options.relativeIndices};
-  SelectArguments arguments = {
-      .scores = reference::viewWords(selection.rows[row], options.scoreType),
-      .starts = view(selection.starts),
-      .limits = view(selection.limits),
-      .indices = denseMatrix(nullptr, 1, k)};
-  std::vector<int64_t> winners;
-  for (const auto &entry : reference::selectRow(plain, arguments, 0).entries)
-    winners.push_back(entry.index);
-  return winners;
-}
-
-static std::vector<int64_t> drawHint(const Case &selection, size_t row,
-                                     int32_t width, Dice &dice) {
-  auto columns = static_cast<int32_t>(selection.rows[row].size());
-  std::vector<int64_t> junk =
-      drawList(selection.options.hint, width, columns, dice);
-  std::vector<int64_t> hint = findWinners(selection, row, std::max(width, 1));
-  hint.resize(width, -1);
-  std::ranges::shuffle(hint, dice.engine);
-  enum { Good, Stale, Repeated, Padding, Junk };
-  int32_t some = dice.scaleFree(0, width);
-  switch (dice.between(Good, Junk)) {
-  case Good:
-    return hint;
-  case Stale:
-    std::copy_n(junk.begin(), some, hint.begin());
-    return hint;
-  case Repeated: {
-    std::vector<int64_t> best = findWinners(selection, row, some + 1);
-    for (int64_t &index : hint)
-      index = best.empty() ? 0 : dice.pick(best);
-    return hint;
-  }
-  case Padding:
-    return std::vector<int64_t>(width, -1);
-  default:
-    return junk;
-  }
-}
-
 void fuzz::drawExtraInputs(Case &selection, Dice &dice) {
   const SelectOptions &options = selection.options;
   size_t rows = selection.rows.size();
@@ -177,13 +124,6 @@ void fuzz::drawExtraInputs(Case &selection, Dice &dice) {
   selection.tails = drawList(options.tails, rows, 100, dice);
   if (options.table != Integers::None)
     drawTable(selection, dice);
-  if (options.hint != Integers::None) {
-    int32_t k = selection.k;
-    int32_t width =
-        dice.pick({k, k, k, 0, dice.near(k), dice.scaleFree(1, 2 * k)});
-    for (size_t row = 0; row < rows; ++row)
-      selection.hints.push_back(drawHint(selection, row, width, dice));
-  }
 
   std::vector<int64_t> &limits = selection.limits;
   limits.resize((limits.size() + options.nextN - 1) / options.nextN);

@@ -1,5 +1,5 @@
 // Draws what engines add to a plain selection: integer scores, a k for each
-// row, shared limits, index maps, masks and hints.
+// row, shared limits, index maps and masks.
 
 #ifndef TOPK_TEST_FUZZER_EXTRAS_H
 #define TOPK_TEST_FUZZER_EXTRAS_H
@@ -16,6 +16,8 @@ struct Extra {
 };
 
 std::vector<Extra> listExtras(const SelectOptions &options);
+
+ElementType drawAnyType(Dice &dice);
 
 /// Leaves half of all options plain. It takes no numbers from `dice`.
 void drawExtraOptions(SelectOptions &options, const Dice &dice);

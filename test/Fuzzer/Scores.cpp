@@ -41,7 +41,8 @@ static void perturb(ElementType type, Row &row, Dice &dice) {
     break;
   }
   case Crowd: {
-    Bits centre = dice.pick(row), mask = (1 << dice.between(1, 14)) - 1;
+    Bits centre = dice.pick(row),
+         mask = (1 << dice.between(1, std::min(14, 8 * byteSize(type)))) - 1;
     for (Bits &score : part)
       score = centre ^ (dice.engine() & mask);
     break;

@@ -30,7 +30,6 @@ static bool dropRows(Case &selection, End end) {
     drop(selection.*list, end, 2);
   if (!selection.options.tableRowsAreBounds)
     drop(selection.tableRows, end, 2);
-  drop(selection.hints, end, 2);
   return drop(selection.rows, end, 2);
 }
 

@@ -30,6 +30,7 @@ constexpr auto kPaths = std::to_array<Path>({
     {"sample", 1, "few tokens"},
     {"sample", 2, "whole row"},
     {"sample", 3, "no token", false},
+    {"sample", 4, "greedy", false},
     {"route", 1, "close guess"},
     {"route", 2, "missed guess", false},
     {"merge", 1, "the only one"},

@@ -52,7 +52,7 @@ std::vector<NamedSetup> mutation::listSetups() {
                          .sortCapacity = 128,
                          .cluster = true})},
       {"sample", program("sample(temperature=f32, top_k=i64, top_p=f32, "
-                         "seeds=i32, trace=yes)",
+                         "seeds=i32, offsets=scalar, trace=yes)",
                          {.threads = 64, .capacity = 4096})}};
 }
 
@@ -83,6 +83,7 @@ static test::Call flatRow(const fuzz::Setup &setup) {
                      {"top_k", test::perRow({0})},
                      {"top_p", test::perRow(ElementType::F32, {0.9})},
                      {"seeds", test::perRow({1})}},
+          .scalars = {{"offsets", int64_t{0}}},
           .plan = setup.plan};
 }
 

@@ -194,18 +194,3 @@ def test_autograd_learns_that_an_output_has_changed(device, write):
         loss.backward()
     with torch.inference_mode():
         write(scores, out.clone())
-
-
-def test_no_hint_changes_the_result(run):
-    scores = tied_scores(3, 20_000)
-    expected = [best(row, K) for row in scores]
-    junk = torch.randint(-(2**31), 2**31, (K,)).tolist()
-    hint = ints(expected[0], best(scores[1], K, largest=False), junk)
-    result = run(lambda x, y: topk.select(x, K, hint=y, order="value"), scores, hint)
-    assert_rows(result.indices, expected, ordered=True)
-
-
-def test_a_hint_has_the_batchs_dimensions_and_any_width(device):
-    scores, hint = tied_scores(6), torch.randint(700, (3, 2, 7)).transpose(0, 1)
-    indices = topk.select(scores.view(2, 3, 700), K, hint=hint).indices
-    assert_rows(indices.view(6, K), [best(row, K) for row in scores])

@@ -56,17 +56,6 @@ protected:
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
 };
 
-TEST_F(Validation, AHintHasARowForEachRowAndIsNoOutput) {
-  arguments.hint = matrix(2, 3);
-  expectRefused("hint needs the option");
-  options.hint = Integers::I32;
-  arguments.hint = matrix(1, 3);
-  expectRefused("hint must be 2 x 3, but is 1 x 3");
-  options.hint = Integers::I32;
-  arguments.hint = arguments.indices;
-  expectRefused("indices overlaps hint");
-}
-
 TEST_F(Validation, ZeroRowsLaunchNothing) {
   arguments = {.scores = denseMatrix(nullptr, 0, 100),
                .indices = denseMatrix(nullptr, 0, 8)};
@@ -82,9 +71,9 @@ TEST_F(Validation, KBelowOne) {
 
 TEST_F(Validation, Types) {
   options.boundType = ElementType::F32;
-  expectRefused("bound_type must be an integer type");
+  expectRefused("bound_type must be int32 or int64");
   options.indexType = ElementType::F64;
-  expectRefused("index_type must be an integer type");
+  expectRefused("index_type must be int32 or int64");
 }
 
 TEST_F(Validation, Shapes) {

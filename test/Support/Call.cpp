@@ -19,7 +19,7 @@ const char *Call::scoresName() const {
 ElementType Call::typeOf(const std::string &input) const {
   if (has(input))
     return findSpelled(kElementTypes, program.options.at(input)).value();
-  return input == "indices" ? I32 : F32;
+  return input == "indices" || input == "tokens" ? I32 : F32;
 }
 
 SelectOptions Call::ordering() const {
@@ -106,15 +106,20 @@ static std::vector<float> toFloats(ElementType type, const Row &row) {
 }
 
 Answer Question::sample() const {
+  int64_t sharing = call.inputs.contains("seeds")
+                        ? std::max<int64_t>(read<int64_t>("rows_per_seed"), 1)
+                        : INT64_MAX;
   int32_t token = reference::sampleRow(
       toFloats(type, scores),
       {.temperature = read<float>("temperature", 1),
-       .topK = read<int64_t>("top_k"),
+       .topK = static_cast<int64_t>(
+           std::min<__int128>(read<__int128>("top_k"), INT64_MAX)),
        .topP = read<float>("top_p", 1),
        .minP = read<float>("min_p"),
-       .seed = static_cast<uint64_t>(read<int64_t>("seeds")),
-       .offset = static_cast<uint64_t>(read<int64_t>("offsets"))});
-  return {{{"tokens", I32, {static_cast<Bits>(token)}}}};
+       .seed = static_cast<uint64_t>(read<__int128>("seeds")),
+       .offset = static_cast<uint64_t>(read<__int128>("offsets")),
+       .stream = static_cast<uint64_t>(row % sharing)});
+  return {{{"tokens", call.typeOf("tokens"), {static_cast<Bits>(token)}}}};
 }
 
 Answer Question::route() const {

@@ -36,8 +36,6 @@ struct Case {
   std::vector<int64_t> tableRows;
   /// Without `tableRows`, its rows repeat as well.
   std::vector<std::vector<int64_t>> table;
-  /// All have one width.
-  std::vector<std::vector<int64_t>> hints;
   /// Repeats the distinct rows until there are this many.
   std::optional<int32_t> batch;
 

@@ -13,14 +13,26 @@ using namespace topk::test;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+/// The 8-bit float that is nearest to `value` on the side of zero.
+static Bits encodeFloat8(ElementType type, double value) {
+  Bits sign = std::signbit(value) ? 0x80 : 0;
+  if (std::isnan(value))
+    return sign | 0x7F;
+  Bits bits = reference::paddingScore(type, /*largest=*/false);
+  while (reference::decodeScore(type, bits) > std::abs(value))
+    --bits;
+  return sign | bits;
+}
+
 Bits test::encodeScore(ElementType type, double value) {
-  switch (type) {
-  case ElementType::F16:
-    return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
-  case ElementType::BF16:
+  if (type == ElementType::BF16)
     return std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16;
-  case ElementType::F32:
-  case ElementType::I32:
+  switch (byteSize(type)) {
+  case 1:
+    return encodeFloat8(isFloat(type) ? type : ElementType::F8E5M2, value);
+  case 2:
+    return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
+  case 4:
     return std::bit_cast<uint32_t>(static_cast<float>(value));
   default:
     return std::bit_cast<Bits>(value);
@@ -184,7 +196,7 @@ static Row fewValues(ElementType type, int32_t columns, Random &random) {
 /// The scores differ only in their last byte, if that.
 static Row sharedPrefix(ElementType type, int32_t columns, Random &random) {
   return fromBits(columns, [&](int32_t) {
-    return encodeScore(type, 1) + (random() & 0xFF);
+    return (encodeScore(type, 1) + (random() & 0xFF)) & allBits(type);
   });
 }
 

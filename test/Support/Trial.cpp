@@ -20,7 +20,7 @@ static int32_t countListed(const Case &description) {
       std::max({description.rows.size(), description.starts.size(),
                 description.limits.size() * group, description.ks.size(),
                 description.offsets.size(), description.tableStarts.size(),
-                description.tails.size(), description.hints.size(),
+                description.tails.size(),
                 options.tableRowsAreBounds ? 0 : description.tableRows.size()});
   return static_cast<int32_t>((longest + group - 1) / group * group);
 }
@@ -131,10 +131,6 @@ void Trial::placeIntegers(const Case &description) {
   placeList(&Of::tableStarts, elementType(options.tableStarts),
             description.tableStarts);
   placeList(&Of::tails, elementType(options.tails), description.tails);
-  if (const auto &hints = description.hints; !hints.empty())
-    placeInput(&Of::hint, elementType(options.hint), batch,
-               static_cast<int32_t>(hints[0].size()),
-               [&](int32_t row, int32_t at) { return pick(hints, row)[at]; });
 
   const auto &table = description.table;
   if (table.empty())

@@ -182,7 +182,7 @@ inline void addSubject(CLI::App &app, Subject &subject, bool ranges) {
           ->type_name("");
   CLI::Option *program =
       addText(app, "--program", subject.program,
-              "A shipped program, such as 'sample(logits=bf16, top_k=scalar)'")
+              "A shipped program, such as 'sample(logits=bf16, offsets=i64)'")
           ->type_name("NAME")
           ->excludes(path);
   addShapeFlags(app, subject, ranges);

@@ -49,7 +49,8 @@ struct Layout {
   bool strided = false;
 };
 
-/// An input or an output, but not both.
+/// An input or an output, but not both. The program sees each element as its
+/// valueType: an 8-bit integer, say, is read and written as a 32-bit one.
 template <typename T>
 class Matrix {
 public:
@@ -130,7 +131,7 @@ public:
                            here)) {}
 
   /// Has the list written in order of key, lowest first. It comes before any
-  /// append, and the first output must hold integers.
+  /// append, and the first output must hold integers of 32 or 64 bits.
   template <typename Key>
   void sortBy(Key key, Ties ties = Ties::Low,
               Here here = Here::current()) const {

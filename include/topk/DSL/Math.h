@@ -25,14 +25,17 @@ inline Float exp(Float::Arg power) {
   return series * floatFromBits(bitsOf(biased) << 23);
 }
 
-/// 64 random bits, which depend on nothing but the two integers: the first two
-/// words of Philox4x32-10 (Salmon et al., 2011), the first of them lowest.
-inline UInt philox(UInt::Arg seed, UInt::Arg counter) {
+/// 64 random bits, which depend on nothing but the three integers: the first
+/// two words of Philox4x32-10 (Salmon et al., 2011), the first of them lowest.
+/// `stream` is the upper half of its counter. Rows that share a seed need a
+/// stream each, such as their `row()`, or they all get the same bits.
+inline UInt philox(UInt::Arg seed, UInt::Arg counter, UInt::Arg stream = 0) {
   auto low = [](UInt x) { return resize(x, 32); };
   auto high = [](UInt x) { return resize(x >> 32, 32); };
-  UInt key = resize(seed, 64), start = resize(counter, 64);
+  UInt key = resize(seed, 64), start = resize(counter, 64),
+       upper = resize(stream, 64);
   UInt k0 = low(key), k1 = high(key);
-  UInt c0 = low(start), c1 = high(start), c2 = c0.like(0), c3 = c2;
+  UInt c0 = low(start), c1 = high(start), c2 = low(upper), c3 = high(upper);
   for (int round = 0; round < 10; ++round) {
     UInt p0 = resize(c0, 64) * 0xD2511F53, p1 = resize(c2, 64) * 0xCD9E8D57;
     c0 = high(p1) ^ c1 ^ k0;

@@ -38,15 +38,13 @@ struct SelectArguments {
   MatrixRef tableStarts;
   /// rows x 1: modulo `poolSize`, the indices that follow the last pool.
   MatrixRef tails;
-  /// rows x any: raw indices that are likely to win. They steer only the guess.
-  MatrixRef hint;
   /// Like `indices`, but before the table and the offset apply.
   MatrixRef rawIndices;
   /// Like `scores`. With a mask, `indices` has a width but no rows.
   MatrixRef masked;
 };
 
-inline constexpr int kSelectMatrices = 17;
+inline constexpr int kSelectMatrices = 16;
 static_assert(sizeof(SelectArguments) <
               (kSelectMatrices + 1) * sizeof(MatrixRef));
 
@@ -65,7 +63,6 @@ inline constexpr auto kIntegerInputs = std::to_array<IntegerInput>({
     {"table_starts", &SelectOptions::tableStarts,
      &SelectArguments::tableStarts},
     {"tails", &SelectOptions::tails, &SelectArguments::tails},
-    {"hint", &SelectOptions::hint, &SelectArguments::hint},
 });
 
 /// The most entries that a row selects.

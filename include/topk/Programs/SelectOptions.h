@@ -84,7 +84,6 @@ struct SelectOptions {
   Integers tableRows = Integers::None;
   Integers tableStarts = Integers::None;
   Integers tails = Integers::None;
-  Integers hint = Integers::None;
   /// Whether `tableRows` holds where the rows of each request begin.
   bool tableRowsAreBounds = false;
   /// The indices that share an element of `table`.

@@ -15,8 +15,9 @@ float exp(float x);
 std::array<uint32_t, 4> philox(std::array<uint32_t, 4> counter,
                                std::array<uint32_t, 2> key);
 
-/// The first two words, low first, for a key and a counter given in that way.
-uint64_t randomBits(uint64_t seed, uint64_t offset);
+/// The first two words, low first, for a key and the two halves of a counter,
+/// all given in that way.
+uint64_t randomBits(uint64_t seed, uint64_t offset, uint64_t stream = 0);
 
 /// A probability of 1, in the fixed point in which probabilities are summed.
 inline constexpr int64_t kUnitWeight = int64_t{1} << 30;

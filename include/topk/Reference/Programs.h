@@ -16,6 +16,8 @@ struct Sampling {
   int64_t topK = 0;
   float topP = 1, minP = 0;
   uint64_t seed = 0, offset = 0;
+  /// The row's place among those that share its seed.
+  uint64_t stream = 0;
 };
 
 /// Returns -1 if every token is masked.

@@ -24,7 +24,15 @@ inline constexpr auto kElementTypes =
                                           {"bf16", ElementType::BF16},
                                           {"f64", ElementType::F64},
                                           {"i32", ElementType::I32},
-                                          {"i64", ElementType::I64}});
+                                          {"i64", ElementType::I64},
+                                          {"i8", ElementType::I8},
+                                          {"i16", ElementType::I16},
+                                          {"u8", ElementType::U8},
+                                          {"u16", ElementType::U16},
+                                          {"u32", ElementType::U32},
+                                          {"u64", ElementType::U64},
+                                          {"f8e4m3", ElementType::F8E4M3},
+                                          {"f8e5m2", ElementType::F8E5M2}});
 
 /// A value that has no word is given as its number.
 template <typename T, size_t N>

@@ -1,5 +1,6 @@
 #include "Expansions.h"
 
+#include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Simt/Utils/Threads.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -49,8 +50,7 @@ static Expr expand(Emitter &e, ir::GatherOp op) {
   return e.choose(
       e(op.getColumn()) < getRowWidth(e, op.getMatrix(), e(op.getRow())),
       [&]() -> Exprs {
-        return {
-            e.emit<GlobalLoadOp>(op.getMatrix(), op.getRow(), op.getColumn())};
+        return {loadElement(op.getMatrix(), e(op.getRow()), e(op.getColumn()))};
       },
       [&]() -> Exprs { return {e(op.getOtherwise())}; })[0];
 }

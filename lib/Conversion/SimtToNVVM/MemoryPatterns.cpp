@@ -186,7 +186,7 @@ static Value getGlobalAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
         get(stride));
   };
   ir::MatrixType type = op.getMatrix().getType();
-  Type element = getStorageType(type.getElementType());
+  Type element = getStorageType(type.getStoredType());
   Value row = offsetBy(b, get(Data), element, times(in.getRow(), RowStride));
   return offsetBy(b, row, element,
                   type.getStrided() ? times(in.getColumn(), ColumnStride)

@@ -273,7 +273,8 @@ Exprs Estimator::fromRegisters() {
   Exprs held = e.wrap(span.getHeld());
   return fromThreads([&](const Thread &thread) {
     ArrayRef<Expr> batch = vectors->batchOf(held);
-    int64_t loads = team.schedule().getLoads();
+    int64_t loads =
+        getLoadsPerBatch(team.schedule(), span.window.getMatrix().getType());
     size_t size = batch.size() / loads;
     SmallVector<Loaded> loaded;
     for (int64_t i = 0; i < (wantsThreshold ? loads : 1); ++i) {

@@ -2,6 +2,7 @@
 
 #include "Ranking.h"
 #include "Sort.h"
+#include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
 using namespace mlir;
@@ -54,8 +55,8 @@ void Sink::writeColumn(Expr column, Entry entry) {
   Exprs elements = e.evaluate(op.getRegion(), entry.score, entry.index);
   for (auto [i, output] : llvm::enumerate(op.getOutputs()))
     e.when(i == 0 ? e.boolean(true) : column < widths[i], [&] {
-      GlobalStoreOp::create(e, elements[i], output, row, column,
-                            /*exclusive=*/true);
+      storeElement(elements[i], output, row, column,
+                   /*exclusive=*/true);
     });
 }
 
@@ -162,8 +163,8 @@ void Sink::pad(Expr begin) {
     }
     for (auto [i, output] : llvm::enumerate(op.getOutputs()))
       e.when(column < widths[i], [&] {
-        GlobalStoreOp::create(e, elements[i], output, row, column,
-                              /*exclusive=*/true);
+        storeElement(elements[i], output, row, column,
+                     /*exclusive=*/true);
       });
   });
 }

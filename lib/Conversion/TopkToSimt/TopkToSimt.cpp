@@ -8,6 +8,7 @@
 #include "Table.h"
 
 #include "topk/Conversion/Passes.h"
+#include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Support/KernelABI.h"
 
@@ -276,7 +277,9 @@ void KernelLowering::lower(ir::LoadOp op) {
   Exprs held;
   if (schedule.getRegisters()) {
     Vectors vectors(op.getMatrix(), e(op.getRow()), begin, end);
-    held = vectors.loadFirst(e.i32(0), vectors.count(), schedule.getLoads());
+    held =
+        vectors.loadFirst(e.i32(0), vectors.count(),
+                          getLoadsPerBatch(schedule, op.getMatrix().getType()));
   }
   Expr window = e.emit<WindowOp>(
       op.getResult().getType(), op.getMatrix(), op.getRow(), begin, end,
@@ -328,7 +331,7 @@ void KernelLowering::lower(ir::IfFitsOp op) {
 void KernelLowering::write(Value matrix, Expr column, Expr value) {
   Expr row = e.emit<ir::RowIndexOp>();
   e.when(column < getRowWidth(e, matrix, row), [&] {
-    GlobalStoreOp::create(e, value, matrix, row, column, /*exclusive=*/false);
+    storeElement(value, matrix, row, column, /*exclusive=*/false);
   });
 }
 

@@ -33,7 +33,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64, %out: !topk.matrix<f32
   %sink = topk.sink %out : !topk.matrix<f32> pad %pad : f32 -> !topk.sink<f32> (%x: f32, %i: i32) {
     topk.yield %x : f32
   }
-  // expected-error @below {{only a sink whose first output holds integers can be sorted}}
+  // expected-error @below {{only a sink whose first output holds integers of 32 or 64 bits can be sorted}}
   topk.sort %sink over %set ties low : !topk.set<f32> (%x: f32, %i: i32) {
     topk.yield %i : i32
   }

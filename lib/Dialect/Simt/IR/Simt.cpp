@@ -143,6 +143,11 @@ LogicalResult SweepOp::verifyRegions() {
   return verifySignature(getRegion(), {score, index}, {});
 }
 
+int simt::getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix) {
+  int perVector = kVectorBytes * 8 / static_cast<int>(matrix.getElementWidth());
+  return std::min(schedule.getLoads(), 32 / perVector);
+}
+
 /// Checks that `held` is nothing, or the words of one batch and of one edge.
 static LogicalResult verifyHeld(Operation *op, ir::MatrixType matrix,
                                 ValueRange held) {
@@ -153,9 +158,9 @@ static LogicalResult verifyHeld(Operation *op, ir::MatrixType matrix,
     return op->emitOpError(
         "holds registers, which its schedule does not ask for");
   bool strided = matrix.getStrided();
-  size_t words = (schedule.getLoads() + 1) * (strided ? 1 : kVectorBytes / 4);
-  unsigned width =
-      strided ? matrix.getElementType().getIntOrFloatBitWidth() : 32;
+  size_t words = (getLoadsPerBatch(schedule, matrix) + 1) *
+                 (strided ? 1 : kVectorBytes / 4);
+  unsigned width = strided ? matrix.getElementWidth() : 32;
   if (held.size() != words || !llvm::all_of(held.getTypes(), [&](Type type) {
         return type.isInteger(width);
       }))

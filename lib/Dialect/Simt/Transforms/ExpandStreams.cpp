@@ -44,7 +44,7 @@ static bool isSelective(StreamOp op) {
 }
 
 static int chooseDepth(StreamOp op) {
-  int loads = getSchedule(op).getLoads();
+  int loads = getLoadsPerBatch(getSchedule(op), op.getMatrix().getType());
   bool worthTheCode = isHot(op->getBlock()) || isSelective(op);
   return worthTheCode || !op.getHeld().empty() ? loads : std::min(loads, 2);
 }

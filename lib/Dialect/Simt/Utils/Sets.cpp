@@ -1,5 +1,6 @@
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
+#include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Simt/Utils/Segments.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
@@ -72,7 +73,7 @@ Viewed Span::view(Expr score, Expr column) const {
 Expr Span::readRoot(Expr column) const {
   Emitter &e = column.getEmitter();
   if (window)
-    return e.emit<GlobalLoadOp>(window.getMatrix(), window.getRow(), column);
+    return loadElement(window.getMatrix(), e(window.getRow()), column);
   if (auto segments = root.getDefiningOp<ir::SegmentsOp>())
     return Segments(e, segments).foldAlone(column);
   return column;
@@ -124,11 +125,10 @@ void Span::countRead() const {
 //===----------------------------------------------------------------------===//
 
 Vectors::Vectors(Value matrix, Expr row, Expr begin, Expr end)
-    : e(row.getEmitter()), matrix(matrix), row(row), begin(begin), end(end),
-      bodyBegin(begin) {
-  auto type = cast<ir::MatrixType>(matrix.getType());
-  elementType = type.getElementType();
-  int elementBytes = static_cast<int>(elementType.getIntOrFloatBitWidth() / 8);
+    : e(row.getEmitter()), matrix(matrix),
+      type(cast<ir::MatrixType>(matrix.getType())), row(row), begin(begin),
+      end(end), bodyBegin(begin) {
+  int elementBytes = static_cast<int>(type.getElementWidth() / 8);
   elements = type.getStrided() ? 1 : kVectorBytes / elementBytes;
   words = type.getStrided() ? 1 : kVectorBytes / 4;
   if (elements > 1) {
@@ -147,7 +147,8 @@ Exprs Vectors::load(Expr vector) const {
 }
 
 Exprs Vectors::blank(int vectors) const {
-  Expr zero = elements == 1 ? e.constant(elementType, 0).bits() : e.i32(0);
+  Expr zero =
+      elements == 1 ? e.constant(type.getStoredType(), 0).bits() : e.i32(0);
   return Exprs(static_cast<size_t>(vectors) * words, zero);
 }
 
@@ -210,14 +211,15 @@ static Expr pick(ArrayRef<Expr> values, Expr i) {
 }
 
 Expr Vectors::element(ArrayRef<Expr> words, Expr i) const {
-  unsigned width = elementType.getIntOrFloatBitWidth();
+  int64_t width = type.getElementWidth(), perWord = 32 / width;
   Expr bits;
   if (width == words.front().getWidth())
     bits = pick(words, i);
-  else if (width == 16)
-    bits = (pick(words, i / 2) >> ((i & 1) * 16)).resize(16);
+  else if (width < 32)
+    bits = (pick(words, i / perWord) >> ((i & (perWord - 1)) * width))
+               .resize(width);
   else
     bits = pick(words, i * 2).resize(64) |
            (pick(words, i * 2 + 1).resize(64) << 32);
-  return bits.bitcast(elementType);
+  return widenElement(type, bits.bitcast(type.getStoredType()));
 }

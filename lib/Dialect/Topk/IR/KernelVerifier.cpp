@@ -193,9 +193,13 @@ static LogicalResult verifyDeclaration(Operation *op, Value sink,
 
 static LogicalResult verifySort(SortOp sort) {
   auto sink = sort.getSink().getDefiningOp<SinkOp>();
-  if (!sink || !sink.getPadding().front().getType().isInteger())
-    return sort.emitError(
-        "only a sink whose first output holds integers can be sorted");
+  // A list that is too long for the chip is sorted as indices in that output.
+  auto first = sink ? dyn_cast<MatrixType>(sink.getOutputs().front().getType())
+                    : nullptr;
+  if (!first || !first.getDeclaredType().isInteger() ||
+      first.getElementWidth() < 32)
+    return sort.emitError("only a sink whose first output holds integers of 32 "
+                          "or 64 bits can be sorted");
   if (failed(verifyDeclaration(sort, sink, "order")))
     return failure();
   for (Operation *user : sink->getUsers()) {

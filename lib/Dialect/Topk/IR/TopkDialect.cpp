@@ -50,6 +50,47 @@ Operation *TopkDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
+Type topk::ir::getDeclaredType(MLIRContext *context, ElementType type) {
+  unsigned width = 8 * byteSize(type);
+  switch (type) {
+  case ElementType::F8E4M3:
+    return Float8E4M3FNType::get(context);
+  case ElementType::F8E5M2:
+    return Float8E5M2Type::get(context);
+  case ElementType::F16:
+    return Float16Type::get(context);
+  case ElementType::BF16:
+    return BFloat16Type::get(context);
+  case ElementType::F32:
+    return Float32Type::get(context);
+  case ElementType::F64:
+    return Float64Type::get(context);
+  case ElementType::I32:
+  case ElementType::I64:
+    return IntegerType::get(context, width);
+  default:
+    return IntegerType::get(context, width,
+                            isUnsigned(type) ? IntegerType::Unsigned
+                                             : IntegerType::Signed);
+  }
+}
+
+Type MatrixType::getElementType() const {
+  Builder builder(getContext());
+  Type declared = getDeclaredType();
+  if (declared.isInteger())
+    return builder.getIntegerType(std::max(getElementWidth(), 32U));
+  if (isa<Float8E5M2Type>(declared))
+    return builder.getF16Type();
+  return isa<Float8E4M3FNType>(declared) ? builder.getF32Type() : declared;
+}
+
+Type MatrixType::getStoredType() const {
+  if (getDeclaredType() == getElementType())
+    return getDeclaredType();
+  return IntegerType::get(getContext(), getElementWidth());
+}
+
 using EmitError = function_ref<InFlightDiagnostic()>;
 
 static LogicalResult verifyBinCount(EmitError emitError, int64_t size) {

@@ -232,7 +232,7 @@ LogicalResult SortOp::verifyRegions() {
 }
 
 LogicalResult NoteOp::verify() {
-  if (!getTrace().getType().getElementType().isInteger(32))
+  if (!getTrace().getType().getDeclaredType().isSignlessInteger(32))
     return emitOpError("needs a trace of 'i32'");
   return success();
 }

@@ -150,13 +150,15 @@ def Simt_AddressOp : Simt_Op<"address", [Pure]> {
 def Simt_GlobalLoadOp : Simt_AccessOp<"global_load", [Simt_InMatrix<"result">]> {
   let summary = "Reads an element of a matrix";
   let description = [{
+    An element whose type exists only in memory comes as its plain bits.
+
     ```mlir
     %score = simt.global_load %scores[%row, %column] : !topk.matrix<f32>
     ```
   }];
   let arguments = (ins Arg<Topk_Matrix, "", [MemRead]>:$matrix, I32:$row,
                        I32:$column);
-  let results = (outs Topk_Element:$result);
+  let results = (outs Simt_Stored:$result);
   let assemblyFormat = [{
     $matrix `[` $row `,` $column `]` attr-dict `:` qualified(type($matrix))
   }];
@@ -192,7 +194,7 @@ def Simt_GlobalStoreOp : Simt_AccessOp<"global_store", [
     simt.global_store exclusive %index, %out[%row, %slot] : !topk.matrix<i32>
     ```
   }];
-  let arguments = (ins Topk_Element:$value,
+  let arguments = (ins Simt_Stored:$value,
                        Arg<Topk_Matrix, "", [MemWrite]>:$matrix, I32:$row,
                        I32:$column, UnitAttr:$exclusive);
   let assemblyFormat = [{

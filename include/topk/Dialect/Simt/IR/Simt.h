@@ -27,6 +27,10 @@ struct Access {
 /// The schedule of the kernel that is, or holds, `op`. It may be null.
 ir::ScheduleAttr getSchedule(mlir::Operation *op);
 
+/// The vectors that a thread loads from a matrix at once: as many as the
+/// schedule says, but no more than 32 elements, so that a word can mark each.
+int getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix);
+
 /// Reports an error if `kernel` lacks a schedule or a target.
 llvm::LogicalResult requireSchedule(ir::KernelOp kernel);
 

@@ -28,6 +28,7 @@ def Simt_Dialect : Dialect {
   let useDefaultTypePrinterParser = 1;
 }
 
+def Simt_Stored : AnyTypeOf<[F16, BF16, F32, F64, I8, I16, I32, I64]>;
 def Simt_Element : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64, I128, I<256>]>;
 
 def Simt_Array : TypeDef<Simt_Dialect, "Array"> {

@@ -28,7 +28,8 @@ class Simt_InArray<string value>
 class Simt_InVariable<string value>
     : Simt_ElementOf<"VariableType", "variable", value>;
 class Simt_InMatrix<string value>
-    : Simt_ElementOf<"::topk::ir::MatrixType", "matrix", value>;
+    : TypesMatchWith<value # " has the matrix's stored type", "matrix", value,
+        "::llvm::cast<::topk::ir::MatrixType>($_self).getStoredType()">;
 
 include "topk/Dialect/Simt/IR/ThreadOps.td"
 include "topk/Dialect/Simt/IR/MemoryOps.td"

@@ -102,7 +102,7 @@ public:
 private:
   Emitter &e;
   mlir::Value matrix;
-  mlir::Type elementType;
+  ir::MatrixType type;
   int elements;
   /// The words in a vector.
   int words;

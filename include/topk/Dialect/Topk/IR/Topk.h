@@ -3,6 +3,8 @@
 #ifndef TOPK_DIALECT_TOPK_IR_TOPK_H
 #define TOPK_DIALECT_TOPK_IR_TOPK_H
 
+#include "topk/Support/ElementType.h"
+
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -37,6 +39,9 @@ inline constexpr int kMaxDirectEntries = 128;
 inline constexpr int kIndexBits = 31;
 
 inline bool isHalf(mlir::Type type) { return type.isF16() || type.isBF16(); }
+
+/// The type that a matrix of such elements is declared with.
+mlir::Type getDeclaredType(mlir::MLIRContext *context, ElementType type);
 
 /// The type of `topk.rank`'s result for a key of `keyType`.
 mlir::Type getRankType(mlir::Type keyType);

@@ -41,6 +41,8 @@ class Topk_Type<string name, string keyword> : TypeDef<Topk_Dialect, name> {
 
 def Topk_Float : AnyTypeOf<[F16, BF16, F32, F64]>;
 def Topk_Element : AnyTypeOf<[F16, BF16, F32, F64, I32, I64]>;
+def Topk_Declared : AnyTypeOf<[F16, BF16, F32, F64, I32, I64, SI8, SI16, UI8,
+                               UI16, UI32, UI64, F8E4M3FN, F8E5M2]>;
 def Topk_Score : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64, I128]>;
 def Topk_Tabled : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64]>;
 def Topk_Key : AnyTypeOf<[I16, I32, I64, I128]>;
@@ -53,10 +55,30 @@ def Topk_Matrix : Topk_Type<"Matrix", "matrix"> {
     A kernel's argument in global memory, aligned only to its elements. Its
     extents and its row stride are run-time values. Its column stride is 1
     unless the type says `strided`.
+
+    Some types exist only in memory. Reading an element of one widens it, with
+    no loss, and writing narrows it again:
+
+    | In memory | In the kernel | A value that does not fit |
+    |---|---|---|
+    | `si8`, `si16`, `ui8`, `ui16`, `ui32` | `i32` | wraps |
+    | `ui64` | `i64` | |
+    | `f8E5M2` | `f16` | rounds to nearest |
+    | `f8E4M3FN` | `f32` | rounds to nearest, and saturates at 448 |
   }];
-  let parameters = (ins Topk_Element:$elementType,
+  let parameters = (ins Topk_Declared:$declaredType,
                         DefaultValuedParameter<"bool", "false">:$strided);
-  let assemblyFormat = "`<` $elementType `` custom<Strided>($strided) `>`";
+  let assemblyFormat = "`<` $declaredType `` custom<Strided>($strided) `>`";
+  let extraClassDeclaration = [{
+    /// The type of an element once it has been read.
+    ::mlir::Type getElementType() const;
+    /// The type of a load or a store: the elements' own, or plain bits if that
+    /// type exists only in memory.
+    ::mlir::Type getStoredType() const;
+    unsigned getElementWidth() const {
+      return getDeclaredType().getIntOrFloatBitWidth();
+    }
+  }];
 }
 
 def Topk_Set : Topk_Type<"Set", "set"> {
