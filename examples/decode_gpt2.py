@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-"""Samples from GPT-2 with topk.select, and checks the tokens against a stable sort.
+"""Decodes from GPT-2 with topk.sample, as a server does: each request has a seed, and
+each token's position is its offset.
 
 It runs on the GPU if torch finds one, and otherwise on the emulator.
 """
 
 import argparse
 import sys
-from collections.abc import Callable
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -15,33 +15,31 @@ import topk
 
 MODEL = "openai-community/gpt2"
 
-# Gives the k best logits of each row, best first, and their tokens.
-Select = Callable[[torch.Tensor, int], tuple[torch.Tensor, torch.Tensor]]
-
-
-def with_topk(logits: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
-    device = None if logits.is_cuda else "emulator"
-    best = topk.select(logits, k, order="value", index_dtype="int64", device=device)
-    return best.values, best.indices
-
-
-def with_a_sort(logits: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
-    values, tokens = logits.sort(descending=True, stable=True)
-    return values[:, :k], tokens[:, :k]
-
 
 def decode(
-    model: torch.nn.Module, prompt: torch.Tensor, count: int, k: int, select: Select
-) -> list[int]:
-    generator = torch.Generator(prompt.device).manual_seed(0)
-    tokens, latest, cache = [], prompt, None
-    for _ in range(count):
+    model: torch.nn.Module, prompt: torch.Tensor, count: int, k: int, seeds: list[int]
+) -> list[list[int]]:
+    """Continues the prompt once for each seed, in one batch."""
+    device = None if prompt.is_cuda else "emulator"
+    request_seeds = torch.tensor(seeds, device=prompt.device)
+    steps, latest, cache = [], prompt.expand(len(seeds), -1), None
+    for position in range(prompt.shape[1], prompt.shape[1] + count):
         step = model(latest, past_key_values=cache, use_cache=True)
-        logits, candidates = select(step.logits[:, -1], k)
-        drawn = torch.multinomial(logits.softmax(-1), 1, generator=generator)
-        latest, cache = candidates.gather(1, drawn), step.past_key_values
-        tokens.append(int(latest))
-    return tokens
+        logits = step.logits[:, -1]
+        tokens = topk.sample(
+            logits,
+            temperature=0.8,
+            top_k=k,
+            seeds=request_seeds,
+            offsets=position,
+            device=device,
+        )
+        latest, cache = tokens[:, None].long(), step.past_key_values
+        if ((logits > logits.gather(1, latest)).sum(1) >= k).any():
+            sys.exit(f"error: one of {tokens.tolist()} is not among the {k} best")
+        steps.append(latest)
+    texts: list[list[int]] = torch.cat(steps, 1).tolist()
+    return texts
 
 
 def main() -> None:
@@ -49,6 +47,7 @@ def main() -> None:
     parser.add_argument("prompt", nargs="?", default="The best way to find a needle is")
     parser.add_argument("--tokens", type=int, default=20, help="how many to generate")
     parser.add_argument("-k", type=int, default=50, help="how many to draw each from")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[33, 34])
     arguments = parser.parse_args()
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -56,14 +55,9 @@ def main() -> None:
     model = AutoModelForCausalLM.from_pretrained(MODEL).to(device).eval()
     prompt = tokenizer(arguments.prompt, return_tensors="pt").input_ids.to(device)
     with torch.inference_mode():
-        ours, expected = (
-            decode(model, prompt, arguments.tokens, arguments.k, select)
-            for select in (with_topk, with_a_sort)
-        )
-    print(arguments.prompt + tokenizer.decode(ours))
-    if ours != expected:
-        sys.exit(f"error: a stable sort gives {tokenizer.decode(expected)!r}")
-    print(f"A stable sort gives the same {len(ours)} tokens.")
+        texts = decode(model, prompt, arguments.tokens, arguments.k, arguments.seeds)
+    for seed, tokens in zip(arguments.seeds, texts, strict=True):
+        print(f"{seed}: {arguments.prompt + tokenizer.decode(tokens)!r}")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,11 @@ void programs::merge(const Options &options) {
   ScoreMatrix values("values", type, scoresLayout(options, "n"));
   Matrix<Int> indices("indices", indexType, scoresLayout(options, "n"));
   ScoreMatrix outValues("out_values", type, {.columns = "k"});
-  Matrix<Int> outIndices("out_indices", indexType, {.columns = "k"});
+  Matrix<Int> outIndices("out_indices",
+                         options.choice("out_indices", {"same", "i64"})
+                             ? ElementType::I64
+                             : indexType,
+                         {.columns = "k"});
   OptionalTrace trace(options);
 
   auto globalOf = [&](Pair e) { return indices.at(row(), e.index, -1); };

@@ -21,7 +21,8 @@ void programs::selectBlocks(const Options &options) {
   Int length = integerParameter(options, "lengths");
   Int first = argument<Int>("first", ElementType::I32);
   Int recent = argument<Int>("recent", ElementType::I32);
-  Matrix<Int> indices("indices", ElementType::I32, {.columns = "k"});
+  Matrix<Int> indices("indices", options.indexType("indices"),
+                      {.columns = "k"});
   std::vector<Sink<UInt>::Output> outputs{
       {indices, [](Block e) { return e.index; }, -1}};
   if (options.flag("values"))

@@ -29,7 +29,8 @@ static bool isNear(ElementType type, Bits bits, long double wanted,
   long double actual = decodeScore(type, bits);
   if (std::isnan(actual) || std::isnan(wanted))
     return std::isnan(actual) && std::isnan(wanted);
-  if (std::isinf(actual))
+  // That is an infinity, or the number at which a type without one saturates.
+  if (bits == paddingScore(type, /*largest=*/actual < 0))
     return wanted / decodeScore(type, bits - 1) >= 1;
   long double step = std::abs(decodeScore(type, bits ^ 1) - actual);
   long double terms = std::max<size_t>(columns, 2048);

@@ -11,8 +11,9 @@ namespace topk::python {
 
 class Exporter {
 public:
-  /// `toCapsule` gives an array's DLPack capsule. Arrays of exactly `usualType`
-  /// take a quicker way, if that has DLPack's exchange table.
+  /// `toCapsule` gives an array's DLPack capsule, or a pair of one and the type
+  /// code to read it with. Arrays of exactly `usualType` take a quicker way, if
+  /// that has DLPack's exchange table.
   Exporter(pybind11::object toCapsule, const pybind11::object &usualType)
       : toCapsule(std::move(toCapsule)) {
     pybind11::object capsule = pybind11::getattr(
@@ -31,7 +32,7 @@ public:
                 std::vector<pybind11::capsule> &capsules) const {
     try {
       if (!array.get_type().is(quickType))
-        return open(capsules.emplace_back(toCapsule(array)), name, isOutput);
+        return viewByCapsule(name, array, isOutput, capsules);
       DLTensor tensor;
       if (quickView(array.ptr(), &tensor) != 0)
         throw pybind11::error_already_set();
@@ -63,6 +64,19 @@ private:
     void *older, *allocate, *fromObject, *toObject;
     int (*view)(void *object, DLTensor *tensor);
   };
+
+  DLTensor viewByCapsule(std::string_view name, pybind11::handle array,
+                         bool isOutput,
+                         std::vector<pybind11::capsule> &capsules) const {
+    pybind11::object exported = toCapsule(array);
+    if (!PyTuple_Check(exported.ptr()))
+      return open(capsules.emplace_back(exported), name, isOutput);
+    auto [capsule, code] =
+        exported.cast<std::pair<pybind11::capsule, uint8_t>>();
+    DLTensor tensor = open(capsules.emplace_back(capsule), name, isOutput);
+    tensor.dtype.code = code;
+    return tensor;
+  }
 
   static const DLTensor &open(const pybind11::capsule &capsule,
                               std::string_view name, bool isOutput) {

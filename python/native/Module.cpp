@@ -32,25 +32,24 @@ using ByText = std::map<std::string, T, std::less<>>;
 
 class Device {
 public:
-  Device(const std::string &name, Place gpu, bool waits)
+  Device(const std::string &name, Place gpu, bool waits, bool releasesEarly)
       : runtime({.device = name.c_str(),
                  .debug_sync = waits ? TOPK_SWITCH_ON : TOPK_SWITCH_DEFAULT}),
         gpu(gpu) {}
 
-  void select(const Exporter &exporter, const py::dict &inputs,
-              const py::dict &outputs, const py::dict &options,
-              uintptr_t stream, const std::optional<Ranges> &prepare);
-
   /// With `options`, `source` is a shipped program's name. Without them, it is
   /// a saved program's text.
-  void run(const Exporter &exporter, const py::str &source,
-           const std::optional<py::dict> &options, const py::dict &inputs,
-           const py::dict &outputs, const py::dict &scalars, uintptr_t stream,
-           const std::optional<Ranges> &prepare);
+  void launch(const Exporter &exporter, const py::str &source,
+              const std::optional<py::dict> &options, const py::dict &inputs,
+              const py::dict &outputs, const py::dict &scalars,
+              uintptr_t stream, const std::optional<Ranges> &prepare);
 
   topk::Runtime runtime;
 
 private:
+  void select(const Exporter &exporter, const py::dict &inputs,
+              const py::dict &outputs, const py::dict &options,
+              uintptr_t stream, const std::optional<Ranges> &prepare);
   const topk::Selection &findSelection(const topk_select_options &options);
   const Program &findProgram(std::string_view source, bool isSaved);
   const Program &findShipped(std::string_view program, const py::dict &options,
@@ -164,10 +163,13 @@ const Program &Device::findShipped(std::string_view program,
   return findProgram(name + ",strided=yes)", /*isSaved=*/false);
 }
 
-void Device::run(const Exporter &exporter, const py::str &source,
-                 const std::optional<py::dict> &options, const py::dict &inputs,
-                 const py::dict &outputs, const py::dict &scalars,
-                 uintptr_t stream, const std::optional<Ranges> &prepare) {
+void Device::launch(const Exporter &exporter, const py::str &source,
+                    const std::optional<py::dict> &options,
+                    const py::dict &inputs, const py::dict &outputs,
+                    const py::dict &scalars, uintptr_t stream,
+                    const std::optional<Ranges> &prepare) {
+  if (options && textOf(source) == "select")
+    return select(exporter, inputs, outputs, *options, stream, prepare);
   KernelRequest request(gpu);
   std::vector<py::capsule> capsules =
       viewArrays(exporter, inputs, outputs,
@@ -251,9 +253,8 @@ PYBIND11_MODULE(_native, module) {
   // A device is never destroyed, since a CUDA graph may hold its kernels.
   py::class_<Device, std::unique_ptr<Device, py::nodelete>>(module, "Device",
                                                             py::module_local())
-      .def(py::init<const std::string &, Place, bool>())
-      .def("select", &Device::select)
-      .def("run", &Device::run)
+      .def(py::init<const std::string &, Place, bool, bool>())
+      .def("launch", &Device::launch)
       .def(
           "freeze", [](Device &device) { device.runtime.freeze(); }, Released())
       .def(

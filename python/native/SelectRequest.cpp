@@ -91,6 +91,10 @@ void SelectRequest::setOption(std::string_view name, int64_t value) {
   if (name == "width") {
     // A mask has no indices to give k.
     width = args.indices.columns = value;
+  } else if (name == "prepare_columns") {
+    mostColumns = value;
+  } else if (name == "prepare_k") {
+    mostK = value;
   } else if (name == "pad_index") {
     args.has_pad_index = 1;
     args.pad_index = narrow(name, value, INT32_MIN);
@@ -108,7 +112,7 @@ static void setType(const ArrayField &array, DLDataType given,
     return requireType(array.name, given, wanted);
   options.*array.type =
       readType(array.name, given,
-               array.field == &Args::scores ? Kind::Number : Kind::Integer);
+               array.field == &Args::scores ? Kind::Number : Kind::Index);
 }
 
 void SelectRequest::setArray(std::string_view name, const DLTensor &tensor) {
@@ -126,7 +130,12 @@ void SelectRequest::setArray(std::string_view name, const DLTensor &tensor) {
   options.strided_columns = args.scores.column_stride != 1;
 }
 
-topk_shapes SelectRequest::shapes(const Ranges &ranges) const {
+topk_shapes SelectRequest::shapes(Ranges ranges) const {
+  auto &[rows, columns, k] = ranges;
+  if (mostColumns)
+    columns = {0, std::max(*mostColumns, columns ? columns->second : 0)};
+  if (mostK)
+    k = {1, std::max(*mostK, columns ? columns->second : 1)};
   return toShapes(ranges, args.scores,
                   args.indices.columns / std::max(options.pool_size, 1));
 }

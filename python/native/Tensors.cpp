@@ -1,5 +1,6 @@
 #include "Tensors.h"
 
+#include <algorithm>
 #include <array>
 
 using namespace topk;
@@ -31,6 +32,9 @@ struct Type {
 };
 } // namespace
 
+/// Codes of DLPack 1, which Debian 12's header predates.
+constexpr uint8_t kFloat8E4M3 = 10, kFloat8E5M2 = 12;
+
 /// In the order of topk_type, from TOPK_TYPE_F16 on.
 constexpr auto kTypes =
     std::to_array<Type>({{{kDLFloat, 16, 1}, "float16", "f16"},
@@ -38,7 +42,15 @@ constexpr auto kTypes =
                          {{kDLFloat, 32, 1}, "float32", "f32"},
                          {{kDLFloat, 64, 1}, "float64", "f64"},
                          {{kDLInt, 32, 1}, "int32", "i32"},
-                         {{kDLInt, 64, 1}, "int64", "i64"}});
+                         {{kDLInt, 64, 1}, "int64", "i64"},
+                         {{kDLInt, 8, 1}, "int8", "i8"},
+                         {{kDLInt, 16, 1}, "int16", "i16"},
+                         {{kDLUInt, 8, 1}, "uint8", "u8"},
+                         {{kDLUInt, 16, 1}, "uint16", "u16"},
+                         {{kDLUInt, 32, 1}, "uint32", "u32"},
+                         {{kDLUInt, 64, 1}, "uint64", "u64"},
+                         {{kFloat8E4M3, 8, 1}, "float8_e4m3fn", "f8e4m3"},
+                         {{kFloat8E5M2, 8, 1}, "float8_e5m2", "f8e5m2"}});
 
 const char *python::dtypeName(int32_t type) {
   return kTypes.at(type - TOPK_TYPE_F16).dtype;
@@ -63,22 +75,28 @@ static int32_t convert(DLDataType type) {
                                     const std::string &wanted) {
   constexpr std::array kCodes = {"int",    "uint",    "float", "opaque",
                                  "bfloat", "complex", "bool"};
-  refuse<WrongType>(
-      name, "must be " + wanted + ", but is " +
-                (given.code < kCodes.size() ? kCodes[given.code] : "float") +
-                to_string(given.bits));
+  std::string actual = "another kind of float" + to_string(given.bits);
+  if (int32_t type = convert(given); type != TOPK_TYPE_DEFAULT)
+    actual = dtypeName(type);
+  else if (given.code < kCodes.size())
+    actual = kCodes[given.code] + to_string(given.bits);
+  refuse<WrongType>(name, "must be " + wanted + ", but is " + actual);
 }
 
 int32_t python::readType(std::string_view name, DLDataType given, Kind kind) {
+  constexpr const char *kFloats =
+      "float16, bfloat16, float32, float64, float8_e4m3fn or float8_e5m2";
   int32_t type = convert(given);
-  bool isInteger = type == TOPK_TYPE_I32 || type == TOPK_TYPE_I64;
-  if (kind == Kind::Integer && !isInteger)
+  bool isKnown = type != TOPK_TYPE_DEFAULT;
+  bool isInteger = isKnown && (given.code == kDLInt || given.code == kDLUInt);
+  if (kind == Kind::Index && type != TOPK_TYPE_I32 && type != TOPK_TYPE_I64)
     refuseType(name, given, "int32 or int64");
-  if (kind == Kind::Float && (isInteger || type == TOPK_TYPE_DEFAULT))
-    refuseType(name, given, "float16, bfloat16, float32 or float64");
-  if (type == TOPK_TYPE_DEFAULT)
-    refuseType(name, given,
-               "float16, bfloat16, float32, float64, int32 or int64");
+  if (kind == Kind::Integer && !isInteger)
+    refuseType(name, given, "integers");
+  if (kind == Kind::Float && (isInteger || !isKnown))
+    refuseType(name, given, kFloats);
+  if (!isKnown)
+    refuseType(name, given, std::string("integers, ") + kFloats);
   return type;
 }
 
@@ -98,6 +116,15 @@ struct Axis {
 };
 } // namespace
 
+/// CuPy divides a stride's bytes by the element's size as unsigned numbers,
+/// which loses the sign. Multiplying them back recovers it, and changes no
+/// other stride.
+static int64_t strideOf(const DLTensor &tensor, int dimension) {
+  int64_t size = std::max(tensor.dtype.bits / 8, 1);
+  auto bytes = static_cast<uint64_t>(tensor.strides[dimension]) * size;
+  return static_cast<int64_t>(bytes) / size;
+}
+
 /// The dimensions [first, last), as one.
 static Axis merge(std::string_view name, const DLTensor &tensor, int first,
                   int last) {
@@ -105,7 +132,7 @@ static Axis merge(std::string_view name, const DLTensor &tensor, int first,
   bool isEven = true;
   int64_t dense = 1;
   for (int at = tensor.ndim - 1; at >= first; --at) {
-    Axis axis{tensor.shape[at], tensor.strides ? tensor.strides[at] : dense};
+    Axis axis{tensor.shape[at], tensor.strides ? strideOf(tensor, at) : dense};
     dense *= axis.extent;
     if (at >= last || axis.extent == 1)
       continue;

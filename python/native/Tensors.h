@@ -30,7 +30,8 @@ using Place = std::optional<int>;
 
 void checkDevice(std::string_view name, DLDevice device, Place gpu);
 
-enum class Kind { Float, Integer, Number };
+/// An Index is an int32 or an int64.
+enum class Kind { Float, Integer, Index, Number };
 
 /// Returns the topk_type, which must be of the kind.
 int32_t readType(std::string_view name, DLDataType given, Kind kind);

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from . import _call
-from ._frameworks.base import Array, Arrays, Options, Scalars
+from ._frameworks.base import Array, Arrays, Launch, Options, Scalars, dtype_of
 from ._result import A, Result, adopt_pair
 
 _NAMES_WITH_OUT = {"values": "out.values", "indices": "out.indices"}
@@ -25,7 +25,7 @@ def select_blocks(
     recent: int = 1,
     starts: A | None = None,
     lengths: A | None = None,
-    order: Literal["any", "index", "value"] = "any",
+    order: Literal["any", "index", "value"] = "index",
     values: bool = True,
     out: Result[A] | tuple[A | None, A] | None = None,
     device: str | None = None,
@@ -37,7 +37,7 @@ def select_blocks(
     with fewer than k blocks is padded with -1.
 
     Args:
-        scores: An array of floats, as for `select`.
+        scores: As for `select`.
         k: At least 1. The blocks that are always kept count toward it.
         block_size: The columns of a block. Each size is a kernel of its own.
         first: How many of the first blocks are always kept, up to k.
@@ -45,7 +45,8 @@ def select_blocks(
         starts, lengths: Each row's window, in columns, as for `select`.
         order: As for `select`. With "value", all k are sorted by their maxima.
         values: Whether to return the blocks' maxima.
-        out: The arrays to write. Its `values` takes the place of that argument.
+        out: The arrays to write. Its `values` takes the place of that argument, and
+            its `indices` may be int64.
         device: As for `select`.
 
     Raises:
@@ -61,10 +62,10 @@ def select_blocks(
         "recent": _to_kept("recent", recent, k),
     }
     options: Options = {
-        "scores": "float",
+        "scores": "number",
         "block_size": _call.to_count("block_size", block_size),
     }
-    if _call.choose("order", order, ("any", "index", "value")):
+    if _call.choose("order", order, _call.ORDERS):
         options["order"] = order
     inputs: Arrays = {"scores": _call.as_rows(rows)}
     for name, bounds in (("starts", starts), ("lengths", lengths)):
@@ -82,10 +83,11 @@ def select_blocks(
     if result.values is not None:
         options["values"] = "yes"
     outputs = {"indices": result.indices, "values": result.values}
-    names = {} if out is None else _NAMES_WITH_OUT
-    _call.run(
-        framework, "select_blocks", options, inputs, outputs, scalars, names, device
+    if out is not None and dtype_of(result.indices) == "int64":
+        options["indices"] = "i64"
+    where, overwrites = _call.to_device(device), out is not None
+    launch = Launch(
+        "select_blocks", options, inputs, outputs, scalars, where, overwrites
     )
-    if out is not None:
-        framework.mark_written(outputs)
+    _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else {})
     return result

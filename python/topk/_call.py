@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NoReturn
 
 from ._frameworks import framework_of
-from ._frameworks.base import Array, Arrays, Framework, Options, Scalars
+from ._frameworks.base import Array, Arrays, Framework, Launch, dtype_of
 
 # The caller's word for each of ours that it spells differently.
 Names = Mapping[str, str]
@@ -16,12 +16,20 @@ Names = Mapping[str, str]
 # The C API's word for the inputs that share a field there.
 _FIELDS = {"lengths": "limits", "ends": "limits", "table_bounds": "table_rows"}
 
+_OTHER_INTEGERS = ("int8", "int16", "uint8", "uint16", "uint32", "uint64")
+
 # As in topk_order.
+ORDERS = ("any", "index", "value")
 ANY, BY_INDEX, BY_VALUE = range(3)
 
 
+def is_symbol(value: object) -> bool:
+    """Whether a torch tracer passes it for a number. Converting it would fix it."""
+    return type(value).__name__ in ("SymInt", "SymFloat")
+
+
 def to_integer(name: str, value: int) -> int:
-    if type(value) is int:
+    if type(value) is int or type(value).__name__ == "SymInt":
         return value
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
@@ -51,6 +59,8 @@ def to_int64(name: str, value: int) -> int:
 def to_real(name: str, value: float) -> float:
     if type(value) is float:
         return value
+    if is_symbol(value):
+        return 1.0 * value
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     try:
@@ -82,12 +92,55 @@ def as_rows(array: Array) -> Array:
 def as_column(
     framework: Framework, name: str, array: Array, batch: tuple[int, ...]
 ) -> Array:
-    """An input with an element for each row. What is no array is refused later."""
+    """An input with an element for each row. What is no array is refused later.
+
+    Beside a batch of (requests, drafts), one for each request serves all its drafts.
+    """
     if len(batch) <= 1 or not framework.owns(array):
         return array
     shape = tuple(array.shape)
-    check_batch(name, shape[:-1] if shape == (*batch, 1) else shape, batch)
+    if shape == (math.prod(batch),):
+        return array
+    padded = _align(shape, batch)
+    if padded is None:
+        raise ValueError(f"{name} must have {batch} rows, but has {shape}")
+    if padded != batch:
+        array = framework.broadcast(array.reshape(padded), batch)
     return array.reshape(-1)
+
+
+def _align(shape: tuple[int, ...], batch: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The shape with the batch's rank, if it repeats to the batch from the left."""
+    if len(shape) == len(batch) + 1 and shape[-1] == 1:
+        shape = shape[:-1]
+    shape = (*shape, *[1] * (len(batch) - len(shape)))
+    fits = len(shape) == len(batch) and all(
+        extent == wanted or extent == 1
+        for extent, wanted in zip(shape, batch, strict=True)
+    )
+    return shape if fits else None
+
+
+def count_sharing_rows(name: str, array: Array, batch: tuple[int, ...]) -> int:
+    """How many adjacent rows `as_column` gives each of the array's elements."""
+    elements, rows = math.prod(array.shape), math.prod(batch)
+    if elements == rows or elements == 0 or rows == 0:
+        return 1
+    padded = _align(tuple(array.shape), batch) or batch
+    for place, extent in enumerate(padded):
+        if extent != batch[place] and math.prod(padded[place:]) != 1:
+            raise ValueError(
+                f"{name} can be shared only along the last of the {batch} rows, but "
+                f"is {tuple(array.shape)}"
+            )
+    return max(rows // elements, 1)
+
+
+def as_index(framework: Framework, array: Array) -> Array:
+    """Integers in a type that every kernel takes. Anything else is refused later."""
+    if framework.owns(array) and dtype_of(array) in _OTHER_INTEGERS:
+        return framework.widen(array)
+    return array
 
 
 def _explain(error: Exception, framework: Framework, arrays: Arrays) -> Exception:
@@ -112,53 +165,42 @@ def begin(scores: Array, name: str) -> Framework:
     return framework
 
 
-def _match_bounds(framework: Framework, inputs: Arrays) -> None:
-    """A kernel takes starts and limits of one type."""
-    limits = "lengths" if inputs.get("ends") is None else "ends"
-    starts, other = inputs["starts"], inputs.get(limits)
-    kinds = getattr(starts, "dtype", None), getattr(other, "dtype", None)
-    if kinds[0] is kinds[1]:
-        return
-    words = {str(kind).removeprefix("torch.") for kind in kinds}
-    if words == {"int32", "int64"} and all(map(framework.owns, (starts, other))):
-        inputs["starts"] = framework.widen(starts)
-        inputs[limits] = framework.widen(other)
+def _match_integers(framework: Framework, inputs: Arrays) -> None:
+    """A selection takes int32 or int64 beside its scores, and bounds of one type."""
+    bounds = {}
+    for name, array in inputs.items():
+        if name == "scores" or array is None or not framework.owns(array):
+            continue
+        dtype = dtype_of(array)
+        if dtype in _OTHER_INTEGERS:
+            inputs[name], dtype = framework.widen(array), "int64"
+        if name in ("starts", "lengths", "ends"):
+            bounds[dtype] = name
+    if "int32" in bounds and "int64" in bounds:
+        inputs[bounds["int32"]] = framework.widen(inputs[bounds["int32"]])
 
 
-def select(
-    framework: Framework,
-    inputs: Arrays,
-    outputs: Arrays,
-    options: dict[str, int],
-    names: Names,
-    device: str | None = None,
-) -> None:
-    if inputs.get("starts") is not None:
-        _match_bounds(framework, inputs)
+def launch(framework: Framework, launch: Launch, names: Names) -> None:
+    """Launches a shipped program, and puts a refusal in the caller's words."""
+    inputs = launch.inputs
+    if len(inputs) > 1 and launch.source == "select":
+        for name, x in inputs.items():
+            if x is None or name == "scores":
+                continue
+            if getattr(x, "dtype", None) is not framework.int32:
+                _match_integers(framework, inputs)
+                break
     try:
-        framework.select(inputs, outputs, options, device)
+        framework.launch(launch)
     except (TypeError, ValueError) as error:
         fields = {
             field: names.get(name, name)
             for name, field in _FIELDS.items()
             if inputs.get(name) is not None
         }
-        _reword(_explain(error, framework, inputs | outputs), {**names, **fields})
+        explained = _explain(error, framework, inputs | launch.outputs)
+        _reword(explained, {**names, **fields})
 
 
-def run(
-    framework: Framework,
-    program: str,
-    options: Options,
-    inputs: Arrays,
-    outputs: Arrays,
-    scalars: Scalars,
-    names: Names,
-    device: object = None,
-) -> None:
-    """Launches a shipped program."""
-    where = None if device is None else str(device)
-    try:
-        framework.run(program, options, inputs, outputs, scalars, where)
-    except (TypeError, ValueError) as error:
-        _reword(_explain(error, framework, inputs | outputs), names)
+def to_device(device: object) -> str | None:
+    return None if device is None else str(device)

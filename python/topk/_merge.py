@@ -3,7 +3,7 @@
 from typing import Literal
 
 from . import _call
-from ._frameworks.base import Array, Options
+from ._frameworks.base import Array, Launch, Options, dtype_of
 from ._result import A, Result, adopt_pair
 
 _NAMES = {"out_values": "out.values", "out_indices": "out.indices"}
@@ -14,7 +14,7 @@ def merge(
     indices: A,
     k: int,
     *,
-    order: Literal["any", "index", "value"] = "any",
+    order: Literal["any", "index", "value"] = "value",
     largest: bool = True,
     ties: Literal["low", "high"] = "low",
     nan: Literal["high", "low"] = "high",
@@ -28,11 +28,11 @@ def merge(
 
     Args:
         values: An array of scores, as for `select`.
-        indices: int32 or int64, of the same shape. A pair whose index is negative is
+        indices: Integers, of the same shape. A pair whose index is negative is
             padding, and is never selected.
         k: At least 1. A row with fewer pairs is padded, with the index -1.
         order, largest, ties, nan, device: As for `select`.
-        out: The arrays to write, of the inputs' types.
+        out: The arrays to write, of the inputs' types. The indices may be int64.
 
     Raises:
         TypeError, ValueError: For a bad argument, by name, before any launch.
@@ -47,10 +47,11 @@ def merge(
         raise TypeError(f"indices must be an array like values, not {kind}")
     if tuple(labels.shape) != shape:
         raise ValueError(f"indices must be {shape}, but is {tuple(labels.shape)}")
+    labels = _call.as_index(framework, labels)
     k = _call.to_count("k", k)
 
     options: Options = {"values": "number", "indices": "integer"}
-    if _call.choose("order", order, ("any", "index", "value")):
+    if _call.choose("order", order, _call.ORDERS):
         options["order"] = order
     if _call.choose("ties", ties, ("low", "high")):
         options["ties_high"] = "yes"
@@ -68,7 +69,9 @@ def merge(
         result = adopt_pair(out, framework, shape[:-1], k)
     inputs = {"values": _call.as_rows(scores), "indices": _call.as_rows(labels)}
     outputs = {"out_values": result.values, "out_indices": result.indices}
-    _call.run(framework, "merge", options, inputs, outputs, {}, _NAMES, device)
-    if out is not None:
-        framework.mark_written(outputs)
+    if dtype_of(result.indices) == "int64" and dtype_of(labels) == "int32":
+        options["out_indices"] = "i64"
+    where, overwrites = _call.to_device(device), out is not None
+    launch = Launch("merge", options, inputs, outputs, {}, where, overwrites)
+    _call.launch(framework, launch, _NAMES)
     return result

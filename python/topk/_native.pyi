@@ -13,18 +13,10 @@ class Exporter:
     ) -> None: ...
 
 class Device:
-    def __init__(self, name: str, gpu: int | None, waits: bool, /) -> None: ...
-    def select(
-        self,
-        exporter: Exporter,
-        inputs: Mapping[str, object],
-        outputs: Mapping[str, object],
-        options: Mapping[str, int],
-        stream: int,
-        prepare: tuple[_Range, _Range, _Range] | None,
-        /,
+    def __init__(
+        self, name: str, gpu: int | None, waits: bool, releases_early: bool, /
     ) -> None: ...
-    def run(
+    def launch(
         self,
         exporter: Exporter,
         source: str,

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from . import _call, _native
 from ._frameworks import framework_of
-from ._frameworks.base import Array, Arrays, Framework, Scalars
+from ._frameworks.base import Array, Arrays, Framework, Launch, Scalars
 from ._result import require_mutable
 
 
@@ -100,8 +100,17 @@ class Program:
             else:
                 require_mutable(framework, name)
                 outputs[name] = value
-        framework.run(self._text, None, inputs, outputs, scalars, self._device)
-        framework.mark_written(outputs)
+        framework.launch(
+            Launch(
+                self._text,
+                None,
+                inputs,
+                outputs,
+                scalars,
+                self._device,
+                overwrites=True,
+            )
+        )
 
 
 def load(path: str | os.PathLike[str], *, device: str | None = None) -> Program:
@@ -121,6 +130,6 @@ def load(path: str | os.PathLike[str], *, device: str | None = None) -> Program:
     with open(os.fspath(path), "rb") as file:
         text = file.read()
     try:
-        return Program(text, None if device is None else str(device))
+        return Program(text, _call.to_device(device))
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None

@@ -18,7 +18,7 @@ preparing: ContextVar[tuple[Range | None, Range | None, Range | None] | None] = 
 )
 
 _lock = threading.Lock()
-_devices: dict[tuple[int | str, bool], Device] = {}
+_devices: dict[tuple[int | str, bool, bool], Device] = {}
 _frozen = False
 
 
@@ -32,25 +32,28 @@ def _choose_emulator(array: str, asked: str | None) -> str:
     return name
 
 
-def find_device(array: str, gpu: int, asked: str | None, waits: bool) -> Device:
+def find_device(
+    array: str, gpu: int, asked: str | None, waits: bool, is_drop_in: bool
+) -> Device:
     """The device for the named array on a GPU, or on the host if `gpu` is negative."""
     if gpu >= 0 and asked is not None and asked not in ("cuda", f"cuda:{gpu}"):
         raise ValueError(f"device is {asked!r}, but {array} is on cuda:{gpu}")
     where = gpu if gpu >= 0 else _choose_emulator(array, asked)
-    return _devices.get((where, waits)) or _open(where, waits)
+    key = where, waits, is_drop_in
+    return _devices.get(key) or _open(key)
 
 
-def _open(where: int | str, waits: bool) -> Device:
+def _open(key: tuple[int | str, bool, bool]) -> Device:
+    where, waits, is_drop_in = key
     with _lock:
-        if (where, waits) not in _devices:
-            if isinstance(where, int):
-                device = Device(f"cuda:{where}", where, waits)
-            else:
-                device = Device(where, None, waits)
+        if key not in _devices:
+            gpu = where if isinstance(where, int) else None
+            name = str(where) if gpu is None else f"cuda:{gpu}"
+            device = Device(name, gpu, waits, not is_drop_in)
             if _frozen:
                 device.freeze()
-            _devices[where, waits] = device
-        return _devices[where, waits]
+            _devices[key] = device
+        return _devices[key]
 
 
 def _to_range(name: str, bounds: int | Range | None) -> Range | None:

@@ -5,7 +5,15 @@ import numbers
 from collections.abc import Sequence
 
 from . import _call
-from ._frameworks.base import Array, Arrays, Framework, Options, Scalars
+from ._frameworks.base import (
+    Array,
+    Arrays,
+    Framework,
+    Launch,
+    Options,
+    Scalars,
+    dtype_of,
+)
 from ._result import A, require_mutable
 
 _NAMES = {"tokens": "out"}
@@ -17,7 +25,7 @@ def _to_scalar(name: str, value: Array) -> float:
         count = _call.to_integer(name, value)
         if count < -1:
             raise ValueError(f"top_k must be positive, or 0 or -1, but is {count}")
-        return min(count, 2**31 - 1)
+        return count if count < 2**31 else 2**31 - 1
     if name in _INTEGERS:
         bits = _call.to_integer(name, value)
         if bits < -(2**63) or bits >= 2**64:
@@ -44,12 +52,36 @@ def _to_array(
 def _to_column(
     framework: Framework, name: str, array: Array, batch: tuple[int, ...]
 ) -> Array:
-    if name in ("seeds", "offsets") and str(array.dtype).endswith("uint64"):
-        array = framework.as_signed(array)
     rows = math.prod(batch)
     if math.prod(array.shape) == 1 and rows != 1:
-        return framework.repeat(array, rows)
+        return framework.broadcast(array.reshape(1), (rows,))
     return _call.as_column(framework, name, array, batch)
+
+
+def _choose_seeds(
+    framework: Framework,
+    logits: Array,
+    seeds: Array,
+    has_offsets: bool,
+    generator: object,
+) -> Array:
+    """Seeds that differ from step to step, unless the offsets do."""
+    rows = math.prod(logits.shape[:-1])
+    if seeds is None:
+        return framework.draw_seeds(logits, rows, generator)
+    if generator is not None:
+        raise ValueError("generator and seeds cannot both be given")
+    if framework.owns(seeds):
+        of_key = framework.seeds_of_key(seeds, rows, has_offsets)
+        if of_key is not None:
+            return of_key
+    if not has_offsets:
+        raise ValueError(
+            "seeds needs offsets, or every step would draw the same random number. "
+            "Pass each token's position, as in sample(logits, seeds=33, offsets=step), "
+            "or pass a generator in place of seeds"
+        )
+    return seeds
 
 
 def sample(
@@ -61,6 +93,7 @@ def sample(
     temperature: A | Sequence[float] | float = 1.0,
     seeds: A | Sequence[int] | int | None = None,
     offsets: A | Sequence[int] | int | None = None,
+    generator: object = None,
     out: A | None = None,
     device: str | None = None,
 ) -> A:
@@ -69,14 +102,14 @@ def sample(
     The temperature applies first, then `top_k`, `top_p` and `min_p`. A logit of -inf or
     NaN is never drawn, and a row that has no other gives -1.
 
-    Each parameter is a number, or an array or a list with one element or one for each
-    row. A list is first copied to the device, which a CUDA graph cannot capture. A
-    number out of range is refused, in a list too. In an array, such a value counts as
-    the nearest in range, and NaN as 0 for the temperature and as no filter otherwise.
+    Each parameter is a number, or an array or a list with one element, one for each
+    row, or one for each request of (requests, drafts, vocabulary) logits. A list is
+    first copied to the device, which a CUDA graph cannot capture. A number out of range
+    is refused, in a list too. In an array, such a value counts as the nearest in range,
+    and NaN as 0 for the temperature and as no filter otherwise.
 
-    A token depends only on its row's logits, parameters, seed and offset. Rows that are
-    equal in these get the same token, so one seed for a whole batch needs an offset for
-    each row.
+    A row with a seed of its own gets the same token in any batch. Rows that share a
+    seed draw independently, each by its place among them.
 
     Args:
         logits: A torch, CuPy, JAX or NumPy array of floats, whose last dimension is
@@ -88,11 +121,13 @@ def sample(
         min_p: Of those, keeps all that are at least this many times as likely as the
             best, from 0 to 1.
         temperature: What the logits are divided by. 0 gives the best token.
-        seeds: The keys of the random numbers, as int32, int64 or uint64. By default,
-            one more launch draws them from the framework's global generator.
+        seeds: The keys of the random numbers: integers, which need `offsets`, or JAX's
+            own keys. By default, one more launch draws them from `generator`.
         offsets: Which of its key's numbers a row uses, such as the position of the
-            token. By default it is 0.
-        out: The int32 array to write and return.
+            token. It must change from step to step.
+        generator: The framework's own, such as a `torch.Generator`. By default it is
+            the global one.
+        out: The int32 or int64 array to write and return.
         device: As for `select`.
 
     Raises:
@@ -110,8 +145,8 @@ def sample(
         "top_k": top_k,
         "top_p": top_p,
         "min_p": min_p,
-        "seeds": seeds,
-        "offsets": offsets,
+        "seeds": _choose_seeds(framework, rows, seeds, offsets is not None, generator),
+        "offsets": 0 if offsets is None else offsets,
     }
     # A filter that is off by its value stays in, so a prepared kernel serves it too.
     for name, value in parameters.items():
@@ -119,33 +154,33 @@ def sample(
             continue
         if isinstance(value, (list, tuple, range)):
             value = _to_array(framework, name, value, rows)
-        if isinstance(value, (int, float, numbers.Number)):
+        if isinstance(value, (int, float, numbers.Number)) or _call.is_symbol(value):
             options[name], scalars[name] = "scalar", _to_scalar(name, value)
         elif framework.owns(value):
-            options[name] = "integer" if name in _INTEGERS else "float"
+            options[name] = "integer" if name in _INTEGERS else "number"
             inputs[name] = _to_column(framework, name, value, batch)
+            if name == "seeds":
+                options["shared_seeds"] = "yes"
+                scalars["rows_per_seed"] = _call.count_sharing_rows(name, value, batch)
         else:
             kind = type(value).__name__
             raise TypeError(
                 f"{name} must be a number, a list or an array like logits, not {kind}"
             )
-    if top_k is None and scalars.get("temperature") == 0:
-        # The token is the same, from one pass over the row.
-        options["top_k"], scalars["top_k"] = "scalar", 1
 
     tokens: Array = out
     if out is None:
         tokens = framework.empty(rows, batch, "int32")
     else:
         require_mutable(framework, "out")
-        if len(batch) > 1 and framework.owns(out):
-            _call.check_batch("out", tuple(tokens.shape), batch)
-    if seeds is None:
-        options["seeds"] = "integer"
-        inputs["seeds"] = framework.draw_seeds(rows, math.prod(batch))
+        if framework.owns(out):
+            if len(batch) > 1:
+                _call.check_batch("out", tuple(tokens.shape), batch)
+            if dtype_of(out) == "int64":
+                options["tokens"] = "i64"
     outputs = {"tokens": tokens}
-    _call.run(framework, "sample", options, inputs, outputs, scalars, _NAMES, device)
-    if out is not None:
-        framework.mark_written(outputs)
+    where, overwrites = _call.to_device(device), out is not None
+    launch = Launch("sample", options, inputs, outputs, scalars, where, overwrites)
+    _call.launch(framework, launch, _NAMES)
     result: A = tokens
     return result

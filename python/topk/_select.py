@@ -1,10 +1,10 @@
 """`topk.select`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from . import _call
-from ._frameworks.base import Array, Arrays, Framework
+from ._frameworks.base import Array, Arrays, Framework, Launch
 from ._result import A, Result, adopt
 
 
@@ -13,7 +13,7 @@ class IndexMap:
     """Turns a selected index i into the one that is written, in the same launch.
 
     The steps are pools, the table and the offsets, each if it is given. The arrays
-    hold int32 or int64, and all but `table` and `table_bounds` have one for each row.
+    hold integers, and all but `table` and `table_bounds` have one for each row.
     """
 
     pool_size: int = 1
@@ -22,7 +22,7 @@ class IndexMap:
     """Modulo `pool_size`, how many indices past the window follow the last pool."""
     table: Array | None = None
     """i becomes `table[request, start + i // page_size] * page_size + i % page_size`,
-    or the pad index where that lies outside the table."""
+    or the pad index where the table has no page, or a negative one."""
     page_size: int = 1
     table_rows: Array | None = None
     """Each row's request. By default it is `row // next_n`."""
@@ -80,9 +80,6 @@ def _match_batch(
         if name in outputs:
             leading = shape if name in ("counts", "kth") else shape[:-1]
             _call.check_batch(f"out.{name}", leading, batch)
-        elif name == "hint":
-            _call.check_batch(name, shape[:-1], batch)
-            inputs[name] = _call.as_rows(array)
         elif next_n != 1 and name in ("lengths", "ends"):
             inputs[name] = array.reshape(-1)
         else:
@@ -97,7 +94,7 @@ def select(
     *,
     starts: A | None = None,
     lengths: A | None = None,
-    order: Literal["any", "index", "value"] = "any",
+    order: Literal["any", "index", "value"] = "value",
     largest: bool = True,
     ties: Literal["low", "high"] = "low",
     nan: Literal["high", "low"] = "high",
@@ -116,21 +113,21 @@ def select(
     counts: bool = False,
     kth: bool = False,
     trace: bool = False,
-    hint: A | None = None,
 ) -> Result[A]:
     """The first k entries of each row under a stable sort, best first, in one launch.
 
-    A row with fewer than k entries is padded. No gradient flows to the values; for
-    that, use `topk.compat.torch.topk`.
+    A row with fewer than k entries is padded. Under torch, `values` and `kth` carry
+    their gradients.
 
     Args:
-        scores: A torch, CuPy, JAX or NumPy array of float16, bfloat16, float32,
-            float64, int32 or int64, whose last dimension holds the rows' entries.
+        scores: A torch, CuPy, JAX or NumPy array of integers or floats, of 8 to 64
+            bits, whose last dimension holds the rows' entries.
         k: At least 1. It may exceed the number of columns.
         starts: Where each row's window begins. Like `lengths`, `ends` and `row_k`,
-            it holds an int32 or int64 for each row, and any value is clamped.
+            it holds an integer for each row, and any value is clamped.
         lengths: The length of each row's window.
-        order: The order of a row's results. With "any" it may vary between runs.
+        order: The order of a row's results. "any" is the fastest, but may vary
+            between runs.
         largest: Whether higher scores are better.
         ties: Whether the lower or the higher index wins among equal scores.
         nan: Whether NaN lies above +inf or below -inf.
@@ -149,9 +146,6 @@ def select(
         pad_index: The index that pads a short row.
         index_map: Pools, a page table and offsets to apply to the indices.
         raw_indices, counts, kth, trace: Whether to return these too; see `Result`.
-        hint: (..., any width) of int32 or int64: indices that are likely to win, such
-            as the last step's, counted as `relative` says and before any `index_map`.
-            It can change only the time and the trace, whatever it holds.
 
     Raises:
         TypeError, ValueError: For a bad argument, by name, before any launch.
@@ -165,17 +159,16 @@ def select(
 
     # What is at its default is left out, since each step shows in the host time.
     inputs = {"scores": rows}
-    options = {"width": _call.to_count("k", k)}
+    options: dict[str, Any] = {
+        "width": _call.to_count("k", k),
+        "order": _call.choose("order", order, _call.ORDERS),
+    }
     if starts is not None or lengths is not None or ends is not None:
         if lengths is not None and ends is not None:
             raise ValueError("lengths and ends cannot both be given")
         inputs.update(starts=starts, lengths=lengths, ends=ends)
     if row_k is not None:
         inputs["ks"] = row_k
-    if hint is not None:
-        inputs["hint"] = hint
-    if order != "any":
-        options["order"] = _call.choose("order", order, ("any", "index", "value"))
     if ties != "low":
         options["ties_high"] = _call.choose("ties", ties, ("low", "high"))
     if nan != "high":
@@ -200,14 +193,10 @@ def select(
         )
     else:
         result = adopt(out, framework)
-    outputs = {
-        "indices": result.indices,
-        "values": result.values,
-        "raw_indices": result.raw_indices,
-        "counts": result.counts,
-        "kth": result.kth,
-        "trace": result.trace,
-    }
+    outputs = {"indices": result.indices, "values": result.values}
+    if out is not None:
+        outputs["raw_indices"], outputs["counts"] = result.raw_indices, result.counts
+        outputs["kth"], outputs["trace"] = result.kth, result.trace
     added = {}
     if raw_indices and result.raw_indices is None:
         added["raw_indices"] = framework.empty(result.indices, shape, None)
@@ -221,16 +210,9 @@ def select(
         outputs.update(added)
     if len(batch) > 1:
         _match_batch(framework, batch, inputs, outputs, next_n)
-    _call.select(
-        framework,
-        inputs,
-        outputs,
-        options,
-        _NAMES if out is None else _NAMES_WITH_OUT,
-        None if device is None else str(device),
-    )
-    if out is not None:
-        framework.mark_written(outputs)
+    where, overwrites = _call.to_device(device), out is not None
+    launch = Launch("select", options, inputs, outputs, {}, where, overwrites)
+    _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else _NAMES)
     # Only now, so that a refused call leaves `out` as it was.
     for name in added:
         setattr(result, name, added[name])

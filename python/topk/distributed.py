@@ -16,6 +16,7 @@ __all__ = ["select"]
 # A torch.distributed.ProcessGroup. Naming that class would import torch.
 _Group: TypeAlias = Any
 
+_NAME = "topk.distributed.select"
 _MOST_COLUMNS = 2**31 - 1
 # It stays negative when an offset is added, so `merge` still skips it.
 _PADDING = -(2**31)
@@ -72,13 +73,13 @@ def _check_bounds(name: str, bounds: Array, scores: Array) -> Array:
         return None
     if not isinstance(bounds, torch.Tensor):
         raise TypeError(f"{name} must be a torch.Tensor, not {type(bounds).__name__}")
+    framework, batch = _call.begin(scores, "scores"), tuple(scores.shape)[:-1]
+    bounds = _call.as_column(framework, name, _call.as_index(framework, bounds), batch)
     if bounds.dtype not in (torch.int32, torch.int64):
-        raise TypeError(f"{name} must be int32 or int64, but is {bounds.dtype}")
-    batch = tuple(scores.shape)[:-1]
+        raise TypeError(f"{name} must hold integers, but is {bounds.dtype}")
     if bounds.numel() != math.prod(batch) or bounds.device != scores.device:
         raise ValueError(f"{name} must have one for each row, on {scores.device}")
-    framework = _call.begin(scores, "scores")
-    return _call.as_column(framework, name, bounds, batch).reshape(-1).long()
+    return bounds.reshape(-1).long()
 
 
 def _shift(starts: Array, lengths: Array, offset: Array) -> tuple[Array, Array]:
@@ -98,7 +99,7 @@ def select(
     *,
     starts: A | None = None,
     lengths: A | None = None,
-    order: Literal["any", "index", "value"] = "any",
+    order: Literal["any", "index", "value"] = "value",
     largest: bool = True,
     ties: Literal["low", "high"] = "low",
     nan: Literal["high", "low"] = "high",
@@ -111,7 +112,7 @@ def select(
     Each rank selects from its shard, one all-gather exchanges the results, and each
     rank merges them. The host waits for nothing on a GPU, so a CUDA graph can hold the
     call. All ranks must make it, with the same arguments but for their shards' widths
-    and offsets.
+    and offsets. Differentiating the values is an error.
 
     Args:
         scores: A torch tensor with this rank's columns of every row. Shards follow one
@@ -130,11 +131,13 @@ def select(
     import torch
     import torch.distributed as dist
 
+    from ._gradients import without_derivative
+
     shard: Array = scores
     if not isinstance(shard, torch.Tensor):
         raise TypeError(f"scores must be a torch.Tensor, not {type(shard).__name__}")
     _call.begin(shard, "scores")
-    _call.choose("order", order, ("any", "index", "value"))
+    _call.choose("order", order, _call.ORDERS)
     rank, ranks = dist.get_rank(group), dist.get_world_size(group)
     if rank < 0:
         raise ValueError("group must include this process")
@@ -153,8 +156,9 @@ def select(
             begin = widths[:rank, 0].sum()
         firsts, sizes = _shift(firsts, sizes, begin)
     values, indices = _select.select(
-        shard,
+        shard.detach(),
         k,
+        order="any",
         starts=firsts,
         lengths=sizes,
         largest=largest,
@@ -164,7 +168,7 @@ def select(
         device=device,
     )
     if indices.numel() == 0:
-        return Result(values, indices)
+        return Result(without_derivative(_NAME, values, shard), indices)
 
     if begin is None:
         values, indices, widths = _all_gather([values, indices, own_width()], group)
@@ -173,7 +177,7 @@ def select(
     else:
         values, indices = _all_gather([values, indices + begin], group)
         indices = indices.movedim(0, -2)
-    return merge(
+    values, indices = merge(
         values.movedim(0, -2).flatten(-2),
         indices.flatten(-2),
         k,
@@ -183,3 +187,4 @@ def select(
         nan=nan,
         device=device,
     )
+    return Result(without_derivative(_NAME, values, shard), indices)

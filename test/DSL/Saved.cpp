@@ -97,8 +97,8 @@ TEST(Saved, VersionIsCheckedFirst) {
   expectRefusal(compile(example(), {.stage = Stage::Topk}).code,
                 "has no format version");
   expectRefusal(edited("format = 1", "format = 0"), "not a positive number");
-  expectRefusal(edited("format = 1", "format = 2") + "topk.from_the_future",
-                "has format version 2, but this topk reads only up to 1");
+  expectRefusal(edited("format = 1", "format = 3") + "topk.from_the_future",
+                "has format version 3, but this topk reads only up to 2");
 }
 
 TEST(Saved, TextHoldsNothingThatThePassesAdd) {
@@ -194,9 +194,9 @@ TEST(Library, NamesWhatIsWrongWithAName) {
       HasSubstr("write offsets=scalar and pass the number of the step"));
   EXPECT_THAT(errorOf({"sample", {{"topk", "scalar"}, {"offsets", "scalar"}}}),
               HasSubstr("sample: the option topk is unknown; it takes"));
-  EXPECT_THAT(
-      errorOf({"sample", {{"logits", "i32"}}}),
-      HasSubstr("logits must be one of f32, f16, bf16, f64, not 'i32'"));
+  EXPECT_THAT(errorOf({"sample", {{"logits", "i32"}}}),
+              HasSubstr("logits must be one of f32, f16, bf16, f64, f8e4m3, "
+                        "f8e5m2, not 'i32'"));
   EXPECT_THAT(errorOf({"sample", {{"trace", "true"}, {"offsets", "scalar"}}}),
               HasSubstr("trace must be one of no, yes, not 'true'"));
   EXPECT_THAT(errorOf({"route"}), HasSubstr("experts is required"));

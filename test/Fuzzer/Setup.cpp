@@ -122,8 +122,7 @@ static Schedule drawSchedule(ScheduleKind kind, Dice &dice) {
                        .capacity = drawCapacity(1 << 15),
                        .sortCapacity = drawCapacity(1 << 13),
                        .cluster = kind == ScheduleKind::Cluster,
-                       .registers = kind == ScheduleKind::Registers,
-                       .hostileEstimates = dice.oneIn(3)};
+                       .registers = kind == ScheduleKind::Registers};
   if (kind == ScheduleKind::Warps) {
     schedule.threads = 32;
     schedule.rowsPerBlock = dice.scaleFree(2, 32);
@@ -210,6 +209,8 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
 
   setup.plan = {.schedule = drawSchedule(kind, dice),
                 .method = kMethods[number % kMethods.size()]};
+  // By turns, so that the shortest campaign has both kinds.
+  setup.plan.schedule.hostileEstimates = number % 3 == 1;
   setup.plan.schedule.cluster &= setup.limits.maxClusterSize > 1;
   setup.options.method = setup.plan.method;
   fitSharedMemory(setup);

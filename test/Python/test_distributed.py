@@ -21,7 +21,8 @@ def assert_like_one_device(whole, widths, k=K, group=None, **options):
     """With the offset and without it."""
     rank = dist.get_rank(group)
     shard = whole.split(widths, -1)[rank]
-    expected = topk.select(whole, k, **{"order": "index"} | options)
+    fixed = {"order": "index"} if options.get("order") == "any" else {}
+    expected = topk.select(whole, k, **options | fixed)
     for offset in (None, sum(widths[:rank])):
         actual = topk.distributed.select(
             shard, k, offset=offset, group=group, **options
@@ -35,6 +36,7 @@ def check_as_one_of_three():
     whole = tied_scores(3)
     for widths in ([300, 7, 393], [0, 700, 0]):
         assert_like_one_device(whole, widths)
+    assert_like_one_device(whole, [300, 7, 393], order="any")
     assert_like_one_device(whole[:, :9], [2, 3, 4])
     assert_like_one_device(whole[:0], [300, 7, 393])
     assert_like_one_device(whole[0], [300, 7, 393])
@@ -90,6 +92,12 @@ def test_one_rank_in_every_way_of_calling(run, one_rank):
     assert_rows(whole.indices, [best(row, K) for row in scores], ordered=True)
     assert torch.equal(whole.values, scores.gather(1, whole.indices.long()))
     assert_rows(windowed.indices, [best(scores[0], K), list(range(690, 700))])
+
+
+def test_differentiating_it_is_an_error(one_rank):
+    values, _ = topk.distributed.select(tied_scores(2).requires_grad_(), K)
+    with pytest.raises(RuntimeError, match="has no derivative"):
+        values.sum().backward()
 
 
 def test_bad_arguments_are_refused_by_name(one_rank):

@@ -7,8 +7,9 @@ from pathlib import Path
 EXAMPLE = Path(__file__).parents[2] / "examples" / "decode_gpt2.py"
 
 
-def test_gpt2_gives_the_tokens_of_a_stable_sort():
-    command = [sys.executable, EXAMPLE, "--tokens", "8"]
+def test_gpt2_writes_a_text_for_each_seed():
+    command = [sys.executable, EXAMPLE, "--tokens", "8", "--seeds", "33", "34", "33"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "A stable sort gives the same 8 tokens" in done.stdout
+    first, other, again = (line[4:] for line in done.stdout.splitlines())
+    assert first == again != other

@@ -134,3 +134,12 @@ def test_renorm_probs(run, k):
     renormed = run(lambda x: flashinfer.top_k_renorm_probs(x, k), probs)
     expected = kept / kept.double().sum(1, keepdim=True).float()
     torch.testing.assert_close(renormed, expected, rtol=3e-7, atol=0)
+
+
+def test_a_k_of_0_or_less_keeps_the_row(device):
+    probs = torch.rand(2, 700)
+    for k in (0, -1, ints(0, -1), torch.tensor(-1)):
+        assert torch.equal(flashinfer.top_k_mask_logits(probs, k), probs)
+        torch.testing.assert_close(
+            flashinfer.top_k_renorm_probs(probs, k), probs / probs.sum(1, keepdim=True)
+        )

@@ -140,8 +140,8 @@ def test_scalars_pass_through_every_way_of_calling(run):
         return topk.sample(x, top_k=50, top_p=0.9, min_p=0, seeds=2**64 - 5, offsets=3)
 
     rows = logits(6)
-    expected = [call(row).item() for row in rows]
-    assert run(call, rows).tolist() == expected
+    expected = call(rows).tolist()
+    assert run(call, rows).tolist() == expected and call(rows[0]) == expected[0]
 
 
 def test_masked_tokens_are_never_drawn(device):
@@ -163,10 +163,59 @@ def test_a_temperature_of_0_gives_the_first_of_the_best(device):
 def test_a_seed_is_the_same_in_every_form(device):
     rows, seed = torch.zeros(3, 700), 2**64 - 5
     unsigned = torch.tensor([-5] * 3).view(torch.uint64)
-    forms = (seed, -5, numpy.uint64(seed), unsigned, unsigned[:1], unsigned[0])
-    tokens = {x for form in forms for x in topk.sample(rows, seeds=form).tolist()}
-    assert len(tokens) == 1
-    assert topk.sample(rows[0], seeds=seed - 2**63).item() not in tokens
+    forms = (seed, -5, numpy.uint64(seed), [seed], unsigned[:1], unsigned[0])
+    first, *others = (topk.sample(rows, seeds=x, offsets=0).tolist() for x in forms)
+    assert others == [first] * 5
+    assert topk.sample(rows, seeds=unsigned, offsets=0).tolist() == first[:1] * 3
+    assert topk.sample(rows[0], seeds=seed - 2**63, offsets=0) != first[0]
+    narrow = torch.tensor([2**32 - 1]).to(torch.uint32)
+    assert torch.equal(
+        *(topk.sample(rows, seeds=x, offsets=0) for x in (narrow, 2**32 - 1))
+    )
+
+
+def test_rows_and_steps_that_share_a_seed_draw_independently(device):
+    rows, flat = torch.zeros(20, 8), torch.full((64,), 1 / 64, device="cpu").double()
+    for offsets_of in (lambda step: step, lambda step: torch.full((20,), step)):
+        tokens = torch.stack(
+            [topk.sample(rows, seeds=7, offsets=offsets_of(step)) for step in range(40)]
+        ).long()
+        for pairs in (
+            8 * tokens[::2] + tokens[1::2],
+            8 * tokens[:, ::2] + tokens[:, 1::2],
+        ):
+            assert chance_of_a_worse_fit(pairs.flatten(), flat) > 1e-4
+
+
+def test_a_request_shares_its_parameters_among_its_drafts(device):
+    rows = logits(12).view(3, 4, 700)
+    each = {"temperature": torch.tensor([50, 0, 90]), "seeds": torch.tensor([5, 6, 7])}
+    tokens = topk.sample(rows, **each, offsets=torch.tensor([[1], [2], [3]]))
+    assert tokens[1].tolist() == rows[1].argmax(-1).tolist()
+    # Its drafts draw as a batch with that one seed does, wherever the request stands.
+    alone = topk.sample(rows[2], temperature=90, seeds=7, offsets=3)
+    assert torch.equal(tokens[2], alone)
+    flat = topk.sample(0 * rows, seeds=each["seeds"], offsets=0)
+    assert len(flat.unique()) > 10
+
+
+@pytest.mark.parametrize("where", [None, "cpu"])
+def test_a_generator_gives_new_draws_at_each_step(device, where):
+    rows = torch.zeros(8, 700)
+
+    def decode():
+        generator = torch.Generator(where or device).manual_seed(3)
+        return [topk.sample(rows, generator=generator).tolist() for _ in range(2)]
+
+    first, second = decode()
+    assert decode() == [first, second] and len({*first, *second}) > 12
+
+
+def test_out_may_be_int64(device):
+    rows, out = logits(3), torch.full((3,), 2**40)
+    rows[1] = -INF
+    topk.sample(rows, temperature=0, out=out)
+    assert out.tolist() == [rows[0].argmax(), -1, rows[2].argmax()]
 
 
 def test_seeds_come_from_torchs_generator(device):
@@ -199,14 +248,19 @@ def test_each_replay_of_a_graph_draws_anew(gpu):
 def test_batches_strides_and_out(device):
     rows = logits(700, 6).T.view(2, 3, 700)
     seeds, out = torch.arange(6).view(3, 2).T, torch.empty(2, 3, dtype=torch.int32)
-    assert topk.sample(rows, seeds=seeds, out=out) is out
-    plain = topk.sample(rows.contiguous().view(6, 700), seeds=seeds.flatten())
+    assert topk.sample(rows, seeds=seeds, offsets=0, out=out) is out
+    plain = topk.sample(
+        rows.contiguous().view(6, 700), seeds=seeds.flatten(), offsets=0
+    )
     assert torch.equal(out.flatten(), plain) and out._version == 1
 
 
 def test_a_prepared_kernel_serves_every_value(device, thaw):
     topk.prepare(lambda: topk.sample(logits(1), top_k=50), rows=(1, 4))
+    topk.prepare(lambda: topk.sample(logits(1), temperature=0.8), rows=(1, 4))
     topk.freeze()
+    rows = logits(3)
+    assert topk.sample(rows, temperature=0).tolist() == rows.argmax(1).tolist()
     rows, before = logits(3), topk.counters()
     assert (
         topk.sample(rows, top_k=-1, temperature=0).tolist() == rows.argmax(1).tolist()

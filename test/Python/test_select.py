@@ -146,7 +146,7 @@ def test_a_compiled_graph_holds_the_operator_for_any_shape_and_k(device):
     for rows, k in ((3, K), (5, K - 1)):
         scores = tied_scores(rows)
         assert_rows(call(scores, k).indices, [best(row, k) for row in scores])
-    assert len(graphs) == 1 and "torch.ops.topk.select" in graphs[0]
+    assert len(graphs) == 1 and "torch.ops.topk.launch" in graphs[0]
 
 
 def test_it_runs_on_the_current_stream(gpu):
@@ -194,3 +194,60 @@ def test_autograd_learns_that_an_output_has_changed(device, write):
         loss.backward()
     with torch.inference_mode():
         write(scores, out.clone())
+
+
+def test_the_default_order_is_fixed_at_any_size(device):
+    scores = tied_scores(2, 50_257)
+    expected = [best(row, 5) for row in scores]
+    values, indices = topk.select(scores, 5)
+    assert_rows(indices, expected, ordered=True)
+    merged = topk.merge(values.flip(1), indices.flip(1), 5)
+    assert_rows(merged.indices, expected, ordered=True)
+    blocks = topk.select_blocks(scores, 300, 16).indices
+    assert torch.equal(blocks, blocks.sort().values)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "uint8",
+        "int8",
+        "int16",
+        "uint16",
+        "uint32",
+        "uint64",
+        "float8_e4m3fn",
+        "float8_e5m2",
+    ],
+)
+def test_every_type_in_each_call(device, dtype):
+    scores = torch.tensor([[200, 0, 5, 96, 1, 2]]).to(getattr(torch, dtype))
+    numbers = scores.double()
+    values, indices = topk.select(scores, 3)
+    assert values.dtype == scores.dtype and indices.tolist() == [best(numbers[0], 3)]
+    assert torch.equal(values.double(), numbers.topk(3).values)
+    assert topk.merge(values, indices, 1).indices.item() == numbers.argmax()
+    maxima = topk.select_blocks(scores, 3, 2).values
+    assert torch.equal(maxima.double(), numbers.view(1, 3, 2).amax(2))
+
+
+def test_bounds_and_outputs_of_other_integer_types(device):
+    scores = tied_scores(2)
+    lengths = torch.tensor([200, -1]).view(torch.uint64)
+    indices = topk.select(scores, K, starts=ints(0, 0).byte(), lengths=lengths).indices
+    assert_rows(indices, [best(scores[0], K, 0, 200), best(scores[1], K)])
+    wide = torch.empty(2, 3), torch.empty(2, 3, dtype=torch.int64)
+    labels = torch.arange(700).expand(2, -1)
+    for narrow in (labels.int(), labels.short()):
+        merged = topk.merge(scores, narrow, 3, out=wide).indices
+        assert merged.tolist() == [best(row, 3) for row in scores]
+    assert (
+        topk.select_blocks(scores, 3, 300, out=wide).indices.tolist() == [[0, 1, 2]] * 2
+    )
+
+
+def test_a_request_shares_its_length_among_its_rows(device):
+    scores = tied_scores(6)
+    indices = topk.select(scores.view(2, 3, 700), K, lengths=ints(50, 300)).indices
+    ends = (50, 50, 50, 300, 300, 300)
+    assert_rows(indices.view(6, K), [best(scores[i], K, 0, ends[i]) for i in range(6)])

@@ -34,7 +34,7 @@ def test_qsa_fast_topk(run):
         lambda *tensors: sglang.qsa_fast_topk(*tensors, K),
         *(scores, starts, starts + ints(*LENGTHS)),
     )
-    assert_rows(indices, winners(scores))
+    assert_rows(indices, [sorted(row) for row in winners(scores)], ordered=True)
 
 
 def test_decoding_through_one_table_for_all_rows(run):
@@ -117,3 +117,50 @@ def test_qsa_takes_bounds_from_the_host(gpu):
     scores = tied_scores(2)
     indices = sglang.qsa_fast_topk(scores.cuda(), ints(5, 0), ints(600, 9), K)
     assert_rows(indices, [best(scores[0], K, 5, 600), list(range(9))])
+
+
+def test_the_default_decode_path(run):
+    def call(scores, lengths, table, slots, plain):
+        plan = sglang.plan_topk_v2(lengths)
+        sglang.topk_transform_paged_v2(scores, lengths, table, slots, 64, plan)
+        sglang.topk_transform_paged_v2(
+            scores, lengths, None, plain, 64, plan, deterministic=True
+        )
+        return plan
+
+    scores, table = tied_scores(4), page_table(4, 11)
+    table[1, 2] = -1
+    slots, plain = ints(*[77] * K).repeat(4, 1), ints(*[77] * K).repeat(4, 1)
+    plan = run(call, scores, ints(*LENGTHS), table, slots, plain)
+    assert plan.tolist() == [[2**31 - 1, 0]] + [[0, 0]] * 4
+    assert_rows(plain, [sorted(x) for x in winners(scores, K, [0] * 4)], ordered=True)
+    pages = table.gather(1, plain.clamp(min=0).long() // 64)
+    expected = (pages * 64 + plain % 64).where((plain >= 0) & (pages >= 0), -1)
+    assert -1 in expected[1] and torch.equal(
+        slots.sort().values, expected.sort().values
+    )
+
+
+def test_the_default_prefill_paths(device):
+    scores, table, requests = tied_scores(4), page_table(2, 700), (1, 1, 0, 1)
+    out, starts, lengths = torch.empty(4, K).int(), ints(*STARTS), ints(*LENGTHS)
+    sglang.topk_transform_ragged_v2(
+        scores, lengths, out_offsets=starts, out_indices=out, row_starts=starts
+    )
+    rows = list(zip(STARTS, requests, winners(scores), strict=True))
+    assert_rows(out, [[start + i for i in found] for start, _, found in rows])
+    sglang.topk_transform_packed_v2(
+        scores, lengths, table, out, 1, row_starts=starts, row_to_batch=ints(*requests)
+    )
+    assert_rows(out, [table[request, found].tolist() for _, request, found in rows])
+
+
+def test_the_default_path_for_pools(device):
+    scores, out = tied_scores(1), torch.empty(1, 7).int()
+    sglang.topk_transform_kpool_v2(
+        *(scores, ints(2), out, 2, None),
+        token_seq_lens=ints(5),
+        page_table=ints(7, 3)[None],
+        page_size=4,
+    )
+    assert out.tolist() == [[28, 29, 30, 31, 12, -1, -1]]

@@ -80,3 +80,9 @@ def test_a_view_that_negates_lazily(device):
 def test_tracing_is_refused(device):
     with pytest.raises(RuntimeError, match=r"torch\.jit\.trace"):
         torch.jit.trace(lambda scores: topk(scores, K)[1], tied_scores(3, 25))
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_unsorted_results_are_repeatable(device, dim):
+    scores = tied_scores(2, 20_000).movedim(1, dim)
+    assert_like_a_stable_sort(topk(scores, 300, dim, sorted=False), scores, 300, dim)

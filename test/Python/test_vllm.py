@@ -4,6 +4,7 @@ import numpy
 import torch
 from oracle import assert_rows, best, ints, tied_scores
 
+import topk
 from topk.compat import vllm
 
 K = 20
@@ -84,3 +85,17 @@ def test_sizes_may_be_numpys_integers(device):
     vllm.persistent_topk(scores, lengths, outputs[2], None, k, columns)
     for indices in outputs:
         assert_rows(indices, prefixes(scores, (700, 300)))
+
+
+def test_cooperative_topk_is_prepared_for_any_longest_row(device, thaw):
+    scores, output = tied_scores(2), torch.empty(2, K, dtype=torch.int32)
+
+    def call(longest):
+        vllm.cooperative_topk(scores, ints(700, 90), output, None, K, longest)
+
+    topk.prepare(lambda: call(700))
+    topk.freeze()
+    for longest in (50, 300, 9999):
+        call(longest)
+        ends = (longest, min(longest, 90))
+        assert_rows(output, [best(scores[i], K, 0, ends[i]) for i in range(2)])

@@ -56,7 +56,7 @@ TEST_F(Arguments, BadDescriptionsAreNamed) {
   EXPECT_THAT([] { makeRuntime({.debug_sync = 3}); }, isRefused("debug_sync"));
   Runtime runtime = makeRuntime();
   EXPECT_THAT([&] { Selection(runtime, {.score_type = 99}); },
-              isRefused("score_type is 99"));
+              isRefused("score_type has the type 99"));
   EXPECT_THAT([&] { Selection(runtime, {.index_type = TOPK_TYPE_F32}); },
               isRefused("index_type"));
   EXPECT_THAT([&] { Selection(runtime, {.order = -1}); }, isRefused("order"));

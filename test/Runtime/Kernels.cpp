@@ -324,8 +324,8 @@ TEST_F(Kernels, ASignatureThatNoLaunchFitsIsRefused) {
   expectDamaged("takes no matrix");
   parameters = {{"scores", F32, Input, false, -1}};
   expectDamaged("rows must be from 0");
-  parameters = {{"scores", static_cast<ElementType>(9), Input}};
-  expectDamaged("the type '9', which needs a newer topk");
+  parameters = {{"scores", static_cast<ElementType>(99), Input}};
+  expectDamaged("the type '99', which needs a newer topk");
 }
 
 //===----------------------------------------------------------------------===//

@@ -4,10 +4,12 @@ A framework's module is imported when its first array is seen.
 """
 
 import sys
+from collections.abc import Callable
 
 from .base import Array, Framework
 
-_by_type: dict[type, Framework] = {}
+# For each type of array, what gives its framework. torch's depends on the active modes.
+_choosers: dict[type, Callable[[Array], Framework]] = {}
 
 
 def framework_of(array: Array, name: str) -> Framework:
@@ -19,33 +21,35 @@ def framework_of(array: Array, name: str) -> Framework:
             from .torch import THROUGH_OPERATOR
 
             return THROUGH_OPERATOR
-        # A trace would hold the outputs' allocation, and nothing that fills them.
-        if pytorch._C._is_tracing() and isinstance(array, pytorch.Tensor):
-            raise RuntimeError("topk cannot run under torch.jit.trace")
     kind = type(array)
-    return _by_type.get(kind) or _by_type.setdefault(kind, _recognise(kind, name))
+    choose = _choosers.get(kind) or _choosers.setdefault(kind, _recognise(kind, name))
+    return choose(array)
 
 
-def _recognise(kind: type, name: str) -> Framework:
+def _always(framework: Framework) -> Callable[[Array], Framework]:
+    return lambda _: framework
+
+
+def _recognise(kind: type, name: str) -> Callable[[Array], Framework]:
     packages = {base.__module__.partition(".")[0] for base in kind.__mro__}
     if "torch" in packages and issubclass(kind, sys.modules["torch"].Tensor):
-        from .torch import for_class
+        from .torch import choose_for
 
-        return for_class(kind)
+        return choose_for
     if not hasattr(kind, "__dlpack__"):
         packages.clear()
     if "numpy" in packages:
         from .numpy import NumPy
 
-        return NumPy()
+        return _always(NumPy())
     if "cupy" in packages:
         from .cupy import CuPy
 
-        return CuPy()
+        return _always(CuPy())
     if packages & {"jax", "jaxlib"}:
         from .jax import Jax
 
-        return Jax()
+        return _always(Jax())
     raise TypeError(
         f"{name} must be a torch, CuPy, JAX or NumPy array, not {kind.__name__}"
     )

@@ -1,6 +1,7 @@
 """What topk needs of a framework."""
 
 import abc
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from .._native import Exporter
@@ -8,18 +9,38 @@ from .._runtime import find_device, preparing
 
 Array: TypeAlias = Any
 # By the names in native/SelectRequest.cpp, or by those of a program's parameters. None
-# is an absent array. The first input says where a launch runs.
+# is an absent array.
 Arrays = dict[str, Array | None]
-# A shipped program's. "float", "integer" and "number" stand for the type of the input
+# A shipped program's. "float", "integer" and "number" stand for the type of the array
 # that has the option's name, and say what it may be.
-Options = dict[str, int | str]
+Options = dict[str, Any]
 Scalars = dict[str, float]
+
+
+@dataclass(slots=True)
+class Launch:
+    """One run of a program. The first input, or else output, says where it runs."""
+
+    source: str
+    """A shipped program's name or, without `options`, a saved program's text."""
+    options: Options | None
+    inputs: Arrays
+    outputs: Arrays
+    scalars: Scalars
+    device: str | None = None
+    overwrites: bool = False
+    """Whether any output is the caller's own, and not a new array."""
+    is_drop_in: bool = False
+    """Whether it replaces another library's kernel. The next kernel may then rely on
+    that one's timing, so ours must not let it start early."""
 
 
 class Framework(abc.ABC):
     # Whether a launch must end before the framework goes on.
     waits = False
     has_mutable_arrays = True
+    # The dtype, if it is one object, for a check that is quicker than `dtype_of`.
+    int32: object = None
 
     def __init__(self, usual_type: type | None = None) -> None:
         self._exporter = Exporter(self.export, usual_type)
@@ -30,7 +51,7 @@ class Framework(abc.ABC):
 
     @abc.abstractmethod
     def export(self, array: Array) -> object:
-        """A DLPack capsule."""
+        """A DLPack capsule, or a pair of one and the type code that it should have."""
 
     @abc.abstractmethod
     def locate(self, array: Array) -> tuple[int, int]:
@@ -41,67 +62,64 @@ class Framework(abc.ABC):
         """Whether it is an array of this framework."""
 
     @abc.abstractmethod
-    def draw_seeds(self, like: Array, rows: int) -> Array:
-        """Random int64 beside `like`, from the framework's own generator."""
+    def draw_seeds(self, like: Array, rows: int, generator: object) -> Array:
+        """Random int64 beside `like`, by default from the framework's own generator."""
 
     @abc.abstractmethod
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
         """A vector beside `like`."""
 
     @abc.abstractmethod
-    def repeat(self, element: Array, rows: int) -> Array:
-        """A vector that repeats an array's only element."""
+    def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
+        """The array, repeated along its dimensions of extent 1."""
+
+    def seeds_of_key(self, seeds: Array, rows: int, has_offsets: bool) -> Array | None:
+        """64-bit seeds, if `seeds` is really the framework's key for random numbers."""
+        return None
 
     def with_dense_rows(self, array: Array) -> Array:
         """The array or a copy, whose last dimension has a stride of 1."""
         return array if array.strides[-1] == array.itemsize else array.copy(order="C")
 
-    def as_signed(self, unsigned: Array) -> Array:
-        """The bits of uint64, as int64."""
-        return unsigned.view("int64")
-
     def widen(self, integers: Array) -> Array:
+        """The integers as int64. One that is too large saturates."""
+        wide = self._to_int64(integers)
+        if dtype_of(integers) != "uint64":
+            return wide
+        return (wide | wide >> 63) & 2**63 - 1
+
+    def _to_int64(self, integers: Array) -> Array:
         return integers.astype("int64")
 
-    def mark_written(self, outputs: Arrays) -> None:  # noqa: B027
-        """Notes that a launch has changed arrays that the caller already had."""
-
-    def select(
-        self,
-        inputs: Arrays,
-        outputs: Arrays,
-        options: dict[str, int],
-        device: str | None,
-    ) -> None:
-        gpu, stream = self.locate(inputs["scores"])
-        find_device("scores", gpu, device, self.waits).select(
-            self._exporter, inputs, outputs, options, stream, preparing.get()
-        )
-
-    def run(
-        self,
-        source: str,
-        options: Options | None,
-        inputs: Arrays,
-        outputs: Arrays,
-        scalars: Scalars,
-        device: str | None,
-    ) -> None:
-        """`source` names a shipped program or, without options, is a saved one."""
-        name, first = next(iter((inputs or outputs).items()))
-        gpu, stream = self.locate(first)
-        find_device(name, gpu, device, self.waits).run(
+    def launch(self, launch: Launch) -> None:
+        arrays = launch.inputs or launch.outputs
+        name = next(iter(arrays))
+        gpu, stream = self.locate(arrays[name])
+        find_device(name, gpu, launch.device, self.waits, launch.is_drop_in).launch(
             self._exporter,
-            source,
-            options,
-            inputs,
-            outputs,
-            scalars,
+            launch.source,
+            launch.options,
+            launch.inputs,
+            launch.outputs,
+            launch.scalars,
             stream,
             preparing.get(),
         )
 
 
+def dtype_of(array: Array) -> str:
+    """Such as "int32", in any framework."""
+    dtype = array.dtype
+    # NumPy's own `str` takes microseconds.
+    kind = getattr(dtype, "type", None)
+    return kind.__name__ if kind else str(dtype).removeprefix("torch.")
+
+
 def require_instance(array: Array, kind: type, name: str) -> None:
     if not isinstance(array, kind):
         raise TypeError(f"it must be a {name}, as the first argument is")
+
+
+def refuse_generator(generator: object, wanted: str) -> TypeError:
+    kind = f"{type(generator).__module__}.{type(generator).__name__}"
+    return TypeError(f"generator must be a {wanted}, to match logits, not {kind}")

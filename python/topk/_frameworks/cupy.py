@@ -2,7 +2,7 @@
 
 import cupy
 
-from .base import Array, Framework, require_instance
+from .base import Array, Framework, refuse_generator, require_instance
 
 
 class CuPy(Framework):
@@ -18,17 +18,24 @@ class CuPy(Framework):
     def owns(self, array: object) -> bool:
         return isinstance(array, cupy.ndarray)
 
-    def draw_seeds(self, like: Array, rows: int) -> Array:
+    def draw_seeds(self, like: Array, rows: int, generator: object) -> Array:
+        source: Array = cupy.random if generator is None else generator
+        if isinstance(source, cupy.random.Generator):
+            draw = source.random
+        elif generator is None or isinstance(source, cupy.random.RandomState):
+            draw = source.random_sample
+        else:
+            raise refuse_generator(generator, "cupy.random.Generator")
         # CuPy's integers come by rejection, which can wait for the GPU.
         with like.device:
-            return cupy.random.random(rows).view("int64")
+            return draw(rows).view("int64")
 
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
         with like.device:
             return cupy.array(numbers, dtype)
 
-    def repeat(self, element: Array, rows: int) -> Array:
-        return cupy.broadcast_to(element.reshape(1), (rows,))
+    def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
+        return cupy.broadcast_to(array, shape)
 
     def locate(self, array: Array) -> tuple[int, int]:
         with array.device as device:

@@ -18,7 +18,8 @@ class Jax(Framework):
     has_mutable_arrays = False
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
-        return jax.numpy.empty(shape, dtype or like.dtype, device=_device_of(like))
+        with jax.enable_x64(True):
+            return jax.numpy.empty(shape, dtype or like.dtype, device=_device_of(like))
 
     def export(self, array: Array) -> object:
         require_instance(array, jax.Array, "JAX array")
@@ -27,16 +28,36 @@ class Jax(Framework):
     def owns(self, array: object) -> bool:
         return isinstance(array, jax.Array)
 
-    def draw_seeds(self, like: Array, rows: int) -> Array:
-        raise TypeError("seeds must be given with JAX, which has no global generator")
+    def draw_seeds(self, like: Array, rows: int, generator: object) -> Array:
+        raise TypeError(
+            "seeds must be given with JAX, which has no generator; pass a new key at "
+            "each step, as in seeds=jax.random.fold_in(key, step)"
+        )
+
+    def seeds_of_key(self, seeds: Array, rows: int, has_offsets: bool) -> Array | None:
+        if not jax.dtypes.issubdtype(seeds.dtype, jax.dtypes.prng_key):
+            # jax.random.PRNGKey gives two plain words. Beside offsets, which a key
+            # does not need, one word for each row is taken for that row's seed.
+            is_pair = seeds.dtype == "uint32" and seeds.shape[-1:] == (2,)
+            if not is_pair or (has_offsets and seeds.size == rows):
+                return None
+            seeds = jax.random.wrap_key_data(seeds)
+        with jax.enable_x64(True):
+            draw = jax.vmap(lambda key: jax.random.bits(key, dtype="uint64"))
+            return draw(seeds.reshape(-1)).reshape(seeds.shape)
 
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
         # By default JAX would cut int64 to 32 bits.
         with jax.enable_x64(True):
             return jax.numpy.asarray(numbers, dtype, device=_device_of(like))
 
-    def repeat(self, element: Array, rows: int) -> Array:
-        return jax.numpy.repeat(element, rows)
+    def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
+        with jax.enable_x64(True):
+            return jax.numpy.broadcast_to(array, shape)
+
+    def widen(self, integers: Array) -> Array:
+        with jax.enable_x64(True):
+            return super().widen(integers)
 
     def with_dense_rows(self, array: Array) -> Array:
         return array

@@ -1,7 +1,7 @@
 """vLLM's `grouped_topk`."""
 
 from .. import _call
-from .._frameworks.base import Arrays, Options
+from .._frameworks.base import Arrays, Launch, Options
 from ._shared import Tensor, require, require_torch
 
 _NAMES = {
@@ -47,8 +47,8 @@ def grouped_topk(
     gating_output: Tensor,
     topk: int,
     renormalize: bool,
-    num_expert_group: int = 0,
-    topk_group: int = 0,
+    num_expert_group: int | None = 0,
+    topk_group: int | None = 0,
     scoring_func: str = "softmax",
     routed_scaling_factor: float = 1.0,
     e_score_correction_bias: Tensor | None = None,
@@ -59,7 +59,8 @@ def grouped_topk(
     Gives float32 weights and int32 experts, best first. The bias steers the choice but
     not the weights. A group scores by the sum of its two best with a bias, and else by
     its best. Without groups, all experts compete. A token that `is_padding` gets the
-    weights 0 and the experts -1.
+    weights 0 and the experts -1. The weights are finite for any logits, and carry their
+    gradient.
     """
     framework = _call.begin(gating_output, "gating_output")
     if gating_output.ndim != 2:
@@ -71,7 +72,7 @@ def grouped_topk(
     if is_padding is not None:
         _check_padding(is_padding, gating_output)
 
-    options = _sizes(experts, num_expert_group, topk_group, topk)
+    options = _sizes(experts, num_expert_group or 0, topk_group or 0, topk)
     options["logits"] = "float"
     if _call.choose("scoring_func", scoring_func, ("softmax", "sigmoid")):
         options["sigmoid"] = "yes"
@@ -86,7 +87,10 @@ def grouped_topk(
     weights = framework.empty(gating_output, shape, "float32")
     ids = framework.empty(gating_output, shape, "int32")
     outputs = {"weights": weights, "ids": ids}
-    _call.run(framework, "route", options, inputs, outputs, {"scale": scale}, _NAMES)
+    launch = Launch(
+        "route", options, inputs, outputs, {"scale": scale}, is_drop_in=True
+    )
+    _call.launch(framework, launch, _NAMES)
     if is_padding is not None:
         weights.masked_fill_(is_padding[:, None], 0)
         ids.masked_fill_(is_padding[:, None], -1)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeAlias, TypeVar
 
 from .. import _call
-from .._frameworks.base import Array, Arrays
+from .._frameworks.base import Array, Arrays, Framework, Launch, Options
 
 # A torch.Tensor. Naming that class would import torch.
 Tensor: TypeAlias = Array
@@ -34,7 +34,7 @@ def also_spelled(**names: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
 def require(**tensors: Tensor) -> None:
     """None would otherwise pass for an absent argument."""
     for name, tensor in tensors.items():
-        if not hasattr(tensor, "shape"):
+        if not hasattr(tensor, "ndim"):
             raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
 
 
@@ -44,6 +44,28 @@ def require_torch(**tensors: Tensor) -> None:
         if not hasattr(tensor, "as_strided"):
             kind = type(tensor).__name__
             raise TypeError(f"{name} must be a torch.Tensor, not {kind}")
+
+
+def width_of(name: str, out: Tensor) -> int:
+    """For the calls whose k is the width of their output."""
+    require(**{name: out})
+    if out.ndim != 2:
+        raise ValueError(f"{name} must have 2 dimensions")
+    width: int = out.shape[1]
+    return width
+
+
+def launch_select(
+    framework: Framework,
+    inputs: Arrays,
+    outputs: Arrays,
+    options: Options,
+    names: _call.Names,
+    overwrites: bool = False,
+) -> None:
+    launch = Launch("select", options, inputs, outputs, {}, None, overwrites)
+    launch.is_drop_in = True
+    _call.launch(framework, launch, names)
 
 
 def select_indices(
@@ -57,12 +79,10 @@ def select_indices(
     """Selects int32 indices that count from each window's begin."""
     scores: Tensor = inputs["scores"]
     framework = _call.begin(scores, names.get("scores", "scores"))
-    is_new = out is None and raw is None
+    overwrites = out is not None or raw is not None
     if out is None:
         out = framework.empty(scores, (*scores.shape[:-1], width), "int32")
     outputs = {"indices": out, "raw_indices": raw}
-    options = {"width": width, "relative_indices": 1, **options}
-    _call.select(framework, inputs, outputs, options, names)
-    if not is_new:
-        framework.mark_written(outputs)
+    options["width"], options["relative_indices"] = width, 1
+    launch_select(framework, inputs, outputs, options, names, overwrites)
     return out

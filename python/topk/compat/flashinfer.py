@@ -10,7 +10,7 @@ import math
 
 from .. import _call
 from .._call import to_count
-from ._shared import Tensor, require, select_indices
+from ._shared import Tensor, launch_select, require, select_indices
 
 __all__ = [
     "TopKTieBreak",
@@ -88,7 +88,7 @@ def top_k(
     values = framework.empty(input, shape, None)
     indices = framework.empty(input, shape, "int64")
     outputs = {"indices": indices, "values": values}
-    _call.select(framework, {"scores": input}, outputs, options, _NAMES)
+    launch_select(framework, {"scores": input}, outputs, options, _NAMES)
     return values, indices
 
 
@@ -236,7 +236,7 @@ def top_k_varlen(
         "page_size": 1 if page_size is None else _check_page_size(page_size),
     }
     shape = (*logits.shape[:-1], options["width"])
-    is_new = out_indices is None and out_values is None
+    overwrites = out_indices is not None or out_values is not None
     if out_indices is None:
         out_indices = framework.empty(logits, shape, "int32")
     if return_values and out_values is None:
@@ -250,9 +250,7 @@ def top_k_varlen(
         "table": page_table,
     }
     outputs = {"indices": indices, "values": values}
-    _call.select(framework, inputs, outputs, options, _VARLEN_NAMES)
-    if not is_new:
-        framework.mark_written(outputs)
+    launch_select(framework, inputs, outputs, options, _VARLEN_NAMES, overwrites)
     return indices, values
 
 
@@ -263,16 +261,23 @@ def _mask(
     framework = _call.begin(scores, name)
     is_per_row = getattr(top_k, "ndim", 0) > 0
     most = max(scores.shape[-1], 1)
-    width = most if is_per_row else min(to_count("top_k", top_k), most)
+    k = 0 if is_per_row else _call.to_integer("top_k", top_k)
     masked = framework.empty(scores, scores.shape, None)
     inputs = {"scores": scores, "ks": top_k if is_per_row else None}
-    options = {"width": width, "renormalize": int(renormalize)}
-    _call.select(framework, inputs, {"masked": masked}, options, names)
+    options = {
+        "width": k if 0 < k < most else most,
+        "renormalize": int(renormalize),
+        "prepare_k": most,
+    }
+    launch_select(framework, inputs, {"masked": masked}, options, names)
     return masked
 
 
 def top_k_mask_logits(logits: Tensor, top_k: Tensor | int) -> Tensor:
-    """A copy in which logits below their row's `top_k`-th best are -inf."""
+    """A copy in which logits below their row's `top_k`-th best are -inf.
+
+    A `top_k` of 0 or less keeps the whole row.
+    """
     return _mask("logits", logits, top_k, renormalize=False)
 
 
@@ -281,7 +286,7 @@ def top_k_renorm_probs(
 ) -> Tensor:
     """A copy in which those below the `top_k`-th best are 0, and the rest sum to 1.
 
-    It is always deterministic.
+    A `top_k` of 0 or less keeps the whole row. It is always deterministic.
     """
     return _mask("probs", probs, top_k, renormalize=True)
 

@@ -1,11 +1,27 @@
 """The selections of sglang 1.0.1 and sglang-kernel 0.4.10.
 
-Indices count from the row's start, and come in any order. A row with no more than
-`topk` entries gives them in order, and then -1.
+Indices count from the row's start, and come in any order unless a call says
+otherwise. A row with no more than `topk` entries gives them in order, and then -1.
 """
 
-from .._call import to_count
-from ._shared import Tensor, also_spelled, require, require_torch, select_indices
+from .._call import BY_INDEX, to_count
+from ._sglang_v2 import (
+    plan_topk_v2,
+    topk_transform_kpool_ragged_v2,
+    topk_transform_kpool_v2,
+    topk_transform_packed_v2,
+    topk_transform_paged_v2,
+    topk_transform_ragged_v2,
+    topk_v2_plan_is_written,
+)
+from ._shared import (
+    Tensor,
+    also_spelled,
+    require,
+    require_torch,
+    select_indices,
+    width_of,
+)
 
 __all__ = [
     "fast_kpool_topk_transform_fused",
@@ -13,9 +29,16 @@ __all__ = [
     "fast_topk_transform_fused",
     "fast_topk_transform_ragged_fused",
     "fast_topk_v2",
+    "plan_topk_v2",
     "qsa_fast_topk",
     "topk_transform_512",
+    "topk_transform_kpool_ragged_v2",
+    "topk_transform_kpool_v2",
+    "topk_transform_packed_v2",
     "topk_transform_paged",
+    "topk_transform_paged_v2",
+    "topk_transform_ragged_v2",
+    "topk_v2_plan_is_written",
 ]
 
 _NAMES = {
@@ -53,13 +76,14 @@ def qsa_fast_topk(
 ) -> Tensor:
     """Like `fast_topk`, for windows that are given by their ends.
 
+    The indices ascend, since SGLang's batch-invariant mode relies on a fixed order.
     Bounds that are on another device than `logits` are copied there.
     """
     require_torch(logits=logits, row_starts=row_starts, row_ends=row_ends)
     if row_starts.device != logits.device or row_ends.device != logits.device:
         row_starts, row_ends = row_starts.to(logits.device), row_ends.to(logits.device)
     inputs = {"scores": logits, "starts": row_starts, "ends": row_ends}
-    return select_indices(_QSA_NAMES, inputs, to_count("topk", topk))
+    return select_indices(_QSA_NAMES, inputs, to_count("topk", topk), order=BY_INDEX)
 
 
 def fast_topk_transform_fused(
@@ -166,12 +190,10 @@ def topk_transform_512(
     require(
         seq_lens=seq_lens, page_tables=page_tables, out_page_indices=out_page_indices
     )
-    if out_page_indices.ndim != 2:
-        raise ValueError("out_page_indices must have 2 dimensions")
     select_indices(
         _PAGED_NAMES,
         {"scores": scores, "lengths": seq_lens, "table": page_tables},
-        out_page_indices.shape[1],
+        width_of("out_page_indices", out_page_indices),
         out_page_indices,
         out_raw_indices,
         page_size=page_size,

@@ -1,7 +1,7 @@
 """`torch.topk`, as in torch 2.11."""
 
 from .. import _call
-from ._shared import Tensor, also_spelled
+from ._shared import Tensor, also_spelled, launch_select
 
 __all__ = ["topk"]
 
@@ -12,26 +12,21 @@ class _OutOfRangeError(ValueError, RuntimeError):
     """torch raises the second, and the rest of topk the first."""
 
 
-def _select(
-    rows: Tensor, k: int, largest: bool, ordered: bool
-) -> tuple[Tensor, Tensor]:
+def _select(rows: Tensor, k: int, largest: bool) -> tuple[Tensor, Tensor]:
     """Selects along the last dimension."""
     framework = _call.begin(rows, "input")
     shape = (*rows.shape[:-1], k)
-    values = framework.empty(rows, shape, None)
     indices = framework.empty(rows, shape, "int64")
-    if k > 0:
-        _call.select(
-            framework,
-            {"scores": rows.flatten(0, -2) if rows.ndim > 2 else rows},
-            {"indices": indices, "values": values},
-            {
-                "width": k,
-                "order": _call.BY_VALUE if ordered else _call.ANY,
-                "smallest": 0 if largest else 1,
-            },
-            _NAMES,
-        )
+    if k == 0:
+        return rows[..., :0].clone(), indices
+    values = framework.empty(rows, shape, None)
+    launch_select(
+        framework,
+        {"scores": rows.flatten(0, -2) if rows.ndim > 2 else rows},
+        {"indices": indices, "values": values},
+        {"width": k, "order": _call.BY_VALUE, "smallest": 0 if largest else 1},
+        _NAMES,
+    )
     return values, indices
 
 
@@ -43,6 +38,8 @@ def _write(results: tuple[Tensor, Tensor], out: tuple[Tensor, Tensor]) -> None:
             raise TypeError(f"out must hold tensors of {results[0].dtype} and int64")
         if target.device != result.device:
             raise ValueError(f"out must be on {result.device}, not {target.device}")
+    if results[0].requires_grad:
+        raise RuntimeError("out cannot be used with an input that requires grad")
     for result, target in zip(results, out, strict=True):
         target.resize_(result.shape).copy_(result)
 
@@ -59,8 +56,9 @@ def topk(
 ) -> Tensor:
     """The k best along `dim`, as the named pair `(values, indices)`.
 
-    Of equal scores the lower index wins, and comes first. Gradients flow to the values.
-    `dim` may be spelled `axis`.
+    Of equal scores the lower index wins, and comes first. The result is sorted even
+    with `sorted=False`, where torch also gives the same order on every run. `dim` may
+    be spelled `axis`.
     """
     import torch
 
@@ -83,12 +81,9 @@ def topk(
         # torch gives a scalar back, even for k = 0.
         k = 1
 
-    is_narrow = input.dtype in (torch.uint8, torch.int8, torch.int16)
-    values, indices = _select(rows.int() if is_narrow else rows, k, largest, sorted)
+    values, indices = _select(rows, k, largest)
     if not is_plain:
-        indices = indices.movedim(-1, dim).contiguous()
-    if not is_plain or is_narrow or (input.requires_grad and torch.is_grad_enabled()):
-        values = source.gather(dim, indices)
+        values, indices = (x.movedim(-1, dim).contiguous() for x in (values, indices))
     if input.ndim == 0:
         values, indices = values.squeeze(0), indices.squeeze(0)
     if out is not None:

@@ -11,6 +11,7 @@ from ._routing import grouped_topk
 from ._shared import Tensor, also_spelled, require, require_torch, select_indices
 
 __all__ = [
+    "cooperative_topk",
     "grouped_topk",
     "persistent_topk",
     "top_k_per_row_decode",
@@ -125,7 +126,13 @@ def persistent_topk(
     max_seq_len = to_integer("max_seq_len", max_seq_len)
     if max_seq_len < 0:
         raise ValueError(f"max_seq_len must be at least 0, but is {max_seq_len}")
-    if logits.ndim == 2 and max_seq_len < logits.shape[1]:
-        logits = logits[:, :max_seq_len]
+    columns = logits.shape[-1] if logits.ndim else 0
+    if max_seq_len < columns:
+        logits = logits[..., :max_seq_len]
     inputs = {"scores": logits, "lengths": lengths}
-    select_indices(_PERSISTENT_NAMES, inputs, to_count("k", k), output)
+    select_indices(
+        _PERSISTENT_NAMES, inputs, to_count("k", k), output, prepare_columns=columns
+    )
+
+
+cooperative_topk = persistent_topk

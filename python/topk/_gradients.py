@@ -1,0 +1,201 @@
+"""The derivatives of the shipped programs' float outputs, for torch.
+
+Each program's rule runs the kernel, and then expresses its float outputs in operations
+that torch can differentiate. Their values stay the kernel's. Which entries were chosen
+counts as a constant, as it does for `torch.topk`.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NoReturn
+
+import torch
+from torch.autograd import forward_ad
+
+from ._call import ANY, BY_INDEX, BY_VALUE
+from ._frameworks.base import Array, Launch, Options
+
+Tensors = dict[str, Array]
+# Runs a launch apart from autograd, into new tensors like its outputs.
+Run = Callable[[Launch], Tensors]
+
+_ORDERING = ("smallest", "nan_low", "ties_high")
+
+
+def is_tracked(tensor: Array) -> bool:
+    """Whether autograd follows the tensor, backward or forward."""
+    return (tensor.requires_grad and torch.is_grad_enabled()) or (
+        forward_ad.unpack_dual(tensor).tangent is not None
+    )
+
+
+class _Undefined(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(context: Array, name: str, result: Array, *sources: Array) -> Array:
+        context.subject = name
+        return result.clone()
+
+    @staticmethod
+    def backward(context: Array, *derivatives: Array) -> NoReturn:
+        raise RuntimeError(
+            f"{context.subject} has no derivative; detach its inputs, or gather from "
+            "them by the indices that it gives"
+        )
+
+    jvp = backward
+
+
+def without_derivative(name: str, result: Array, *sources: Array) -> Array:
+    """The result, in a form that makes differentiating it an error."""
+    if not result.is_floating_point() or not any(map(is_tracked, sources)):
+        return result
+    return _Undefined.apply(name, result, *sources)
+
+
+def _with_derivative_of(formula: Array, result: Array) -> Array:
+    change = formula - formula.detach()
+    change = change.where(formula.isfinite(), 0).to(result.dtype)
+    return result + change.view(result.shape)
+
+
+def _gather(scores: Array, columns: Array, result: Array) -> Array:
+    """The scores in the columns; where a column is -1, the result's padding."""
+    if scores.numel() == 0:
+        return result + scores.sum()
+    rows = scores.reshape(-1, scores.shape[-1])
+    columns = columns.reshape(rows.shape[0], -1).long()
+    found = rows.gather(1, columns.clamp(min=0))
+    return found.where(columns >= 0, result.view(columns.shape)).view(result.shape)
+
+
+def _find_columns(
+    launch: Launch, run: Run, inputs: Tensors, options: Options, width: int
+) -> Array:
+    """The columns that a plain selection gives, with -1 as padding."""
+    scores = inputs["scores"]
+    like = {"indices": scores.new_empty((*scores.shape[:-1], width), dtype=torch.int64)}
+    options = options | {"width": width}
+    plain = Launch("select", options, inputs, like, {}, launch.device)
+    return run(replace(plain, is_drop_in=launch.is_drop_in))["indices"]
+
+
+def _only(names: tuple[str, ...], mapping: Tensors) -> Tensors:
+    return {name: value for name, value in mapping.items() if name in names}
+
+
+def _mask(launch: Launch, run: Run, options: Options, scores: Array) -> Tensors:
+    filled = run(replace(launch, options=options | {"renormalize": 0}))["masked"]
+    survives = filled != -torch.inf
+    if not options.get("renormalize"):
+        return {"masked": scores.where(survives, filled)}
+    kept = scores.where(survives, 0).to(torch.promote_types(scores.dtype, torch.float))
+    total = kept.where((kept >= 0) & kept.isfinite(), 0).sum(-1, keepdim=True)
+    shares = kept.where(kept.isfinite(), 0) / total.where(total > 0, 1)
+    return {"masked": _with_derivative_of(shares, run(launch)["masked"])}
+
+
+def _select(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tensors:
+    scores, width = inputs["scores"], options["width"]
+    if "masked" in launch.outputs:
+        return _mask(launch, run, options, scores)
+    window = _only(("scores", "starts", "lengths", "ends", "ks"), inputs)
+    rules = _only((*_ORDERING, "order", "next_n", "divisor"), options)
+    gives_columns = (
+        len(window) == len(inputs)
+        and not options.get("relative_indices")
+        and options.get("pad_index", -1) < 0
+    )
+    if not gives_columns and options.get("order", ANY) == ANY:
+        # A second launch finds the columns, and must list them in the same order.
+        rules["order"] = BY_INDEX
+    results = run(replace(launch, options=options | rules))
+    if "values" in results:
+        columns = results["indices"]
+        if not gives_columns:
+            columns = _find_columns(launch, run, window, rules, width)
+        results["values"] = _gather(scores, columns, results["values"])
+    if "kth" in results:
+        k = width // options.get("pool_size", 1)
+        ranked = _find_columns(launch, run, window, rules | {"order": BY_VALUE}, k)
+        last = ranked[..., -1]
+        if "ks" in inputs:
+            places = inputs["ks"].reshape(*last.shape, 1).long().clamp(1, k) - 1
+            last = ranked.gather(-1, places)
+        results["kth"] = _gather(scores, last, results["kth"])
+    return results
+
+
+def _merge(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tensors:
+    order = options.get("order", "index")
+    results = run(replace(launch, options=options | {"order": order}))
+    # In order of index, and without the padding, the pairs are a row like any other.
+    labels, pairs = inputs["indices"].sort(stable=True)
+    row = {"scores": inputs["values"].gather(-1, pairs), "starts": (labels < 0).sum(-1)}
+    rules: Options = {name: 1 for name in _ORDERING if name in options}
+    rules["order"] = BY_INDEX if order == "index" else BY_VALUE
+    values = results["out_values"]
+    columns = _find_columns(launch, run, row, rules, values.shape[-1])
+    return results | {"out_values": _gather(row["scores"], columns, values)}
+
+
+def _blocks(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tensors:
+    results = run(launch)
+    scores = inputs["scores"].unsqueeze(0).flatten(0, -2)
+    columns, size = scores.shape[-1], options["block_size"]
+    column = torch.arange(columns, device=scores.device)
+    start = column.new_zeros(1, 1)
+    if "starts" in inputs:
+        start = inputs["starts"].reshape(-1, 1).long()
+    is_inside = column >= start
+    if "lengths" in inputs:
+        # This is `column < start + length`, whose sum could wrap.
+        length = inputs["lengths"].reshape(-1, 1).long().clamp(min=0)
+        is_inside = is_inside & (column - length < start)
+    # One more block than the row has takes the columns outside the window.
+    outside = (columns + size - 1) // size
+    block = ((column - start.clamp(0, columns)) // size).where(is_inside, outside)
+    maxima = scores.new_full((scores.shape[0], outside + 1), -torch.inf).scatter_reduce(
+        1, block.expand(scores.shape), scores, "amax", include_self=False
+    )
+    # Adding 0 makes a maximum of -0 the kernel's +0.
+    values = _gather(maxima + 0, results["indices"], results["values"])
+    return results | {"values": values}
+
+
+def _route(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tensors:
+    results = run(launch)
+    lowest = torch.finfo(torch.float32).min
+    logarithms = inputs["logits"].float().nan_to_num(lowest)
+    if "sigmoid" in options:
+        logarithms = torch.nn.functional.logsigmoid(logarithms)
+    elif "renormalize" not in options:
+        logarithms = logarithms.log_softmax(-1)
+    chosen = logarithms.gather(-1, results["ids"].long())
+    scores = chosen.softmax(-1) if "renormalize" in options else chosen.exp()
+    weights = _with_derivative_of(scores * launch.scalars["scale"], results["weights"])
+    return results | {"weights": weights}
+
+
+_RULES = {"select": _select, "merge": _merge, "select_blocks": _blocks, "route": _route}
+
+
+def compute(launch: Launch, call: Callable[[Launch], None]) -> list[Array]:
+    """What each output should become. `call` launches, and has no absent arrays."""
+
+    def run(launch: Launch) -> Tensors:
+        inputs: Tensors = launch.inputs
+        outputs: Tensors = launch.outputs
+        detached = {name: x.detach() for name, x in inputs.items()}
+        new = {name: x.detach().new_empty(x.shape) for name, x in outputs.items()}
+        call(replace(launch, inputs=detached, outputs=new))
+        return new
+
+    inputs: Tensors = launch.inputs
+    if launch.options is None:
+        results = {
+            name: without_derivative("a loaded program", result, *inputs.values())
+            for name, result in run(launch).items()
+        }
+    else:
+        results = _RULES[launch.source](launch, run, launch.options, inputs)
+    return [results[name] for name in launch.outputs]
