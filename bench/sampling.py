@@ -69,8 +69,14 @@ def _time(sampler: Sampler) -> float:
 
 
 def _flashinfer(logits: torch.Tensor, setting: Setting) -> dict[str, Sampler]:
-    """Every call with our filters. One that takes probabilities pays for a softmax."""
+    """Every call of FlashInfer's that has our filters.
+
+    One that takes probabilities pays for a softmax: FlashInfer's, or torch's if faster.
+    """
     module = peers.load("flashinfer.sampling")
+    softmax: Callable[[], torch.Tensor] = min(
+        (lambda: module.softmax(logits), lambda: logits.softmax(1)), key=microseconds
+    )
     filters = [value for value in (setting.k, setting.p) if value is not None]
     if setting.k is not None:
         names = ["top_k_top_p_sampling_from_logits", "top_k_top_p_sampling_from_probs"]
@@ -80,7 +86,7 @@ def _flashinfer(logits: torch.Tensor, setting: Setting) -> dict[str, Sampler]:
         names = ["sampling_from_logits", "sampling_from_probs"]
 
     def sample(name: str, deterministic: bool, offset: int) -> torch.Tensor:
-        scores = module.softmax(logits) if name.endswith("probs") else logits
+        scores = softmax() if name.endswith("probs") else logits
         return getattr(module, name)(
             scores, *filters, deterministic=deterministic, seed=1, offset=offset
         )
@@ -94,7 +100,7 @@ def _flashinfer(logits: torch.Tensor, setting: Setting) -> dict[str, Sampler]:
     if setting.k is not None:
         cake = peers.load("flashinfer.cake_sampling").top_k_top_p_sampling_from_probs
         samplers["cake_sampling"] = lambda offset: cake(
-            module.softmax(logits), *filters, philox_seed=1, philox_offset=offset
+            softmax(), *filters, philox_seed=1, philox_offset=offset
         )
     return samplers
 
