@@ -169,6 +169,9 @@ static json encode(const Signature &signature) {
   json object;
   object["name"] = signature.name;
   object["estimates"] = signature.estimates;
+  object["only_selects"] = signature.onlySelects;
+  object["selects_any_size"] = signature.selectsAnySize;
+  object["fixed_k"] = signature.fixedK;
   object["parameters"] = json::array();
   for (const Parameter &parameter : signature.parameters)
     object["parameters"].push_back(encode(parameter));
@@ -291,7 +294,10 @@ static Extent readExtent(const json &object, const char *field) {
 
 static Signature decodeSignature(const json &object) {
   Signature signature{.name = object.at("name").get<std::string>(),
-                      .estimates = object.at("estimates").get<bool>()};
+                      .estimates = object.at("estimates").get<bool>(),
+                      .onlySelects = object.value("only_selects", false),
+                      .selectsAnySize = object.value("selects_any_size", false),
+                      .fixedK = std::max(object.value("fixed_k", 0), 0)};
   for (const json &parameter : readArray(object, "parameters"))
     signature.parameters.push_back({parameter.at("name").get<std::string>(),
                                     readWord(parameter, "type", kElementTypes),

@@ -14,10 +14,12 @@ static bool hasK(const Signature &signature) {
   return shapesOf(signature).most.k > 1;
 }
 
-/// Stands for k where no extent has that name: the width of an output that is
-/// a list of fixed length, or else a usual top-k for sampling.
+/// Stands for k where no extent has that name: what the program fixes, or the
+/// width of an output that is a list, or else a usual top-k for sampling.
 static int32_t guessK(const Signature &signature) {
   constexpr int32_t kTypical = 50;
+  if (signature.fixedK != 0)
+    return signature.fixedK;
   for (const Parameter &parameter : signature.parameters) {
     const auto *width = std::get_if<int32_t>(&parameter.columns);
     if (parameter.role == Parameter::Role::Output && width && *width > 1 &&
@@ -31,6 +33,9 @@ static int32_t guessK(const Signature &signature) {
 static Shape asSelection(const Signature &signature, Shape shape) {
   shape.columns = std::min(shape.columns, shapesOf(signature).most.columns);
   shape.k = hasK(signature) ? shape.k : guessK(signature);
+  // A median has the widest bracket.
+  if (signature.selectsAnySize && !signature.estimates)
+    shape.k = std::max(shape.columns / 2, 1);
   return shape;
 }
 
@@ -51,6 +56,8 @@ static int chooseCapacity(const Choice &choice, const Signature &signature,
     shape.columns = std::max(shape.columns, held);
     shape.k = std::max(shape.k, coarseClass(shape.k));
   }
+  if (signature.selectsAnySize && !signature.estimates)
+    return bracketCapacity(choice, shape, kMostCapacity);
   if (!signature.estimates)
     return capacityClass(shape.columns, kLeast,
                          kMostCapacity /
@@ -82,10 +89,12 @@ static int chooseSortCapacity(const Signature &signature, const Shape &shape) {
 Plan topk::completeKernelPlan(const Choice &choice, const Signature &signature,
                               const Shape &shape, const DeviceLimits &limits) {
   Plan plan = fitChoice(choice, limits);
-  // Only `select` has methods, and they would tell equal kernels apart.
-  plan.method = {};
   Shape problem = asSelection(signature, shape);
-  plan.schedule.capacity = chooseCapacity(choice, signature, problem);
+  if (prefersBracket(choice, problem) && signature.estimates)
+    plan.schedule.method = SelectMethod::Bracket;
+  plan.schedule.capacity = plan.schedule.method == SelectMethod::Bracket
+                               ? bracketCapacity(choice, problem, kMostCapacity)
+                               : chooseCapacity(choice, signature, problem);
   plan.schedule.sortCapacity = chooseSortCapacity(signature, problem);
   return plan;
 }
@@ -116,6 +125,11 @@ static Plan planClass(const Signature &signature, const Shape &most,
                       const DeviceLimits &limits) {
   Shape problem = asSelection(signature, most);
   Choice choice = findChoice(firstMatrix(signature).type, problem, limits);
+  if (signature.onlySelects)
+    return completePlan(
+        choice,
+        {.scoreType = firstMatrix(signature).type, .order = Order::Value},
+        problem, limits);
   spreadOut(choice, signature, problem, limits);
   // A program may need more registers than `select` does. This leaves it 64.
   choice.residentBlocks = std::clamp(

@@ -9,9 +9,9 @@ using namespace topk;
 std::string topk::kernelKey(const ProgramName &name, const Plan &plan,
                             const Target &target) {
   // These stop compiling when a struct gains a field that the key lacks.
-  const auto &[schedule, clusterSize, method] = plan;
+  const auto &[schedule, clusterSize] = plan;
   const auto &[threads, loads, capacity, sortCapacity, residentBlocks, cluster,
-               rowsPerBlock, registers, hostileEstimates] = schedule;
+               rowsPerBlock, registers, hostileEstimates, method] = schedule;
   const auto &[sm, sharedBytes, sharedFences] = target;
   std::string key = toString(name);
   for (int field : std::initializer_list<int>{

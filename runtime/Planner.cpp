@@ -28,25 +28,48 @@ int topk::guessCapacity(const Choice &choice, const Shape &shape, int least,
       most);
 }
 
+int topk::bracketCapacity(const Choice &choice, const Shape &shape, int most) {
+  // The compiler draws 8 entries for each thread, and brackets 4.5 of the
+  // sample's standard deviations either way. The bracket's own size varies too.
+  double draws = 8 * choice.threads;
+  double share =
+      std::min(static_cast<double>(shape.k) / std::max(shape.columns, 1), 0.5);
+  double likely = (11 * std::sqrt(draws * share * (1 - share)) + 24) / draws;
+  return capacityClass(static_cast<int64_t>(likely * shape.columns), 4096,
+                       most);
+}
+
 /// The size that a row's largest compacted set rarely exceeds.
 static int chooseCapacity(const Choice &choice, const Shape &shape, int most) {
   if (choice.method == Rank)
     return std::min(most, choice.threads == 32 ? 64 : 128);
   if (choice.method == Histogram)
     return std::min(most, std::max(choice.threads, 256));
+  if (choice.method == Bracket)
+    return bracketCapacity(choice, shape, most);
   return guessCapacity(choice, shape, 4096, most);
 }
 
+bool topk::prefersBracket(const Choice &choice, const Shape &shape) {
+  // A bracket's sample and second comparison cost time, which only a far
+  // smaller buffer repays.
+  constexpr int kAny = 1 << 30, kLargeBuffer = 16384;
+  int forGuess = guessCapacity(choice, shape, 1, kAny);
+  return choice.method == Guess && shape.k > kLargeBuffer / 4 &&
+         forGuess >= kLargeBuffer &&
+         forGuess > bracketCapacity(choice, shape, kAny);
+}
+
 Plan topk::fitChoice(const Choice &choice, const DeviceLimits &limits) {
-  Plan plan{.clusterSize = std::min(choice.clusterSize, limits.maxClusterSize),
-            .method = choice.method};
+  Plan plan{.clusterSize = std::min(choice.clusterSize, limits.maxClusterSize)};
   Schedule &schedule = plan.schedule;
   schedule = {.threads = choice.threads,
               .loads = choice.loads,
               .residentBlocks = choice.residentBlocks,
               .cluster = plan.clusterSize > 1,
               .rowsPerBlock = choice.rowsPerBlock,
-              .registers = choice.registers != 0};
+              .registers = choice.registers != 0,
+              .method = choice.method};
 
   // A GPU with less shared memory than 160 KB also has fewer threads to offer.
   int mostThreads = limits.target.sharedBytes < 160 * 1024 ? 1536 : 2048;
@@ -75,5 +98,9 @@ Plan topk::completePlan(const Choice &choice, const SelectOptions &options,
   // The sort's arrays take the candidates' place, but rarely fill its gaps.
   int entries = room / entryBytes - schedule.sortCapacity * 5 / 4;
   schedule.capacity = chooseCapacity(choice, shape, entries);
+  if (prefersBracket(choice, shape)) {
+    schedule.method = Bracket;
+    schedule.capacity = bracketCapacity(choice, shape, entries);
+  }
   return plan;
 }

@@ -19,7 +19,6 @@ struct Plan {
   Schedule schedule;
   /// The blocks that share a row; above 1 only if `schedule.cluster`.
   int clusterSize = 1;
-  SelectMethod method = SelectMethod::Guess;
 
   bool operator==(const Plan &) const = default;
 };
@@ -62,6 +61,12 @@ Plan fitChoice(const Choice &choice, const DeviceLimits &limits);
 
 /// Rounds up to a power of two, so that few kernels serve all shapes.
 int capacityClass(int64_t entries, int least, int most);
+
+/// The class of the number of entries in a bracket around the k-th best.
+int bracketCapacity(const Choice &choice, const Shape &shape, int most);
+
+/// Whether a choice to guess should become a bracket, as k is large.
+bool prefersBracket(const Choice &choice, const Shape &shape);
 
 /// The class of the number of entries that beat a guess in nearly every row.
 int guessCapacity(const Choice &choice, const Shape &shape, int least,

@@ -20,7 +20,7 @@ static ProgramName nameOf(const SelectOptions &options) {
   const auto &[scoreType, boundType, indexType, largest, nan, ties, order,
                limitsAreEnds, relativeIndices, stridedColumns, kthScore, nextN,
                divisor, ks, offsets, table, tableRows, tableStarts, tails,
-               tableRowsAreBounds, pageSize, poolSize, rawIndices, mask, method,
+               tableRowsAreBounds, pageSize, poolSize, rawIndices, mask,
                windows, values, reports] = options;
   ProgramName name{"select"};
   auto add = [&](const std::string &option, bool set,
@@ -101,9 +101,7 @@ KernelFamily topk::selectFamily(const SelectOptions &options) {
             return planSelectRange(options, shapes, limits);
           },
           [options](const Plan &plan, const Target &target, Stage stage) {
-            SelectOptions planned = options;
-            planned.method = plan.method;
-            return compileSelect(planned, {target, plan.schedule, stage});
+            return compileSelect(options, {target, plan.schedule, stage});
           }};
 }
 

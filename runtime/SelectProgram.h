@@ -14,8 +14,7 @@ namespace topk {
 TOPK_EXPORT SelectOptions specialize(SelectOptions options,
                                      const SelectArguments &arguments);
 
-/// The plan gives each kernel its method, whatever `options` has. It refuses
-/// options that do not fit together.
+/// It refuses options that do not fit together.
 TOPK_EXPORT KernelFamily selectFamily(const SelectOptions &options);
 
 /// A kernel's arguments, as SelectOptions and KernelABI.h describe them.

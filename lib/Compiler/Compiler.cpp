@@ -44,6 +44,7 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   pass.rowsPerBlock = schedule.rowsPerBlock;
   pass.registers = schedule.registers;
   pass.hostileEstimates = schedule.hostileEstimates;
+  pass.method = ir::stringifyMethod(static_cast<ir::Method>(schedule.method));
   pass.sharedFences = options.target.sharedFences;
   pass.sm = options.target.sm;
   pass.sharedBytes = options.target.sharedBytes;
@@ -188,10 +189,13 @@ Binary Compilation::finish(Stage from, CompileOptions options) {
   while (true) {
     OwningOpRef<ModuleOp> copy = module->clone();
     FailureOr<Binary> binary = lower(*copy, from, options);
+    bool hasBuffers = schedule.capacity != 0 || schedule.sortCapacity != 0;
     if (!std::exchange(isShortOfMemory, false) || !options.fitSharedMemory ||
-        (schedule.capacity == 0 && schedule.sortCapacity == 0))
+        (!hasBuffers && schedule.method == SelectMethod::Radix))
       return orThrow(std::move(binary));
     diagnostics.clear();
+    if (!hasBuffers)
+      schedule.method = SelectMethod::Radix;
     schedule.capacity /= 2;
     schedule.sortCapacity /= 2;
   }

@@ -1,6 +1,7 @@
 #include "Describe.h"
 
 #include "topk/Dialect/Topk/IR/Lineage.h"
+#include "topk/Dialect/Topk/IR/PlannedSize.h"
 #include "topk/Support/Spelling.h"
 
 using namespace mlir;
@@ -37,6 +38,59 @@ static Parameter getParameter(Value argument, ir::ParameterAttr declared) {
           .columns = getExtent(declared.getColumns())};
 }
 
+/// Whether `set` is a view of a row of `matrix`.
+static bool isRowOf(Value matrix, Value set) {
+  auto load = ir::getBaseSet(set).getDefiningOp<ir::LoadOp>();
+  return load && load.getMatrix() == matrix;
+}
+
+/// Whether the selection's pass over the row needs about as few registers as
+/// one that only compares scores.
+static bool isLight(Operation *selection) {
+  constexpr int kMostOps = 12;
+  SmallVector<Operation *> steps{selection};
+  for (Value set = selection->getOperand(0); ir::isView(set);
+       set = ir::getParentSet(set))
+    steps.push_back(set.getDefiningOp());
+  int cost = 0;
+  for (Operation *step : steps)
+    step->walk([&](Operation *op) {
+      if (!op->hasTrait<OpTrait::ConstantLike>())
+        cost += isa<ir::GatherOp>(op) ? kMostOps : 1;
+    });
+  return cost <= kMostOps;
+}
+
+static void describeWork(ir::KernelOp kernel, Value matrix,
+                         Signature &signature) {
+  SmallVector<Operation *> readers;
+  kernel.walk([&](Operation *op) {
+    bool isSelection = isa<ir::BestOp, ir::RankingOp, ir::KthOp>(op);
+    if (isSelection)
+      signature.fixedK =
+          std::max(signature.fixedK, ir::getFixedSize(op).value_or(0));
+    if (!isSelection && !isa<ir::ConsumerOpInterface, ir::EstimateOp,
+                             ir::FirstOp, ir::SegmentsOp>(op))
+      return;
+    Value set = op->getOperand(0);
+    if (!isRowOf(matrix, set) || (isa<ir::CountOp>(op) && ir::isDense(set)))
+      return;
+    readers.push_back(op);
+    if (isSelection)
+      (ir::hasPlannedSize(op) ? signature.estimates
+                              : signature.selectsAnySize) = true;
+  });
+  // An estimate reads its set's root, whatever lies between.
+  kernel.walk([&](ir::EstimateOp estimate) {
+    signature.estimates |=
+        isRowOf(matrix, ir::getLineage(estimate.getSource()).back());
+  });
+  signature.onlySelects =
+      signature.estimates && readers.size() == 1 &&
+      isa<ir::BestOp, ir::RankingOp, ir::KthOp>(readers[0]) &&
+      isLight(readers[0]);
+}
+
 Signature topk::getSignature(ir::KernelOp kernel) {
   Signature signature{.name = kernel.getSymName().str()};
   Block::BlockArgListType arguments = kernel.getBody()->getArguments();
@@ -48,10 +102,6 @@ Signature topk::getSignature(ir::KernelOp kernel) {
   Value first = *llvm::find_if(arguments, [](Value argument) {
     return isa<ir::MatrixType>(argument.getType());
   });
-  kernel.walk([&](ir::EstimateOp estimate) {
-    Value window = ir::getLineage(estimate.getSource()).back();
-    auto load = window.getDefiningOp<ir::LoadOp>();
-    signature.estimates |= load && load.getMatrix() == first;
-  });
+  describeWork(kernel, first, signature);
   return signature;
 }

@@ -24,6 +24,8 @@ void topk::buildSimtPipeline(OpPassManager &passes) {
     kernel.addPass(createCSEPass());
   };
   simplify();
+  kernel.addPass(ir::createExpandSelectionsPass());
+  simplify();
   kernel.addPass(ir::createExpandCutoffsPass());
   kernel.addPass(ir::createSplitOnChipPass());
   simplify();

@@ -144,6 +144,11 @@ void dsl::detail::note(Handle trace, int32_t label, Here here) {
   ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), matrix);
 }
 
+void dsl::detail::notePaths(Handle trace, Here here) {
+  Recorder &r = atTopLevel(here, "following the selections");
+  ir::NoteOp::create(r.e, /*label=*/0, r.get(trace), /*paths=*/true);
+}
+
 Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs,
                          Here here) {
   Recorder &r = atTopLevel(here, "a sink");

@@ -80,6 +80,20 @@ Handle dsl::detail::best(Handle set, const Input &n, const EntryFunction &key,
   return r.handle(op);
 }
 
+std::array<Handle, 2> dsl::detail::kth(Handle set, const Input &n,
+                                       const EntryFunction &key, Ties ties) {
+  Recorder &r = Recorder::forRow(n.here, "kth");
+  auto op =
+      ir::KthOp::create(r.e, r.get(set), r.getI32(n), Recorder::getEnd(ties));
+  r.fillEntryRegion(op, op.getSource(), [&](Handle x, Handle i) -> Exprs {
+    Expr own = r.get(r.call(key, x, i));
+    if (own.getWidth() > 64)
+      r.fail("the key of kth has at most 64 bits");
+    return {own};
+  });
+  return {r.handle(op.getScore()), r.handle(op.getIndex())};
+}
+
 Handle dsl::detail::count(Handle set, Here here) {
   Recorder &r = Recorder::forRow(here, "count");
   return r.handle(ir::CountOp::create(r.e, r.get(set)));

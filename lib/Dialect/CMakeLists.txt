@@ -17,9 +17,16 @@ target_sources(topk-mlir PRIVATE
   Topk/IR/KernelSyntax.cpp
   Topk/IR/KernelVerifier.cpp
   Topk/IR/Lineage.cpp
+  Topk/IR/PlannedSize.cpp
   Topk/IR/TopkDialect.cpp
   Topk/IR/TopkOps.cpp
   Topk/Transforms/ExpandCutoffs.cpp
+  Topk/Transforms/ExpandSelections.cpp
+  Topk/Transforms/Selection/Boundary.cpp
+  Topk/Transforms/Selection/Candidates.cpp
+  Topk/Transforms/Selection/Order.cpp
+  Topk/Transforms/Selection/Thresholds.cpp
   Topk/Transforms/SetSchedule.cpp
   Topk/Transforms/SplitOnChip.cpp
-  Topk/Utils/Emitter.cpp)
+  Topk/Utils/Emitter.cpp
+  Topk/Utils/SetExpr.cpp)

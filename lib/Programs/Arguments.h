@@ -85,6 +85,11 @@ public:
       trace->note(label);
   }
 
+  void followSelections() const {
+    if (trace)
+      trace->followSelections();
+  }
+
 private:
   std::optional<dsl::Trace> trace;
 };

@@ -46,8 +46,7 @@ void programs::merge(const Options &options) {
     out.sortBy([&](Pair e) { return asUInt(globalOf(e)); });
   if (readOrder(options) == Order::Value)
     out.sortBy(keyOf, ties);
-  trace.note(1);
-  Set<Float> pairs =
-      compact(all.filter([&](Pair e) { return globalOf(e) >= 0; }));
+  trace.followSelections();
+  Set<Float> pairs = all.filter([&](Pair e) { return globalOf(e) >= 0; });
   out.append(best(pairs, outIndices.columns(), keyOf, ties));
 }

@@ -121,27 +121,18 @@ void programs::route(const Options &options) {
     });
   }
 
-  auto finish = [&](Scores candidates, int32_t path) {
-    trace.note(path);
-    Table<Int> winners = ranking(candidates, k, k, orderOf).indices;
-    Set<Int> chosenIds =
-        range(k).map([&](Index e) { return winners.at(e.index); });
-    ids.store(chosenIds);
-    Scores chosen =
-        chosenIds.map([&](Index e) { return lowestIfNan(logitAt(e.score)); });
-    Activation weigh =
-        renormalizes ? makeProportional(chosen, isSigmoid) : activate;
-    Table<Float> terms =
-        tabulate(chosen.map([&](Score e) { return weigh(e.score); }), k);
-    Float total = renormalizes ? sumInOrder(terms, k) : float32(1);
-    weights.store(range(k).map(
-        [&](Index e) { return terms.at(e.index) / total * scale; }));
-  };
-  Float bar = estimate(pool, k - 1).threshold;
-  auto reaches = [&](Score e) { return e.score >= bar; };
-  // Small buffers let more rows share a multiprocessor.
-  Scores close = compact(pool.filter(reaches), 8 * k);
-  when(
-      count(close) >= k, [&] { finish(close, 1); },
-      [&] { finish(compact(pool, k), 2); });
+  trace.followSelections();
+  Table<Int> winners = ranking(pool, k, k, orderOf).indices;
+  Set<Int> chosenIds =
+      range(k).map([&](Index e) { return winners.at(e.index); });
+  ids.store(chosenIds);
+  Scores chosen =
+      chosenIds.map([&](Index e) { return lowestIfNan(logitAt(e.score)); });
+  Activation weigh =
+      renormalizes ? makeProportional(chosen, isSigmoid) : activate;
+  Table<Float> terms =
+      tabulate(chosen.map([&](Score e) { return weigh(e.score); }), k);
+  Float total = renormalizes ? sumInOrder(terms, k) : float32(1);
+  weights.store(
+      range(k).map([&](Index e) { return terms.at(e.index) / total * scale; }));
 }

@@ -4,7 +4,6 @@
 // to draw from. Otherwise a histogram weighted by probability finds the bins in
 // which the nucleus ends and the draw falls, and only those are looked into.
 
-#include "Bins.h"
 #include "Descending.h"
 #include "Library.h"
 #include "Sampler.h"
@@ -20,21 +19,17 @@ namespace {
 enum Path { FewTokens = 1, WholeRow, NoToken, Greedy };
 } // namespace
 
-static Logits above(Logits set, Float bar) {
-  return set.filter([&](Logit e) { return e.score > bar; });
+/// A ranking of this many tokens is quick, and holds most requests' top-k.
+constexpr int kFew = 128;
+constexpr int kBins = 1024;
+
+static Logits unmasked(const Sampler &s) {
+  return s.all.filter([](Logit e) { return e.score > -INFINITY; });
 }
 
-/// Draws from candidates that include all that top-k keeps.
-static void drawFromFew(const Sampler &s, Logits candidates,
-                        const Estimate &guess) {
+static void drawFromFew(const Sampler &s) {
   s.trace.note(FewTokens);
-  auto binOf = [bins = makeBins(guess, /*nanIsBest=*/true)](Logit e) {
-    return bins(e.score);
-  };
-  Int edge = search(scan(histogram(candidates, kBins, binOf)), s.k).bin;
-  Ranking<Float> top =
-      ranking(candidates.filter([&](Logit e) { return binOf(e) <= edge; }), s.k,
-              kFew, keyOf);
+  Ranking<Float> top = ranking(unmasked(s), s.k, kFew, keyOf);
   auto focus = [&](Sums sums, const Masses &) {
     return [&top, sums](Int mass) {
       auto [place, before, inside] = search(sums, mass);
@@ -83,15 +78,14 @@ static void takeBest(const Sampler &s) {
   s.tokens.write(0, select(best < firstMasked, indexOf(best), -1));
 }
 
-/// Masks all but the first k tokens, which lie above `bar`.
-static Logits applyTopK(const Sampler &s, Float bar) {
+/// Masks all but the first k tokens.
+static Logits applyTopK(const Sampler &s) {
+  UInt firstMasked = rankOf({float32(-INFINITY), int32(0)});
+  // Where too few tokens are unmasked, the score is NaN, which ranks last.
   UInt worst = choose(
       s.k < count(s.all),
-      [&] {
-        return maximum(
-            best(compact(above(s.all, bar)), s.k, keyOf).map(rankOf));
-      },
-      [&] { return rankOf({float32(-INFINITY), int32(0)}); });
+      [&] { return min(rankOf(kth(unmasked(s), s.k, keyOf)), firstMasked); },
+      [&] { return firstMasked; });
   Float lowest = scoreOf(~resize(worst >> kIndexBits, 32));
   Int last = indexOf(worst);
   return s.all.map([&](Logit e) {
@@ -106,15 +100,7 @@ void programs::sample(const Options &options) {
     return when(
         s.temperature > 0, [&] { drawFromRow(s, s.all); },
         [&] { takeBest(s); });
-  Estimate guess = estimate(s.all, s.k);
-  // A row whose top-k is off skips this pass.
-  Logits wanted = s.all.slice(0, select(s.k < INT32_MAX, int32(INT32_MAX), 0));
-  Logits candidates = compact(above(wanted, guess.threshold));
-  Bool enough = count(candidates) >= s.k || guess.threshold == -INFINITY;
   when(
-      enough && s.k <= kFew, [&] { drawFromFew(s, candidates, guess); },
-      [&] {
-        drawFromRow(s,
-                    applyTopK(s, select(enough, guess.threshold, -INFINITY)));
-      });
+      s.k <= kFew, [&] { drawFromFew(s); },
+      [&] { drawFromRow(s, applyTopK(s)); });
 }

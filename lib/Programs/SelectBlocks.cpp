@@ -54,6 +54,5 @@ void programs::selectBlocks(const Options &options) {
   trace.note(1);
   out.append(blocks.slice(0, first));
   out.append(blocks.slice(n - recent, n));
-  out.append(best(compact(blocks.slice(first, n - recent)), k - first - recent,
-                  keyOf));
+  out.append(best(blocks.slice(first, n - recent), k - first - recent, keyOf));
 }

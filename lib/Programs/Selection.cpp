@@ -2,6 +2,7 @@
 
 #include "Arguments.h"
 #include "Masking.h"
+#include "topk/Support/KernelABI.h"
 
 using namespace topk;
 using namespace topk::dsl;
@@ -24,7 +25,8 @@ Selection::Selection(const SelectOptions &options)
       scores("scores", options.scoreType, anyShape(options.stridedColumns)),
       starts("starts", options.boundType, anyShape()),
       limits("limits", options.boundType, anyShape()),
-      indices("indices", options.indexType, anyShape()),
+      indices("indices", options.indexType,
+              {.rows = kAnyExtent, .columns = "k"}),
       values("values", options.scoreType, anyShape()),
       counts("counts", ElementType::I32, anyShape()),
       kth("kth", options.scoreType, anyShape()),
@@ -35,8 +37,10 @@ Selection::Selection(const SelectOptions &options)
       masked(declareIf<ScoreMatrix>(options.mask != Mask::None, "masked",
                                     options.scoreType)),
       window(loadWindow()), k(readK()), out(makeSink()) {
-  if (options.reports)
-    counts.write(0, min(count(window.entries), k));
+  if (!options.reports)
+    return;
+  trace.followSelections();
+  counts.write(0, min(count(window.entries), k));
 }
 
 Int Selection::readLimit() const {
@@ -95,55 +99,14 @@ std::optional<Sink<Float>> Selection::makeSink() const {
   return sink;
 }
 
-//===----------------------------------------------------------------------===//
-// The order
-//===----------------------------------------------------------------------===//
-
-Float Selection::merit(Score entry) const {
-  Float score = type.toNumber(entry.score);
-  return options.largest ? score : -score;
-}
-
-bool Selection::nanIsBest() const {
-  return options.largest == (options.nan == NanOrder::High);
-}
-
-Bool Selection::beats(Score entry, Float bar) const {
-  return nanIsBest() ? !(merit(entry) <= bar) : merit(entry) > bar;
-}
-
-Bool Selection::reaches(Score entry, Float bar) const {
-  return nanIsBest() ? !(merit(entry) < bar) : merit(entry) >= bar;
-}
-
-Bool Selection::equals(Score entry, Float bar) const {
-  if (isFloat(options.scoreType))
-    return merit(entry) == bar;
-  // Larger integers share their merit with their neighbours.
-  return merit(entry) == bar && abs(bar) < 0x1p24;
-}
-
 UInt Selection::key(Score entry) const {
   UInt ascending = type.toKey(entry.score, options.nan);
   return options.largest ? ~ascending : ascending;
 }
 
-Scores Selection::best(Scores set, Int n, Here here) const {
-  return dsl::best(
-      set, {n, here}, [&](Score e) { return key(e); }, options.ties);
-}
-
-//===----------------------------------------------------------------------===//
-// The results
-//===----------------------------------------------------------------------===//
-
-void Selection::accept(Scores winners, Here here) const {
+void Selection::write(Scores winners, Here here) const {
   if (out)
     out->append(winners, here);
-}
-
-void Selection::finish(Scores winners, Here here) const {
-  accept(winners, here);
   if (options.kthScore)
     writeKth(maximum(winners.map(
         [&](Score e) { return rank(key(e), e.index, options.ties); })));
@@ -172,7 +135,7 @@ void Selection::writeMasked(UInt worstKey) const {
                     : renormalize(all, survives, valueType(options.scoreType)));
 }
 
-void Selection::note(SelectPath path) const {
+void Selection::noteShortRow() const {
   if (options.reports)
-    trace.note(static_cast<int32_t>(path));
+    trace.note(static_cast<int32_t>(SelectPath::ShortRow));
 }

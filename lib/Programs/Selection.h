@@ -18,27 +18,11 @@ public:
   /// Declares the arguments that SelectOptions describes.
   explicit Selection(const SelectOptions &options);
 
-  /// The score, signed so that higher is better. An integer is rounded.
-  dsl::Float merit(Score entry) const;
-  bool nanIsBest() const;
-  /// Whether the entry ranks above any whose merit is `bar`.
-  dsl::Bool beats(Score entry, dsl::Float bar) const;
-  /// Whether it ranks above them, or is one of them.
-  dsl::Bool reaches(Score entry, dsl::Float bar) const;
-  /// Whether it has that merit, and ties with any other of which this holds.
-  dsl::Bool equals(Score entry, dsl::Float bar) const;
-
   /// The lower the key, the better the entry.
   dsl::UInt key(Score entry) const;
 
-  /// The n best of a set, ties included.
-  Scores best(Scores set, dsl::Int n,
-              dsl::Here here = dsl::Here::current()) const;
-
-  void accept(Scores winners, dsl::Here here = dsl::Here::current()) const;
-  /// Accepts the last of the winners, which include the worst.
-  void finish(Scores winners, dsl::Here here = dsl::Here::current()) const;
-  void note(SelectPath path) const;
+  void write(Scores winners, dsl::Here here = dsl::Here::current()) const;
+  void noteShortRow() const;
 
   const SelectOptions options;
 

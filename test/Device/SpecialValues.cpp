@@ -35,7 +35,7 @@ TEST_P(SpecialValues, LowNansFillUpAfterFiniteScores) {
 
 TEST_P(SpecialValues, LowNansFallInTheLastBin) {
   Plan plan = kSmallPlan;
-  plan.method = SelectMethod::Histogram;
+  plan.schedule.method = SelectMethod::Histogram;
   expectSelected({.options = {.nan = NanOrder::Low},
                   .k = 10,
                   .rows = {nansWithTenFinite()},

@@ -137,8 +137,7 @@ drawPlannedShape(const Setup &setup, const Budget &budget, Dice &dice) {
   for (int attempt = 0; attempt < 1000; ++attempt) {
     Shape shape = drawShape(setup, budget, dice).first;
     Plan plan = setup.askPlanner(shape);
-    if (plan.schedule == setup.plan.schedule &&
-        plan.method == setup.plan.method)
+    if (plan.schedule == setup.plan.schedule)
       return {shape, plan};
   }
   return {*setup.planned, setup.plan};

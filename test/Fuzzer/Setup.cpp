@@ -51,7 +51,7 @@ std::string Setup::describe() const {
     return text + toString(program);
   text += llvm::formatv(
       "select by {0}: scores={1} bounds={2} indices={3} order={4}{5}",
-      kMethodNames[static_cast<int>(plan.method)], spell(options.scoreType),
+      kMethodNames[static_cast<int>(schedule.method)], spell(options.scoreType),
       spell(options.boundType), spell(options.indexType),
       spell(test::kOrders, options.order),
       listFlags({{!options.largest, " smallest"},
@@ -181,9 +181,10 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
                       const std::optional<DeviceLimits> &ceiling,
                       int32_t mostScores, Dice &dice) {
   auto kind = static_cast<ScheduleKind>(number % kScheduleKindNames.size());
-  // The first method has the most paths, so it takes every other turn.
+  // The methods with the most paths take the most turns.
   using enum SelectMethod;
-  constexpr std::array kMethods = {Guess, Histogram, Guess, Rank};
+  constexpr std::array kMethods = {Guess, Histogram, Bracket, Rank,
+                                   Guess, Bracket,   Guess,   Radix};
 
   Setup setup = {
       .limits = chooseLimits(number, kind == ScheduleKind::Cluster, ceiling),
@@ -207,12 +208,11 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
     return setup;
   }
 
-  setup.plan = {.schedule = drawSchedule(kind, dice),
-                .method = kMethods[number % kMethods.size()]};
+  setup.plan = {.schedule = drawSchedule(kind, dice)};
+  setup.plan.schedule.method = kMethods[number % kMethods.size()];
   // By turns, so that the shortest campaign has both kinds.
   setup.plan.schedule.hostileEstimates = number % 3 == 1;
   setup.plan.schedule.cluster &= setup.limits.maxClusterSize > 1;
-  setup.options.method = setup.plan.method;
   fitSharedMemory(setup);
   // Some programs leave no room for a second row. This turn comes round again,
   // with other options and another architecture.

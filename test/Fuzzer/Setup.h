@@ -16,7 +16,8 @@ namespace topk::fuzz {
 enum class ScheduleKind { Block, Cluster, Warps, Registers, Planned };
 inline constexpr std::array kScheduleKindNames = {"block", "cluster", "warps",
                                                   "registers", "planned"};
-inline constexpr std::array kMethodNames = {"guess", "histogram", "rank"};
+inline constexpr std::array kMethodNames = {"guess", "histogram", "rank",
+                                            "bracket", "radix"};
 inline constexpr std::array kProgramNames = {"select", "sample", "route",
                                              "merge", "select_blocks"};
 

@@ -31,9 +31,8 @@ constexpr auto kPaths = std::to_array<Path>({
     {"sample", 2, "whole row"},
     {"sample", 3, "no token", false},
     {"sample", 4, "greedy", false},
-    {"route", 1, "close guess"},
-    {"route", 2, "missed guess", false},
-    {"merge", 1, "the only one"},
+    {"route", 2, "one pass"},
+    {"merge", 2, "one pass"},
     {"select_blocks", 1, "the only one"},
 });
 
@@ -122,7 +121,7 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
   if (!setup.isSelection())
     return;
 
-  add(featureOf(setup.plan.method), shape.rows);
+  add(featureOf(setup.plan.schedule.method), shape.rows);
   for (const Extra &extra : listExtras(setup.options))
     if (extra.value)
       add(featureOf(extra), shape.rows);

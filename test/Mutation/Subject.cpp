@@ -21,9 +21,7 @@ std::vector<NamedSetup> mutation::listSetups() {
     DeviceLimits limits = typicalLimits(*findArchitecture(90));
     limits.maxClusterSize = 3;
     return fuzz::Setup{
-        .limits = limits,
-        .options = options,
-        .plan = {.schedule = schedule, .method = options.method}};
+        .limits = limits, .options = options, .plan = {.schedule = schedule}};
   };
   auto program = [&](const char *name, Schedule schedule) {
     fuzz::Setup other = setup({.windows = false}, schedule);
@@ -36,17 +34,17 @@ std::vector<NamedSetup> mutation::listSetups() {
   // With 64-bit scores, a row short enough to sort on the chip spans two
   // blocks.
   return {
-      {"warps", setup({.method = Rank},
-                      {.threads = 32, .capacity = 128, .rowsPerBlock = 2})},
-      {"registers", setup({.order = Order::Value, .method = Histogram},
-                          {.threads = 64,
-                           .capacity = 512,
-                           .sortCapacity = 512,
-                           .registers = true})},
-      {"block", setup({.method = Guess}, {.threads = 64, .capacity = 2048})},
-      {"cluster", setup({.scoreType = ElementType::F64,
-                         .order = Order::Index,
-                         .method = Guess},
+      {"warps", setup({}, {.threads = 32,
+                           .capacity = 128,
+                           .rowsPerBlock = 2,
+                           .method = Rank})},
+      {"registers", setup({.order = Order::Value}, {.threads = 64,
+                                                    .capacity = 512,
+                                                    .sortCapacity = 512,
+                                                    .registers = true,
+                                                    .method = Histogram})},
+      {"block", setup({}, {.threads = 64, .capacity = 2048})},
+      {"cluster", setup({.scoreType = ElementType::F64, .order = Order::Index},
                         {.threads = 64,
                          .capacity = 2048,
                          .sortCapacity = 128,

@@ -85,7 +85,6 @@ TEST(Planner, TheLargestPlansCompile) {
         SelectOptions options{
             .scoreType = type, .order = Order::Value, .kthScore = true};
         Plan plan = planSelect(options, shape, limits);
-        options.method = plan.method;
         EXPECT_NO_THROW(
             compileSelect(options, {limits.target, plan.schedule, Stage::Simt}))
             << byteSize(type) << "-byte scores in "

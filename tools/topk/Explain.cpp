@@ -18,7 +18,7 @@ static void printSelection(const SelectOptions &options, const Shape &shape,
   field("ordering") << "order " << spell(kOrders, options.order) << ", ties "
                     << spell(kTies, options.ties) << ", NaN "
                     << spell(kNanOrders, options.nan) << '\n';
-  field("method") << spell(kMethods, plan.method) << '\n';
+  field("method") << spell(kMethods, plan.schedule.method) << '\n';
 }
 
 static std::string spellExtent(const Extent &extent) {

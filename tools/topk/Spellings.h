@@ -30,7 +30,9 @@ inline constexpr auto kNanOrders = std::to_array<Spelling<NanOrder>>(
 inline constexpr auto kMethods = std::to_array<Spelling<SelectMethod>>(
     {{"guess", SelectMethod::Guess},
      {"histogram", SelectMethod::Histogram},
-     {"rank", SelectMethod::Rank}});
+     {"rank", SelectMethod::Rank},
+     {"bracket", SelectMethod::Bracket},
+     {"radix", SelectMethod::Radix}});
 
 inline constexpr auto kStages =
     std::to_array<Spelling<Stage>>({{"topk", Stage::Topk},

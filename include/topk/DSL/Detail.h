@@ -76,6 +76,8 @@ TOPK_EXPORT Handle compact(Handle set, int expect, Here here);
 TOPK_EXPORT Handle first(Handle set, const Input &n, Ties from);
 TOPK_EXPORT Handle best(Handle set, const Input &n, const EntryFunction &key,
                         Ties ties);
+TOPK_EXPORT std::array<Handle, 2> kth(Handle set, const Input &n,
+                                      const EntryFunction &key, Ties ties);
 TOPK_EXPORT Handle count(Handle set, Here here);
 TOPK_EXPORT Handle reduce(Binary op, Kind kind, Handle set, Here here);
 TOPK_EXPORT std::array<Handle, 3> estimate(Handle set, const Input &n);
@@ -110,6 +112,7 @@ TOPK_EXPORT std::array<Handle, 3> load(Handle matrix, const Input &row,
 TOPK_EXPORT void store(Handle matrix, Handle set, Here here);
 TOPK_EXPORT void write(Handle matrix, const Input &column, const Input &value);
 TOPK_EXPORT void note(Handle trace, int32_t label, Here here);
+TOPK_EXPORT void notePaths(Handle trace, Here here);
 
 struct Output {
   Handle matrix;

@@ -105,6 +105,12 @@ public:
     detail::note(matrix.handle(), label, here);
   }
 
+  /// Has each selection label the path that it takes, as docs/contract.md
+  /// lists.
+  void followSelections(Here here = Here::current()) const {
+    detail::notePaths(matrix.handle(), here);
+  }
+
 private:
   Matrix<Int> matrix;
 };

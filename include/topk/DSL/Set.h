@@ -98,11 +98,21 @@ Set<T> first(Set<T> set, Int::Arg n, Ties from = Ties::Low) {
   return Set<T>(detail::first(set.handle(), n, from));
 }
 
-/// The n entries of lowest key. It is fastest on up to 128 entries.
+/// The n entries of lowest key. From a row, it nearly always takes one read.
 template <typename T, typename Key>
 Set<T> best(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
   return Set<T>(detail::best(set.handle(), n,
                              detail::ofEntry<T, UInt>(key, n.here), ties));
+}
+
+/// The entry of n-th lowest key, counting from 1. If there is none, its index
+/// is -1, and its score NaN or 0. Calls in a row with one set and key share a
+/// read.
+template <typename T, typename Key>
+Entry<T> kth(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
+  auto [score, index] =
+      detail::kth(set.handle(), n, detail::ofEntry<T, UInt>(key, n.here), ties);
+  return {T(score), Int(index)};
 }
 
 template <typename T>

@@ -14,17 +14,6 @@ namespace topk {
 /// The order of a row's results.
 enum class Order { Any, Index, Value };
 
-/// The programs that make a selection. All give the same result.
-enum class SelectMethod {
-  /// For long rows: a guess, one pass, and a histogram of the survivors.
-  Guess,
-  /// For short rows: a histogram of the whole row.
-  Histogram,
-  /// For short rows and a small k: a guess so close that its survivors can be
-  /// ranked directly.
-  Rank,
-};
-
 /// The type of an input of integers, if a selection has it.
 enum class Integers { None, I32, I64 };
 
@@ -93,8 +82,7 @@ struct SelectOptions {
   bool rawIndices = false;
   Mask mask = Mask::None;
 
-  // A Selector sets the rest, from its plan and its arguments.
-  SelectMethod method = SelectMethod::Guess;
+  // A Selector sets the rest, from its arguments.
   /// Whether `starts` and `limits` are read.
   bool windows = true;
   /// Whether `values` is written.
@@ -103,20 +91,6 @@ struct SelectOptions {
   bool reports = true;
 
   auto operator<=>(const SelectOptions &) const = default;
-};
-
-/// The labels in a top-k kernel's trace.
-enum class SelectPath : int32_t {
-  /// The window holds no more than k entries.
-  ShortRow = 1,
-  /// One pass found at least k candidates, and left few of them to rank.
-  OnePass,
-  /// As OnePass, but it left many, which took radix rounds.
-  Refined,
-  /// Too few beat the guess, and entries equal to it made up the rest.
-  Plateau,
-  /// The guess was far off, and radix rounds over the row took its place.
-  MissedGuess,
 };
 
 } // namespace topk

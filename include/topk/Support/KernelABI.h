@@ -36,6 +36,20 @@ struct RowTrace {
 };
 inline constexpr int kTraceColumns = sizeof(RowTrace) / sizeof(int32_t);
 
+/// The labels that a selection leaves in a trace that follows selections.
+enum class SelectPath : int32_t {
+  /// The set holds no more than k entries.
+  ShortRow = 1,
+  /// One pass found at least k candidates, and left few of them to rank.
+  OnePass,
+  /// As OnePass, but it left many, which took radix rounds.
+  Refined,
+  /// Too few beat the threshold, and entries equal to it made up the rest.
+  Plateau,
+  /// The threshold was far off, and radix rounds over the row found another.
+  MissedGuess,
+};
+
 /// Every shared array is reached through a symbol named
 /// `<prefix><offset>_<bytes>`. All of them stand for the start of dynamic
 /// shared memory; the name tells a checker which bytes belong to the array.

@@ -7,6 +7,23 @@
 
 namespace topk {
 
+/// How the compiler finds the best entries of a row. docs/architecture.md
+/// describes each.
+enum class SelectMethod {
+  /// For long rows: keeps the entries that beat an estimated threshold.
+  Guess,
+  /// For rows of a few thousand: one histogram of the whole row.
+  Histogram,
+  /// For short rows and a small k: a threshold so close that the entries that
+  /// reach it can be ranked directly.
+  Rank,
+  /// For a k that is a large part of a long row: keeps only the entries between
+  /// two thresholds.
+  Bracket,
+  /// Radix rounds alone, which are slow, but need the least shared memory.
+  Radix,
+};
+
 struct Schedule {
   /// The threads of one block that work on a row: a power of two from 32 to
   /// 1024.
@@ -28,6 +45,7 @@ struct Schedule {
   bool registers = false;
   /// For tests: `estimate` gives arbitrary answers, which vary with the row.
   bool hostileEstimates = false;
+  SelectMethod method = SelectMethod::Guess;
 
   auto operator<=>(const Schedule &) const = default;
 };

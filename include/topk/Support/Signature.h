@@ -58,8 +58,18 @@ struct Parameter {
 struct Signature {
   std::string name;
   std::vector<Parameter> parameters;
-  /// Whether it estimates from its first matrix, and so means to read it once.
+
+  // The rest help the planner, and never change a result.
+
+  /// Whether it estimates from its first matrix, or selects a known number of
+  /// entries from it, and so means to read it once.
   bool estimates = false;
+  /// Whether such a selection is all that it does with that matrix.
+  bool onlySelects = false;
+  /// Whether it selects a number of entries that only the kernel knows.
+  bool selectsAnySize = false;
+  /// The most entries that its selections take, if it fixes that, or else 0.
+  int32_t fixedK = 0;
 
   bool operator==(const Signature &) const = default;
 };

@@ -21,6 +21,8 @@ Buffer::Buffer(Emitter &e, ir::CompactOp op) : e(&e) {
                        op.getType().getScoreType());
   counter = Array::zeros(e, 1, e.getI32Type());
   capacity = limitCapacity(e, size);
+  if (distributed)
+    ends = Array::allocate(e, kWarpSize, e.getI32Type());
 }
 
 void Buffer::add(Entry entry) const {
@@ -35,6 +37,20 @@ void Buffer::close() {
   fits = total <= capacity;
 }
 
+void Buffer::refill(Expr complete, Expr keep, Emitter::Body addEntries) {
+  Exprs counts = e->choose(
+      complete, [&]() -> Exprs { return {total, own}; },
+      [&]() -> Exprs {
+        e->when(~keep, [&] { ClearOp::create(*e, counter.getValue()); });
+        addEntries();
+        close();
+        return {total, own};
+      });
+  total = counts[0];
+  own = counts[1];
+  fits = total <= capacity;
+}
+
 void Buffer::countCluster() {
   Team team(*e);
   // The leader will read entries in pairs, so the last may need a partner.
@@ -42,7 +58,6 @@ void Buffer::countCluster() {
     e->when((thread.id == 0) & (own < entries.capacity()),
             [&] { entries.storeClaimed(own, entries.blank()); });
   });
-  ends = Array::allocate(*e, kWarpSize, e->getI32Type());
   total = team.acrossBlocks(
       counter, e->i32(0), [&](const Thread &thread, Expr count) -> Exprs {
         Expr pairs = select(thread.lane() != 0, (count + 1) / 2, 0);

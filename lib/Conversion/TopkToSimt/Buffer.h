@@ -17,6 +17,10 @@ public:
   /// Reads the count, after the sweep.
   void close();
 
+  /// Unless it is `complete`, reopens the buffer for `addEntries`, emptying it
+  /// first unless it is to `keep` what it has.
+  void refill(Expr complete, Expr keep, Emitter::Body addEntries);
+
   /// Moves all of the entries, which must fit, to the cluster's first block.
   void gather();
 

@@ -42,70 +42,68 @@ Expr Sink::columnOf(Expr slot) {
 // Appending
 //===----------------------------------------------------------------------===//
 
-void Sink::write(Expr slot, Entry entry) {
+void Sink::write(Expr slot, Entry entry, bool isFinal) {
   if (!expand)
-    return writeColumn(slot, entry);
+    return writeColumn(slot, entry, isFinal);
   e.loop(e.i32(0), expand.getFactor(), 1, [&](Expr part) {
     writeColumn(columnOf(slot) + part,
-                {entry.score, entry.index * expand.getFactor() + part});
+                {entry.score, entry.index * expand.getFactor() + part},
+                isFinal);
   });
 }
 
-void Sink::writeColumn(Expr column, Entry entry) {
+void Sink::writeColumn(Expr column, Entry entry, bool isFinal) {
   Exprs elements = e.evaluate(op.getRegion(), entry.score, entry.index);
   for (auto [i, output] : llvm::enumerate(op.getOutputs()))
-    e.when(i == 0 ? e.boolean(true) : column < widths[i], [&] {
-      storeElement(elements[i], output, row, column,
-                   /*exclusive=*/true);
-    });
+    e.when(i == 0 ? e.boolean(true) : column < widths[i],
+           [&] { storeElement(elements[i], output, row, column, isFinal); });
 }
 
-void Sink::put(Expr slot, Entry entry) {
+void Sink::put(Expr slot, Entry entry, bool isFinal) {
+  auto stage = [&] {
+    EntryArray list = staged.in(Team(e).leader());
+    isFinal ? list.storeClaimed(slot, entry) : list.store(slot, entry);
+  };
   e.when(slot < length, [&] {
     if (!sort)
-      return write(slot, entry);
-    e.when(
-        isStaged,
-        [&] { staged.in(Team(e).leader()).storeClaimed(slot, entry); },
-        [&] {
-          Expr index = entry.index.resize(e(op.getPadding()[0]).getWidth());
-          GlobalStoreOp::create(e, index, op.getOutputs()[0], row,
-                                columnOf(slot),
-                                /*exclusive=*/true);
-        });
+      return write(slot, entry, isFinal);
+    e.when(isStaged, stage, [&] {
+      Expr index = entry.index.resize(e(op.getPadding()[0]).getWidth());
+      GlobalStoreOp::create(e, index, op.getOutputs()[0], row, columnOf(slot),
+                            isFinal);
+    });
   });
 }
 
-/// Whether `set` has an entry for every column of its span.
-static bool isDense(Value set) {
-  return llvm::all_of(ir::getLineage(set), [](Value ancestor) {
-    return isa<WindowOp, ir::RangeOp, ir::SegmentsOp, ir::MapOp, ir::SliceOp>(
-        ancestor.getDefiningOp());
-  });
-}
-
-Consumer Sink::append(Value set) {
+Consumer Sink::putEach(bool isFinal, const std::function<void(Expr)> &counted) {
   Expr first = cursor.get();
-  auto advance = [=, this](Expr count) {
-    cursor.set(min(first + count, length));
-  };
-  if (isDense(set)) {
-    Span span(e, set);
-    return {[=, this](Entry entry) {
-              put(first + (entry.index - span.begin), entry);
-            },
-            [=] { advance(span.end - span.begin); }};
-  }
   Array counter = Array::zeros(e, 1, e.getI32Type());
   auto visit = [=, this](Entry entry) {
-    put(first + counter.in(Team(e).leader()).add(0, e.i32(1)), entry);
+    put(first + counter.in(Team(e).leader()).add(0, e.i32(1)), entry, isFinal);
   };
   auto finish = [=, this] {
     Team team(e);
-    advance(team.isCluster() ? team.combineBlocks(ir::Combiner::Add, counter)
+    counted(team.isCluster() ? team.combineBlocks(ir::Combiner::Add, counter)
                              : counter[0]);
   };
   return {visit, finish};
+}
+
+Consumer Sink::draft(const std::function<void(Expr)> &counted) {
+  return putEach(/*isFinal=*/false, counted);
+}
+
+void Sink::commit(Expr count) { cursor.set(min(cursor.get() + count, length)); }
+
+Consumer Sink::append(Value set) {
+  if (!ir::isDense(set))
+    return putEach(/*isFinal=*/true, [this](Expr count) { commit(count); });
+  Expr first = cursor.get();
+  Span span(e, set);
+  return {[=, this](Entry entry) {
+            put(first + (entry.index - span.begin), entry);
+          },
+          [=, this] { commit(span.end - span.begin); }};
 }
 
 void Sink::appendLowest(const Buffer &buffer, Expr n,

@@ -18,6 +18,9 @@ public:
   void setOrder(ir::SortOp sort);
   void setExpansion(ir::ExpandOp expand);
   Consumer append(mlir::Value set);
+  /// As `topk.draft`. `counted` gets the number of entries, after the sweep.
+  Consumer draft(const std::function<void(Expr)> &counted);
+  void commit(Expr count);
   void appendLowest(const Buffer &buffer, Expr n,
                     llvm::function_ref<Expr(Entry)> rankOf);
 
@@ -26,10 +29,13 @@ public:
 
 private:
   void decideStaging();
-  void put(Expr slot, Entry entry);
+  /// Gives each entry the next free slot.
+  Consumer putEach(bool isFinal, const std::function<void(Expr)> &counted);
+  /// A slot that `isFinal` is written only once, so its stores need no barrier.
+  void put(Expr slot, Entry entry, bool isFinal = true);
   /// Writes an entry's final form to the outputs.
-  void write(Expr slot, Entry entry);
-  void writeColumn(Expr column, Entry entry);
+  void write(Expr slot, Entry entry, bool isFinal = true);
+  void writeColumn(Expr column, Entry entry, bool isFinal);
   /// The first of the columns that a slot fills.
   Expr columnOf(Expr slot);
   /// Writes the tail, if any, and then the padding.

@@ -88,6 +88,7 @@ private:
 
   void lower(ir::LoadOp op);
   void lower(ir::NthOp op);
+  void lower(ir::RefillOp op);
   void lower(ir::IfFitsOp op);
   void lower(ir::WriteOp op);
 
@@ -97,12 +98,14 @@ private:
   Consumer consume(ir::HistogramOp op);
   Consumer consume(ir::TabulateOp op);
   Consumer consume(ir::AppendOp op);
+  Consumer consume(ir::DraftOp op);
   Consumer consume(ir::StoreOp op);
   Consumer reduce(Operation *op, ir::Combiner combiner,
                   const std::function<Expr(Entry)> &term);
 
   /// Makes `set` stand for `buffer`, a copy of `source`.
   void bind(Value set, Value source, const Buffer &buffer);
+  void traceBuffer(const Buffer &buffer);
   void replace(Operation *op, const Exprs &results) {
     op->replaceAllUsesWith(Emitter::unwrap(results));
   }
@@ -183,7 +186,7 @@ void KernelLowering::lowerOp(Operation *op) {
 
   lowered.push_back(op);
   TypeSwitch<Operation *>(op)
-      .Case<ir::LoadOp, ir::NthOp, ir::IfFitsOp, ir::WriteOp>(
+      .Case<ir::LoadOp, ir::NthOp, ir::RefillOp, ir::IfFitsOp, ir::WriteOp>(
           [&](auto op) { lower(op); })
       .Case([&](ir::EstimateOp op) { replace(op, lowerEstimate(e, op)); })
       .Case([&](ir::LocateOp op) { replace(op, lowerLocate(e, op)); })
@@ -209,6 +212,9 @@ void KernelLowering::lowerOp(Operation *op) {
         op->replaceAllUsesWith(
             lowerArrange(e, op, *buffers[ir::getBaseSet(op.getSource())]));
       })
+      .Case([&](ir::CommitOp op) {
+        sinks[op.getSink()]->commit(e(op.getCount()));
+      })
       .Case([&](ir::SinkOp op) { sinks[op] = std::make_unique<Sink>(e, op); })
       .Case([&](ir::SortOp op) { sinks[op.getSink()]->setOrder(op); })
       .Case([&](ir::ExpandOp op) { sinks[op.getSink()]->setExpansion(op); })
@@ -222,7 +228,7 @@ void KernelLowering::lowerGroup(const Group &group) {
     consumers.push_back(
         TypeSwitch<Operation *, Consumer>(op)
             .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp, ir::HistogramOp,
-                  ir::TabulateOp, ir::AppendOp, ir::StoreOp>(
+                  ir::TabulateOp, ir::AppendOp, ir::DraftOp, ir::StoreOp>(
                 [&](auto op) { return consume(op); }));
     lowered.push_back(op);
   }
@@ -305,6 +311,28 @@ void KernelLowering::bind(Value set, Value source, const Buffer &buffer) {
   buffers[cached] = std::make_unique<Buffer>(buffer);
 }
 
+void KernelLowering::traceBuffer(const Buffer &buffer) {
+  if (!trace)
+    return;
+  trace->candidates.set(max(trace->candidates.get(), buffer.total));
+  trace->overflows.set(trace->overflows.get() + (~buffer.fits).resize(32));
+}
+
+void KernelLowering::lower(ir::RefillOp op) {
+  Buffer buffer = *buffers[op.getFirst()];
+  Expr complete = e(op.getComplete());
+  buffer.refill(complete, e(op.getKeep()), [&] {
+    Type types[] = {op.getType().getScoreType(), e.getI32Type()};
+    e.fill<YieldOp>(SweepOp::create(e, op.getExtra()).getRegion(), types,
+                    [&](const Exprs &entry) {
+                      buffer.add({entry[0], entry[1]});
+                      return Exprs();
+                    });
+  });
+  e.when(~complete, [&] { traceBuffer(buffer); });
+  bind(op, op.getSource(), buffer);
+}
+
 void KernelLowering::lower(ir::IfFitsOp op) {
   Buffer buffer = *buffers[op.getSource()];
   Value source = ir::getParentSet(op.getSource());
@@ -354,10 +382,7 @@ Consumer KernelLowering::consume(ir::CompactOp op) {
   auto finish = [=, this]() mutable {
     buffer->close();
     bind(op, op.getSource(), *buffer);
-    if (!trace)
-      return;
-    trace->candidates.set(max(trace->candidates.get(), buffer->total));
-    trace->overflows.set(trace->overflows.get() + (~buffer->fits).resize(32));
+    traceBuffer(*buffer);
   };
   return {[=](Entry entry) { buffer->add(entry); }, finish};
 }
@@ -399,6 +424,11 @@ Consumer KernelLowering::consume(ir::AppendOp op) {
   return sinks[op.getSink()]->append(op.getSource());
 }
 
+Consumer KernelLowering::consume(ir::DraftOp op) {
+  return sinks[op.getSink()]->draft(
+      [=, this](Expr count) { replace(op, {count}); });
+}
+
 Consumer KernelLowering::consume(ir::StoreOp op) {
   return {[this, matrix = op.getMatrix()](Entry entry) {
     write(matrix, entry.index, entry.score);
@@ -411,6 +441,7 @@ struct ConvertTopkToSimtPass
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
     if (failed(requireSchedule(kernel)) ||
+        failed(requireAbsent<ir::KthOp>(kernel, "topk-expand-selections")) ||
         failed(requireAbsent<ir::FirstOp, ir::BestOp, ir::RankingOp>(
             kernel, "topk-expand-cutoffs")) ||
         failed(requireUnscheduled(kernel)))

@@ -36,7 +36,13 @@ Value ir::getBaseSet(Value set) {
 bool ir::isCompacted(Value set) {
   if (isa<BlockArgument>(set))
     return isa<IfFitsOp>(set.getParentBlock()->getParentOp());
-  return isa<CompactOp>(set.getDefiningOp());
+  return isa<CompactOp, RefillOp>(set.getDefiningOp());
+}
+
+bool ir::isDense(Value set) {
+  while (isa_and_present<MapOp, SliceOp>(set.getDefiningOp()))
+    set = getParentSet(set);
+  return !getParentSet(set);
 }
 
 bool ir::endsKernel(Block *block) {

@@ -147,7 +147,8 @@ LogicalResult ParameterAttr::verify(EmitError emitError, StringAttr,
 LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
                                    int capacity, int sortCapacity,
                                    int residentBlocks, bool cluster,
-                                   int rowsPerBlock, bool registers, bool) {
+                                   int rowsPerBlock, bool registers, bool,
+                                   Method) {
   if (threads < 32 || threads > 1024 || !llvm::isPowerOf2_32(threads))
     return emitError() << "threads must be a power of two from 32 to 1024";
   if (!llvm::is_contained({1, 2, 4}, loads))

@@ -79,7 +79,7 @@ SmallVector<Value> ir::inlineEntryRegion(OpBuilder &builder, Region &region,
 }
 
 static bool hasEntryRegion(Operation *op) {
-  return isa<MapOp, FilterOp, BestOp, HistogramOp, SegmentsOp, RankingOp,
+  return isa<MapOp, FilterOp, BestOp, KthOp, HistogramOp, SegmentsOp, RankingOp,
              SinkOp, SortOp, NthOp, AppendLowestOp, ArrangeOp>(op);
 }
 
@@ -184,6 +184,17 @@ LogicalResult FilterOp::verifyRegions() {
 
 LogicalResult BestOp::verifyRegions() {
   return verifyYieldsKey(*this, getType().getScoreType());
+}
+
+LogicalResult KthOp::verifyRegions() {
+  return verifyYieldsInteger(*this, getSource().getType().getScoreType(),
+                             {16, 32, 64}, "key");
+}
+
+LogicalResult RefillOp::verify() {
+  if (!isCompacted(getFirst()))
+    return emitOpError("needs the result of a 'topk.compact' to refill");
+  return success();
 }
 
 LogicalResult EstimateOp::verify() {

@@ -26,6 +26,8 @@ static int getDigitBits(Operation *op) {
 
 /// Whether a compacted set can be ranked directly whenever it fits.
 static bool hasSmallBuffer(Value set) {
+  if (auto refill = set.getDefiningOp<RefillOp>())
+    set = refill.getFirst();
   auto compact = set.getDefiningOp<CompactOp>();
   if (!compact)
     return false;

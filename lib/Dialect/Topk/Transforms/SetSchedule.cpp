@@ -24,13 +24,19 @@ struct SetSchedulePass : ir::impl::SetSchedulePassBase<SetSchedulePass> {
         architecture && limit == -1)
       limit = architecture->sharedBytes;
 
+    std::optional<Method> chosen = symbolizeMethod(method);
+    if (!chosen) {
+      emitError() << "there is no method named '" << method << "'";
+      return signalPassFailure();
+    }
+
     if (!kernel.getScheduleAttr())
       kernel.setScheduleAttr(ScheduleAttr::getChecked(
           emitError, &getContext(), threads.getValue(), loads.getValue(),
           capacity.getValue(), sortCapacity.getValue(),
           residentBlocks.getValue(), cluster.getValue(),
           rowsPerBlock.getValue(), registers.getValue(),
-          hostileEstimates.getValue()));
+          hostileEstimates.getValue(), *chosen));
     if (!kernel.getTargetAttr())
       kernel.setTargetAttr(TargetAttr::getChecked(emitError, &getContext(),
                                                   sm.getValue(), limit,

@@ -43,6 +43,8 @@ private:
 static Value getSweptSet(Operation *op) {
   if (isa<NthOp, AppendLowestOp, ArrangeOp>(op))
     return op->getOperand(0);
+  if (auto refill = dyn_cast<RefillOp>(op))
+    return refill.getExtra();
   auto consumer = dyn_cast<ConsumerOpInterface>(op);
   if (!consumer || (isa<CountOp>(op) && isCompacted(consumer.getSource())))
     return {};

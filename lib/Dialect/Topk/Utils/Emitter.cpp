@@ -52,10 +52,27 @@ static Expr binary(Expr a, Operand b) {
   return a.getEmitter().emit<OpT>(Value(a), Value(b.beside(a)));
 }
 
-Expr ir::operator+(Expr a, Operand b) { return binary<arith::AddIOp>(a, b); }
-Expr ir::operator-(Expr a, Operand b) { return binary<arith::SubIOp>(a, b); }
-Expr ir::operator*(Expr a, Operand b) { return binary<arith::MulIOp>(a, b); }
-Expr ir::operator/(Expr a, Operand b) { return binary<arith::DivUIOp>(a, b); }
+template <typename IntegerOpT, typename FloatOpT>
+static Expr arithmetic(Expr a, Operand b) {
+  return a.isFloat() ? binary<FloatOpT>(a, b) : binary<IntegerOpT>(a, b);
+}
+
+Expr ir::operator+(Expr a, Operand b) {
+  return arithmetic<arith::AddIOp, arith::AddFOp>(a, b);
+}
+Expr ir::operator-(Expr a, Operand b) {
+  return arithmetic<arith::SubIOp, arith::SubFOp>(a, b);
+}
+Expr ir::operator*(Expr a, Operand b) {
+  return arithmetic<arith::MulIOp, arith::MulFOp>(a, b);
+}
+Expr ir::operator/(Expr a, Operand b) {
+  return arithmetic<arith::DivUIOp, arith::DivFOp>(a, b);
+}
+Expr ir::operator-(Expr a) {
+  return a.isFloat() ? a.getEmitter().emit<arith::NegFOp>(Value(a))
+                     : a.like(0) - a;
+}
 Expr ir::operator&(Expr a, Operand b) { return binary<arith::AndIOp>(a, b); }
 Expr ir::operator|(Expr a, Operand b) { return binary<arith::OrIOp>(a, b); }
 Expr ir::operator^(Expr a, Operand b) { return binary<arith::XOrIOp>(a, b); }
@@ -63,29 +80,58 @@ Expr ir::operator<<(Expr a, Operand b) { return binary<arith::ShLIOp>(a, b); }
 Expr ir::operator>>(Expr a, Operand b) { return binary<arith::ShRUIOp>(a, b); }
 Expr ir::operator~(Expr a) { return a ^ -1; }
 
-Expr ir::min(Expr a, Operand b) { return binary<arith::MinUIOp>(a, b); }
-Expr ir::max(Expr a, Operand b) { return binary<arith::MaxUIOp>(a, b); }
+Expr ir::min(Expr a, Operand b) {
+  return arithmetic<arith::MinUIOp, arith::MinNumFOp>(a, b);
+}
+Expr ir::max(Expr a, Operand b) {
+  return arithmetic<arith::MaxUIOp, arith::MaxNumFOp>(a, b);
+}
 Expr ir::signedMin(Expr a, Operand b) { return binary<arith::MinSIOp>(a, b); }
 Expr ir::signedMax(Expr a, Operand b) { return binary<arith::MaxSIOp>(a, b); }
 
-using Predicate = arith::CmpIPredicate;
+using OfIntegers = arith::CmpIPredicate;
+using OfFloats = arith::CmpFPredicate;
 
-static Expr compare(Predicate predicate, Expr a, Operand b) {
-  return a.getEmitter().emit<arith::CmpIOp>(predicate, a, b.beside(a));
+template <OfIntegers ofIntegers, OfFloats ofFloats>
+static Expr compare(Expr a, Operand b) {
+  Emitter &e = a.getEmitter();
+  return a.isFloat() ? e.emit<arith::CmpFOp>(ofFloats, a, b.beside(a))
+                     : e.emit<arith::CmpIOp>(ofIntegers, a, b.beside(a));
 }
 
-Expr ir::operator==(Expr a, Operand b) { return compare(Predicate::eq, a, b); }
-Expr ir::operator!=(Expr a, Operand b) { return compare(Predicate::ne, a, b); }
-Expr ir::operator<(Expr a, Operand b) { return compare(Predicate::ult, a, b); }
-Expr ir::operator<=(Expr a, Operand b) { return compare(Predicate::ule, a, b); }
-Expr ir::operator>(Expr a, Operand b) { return compare(Predicate::ugt, a, b); }
-Expr ir::operator>=(Expr a, Operand b) { return compare(Predicate::uge, a, b); }
-Expr ir::signedLess(Expr a, Operand b) { return compare(Predicate::slt, a, b); }
+Expr ir::operator==(Expr a, Operand b) {
+  return compare<OfIntegers::eq, OfFloats::OEQ>(a, b);
+}
+Expr ir::operator!=(Expr a, Operand b) {
+  return compare<OfIntegers::ne, OfFloats::UNE>(a, b);
+}
+Expr ir::operator<(Expr a, Operand b) {
+  return compare<OfIntegers::ult, OfFloats::OLT>(a, b);
+}
+Expr ir::operator<=(Expr a, Operand b) {
+  return compare<OfIntegers::ule, OfFloats::OLE>(a, b);
+}
+Expr ir::operator>(Expr a, Operand b) {
+  return compare<OfIntegers::ugt, OfFloats::OGT>(a, b);
+}
+Expr ir::operator>=(Expr a, Operand b) {
+  return compare<OfIntegers::uge, OfFloats::OGE>(a, b);
+}
+Expr ir::signedLess(Expr a, Operand b) {
+  return compare<OfIntegers::slt, OfFloats::OLT>(a, b);
+}
 
 Expr ir::select(Expr condition, Expr ifTrue, Operand ifFalse) {
   return condition.getEmitter().emit<arith::SelectOp>(
       Value(condition), Value(ifTrue), Value(ifFalse.beside(ifTrue)));
 }
+
+Expr ir::fma(Expr a, Operand b, Operand c) {
+  return a.getEmitter().emit<math::FmaOp>(Value(a), Value(b.beside(a)),
+                                          Value(c.beside(a)));
+}
+
+Expr ir::abs(Expr a) { return a.getEmitter().emit<math::AbsFOp>(Value(a)); }
 
 Expr ir::popCount(Expr a) {
   return a.getEmitter().emit<math::CtPopOp>(Value(a));
@@ -110,6 +156,10 @@ Expr Emitter::constant(Type type, int64_t value) {
         getFloatAttr(type, static_cast<double>(value)));
   APInt bits = APInt(64, value).sextOrTrunc(type.getIntOrFloatBitWidth());
   return emit<arith::ConstantOp>(getIntegerAttr(type, bits));
+}
+
+Expr Emitter::f32(double value) {
+  return emit<arith::ConstantOp>(getFloatAttr(getF32Type(), value));
 }
 
 Exprs Emitter::evaluate(Region &region, Expr score, Expr index) {

@@ -4,19 +4,12 @@
 #define TOPK_DIALECT_SIMT_UTILS_SETS_H
 
 #include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Topk/Utils/SetExpr.h"
 
 namespace topk::simt {
 
-struct Entry {
-  Expr score;
-  Expr index;
-};
-
-/// What becomes of an entry under some views.
-struct Viewed {
-  Expr kept;
-  Entry entry;
-};
+using ir::Entry;
+using ir::Viewed;
 
 /// Takes an entry of `ancestor` through the views that lead to `set`.
 Viewed applyViews(mlir::Value set, mlir::Value ancestor, Entry entry);

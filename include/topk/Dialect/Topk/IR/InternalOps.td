@@ -17,6 +17,70 @@ def Topk_LocateOp : Topk_RowOp<"locate", [Pure]> {
   }];
 }
 
+def Topk_RefillOp : Topk_RowOp<"refill", [
+    NoMemoryEffect, Topk_DerivedSet,
+    AllTypesMatch<["source", "first", "extra", "result"]>]> {
+  let summary = "Compacts a set into the buffer of a first attempt at it";
+  let description = [{
+    The result is `source`, compacted. It takes over the buffer of `first`, a
+    compacted set that nothing may use afterwards. What `source` holds is known:
+
+    | `complete` | `keep` | The entries of `source` |
+    |---|---|---|
+    | true | | those of `first`, so nothing is read |
+    | false | true | those of `first`, and those of `extra`, which are others |
+    | false | false | those of `extra` |
+
+    A set cannot leave a branch. This op lets a rare branch mend a failed
+    guess, and the kernel go on with one set either way.
+
+    ```mlir
+    %candidates = topk.refill %first unless %enough keep %plateau add %extra
+        as %wanted : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Set, "the set to compact">:$source,
+                       Arg<Topk_Set, "the first attempt">:$first,
+                       Arg<I1, "whether that attempt was right">:$complete,
+                       Arg<I1, "whether its entries belong">:$keep,
+                       Arg<Topk_Set, "the entries to add">:$extra);
+  let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $first `unless` $complete `keep` $keep `add` $extra `as` $source attr-dict
+    `:` qualified(type($source))
+  }];
+  let hasVerifier = 1;
+}
+
+def Topk_DraftOp : Topk_RowOp<"draft", [Topk_Consumer, Topk_SinkTakesSource]> {
+  let summary = "Writes a set's entries to a sink, without yet adding them";
+  let description = [{
+    It gives their number. They fill the slots that an append would, but the
+    sink's next entries overwrite them unless `topk.commit` comes first. That
+    lets one pass write entries which prove to be winners only once it has ended.
+
+    ```mlir
+    %n = topk.draft %probable to %out : !topk.set<f32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Set, "the entries">:$source,
+                       Arg<Topk_Sink, "the sink">:$sink);
+  let results = (outs I32:$count);
+  let assemblyFormat = "$source `to` $sink attr-dict `:` qualified(type($source))";
+}
+
+def Topk_CommitOp : Topk_RowOp<"commit"> {
+  let summary = "Adds the entries of the latest draft to a sink";
+  let description = [{
+    ```mlir
+    topk.commit %n to %out : !topk.sink<f32>
+    ```
+  }];
+  let arguments = (ins Arg<I32, "what the draft gave">:$count,
+                       Arg<Topk_Sink, "the sink">:$sink);
+  let assemblyFormat = "$count `to` $sink attr-dict `:` qualified(type($sink))";
+}
+
 def Topk_ResidentOp : Topk_RowOp<"resident", [Pure]> {
   let summary = "Whether one block holds all of a compacted set";
   let description = [{

@@ -23,9 +23,13 @@ bool isView(mlir::Value set);
 /// the same base can share a sweep.
 mlir::Value getBaseSet(mlir::Value set);
 
-/// Whether `set` is the result of a `compact`, as such or as the argument of an
-/// `if_fits` region.
+/// Whether `set` is the result of a `compact` or a `refill`, as such or as the
+/// argument of an `if_fits` region.
 bool isCompacted(mlir::Value set);
+
+/// Whether `set` has an entry for every index that its root and its slices
+/// allow.
+bool isDense(mlir::Value set);
 
 /// Whether nothing but the kernel's end follows `block`.
 bool endsKernel(mlir::Block *block);

@@ -122,13 +122,17 @@ def Topk_NoteOp : Topk_RowOp<"note"> {
   let summary = "Labels the path that the row takes";
   let description = [{
     When the kernel ends, its row of `trace` gets the last label, or 0, and what
-    the compiler counted: see `topk::RowTrace`. A kernel has one trace.
+    the compiler counted: see `topk::RowTrace`. A kernel has one trace. If
+    any note has `paths`, each selection also labels the path that it takes, with
+    a `topk::SelectPath`.
 
     ```mlir
     topk.note 2 to %trace : !topk.matrix<i32>
     ```
   }];
-  let arguments = (ins I32Attr:$label, Topk_Matrix:$trace);
-  let assemblyFormat = "$label `to` $trace attr-dict `:` qualified(type($trace))";
+  let arguments = (ins I32Attr:$label, Topk_Matrix:$trace, UnitAttr:$paths);
+  let assemblyFormat = [{
+    $label (`paths` $paths^)? `to` $trace attr-dict `:` qualified(type($trace))
+  }];
   let hasVerifier = 1;
 }

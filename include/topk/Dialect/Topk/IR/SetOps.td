@@ -175,9 +175,8 @@ def Topk_BestOp : Topk_EntryOp<"best", [
   let summary = "The n entries of lowest rank";
   let description = [{
     The region yields an unsigned key, from which `topk.rank` gives the rank.
-    Gives the whole set if it has fewer, and nothing if `n` is not positive. Up
-    to 128 entries are ranked directly. More take one sweep for each digit of
-    the rank, of six to ten bits, at worst.
+    Gives the whole set if it has fewer, and nothing if `n` is not positive. The
+    schedule decides how they are found; see `topk-expand-selections`.
 
     ```mlir
     %winners = topk.best %n of %tied ties low : !topk.set<f32>
@@ -189,6 +188,29 @@ def Topk_BestOp : Topk_EntryOp<"best", [
   }];
   let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$ties);
   let results = (outs Topk_Set:$result);
+  let assemblyFormat = [{
+    $n `of` $source `ties` $ties attr-dict `:` qualified(type($source))
+    custom<BoundRegion>($region)
+  }];
+}
+
+def Topk_KthOp : Topk_EntryOp<"kth", [Pure, Topk_ScoreOf<"source", "score">]> {
+  let summary = "The entry of n-th lowest rank, counting from 1";
+  let description = [{
+    The region yields a key of up to 64 bits, as for `topk.best`. If there is no
+    such entry, the index is -1, and the score is NaN or, for integers, 0.
+
+    ```mlir
+    %median, %column = topk.kth %half of %set ties low : !topk.set<f32>
+        (%score: f32, %index: i32) {
+      %key = topk.key %score nan high : f32
+      topk.yield %key : i32
+    }
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Set, "the entries to choose from">:$source,
+                       Arg<I32, "the place in the order">:$n, Topk_End:$ties);
+  let results = (outs Topk_Score:$score, I32:$index);
   let assemblyFormat = [{
     $n `of` $source `ties` $ties attr-dict `:` qualified(type($source))
     custom<BoundRegion>($region)

@@ -144,7 +144,8 @@ def Topk_ScheduleAttr : AttrDef<Topk_Dialect, "Schedule"> {
     DefaultValuedParameter<"bool", "false">:$cluster,
     DefaultValuedParameter<"int", "1">:$rows_per_block,
     DefaultValuedParameter<"bool", "false">:$registers,
-    DefaultValuedParameter<"bool", "false">:$hostile_estimates);
+    DefaultValuedParameter<"bool", "false">:$hostile_estimates,
+    DefaultValuedParameter<"Method", "Method::Guess">:$method);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

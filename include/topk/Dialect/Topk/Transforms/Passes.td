@@ -18,12 +18,51 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
            "Hold the start of the row in registers">,
     Option<"hostileEstimates", "hostile-estimates", "bool", "false",
            "Make estimates arbitrary">,
+    Option<"method", "method", "std::string", [{"guess"}],
+           "How selections are expanded">,
     Option<"sharedFences", "shared-fences", "bool", "true",
            "Allow fences that need PTX 8.6">,
     Option<"sm", "sm", "int", "90", "The architecture">,
     Option<"sharedBytes", "shared-bytes", "int", "-1",
            "The limit on shared memory; by default, the architecture's">
   ];
+}
+
+def ExpandSelectionsPass
+    : Pass<"topk-expand-selections", "::topk::ir::KernelOp"> {
+  let summary = "Narrows each selection to a few entries, by the schedule's method";
+  let description = [{
+    `best`, `ranking` and `kth` say which entries they want. This pass says how
+    to find them, in terms of `estimate`, `histogram`, `scan` and `compact`. It
+    leaves each a set that is small in nearly every row, which
+    `topk-expand-cutoffs` then ranks. With the method `guess`, this
+
+    ```mlir
+    %top = topk.best %k of %row ties low : !topk.set<f32> (...) {...}
+    topk.append %top to %out : !topk.set<f32>
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %threshold, %low, %high = topk.estimate %k of %row
+    %high_enough = topk.filter %row (...) {score > %threshold}
+    %first = topk.compact %high_enough
+    // If too few passed, a branch finds a plateau or a better threshold here.
+    %candidates = topk.refill %first unless %enough keep %plateau add %extra as %wanted
+    %bins = topk.histogram %candidates
+    %sums = topk.scan %bins
+    %bin, %before, %inside = topk.search %sums for %k
+    topk.append %in_earlier_bins to %out
+    %boundary = topk.compact %in_that_bin
+    %rest = topk.best %k_less_before of %boundary
+    topk.append %rest to %out
+    ```
+
+    A `kth` that is followed by others of the same set and order shares its pass
+    over the row with them. A set that is already compacted is left as it is.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }
 
 def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {

@@ -12,7 +12,7 @@ namespace topk::ir {
 class Emitter;
 
 /// A scalar, with the emitter that its operators use. They treat integers as
-/// unsigned; the signed operations have names.
+/// unsigned; the signed operations have names. On floats they follow C++.
 class Expr {
 public:
   Expr() = default;
@@ -21,6 +21,7 @@ public:
   operator mlir::Value() const { return value; }
   mlir::Type getType() const { return value.getType(); }
   unsigned getWidth() const { return getType().getIntOrFloatBitWidth(); }
+  bool isFloat() const { return mlir::isa<mlir::FloatType>(getType()); }
   Emitter &getEmitter() const { return *emitter; }
 
   /// A constant of this value's type, sign-extended if need be.
@@ -65,6 +66,7 @@ Expr operator^(Expr a, Operand b);
 Expr operator<<(Expr a, Operand b);
 Expr operator>>(Expr a, Operand b);
 Expr operator~(Expr a);
+Expr operator-(Expr a);
 
 Expr operator==(Expr a, Operand b);
 Expr operator!=(Expr a, Operand b);
@@ -79,6 +81,8 @@ Expr signedMin(Expr a, Operand b);
 Expr signedMax(Expr a, Operand b);
 Expr signedLess(Expr a, Operand b);
 Expr select(Expr condition, Expr ifTrue, Operand ifFalse);
+Expr fma(Expr a, Operand b, Operand c);
+Expr abs(Expr a);
 Expr popCount(Expr a);
 Expr leadingZeros(Expr a);
 
@@ -105,6 +109,7 @@ public:
 
   Expr constant(mlir::Type type, int64_t value);
   Expr i32(int64_t value) { return constant(getI32Type(), value); }
+  Expr f32(double value);
   Expr boolean(bool value) { return constant(getI1Type(), value ? 1 : 0); }
 
   /// Evaluates an entry region, and returns what it yields.

@@ -1,0 +1,327 @@
+// Chooses a method for each selection, and puts its stages together: the
+// candidates, their boundary bin, and a `best` of the few entries in that.
+
+#include "Selection/Boundary.h"
+#include "topk/Dialect/Topk/IR/Lineage.h"
+#include "topk/Dialect/Topk/IR/PlannedSize.h"
+#include "topk/Dialect/Topk/Transforms/Passes.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace topk::ir {
+#define GEN_PASS_DEF_EXPANDSELECTIONSPASS
+#include "topk/Dialect/Topk/Transforms/Passes.h.inc"
+} // namespace topk::ir
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::ir;
+
+/// Each selection's histogram takes shared memory for the whole kernel, so any
+/// more than this many are left to radix rounds, whose histograms share theirs.
+constexpr int kMaxFastSelections = 8;
+
+//===----------------------------------------------------------------------===//
+// Choosing the method
+//===----------------------------------------------------------------------===//
+
+static Method chooseMethod(Operation *op) {
+  ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
+  Operation *base = getBaseSet(op->getOperand(0)).getDefiningOp();
+  if (!schedule || schedule.getMethod() == Method::Radix)
+    return Method::Radix;
+  // An estimate looks at all of a range of known size, and so is always close.
+  if (auto range = dyn_cast_if_present<RangeOp>(base))
+    return isa<RankingOp>(op) && matchPattern(range.getN(), m_Constant())
+               ? Method::Rank
+               : Method::Radix;
+  if (!isa_and_present<LoadOp>(base))
+    return Method::Radix;
+
+  // The schedule's method was chosen for the program's k. It does not suit a
+  // selection whose n may be far larger, and a bracket does not list a ranking.
+  Method method = schedule.getMethod();
+  if (isa<RankingOp>(op))
+    return method == Method::Bracket ? Method::Guess : method;
+  if (hasPlannedSize(op) || method == Method::Histogram)
+    return method;
+  return method == Method::Rank ? Method::Histogram : Method::Bracket;
+}
+
+//===----------------------------------------------------------------------===//
+// The expansions
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The entries that are left to rank, and how many of them win.
+struct Undecided {
+  SetExpr set;
+  Expr needed;
+};
+
+class Expansion {
+public:
+  /// `op` is a BestOp, a RankingOp or a KthOp.
+  template <typename OpT>
+  Expansion(OpT op, Method method, Value trace, int number)
+      : e(op), method(method), selection{{e, op.getSource()},
+                                         {e, op.getRegion(), op.getTies()},
+                                         trace,
+                                         number} {}
+
+  void expand(BestOp op);
+  void expand(RankingOp op);
+  void expand(ArrayRef<KthOp> ops);
+
+private:
+  Expr getN(Value n) { return signedMax(e(n), 0); }
+  void appendBest(Expr n, Value sink);
+  SetExpr best(const Undecided &undecided);
+  Undecided narrow(const Candidates &candidates, Expr n);
+  Expr getLastRank(const Undecided &undecided);
+  void noteIfMany(const Candidates &candidates, const SetExpr &undecided);
+
+  Emitter e;
+  Method method;
+  Selection selection;
+  const SetExpr &all = selection.all;
+  const Order &order = selection.order;
+};
+} // namespace
+
+SetExpr Expansion::best(const Undecided &undecided) {
+  auto op = BestOp::create(e, undecided.set, undecided.needed, order.getTies());
+  undecided.set.fillRegionOf(op, [&](Entry entry) { return order.key(entry); });
+  return {e, op};
+}
+
+Expr Expansion::getLastRank(const Undecided &undecided) {
+  return best(undecided)
+      .map([&](Entry entry) { return order.rank(entry); })
+      .reduce(Combiner::UMax);
+}
+
+void Expansion::noteIfMany(const Candidates &candidates,
+                           const SetExpr &undecided) {
+  if (selection.trace)
+    e.when(candidates.isFirstPass & (undecided.count() > kMaxDirectEntries),
+           [&] { selection.note(SelectPath::Refined); });
+}
+
+Undecided Expansion::narrow(const Candidates &candidates, Expr n) {
+  if (method == Method::Rank && isCompacted(candidates.set))
+    return {candidates.set, n};
+  Boundary boundary(order, candidates, n - candidates.above);
+  return {boundary.getUndecided(), boundary.getNeeded()};
+}
+
+/// Appends each winner as soon as a stage has decided it.
+void Expansion::appendBest(Expr n, Value sink) {
+  selection.note(SelectPath::OnePass);
+  Candidates candidates = findCandidates(selection, method, n, sink).front();
+  if (method == Method::Rank) {
+    noteIfMany(candidates, candidates.set);
+    return best({candidates.set, n}).appendTo(sink);
+  }
+  Expr needed = n - candidates.above;
+  auto decide = [&] {
+    Boundary boundary(order, candidates, needed);
+    boundary.getWinners().appendTo(sink);
+    SetExpr undecided = boundary.getUndecided();
+    noteIfMany(candidates, undecided);
+    best({undecided, boundary.getNeeded()}).appendTo(sink);
+  };
+  if (method == Method::Histogram)
+    return decide();
+  // A plateau gives exactly as many candidates as are needed.
+  e.when(candidates.set.count() > needed, decide,
+         [&] { candidates.set.appendTo(sink); });
+}
+
+void Expansion::expand(RankingOp op) {
+  int size = static_cast<int>(op.getScores().getType().getSize());
+  Expr n = min(getN(op.getN()), size);
+  selection.note(SelectPath::OnePass);
+  if (method == Method::Rank) {
+    // Small buffers let more rows share a multiprocessor.
+    op.getSourceMutable().assign(
+        findCloseCandidates(selection, n, 8 * size).set);
+    return;
+  }
+  Candidates candidates = findCandidates(selection, method, n).front();
+  op.getSourceMutable().assign(Boundary(order, candidates, n).getShortlist());
+}
+
+/// Moves an append past the rest of its block, if that keeps the order of its
+/// sink and of the trace's labels. `topk-split-on-chip` can then leave the end
+/// of the selection to one block.
+static void delay(AppendOp append, Value trace) {
+  Block::iterator end = append->getBlock()->without_terminator().end();
+  for (Operation &later :
+       llvm::make_range(std::next(append->getIterator()), end)) {
+    WalkResult result = later.walk([&](Operation *op) {
+      bool isOrdered =
+          llvm::is_contained(op->getOperands(), append.getSink()) ||
+          (trace && isa<NoteOp>(op));
+      return isOrdered ? WalkResult::interrupt() : WalkResult::advance();
+    });
+    if (result.wasInterrupted())
+      return;
+  }
+  append->moveBefore(append->getBlock(), end);
+}
+
+void Expansion::expand(BestOp op) {
+  Expr n = getN(op.getN());
+  auto append =
+      op->hasOneUse() ? dyn_cast<AppendOp>(*op->user_begin()) : nullptr;
+  if (append && append->getBlock() == op->getBlock()) {
+    delay(append, selection.trace);
+    e.setInsertionPoint(append);
+    Value sink = append.getSink();
+    auto [begin, end] = all.bounds();
+    e.when(
+        isDense(all) ? end - begin > n : e.boolean(true),
+        [&] { appendBest(n, sink); },
+        [&] {
+          selection.note(SelectPath::ShortRow);
+          all.appendTo(sink);
+        });
+    append.erase();
+    return op.erase();
+  }
+
+  // The rank of a key this wide cannot be a set's score.
+  if (order.getKeyWidth() > 64)
+    return;
+  selection.note(SelectPath::OnePass);
+  Candidates candidates = findCandidates(selection, method, n).front();
+  if (method == Method::Rank)
+    return op.getSourceMutable().assign(candidates.set);
+  Undecided undecided = narrow(candidates, n);
+  noteIfMany(candidates, undecided.set);
+  Expr last = getLastRank(undecided);
+  Expr bound = select(undecided.needed <= undecided.set.count(), last + 1, -1);
+  bound = select(n != 0, bound, 0);
+  // Entries above a bracket were only counted, so the row is read again.
+  const SetExpr &pool = method == Method::Bracket ? all : candidates.set;
+  op.replaceAllUsesWith(Value(
+      pool.filter([&](Entry entry) { return order.rank(entry) < bound; })));
+  op.erase();
+}
+
+/// What `topk.kth` gives as the score of no entry.
+static Expr getNoScore(Emitter &e, Type type) {
+  if (auto real = dyn_cast<FloatType>(type))
+    return e.emit<arith::ConstantOp>(
+        e.getFloatAttr(real, APFloat::getQNaN(real.getFloatSemantics())));
+  return e.constant(type, 0);
+}
+
+void Expansion::expand(ArrayRef<KthOp> ops) {
+  Exprs ns =
+      llvm::map_to_vector<4>(ops, [&](KthOp op) { return getN(op.getN()); });
+  SmallVector<Undecided> undecided;
+  if (method == Method::Radix) {
+    SetExpr set = isCompacted(all) ? all : all.compact(kMaxDirectEntries);
+    for (Expr n : ns)
+      undecided.push_back({set, n});
+  } else {
+    selection.note(SelectPath::OnePass);
+    for (auto [candidates, n] :
+         llvm::zip(findCandidates(selection, method, ns), ns))
+      undecided.push_back(narrow(candidates, n));
+  }
+
+  Type type = all.getScoreType();
+  unsigned width = type.getIntOrFloatBitWidth();
+  for (auto [op, left] : llvm::zip(ops, undecided)) {
+    Expr index = order.indexOf(getLastRank(left));
+    Expr bits =
+        left.set.filter([&](Entry entry) { return entry.index == index; })
+            .map([&](Entry entry) {
+              return entry.score.bits().resize(std::max(width, 32U));
+            })
+            .reduce(Combiner::UMax);
+    Expr exists = left.needed - 1 < left.set.count();
+    op->replaceAllUsesWith(
+        ValueRange{Value(select(exists, bits.resize(width).bitcast(type),
+                                getNoScore(e, type))),
+                   Value(select(exists, index, -1))});
+  }
+  for (KthOp op : ops)
+    op.erase();
+}
+
+//===----------------------------------------------------------------------===//
+// The pass
+//===----------------------------------------------------------------------===//
+
+/// Whether `later` asks for another place in the same order, before anything
+/// needs the results of `group`.
+static bool canJoin(ArrayRef<KthOp> group, KthOp later) {
+  KthOp first = group.front();
+  auto isNeededBy = [&](KthOp op) {
+    return llvm::any_of(op->getUsers(), [&](Operation *user) {
+      return !later->isBeforeInBlock(
+          op->getBlock()->findAncestorOpInBlock(*user));
+    });
+  };
+  return first->getBlock() == later->getBlock() &&
+         first.getSource() == later.getSource() &&
+         first.getTies() == later.getTies() &&
+         OperationEquivalence::isRegionEquivalentTo(
+             &first.getRegion(), &later.getRegion(),
+             OperationEquivalence::IgnoreLocations) &&
+         llvm::none_of(group, isNeededBy);
+}
+
+/// Computing an entry of `topk.segments` reads the row, so all are kept.
+static void compactIfCostly(Operation *op) {
+  Emitter e(op);
+  if (getBaseSet(op->getOperand(0)).getDefiningOp<SegmentsOp>())
+    op->setOperand(0, SetExpr(e, op->getOperand(0)).compact());
+}
+
+namespace {
+struct ExpandSelectionsPass
+    : ir::impl::ExpandSelectionsPassBase<ExpandSelectionsPass> {
+  void runOnOperation() override {
+    SmallVector<Operation *> selections;
+    Value trace;
+    getOperation().walk([&](Operation *op) {
+      if (isa<BestOp, RankingOp, KthOp>(op))
+        selections.push_back(op);
+      if (auto note = dyn_cast<NoteOp>(op); note && note.getPaths())
+        trace = note.getTrace();
+    });
+
+    int fast = 0;
+    for (ArrayRef<Operation *> rest = selections; !rest.empty();) {
+      Operation *op = rest.consume_front();
+      Method method =
+          fast < kMaxFastSelections ? chooseMethod(op) : Method::Radix;
+      SmallVector<KthOp> group;
+      if (auto kth = dyn_cast<KthOp>(op))
+        group.push_back(kth);
+      while (!group.empty() && !rest.empty() && isa<KthOp>(rest.front()) &&
+             fast + std::ssize(group) < kMaxFastSelections &&
+             chooseMethod(rest.front()) == method &&
+             canJoin(group, cast<KthOp>(rest.front())))
+        group.push_back(cast<KthOp>(op = rest.consume_front()));
+
+      compactIfCostly(op);
+      if (!group.empty())
+        Expansion(group.back(), method, trace, fast).expand(group);
+      else if (method != Method::Radix)
+        TypeSwitch<Operation *>(op).Case<BestOp, RankingOp>(
+            [&](auto op) { Expansion(op, method, trace, fast).expand(op); });
+      if (method != Method::Radix)
+        fast += std::max<int>(group.size(), 1);
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,35 @@
+// The second stage of a selection: one histogram of the candidates, which
+// decides all but those in the bin where the n-th best falls.
+
+#ifndef TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_BOUNDARY_H
+#define TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_BOUNDARY_H
+
+#include "Candidates.h"
+
+namespace topk::ir {
+
+class Boundary {
+public:
+  /// Emits the histogram, and finds the bin of the `n`-th best candidate.
+  Boundary(const Order &order, const Candidates &candidates, Expr n);
+
+  /// The candidates in better bins, all of which win.
+  SetExpr getWinners() const;
+  /// The candidates in that bin, compacted, and how many of them win.
+  SetExpr getUndecided() const;
+  Expr getNeeded() const { return needed; }
+  /// Both of those sets together.
+  SetExpr getShortlist() const;
+
+private:
+  void fitBins(Expr low, Expr high);
+  Expr binOf(Entry entry) const;
+
+  const Order &order;
+  SetExpr candidates;
+  Expr scale, offset, bin, needed;
+};
+
+} // namespace topk::ir
+
+#endif // TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_BOUNDARY_H

@@ -1,0 +1,51 @@
+// The first stage of a selection: one pass over the row, which keeps on the
+// chip a few entries among which the n-th best surely lies.
+
+#ifndef TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_CANDIDATES_H
+#define TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_CANDIDATES_H
+
+#include "Order.h"
+#include "topk/Support/KernelABI.h"
+
+namespace topk::ir {
+
+/// What the stages of one selection share.
+struct Selection {
+  /// Labels the path in the trace, if the program asks for that.
+  void note(SelectPath path) const;
+
+  SetExpr all;
+  Order order;
+  /// Null unless the program follows its selections' paths.
+  mlir::Value trace;
+  /// Tells this selection's buffers from those of an equal one, which CSE would
+  /// otherwise merge although each may refill its own.
+  int number = 0;
+};
+
+struct Candidates {
+  SetExpr set;
+  /// The n best entries are `above` others, and the `n - above` best of the
+  /// set.
+  Expr above;
+  /// Most of the set's merits lie in [low, high].
+  Expr low, high;
+  /// Whether the first pass sufficed.
+  Expr isFirstPass;
+};
+
+/// The candidates of each n, all from one pass, by a method other than Radix.
+/// With a `sink`, the entries that a bracket finds above them are appended to
+/// it.
+llvm::SmallVector<Candidates> findCandidates(const Selection &selection,
+                                             Method method,
+                                             llvm::ArrayRef<Expr> ns,
+                                             mlir::Value sink = {});
+
+/// For a set that may also be a view of a `topk.range`: the entries that reach
+/// a close threshold, of which there are rarely more than `expect`.
+Candidates findCloseCandidates(const Selection &selection, Expr n, int expect);
+
+} // namespace topk::ir
+
+#endif // TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_CANDIDATES_H

@@ -1,0 +1,208 @@
+#include "Thresholds.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::ir;
+
+constexpr int kBinBits = 10;
+static_assert(kMaxBins == 1 << kBinBits);
+
+Thresholds ir::estimateLower(const SetExpr &set, const Order &order, Expr n) {
+  Emitter &e = set.getEmitter();
+  auto op = EstimateOp::create(
+      e, set.map([&](Entry entry) { return order.merit(entry); }), n);
+  return {.lower = e(op.getThreshold()),
+          .low = e(op.getLow()),
+          .high = e(op.getHigh())};
+}
+
+//===----------------------------------------------------------------------===//
+// Grades
+//===----------------------------------------------------------------------===//
+
+/// A *grade* is a plain merit as an unsigned integer, lower for a better entry.
+static Expr toGrade(Expr merit) { return flipBits(merit.bits()); }
+
+static Expr toMerit(Expr grade) {
+  return flipBits(grade).bitcast(grade.getEmitter().getF32Type());
+}
+
+/// The least shift that takes every number up to `most` to a bin.
+static Expr getShiftFor(Expr most) {
+  return most.like(32) - leadingZeros(most >> kBinBits);
+}
+
+std::pair<Expr, Expr>
+ir::narrowByRadix(const SetExpr &set, const Order &order, Expr n,
+                  function_ref<Expr(Expr, Expr)> isSmall) {
+  Emitter &e = set.getEmitter();
+  auto [begin, end] = set.bounds();
+  // The range runs from the grade `first` to `first + spread`.
+  Exprs range = e.loopWhile(
+      {e.i32(0), e.i32(-1), e.i32(0), end - begin},
+      [&](const Exprs &state) {
+        Expr spread = state[1], above = state[2], inside = state[3];
+        return (spread != 0) & (inside != 0) & ~isSmall(above, inside);
+      },
+      [&](const Exprs &state) -> Exprs {
+        Expr first = state[0], shift = getShiftFor(state[1]), above = state[2];
+        // A grade outside the range falls past the bins that hold the range.
+        auto digitOf = [&](Entry entry) {
+          return (toGrade(order.plainMerit(entry)) - first) >> shift;
+        };
+        Found found = set.sums(kMaxBins, digitOf).search(n - above);
+        return {first + (found.bin << shift), (e.i32(1) << shift) - 1,
+                above + found.before, found.inside};
+      });
+  // An empty range means that the set has no n-th entry.
+  Expr exists = range[3] != 0, none = e.f32(NAN);
+  return {select(exists, toMerit(range[0] + range[1]), none),
+          select(exists, toMerit(range[0]), none)};
+}
+
+//===----------------------------------------------------------------------===//
+// Brackets
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// Entries from all over a set, each with its grade as its score.
+class Sample {
+public:
+  Sample(const SetExpr &set, const Order &order)
+      : e(set.getEmitter()), size(chooseSize(e)), span(getSpan(set)),
+        grades(draw(set, order)) {}
+
+  /// The places in the sample's order between which the set's n-th best entry
+  /// nearly always falls. Either may lie outside the sample.
+  std::pair<Expr, Expr> getLikelyPlaces(Expr n) const;
+
+  Emitter &e;
+  int size;
+  Expr span;
+  SetExpr grades;
+
+private:
+  /// Neighbours share a sector of memory, so they cost one read between them.
+  static constexpr int kRun = 4;
+
+  static int chooseSize(Emitter &e) {
+    auto kernel = e.getBlock()->getParent()->getParentOfType<KernelOp>();
+    return 8 * kernel.getScheduleAttr().getThreads();
+  }
+  static Expr getSpan(const SetExpr &set) {
+    auto [begin, end] = set.bounds();
+    return end - begin;
+  }
+  SetExpr draw(const SetExpr &set, const Order &order) const;
+};
+
+/// Equal bins over a range of grades. Those outside it go to the end bins.
+struct Zoom {
+  Zoom(Expr first, Expr last)
+      : first(first), shift(getShiftFor(max(last, first) - first)) {}
+
+  Expr operator()(Entry grade) const {
+    return min((max(grade.score, first) - first) >> shift, kMaxBins - 1);
+  }
+  /// The grade at which a bin starts, or the highest grade if that is past it.
+  Expr startOf(Expr bin) const {
+    return min(first.resize(64) + (bin.resize(64) << shift.resize(64)),
+               UINT32_MAX)
+        .resize(32);
+  }
+
+  Expr first, shift;
+};
+} // namespace
+
+/// The grade of an entry that the set's filters drop. No plain merit has it.
+constexpr int64_t kNoEntry = -1;
+
+SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
+  Expr begin = set.bounds().first;
+  auto gradeAt = [&](Entry draw) {
+    // Steps of 2^32 over the golden ratio spread evenly, and fit no period.
+    Expr fraction = draw.index / kRun * 0x9E3779B9;
+    Expr run = e(arith::MulUIExtendedOp::create(
+                     e, Value(fraction), Value((span + (kRun - 1)) / kRun))
+                     .getHigh());
+    Expr offset = run * kRun + (draw.index & (kRun - 1));
+    auto [kept, entry] = set.at(begin + offset);
+    return select(kept & (offset < span), toGrade(order.plainMerit(entry)),
+                  kNoEntry);
+  };
+  return SetExpr::range(e.i32(size)).map(gradeAt);
+}
+
+std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
+  // Independent draws stray further, to one side, 3 times in a million.
+  constexpr double kDeviations = 4.5;
+  auto toFloat = [&](Expr x) {
+    return e.emit<arith::UIToFPOp>(e.getF32Type(), Value(x));
+  };
+  auto toPlace = [&](Expr x) {
+    return e.emit<arith::FPToSIOp>(e.getI32Type(), Value(x));
+  };
+  Expr share = toFloat(min(n, span)) / toFloat(max(span, 1));
+  Expr mean = share * size, variance = mean * (share.like(1) - share);
+  // Halving a float's exponent gives its square root, or up to 6% more.
+  Expr deviation =
+      ((variance.bits() >> 1) + 0x1FC00000).bitcast(e.getF32Type());
+  // The added places cover the long tail of a small mean.
+  Expr margin = fma(deviation, e.f32(kDeviations), 6);
+  return {toPlace(mean - margin), toPlace(mean + margin)};
+}
+
+/// Sorting the sample would be slow, so two histograms stand in: one of all of
+/// it, and for each n a finer one of the bins that hold its likely places.
+SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
+                                             const Order &order,
+                                             ArrayRef<Expr> ns) {
+  Emitter &e = set.getEmitter();
+  Thresholds range = estimateLower(set, order, e.i32(0));
+  Sample sample(set, order);
+  Zoom coarse(toGrade(range.high), toGrade(range.low));
+  SumsExpr coarseSums = sample.grades.sums(kMaxBins, coarse);
+
+  // Each step below is taken for every n before the next, so that its sweeps
+  // of the sample are neighbours, and become one.
+  struct Search {
+    Expr early, late;
+    Zoom fine;
+    SumsExpr sums;
+    Expr lower;
+  };
+  SmallVector<Search> searches;
+  for (Expr n : ns) {
+    auto [early, late] = sample.getLikelyPlaces(n);
+    Expr first = coarse.startOf(coarseSums.search(signedMax(early, 1)).bin);
+    Expr last = coarse.startOf(coarseSums.search(late).bin + 1);
+    Zoom fine(first, last);
+    searches.push_back({early, late, fine, sample.grades.sums(kMaxBins, fine)});
+  }
+  for (Search &search : searches) {
+    // The lower threshold is a merit that was drawn, and not a bin's edge,
+    // since only its exact merit finds a plateau.
+    Expr bin = search.sums.search(search.late).bin;
+    search.lower =
+        sample.grades
+            .filter([&](Entry grade) { return search.fine(grade) >= bin; })
+            .reduce(Combiner::UMin);
+  }
+
+  SmallVector<Thresholds> brackets;
+  for (const Search &search : searches) {
+    Expr lower = select(search.lower != kNoEntry, toMerit(search.lower),
+                        e.f32(-INFINITY));
+    Expr bin = search.sums.search(signedMax(search.early, 1)).bin;
+    Expr edge = toMerit(search.fine.startOf(bin));
+    // Where the edge is NaN, `max` gives the lower threshold.
+    Expr upper =
+        select(signedLess(search.early, 1), e.f32(INFINITY), max(edge, lower));
+    brackets.push_back(
+        {lower, upper, max(lower, range.low), min(upper, range.high)});
+  }
+  return brackets;
+}
