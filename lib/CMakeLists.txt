@@ -29,3 +29,10 @@ target_compile_definitions(topk-version PRIVATE
   TOPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(topk-compiler PRIVATE topk-version)
 target_link_libraries(topk-emulator PRIVATE topk-version)
+
+# The runtime has the dynamic loader run libtopk-compiler.so as a program.
+# Scrt1.o is the C library's start-up code, which calls `main`.
+find_package(nlohmann_json 3 REQUIRED)
+target_sources(topk-compiler PRIVATE CompilerMain.cpp)
+target_link_libraries(topk-compiler PRIVATE
+  -l:Scrt1.o nlohmann_json::nlohmann_json)

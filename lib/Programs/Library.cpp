@@ -33,7 +33,7 @@ static dsl::Program findProgram(const ProgramName &name) {
           }};
 }
 
-/// Exceptions stop here, as the runtime calls through a C interface.
+/// Exceptions stop here, as the entry points have C linkage.
 static bool succeeds(const std::function<void()> &work, std::string &error) {
   try {
     work();

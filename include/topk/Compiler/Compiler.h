@@ -51,8 +51,8 @@ TOPK_EXPORT Binary compileModule(std::string_view text, Stage from,
 
 } // namespace topk
 
-/// Compiles the top-k program for the runtime, which finds this by name. On
-/// failure returns false and leaves the diagnostics in `error`.
+/// Compiles the top-k program for the runtime, whose requests are in
+/// Protocol.h. On failure returns false and leaves the diagnostics in `error`.
 extern "C" TOPK_EXPORT bool
 topk_compile_select(const topk::SelectOptions &select,
                     const topk::CompileOptions &options, topk::Binary &binary,

@@ -27,6 +27,10 @@ enum class ErrorKind {
   ContextLost,
   /// The context was lost while a launch was being waited for.
   KernelFault,
+  /// The host, or the compiler's process, ran out of memory.
+  OutOfMemory,
+  /// The user's progress callback asked for the call to be abandoned.
+  Cancelled,
 };
 
 class TOPK_EXPORT Error : public std::runtime_error {
