@@ -5,11 +5,14 @@
 #include "DeviceMemory.h"
 #include "Execute/Cluster.h"
 #include "Grid.h"
+#include "Mapping.h"
 #include "Translate/HostKernel.h"
 #include "topk/Support/Error.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -82,6 +85,15 @@ std::unique_ptr<LoadedKernel> Emulator::load(const Binary &binary) {
                  llvm::formatv("it needs {0} bytes of shared memory, but the "
                                "device has {1}",
                                binary.sharedBytes, mostShared));
+
+  // LLVM aborts when an allocation fails, so first see that the process has
+  // room for every translation under way. One takes about 190 times its
+  // bitcode, and malloc maps 128 MiB to give a thread its heap.
+  constexpr size_t kBytesPerCodeByte = 320, kHeapBytes = size_t{128} << 20;
+  static std::atomic<size_t> translating = 0;
+  size_t bytes = kBytesPerCodeByte * binary.code.size();
+  llvm::scope_exit finish([bytes] { translating -= bytes; });
+  mapSparse(kHeapBytes + (translating += bytes)).reset();
   return std::make_unique<EmulatedKernel>(*this, binary, options.check);
 }
 

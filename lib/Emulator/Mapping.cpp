@@ -15,9 +15,9 @@ Mapping mapSparse(size_t bytes) {
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
     std::string reason = std::generic_category().message(errno);
-    throw Error(ErrorKind::Device, "the emulator cannot allocate " +
-                                       std::to_string(bytes) +
-                                       " bytes: " + reason);
+    throw Error(ErrorKind::OutOfMemory, "the emulator cannot allocate " +
+                                            std::to_string(bytes) +
+                                            " bytes: " + reason);
   }
   // With huge pages each touch would cost megabytes. This is only advice, so
   // its failure is harmless.
