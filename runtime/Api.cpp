@@ -40,6 +40,10 @@ static topk_status statusOf(ErrorKind kind) {
     return TOPK_ERROR_CONTEXT_LOST;
   case ErrorKind::KernelFault:
     return TOPK_ERROR_KERNEL_FAULT;
+  case ErrorKind::OutOfMemory:
+    return TOPK_ERROR_OUT_OF_MEMORY;
+  case ErrorKind::Cancelled:
+    return TOPK_ERROR_CANCELLED;
   }
   return TOPK_ERROR_INTERNAL;
 }
@@ -165,7 +169,8 @@ topk_status topk_runtime_create(const topk_runtime_config *config,
     if (given.cache_bytes != 0)
       preferences.cacheBytes = given.cache_bytes;
     *runtime = new topk_runtime{std::make_shared<Executor>(
-        given.device ? given.device : "cuda", readSettings(preferences))};
+        given.device ? given.device : "cuda", readSettings(preferences),
+        ProgressCallback{given.progress, given.progress_user})};
   });
 }
 

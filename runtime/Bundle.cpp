@@ -9,8 +9,9 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <system_error>
 
 using namespace topk;
 using nlohmann::json;
@@ -324,6 +325,9 @@ static Bundle decode(std::string_view contents) {
     BundleTable &table = bundle.tables.emplace_back();
     object.at("program").get_to(table.name.program);
     object.at("options").get_to(table.name.options);
+    if (auto text = table.name.options.find(kTextOption);
+        text != table.name.options.end())
+      text->second = normalizeSavedText(text->second);
     for (const json &rule : readArray(object, "rules"))
       table.rules.push_back(decodeRule(rule, bundle.kernels));
     if (object.contains("signature"))
@@ -343,22 +347,35 @@ Bundle topk::decodeBundle(std::string_view bytes, const std::string &subject) {
   }
 }
 
+[[noreturn]] static void refuseFile(const std::string &path,
+                                    const std::string &reason) {
+  throw Error(ErrorKind::BadBundle, "cannot read " + path + ": " + reason);
+}
+
 Bundle topk::readBundleFile(const std::string &path) {
-  auto refuse = [&](const std::string &reason) {
-    throw Error(ErrorKind::BadBundle, "cannot read " + path + ": " + reason);
-  };
-  // Opening a pipe could wait for ever, and a device may have no end.
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error))
-    refuse(error ? error.message() : "it is not a regular file");
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  if (!file)
-    refuse(std::generic_category().message(errno));
-  uint64_t fileBytes = std::max<std::streamoff>(file.tellg(), 0);
+  // Without O_NONBLOCK, opening a pipe could wait for ever.
+  FileDescriptor file(
+      open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (!file.isOpen())
+    refuseFile(path, std::generic_category().message(errno));
+  return readBundleFile(file, path);
+}
+
+Bundle topk::readBundleFile(const FileDescriptor &file,
+                            const std::string &path) {
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode))
+    refuseFile(path, "it is not a regular file");
+  uint64_t fileBytes = status.st_size;
   auto readFirst = [&](uint64_t most) {
     std::string bytes(std::min(most, fileBytes), '\0');
-    if (!file.seekg(0).read(bytes.data(), std::ssize(bytes)))
-      refuse("the read failed");
+    for (off_t at = 0; at < std::ssize(bytes);) {
+      ssize_t got = TEMP_FAILURE_RETRY(
+          pread(file.get(), &bytes[at], bytes.size() - at, at));
+      if (got <= 0)
+        refuseFile(path, "the read failed");
+      at += got;
+    }
     return bytes;
   };
   // The wrong file, such as a model's weights, may not fit in memory.

@@ -4,6 +4,7 @@
 #ifndef TOPK_RUNTIME_BUNDLE_H
 #define TOPK_RUNTIME_BUNDLE_H
 
+#include "FileDescriptor.h"
 #include "KernelFamily.h"
 #include "topk/Support/Spelling.h"
 
@@ -60,6 +61,9 @@ TOPK_EXPORT Bundle decodeBundle(std::string_view bytes,
                                 const std::string &subject);
 
 TOPK_EXPORT Bundle readBundleFile(const std::string &path);
+
+/// The same for a file that is open. `path` only names it.
+Bundle readBundleFile(const FileDescriptor &file, const std::string &path);
 
 } // namespace topk
 

@@ -1,4 +1,4 @@
-# libtopk.so. It links neither LLVM nor libcuda, and loads them when needed.
+# libtopk.so. It links neither LLVM nor libcuda, and finds them when needed.
 
 find_package(nlohmann_json 3 REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -7,14 +7,20 @@ add_library(topk-runtime SHARED
   Api.cpp
   Binding.cpp
   Bundle.cpp
+  ChildProcess.cpp
   Companions.cpp
+  CompilerProcess.cpp
   CudaContext.cpp
   CudaDevice.cpp
   CudaKernel.cpp
   DiskCache.cpp
   Dispatcher.cpp
   Driver.cpp
+  DriverErrors.cpp
   Executor.cpp
+  Fork.cpp
+  ForkSafeDevice.cpp
+  Jobs.cpp
   KernelApi.cpp
   KernelPlanner.cpp
   KernelStore.cpp

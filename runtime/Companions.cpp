@@ -1,7 +1,9 @@
-// Finds, loads and calls the compiler and emulator libraries.
+// Finds the compiler and emulator libraries, and checks their releases.
 
 #include "Companions.h"
 
+#include "Fork.h"
+#include "ForkSafeDevice.h"
 #include "topk/Support/Error.h"
 
 #include <array>
@@ -32,82 +34,48 @@ static std::string besideRuntime(const char *file) {
   return std::string(kFolder.data()) + '/' + file;
 }
 
-constexpr const char *kCompilerFile = "libtopk-compiler.so";
-constexpr const char *kCompilerRole = "the topk compiler";
-
-const std::string &topk::compilerBuild() {
-  static const std::string *const build =
-      new std::string(readBuildId(besideRuntime(kCompilerFile), kCompilerRole));
-  return *build;
+void topk::requireSameRelease(const std::string &path,
+                              std::string_view version) {
+  if (version != TOPK_VERSION)
+    throw Error(ErrorKind::Unavailable,
+                path + " is of topk " + std::string(version) +
+                    ", but libtopk.so is of " TOPK_VERSION);
 }
 
 SharedLibrary topk::openCompanion(const std::string &path,
                                   const std::string &role) {
   SharedLibrary library(path, role);
-  std::string version = library.function<const char *()>("topk_version")();
-  if (version != TOPK_VERSION)
-    throw Error(ErrorKind::Unavailable,
-                path + " is of topk " + version +
-                    ", but libtopk.so is of " TOPK_VERSION);
+  requireSameRelease(path, library.function<const char *()>("topk_version")());
   return library;
 }
 
-static SharedLibrary openCompiler() {
-  std::string path = besideRuntime(kCompilerFile);
-  SharedLibrary library = openCompanion(path, kCompilerRole);
+std::string topk::compilerPath() {
+  return besideRuntime("libtopk-compiler.so");
+}
+
+static std::string readCompilerBuild() {
+  return readBuildId(compilerPath(), "the topk compiler");
+}
+
+const std::string &topk::compilerBuild() {
+  ForkGuard guard;
+  static const std::string *const build = new std::string(readCompilerBuild());
+  return *build;
+}
+
+void topk::requireSameCompiler() {
+  ForkGuard guard;
   // Another build's kernels would enter the disk cache under the old one's key.
-  if (readBuildId(path, kCompilerRole) != compilerBuild())
+  if (readCompilerBuild() != compilerBuild())
     throw Error(ErrorKind::Unavailable,
-                path + " was replaced while this process ran; restart it");
-  return library;
-}
-
-static Error compilationError(const std::string &program,
-                              const CompileOptions &options,
-                              const std::string &diagnostics) {
-  return {ErrorKind::Compilation, program + " did not compile for sm_" +
-                                      std::to_string(options.target.sm) +
-                                      ":\n" + diagnostics};
-}
-
-Binary topk::compileSelect(const SelectOptions &select,
-                           const CompileOptions &options) {
-  static auto *const compile =
-      openCompiler().function<decltype(topk_compile_select)>(
-          "topk_compile_select");
-  Binary binary;
-  std::string diagnostics;
-  if (!compile(select, options, binary, diagnostics))
-    throw compilationError("the top-k program", options, diagnostics);
-  return binary;
-}
-
-Binary topk::compileProgram(const ProgramSource &source,
-                            const CompileOptions &options) {
-  static auto *const compile =
-      openCompiler().function<decltype(topk_compile_program)>(
-          "topk_compile_program");
-  Binary binary;
-  std::string diagnostics;
-  if (!compile(source, options, binary, diagnostics))
-    throw compilationError("the program", options, diagnostics);
-  return binary;
-}
-
-Signature topk::traceSignature(const ProgramSource &source) {
-  static auto *const describe =
-      openCompiler().function<decltype(topk_describe_program)>(
-          "topk_describe_program");
-  Signature signature;
-  std::string diagnostics;
-  if (!describe(source, signature, diagnostics))
-    throw Error(ErrorKind::BadInput, diagnostics);
-  return signature;
+                compilerPath() +
+                    " was replaced while this process ran; restart it");
 }
 
 std::unique_ptr<Device> topk::createEmulator(const EmulatorOptions &options) {
+  ForkGuard guard;
   static auto *const create =
       openCompanion(besideRuntime("libtopk-emulator.so"), "the topk emulator")
           .function<decltype(topk_create_emulator)>("topk_create_emulator");
-  return std::unique_ptr<Device>(create(options));
+  return makeForkSafe(std::unique_ptr<Device>(create(options)));
 }

@@ -1,11 +1,11 @@
-// The compiler and the emulator, each loaded from beside libtopk.so at its
-// first use, so that a process pays for LLVM only when it needs it.
+// The compiler and the emulator, each found beside libtopk.so at its first use,
+// so that a process pays for LLVM only when it needs it.
 
 #ifndef TOPK_RUNTIME_COMPANIONS_H
 #define TOPK_RUNTIME_COMPANIONS_H
 
+#include "CompilerProcess.h"
 #include "SharedLibrary.h"
-#include "topk/Compiler/Compiler.h"
 #include "topk/Emulator/Emulator.h"
 #include "topk/Support/Export.h"
 
@@ -14,23 +14,20 @@
 namespace topk {
 
 /// Refuses a library of another release, whose structs may differ from ours.
+void requireSameRelease(const std::string &path, std::string_view version);
+
+/// Loads a library of this release.
 TOPK_EXPORT SharedLibrary openCompanion(const std::string &path,
                                         const std::string &role);
 
-/// Compiles the top-k program, or throws the compiler's diagnostics.
-TOPK_EXPORT Binary compileSelect(const SelectOptions &select,
-                                 const CompileOptions &options);
-
-/// The same for any other program.
-Binary compileProgram(const ProgramSource &source,
-                      const CompileOptions &options);
-
-/// A fault in the source is ErrorKind::BadInput.
-Signature traceSignature(const ProgramSource &source);
+std::string compilerPath();
 
 /// The compiler library's build ID, which is read without loading it. Throws
 /// ErrorKind::Unavailable if there is no such library.
 TOPK_EXPORT const std::string &compilerBuild();
+
+/// Throws ErrorKind::Unavailable if the library is no longer that build.
+void requireSameCompiler();
 
 TOPK_EXPORT std::unique_ptr<Device>
 createEmulator(const EmulatorOptions &options = {});

@@ -25,9 +25,62 @@ static Context currentContext() {
   return context;
 }
 
+namespace {
+/// A new stream of the current context. Asking the driver about one of the
+/// caller's streams could end its capture.
+struct SpareStream {
+  SpareStream() {
+    constexpr unsigned kNonBlocking = 1;
+    status = driver().streamCreate.unchecked(&handle, kNonBlocking);
+  }
+  SpareStream(const SpareStream &) = delete;
+  SpareStream &operator=(const SpareStream &) = delete;
+  ~SpareStream() {
+    if (status == Status::Success)
+      driver().streamDestroy.unchecked(handle);
+  }
+
+  BesideCapture beside;
+  Stream handle = nullptr;
+  Status status;
+};
+} // namespace
+
+Status cuda::probeCurrentContext() {
+  SpareStream stream;
+  if (stream.status != Status::Success)
+    return stream.status;
+  Status status = driver().streamQuery.unchecked(stream.handle);
+  return status == Status::NotReady ? Status::Success : status;
+}
+
+static bool isCurrentContextGreen() {
+  if (!driver().streamGetGreenContext)
+    return false;
+  SpareStream stream;
+  if (stream.status != Status::Success)
+    fail(driver().streamCreate.name(), stream.status, {});
+  GreenContext green = nullptr;
+  // A system on which this fails has no green contexts either.
+  driver().streamGetGreenContext->unchecked(stream.handle, &green);
+  return green != nullptr;
+}
+
+ContextRef cuda::findOwner(const ContextRef &context) {
+  ContextScope scope(context);
+  if (!isCurrentContextGreen())
+    return context;
+  DeviceHandle device = 0;
+  Context primary = nullptr;
+  driver().contextGetDevice({}, &device);
+  // The green context has a reference of its own, which keeps this one alive.
+  driver().primaryContextRetain({}, &primary, device);
+  driver().primaryContextRelease({}, device);
+  return identify(primary);
+}
+
 int cuda::countDevices() {
-  if (Status status = driver().init.unchecked(0); status != Status::Success)
-    throw Error(ErrorKind::Unavailable, "cuInit failed: " + describe(status));
+  initialize();
   int count = 0;
   driver().deviceGetCount({}, &count);
   return count;
@@ -93,8 +146,7 @@ ContextRef ContextFinder::findPrimary() {
 }
 
 std::optional<ContextRef> ContextFinder::findChosen(Stream stream) const {
-  // Null, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD are 0, 1 and 2.
-  if (reinterpret_cast<uintptr_t>(stream) > 2) {
+  if (!isDefaultStream(stream)) {
     Context context = nullptr;
     driver().streamGetContext({}, stream, &context);
     return identify(context);

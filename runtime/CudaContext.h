@@ -21,6 +21,20 @@ ContextRef identify(Context context);
 /// Whether the context was destroyed or reset. A lost one may throw instead.
 bool isGone(const ContextRef &context);
 
+/// The context that holds a context's kernels. A green context is a part of its
+/// GPU's primary context, and shares that one's. Any other holds its own.
+ContextRef findOwner(const ContextRef &context);
+
+/// Returns the error that work in the current context meets, if any. It waits
+/// for no work, and disturbs no capture.
+Status probeCurrentContext();
+
+/// Null, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD, which are 0, 1 and 2,
+/// belong to whichever context is current.
+inline bool isDefaultStream(Stream stream) {
+  return reinterpret_cast<uintptr_t>(stream) <= 2;
+}
+
 /// These initialise the driver, and throw ErrorKind::Unavailable if it has no
 /// GPU, or not the one.
 TOPK_EXPORT int countDevices();

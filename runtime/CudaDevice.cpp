@@ -95,16 +95,9 @@ public:
   }
 
   void checkHealth() override {
-    // Asking about one of the caller's streams could end its capture.
-    constexpr unsigned kNonBlocking = 1;
     ContextScope scope(context);
-    BesideCapture beside;
-    Stream stream = nullptr;
-    driver().streamCreate(deviceName, &stream, kNonBlocking);
-    Status status = driver().streamQuery.unchecked(stream);
-    driver().streamDestroy.unchecked(stream);
-    if (status != Status::Success && status != Status::NotReady)
-      fail(driver().streamQuery.name(), status, deviceName);
+    if (Status status = probeCurrentContext(); status != Status::Success)
+      fail("the query of a new stream", status, deviceName);
   }
 
 private:

@@ -56,13 +56,14 @@ namespace {
 class CudaKernel final : public LoadedKernel {
 public:
   CudaKernel(const ContextRef &context, const Binary &binary)
-      : context(context), subject("kernel " + binary.name),
+      : owner(context), context(context), subject("kernel " + binary.name),
         threads(binary.threads), sharedBytes(binary.sharedBytes),
-        cluster(binary.cluster), dependentLaunch(binary.dependentLaunch),
-        module(nullptr, Unload{context}) {
+        cluster(binary.cluster), dependentLaunch(binary.dependentLaunch) {
     ContextScope scope(context);
     BesideCapture beside;
-    module.reset(loadModule(binary, subject));
+    module.reset(loadModule(binary, subject), [context](Module loaded) {
+      dispose(context, driver().moduleUnload, loaded);
+    });
     // Under lazy loading, this is what brings the code onto the device.
     driver().moduleGetFunction(subject, &function, module.get(),
                                binary.name.c_str());
@@ -73,10 +74,16 @@ public:
       return;
     driver().functionSetAttribute(
         subject, function, FunctionAttribute::NonPortableClusterSizeAllowed, 1);
-    LaunchConfig config{.grid = {kMaxClusterSize, 1, 1},
-                        .block = {threads, 1, 1},
-                        .sharedBytes = sharedBytes};
-    driver().largestCluster(subject, &largestCluster, function, &config);
+    findLargestCluster();
+  }
+
+  void moveTo(const ContextRef &green) {
+    context = green;
+    if (!cluster)
+      return;
+    ContextScope scope(context);
+    BesideCapture beside;
+    findLargestCluster();
   }
 
   void launch(const Launch &launch) override {
@@ -88,8 +95,8 @@ public:
     std::ranges::transform(launch.arguments, parameters.begin(),
                            parameterAddress);
 
-    // Whether more than 8 blocks fit depends on the chip, and any number gives
-    // the same result.
+    // How many blocks fit depends on the chip and on the context's share of it,
+    // and any number gives the same result.
     auto clusterSize = static_cast<unsigned>(
         std::clamp(largestCluster, 1, launch.clusterSize));
     std::array<LaunchAttribute, 2> attributes;
@@ -107,27 +114,32 @@ public:
       attributes[config.attributeCount++] = {
           LaunchAttribute::Kind::ProgrammaticStreamSerialization, {1}};
 
-    ContextScope scope(context);
+    // A green context must not be current in two threads at once. A stream of
+    // its own takes the work there, and a default one means that it is current.
+    ContextScope scope(isDefaultStream(launch.stream) ? context : owner);
     driver().launchKernel(subject, &config, function, parameters.data(),
                           nullptr);
   }
 
 private:
-  struct Unload {
-    ContextRef context;
-    void operator()(Module module) const {
-      dispose(context, driver().moduleUnload, module);
-    }
-  };
+  /// The answer is for the current context.
+  void findLargestCluster() {
+    LaunchConfig config{.grid = {kMaxClusterSize, 1, 1},
+                        .block = {threads, 1, 1},
+                        .sharedBytes = sharedBytes};
+    driver().largestCluster(subject, &largestCluster, function, &config);
+  }
 
-  ContextRef context;
+  /// The module is in `owner`. Work goes to `context`, which is the same or a
+  /// green context of it.
+  ContextRef owner, context;
   std::string subject;
   unsigned threads;
   unsigned sharedBytes;
   bool cluster;
   int largestCluster = 1;
   bool dependentLaunch;
-  std::unique_ptr<OpaqueModule, Unload> module;
+  std::shared_ptr<OpaqueModule> module;
   Function function = nullptr;
 };
 
@@ -136,4 +148,12 @@ private:
 std::unique_ptr<LoadedKernel> cuda::load(const ContextRef &context,
                                          const Binary &binary) {
   return std::make_unique<CudaKernel>(context, binary);
+}
+
+std::unique_ptr<LoadedKernel> cuda::shareWith(const ContextRef &green,
+                                              const LoadedKernel &kernel) {
+  auto shared =
+      std::make_unique<CudaKernel>(dynamic_cast<const CudaKernel &>(kernel));
+  shared->moveTo(green);
+  return shared;
 }

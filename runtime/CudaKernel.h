@@ -15,6 +15,11 @@ TOPK_EXPORT int findPtxVersion(std::string_view ptx);
 std::unique_ptr<LoadedKernel> load(const ContextRef &context,
                                    const Binary &binary);
 
+/// Returns a kernel from `load` as a green context of its own context launches
+/// it: in clusters that the green context has room for. This loads nothing.
+std::unique_ptr<LoadedKernel> shareWith(const ContextRef &green,
+                                        const LoadedKernel &kernel);
+
 } // namespace topk::cuda
 
 #endif // TOPK_RUNTIME_CUDAKERNEL_H

@@ -48,6 +48,14 @@ static std::string temporaryIn(const std::string &folder) {
          std::to_string(uint64_t{random()} << 32 | random()).append(kSuffix);
 }
 
+/// Whether only this user and root can have written to the file.
+static bool isPrivate(const FileDescriptor &file) {
+  struct stat status{};
+  return fstat(file.get(), &status) == 0 &&
+         (status.st_uid == geteuid() || status.st_uid == 0) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
 /// Creates a file that did not exist, or leaves none.
 static std::error_code createFile(const std::string &path,
                                   std::string_view bytes) {
@@ -60,35 +68,56 @@ static std::error_code createFile(const std::string &path,
   fs::create_directories(fs::path(path).parent_path(), error);
   if (error)
     return error;
-  std::FILE *file = std::fopen(path.c_str(), "wbxe");
-  if (!file)
+  // Others may read it, so that a cache which root has filled serves any user.
+  FileDescriptor file(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+  if (!file.isOpen())
     return {errno, std::generic_category()};
-  bool written = std::fwrite(bytes.data(), bytes.size(), 1, file) == 1;
-  if (std::fclose(file) != 0 || !written) {
-    error = {errno, std::generic_category()};
-    std::remove(path.c_str());
+  // Some file systems choose the owner and the permissions themselves.
+  if (!isPrivate(file))
+    error = std::make_error_code(std::errc::operation_not_permitted);
+  while (!error && !bytes.empty()) {
+    ssize_t written =
+        TEMP_FAILURE_RETRY(write(file.get(), bytes.data(), bytes.size()));
+    if (written < 0)
+      error = {errno, std::generic_category()};
+    else
+      bytes.remove_prefix(written);
   }
+  if (error)
+    std::remove(path.c_str());
   return error;
 }
 
-std::string DiskCache::pathOf(const std::string &key) const {
-  return settings.folder + "/" +
-         std::to_string(std::hash<std::string>()(key)).append(kSuffix);
+/// Users who share a folder have separate names, or each would keep replacing
+/// the entries of the others.
+std::string DiskCache::pathOf(const std::string &key, uid_t user) const {
+  size_t hash = std::hash<std::string>()(std::to_string(user) + ' ' + key);
+  return settings.folder + "/" + std::to_string(hash).append(kSuffix);
 }
 
 std::optional<Bundle> DiskCache::findEntry(const std::string &key,
                                            size_t kernels,
                                            size_t tables) const {
-  std::string path = pathOf(key);
   std::error_code error;
+  std::string path = pathOf(key, geteuid());
+  if (!fs::exists(path, error))
+    path = pathOf(key, /*user=*/0);
   if (!fs::exists(path, error))
     return std::nullopt;
-  Bundle entry = readBundleFile(path);
+  // The check is of the open file, since the name may be given to another. A
+  // link could lead to a file that is ours, but whose bytes somebody sent us.
+  FileDescriptor file(
+      open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+  if (!isPrivate(file))
+    throw Error(ErrorKind::BadBundle,
+                path + " is unreadable, or open to other users");
+  Bundle entry = readBundleFile(file, path);
   if (entry.origin != key || entry.kernels.size() != kernels ||
       entry.tables.size() != tables)
     throw Error(ErrorKind::BadBundle, path + " holds another entry");
   // The time of the last change stands for that of the last use.
-  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  futimens(file.get(), nullptr);
   return entry;
 }
 
@@ -122,8 +151,8 @@ bool DiskCache::storeEntry(const Bundle &entry) const {
   // be flushed to the disk.
   if (std::ssize(bytes) > settings.mostBytes || createFile(temporary, bytes))
     return false;
-  bool renamed =
-      std::rename(temporary.c_str(), pathOf(entry.origin).c_str()) == 0;
+  bool renamed = std::rename(temporary.c_str(),
+                             pathOf(entry.origin, geteuid()).c_str()) == 0;
   if (!renamed)
     std::remove(temporary.c_str());
   trim();

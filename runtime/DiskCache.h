@@ -12,13 +12,17 @@
 namespace topk {
 
 /// An entry is a bundle of one kernel or one signature. Its origin is the key.
+///
+/// An entry is code, so one is used only if nobody but this user or root can
+/// have written it. Who else can write to the folder therefore does not matter.
 class TOPK_EXPORT DiskCache {
 public:
   explicit DiskCache(CacheSettings settings) : settings(std::move(settings)) {}
 
   bool isOn() const { return settings.isOn(); }
 
-  /// These throw ErrorKind::BadBundle if the entry is damaged or unreadable.
+  /// These throw ErrorKind::BadBundle if the entry is damaged, unreadable or
+  /// open to other users.
   std::optional<Binary> find(const std::string &key) const;
   std::optional<Signature> findSignature(const std::string &key) const;
 
@@ -33,11 +37,11 @@ public:
   };
   Usage measure() const;
 
-  /// Tries to create a file, and returns why that fails, if it does.
+  /// Tries to create a private file, and returns why that fails, if it does.
   std::error_code probe() const;
 
 private:
-  std::string pathOf(const std::string &key) const;
+  std::string pathOf(const std::string &key, uid_t user) const;
   std::optional<Bundle> findEntry(const std::string &key, size_t kernels,
                                   size_t tables) const;
   bool storeEntry(const Bundle &entry) const;

@@ -1,7 +1,7 @@
 #include "Dispatcher.h"
 
+#include "CudaKernel.h"
 #include "Launcher.h"
-#include "Parallel.h"
 
 #include <utility>
 
@@ -66,47 +66,81 @@ Dispatcher::chooseRoutes(Device &device, const ShapeRange &shapes) {
            .rowsPerBlock = rule->rowsPerBlock,
            .bundled = kernel,
            .positions = findPositions(*kernel)});
+  // The planners fill static tables at their first use.
+  ForkGuard guard;
   for (const ShapeRange &rest : left)
     for (const auto &[planned, plan] : family.plan(rest, limits))
       chosen.push_back({.shapes = planned, .plan = plan});
   return chosen;
 }
 
-void Dispatcher::loadKernels(Device &device, std::span<Route> chosen) {
-  // Routes that share a kernel are one job, or threads would queue for it.
-  Target target = device.limits().target;
+void Dispatcher::loadMissing(Device &device,
+                             std::span<const Route *const> wanted) {
+  // A cancelled job can outlive this dispatcher, though not the executor.
+  KernelStore &kernels = executor->kernels;
+  auto copy = std::make_shared<const KernelFamily>(family);
+  std::vector<Job> jobs;
+  for (const Route *route : wanted) {
+    if (const BundledKernel *bundled = route->bundled) {
+      if (!kernels.has(device, *bundled))
+        jobs.emplace_back([&, bundled] { kernels.get(device, *bundled); });
+    } else if (!kernels.has(device, family, route->plan)) {
+      jobs.emplace_back(
+          [&, copy, plan = route->plan] { kernels.get(device, *copy, plan); });
+    }
+  }
+  runJobs(std::move(jobs), executor->progress);
+}
+
+void Dispatcher::attachKernels(const cuda::ContextRef &context,
+                               std::span<Route> chosen) {
+  const auto &[device, owner] = executor->placementOf(context);
+  Target target = owner->limits().target;
   std::map<std::pair<const BundledKernel *, std::string>, std::vector<Route *>>
       sharing;
+  // The routes have one name, and a saved program's is as long as its text.
   for (Route &route : chosen)
-    sharing[{route.bundled, kernelKey(family.name, route.plan, target)}]
+    sharing[{route.bundled, kernelKey(/*name=*/{}, route.plan, target)}]
         .push_back(&route);
 
-  forEachInParallel(sharing.size(), [&](size_t job) {
-    const auto &users = std::next(sharing.cbegin(), job)->second;
+  KernelStore &kernels = executor->kernels;
+  std::vector<const Route *> distinct;
+  distinct.reserve(sharing.size());
+  for (const auto &[key, users] : sharing)
+    distinct.push_back(users.front());
+  if (!kernels.frozen)
+    loadMissing(*owner, distinct);
+
+  for (const auto &[key, users] : sharing) {
     const Route &first = *users.front();
-    KernelStore &kernels = executor->kernels;
     const StoredKernel &kernel = first.bundled
-                                     ? kernels.get(device, *first.bundled)
-                                     : kernels.get(device, family, first.plan);
+                                     ? kernels.get(*owner, *first.bundled)
+                                     : kernels.get(*owner, family, first.plan);
+    std::shared_ptr<LoadedKernel> green;
+    if (device.get() != owner)
+      green = cuda::shareWith(context, *kernel.loaded);
     for (Route *route : users) {
-      route->device = &device;
-      route->kernel = kernel.loaded.get();
+      route->device = device.get();
+      route->kernel = green ? green.get() : kernel.loaded.get();
+      route->greenKernel = green;
       if (route->bundled)
         continue;
       Plan compiled = asCompiled(route->plan, kernel.traits);
       route->clusterSize = compiled.clusterSize;
       route->rowsPerBlock = compiled.schedule.rowsPerBlock;
     }
-  });
+  }
 }
 
 void Dispatcher::addRoutes(const cuda::ContextRef &context,
                            const ShapeRange &shapes) {
-  Device &device = executor->deviceOf(context);
+  // A green context takes the whole GPU's plans, so that it needs no kernel of
+  // its own.
+  Device &device = *executor->placementOf(context).owner;
   std::vector<Route> chosen;
   try {
     chosen = chooseRoutes(device, shapes);
-    loadKernels(device, chosen);
+    attachKernels(context, chosen);
   } catch (const Error &error) {
     std::string message =
         labelOf(family.name) + " for " + toString(shapes) + ": " + error.what();

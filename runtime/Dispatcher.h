@@ -36,6 +36,8 @@ private:
     Plan plan;
     Device *device = nullptr;
     LoadedKernel *kernel = nullptr;
+    /// For a green context, this owns `kernel`. Otherwise the store does.
+    std::shared_ptr<LoadedKernel> greenKernel;
     /// Where each of a bundled kernel's arguments is among the family's.
     std::vector<size_t> positions;
     const Route *older = nullptr;
@@ -44,7 +46,8 @@ private:
   const Route *findRoute(uint64_t context, const Shape &shape);
   void addRoutes(const cuda::ContextRef &context, const ShapeRange &shapes);
   std::vector<Route> chooseRoutes(Device &device, const ShapeRange &shapes);
-  void loadKernels(Device &device, std::span<Route> chosen);
+  void loadMissing(Device &device, std::span<const Route *const> wanted);
+  void attachKernels(const cuda::ContextRef &context, std::span<Route> chosen);
   std::vector<size_t> findPositions(const BundledKernel &kernel) const;
 
   std::shared_ptr<Executor> executor;
@@ -55,7 +58,7 @@ private:
   /// The route that each hash of a context and a shape took last.
   std::array<std::atomic<const Route *>, 256> recent{};
 
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::pair<uint64_t, ShapeRange>, Route> routes;
 };
 

@@ -1,22 +1,41 @@
-// Loads the CUDA driver and words its errors.
+// Loads and starts the CUDA driver.
 
 #include "Driver.h"
 
+#include "Fork.h"
+
+#include <atomic>
+
 using namespace topk;
 
+/// Never destroyed, since a device in static storage needs it at exit.
+static std::atomic<const cuda::Driver *> table = nullptr;
+static Mutex tableMutex;
+
+/// The fork generation that called cuInit, or 0.
+static std::atomic<unsigned> initializedIn = 0;
+
 const cuda::Driver &cuda::driver() {
-  // Never destroyed, since a device in static storage needs it at exit.
-  static const Driver *const table = new Driver;
+  if (!table) {
+    std::scoped_lock lock(tableMutex);
+    if (!table)
+      table = new Driver;
+  }
   return *table;
 }
 
-std::string cuda::describe(Status status) {
-  const char *name = nullptr;
-  const char *meaning = nullptr;
-  if (driver().getErrorName.unchecked(status, &name) != Status::Success ||
-      driver().getErrorString.unchecked(status, &meaning) != Status::Success)
-    return "CUDA error " + std::to_string(static_cast<int>(status));
-  return std::string(name) + " (" + meaning + ")";
+bool cuda::wasInitializedBeforeFork() {
+  unsigned generation = initializedIn.load(std::memory_order_relaxed);
+  return generation != 0 && generation != forkGeneration();
+}
+
+void cuda::initialize() {
+  const Driver &loaded = driver();
+  // This comes first, since another thread may fork during the call.
+  unsigned never = 0;
+  initializedIn.compare_exchange_strong(never, forkGeneration());
+  if (Status status = loaded.init.unchecked(0); status != Status::Success)
+    throw Error(ErrorKind::Unavailable, "cuInit failed: " + describe(status));
 }
 
 std::string cuda::describeVersion() {
@@ -24,49 +43,4 @@ std::string cuda::describeVersion() {
   driver().getVersion({}, &version);
   return std::to_string(version / 1000) + "." +
          std::to_string(version % 1000 / 10);
-}
-
-/// Whether every later call in the context will fail too. The driver's
-/// documentation says so of these.
-static bool isSticky(cuda::Status status) {
-  switch (static_cast<int>(status)) {
-  case 226: // a contained exception
-  case 700: // an illegal address
-  case 702: // a launch timed out
-  case 710: // an assertion
-  case 714: // a stack error
-  case 715: // an illegal instruction
-  case 716: // a misaligned address
-  case 717: // an invalid address space
-  case 718: // an invalid program counter
-  case 719: // a launch failed
-  case 721: // tensor memory leaked
-  case 810: // the MPS server ended this client
-  case 911: // an external device's error
-    return true;
-  default:
-    return false;
-  }
-}
-
-/// Whether the call was one that a graph's capture does not allow.
-static bool isCaptureError(cuda::Status status) {
-  return static_cast<int>(status) >= 900 && static_cast<int>(status) <= 908;
-}
-
-void cuda::fail(const char *call, Status status, std::string_view subject,
-                std::string_view detail) {
-  std::string message = std::string(call) + " failed";
-  if (!subject.empty())
-    message.append(" for ").append(subject);
-  message.append(": ").append(describe(status));
-  if (isSticky(status))
-    message.append("; the CUDA context is lost, through work that was "
-                   "enqueued before that call, and the process must restart");
-  if (isCaptureError(status))
-    message.append("; if this was a first use, prepare it before the capture");
-  if (!detail.empty())
-    message.append("\n").append(detail);
-  throw Error(isSticky(status) ? ErrorKind::ContextLost : ErrorKind::Device,
-              message);
 }

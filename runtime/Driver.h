@@ -10,6 +10,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,12 +18,14 @@ namespace topk::cuda {
 
 enum class Status : int {
   Success = 0,
+  NotInitialized = 3,
   UnsupportedPtxVersion = 222,
   NotReady = 600
 };
 
 using DeviceHandle = int;
 using Context = struct OpaqueContext *;
+using GreenContext = struct OpaqueGreenContext *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
 
@@ -69,11 +72,16 @@ struct LaunchConfig {
 };
 static_assert(sizeof(LaunchConfig) == 56);
 
-/// Throws an error that names the call and the status. `subject` is what the
-/// call acted on, and `detail` is put on a line of its own; both may be empty.
+/// Throws an error that names the call and the status, after probing whether
+/// the current context is lost. `subject` is what the call acted on, and
+/// `detail` is put on a line of its own; both may be empty.
 [[noreturn]] TOPK_EXPORT void fail(const char *call, Status status,
                                    std::string_view subject,
                                    std::string_view detail = {});
+
+/// Whether an ancestor of this process had started the driver when it forked.
+/// The driver's threads are then gone, and its locks may be held for ever.
+TOPK_EXPORT bool wasInitializedBeforeFork();
 
 /// A driver function that knows its own name, so that it can report a failure.
 template <typename... Parameters>
@@ -86,13 +94,14 @@ public:
 
   /// Throws unless the call succeeds.
   void operator()(std::string_view subject, Parameters... arguments) const {
-    if (Status status = function(arguments...); status != Status::Success)
+    if (Status status = unchecked(arguments...); status != Status::Success)
       fail(symbol, status, subject);
   }
 
   /// For callers that must not throw, or that have more to report.
   Status unchecked(Parameters... arguments) const {
-    return function(arguments...);
+    return wasInitializedBeforeFork() ? Status::NotInitialized
+                                      : function(arguments...);
   }
 
 private:
@@ -100,7 +109,8 @@ private:
   const char *symbol;
 };
 
-/// The table of symbols. cuCtxGetId, from CUDA 12.0, is the newest.
+/// The table of symbols. cuCtxGetId, from CUDA 12.0, is the newest that must be
+/// there.
 struct Driver {
   SharedLibrary library{"libcuda.so.1", "the CUDA driver"};
 
@@ -151,12 +161,22 @@ struct Driver {
                                                   "cuStreamIsCapturing"};
   Call<CaptureMode *> exchangeCaptureMode{library,
                                           "cuThreadExchangeStreamCaptureMode"};
+
+  /// Green contexts came with CUDA 12.4.
+  std::optional<Call<Stream, GreenContext *>> streamGetGreenContext =
+      library.has("cuStreamGetGreenCtx")
+          ? std::make_optional<Call<Stream, GreenContext *>>(
+                library, "cuStreamGetGreenCtx")
+          : std::nullopt;
 };
 
 /// Loads the driver at the first call. It does not call cuInit.
 TOPK_EXPORT const Driver &driver();
 
-/// Returns the status's name and its meaning.
+/// Calls cuInit, and throws ErrorKind::Unavailable if that fails.
+void initialize();
+
+/// Returns the status's name, its meaning, and any advice.
 std::string describe(Status status);
 
 /// The newest CUDA that the driver supports, such as "12.8".

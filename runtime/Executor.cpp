@@ -24,8 +24,9 @@ static std::optional<int> numberAfter(std::string_view prefix,
   return number;
 }
 
-Executor::Executor(std::string_view device, const Settings &settings)
-    : settings(settings), kernels(settings.cache) {
+Executor::Executor(std::string_view device, const Settings &settings,
+                   const ProgressCallback &progress)
+    : settings(settings), progress(progress), kernels(settings.cache) {
   std::optional<int> ordinal = numberAfter("cuda:", device);
   if (device == "cuda" || ordinal) {
     finder.emplace(ordinal);
@@ -44,23 +45,34 @@ Executor::Executor(std::string_view device, const Settings &settings)
                 "device must be cuda, cuda:N, emulator, or emulator:sm_XX with "
                 "a supported architecture, not '" +
                     std::string(device) + "'");
-  devices[0] = createEmulator(options);
+  Placement &only = placements[0];
+  only.device = createEmulator(options);
+  only.owner = only.device.get();
 }
 
-Device &Executor::deviceOf(const cuda::ContextRef &context) {
-  std::scoped_lock lock(mutex);
-  std::unique_ptr<Device> &device = devices[context.id];
-  if (!device) {
-    finder->requireServed(context);
-    device = borrowCudaDevice(context);
+const Placement &Executor::placementOf(const cuda::ContextRef &context) {
+  std::unique_lock lock(mutex);
+  if (auto known = placements.find(context.id); known != placements.end())
+    return known->second;
+  lock.unlock();
+
+  finder->requireServed(context);
+  Placement placement{borrowCudaDevice(context)};
+  cuda::ContextRef owner = cuda::findOwner(context);
+  bool isGreen = owner.id != context.id;
+  placement.owner = isGreen ? placementOf(owner).owner : placement.device.get();
+
+  lock.lock();
+  auto [listed, isNew] =
+      placements.try_emplace(context.id, std::move(placement));
+  if (isNew && !isGreen)
     served.push_back(context);
-  }
-  return *device;
+  return listed->second;
 }
 
 void Executor::checkHealth(Stream stream) {
   if (!finder)
-    return deviceOf({}).checkHealth();
+    return placementOf({}).device->checkHealth();
 
   // A server's health thread has no context, and the primary one that a launch
   // would start may be on a GPU that the server does not use.
@@ -130,6 +142,8 @@ Signature Executor::describe(const ProgramSource &source) {
   if (std::optional<Signature> bundled = findBundledSignature(source))
     return *bundled;
   try {
+    if (!kernels.frozen && !kernels.knows(source))
+      runJobs({[this, source] { kernels.describe(source); }}, progress);
     return kernels.describe(source);
   } catch (const Error &error) {
     std::string bundled = describeBundles();

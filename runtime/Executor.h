@@ -4,6 +4,7 @@
 #define TOPK_RUNTIME_EXECUTOR_H
 
 #include "CudaContext.h"
+#include "Jobs.h"
 #include "KernelStore.h"
 
 #include <deque>
@@ -17,18 +18,29 @@ struct BundledChoice {
   const BundledKernel *kernel;
 };
 
+/// The devices that serve one context.
+struct Placement {
+  std::unique_ptr<Device> device;
+  /// The device on which its kernels are loaded. For a green context that is
+  /// the primary context's, and otherwise it is `device`.
+  Device *owner;
+};
+
 /// Any number of threads may share it.
 class Executor {
 public:
   /// `device` is spelled as in topk_runtime_config.
-  Executor(std::string_view device, const Settings &settings);
+  Executor(std::string_view device, const Settings &settings,
+           const ProgressCallback &progress);
+  /// Cancelled jobs may still be using the devices and the store.
+  ~Executor() { awaitCancelledJobs(); }
 
   /// The context in which a stream's work runs. This takes no lock.
   cuda::ContextRef locate(Stream stream) {
     return finder ? finder->find(stream) : cuda::ContextRef{};
   }
 
-  Device &deviceOf(const cuda::ContextRef &context);
+  const Placement &placementOf(const cuda::ContextRef &context);
 
   /// If neither the stream nor the thread has a context, this checks each one
   /// that has been served.
@@ -47,15 +59,16 @@ public:
   std::string describeBundles();
 
   const Settings settings;
+  const ProgressCallback progress;
 
 private:
   std::optional<Signature> findBundledSignature(const ProgramSource &source);
 
   /// The emulator has none, and is the one device, whose id is 0.
   std::optional<cuda::ContextFinder> finder;
-  std::mutex mutex;
-  std::map<uint64_t, std::unique_ptr<Device>> devices;
-  /// The contexts of the devices that are GPUs.
+  Mutex mutex;
+  std::map<uint64_t, Placement> placements;
+  /// The CUDA contexts that hold kernels.
   std::vector<cuda::ContextRef> served;
   std::deque<Bundle> bundles;
 

@@ -1,8 +1,11 @@
 #include "KernelStore.h"
 
 #include "Companions.h"
+#include "Jobs.h"
 #include "ProgramFamily.h"
 #include "topk/Support/Error.h"
+
+#include <thread>
 
 using namespace topk;
 
@@ -28,20 +31,63 @@ static StoredKernel loadOn(Device &device, const Binary &binary) {
   return kernel;
 }
 
+static std::string keyOf(const BundledKernel &kernel) {
+  return std::to_string(reinterpret_cast<uintptr_t>(&kernel));
+}
+
+static std::string keyOf(const ProgramSource &source) {
+  return toString(nameOf(source, /*kernel=*/""));
+}
+
+bool KernelStore::isLoaded(const Device &device, const std::string &key) {
+  std::scoped_lock lock(mutex);
+  auto slot = slots.find({&device, key});
+  return slot != slots.end() && slot->second.kernel.loaded;
+}
+
+bool KernelStore::has(const Device &device, const KernelFamily &family,
+                      const Plan &plan) {
+  return isLoaded(device, kernelKey(family.name, plan, device.limits().target));
+}
+
+bool KernelStore::has(const Device &device, const BundledKernel &kernel) {
+  return isLoaded(device, keyOf(kernel));
+}
+
+bool KernelStore::knows(const ProgramSource &source) {
+  std::scoped_lock lock(mutex);
+  return signatures.contains(keyOf(source));
+}
+
 const StoredKernel &KernelStore::getOrLoad(Device &device,
                                            const std::string &key,
                                            const Loader &load) {
-  std::unique_lock storeLock(mutex);
+  std::unique_lock lock(mutex);
   Slot &slot = slots[{&device, key}];
-  storeLock.unlock();
+  while (slot.loadingIn == forkGeneration() && !frozen) {
+    lock.unlock();
+    throwIfCancelled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    lock.lock();
+  }
+  if (slot.kernel.loaded)
+    return slot.kernel;
+  if (frozen)
+    throw Error(ErrorKind::NotPrepared,
+                "the runtime is frozen, and has not loaded the kernel on " +
+                    device.name() + "; prepare this before freezing");
+  slot.loadingIn = forkGeneration();
+  lock.unlock();
 
-  std::scoped_lock lock(slot.mutex);
-  if (!slot.kernel.loaded) {
-    if (frozen)
-      throw Error(ErrorKind::NotPrepared,
-                  "the runtime is frozen, and has not loaded the kernel on " +
-                      device.name() + "; prepare this before freezing");
-    slot.kernel = load();
+  auto finish = [&](StoredKernel kernel) {
+    lock.lock();
+    slot = {std::move(kernel)};
+  };
+  try {
+    finish(load());
+  } catch (...) {
+    finish({});
+    throw;
   }
   return slot.kernel;
 }
@@ -55,7 +101,8 @@ StoredKernel KernelStore::loadCached(Device &device, const std::string &key) {
     ++counters.cacheHits;
     return kernel;
   } catch (const Error &error) {
-    if (error.kind() == ErrorKind::ContextLost)
+    if (error.kind() != ErrorKind::BadBundle &&
+        error.kind() != ErrorKind::Device)
       throw;
     // If the entry is not to blame, loading a new kernel fails in the same way.
     ++counters.cacheErrors;
@@ -82,17 +129,16 @@ const StoredKernel &KernelStore::get(Device &device, const KernelFamily &family,
     BundledKernel entry{family.compile(plan, target, stageOf(format)), format,
                         target.sm};
     ++counters.compiles;
-    StoredKernel kernel = loadOn(device, entry.binary);
+    // It is stored first, so that a load that fails wastes no compilation.
     if (cache.isOn() && !cache.store(diskKey, entry))
       ++counters.cacheErrors;
-    return kernel;
+    return loadOn(device, entry.binary);
   });
 }
 
 const StoredKernel &KernelStore::get(Device &device,
                                      const BundledKernel &kernel) {
-  std::string key = std::to_string(reinterpret_cast<uintptr_t>(&kernel));
-  return getOrLoad(device, key, [&] {
+  return getOrLoad(device, keyOf(kernel), [&] {
     StoredKernel loaded = loadOn(device, kernel.binary);
     ++counters.bundleLoads;
     return loaded;
@@ -117,8 +163,8 @@ Signature KernelStore::loadSignature(const ProgramSource &source,
 }
 
 Signature KernelStore::describe(const ProgramSource &source) {
-  std::string key = toString(nameOf(source, /*kernel=*/""));
-  std::scoped_lock lock(signatureMutex);
+  std::string key = keyOf(source);
+  std::unique_lock lock(mutex);
   if (auto known = signatures.find(key); known != signatures.end())
     return known->second;
   if (frozen)
@@ -128,5 +174,11 @@ Signature KernelStore::describe(const ProgramSource &source) {
                          ? key
                          : "the saved program") +
                     "; create its kernel before freezing");
-  return signatures.emplace(key, loadSignature(source, key)).first->second;
+  lock.unlock();
+
+  // Threads that race here each ask the compiler, which costs little.
+  Signature signature = loadSignature(source, key);
+  lock.lock();
+  signatures.emplace(key, signature);
+  return signature;
 }

@@ -4,12 +4,12 @@
 #define TOPK_RUNTIME_KERNELSTORE_H
 
 #include "DiskCache.h"
+#include "Fork.h"
 #include "KernelFamily.h"
 
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 
 namespace topk {
 
@@ -43,28 +43,34 @@ public:
   /// A signature that is not known comes from the disk cache or the compiler.
   Signature describe(const ProgramSource &source);
 
+  /// Whether the calls above would return at once.
+  bool has(const Device &device, const KernelFamily &family, const Plan &plan);
+  bool has(const Device &device, const BundledKernel &kernel);
+  bool knows(const ProgramSource &source);
+
   /// While it is set, these throw ErrorKind::NotPrepared rather than load.
   std::atomic<bool> frozen = false;
   Counters counters;
 
 private:
-  /// Its own lock lets other kernels be found while this one compiles.
   struct Slot {
-    std::mutex mutex;
     StoredKernel kernel;
+    /// The fork generation of the thread that is loading the kernel, or 0. A
+    /// lock would stay held in a forked child, and its wait be beyond
+    /// cancelling.
+    unsigned loadingIn = 0;
   };
   using Loader = std::function<StoredKernel()>;
 
+  bool isLoaded(const Device &device, const std::string &key);
   const StoredKernel &getOrLoad(Device &device, const std::string &key,
                                 const Loader &load);
   StoredKernel loadCached(Device &device, const std::string &key);
   Signature loadSignature(const ProgramSource &source, const std::string &key);
 
   DiskCache cache;
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::pair<const Device *, std::string>, Slot> slots;
-  /// It is held while a program is described, so that this happens once.
-  std::mutex signatureMutex;
   std::map<std::string, Signature> signatures;
 };
 

@@ -1,7 +1,7 @@
 #include "ProgramFamily.h"
 
 #include "Bundle.h"
-#include "Companions.h"
+#include "CompilerProcess.h"
 #include "KernelPlanner.h"
 #include "topk/Support/Error.h"
 #include "topk/Support/Spelling.h"
@@ -89,10 +89,22 @@ ProgramName topk::parseProgramName(std::string_view text) {
   return NameParser(text).parse();
 }
 
+std::string topk::normalizeSavedText(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark))
+    text.remove_prefix(kByteOrderMark.size());
+  text = text.substr(0, text.find_last_not_of("\r\n") + 1);
+  std::string normal;
+  for (size_t at = 0; at < text.size(); ++at)
+    if (!text.substr(at).starts_with("\r\n"))
+      normal += text[at];
+  return normal + '\n';
+}
+
 SavedProgram topk::readSavedProgram(std::string_view text) {
   if (!isStorableText(text))
     throw Error(ErrorKind::BadInput, "a saved program must be UTF-8 text");
-  return {std::string(text)};
+  return {normalizeSavedText(text)};
 }
 
 ProgramName topk::nameOf(const ProgramSource &source,
@@ -163,8 +175,9 @@ ShapeRange topk::shapesOf(const Signature &signature) {
 // Families
 //===----------------------------------------------------------------------===//
 
-static Binary compileFitted(const ProgramSource &source, CompileOptions options,
-                            Fallback fallback) {
+static std::pair<Signature, Binary> compileFitted(const ProgramSource &source,
+                                                  CompileOptions options,
+                                                  Fallback fallback) {
   options.fitSharedMemory = true;
   Schedule plain = options.schedule;
   plain.cluster = false;
@@ -193,12 +206,14 @@ KernelFamily topk::programFamily(const ProgramSource &source,
     return planKernelRange(signature, shapes, limits);
   };
   family.compile = [=](const Plan &plan, const Target &target, Stage stage) {
+    auto [compiled, binary] =
+        compileFitted(source, {target, plan.schedule, stage}, fallback);
     // The signature may come from the bundle of another release.
-    if (describeProgram(source).parameters != signature.parameters)
+    if (compiled.parameters != signature.parameters)
       throw Error(ErrorKind::BadBundle,
                   "the compiler and the bundle differ on the parameters, so "
                   "only the bundle's shapes can run");
-    return compileFitted(source, {target, plan.schedule, stage}, fallback);
+    return binary;
   };
   return family;
 }

@@ -15,6 +15,10 @@ TOPK_EXPORT ProgramName parseProgramName(std::string_view text);
 /// Refuses text that a bundle could not hold.
 TOPK_EXPORT SavedProgram readSavedProgram(std::string_view text);
 
+/// Undoes what an editor or git may do to a text as it saves it: a byte-order
+/// mark, CR LF for LF, and any number of newlines at its end but one.
+std::string normalizeSavedText(std::string_view text);
+
 /// How the cache and the bundles know a program. A saved one has its kernel's
 /// name, and its text as its only option.
 TOPK_EXPORT ProgramName nameOf(const ProgramSource &source,

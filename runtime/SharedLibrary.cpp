@@ -21,6 +21,10 @@ SharedLibrary::SharedLibrary(const std::string &path, std::string role)
                 "cannot load " + this->role + ": " + dlerror());
 }
 
+bool SharedLibrary::has(const char *name) const {
+  return dlsym(handle, name) != nullptr;
+}
+
 void *SharedLibrary::symbol(const char *name) const {
   if (void *address = dlsym(handle, name))
     return address;

@@ -14,6 +14,8 @@ public:
   /// `role` names the library in errors, as in "the CUDA driver".
   SharedLibrary(const std::string &path, std::string role);
 
+  bool has(const char *name) const;
+
   /// Throws if the library has no such function.
   template <typename Function>
   Function *function(const char *name) const {

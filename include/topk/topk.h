@@ -8,6 +8,8 @@
  * - A `stream` is a CUstream or a cudaStream_t, and work goes to its context. A
  *   default stream stands for the thread's current context or, if there is
  *   none, for the primary context of GPU 0. The emulator ignores streams.
+ * - Any thread may fork. In the child the emulator works, but CUDA is
+ *   TOPK_ERROR_UNAVAILABLE if the parent had used it.
  *
  * docs/integration.md is the guide, and docs/contract.md defines the result.
  */
@@ -30,13 +32,16 @@ extern "C" {
 
 typedef enum topk_status {
   TOPK_OK = 0,
-  /** The message names the argument. Nothing was launched. */
+  /** The message names the argument, which may be the stream. Nothing was
+     launched. */
   TOPK_ERROR_BAD_ARGUMENT = 1,
-  /** A driver, a GPU or one of topk's libraries is missing or too old. */
+  /** A driver, a GPU or one of topk's libraries is missing, too old, or closed
+     to this process. */
   TOPK_ERROR_UNAVAILABLE = 2,
-  /** A kernel did not compile. */
+  /** A kernel did not compile, or the compiler's process crashed. */
   TOPK_ERROR_COMPILATION = 3,
-  /** A driver call failed, or the emulator found a fault. */
+  /** A driver call failed without losing the context, or the emulator found a
+     fault. */
   TOPK_ERROR_DEVICE = 4,
   /** The runtime is frozen, and the call needs a kernel that is not loaded. */
   TOPK_ERROR_NOT_PREPARED = 5,
@@ -47,10 +52,12 @@ typedef enum topk_status {
   /** Only with `debug_sync`: the context was sound before this launch, and is
    * lost after it. The process must restart. */
   TOPK_ERROR_KERNEL_FAULT = 8,
-  /** The host is out of memory. */
+  /** The host, or the compiler's process, ran out of memory. */
   TOPK_ERROR_OUT_OF_MEMORY = 9,
   /** Anything else. */
-  TOPK_ERROR_INTERNAL = 10
+  TOPK_ERROR_INTERNAL = 10,
+  /** The `progress` callback abandoned the call. Nothing was launched. */
+  TOPK_ERROR_CANCELLED = 11
 } topk_status;
 
 /** The message of this thread's latest failure, valid until its next one. */
@@ -90,6 +97,16 @@ typedef struct topk_runtime_config {
   /** A topk_switch: whether to wait for the stream before and after a launch
    * that is not being captured. TOPK_DEBUG_SYNC, or else off. */
   int32_t debug_sync;
+  /** If it is not null, a call that waits for kernels to compile or load calls
+   * this at least every 100 ms, on its own thread and with no lock held. `done`
+   * is below `total`, except in one last report when the work ends, however it
+   * ends. Work that is too quick for a first report gets no last one.
+   *
+   * A nonzero result abandons the call with TOPK_ERROR_CANCELLED, and no report
+   * follows. The runtime stays usable, and keeps the kernels that are finished.
+   * The callback may call topk, and must not throw. */
+  int (*progress)(void *user, size_t done, size_t total);
+  void *progress_user;
 } topk_runtime_config;
 
 typedef struct topk_counters {
@@ -98,7 +115,8 @@ typedef struct topk_counters {
   uint64_t compiles;
   /** Kernels that came from the disk cache. */
   uint64_t cache_hits;
-  /** Entries of the disk cache that were damaged or could not be written. */
+  /** Entries of the disk cache that were damaged, could have been written by
+   * another user, or could not be written. */
   uint64_t cache_errors;
   /** Kernels that came from a bundle. */
   uint64_t bundle_loads;
@@ -112,8 +130,9 @@ TOPK_API topk_status topk_runtime_create(const topk_runtime_config *config,
                                          topk_runtime **runtime);
 
 /** The code is unloaded once the runtime's selections and kernels are destroyed
- * too. By then their launches must have finished, no graph may hold them, and a
- * context from cuCtxCreate that they ran in must still exist. Null is ignored.
+ * too, after any load that a cancelled call left running. By then their
+ * launches must have finished, no graph may hold them, and a context from
+ * cuCtxCreate that they ran in must still exist. Null is ignored.
  */
 TOPK_API void topk_runtime_destroy(topk_runtime *runtime);
 
@@ -308,7 +327,8 @@ TOPK_API topk_status topk_selection_create(topk_runtime *runtime,
 TOPK_API void topk_selection_destroy(topk_selection *selection);
 
 /** Loads every kernel that the shapes can need into the stream's context, from
- * a bundle, the disk cache or the compiler. It enqueues nothing. */
+ * a bundle, the disk cache or the compiler. It enqueues nothing. A GPU's
+ * primary context and all its green contexts share their kernels. */
 TOPK_API topk_status topk_selection_prepare(topk_selection *selection,
                                             const topk_shapes *shapes,
                                             void *stream);
@@ -393,7 +413,8 @@ TOPK_API topk_status topk_kernel_create(topk_runtime *runtime,
                                         topk_kernel **kernel);
 
 /** The same for the text of a saved program, which is not needed after the
- * call. A bundle serves it only if it was compiled from the very same text. */
+ * call. A bundle serves it only if it was compiled from the same text, whatever
+ * its line endings are. */
 TOPK_API topk_status topk_kernel_load(topk_runtime *runtime, const char *text,
                                       size_t bytes, topk_kernel **kernel);
 

@@ -64,6 +64,13 @@ read -ra flags < <(PKG_CONFIG_PATH=$lib/pkgconfig "$PKG_CONFIG" --cflags --libs 
   -Wl,-rpath,"$lib" -o engine
 prefix/bin/topk compile --rows 1:2 --cols 1:100 -k 3 --order value --arch sm_80 \
   --emulator -o kernels.bundle
+# A package need not make a library executable, though the runtime runs this one.
+chmod a-x "$lib/libtopk-compiler.so"
+result=$(TOPK_CACHE_BYTES=0 ./engine)
+[[ $result == "1 3 5" ]] || fail "the compiler's kernel selected $result"
+truncate -s 100000 "$lib/libtopk-compiler.so"
+result=$(TOPK_CACHE_BYTES=0 ./engine 2>&1) && fail "half a compiler worked"
+[[ $result == *"libtopk-compiler.so is damaged"* ]] || fail "the error is: $result"
 rm "$lib/libtopk-compiler.so"
 result=$(./engine kernels.bundle)
 [[ $result == "1 3 5" ]] || fail "the bundle selected $result"

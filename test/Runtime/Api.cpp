@@ -259,6 +259,48 @@ TEST_F(Contexts, AHealthCheckWithNoContextCoversThoseThatWereUsed) {
   mock.failures = {};
 }
 
+class GreenContexts : public MockTest {
+protected:
+  /// On the whole GPU, its row goes to a cluster of more than 4 blocks.
+  const topk_select_args args = argsFor(1, 500000, 8);
+  const topk_shapes shapes{0, 1, 1, 500000, 500000, 8, 8};
+  MockContext green{.id = 7, .greenClusterSize = 4};
+  MockStream stream{&green};
+};
+
+TEST_F(GreenContexts, TheyRunWhatTheGpuHasPreparedInClustersThatFit) {
+  Runtime runtime = makeRuntime();
+  Selection selection(runtime);
+  selection.prepare(shapes);
+  runtime.freeze();
+  int held = mockResources();
+  selection.launch(args, &stream);
+  EXPECT_EQ(thread.launchedIn, &green);
+  EXPECT_EQ(thread.launch.grid[0], 4U);
+  EXPECT_EQ(mockResources(), held) << "a module was loaded";
+
+  selection.launch(args);
+  EXPECT_GT(thread.launch.grid[0], 4U);
+  thread.contexts = {&green};
+  selection.launch(args);
+  EXPECT_EQ(thread.launchedIn, &green);
+  EXPECT_EQ(thread.launch.grid[0], 4U);
+}
+
+TEST_F(GreenContexts, WhatOnePreparesServesItsWholeGpuAndNoOther) {
+  Runtime runtime = makeRuntime();
+  Selection selection(runtime);
+  selection.prepare(shapes, &stream);
+  runtime.freeze();
+  selection.launch(args);
+  EXPECT_GT(thread.launch.grid[0], 4U);
+
+  MockContext elsewhere{.id = 8, .device = 1, .greenClusterSize = 4};
+  thread.contexts = {&elsewhere};
+  EXPECT_THAT([&] { selection.launch(args); },
+              givesStatus(TOPK_ERROR_NOT_PREPARED, "frozen"));
+}
+
 class Threads : public MockTest {};
 
 TEST_F(Threads, AllCallsMayRace) {
@@ -347,6 +389,15 @@ TEST_F(Errors, AContextThatWasAlreadyLostIsReportedSo) {
                               "before that call, and the process must restart");
     EXPECT_THAT([&] { selection.launch(argsFor()); }, isLost);
     EXPECT_THAT([&] { runtime.checkHealth(); }, isLost);
+  }
+}
+
+TEST_F(Errors, AHardwareErrorFailsTheHealthCheck) {
+  Runtime runtime = makeRuntime();
+  for (int status : {214, 220}) {
+    mock.primary[0].fault = status;
+    EXPECT_THAT([&] { runtime.checkHealth(); },
+                givesStatus(TOPK_ERROR_CONTEXT_LOST, "must restart"));
   }
 }
 

@@ -26,8 +26,15 @@ target_include_directories(topk-mock-driver PRIVATE
   ${PROJECT_SOURCE_DIR}/runtime)
 
 find_package(ZLIB REQUIRED)
-add_executable(topk-driver-tests Api.cpp CudaDevice.cpp Kernels.cpp
-                                 Storage.cpp)
+add_executable(topk-driver-tests
+  Api.cpp
+  CompilerProcess.cpp
+  CudaDevice.cpp
+  Fork.cpp
+  Kernels.cpp
+  Progress.cpp
+  Storage.cpp)
+target_precompile_headers(topk-driver-tests PRIVATE <future> <gmock/gmock.h>)
 target_compile_definitions(topk-driver-tests PRIVATE
   TOPK_TEST_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
 target_link_libraries(topk-driver-tests PRIVATE

@@ -139,4 +139,39 @@ TEST_F(CudaDevice, OnlyStickyErrorsAskForARestart) {
   }
 }
 
+TEST_F(CudaDevice, AProbeTellsWhetherAnyOtherErrorLostTheContext) {
+  // ECC, NVLink, MPS, a bad value, the unknown error, and one of the future.
+  for (int status : {214, 220, 806, 1, 999, 1234}) {
+    SCOPED_TRACE(status);
+    mock.failures = {{"cuLaunchKernelEx", status}};
+    EXPECT_THAT(useDevice, failsWith(ErrorKind::Device, "cuLaunchKernelEx"));
+    for (const char *probe : {"cuStreamCreate", "cuStreamQuery"}) {
+      mock.failures = {{"cuLaunchKernelEx", status},
+                       {probe, status == 1 ? 700 : status}};
+      EXPECT_THAT(useDevice, failsWith(ErrorKind::ContextLost, "must restart"));
+    }
+  }
+}
+
+TEST_F(CudaDevice, AProbeThatCannotRunClearsNoSeriousError) {
+  mock.failures = {{"cuLaunchKernelEx", 214}, {"cuStreamCreate", 2}};
+  EXPECT_THAT(useDevice, failsWith(ErrorKind::ContextLost, "must restart"));
+  mock.failures["cuLaunchKernelEx"] = 2;
+  EXPECT_THAT(useDevice, failsWith(ErrorKind::Device, "free some of the GPU"));
+}
+
+TEST_F(CudaDevice, AnErrorIsClassedByWhatTheCallerCanDo) {
+  auto expect = [&](int status, ErrorKind kind, const char *text) {
+    mock.failures = {{"cuModuleLoadDataEx", status}};
+    EXPECT_THAT(useDevice, failsWith(kind, text)) << status;
+  };
+  expect(221, ErrorKind::Unavailable, "libnvidia-ptxjitcompiler");
+  expect(223, ErrorKind::Unavailable, "CUDA_DISABLE_PTX_JIT");
+  for (int status : {3, 4, 34, 36, 46, 102, 209, 801, 802, 803, 804, 805, 808})
+    expect(status, ErrorKind::Unavailable, "cuModuleLoadDataEx");
+  for (int status : {201, 400, 709})
+    expect(status, ErrorKind::BadInput, "the stream or its context");
+  expect(900, ErrorKind::Device, "prepare it before the capture");
+}
+
 } // namespace

@@ -309,6 +309,19 @@ TEST_F(Kernels, ASavedProgramIsKnownByItsWholeText) {
               isRefused("must be UTF-8 text"));
 }
 
+TEST_F(Kernels, HowAnEditorSavedAProgramDoesNotMatter) {
+  constexpr std::array kTexts = {"one\ntwo\n", "one\ntwo", "one\ntwo\n\n",
+                                 "\xEF\xBB\xBFone\r\ntwo\r\n"};
+  for (const char *bundled : kTexts) {
+    bundle.tables[0].name = {"demo", {{kTextOption, bundled}}};
+    for (const char *loaded : kTexts) {
+      Kernel kernel = Kernel::load(load(), loaded);
+      kernel.launch(arguments);
+      EXPECT_EQ(thread.launched->code, "code");
+    }
+  }
+}
+
 TEST_F(Kernels, ASignatureThatNoLaunchFitsIsRefused) {
   auto &parameters = bundle.tables[0].signature->parameters;
   auto expectDamaged = [&](const char *text) {

@@ -50,6 +50,12 @@ static MockContext *current() {
   return mockThread().contexts.empty() ? nullptr : mockThread().contexts.back();
 }
 
+/// The id of the context whose modules `context` uses.
+static unsigned long long ownerOf(const MockContext &context) {
+  return context.greenClusterSize ? mockDriver().primary.at(context.device).id
+                                  : context.id;
+}
+
 /// For a function that needs a context, and that a capture forbids.
 static int acquire(const char *function) {
   if (!current())
@@ -172,6 +178,8 @@ int cuCtxGetId(MockContext *context, unsigned long long *id) {
 int cuModuleLoadDataEx(MockModule **module, const char *code, unsigned count,
                        const JitOption *options, void **values) {
   writeLog(count, options, values);
+  if (mockDriver().duringLoad)
+    mockDriver().duringLoad();
   if (int status = acquire(__func__))
     return status;
   *module = new MockModule{current()->id, code};
@@ -196,15 +204,16 @@ int cuFuncSetAttribute(Function, FunctionAttribute, int) {
 
 int cuOccupancyMaxPotentialClusterSize(int *size, Function,
                                        const LaunchConfig *) {
-  *size = mockDriver().limits.maxClusterSize;
+  int green = current()->greenClusterSize;
+  *size = green ? green : mockDriver().limits.maxClusterSize;
   return statusOf(__func__);
 }
 
 int cuLaunchKernelEx(const LaunchConfig *config, MockModule *function,
                      void **parameters, void **) {
   auto *stream = static_cast<MockStream *>(config->stream);
-  if (!current() || current()->id != function->context ||
-      (stream && stream->context != current()))
+  if (!current() || ownerOf(*current()) != function->context ||
+      (stream && ownerOf(*stream->context) != function->context))
     return kInvalidHandle;
   if (int status = statusOf(__func__))
     return status;
@@ -214,6 +223,7 @@ int cuLaunchKernelEx(const LaunchConfig *config, MockModule *function,
   std::copy_n(config->attributes, config->attributeCount,
               thread.launchAttributes.begin());
   thread.launched = function;
+  thread.launchedIn = stream ? stream->context : current();
   if (*parameters)
     std::memcpy(&thread.firstWord, *parameters, sizeof(thread.firstWord));
   return 0;
@@ -242,6 +252,11 @@ int cuStreamDestroy_v2(MockStream *stream) {
 
 int cuStreamGetCtx(MockStream *stream, MockContext **context) {
   *context = stream->context;
+  return statusOf(__func__);
+}
+
+int cuStreamGetGreenCtx(MockStream *stream, MockContext **green) {
+  *green = stream->context->greenClusterSize ? stream->context : nullptr;
   return statusOf(__func__);
 }
 

@@ -6,6 +6,7 @@
 #include "Driver.h"
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ struct MockContext {
   cuda::DeviceHandle device = 0;
   /// If it is not 0, the status of a query of any of its streams.
   int fault = 0;
+  /// If it is not 0, this is a green context, which holds clusters of this
+  /// size.
+  int greenClusterSize = 0;
 };
 
 struct MockStream {
@@ -40,6 +44,8 @@ struct MockDriver {
   std::map<std::string, int> failures;
   /// The status of every wait that follows a launch.
   int fault = 0;
+  /// If it is set, it runs within each load of a module.
+  std::function<void()> duringLoad;
   std::array<MockContext, 2> primary = {{{1, 0}, {2, 1}}};
 };
 
@@ -57,6 +63,7 @@ struct MockThread {
   cuda::LaunchConfig launch{};
   std::array<cuda::LaunchAttribute, 2> launchAttributes{};
   const MockModule *launched = nullptr;
+  const MockContext *launchedIn = nullptr;
   /// The first four bytes of its first parameter.
   int32_t firstWord = 0;
 };

@@ -4,6 +4,7 @@
 #include "Companions.h"
 #include "DiskCache.h"
 #include "MockTest.h"
+#include "Support/Errors.h"
 
 #include <zlib.h>
 
@@ -87,6 +88,61 @@ TEST_F(Cache, ABadEntryIsRebuilt) {
   ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
   EXPECT_THAT(select(), ElementsAre(1, 0, 1));
   EXPECT_THAT(select(), ElementsAre(0, 1, 0));
+}
+
+TEST_F(Cache, AnEntryThatOthersCouldHaveWrittenIsNotRun) {
+  using enum fs::perms;
+  mode_t before = umask(0);
+  select();
+  umask(before);
+  fs::path path = entry();
+  EXPECT_EQ(fs::status(path).permissions() & (group_write | others_write),
+            none);
+
+  Bundle forged = readBundleFile(path);
+  forged.kernels[0].binary.code = "forged";
+  auto runsForgery = [&](const std::function<void()> &expose) {
+    std::ofstream(path, std::ios::binary) << encodeBundle(forged);
+    expose();
+    select();
+    return code == "forged";
+  };
+  ASSERT_TRUE(runsForgery([] {})) << "our own entry should be trusted";
+  for (fs::perms writer : {group_write, others_write})
+    EXPECT_FALSE(runsForgery(
+        [&] { fs::permissions(path, writer, fs::perm_options::add); }));
+  EXPECT_FALSE(runsForgery([&] {
+    fs::rename(path, root.path + "/download");
+    fs::create_symlink(root.path + "/download", path);
+  }));
+  EXPECT_THAT(select(), ElementsAre(0, 1, 0));
+}
+
+TEST_F(Cache, UsersShareAFolderButOnlyRootsEntries) {
+  if (geteuid() != 0)
+    GTEST_SKIP() << "only root can act as other users";
+  constexpr uid_t kOne = 60001, kOther = 60002;
+  BundledKernel kernel{{.code = "code", .threads = 32}};
+  DiskCache cache({root.path, 1 << 20});
+  fs::permissions(root.path, fs::perms::all);
+  auto as = [](uid_t user, const auto &action) {
+    EXPECT_EQ(seteuid(user), 0);
+    bool succeeded = static_cast<bool>(action());
+    EXPECT_EQ(seteuid(0), 0);
+    return succeeded;
+  };
+  auto store = [&] { return cache.store("a", kernel); };
+  auto find = [&] { return cache.find("a"); };
+  ASSERT_TRUE(as(kOne, store));
+  EXPECT_TRUE(as(kOne, find));
+  EXPECT_FALSE(as(kOther, find) || as(0, find));
+
+  fs::remove(*fs::directory_iterator(root.path));
+  ASSERT_TRUE(store());
+  EXPECT_TRUE(as(kOther, find));
+  ASSERT_EQ(chown(fs::directory_iterator(root.path)->path().c_str(), kOne, 0),
+            0);
+  EXPECT_THAT(find, failsWith(ErrorKind::BadBundle, "open to other users"));
 }
 
 TEST_F(Cache, AnUnwritableFolderCostsOnlyACompilation) {

@@ -89,6 +89,8 @@ set(left_out Files.AnyChangedByteGivesAConsistentTensorOrAnError
   Planner.AServingEngineNeedsFewKernels Planner.TheLargestPlansCompile)
 # These count allocations, and a sanitizer takes operator new for itself.
 list(APPEND left_out *.APreparedLaunchOnlyEnqueues)
+# The sanitizer's own mappings would exceed the limit.
+list(APPEND left_out Compiler.NoLimitOnMemoryEndsTheHost)
 list(JOIN left_out : left_out)
 foreach(suite command driver runtime)
   topk_add_test(sanitized-${suite} topk-${suite}-tests-sanitized
