@@ -3,6 +3,8 @@
 #ifndef TOPK_TEST_COMMAND_FILES_H
 #define TOPK_TEST_COMMAND_FILES_H
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,20 @@ std::string npy(const std::string &descr, const std::string &shape,
                 const std::string &data, bool fortranOrder = false);
 
 std::string safetensors(const std::string &header, const std::string &data);
+
+inline constexpr int kDeflate = 8;
+
+struct ZipMember {
+  std::string name;
+  std::string contents;
+  /// The contents are compressed only if this is kDeflate.
+  int method = 0;
+  /// Whether the sizes are in a zip64 field.
+  bool zip64 = false;
+  std::optional<uint64_t> claimedSize;
+};
+
+std::string zip(const std::vector<ZipMember> &entries);
 
 } // namespace topk::test
 

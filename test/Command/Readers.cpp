@@ -2,7 +2,9 @@
 
 #include "Files.h"
 #include "Formats/TensorFile.h"
+#include "Formats/TypeNames.h"
 #include "Support/Errors.h"
+#include "topk/Support/Spelling.h"
 
 #include <algorithm>
 
@@ -11,16 +13,16 @@ using namespace topk::formats;
 using namespace topk::test;
 using testing::ElementsAre;
 
-static Tensor parse(const std::string &file, const TensorChoice &choice = {},
+static Tensor parse(const std::string &file, const ReadOptions &options = {},
                     std::string_view name = "scores") {
-  return parseTensorFile(std::as_bytes(std::span(file)), name, choice);
+  return parseTensorFile(std::as_bytes(std::span(file)), name, options);
 }
 
 static std::string sixFloats() { return bytesOf<float>({1, 2, 3, 4, 5, 6}); }
 
 static void expectSixFloats(const std::string &file, int32_t rows,
-                            const TensorChoice &choice = {}) {
-  Scores scores = toScores(parse(file, choice));
+                            const ReadOptions &options = {}) {
+  Scores scores = toScores(parse(file, options));
   EXPECT_EQ(scores.type, ElementType::F32);
   EXPECT_EQ(scores.rows, rows);
   EXPECT_EQ(scores.columns, 6 / rows);
@@ -28,8 +30,8 @@ static void expectSixFloats(const std::string &file, int32_t rows,
 }
 
 static void expectRefused(const std::string &file, const std::string &text,
-                          const TensorChoice &choice = {}) {
-  EXPECT_THAT([&] { toScores(parse(file, choice)); }, isRefused(text));
+                          const ReadOptions &options = {}) {
+  EXPECT_THAT([&] { toScores(parse(file, options)); }, isRefused(text));
 }
 
 static std::string record(const std::string &name, const std::string &dtype,
@@ -93,12 +95,35 @@ TEST(Npy, ScoreTypes) {
   EXPECT_EQ(typeOf("<f8", "(3,)"), ElementType::F64);
   EXPECT_EQ(typeOf("<i4", "(6,)"), ElementType::I32);
   EXPECT_EQ(typeOf(">i8", "(3,)"), ElementType::I64);
-  expectRefused(npy("<u4", "(6,)", sixFloats()), "not uint32");
-  expectRefused(npy("<i2", "(12,)", sixFloats()), "not int16");
+  EXPECT_EQ(typeOf("|i1", "(24,)"), ElementType::I8);
+  EXPECT_EQ(typeOf("<i2", "(12,)"), ElementType::I16);
+  EXPECT_EQ(typeOf("|u1", "(24,)"), ElementType::U8);
+  EXPECT_EQ(typeOf("<u2", "(12,)"), ElementType::U16);
+  EXPECT_EQ(typeOf("<u4", "(6,)"), ElementType::U32);
+  EXPECT_EQ(typeOf("<u8", "(3,)"), ElementType::U64);
+  EXPECT_EQ(typeOf("<f1", "(24,)"), ElementType::F8E5M2);
+  expectRefused(npy("|b1", "(24,)", sixFloats()), "it is bool; save");
+  expectRefused(npy("<c16", "(3,)", sixFloats()), "have no order");
+  expectRefused(npy("<f16", "(3,)", sixFloats()), "up to 64 bits");
   expectRefused(npy("<c8", "(3,)", sixFloats()), "'<c8' is not supported");
   expectRefused(npy("|V2", "(12,)", sixFloats()), "no known type");
   expectRefused(npy("|O", "(3,)", sixFloats()), "pickled");
   expectRefused(rawNpy("{'descr': [('a', '<f4')]}", ""), "structured");
+}
+
+TEST(Npy, RawBytesNeedAType) {
+  std::string bytes = npy("<V1", "(24,)", sixFloats());
+  expectRefused(bytes, "add --dtype f8e4m3");
+  expectRefused(bytes, "one byte of no known type",
+                {.type = ElementType::BF16});
+  for (ElementType type : {ElementType::F8E4M3, ElementType::F8E5M2})
+    EXPECT_EQ(parse(bytes, {.type = type}).type, type);
+  EXPECT_EQ(
+      parse(npy("|V2", "(12,)", sixFloats()), {.type = ElementType::BF16}).type,
+      ElementType::BF16);
+  expectRefused(npy("<f2", "(12,)", sixFloats()),
+                "it holds float16, but --dtype says bfloat16",
+                {.type = ElementType::BF16});
 }
 
 TEST(Npy, Integers) {
@@ -152,7 +177,12 @@ TEST(Safetensors, ScoreTypes) {
   EXPECT_EQ(toScores(parse(oneTensor("BF16", "[12]"))).type, ElementType::BF16);
   EXPECT_EQ(toScores(parse(oneTensor("F16", "[12]"))).type, ElementType::F16);
   EXPECT_EQ(toScores(parse(oneTensor("F64", "[3]"))).type, ElementType::F64);
-  expectRefused(oneTensor("F8_E4M3", "[24]"), "'F8_E4M3' is not supported");
+  EXPECT_EQ(parse(oneTensor("F8_E4M3", "[24]")).type, ElementType::F8E4M3);
+  EXPECT_EQ(parse(oneTensor("F8_E5M2", "[24]")).type, ElementType::F8E5M2);
+  EXPECT_EQ(parse(oneTensor("I16", "[12]")).type, ElementType::I16);
+  EXPECT_EQ(parse(oneTensor("U64", "[3]")).type, ElementType::U64);
+  expectRefused(oneTensor("F8_E8M0", "[24]"), "'F8_E8M0' is not supported");
+  expectRefused(oneTensor("BOOL", "[24]"), "as uint8");
 }
 
 TEST(Safetensors, OneOfSeveralMustBeChosen) {
@@ -189,12 +219,35 @@ TEST(Files, OtherFormatsAreNamed) {
   expectRefused("", "the file is empty");
   expectRefused("PK\x03\x04....", "zip archive");
   expectRefused("version https://git-lfs.github.com/spec/v1", "Git LFS");
-  expectRefused("1.5,2.5\n", "neither a .npy nor a .safetensors file");
+  expectRefused("1.5,2.5\n",
+                "it is text, not a .npy, .npz or .safetensors file");
+  expectRefused(std::string("\xFF\xFE"
+                            "1\0,\0",
+                            6),
+                "numpy.loadtxt");
+  expectRefused(sixFloats(), "it is not a .npy, .npz or .safetensors file");
+  expectRefused("\x1F\x8B\x08....", "gzip -dc FILE | topk select -");
+  expectRefused("\x89HDF\r\n", "HDF5");
+  expectRefused("\x80\x04\x95....", "it is a Python pickle");
+}
+
+TEST(Files, TheNameOfATorchFileStaysText) {
+  std::string legacy =
+      "\x80\x02\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19.";
+  EXPECT_THAT([&] { parse(legacy, {}, "it's $(x).pt"); },
+              isRefused(R"(' 'it'\''s $(x).pt')"));
+}
+
+TEST(Files, EveryElementTypeHasNames) {
+  for (auto [word, type] : kElementTypes)
+    EXPECT_EQ(std::ranges::count(kTypeNames, type, &TypeNames::type), 1)
+        << word;
 }
 
 TEST(Files, EveryTruncationIsCalledOne) {
   for (const auto &[name, file] :
        {std::pair{"x.npy", npy("<f4", "(2, 3)", sixFloats())},
+        std::pair{"x.npz", zip({{"x.npy", npy("<f4", "(6,)", sixFloats())}})},
         std::pair{"x.safetensors", oneTensor("F32", "[2,3]")}})
     for (size_t size = 1; size < file.size(); ++size)
       ASSERT_THAT([&] { parse(file.substr(0, size), {}, name); },

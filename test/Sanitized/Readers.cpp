@@ -1,6 +1,5 @@
 // A libFuzzer target: any bytes are either refused as bad input, or are read as
-// a tensor that lies within them and converts to as many elements as its shape
-// says.
+// a tensor that converts to as many elements as its shape says.
 
 #include "Formats/TensorFile.h"
 #include "topk/Support/Error.h"
@@ -18,23 +17,18 @@ static void require(bool condition, const char *problem) {
   std::abort();
 }
 
-static void read(Bytes file, const TensorChoice &choice) try {
-  Tensor tensor = parseTensorFile(file, "input.safetensors", choice);
-  int64_t elements = byteCount(tensor.shape, 1);
-  require(std::ssize(tensor.data) == elements * tensor.type.bytes,
+static void read(Bytes file, const ReadOptions &options) try {
+  Tensor tensor = parseTensorFile(file, "input.safetensors", options);
+  // AddressSanitizer reports data that lies outside the file.
+  size_t bytes = tensor.load().size();
+  size_t elements = byteCount(tensor.shape, 1);
+  require(bytes == elements * byteSize(tensor.type),
           "the data does not match the shape");
-  require(tensor.data.data() >= file.data() &&
-              tensor.data.data() + tensor.data.size() <=
-                  file.data() + file.size(),
-          "the data lies outside the file");
-  if (tensor.type.kind == ScalarType::Kind::Signed ||
-      tensor.type.kind == ScalarType::Kind::Unsigned) {
-    require(std::ssize(toIntegers(tensor)) == elements, "integers were lost");
-    return;
-  }
+  if (!isFloat(tensor.type))
+    require(toIntegers(tensor).size() == elements, "integers were lost");
   Scores scores = toScores(tensor);
-  require(int64_t{scores.rows} * scores.columns == elements &&
-              scores.data.size() == tensor.data.size(),
+  require(static_cast<size_t>(scores.rows) * scores.columns == elements &&
+              scores.data.size() == bytes,
           "scores were lost");
 } catch (const Error &error) {
   require(error.kind() == ErrorKind::BadInput, "the file was not blamed");
@@ -44,5 +38,6 @@ static void read(Bytes file, const TensorChoice &choice) try {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Bytes file = std::as_bytes(std::span(data, size));
   read(file, {.name = "scores", .anySingle = true});
+  read(file, {.type = ElementType::F8E4M3});
   return 0;
 }

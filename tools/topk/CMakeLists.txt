@@ -1,14 +1,18 @@
 # The `topk` command.
 
 find_package(CLI11 2 REQUIRED)
+find_package(Threads REQUIRED)
 
 add_subdirectory(Formats)
 
 add_executable(topk-command
+  ArrayWriters.cpp
   Compile.cpp
   Doctor.cpp
   Explain.cpp
+  InputFile.cpp
   Inputs.cpp
+  Interrupts.cpp
   Kernels.cpp
   Main.cpp
   OutputFile.cpp
@@ -19,4 +23,4 @@ set_target_properties(topk-command PROPERTIES OUTPUT_NAME topk)
 target_compile_definitions(topk-command PRIVATE
   TOPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(topk-command PRIVATE
-  CLI11::CLI11 topk-formats topk-reference topk-runtime)
+  CLI11::CLI11 Threads::Threads topk-formats topk-reference topk-runtime)

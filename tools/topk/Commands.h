@@ -27,6 +27,8 @@ struct DeviceChoice {
 struct SelectRequest {
   std::string scoresPath;
   std::optional<std::string> tensorName;
+  /// The type of scores that their file stores as raw bytes.
+  std::optional<ElementType> rawType;
   std::optional<std::string> startsPath;
   std::optional<std::string> lengthsPath;
   std::optional<std::string> indicesPath;

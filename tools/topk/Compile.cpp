@@ -6,9 +6,11 @@
 #include "Kernels.h"
 #include "OutputFile.h"
 #include "Parallel.h"
-#include "topk/Support/Error.h"
+#include "Progress.h"
 
+#include <algorithm>
 #include <iostream>
+#include <mutex>
 
 using namespace topk;
 using namespace topk::command;
@@ -36,10 +38,12 @@ public:
     }
   }
 
-  Bundle build() const {
+  Bundle build(Progress &progress) const {
     Bundle bundle{"topk " TOPK_VERSION,
                   std::vector<BundledKernel>(recipes.size()),
                   {{family.name, {}, signature}}};
+    std::mutex mutex;
+    size_t done = 0;
     forEachInParallel(recipes.size(), [&](size_t at) {
       const auto &[plan, target, format] = recipes[at];
       Binary binary = family.compile(plan, target, stageOf(format));
@@ -47,6 +51,9 @@ public:
           format == CodeFormat::Ptx ? cuda::findPtxVersion(binary.code) : 0;
       bundle.kernels[at] = {std::move(binary), format, target.sm, ptxVersion,
                             family.arguments};
+      std::scoped_lock lock(mutex);
+      progress.update("compiled " + std::to_string(++done) + " of " +
+                      std::to_string(recipes.size()) + " kernels");
     });
     for (const auto &[planned, kernel] : rules) {
       Plan plan = asCompiled(planned.plan, bundle.kernels[kernel].binary);
@@ -88,23 +95,43 @@ private:
 
 } // namespace
 
-void command::runCompile(const CompileRequest &request) {
-  Kernels kernels = findKernels(request.subject);
-  OutputFile file(request.path);
-  if (const auto &input = request.subject.path; input && file.replaces(*input))
-    throw Error(ErrorKind::BadInput, "the output " + request.path +
-                                         " would overwrite the input " +
-                                         *input);
+/// A bundle may have any name, except one that promises another format.
+static void checkExtension(const OutputFile &file) {
+  constexpr auto kOtherFormats = std::to_array<std::string_view>(
+      {".a",     ".bc",          ".c",   ".cpp", ".csv",  ".cu",
+       ".cubin", ".fatbin",      ".gz",  ".h",   ".json", ".ll",
+       ".mlir",  ".npy",         ".npz", ".o",   ".pt",   ".ptx",
+       ".py",    ".safetensors", ".so",  ".tar", ".txt",  ".zip"});
+  std::string extension = file.extension();
+  if (std::ranges::count(kOtherFormats, extension) != 0)
+    file.refuse("`topk compile` writes a bundle, not a " + extension +
+                " file; end the name with .bundle, or see `topk explain "
+                "--emit` for a kernel's code");
+}
+
+static Bundle buildBundle(const Kernels &kernels,
+                          const CompileRequest &request) {
+  Progress progress("compiling");
   BundleBuilder builder(kernels);
   for (int sm : request.targets) {
     builder.addRules(*findArchitecture(sm), CodeFormat::Ptx);
     if (request.emulator)
       builder.addRules(*findArchitecture(sm), CodeFormat::Bitcode);
   }
-  Bundle bundle = builder.build();
+  return builder.build(progress);
+}
+
+void command::runCompile(const CompileRequest &request) {
+  OutputFile file(request.path);
+  if (request.subject.path)
+    file.refuseToOverwrite(*request.subject.path);
+  checkExtension(file);
+  Kernels kernels = findKernels(request.subject);
+  Bundle bundle = buildBundle(kernels, request);
   std::string bytes = encodeBundle(bundle);
   file.requireSpace(bytes.size());
   file.write(std::as_bytes(std::span(bytes)));
+  file.close();
   OutputFile::commit(std::array{&file});
   std::cerr << "topk: " << labelOf(kernels.family.name) << " for "
             << toString(kernels.shapes) << ": " << bundle.kernels.size()

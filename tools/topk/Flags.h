@@ -115,10 +115,10 @@ void addArchitecture(CLI::App &app, Target &target, const std::string &help) {
   addChoice(app, "--arch", target, architectureChoices(), help);
 }
 
-inline void addOrdering(CLI::App &app, SelectOptions &options,
-                        const std::string &defaultOrder) {
+inline void addOrdering(CLI::App &app, SelectOptions &options) {
   addChoice(app, "--order", options.order, kOrders,
-            "The order of a row's results (default: " + defaultOrder + ")");
+            "The order of a row's results (default: " +
+                spell(kOrders, options.order) + ")");
   app.add_flag_callback(
       "--smallest", [&options] { options.largest = false; },
       "Select the smallest scores rather than the largest");
@@ -134,7 +134,7 @@ inline void addFeatures(CLI::App &app, SelectOptions &options) {
   options = specialize(options, {});
   addChoice(app, "--dtype", options.scoreType, kElementTypes,
             "The type of the scores (default: f32)");
-  addOrdering(app, options, "any");
+  addOrdering(app, options);
   addChoice(app, "--index-type", options.indexType, kIntegerTypes,
             "The type of the indices (default: i32)");
   addChoice(app, "--bound-type", options.boundType, kIntegerTypes,
@@ -178,7 +178,8 @@ inline void addFeatures(CLI::App &app, SelectOptions &options) {
 /// The flags that name a program, and those that describe a selection instead.
 inline void addSubject(CLI::App &app, Subject &subject, bool ranges) {
   CLI::Option *path =
-      addText(app, "FILE", subject.path, "A saved program, as .mlir")
+      addText(app, "FILE", subject.path,
+              "A saved program, as .mlir, or - for standard input")
           ->type_name("");
   CLI::Option *program =
       addText(app, "--program", subject.program,

@@ -1,4 +1,4 @@
-// Reads the files that the command is given.
+// The arrays that `topk select` reads.
 
 #ifndef TOPK_TOOLS_INPUTS_H
 #define TOPK_TOOLS_INPUTS_H
@@ -15,8 +15,7 @@ struct Inputs {
   std::vector<int64_t> lengths;
 };
 
-/// Takes a regular file or a pipe.
-std::string readFile(const std::string &path);
+std::vector<std::string> inputPaths(const SelectRequest &request);
 
 /// Its errors begin with the path.
 Inputs readInputs(const SelectRequest &request);

@@ -1,6 +1,7 @@
 #include "Kernels.h"
 
-#include "Inputs.h"
+#include "Formats/Tensor.h"
+#include "InputFile.h"
 #include "ProgramFamily.h"
 #include "SelectProgram.h"
 #include "Spellings.h"
@@ -45,6 +46,6 @@ Kernels command::findKernels(const Subject &subject) {
   try {
     return programKernels(subject, readSavedProgram(readFile(*subject.path)));
   } catch (const Error &error) {
-    throw Error(error.kind(), *subject.path + ": " + error.what());
+    throw Error(error.kind(), nameOfInput(*subject.path) + ": " + error.what());
   }
 }

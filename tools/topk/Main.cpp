@@ -4,6 +4,7 @@
 #include "Flags.h"
 #include "Settings.h"
 
+#include <clocale>
 #include <iostream>
 #include <new>
 
@@ -34,19 +35,23 @@ static void addSelect(CLI::App &parent, SelectRequest &request) {
   CLI::App &app = *parent.add_subcommand(
       "select", "Select the k best scores from each row of a file");
   app.add_option("FILE", request.scoresPath,
-                 "Scores, as .npy or .safetensors; a row is the last dimension")
+                 "Scores, as .npy, .npz or .safetensors, or - for standard "
+                 "input; a row is the last dimension")
       ->type_name("")
       ->required();
   addInteger(app, "-k", request.k, int64_t{1}, "How many to select from a row")
       ->required();
   addText(app, "--tensor", request.tensorName,
-          "Which tensor of a .safetensors file holds the scores")
+          "Which tensor of a .npz or .safetensors file holds the scores")
       ->type_name("NAME");
+  addChoice(app, "--dtype", request.rawType, kRawTypes,
+            "The type of scores that NumPy saved as raw bytes");
   addText(app, "--starts", request.startsPath,
           "The column at which each row's window starts");
   addText(app, "--lengths", request.lengthsPath,
           "The length of each row's window");
-  addOrdering(app, request.options, "any with -o, else value");
+  request.options.order = Order::Value;
+  addOrdering(app, request.options);
   app.add_option_function<std::string>(
          "--device",
          [&request](const std::string &text) {
@@ -63,14 +68,12 @@ static void addSelect(CLI::App &parent, SelectRequest &request) {
                "Compare with a stable sort, and turn on the emulator's checks");
   app.add_flag("--trace", request.trace, "Print the path that each row took");
   addText(app, "-o,--output", request.indicesPath,
-          "Save the indices as .npy instead of printing a table");
+          "Save the indices instead of printing a table, as .npy, .npz, "
+          ".safetensors or .csv; - writes .npy to standard output");
   addText(app, "--values", request.valuesPath,
-          "Save the selected scores as .npy");
-  app.callback([&app, &request] {
-    if (app.count("--order") == 0 && !request.indicesPath)
-      request.options.order = Order::Value;
-    runSelect(request);
-  });
+          "Save the selected scores likewise; one .npz or .safetensors file "
+          "can hold both");
+  app.callback([&request] { runSelect(request); });
 }
 
 static void addExplain(CLI::App &parent, ExplainRequest &request) {
@@ -102,7 +105,8 @@ static void addCompile(CLI::App &parent, CompileRequest &request) {
       ->type_name(listWords(architectureChoices()));
   app.add_flag("--emulator", request.emulator,
                "Add the same kernels for the emulator");
-  app.add_option("-o,--output", request.path, "The bundle")
+  app.add_option("-o,--output", request.path,
+                 "The bundle, or - for standard output")
       ->type_name("FILE")
       ->required();
   app.callback([&request] { runCompile(request); });
@@ -153,6 +157,8 @@ static int report(const char *message, int status) {
 }
 
 int main(int argc, char **argv) {
+  // libarchive gives a zip entry's name in this encoding.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
   try {
     return run(argc, argv);
   } catch (const Error &error) {

@@ -2,131 +2,128 @@
 
 #include "OutputFile.h"
 
+#include "InputFile.h"
+#include "Interrupts.h"
 #include "topk/Support/Error.h"
 
-#include <array>
-#include <atomic>
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <utility>
 
 using namespace topk;
-using command::OutputFile;
+using namespace topk::command;
 namespace fs = std::filesystem;
 
-constexpr std::array kInterrupts = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
-
-/// The paths that an interrupt must remove.
-static std::array<std::atomic<const char *>, 2> temporaries;
-
-static void removeTemporariesAndDie(int signal) {
-  for (const auto &slot : temporaries)
-    if (const char *path = slot.load())
-      unlink(path);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
+static bool isTerminal(const std::string &device) {
+  int descriptor = device == kStandardStream
+                       ? dup(STDOUT_FILENO)
+                       : open(device.c_str(), O_WRONLY | O_NOCTTY | O_NONBLOCK);
+  if (descriptor < 0)
+    return false;
+  bool result = isatty(descriptor);
+  close(descriptor);
+  return result;
 }
 
-static void replaceTemporary(const char *from, const char *to) {
-  for (auto &slot : temporaries)
-    if (const char *expected = from; slot.compare_exchange_strong(expected, to))
-      return;
-}
-
-static void handleSignals() {
-  for (int signal : kInterrupts)
-    if (std::signal(signal, removeTemporariesAndDie) == SIG_IGN)
-      std::signal(signal, SIG_IGN);
-  // Makes a write past the limit on file sizes fail rather than kill.
-  std::signal(SIGXFSZ, SIG_IGN);
-}
-
-namespace {
-
-/// Holds interrupts back from this thread while it lives.
-class InterruptGuard {
-public:
-  InterruptGuard() {
-    sigset_t interrupts;
-    sigemptyset(&interrupts);
-    for (int signal : kInterrupts)
-      sigaddset(&interrupts, signal);
-    pthread_sigmask(SIG_BLOCK, &interrupts, &previous);
-  }
-  InterruptGuard(const InterruptGuard &) = delete;
-  InterruptGuard &operator=(const InterruptGuard &) = delete;
-  ~InterruptGuard() { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }
-
-private:
-  sigset_t previous;
-};
-
-} // namespace
-
-[[noreturn]] static void refuseOutput(const std::string &path,
-                                      const std::string &problem) {
-  throw Error(ErrorKind::BadInput, "cannot write '" + path + "': " + problem);
-}
-
-OutputFile::OutputFile(std::string name) : path(std::move(name)) {
-  std::error_code error;
-  fs::file_status status = fs::status(path, error);
-  if (!fs::status_known(status))
-    refuseOutput(path, error.message());
-  if (fs::is_directory(status) || !fs::path(path).has_filename())
-    refuseOutput(path, "it is not the name of a file");
-  if (fs::exists(status) && access(path.c_str(), W_OK) != 0)
-    refuseOutput(path, std::strerror(errno));
-  if (fs::is_other(status))
+OutputFile::OutputFile(std::string name)
+    : path(std::move(name)), existing(identify(path, STDOUT_FILENO)) {
+  if (!existing && errno != ENOENT && errno != ENOTDIR)
+    refuse(std::strerror(errno));
+  if ((existing && existing->kind == S_IFDIR) || !fs::path(path).has_filename())
+    refuse("it is not the name of a file");
+  if (existing && existing->kind == S_IFCHR && isTerminal(path))
+    refuse("it is a terminal, and the output is not for reading there; name a "
+           "file, or redirect the output");
+  if (isStandardOutput())
+    return;
+  if (existing && access(path.c_str(), W_OK) != 0)
+    refuse(std::strerror(errno));
+  if (existing && existing->kind != S_IFREG)
     return;
 
+  std::error_code error;
   destination = fs::weakly_canonical(fs::absolute(path), error);
   if (error)
-    refuseOutput(path, error.message());
+    refuse(error.message());
   fs::path folder = destination.parent_path();
   if (!fs::is_directory(folder, error))
-    refuseOutput(path, "there is no directory " + folder.string());
+    refuse("there is no directory " + folder.string());
   if (access(folder.c_str(), W_OK | X_OK) != 0)
-    refuseOutput(path, std::strerror(errno));
+    refuse(std::strerror(errno));
 }
 
 OutputFile::~OutputFile() {
-  if (stream)
-    std::fclose(stream);
+  if (opened)
+    std::fclose(opened);
   if (!temporary.empty()) {
     unlink(temporary.c_str());
-    replaceTemporary(temporary.c_str(), nullptr);
+    InterruptGuard().keepOnInterrupt(temporary.c_str());
   }
 }
 
-bool OutputFile::replaces(const std::string &other) const {
-  std::error_code ignored;
-  return !destination.empty() &&
-         (fs::equivalent(destination, other, ignored) ||
-          destination ==
-              fs::weakly_canonical(fs::absolute(other, ignored), ignored));
+std::string OutputFile::name() const {
+  return path == kStandardStream ? "standard output" : "'" + path + "'";
+}
+
+std::string OutputFile::extension() const {
+  std::string ending = fs::path(path).extension();
+  // Neither the number in run.2 nor the random letters of mktemp's names, as in
+  // tmp.Xq3hT0bZ9a, say anything about a format.
+  if (ending.find_first_not_of(".0123456789") == std::string::npos ||
+      (fs::path(path).stem() == "tmp" &&
+       ending.size() == std::strlen(".XXXXXXXXXX")))
+    return "";
+  for (char &c : ending)
+    c = std::tolower(static_cast<unsigned char>(c));
+  return ending;
+}
+
+bool OutputFile::isStandardOutput() const {
+  // Any number of outputs can share a device such as /dev/null.
+  return path == kStandardStream ||
+         (existing && existing->kind != S_IFCHR &&
+          existing == identify(std::string(kStandardStream), STDOUT_FILENO));
+}
+
+bool OutputFile::isSameAs(const OutputFile &other) const {
+  if (!existing)
+    return destination == other.destination;
+  return existing == other.existing &&
+         (existing->kind != S_IFCHR ||
+          (isStandardOutput() && other.isStandardOutput()));
+}
+
+void OutputFile::refuse(const std::string &problem) const {
+  throw Error(ErrorKind::BadInput, "cannot write " + name() + ": " + problem);
+}
+
+void OutputFile::refuseToOverwrite(const std::string &input) const {
+  if (existing && existing->kind == S_IFREG &&
+      existing == identify(input, STDIN_FILENO))
+    refuse("that would overwrite the input, " + nameOfInput(input));
 }
 
 void OutputFile::requireSpace(uintmax_t bytes) const {
-  if (destination.empty())
+  if (isDirect())
     return;
   std::error_code error;
   fs::space_info space = fs::space(destination.parent_path(), error);
   // Some file systems report no sizes at all.
   if (!error && space.capacity != 0 && bytes > space.available)
-    refuseOutput(path, "the results take " + std::to_string(bytes) +
-                           " bytes (rows x k), but the disk has " +
-                           std::to_string(space.available) + " free");
+    refuse("the results take " + std::to_string(bytes) +
+           " bytes, but the disk has " + std::to_string(space.available) +
+           " free");
 }
 
 void OutputFile::fail() const {
-  throw std::runtime_error("cannot write '" + path +
-                           "': " + std::strerror(errno));
+  throw std::runtime_error("cannot write " + name() + ": " +
+                           std::strerror(errno));
 }
 
 /// The mode of the file being replaced, or else that of any new file.
@@ -138,44 +135,61 @@ static mode_t modeFor(const fs::path &destination) {
   return 0666 & ~mask;
 }
 
-void OutputFile::open() {
-  if (destination.empty()) {
-    stream = std::fopen(path.c_str(), "wb");
-  } else {
-    InterruptGuard guard;
-    handleSignals();
-    std::string name = destination.parent_path() / ".topk-XXXXXX";
-    int descriptor = mkstemp(name.data());
-    if (descriptor < 0)
-      fail();
-    temporary = name;
-    replaceTemporary(nullptr, temporary.c_str());
-    // A file system without modes may refuse this, and that is no loss.
-    fchmod(descriptor, modeFor(destination));
-    stream = fdopen(descriptor, "wb");
-  }
-  if (!stream)
+std::FILE *OutputFile::openTemporary() {
+  InterruptGuard guard;
+  std::string pattern = destination.parent_path() / ".topk-XXXXXX";
+  int descriptor = mkstemp(pattern.data());
+  if (descriptor < 0)
     fail();
+  temporary = pattern;
+  guard.removeOnInterrupt(temporary.c_str());
+  // A file system without modes may refuse this, and that is no loss.
+  fchmod(descriptor, modeFor(destination));
+  return fdopen(descriptor, "wb");
+}
+
+std::FILE *OutputFile::stream() {
+  if (opened)
+    return opened;
+  // Makes a write past the limit on file sizes fail rather than kill.
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (isStandardOutput())
+    opened = fdopen(dup(STDOUT_FILENO), "wb");
+  else
+    opened = isDirect() ? std::fopen(path.c_str(), "wb") : openTemporary();
+  if (!opened)
+    fail();
+  return opened;
+}
+
+void OutputFile::sync() {
+  if (std::fflush(stream()) != 0 || (!isDirect() && fsync(fileno(opened)) != 0))
+    fail();
+  unsyncedBytes = 0;
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
-  if (!stream)
-    open();
-  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, stream) != 1)
-    fail();
+  // No signal interrupts a wait for the disk, so each wait is kept short.
+  constexpr size_t kMostUnsyncedBytes = 32 << 20;
+  while (!bytes.empty()) {
+    size_t step = std::min(bytes.size(), kMostUnsyncedBytes - unsyncedBytes);
+    if (std::fwrite(bytes.data(), step, 1, stream()) != 1)
+      fail();
+    bytes = bytes.subspan(step);
+    unsyncedBytes += step;
+    if (unsyncedBytes == kMostUnsyncedBytes)
+      sync();
+  }
 }
 
 void OutputFile::close() {
-  if (!stream)
-    open();
-  if (std::fflush(stream) != 0 ||
-      (!destination.empty() && fsync(fileno(stream)) != 0) ||
-      std::fclose(std::exchange(stream, nullptr)) != 0)
+  sync();
+  if (std::fclose(std::exchange(opened, nullptr)) != 0)
     fail();
 }
 
 void OutputFile::install() {
-  if (destination.empty())
+  if (isDirect())
     return;
   // An exchange keeps the old file for `uninstall`. It fails if there is none,
   // and on file systems that lack it.
@@ -188,13 +202,11 @@ void OutputFile::install() {
 void OutputFile::uninstall() noexcept {
   if (exchanged)
     std::rename(temporary.c_str(), destination.c_str());
-  else if (!destination.empty())
+  else if (!isDirect())
     unlink(destination.c_str());
 }
 
 void OutputFile::commit(std::span<OutputFile *const> files) {
-  for (OutputFile *file : files)
-    file->close();
   InterruptGuard guard;
   size_t installed = 0;
   try {

@@ -1,75 +1,97 @@
-// Checks the output paths, and writes padded results to them.
+// Decides which arrays go to which file, and in which format.
 
 #include "Outputs.h"
 
-#include "Formats/Npy.h"
-#include "topk/Reference/Elements.h"
+#include "Inputs.h"
+#include "Progress.h"
 
 #include <algorithm>
-#include <cstring>
 
 using namespace topk;
 using namespace topk::command;
 using formats::reject;
 
-Outputs::Outputs(const SelectRequest &request, const formats::Scores &scores)
-    : shape(scores.leadingShape) {
-  shape.push_back(request.k);
-  int slotBytes = 0;
-  auto prepare = [&](std::optional<OutputFile> &file, const std::string &path,
-                     ElementType type) {
-    file.emplace(path);
-    for (const auto &input : {std::optional(request.scoresPath),
-                              request.startsPath, request.lengthsPath})
-      if (input && file->replaces(*input))
-        reject("the output " + path + " would overwrite the input " + *input);
-    // The two files are counted together, as they usually share a disk.
-    slotBytes += byteSize(type);
-    file->requireSpace(formats::byteCount(shape, slotBytes));
-  };
+static const OutputFormat &chooseFormat(const OutputFile &file) {
+  std::string extension = file.extension();
+  for (const OutputFormat &format : outputFormats())
+    if (extension == format.extension)
+      return format;
+  if (!extension.empty() && !file.isDirect())
+    file.refuse("topk does not write " + extension +
+                " files; end the name with .npy, .npz, .safetensors or .csv");
+  return outputFormats().front();
+}
+
+Outputs::Output::Output(const std::string &path)
+    : file(path), format(chooseFormat(file)) {}
+
+Outputs::Outputs(const SelectRequest &request) {
   if (request.indicesPath)
-    prepare(indices, *request.indicesPath, ElementType::I32);
-  if (request.valuesPath) {
-    if (indices && indices->replaces(*request.valuesPath))
-      reject("-o and --values name the same file, " + *request.valuesPath);
-    prepare(values, *request.valuesPath, scores.type);
+    outputs.emplace_back(*request.indicesPath).hasIndices = true;
+  if (request.valuesPath)
+    outputs.emplace_back(*request.valuesPath).hasValues = true;
+  for (const Output &output : outputs)
+    for (const std::string &input : inputPaths(request))
+      output.file.refuseToOverwrite(input);
+
+  if (outputs.size() < 2 || !outputs.front().file.isSameAs(outputs.back().file))
+    return;
+  const OutputFormat &format = outputs.front().format;
+  if (!format.holdsSeveralArrays || &format != &outputs.back().format)
+    reject("-o and --values name the same file, " +
+           outputs.front().file.name() +
+           "; only a .npz or .safetensors file can hold both");
+  outputs.pop_back();
+  outputs.front().hasValues = true;
+}
+
+void Outputs::requireSpace(const formats::Scores &scores, int64_t k) const {
+  // The files are counted together, as they usually share a disk.
+  int slotBytes = 0;
+  for (const Output &output : outputs) {
+    // Text takes at least a digit and a separator.
+    slotBytes += output.format.isText
+                     ? 2
+                     : output.hasIndices * byteSize(ElementType::I32) +
+                           output.hasValues * byteSize(scores.type);
+    output.file.requireSpace(formats::byteCount({scores.rows, k}, slotBytes));
   }
 }
 
-/// Writes the stored slots of each row, and then `padding` up to k.
-static void writeArray(OutputFile &file, const formats::Extents &shape,
-                       const Result &result, ElementType type,
-                       formats::Bytes stored, reference::Bits padding) {
-  std::string header = formats::npyHeader(type, shape);
-  file.write(std::as_bytes(std::span(header)));
-
-  constexpr int64_t kChunkSlots = 1 << 14;
-  size_t slotBytes = byteSize(type);
-  std::vector<std::byte> chunk(kChunkSlots * slotBytes);
-  for (size_t at = 0; at < chunk.size(); at += slotBytes)
-    std::memcpy(&chunk[at], &padding, slotBytes);
-
-  size_t rowBytes = result.width * slotBytes;
-  for (int32_t row = 0; row < result.rows; ++row) {
-    file.write(stored.subspan(row * rowBytes, rowBytes));
-    for (int64_t left = result.k - result.width; left > 0; left -= kChunkSlots)
-      file.write(
-          std::span(chunk).first(std::min(left, kChunkSlots) * slotBytes));
-  }
+bool Outputs::takeStandardOutput() const {
+  return std::ranges::any_of(outputs, &OutputFile::isStandardOutput,
+                             &Output::file);
 }
 
-void Outputs::save(const Result &result) {
+void Outputs::save(const formats::Scores &scores, const Result &result) {
+  formats::Extents shape = scores.leadingShape;
+  shape.push_back(result.k);
+  PaddedArray indices{"indices",      {ElementType::I32, shape},
+                      result.rows,    result.width,
+                      result.indices, static_cast<uint32_t>(-1)};
+  PaddedArray values{
+      "values",
+      {scores.type, shape},
+      result.rows,
+      result.width,
+      result.values,
+      reference::paddingScore(scores.type, result.options.largest)};
+
+  // Whatever reads standard output, such as a pager, may be using the terminal.
+  std::optional<Progress> progress;
+  if (!takeStandardOutput())
+    progress.emplace("writing the results");
   std::vector<OutputFile *> files;
-  if (indices) {
-    writeArray(*indices, shape, result, ElementType::I32, result.indices,
-               static_cast<reference::Bits>(-1));
-    files.push_back(&*indices);
-  }
-  if (values) {
-    ElementType type = result.options.scoreType;
-    writeArray(*values, shape, result, type, result.values,
-               reference::paddingScore(type, result.options.largest));
-    files.push_back(&*values);
+  for (Output &output : outputs) {
+    std::vector<PaddedArray> arrays;
+    if (output.hasIndices)
+      arrays.push_back(indices);
+    if (output.hasValues)
+      arrays.push_back(values);
+    output.format.write(output.file, arrays);
+    // The reader of two pipes may wait for the first to end.
+    output.file.close();
+    files.push_back(&output.file);
   }
   OutputFile::commit(files);
 }

@@ -1,41 +1,88 @@
-// Reports how far a long emulated run has come.
+// Shows what long work is doing, and how far it has come.
 
 #ifndef TOPK_TOOLS_PROGRESS_H
 #define TOPK_TOOLS_PROGRESS_H
 
 #include <chrono>
-#include <cstdint>
-#include <ostream>
+#include <future>
+#include <iostream>
+#include <mutex>
+#include <string>
+#include <unistd.h>
 
 namespace topk::command {
 
-/// A callback for EmulatorOptions::progress. A short run prints nothing.
+/// Reports on the work that is done while it lives. It has a thread of its own,
+/// so work that cannot count its steps, such as one long row, is shown too.
+/// Work that ends within the interval prints nothing.
+///
+/// A terminal gets one line with the time so far, which is redrawn and at last
+/// erased. A log gets a line only when the status has changed.
 class Progress {
 public:
   using Clock = std::chrono::steady_clock;
 
-  /// A terminal gets one line that is redrawn; a log gets a line for each
-  /// report.
-  Progress(std::ostream &out, bool isTerminal, Clock::duration interval)
-      : out(&out), isTerminal(isTerminal), interval(interval),
-        nextReport(Clock::now() + interval) {}
+  explicit Progress(std::string status)
+      : Progress(std::move(status), std::cerr, isatty(STDERR_FILENO),
+                 std::chrono::seconds(isatty(STDERR_FILENO) ? 1 : 2)) {}
 
-  void operator()(int64_t done, int64_t rows) {
-    bool finished = done == rows;
-    if (finished ? !hasReported : Clock::now() < nextReport)
-      return;
-    *out << "topk: emulated " << done << " of " << rows << " rows"
-         << (isTerminal && !finished ? '\r' : '\n') << std::flush;
-    hasReported = true;
-    nextReport = Clock::now() + interval;
+  Progress(std::string status, std::ostream &out, bool isTerminal,
+           Clock::duration interval)
+      : out(out), isTerminal(isTerminal), status(std::move(status)) {
+    auto tick = [this, interval, ended = end.get_future()] {
+      while (ended.wait_for(interval) == std::future_status::timeout)
+        report();
+    };
+    // With both policies, a thread that cannot be started is no error.
+    ticker =
+        std::async(std::launch::async | std::launch::deferred, std::move(tick));
+  }
+
+  Progress(const Progress &) = delete;
+  Progress &operator=(const Progress &) = delete;
+
+  ~Progress() {
+    end.set_value();
+    ticker.wait();
+    if (hasReported && isTerminal)
+      out << kEraseToEnd << std::flush;
+    else if (hasReported)
+      report();
+  }
+
+  /// Any thread may call this.
+  void update(std::string newStatus) {
+    std::scoped_lock lock(mutex);
+    status = std::move(newStatus);
+    hasChanged = true;
   }
 
 private:
-  std::ostream *out;
+  static constexpr const char *kEraseToEnd = "\x1B[K";
+
+  void report() {
+    std::scoped_lock lock(mutex);
+    if (!isTerminal && !hasChanged)
+      return;
+    std::string line = "topk: " + status;
+    if (isTerminal)
+      line += " (" +
+              std::to_string((Clock::now() - start) / std::chrono::seconds(1)) +
+              " s)" + kEraseToEnd;
+    out << line + (isTerminal ? '\r' : '\n') << std::flush;
+    hasChanged = false;
+    hasReported = true;
+  }
+
+  std::ostream &out;
   bool isTerminal;
-  Clock::duration interval;
-  Clock::time_point nextReport;
+  Clock::time_point start = Clock::now();
+  std::mutex mutex;
+  std::string status;
+  bool hasChanged = false;
   bool hasReported = false;
+  std::promise<void> end;
+  std::future<void> ticker;
 };
 
 } // namespace topk::command

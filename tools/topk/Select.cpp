@@ -23,7 +23,9 @@ using namespace topk::command;
 /// Remarks go to standard error, which leaves the tables alone on the output.
 static std::ostream &remark() { return std::cerr << "topk: "; }
 
-static std::unique_ptr<Device> openDevice(const SelectRequest &request) {
+static std::unique_ptr<Device>
+openDevice(const SelectRequest &request,
+           std::function<void(int64_t, int64_t)> onEmulated) {
   const DeviceChoice &choice = request.device;
   std::optional<DeviceLimits> limits;
   if (choice.architecture)
@@ -44,8 +46,7 @@ static std::unique_ptr<Device> openDevice(const SelectRequest &request) {
   EmulatorOptions options;
   options.limits = limits.value_or(options.limits);
   options.check = request.check;
-  options.progress =
-      Progress(std::cerr, isatty(STDERR_FILENO), std::chrono::seconds(2));
+  options.progress = std::move(onEmulated);
   return createEmulator(options);
 }
 
@@ -98,6 +99,7 @@ static Result selectOn(Device &device, const SelectRequest &request,
 }
 
 static void check(Inputs &inputs, Result &result) {
+  Progress progress("comparing with a stable sort");
   auto address = [](auto &vector) -> void * {
     return vector.empty() ? nullptr : vector.data();
   };
@@ -111,24 +113,39 @@ static void check(Inputs &inputs, Result &result) {
                 "the result differs from a stable sort, which is a bug in "
                 "topk: " +
                     *difference);
-  remark() << "check passed: every row matches a stable sort exactly\n";
 }
 
 void command::runSelect(const SelectRequest &request) {
+  Outputs outputs(request);
   Inputs inputs = readInputs(request);
-  Outputs outputs(request, inputs.scores);
-  std::unique_ptr<Device> device = openDevice(request);
+  outputs.requireSpace(inputs.scores, request.k);
+  std::optional<Progress> progress;
+  // The emulator counts blocks or clusters, and one may hold several rows.
+  auto onEmulated = [&](int64_t done, int64_t all) {
+    int64_t rows = inputs.scores.rows;
+    progress->update("emulated " + std::to_string(done * rows / all) + " of " +
+                     std::to_string(rows) + " rows");
+  };
+  std::unique_ptr<Device> device = openDevice(request, onEmulated);
   remark() << inputs.scores.rows << " x " << inputs.scores.columns << ' '
            << spell(inputs.scores.type) << ", k = " << request.k << ", "
            << spellArchitecture(device->limits().target.sm) << " code on "
            << device->name() << '\n';
 
+  progress.emplace("selecting");
   Result result = selectOn(*device, request, inputs);
-  if (request.check)
+  progress.reset();
+  if (request.check) {
     check(inputs, result);
-  outputs.save(result);
-  if (!request.indicesPath)
-    printResults(std::cout, result);
-  if (request.trace)
-    printTraces(std::cout << (request.indicesPath ? "" : "\n"), result);
+    remark() << "check passed: every row matches a stable sort exactly\n";
+  }
+  outputs.save(inputs.scores, result);
+
+  bool printsResults = !request.indicesPath && !outputs.takeStandardOutput();
+  if (printsResults)
+    printResults(std::cout, result, /*mayAbridge=*/isatty(STDOUT_FILENO));
+  if (request.trace) {
+    std::ostream &out = outputs.takeStandardOutput() ? std::cerr : std::cout;
+    printTraces(out << (printsResults ? "\n" : ""), result);
+  }
 }

@@ -18,6 +18,12 @@ inline constexpr auto kInputTypes = std::to_array<Spelling<Integers>>(
 inline constexpr auto kIntegerTypes = std::to_array<Spelling<ElementType>>(
     {{"i32", ElementType::I32}, {"i64", ElementType::I64}});
 
+/// The types that NumPy saves as raw bytes.
+inline constexpr auto kRawTypes =
+    std::to_array<Spelling<ElementType>>({{"bf16", ElementType::BF16},
+                                          {"f8e4m3", ElementType::F8E4M3},
+                                          {"f8e5m2", ElementType::F8E5M2}});
+
 inline constexpr auto kOrders = std::to_array<Spelling<Order>>(
     {{"any", Order::Any}, {"index", Order::Index}, {"value", Order::Value}});
 

@@ -15,7 +15,7 @@ using namespace topk;
 using namespace topk::command;
 using std::setw;
 
-/// A table with more lines than this shows only its first rows and entries.
+/// A table with more lines than this may show only its first rows and entries.
 constexpr int64_t kMostLines = 5000;
 constexpr int32_t kAbridgedRows = 10;
 constexpr int32_t kAbridgedEntries = 20;
@@ -56,8 +56,10 @@ static void printRow(std::ostream &out, const Result &result, int32_t row,
              << " (padding x " << result.k - count << ")\n";
 }
 
-void command::printResults(std::ostream &out, const Result &result) {
-  bool abridged = int64_t{result.rows} * std::max(result.width, 1) > kMostLines;
+void command::printResults(std::ostream &out, const Result &result,
+                           bool mayAbridge) {
+  bool abridged = mayAbridge &&
+                  int64_t{result.rows} * std::max(result.width, 1) > kMostLines;
   int32_t rows = abridged ? std::min(result.rows, kAbridgedRows) : result.rows;
   out << setw(kRowWidth) << "row" << setw(kNumberWidth) << "index"
       << "  value\n";

@@ -9,8 +9,9 @@
 
 namespace topk::command {
 
-/// One line for each selected score. A very long table is abridged.
-void printResults(std::ostream &out, const Result &result);
+/// One line for each selected score. With `mayAbridge`, a very long table shows
+/// only its start.
+void printResults(std::ostream &out, const Result &result, bool mayAbridge);
 
 /// One line for each row.
 void printTraces(std::ostream &out, const Result &result);

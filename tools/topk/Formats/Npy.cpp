@@ -2,13 +2,14 @@
 
 #include "Npy.h"
 
+#include "TypeNames.h"
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
 
 using namespace topk;
 using namespace topk::formats;
-using Kind = ScalarType::Kind;
 using std::to_string;
 
 /// The magic string and the two bytes of the version.
@@ -137,31 +138,51 @@ private:
 
 } // namespace
 
-static ScalarType parseType(std::string_view descr) {
-  // The format has no bfloat16. ml_dtypes saves it as two opaque bytes with a
-  // byte order, which NumPy's own opaque type lacks.
+/// NumPy has no bfloat16 or float8 of its own, and saves most of ml_dtypes'
+/// types as raw bytes.
+static ElementType parseRawType(std::string_view descr,
+                                const ReadOptions &options) {
+  int bytes = descr.back() - '0';
+  if (options.type && byteSize(*options.type) == bytes)
+    return *options.type;
+  // NumPy's own raw type has no byte order, and ml_dtypes has no other type of
+  // two bytes.
   if (descr == "<V2" || descr == ">V2")
-    return {Kind::BrainFloat, 2};
-  if (descr == "|V2")
-    reject("the dtype '|V2' is two bytes of no known type; if they are "
-           "bfloat16, save array.view(ml_dtypes.bfloat16)");
+    return ElementType::BF16;
+  reject("the dtype " + quote(descr) + " is " +
+         (bytes == 2 ? "two bytes of no known type; if they are bfloat16, add "
+                       "--dtype bf16"
+                     : "one byte of no known type, since NumPy saves many "
+                       "8-bit types alike; "
+                       "add --dtype f8e4m3 for float8_e4m3fn, or --dtype "
+                       "f8e5m2 for float8_e5m2"));
+}
 
+static ElementType parseType(std::string_view descr,
+                             const ReadOptions &options) {
   std::string_view code = descr;
   if (code.find_first_of("<>=|") == 0)
     code.remove_prefix(1);
-  if (code == "O")
-    reject("it holds pickled Python objects rather than numbers");
-  if (code.size() == 2 && code.find_first_of("1248") == 1) {
-    int bytes = code[1] - '0';
-    if (code[0] == 'f')
-      return {Kind::Float, bytes};
-    if (code[0] == 'i')
-      return {Kind::Signed, bytes};
-    if (code[0] == 'u')
-      return {Kind::Unsigned, bytes};
-  }
-  reject("the dtype " + quote(descr) +
-         " is not supported: it is no float or integer of up to 64 bits");
+  for (const TypeNames &names : kTypeNames)
+    if (!code.empty() && code == names.npy)
+      return names.type;
+  if (code == "V1" || code == "V2")
+    return parseRawType(descr, options);
+  // ml_dtypes writes this code for no other type. NumPy cannot load it again,
+  // so npyHeader does not use it.
+  if (code == "f1")
+    return ElementType::F8E5M2;
+
+  if (code.starts_with('O'))
+    reject("it holds pickled Python objects rather than numbers; save "
+           "array.astype(numpy.float64), with its rows padded to one length");
+  std::string problem = "the dtype " + quote(descr) + " is not supported: ";
+  if (code.starts_with('b'))
+    reject(problem + "it is bool; save array.astype(numpy.uint8)");
+  if (code.starts_with('c'))
+    reject(problem +
+           "complex numbers have no order; save abs(array) or array.real");
+  reject(problem + "it is no float or integer of up to 64 bits");
 }
 
 /// Splits `count` bytes of the header off the front of `rest`.
@@ -173,8 +194,10 @@ static Bytes takeHeaderBytes(Bytes &rest, uint64_t count) {
   return taken;
 }
 
-Tensor formats::parseNpy(Bytes file) {
-  Bytes prefix = takeHeaderBytes(file, kPrefixBytes);
+NpyHeader formats::parseNpyHeader(Bytes start, uint64_t fileBytes,
+                                  const ReadOptions &options) {
+  Bytes rest = start;
+  Bytes prefix = takeHeaderBytes(rest, kPrefixBytes);
   if (!asText(prefix).starts_with(kNpyMagic))
     reject("it does not begin as a .npy file does");
   int major = std::to_integer<int>(prefix[kNpyMagic.size()]);
@@ -182,25 +205,37 @@ Tensor formats::parseNpy(Bytes file) {
   if (major < 1 || major > 3 || minor != 0)
     reject(".npy version " + to_string(major) + "." + to_string(minor) +
            " is not supported; 1.0, 2.0 and 3.0 are");
-  uint64_t length = loadUnsigned(takeHeaderBytes(file, major == 1 ? 2 : 4));
-  Header header = HeaderParser(asText(takeHeaderBytes(file, length))).parse();
+  uint64_t length = loadUnsigned(takeHeaderBytes(rest, major == 1 ? 2 : 4));
+  Header header = HeaderParser(asText(takeHeaderBytes(rest, length))).parse();
 
-  ScalarType type = parseType(header.descr);
+  ElementType type = parseType(header.descr, options);
+  uint64_t size = start.size() - rest.size();
   checkDataSize("the shape " + formatShape(header.shape) + " of " +
                     quote(header.descr) + " takes",
-                byteCount(header.shape, type.bytes), file.size());
-  return {type, header.shape, file, header.descr.starts_with('>'),
-          header.fortranOrder};
+                byteCount(header.shape, byteSize(type)), fileBytes - size);
+  return {
+      {type, header.shape, header.descr.starts_with('>'), header.fortranOrder},
+      size};
+}
+
+Tensor formats::parseNpy(Bytes file, const ReadOptions &options) {
+  NpyHeader header = parseNpyHeader(file, file.size(), options);
+  return viewTensor(header.layout, file.subspan(header.size));
+}
+
+/// The dtype as NumPy writes it, or for raw bytes as ml_dtypes does.
+static std::string descrOf(ElementType type) {
+  std::string code(namesOf(type).npy);
+  if (code.empty())
+    return "<V" + to_string(byteSize(type));
+  return (byteSize(type) == 1 ? "|" : "<") + code;
 }
 
 std::string formats::npyHeader(ElementType type, const Extents &shape) {
   constexpr size_t kDataAlignment = 64;
   constexpr size_t kLengthBytes = 2;
-  char kind = isFloat(type) ? 'f' : 'i';
-  if (type == ElementType::BF16)
-    kind = 'V';
   std::string text =
-      std::string("{'descr': '<") + kind + to_string(byteSize(type)) +
+      "{'descr': '" + descrOf(type) +
       "', 'fortran_order': False, 'shape': " + formatShape(shape) + ", }";
   while ((kPrefixBytes + kLengthBytes + text.size() + 1) % kDataAlignment != 0)
     text += ' ';

@@ -1,17 +1,18 @@
-// Reads one tensor from a safetensors file.
+// Reads one tensor from a safetensors file, and makes the header for writing
+// one.
 
 #include "Safetensors.h"
+
+#include "TypeNames.h"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <limits>
-#include <map>
 
 using namespace topk;
 using namespace topk::formats;
 using Json = nlohmann::json;
-using Kind = ScalarType::Kind;
 using std::to_string;
 
 constexpr size_t kLengthBytes = 8;
@@ -19,13 +20,14 @@ constexpr size_t kLengthBytes = 8;
 namespace {
 
 struct Record {
+  std::string name;
   std::string dtype;
   Extents shape;
   int64_t begin;
   int64_t end;
 };
 
-using Records = std::map<std::string, Record>;
+using Records = std::vector<Record>;
 
 } // namespace
 
@@ -66,7 +68,7 @@ static Record parseRecord(const std::string &name, const Json &entry) {
   Extents offsets = parseSizes(name, entry, "data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1])
     rejectField(name, "data_offsets");
-  return {dtype->get<std::string>(), shape, offsets[0], offsets[1]};
+  return {name, dtype->get<std::string>(), shape, offsets[0], offsets[1]};
 }
 
 static Records parseRecords(std::string_view text) {
@@ -76,14 +78,15 @@ static Records parseRecords(std::string_view text) {
   Records records;
   for (auto entry = header.begin(); entry != header.end(); ++entry)
     if (entry.key() != "__metadata__")
-      records.emplace(entry.key(), parseRecord(entry.key(), entry.value()));
+      records.push_back(parseRecord(entry.key(), entry.value()));
   return records;
 }
 
 /// The format requires the tensors to fill the data with no gap or overlap.
 static void checkLayout(const Records &records, size_t dataBytes) {
   std::vector<std::pair<int64_t, int64_t>> ranges;
-  for (const auto &[name, record] : records)
+  ranges.reserve(records.size());
+  for (const Record &record : records)
     ranges.emplace_back(record.begin, record.end);
   std::ranges::sort(ranges);
   int64_t filled = 0;
@@ -97,47 +100,23 @@ static void checkLayout(const Records &records, size_t dataBytes) {
   checkDataSize("its tensors take", filled, dataBytes);
 }
 
-static std::string listNames(const Records &records) {
-  constexpr size_t kMostNames = 8;
-  std::string text;
-  size_t listed = 0;
-  for (const auto &[name, record] : records) {
-    if (listed++ == kMostNames)
-      return text + " and " + to_string(records.size() - kMostNames) + " more";
-    text += (text.empty() ? "" : ", ") + quote(name);
-  }
-  return text;
-}
-
 static const Record &choose(const Records &records,
-                            const TensorChoice &choice) {
-  if (records.empty())
-    reject("it holds no tensors");
-  if (records.size() == 1 && (!choice.name || choice.anySingle))
-    return records.begin()->second;
-  if (!choice.name)
-    reject("it holds several tensors (" + listNames(records) +
-           "); choose one with --tensor");
-  auto found = records.find(*choice.name);
-  if (found == records.end())
-    reject("it has no tensor " + quote(*choice.name) + ", only " +
-           listNames(records));
-  return found->second;
+                            const ReadOptions &options) {
+  std::vector<std::string> names(records.size());
+  std::ranges::transform(records, names.begin(), &Record::name);
+  return records[chooseTensor(names, options)];
 }
 
-static ScalarType parseType(const std::string &dtype) {
-  if (dtype == "BF16")
-    return {Kind::BrainFloat, 2};
-  for (auto [letter, kind] :
-       {std::pair{"F", Kind::Float}, std::pair{"I", Kind::Signed},
-        std::pair{"U", Kind::Unsigned}})
-    for (int bytes : {1, 2, 4, 8})
-      if (dtype == letter + to_string(8 * bytes))
-        return {kind, bytes};
-  reject("the dtype " + quote(dtype) + " is not supported");
+static ElementType parseType(const std::string &dtype) {
+  for (const TypeNames &names : kTypeNames)
+    if (dtype == names.safetensors)
+      return names.type;
+  reject("the dtype " + quote(dtype) +
+         " is not supported; save the tensor as " +
+         (dtype == "BOOL" ? "uint8" : "float32"));
 }
 
-Tensor formats::parseSafetensors(Bytes file, const TensorChoice &choice) {
+Tensor formats::parseSafetensors(Bytes file, const ReadOptions &options) {
   if (file.size() < kLengthBytes)
     reject("the file is truncated: it ends within the safetensors header");
   uint64_t length = loadUnsigned(file.first(kLengthBytes));
@@ -151,13 +130,32 @@ Tensor formats::parseSafetensors(Bytes file, const TensorChoice &choice) {
   Bytes data = rest.subspan(length);
   checkLayout(records, data.size());
 
-  const Record &record = choose(records, choice);
-  ScalarType type = parseType(record.dtype);
-  int64_t needed = byteCount(record.shape, type.bytes);
+  const Record &record = choose(records, options);
+  ElementType type = parseType(record.dtype);
+  int64_t needed = byteCount(record.shape, byteSize(type));
   if (needed != record.end - record.begin)
     reject("the header is wrong: the shape " + formatShape(record.shape) +
            " of " + record.dtype + " takes " + to_string(needed) +
            " bytes, but its data_offsets span " +
            to_string(record.end - record.begin));
-  return {type, record.shape, data.subspan(record.begin, needed)};
+  return viewTensor({type, record.shape}, data.subspan(record.begin, needed));
+}
+
+std::string formats::safetensorsHeader(
+    std::span<const std::pair<std::string, Layout>> tensors) {
+  constexpr size_t kDataAlignment = 8;
+  Json header = Json::object();
+  int64_t begin = 0;
+  for (const auto &[name, layout] : tensors) {
+    int64_t end = begin + byteCount(layout.shape, byteSize(layout.type));
+    header[name] = {{"dtype", namesOf(layout.type).safetensors},
+                    {"shape", layout.shape},
+                    {"data_offsets", {begin, end}}};
+    begin = end;
+  }
+  std::string text = header.dump();
+  while (text.size() % kDataAlignment != 0)
+    text += ' ';
+  uint64_t length = text.size();
+  return std::string(asText(std::as_bytes(std::span(&length, 1)))) + text;
 }

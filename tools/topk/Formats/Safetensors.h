@@ -3,23 +3,20 @@
 #ifndef TOPK_TOOLS_FORMATS_SAFETENSORS_H
 #define TOPK_TOOLS_FORMATS_SAFETENSORS_H
 
+#include "ReadOptions.h"
 #include "Tensor.h"
 
-#include <optional>
-
 namespace topk::formats {
-
-/// Which tensor to take from a file that may hold several.
-struct TensorChoice {
-  std::optional<std::string> name;
-  /// Whether a file's only tensor is taken whatever its name.
-  bool anySingle = false;
-};
 
 /// The format has no magic string, only a length and then a JSON object.
 bool looksLikeSafetensors(Bytes file);
 
-Tensor parseSafetensors(Bytes file, const TensorChoice &choice);
+Tensor parseSafetensors(Bytes file, const ReadOptions &options);
+
+/// The bytes that precede the data of the named tensors, which must follow in
+/// this order.
+std::string
+safetensorsHeader(std::span<const std::pair<std::string, Layout>> tensors);
 
 } // namespace topk::formats
 

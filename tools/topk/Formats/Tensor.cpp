@@ -2,6 +2,7 @@
 
 #include "Tensor.h"
 
+#include "TypeNames.h"
 #include "topk/Support/Error.h"
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 
 using namespace topk;
 using namespace topk::formats;
-using Kind = ScalarType::Kind;
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -59,18 +59,23 @@ void formats::checkDataSize(const std::string &claim, uint64_t stated,
            " bytes, but " + std::to_string(actual) + " follow the header");
 }
 
-static std::vector<std::byte> fromFortranOrder(const Tensor &tensor) {
+Tensor formats::viewTensor(const Layout &layout, Bytes data) {
+  return {layout, [data] { return std::vector(data.begin(), data.end()); }};
+}
+
+static std::vector<std::byte> fromFortranOrder(const Layout &tensor,
+                                               Bytes data) {
   size_t rank = tensor.shape.size();
-  size_t elementBytes = tensor.type.bytes;
-  Extents strides(rank, tensor.type.bytes);
+  size_t elementBytes = byteSize(tensor.type);
+  Extents strides(rank, byteSize(tensor.type));
   for (size_t axis = 1; axis < rank; ++axis)
     strides[axis] = strides[axis - 1] * tensor.shape[axis - 1];
 
-  std::vector<std::byte> result(tensor.data.size());
+  std::vector<std::byte> result(data.size());
   Extents position(rank, 0);
   int64_t from = 0;
   for (size_t to = 0; to < result.size(); to += elementBytes) {
-    std::memcpy(&result[to], &tensor.data[from], elementBytes);
+    std::memcpy(&result[to], &data[from], elementBytes);
     // Step the position like an odometer, last axis first.
     for (size_t axis = rank; axis-- > 0;) {
       from += strides[axis];
@@ -84,40 +89,17 @@ static std::vector<std::byte> fromFortranOrder(const Tensor &tensor) {
 }
 
 static std::vector<std::byte> normalize(const Tensor &tensor) {
-  if (tensor.data.empty())
-    return {};
-  std::vector<std::byte> data =
-      tensor.fortranOrder
-          ? fromFortranOrder(tensor)
-          : std::vector<std::byte>(tensor.data.begin(), tensor.data.end());
+  std::vector<std::byte> data = tensor.load();
+  if (tensor.fortranOrder && !data.empty())
+    data = fromFortranOrder(tensor, data);
+  int elementBytes = byteSize(tensor.type);
   if (tensor.bigEndian)
-    for (auto at = data.begin(); at != data.end(); at += tensor.type.bytes)
-      std::reverse(at, at + tensor.type.bytes);
+    for (auto at = data.begin(); at != data.end(); at += elementBytes)
+      std::reverse(at, at + elementBytes);
   return data;
 }
 
-static std::string nameOf(ScalarType type) {
-  std::string bits = std::to_string(8 * type.bytes);
-  if (type.kind == Kind::Signed || type.kind == Kind::Unsigned)
-    return (type.kind == Kind::Signed ? "int" : "uint") + bits;
-  return (type.kind == Kind::Float ? "float" : "bfloat") + bits;
-}
-
-static ElementType scoreType(ScalarType type) {
-  if (type.kind == Kind::BrainFloat)
-    return ElementType::BF16;
-  using enum ElementType;
-  for (ElementType candidate : {F16, F32, F64, I32, I64})
-    if (type.kind == (isFloat(candidate) ? Kind::Float : Kind::Signed) &&
-        type.bytes == byteSize(candidate))
-      return candidate;
-  reject("scores must be float16, bfloat16, float32, float64, int32 or int64, "
-         "not " +
-         nameOf(type));
-}
-
 Scores formats::toScores(const Tensor &tensor) {
-  ElementType type = scoreType(tensor.type);
   if (tensor.shape.empty())
     reject("it holds one scalar, but scores need at least one dimension");
   Extents leadingShape(tensor.shape.begin(), tensor.shape.end() - 1);
@@ -126,21 +108,25 @@ Scores formats::toScores(const Tensor &tensor) {
   if (std::max(rows, columns) > std::numeric_limits<int32_t>::max())
     reject("the shape " + formatShape(tensor.shape) +
            " has more than 2^31 - 1 rows or columns");
-  return {type, leadingShape, static_cast<int32_t>(rows),
+  return {tensor.type, leadingShape, static_cast<int32_t>(rows),
           static_cast<int32_t>(columns), normalize(tensor)};
 }
 
-std::vector<int64_t> formats::toIntegers(const Tensor &tensor) {
-  auto [kind, elementBytes] = tensor.type;
-  if (kind != Kind::Signed && kind != Kind::Unsigned)
-    reject("it must hold integers, not " + nameOf(tensor.type));
+void formats::requireIntegers(const Layout &layout) {
+  if (isFloat(layout.type))
+    reject("it must hold integers, not " +
+           std::string(namesOf(layout.type).numpy));
+}
 
+std::vector<int64_t> formats::toIntegers(const Tensor &tensor) {
+  requireIntegers(tensor);
+  int elementBytes = byteSize(tensor.type);
   std::vector<std::byte> data = normalize(tensor);
   std::vector<int64_t> integers;
   int spareBits = 64 - 8 * elementBytes;
   for (size_t at = 0; at < data.size(); at += elementBytes) {
     uint64_t bits = loadUnsigned(Bytes(data).subspan(at, elementBytes));
-    if (kind == Kind::Signed)
+    if (!isUnsigned(tensor.type))
       integers.push_back(static_cast<int64_t>(bits << spareBits) >> spareBits);
     else if (bits <= std::numeric_limits<int64_t>::max())
       integers.push_back(static_cast<int64_t>(bits));

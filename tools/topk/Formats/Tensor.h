@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,22 +22,24 @@ using Extents = std::vector<int64_t>;
 /// NumPy's own limit. It keeps the headers that we write within version 1.
 inline constexpr size_t kMaxDimensions = 64;
 
-struct ScalarType {
-  enum class Kind { Float, BrainFloat, Signed, Unsigned };
-  Kind kind;
-  int bytes;
-};
-
-/// A view into a file. The readers ensure that `data` has the size that the
-/// shape and the type call for.
-struct Tensor {
-  ScalarType type;
+/// How a file stores an array.
+struct Layout {
+  ElementType type;
   Extents shape;
-  Bytes data;
   bool bigEndian = false;
   /// Whether the first index, rather than the last, varies fastest.
   bool fortranOrder = false;
 };
+
+/// An array that is still in its file, so that its layout can be refused before
+/// its data takes any memory.
+struct Tensor : Layout {
+  /// Copies or unpacks the data, which has the size that the layout calls for.
+  std::function<std::vector<std::byte>()> load;
+};
+
+/// A tensor whose data lies uncompressed in the file.
+Tensor viewTensor(const Layout &layout, Bytes data);
 
 /// Dense rows in the host's byte order.
 struct Scores {
@@ -49,6 +52,8 @@ struct Scores {
 };
 
 Scores toScores(const Tensor &tensor);
+
+void requireIntegers(const Layout &layout);
 
 /// The elements of an integer tensor, with the last index varying fastest.
 std::vector<int64_t> toIntegers(const Tensor &tensor);
@@ -70,6 +75,10 @@ std::string quote(std::string_view text);
 
 inline std::string_view asText(Bytes bytes) {
   return {reinterpret_cast<const char *>(bytes.data()), bytes.size()};
+}
+
+inline Bytes asBytes(std::string_view text) {
+  return std::as_bytes(std::span(text));
 }
 
 /// Reads a little-endian integer of up to eight bytes.
