@@ -86,7 +86,8 @@ namespace topk {
 TOPK_SEND_FIELDS(ProgramName, program, options)
 TOPK_SEND_FIELDS(SavedProgram, text)
 TOPK_SEND_FIELDS(Parameter, name, type, role, strided, rows, columns)
-TOPK_SEND_FIELDS(Signature, name, parameters, estimates)
+TOPK_SEND_FIELDS(Signature, name, parameters, estimates, onlySelects,
+                 selectsAnySize, fixedK)
 TOPK_SEND_FIELDS(Binary, name, code, threads, sharedBytes, cluster,
                  dependentLaunch)
 } // namespace topk
