@@ -20,6 +20,14 @@ static std::optional<M> declareIf(bool wanted, const char *name,
   return wanted ? std::optional(M(name, type, anyShape())) : std::nullopt;
 }
 
+/// Every selection takes the argument, but only one with reports writes it.
+static std::optional<Trace> declareTrace(bool reports) {
+  if (reports)
+    return Trace();
+  Matrix<Int> unused("trace", ElementType::I32, anyShape());
+  return std::nullopt;
+}
+
 Selection::Selection(const SelectOptions &options)
     : options(options), type(options.scoreType),
       scores("scores", options.scoreType, anyShape(options.stridedColumns)),
@@ -30,6 +38,7 @@ Selection::Selection(const SelectOptions &options)
       values("values", options.scoreType, anyShape()),
       counts("counts", ElementType::I32, anyShape()),
       kth("kth", options.scoreType, anyShape()),
+      trace(declareTrace(options.reports)),
       padIndex(argument<Int>("pad_index", ElementType::I32)),
       ks(declareInput("ks", options.ks)), map(options),
       rawIndices(declareIf<Matrix<Int>>(options.rawIndices, "raw_indices",
@@ -136,6 +145,6 @@ void Selection::writeMasked(UInt worstKey) const {
 }
 
 void Selection::noteShortRow() const {
-  if (options.reports)
-    trace.note(static_cast<int32_t>(SelectPath::ShortRow));
+  if (trace)
+    trace->note(static_cast<int32_t>(SelectPath::ShortRow));
 }

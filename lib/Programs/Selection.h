@@ -41,7 +41,8 @@ private:
   ScoreMatrix values;
   dsl::Matrix<dsl::Int> counts;
   ScoreMatrix kth;
-  dsl::Trace trace;
+  /// Absent without reports.
+  std::optional<dsl::Trace> trace;
   dsl::Int padIndex;
   OptionalIntegers ks;
   IndexMap map;

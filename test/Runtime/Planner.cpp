@@ -37,7 +37,7 @@ static std::vector<Shape> shapes() {
 
 static void assertFits(const SelectOptions &options, const Shape &shape,
                        const DeviceLimits &limits) {
-  auto [schedule, clusterSize, method] = planSelect(options, shape, limits);
+  auto [schedule, clusterSize] = planSelect(options, shape, limits);
   ASSERT_TRUE(std::has_single_bit<unsigned>(schedule.threads));
   ASSERT_GE(schedule.threads, 32);
   ASSERT_LE(schedule.threads, 1024);
