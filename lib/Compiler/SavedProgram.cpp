@@ -1,7 +1,10 @@
 #include "SavedProgram.h"
 
+#include "topk/Dialect/Topk/IR/Limits.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
+#include "topk/Dialect/Topk/Utils/Guards.h"
 
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -60,12 +63,14 @@ public:
       : text(text), rest(text), context(context) {}
 
   LogicalResult checkVersion();
+  LogicalResult checkLength();
   LogicalResult checkTokens();
   /// The oldest version that has all of the text's words.
   int findOldestVersion();
 
 private:
-  static constexpr int kMaxNesting = 64;
+  /// Branches and loops, and room for the kernel, a function and its types.
+  static constexpr int kMaxBrackets = ir::kNestingLimit.most + 8;
   static constexpr size_t kMaxNumberLength = 48;
   static constexpr size_t kMaxResultDigits = 4;
 
@@ -136,6 +141,13 @@ LogicalResult Screen::checkVersion() {
   return success();
 }
 
+LogicalResult Screen::checkLength() {
+  if (std::ssize(text) > ir::kSavedBytesLimit.most)
+    return refuse(text.drop_front(ir::kSavedBytesLimit.most))
+           << ir::kSavedBytesLimit.explain();
+  return success();
+}
+
 /// The version that added a word, or 0 if none has it.
 static int getFirstVersion(StringRef word) {
   static const auto versions = [] {
@@ -169,6 +181,7 @@ LogicalResult Screen::checkTokens() {
   // The version has been read, and its brace is open.
   SmallVector<char> open{'{'};
   StringRef previous;
+  int64_t ops = 0;
   for (StringRef token = next(); !token.empty();
        previous = std::exchange(token, next())) {
     char first = token.front();
@@ -178,9 +191,14 @@ LogicalResult Screen::checkTokens() {
       open.push_back(first);
     if (closes && !open.empty())
       open.pop_back();
-    if (std::ssize(open) > kMaxNesting)
-      return refuse(token) << "a saved program nests at most " << kMaxNesting
+    if (std::ssize(open) > kMaxBrackets)
+      return refuse(token) << ir::kNestingLimit.explain()
+                           << ", and its text at most " << kMaxBrackets
                            << " brackets";
+    // Text that is all ops would take many times its size to parse.
+    if (llvm::isAlpha(first) && token.contains('.') &&
+        token != ir::KernelOp::getOperationName() && ++ops > ir::kOpLimit.most)
+      return refuse(token) << ir::kOpLimit.explain();
     // This is an op in generic form, which would escape the vocabulary.
     if (first == '(' && previous.starts_with("\""))
       return refuse(previous) << "a saved program cannot hold a quoted op";
@@ -209,11 +227,14 @@ OwningOpRef<ModuleOp> topk::parseSaved(StringRef text, MLIRContext &context) {
   // Some editors start a file with a byte order mark.
   text.consume_front("\xEF\xBB\xBF");
   Screen screen(text, context);
-  if (failed(screen.checkVersion()) || failed(screen.checkTokens()))
+  if (failed(screen.checkVersion()) || failed(screen.checkLength()) ||
+      failed(screen.checkTokens()))
     return nullptr;
   // The parser reads one byte past the text.
-  auto module = parseSourceString<ModuleOp>(text.str(), &context, kSourceName);
-  if (!module)
+  auto module = parseSourceString<ModuleOp>(
+      text.str(), ParserConfig(&context, /*verifyAfterParse=*/false),
+      kSourceName);
+  if (!module || failed(ir::verifyLimits(*module)) || failed(verify(*module)))
     return nullptr;
   auto kernels = module->getOps<ir::KernelOp>();
   if (!llvm::hasSingleElement(*module->getBody()) || kernels.empty() ||
@@ -222,6 +243,9 @@ OwningOpRef<ModuleOp> topk::parseSaved(StringRef text, MLIRContext &context) {
     return nullptr;
   }
   (*module)->removeAttr(kVersionAttr);
+  // The text may have been edited, and have lost the guards that it was saved
+  // with.
+  ir::guardArithmetic(*module);
   return module;
 }
 

@@ -14,8 +14,9 @@ namespace topk {
 /// give text that `parseSaved` would refuse.
 mlir::FailureOr<std::string> printSaved(mlir::ModuleOp module);
 
-/// Returns a verified module of one kernel with named arguments, or else null
-/// after a diagnostic. The text may be damaged in any way.
+/// Returns a verified module of one kernel with named arguments, which is
+/// within the limits and has no undefined arithmetic, or else null after a
+/// diagnostic. The text may be damaged in any way.
 mlir::OwningOpRef<mlir::ModuleOp> parseSaved(llvm::StringRef text,
                                              mlir::MLIRContext &context);
 

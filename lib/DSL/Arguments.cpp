@@ -3,6 +3,8 @@
 #include "Recorder.h"
 
 #include "topk/DSL/Kernel.h"
+#include "topk/Dialect/Topk/IR/Limits.h"
+#include "topk/Support/KernelABI.h"
 #include "topk/Support/Spelling.h"
 
 using namespace mlir;
@@ -44,7 +46,11 @@ static Handle addArgument(Recorder &r, StringRef name, Type type,
   parameters.push_back(ir::ParameterAttr::get(
       r.e.getContext(), r.e.getStringAttr(name), rows, columns));
   r.kernel.setParametersAttr(r.e.getArrayAttr(parameters));
-  return r.handle(r.kernel.getBody()->addArgument(type, r.e.getLoc()));
+  Value argument = r.kernel.getBody()->addArgument(type, r.e.getLoc());
+  // The context keeps every version of the list, so it must not grow long.
+  if (std::ssize(parameters) > ir::kArgumentLimit.most)
+    r.checkLimits();
+  return r.handle(argument);
 }
 
 Handle dsl::detail::matrixArgument(std::string_view name, Kind kind,
@@ -133,15 +139,21 @@ void dsl::detail::write(Handle matrix, const Input &column,
                       r.getI32(column));
 }
 
+Handle dsl::detail::trace(Here here) {
+  Handle matrix = matrixArgument("trace", Kind::Int, ElementType::I32,
+                                 {.columns = kTraceColumns}, here);
+  Recorder &r = Recorder::at(here);
+  // A note is what makes a matrix the trace. The program may make none, or only
+  // notes that fold away.
+  auto start = OpBuilder::atBlockBegin(r.kernel.getBody());
+  ir::NoteOp::create(start, r.e.getLoc(), r.e.getI32IntegerAttr(0),
+                     r.get(matrix));
+  return matrix;
+}
+
 void dsl::detail::note(Handle trace, int32_t label, Here here) {
   Recorder &r = Recorder::forRow(here, "a note");
-  Value matrix = r.get(trace);
-  if (matrix.use_empty()) {
-    // This one remains, and has the trace written, if the others fold away.
-    auto start = OpBuilder::atBlockBegin(r.kernel.getBody());
-    ir::NoteOp::create(start, r.e.getLoc(), r.e.getI32IntegerAttr(0), matrix);
-  }
-  ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), matrix);
+  ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), r.get(trace));
 }
 
 void dsl::detail::notePaths(Handle trace, Here here) {

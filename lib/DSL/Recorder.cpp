@@ -1,6 +1,7 @@
 #include "Recorder.h"
 
 #include "topk/Compiler/Frontend.h"
+#include "topk/Dialect/Topk/IR/Limits.h"
 #include "topk/Support/Error.h"
 #include "topk/Support/Spelling.h"
 
@@ -13,6 +14,10 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::dsl::detail;
 
+/// A check of the limits walks the whole program, so it is not made at every
+/// call of the language. It still names the line that went past the limit.
+constexpr int64_t kCallsPerCheck = 4096;
+
 static thread_local Recorder *current = nullptr;
 
 static Location getLocation(MLIRContext *context, Here here) {
@@ -22,6 +27,11 @@ static Location getLocation(MLIRContext *context, Here here) {
 
 static std::string spellPlace(StringRef file, unsigned line, unsigned column) {
   return (file + ":" + Twine(line) + ":" + Twine(column) + ": ").str();
+}
+
+static std::string spellPlace(Location loc) {
+  auto place = cast<FileLineColLoc>(loc);
+  return spellPlace(place.getFilename(), place.getLine(), place.getColumn());
 }
 
 [[noreturn]] static void failAt(Here here, const Twine &message) {
@@ -43,6 +53,7 @@ OwningOpRef<ModuleOp> topk::record(const Program &program,
   if (!program.body)
     failAt(program.here, "the program has no body");
   program.body();
+  recorder.checkLimits();
   return module;
 }
 
@@ -64,6 +75,8 @@ Recorder &Recorder::at(Here here) {
     failAt(here, "the language can be used only while a program is compiled");
   current->line = here;
   current->e.setLoc(getLocation(current->e.getContext(), here));
+  if (++current->calls % kCallsPerCheck == 0)
+    current->checkLimits();
   return *current;
 }
 
@@ -72,7 +85,17 @@ Recorder &Recorder::forRow(Here here, StringRef what) {
   if (recorder.inEntryFunction)
     recorder.fail(what + " concerns the whole row, so it cannot be in a "
                          "function of one entry");
+  // A program that nests without end could overflow the stack between checks.
+  if (ir::getNesting(recorder.e.getBlock()->getParentOp()) >
+      ir::kNestingLimit.most)
+    recorder.checkLimits();
   return recorder;
+}
+
+void Recorder::checkLimits() const {
+  if (std::optional<ir::Excess> excess = ir::findExcess(kernel))
+    throw Error(ErrorKind::Compilation,
+                spellPlace(excess->loc) + "error: " + excess->limit.explain());
 }
 
 void Recorder::fail(const Twine &message) const { failAt(line, message); }
@@ -102,13 +125,10 @@ Expr Recorder::get(Handle handle) {
   if (handle.recording != id || handle.id >= values.size())
     fail("this value belongs to another program");
   Value value = values[handle.id];
-  if (!value.getParentRegion()->isAncestor(e.getBlock()->getParent())) {
-    auto made = cast<FileLineColLoc>(value.getLoc());
+  if (!value.getParentRegion()->isAncestor(e.getBlock()->getParent()))
     fail("this value is used outside the branch, loop or function of an entry "
          "that made it; only what choose or loop returns can leave\n" +
-         spellPlace(made.getFilename(), made.getLine(), made.getColumn()) +
-         "note: it was made here");
-  }
+         spellPlace(value.getLoc()) + "note: it was made here");
   return e(value);
 }
 

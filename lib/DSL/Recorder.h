@@ -27,6 +27,9 @@ public:
 
   [[noreturn]] void fail(const llvm::Twine &message) const;
 
+  /// Throws if what has been recorded so far goes past a limit.
+  void checkLimits() const;
+
   Handle handle(mlir::Value value);
   Handles handles(const Exprs &values);
   std::array<Handle, 3> threeResults(mlir::Operation *op);
@@ -68,6 +71,7 @@ private:
   Recorder *outer;
   std::vector<mlir::Value> values;
   Here line;
+  int64_t calls = 0;
   bool inEntryFunction = false;
 };
 

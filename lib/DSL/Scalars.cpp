@@ -3,6 +3,7 @@
 #include "Recorder.h"
 
 #include "topk/DSL/Scalar.h"
+#include "topk/Dialect/Topk/Utils/Guards.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -119,16 +120,7 @@ static Expr floatBinary(Binary op, Expr a, Expr b) {
   }
 }
 
-static Expr divide(Expr a, Expr b, bool isSigned) {
-  if (!isSigned)
-    return select(b != 0, a / max(b, 1), 0);
-  // Dividing the lowest integer by -1 would overflow.
-  Expr plain = (b != 0) & (b != -1);
-  return select(plain, emit<arith::DivSIOp>(a, select(plain, b, 1)), a * b);
-}
-
 static Expr integerBinary(Binary op, Expr a, Expr b, bool isSigned) {
-  int64_t lastBit = a.getWidth() - 1;
   switch (op) {
     using enum Binary;
   case Add:
@@ -138,9 +130,9 @@ static Expr integerBinary(Binary op, Expr a, Expr b, bool isSigned) {
   case Mul:
     return a * b;
   case Div:
-    return divide(a, b, isSigned);
+    return guardedDivide(a, b, isSigned);
   case Rem:
-    return a - divide(a, b, isSigned) * b;
+    return a - guardedDivide(a, b, isSigned) * b;
   case And:
     return a & b;
   case Or:
@@ -148,10 +140,9 @@ static Expr integerBinary(Binary op, Expr a, Expr b, bool isSigned) {
   case Xor:
     return a ^ b;
   case Shl:
-    return select(b <= lastBit, a << (b & lastBit), 0);
+    return guardedShiftLeft(a, b);
   case Shr:
-    return isSigned ? emit<arith::ShRSIOp>(a, min(b, lastBit))
-                    : select(b <= lastBit, a >> (b & lastBit), 0);
+    return guardedShiftRight(a, b, isSigned);
   case Min:
     return isSigned ? signedMin(a, b) : min(a, b);
   case Max:

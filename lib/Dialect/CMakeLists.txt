@@ -16,6 +16,7 @@ target_sources(topk-mlir PRIVATE
   Topk/IR/Canonicalize.cpp
   Topk/IR/KernelSyntax.cpp
   Topk/IR/KernelVerifier.cpp
+  Topk/IR/Limits.cpp
   Topk/IR/Lineage.cpp
   Topk/IR/PlannedSize.cpp
   Topk/IR/TopkDialect.cpp
@@ -29,4 +30,5 @@ target_sources(topk-mlir PRIVATE
   Topk/Transforms/SetSchedule.cpp
   Topk/Transforms/SplitOnChip.cpp
   Topk/Utils/Emitter.cpp
+  Topk/Utils/Guards.cpp
   Topk/Utils/SetExpr.cpp)

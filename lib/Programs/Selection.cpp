@@ -46,9 +46,9 @@ Selection::Selection(const SelectOptions &options)
       masked(declareIf<ScoreMatrix>(options.mask != Mask::None, "masked",
                                     options.scoreType)),
       window(loadWindow()), k(readK()), out(makeSink()) {
-  if (!options.reports)
+  if (!trace)
     return;
-  trace.followSelections();
+  trace->followSelections();
   counts.write(0, min(count(window.entries), k));
 }
 

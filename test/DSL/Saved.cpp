@@ -3,12 +3,15 @@
 #include "Support/Errors.h"
 #include "topk/Compiler/Compiler.h"
 #include "topk/DSL/DSL.h"
+#include "topk/topk.hpp"
 
+#include <bit>
 #include <random>
 
 using namespace topk;
 using namespace topk::dsl;
 using enum ElementType;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -84,6 +87,92 @@ TEST(Saved, SignatureHasEveryDeclaration) {
   EXPECT_FALSE(describe(example()).estimates);
 }
 
+TEST(Saved, OutputsAreWrittenThoughNothingIsPutInThem) {
+  std::string text =
+      save({"idle", [] {
+              Matrix<Float> scores("scores", F32);
+              Matrix<Int> list("list", I32), unreached("unreached", I32);
+              Trace trace;
+              Sink<Float>(scores.load(row()).entries,
+                          {{list, [](Entry<Float> e) { return e.index; }, -1}});
+              when(int32(0) > 1, [&] { unreached.write(0, 1); });
+            }});
+  for (const Parameter &parameter : describeSaved({text}).parameters)
+    EXPECT_EQ(parameter.role == Parameter::Role::Output,
+              parameter.name != "scores")
+        << parameter.name;
+
+  float score = 0;
+  int32_t list[] = {9, 9}, unreached = 9, trace[] = {9, 9, 9, 9};
+  auto words = [](const char *name, int32_t *data, int32_t size) {
+    return topk_matrix_argument(name, TOPK_TYPE_I32, topk_dense(data, 1, size));
+  };
+  Kernel::load(Runtime({.device = "emulator", .cache_bytes = -1}), text)
+      .launch({topk_matrix_argument("scores", TOPK_TYPE_F32,
+                                    topk_dense(&score, 1, 1)),
+               words("list", list, 2), words("unreached", &unreached, 1),
+               words("trace", trace, 4)});
+  EXPECT_THAT(list, ElementsAre(-1, -1));
+  EXPECT_THAT(trace, ElementsAre(0, 0, 0, 0));
+}
+
+/// What an expression of `%a` and `%b`, or of the float `%x`, gives in saved
+/// text. It is checked to be the same for arguments and for constants.
+static int32_t evaluate(const std::string &expression, int32_t a, int32_t b) {
+  auto run = [&](const std::string &operands) {
+    std::string text = R"(module attributes {topk.format = 1 : i32} {
+      topk.kernel @f(%out: !topk.matrix<i32> as "out"["rows", 1],
+                     %p: i32 as "p", %q: i32 as "q") {
+      %zero = arith.constant 0 : i32
+    )" + operands + R"(
+      %x = arith.bitcast %a : i32 to f32
+      %result = )" + expression +
+                       R"(
+      topk.write %result to %out[%zero] : !topk.matrix<i32> }})";
+    int32_t out = 99;
+    Kernel::load(Runtime({.device = "emulator", .cache_bytes = -1}), text)
+        .launch(
+            {topk_matrix_argument("out", TOPK_TYPE_I32, topk_dense(&out, 1, 1)),
+             topk_integer_argument("p", a), topk_integer_argument("q", b)});
+    return out;
+  };
+  int32_t result =
+      run("%a = arith.addi %p, %zero : i32 %b = arith.addi %q, %zero : i32");
+  EXPECT_EQ(run("%a = arith.constant " + std::to_string(a) +
+                " : i32 %b = arith.constant " + std::to_string(b) + " : i32"),
+            result)
+      << expression;
+  return result;
+}
+
+TEST(Saved, EditedArithmeticIsAsDefinedAsTheLanguages) {
+  EXPECT_EQ(evaluate("arith.divui %a, %b : i32", 7, 0), 0);
+  EXPECT_EQ(evaluate("arith.divsi %a, %b : i32", 7, 0), 0);
+  EXPECT_EQ(evaluate("arith.divsi %a, %b : i32", INT32_MIN, -1), INT32_MIN);
+  EXPECT_EQ(evaluate("arith.divsi %a, %b : i32", -7, 2), -3);
+  EXPECT_EQ(evaluate("arith.shli %a, %b : i32", 7, 32), 0);
+  EXPECT_EQ(evaluate("arith.shrui %a, %b : i32", 7, 33), 0);
+  EXPECT_EQ(evaluate("arith.shrsi %a, %b : i32", -7, 32), -1);
+  auto truncate = [](float x) {
+    return evaluate("arith.fptosi %x : f32 to i32", std::bit_cast<int32_t>(x),
+                    0);
+  };
+  EXPECT_EQ(truncate(-2.5F), -2);
+  EXPECT_EQ(truncate(-0x1p31F), INT32_MIN);
+  EXPECT_EQ(truncate(0x1p31F), 0);
+  EXPECT_EQ(truncate(NAN), 0);
+}
+
+TEST(Saved, ConversionsOfTheLanguageGetNoSecondGuard) {
+  Program program{"convert", [] {
+                    Matrix<Int>("out", I32)
+                        .write(0, toInt(argument<Float>("x", F32), -5, 100));
+                  }};
+  CompileOptions options{.stage = Stage::Simt};
+  EXPECT_EQ(compileSaved({save(program)}, options).code,
+            compile(program, options).code);
+}
+
 TEST(Saved, TextMayPassThroughAnEditor) {
   std::string text = "\xEF\xBB\xBF// A comment: array<index: 1>\n";
   text += save(example());
@@ -120,7 +209,7 @@ TEST(Saved, TextHoldsNothingThatThePassesAdd) {
 TEST(Saved, TextThatWouldCrashTheParserIsRefused) {
   expectRefusal(edited("i32}", "i32, x = array<index: 1>}"), "hold 'array'");
   expectRefusal(edited("i32}", "i32, x = " + std::string(1'000'000, '[')),
-                "nests at most 64 brackets");
+                "and its text at most 72 brackets");
   expectRefusal(edited("[%0]", "[%0#999999999]"), "hold '#999999999'");
   expectRefusal(edited("topk.row", std::string(1, '\0')), "hold '\\00'");
 }
@@ -132,8 +221,8 @@ TEST(Saved, ProgramThatNestsTooDeeplyIsNotSaved) {
   auto saveNested = [&](int depth) {
     return save({"deep", [&] { Matrix<Int>("input", I32), nest(depth); }});
   };
-  EXPECT_NO_THROW(saveNested(50));
-  EXPECT_THAT([&] { saveNested(70); },
+  EXPECT_NO_THROW(saveNested(63));
+  EXPECT_THAT([&] { saveNested(64); },
               test::failsWith(ErrorKind::Compilation, "nests at most"));
 }
 

@@ -10,7 +10,8 @@
 
 namespace topk {
 
-/// Runs `program`, and returns a module with its kernel, not yet verified.
+/// Runs `program`, and returns a module with its kernel, which is within the
+/// limits but not yet verified.
 mlir::OwningOpRef<mlir::ModuleOp> record(const dsl::Program &program,
                                          mlir::MLIRContext &context);
 

@@ -93,16 +93,15 @@ private:
 };
 
 /// Declares the next argument, an output named "trace". Each row gets four
-/// int32: its last label, the size of its largest compacted set, how many such
-/// sets overflowed, and how many sweeps read global memory.
+/// int32: its last label or 0, the size of its largest compacted set, how many
+/// such sets overflowed, and how many sweeps read global memory.
 class Trace {
 public:
-  explicit Trace(Here here = Here::current())
-      : matrix("trace", ElementType::I32, {.columns = 4}, here) {}
+  explicit Trace(Here here = Here::current()) : value(detail::trace(here)) {}
 
   /// Labels the path that the row takes. The last label stands.
   void note(int32_t label, Here here = Here::current()) const {
-    detail::note(matrix.handle(), label, here);
+    detail::note(value, label, here);
   }
 
   /// Has each selection label the path that it takes, as docs/contract.md
@@ -112,7 +111,7 @@ public:
   }
 
 private:
-  Matrix<Int> matrix;
+  detail::Handle value;
 };
 
 /// A list of entries that fills the row of some outputs. It is as long as the

@@ -4,7 +4,6 @@
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 
-#include "topk/Support/Device.h"
 #include "topk/Support/Target.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -50,15 +49,9 @@ static LogicalResult verifyParameter(Value argument, ParameterAttr parameter) {
 }
 
 static LogicalResult verifyParameters(KernelOp kernel, ArrayAttr parameters) {
-  // The limit on capacities and the number of rows follow the program's own.
-  constexpr size_t kMaxParameters = kMaxKernelArguments - 2;
   Block::BlockArgListType arguments = kernel.getBody()->getArguments();
   if (parameters.size() != arguments.size())
     return kernel.emitOpError("must name all of its arguments, or none");
-  if (arguments.size() > kMaxParameters)
-    return emitError(arguments[kMaxParameters].getLoc(),
-                     "a program has at most ")
-           << kMaxParameters << " arguments";
 
   llvm::SmallDenseMap<StringAttr, Value> named;
   for (auto [argument, parameter] :
