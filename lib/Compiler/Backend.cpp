@@ -8,6 +8,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -63,14 +64,21 @@ static int getPtxVersion(const llvm::Module &module,
   return std::max(architecture.ptxVersion, fences ? kSharedFencePtxVersion : 0);
 }
 
-/// A default pipeline takes three times as long for much the same code, mostly
-/// in simplifying after passes that a kernel does not need.
-static llvm::FunctionPassManager buildOptimizer() {
+/// The passes that every kernel gets.
+static llvm::FunctionPassManager buildCleanup() {
   using namespace llvm;
   FunctionPassManager passes;
   passes.addPass(SROAPass(SROAOptions::ModifyCFG));
   passes.addPass(EarlyCSEPass());
   passes.addPass(SimplifyCFGPass());
+  return passes;
+}
+
+/// A default pipeline takes three times as long for much the same code, mostly
+/// in simplifying after passes that a kernel does not need.
+static llvm::FunctionPassManager buildOptimizer() {
+  using namespace llvm;
+  FunctionPassManager passes;
   passes.addPass(InstCombinePass());
   passes.addPass(JumpThreadingPass());
   passes.addPass(CorrelatedValuePropagationPass());
@@ -88,6 +96,64 @@ static llvm::FunctionPassManager buildOptimizer() {
   return passes;
 }
 
+/// The most instructions in a chain in which each uses the one before.
+static size_t measureLongestChain(const llvm::Function &function) {
+  llvm::DenseMap<const llvm::Value *, size_t> lengths;
+  size_t longest = 0;
+  for (const llvm::Instruction &instruction : llvm::instructions(function)) {
+    size_t before = 0;
+    for (const llvm::Value *operand : instruction.operands())
+      before = std::max(before, lengths.lookup(operand));
+    longest = std::max(longest, lengths[&instruction] = before + 1);
+  }
+  return longest;
+}
+
+/// Whether LLVM's optimisers would take more than a few seconds. Their time
+/// grows with the product of a function's instructions and blocks, with the
+/// square of the length of a block or a chain, and faster still with the depth
+/// of loops. test/Compiler/optimised.test keeps the shipped kernels below
+/// these.
+static bool isTooLargeToOptimize(const llvm::Function &function,
+                                 const llvm::LoopInfo &loops) {
+  constexpr size_t kMaxInstructions = 40'000, kMaxProduct = 40'000'000;
+  constexpr size_t kMaxLength = 6000, kMaxLoopDepth = 12;
+  // The back end expands a 128-bit division into a loop of about this size.
+  constexpr size_t kDivisionInstructions = 64, kDivisionBlocks = 6;
+  size_t divisions = llvm::count_if(
+      llvm::instructions(function), [](const llvm::Instruction &instruction) {
+        return instruction.isIntDivRem() &&
+               instruction.getType()->getScalarSizeInBits() > 64;
+      });
+  size_t instructions =
+      function.getInstructionCount() + divisions * kDivisionInstructions;
+  size_t blocks = function.size() + divisions * kDivisionBlocks;
+  return instructions > kMaxInstructions ||
+         instructions * blocks > kMaxProduct ||
+         measureLongestChain(function) > kMaxLength ||
+         llvm::any_of(function, [&](const llvm::BasicBlock &block) {
+           return block.size() > kMaxLength ||
+                  loops.getLoopDepth(&block) > kMaxLoopDepth;
+         });
+}
+
+/// Instruction selection takes a block at a time, in more than linear time.
+static void splitLongBlocks(llvm::Function &function) {
+  constexpr int kLength = 256;
+  // It goes backwards, since a split moves all that follows it.
+  for (llvm::BasicBlock *block :
+       llvm::to_vector(llvm::make_pointer_range(function))) {
+    int length = 0;
+    for (llvm::Instruction *cut = block->getTerminator();
+         cut && !llvm::isa<llvm::PHINode, llvm::AllocaInst>(cut);) {
+      llvm::Instruction *previous = cut->getPrevNode();
+      if (++length % kLength == 0)
+        block->splitBasicBlock(cut);
+      cut = previous;
+    }
+  }
+}
+
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -103,7 +169,16 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   for (llvm::Function &function : module) {
     if (function.isDeclaration())
       continue;
-    buildOptimizer().run(function, functions);
+    buildCleanup().run(function, functions);
+    if (isTooLargeToOptimize(
+            function, functions.getResult<llvm::LoopAnalysis>(function))) {
+      // The driver's assembler still optimises the kernel.
+      machine.setOptLevel(llvm::CodeGenOptLevel::None);
+      splitLongBlocks(function);
+      functions.invalidate(function, llvm::PreservedAnalyses::none());
+    } else {
+      buildOptimizer().run(function, functions);
+    }
     // Our passes have unrolled what gains from it. The assembler would unroll
     // loops of few rounds too, which lengthens both code and compilation.
     for (llvm::Loop *loop :

@@ -77,7 +77,7 @@ public:
 
   Signature describe() { return getSignature(getKernel(*module)); }
   std::string save() { return orThrow(printSaved(*module)); }
-  Binary finish(Stage from, CompileOptions options);
+  Binary finish(Stage from, const CompileOptions &options);
 
 private:
   Compilation();
@@ -184,21 +184,39 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
   return binary;
 }
 
-Binary Compilation::finish(Stage from, CompileOptions options) {
-  Schedule &schedule = options.schedule;
-  while (true) {
-    OwningOpRef<ModuleOp> copy = module->clone();
-    FailureOr<Binary> binary = lower(*copy, from, options);
-    bool hasBuffers = schedule.capacity != 0 || schedule.sortCapacity != 0;
-    if (!std::exchange(isShortOfMemory, false) || !options.fitSharedMemory ||
-        (!hasBuffers && schedule.method == SelectMethod::Radix))
-      return orThrow(std::move(binary));
+Binary Compilation::finish(Stage from, const CompileOptions &options) {
+  // To fit in shared memory, each step halves the buffers. The step after the
+  // one that empties them selects by radix, which has the smallest histograms.
+  int lastStep =
+      1 + llvm::bit_width<unsigned>(std::max(
+              {options.schedule.capacity, options.schedule.sortCapacity, 1}));
+  auto attempt = [&](int steps, Stage stage) {
+    CompileOptions lowered = options;
+    lowered.schedule.capacity >>= steps;
+    lowered.schedule.sortCapacity >>= steps;
+    if (steps == lastStep)
+      lowered.schedule.method = SelectMethod::Radix;
+    lowered.stage = stage;
     diagnostics.clear();
-    if (!hasBuffers)
-      schedule.method = SelectMethod::Radix;
-    schedule.capacity /= 2;
-    schedule.sortCapacity /= 2;
+    isShortOfMemory = false;
+    OwningOpRef<ModuleOp> copy = module->clone();
+    return lower(*copy, from, lowered);
+  };
+  FailureOr<Binary> binary = attempt(0, options.stage);
+  if (!isShortOfMemory || !options.fitSharedMemory)
+    return orThrow(std::move(binary));
+
+  // Each attempt runs the passes again, so this bisects. If none fits, the last
+  // step's error is the one to report.
+  int steps = 1;
+  for (int high = lastStep; steps < high;) {
+    int middle = (steps + high) / 2;
+    if (failed(attempt(middle, Stage::Simt)))
+      steps = middle + 1;
+    else
+      high = middle;
   }
+  return orThrow(attempt(steps, options.stage));
 }
 
 Binary topk::compile(const dsl::Program &program,

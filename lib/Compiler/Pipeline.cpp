@@ -20,6 +20,7 @@ void topk::registerDialects(DialectRegistry &registry) {
 void topk::buildSimtPipeline(OpPassManager &passes) {
   OpPassManager &kernel = passes.nest<ir::KernelOp>();
   auto simplify = [&] {
+    kernel.addPass(ir::createSimplifyScalarsPass());
     kernel.addPass(createCanonicalizerPass());
     kernel.addPass(createCSEPass());
   };

@@ -2,6 +2,7 @@ target_sources(topk-mlir PRIVATE
   SimtToNVVM/Expansions.cpp
   SimtToNVVM/MemoryPatterns.cpp
   SimtToNVVM/SimtToNVVM.cpp
+  SimtToNVVM/Variables.cpp
   TopkToSimt/Buffer.cpp
   TopkToSimt/Estimate.cpp
   TopkToSimt/Histogram.cpp

@@ -28,6 +28,7 @@ target_sources(topk-mlir PRIVATE
   Topk/Transforms/Selection/Order.cpp
   Topk/Transforms/Selection/Thresholds.cpp
   Topk/Transforms/SetSchedule.cpp
+  Topk/Transforms/SimplifyScalars.cpp
   Topk/Transforms/SplitOnChip.cpp
   Topk/Utils/Emitter.cpp
   Topk/Utils/Guards.cpp

@@ -9,6 +9,7 @@ add_executable(topk-device-tests
   Engine.cpp
   GreenContexts.cpp
   IndexMaps.cpp
+  LargePrograms.cpp
   Layouts.cpp
   Masks.cpp
   Merging.cpp

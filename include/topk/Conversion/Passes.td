@@ -6,8 +6,9 @@ def ConvertTopkToSimtPass : Pass<"convert-topk-to-simt", "::topk::ir::KernelOp">
   let summary = "Applies the schedule";
   let description = [{
     Each consumer of a set becomes a sweep, with steps before and after it that
-    prepare and combine its result. Neighbouring consumers of one set share a
-    sweep. Maps, filters and slices remain, as the recipes of the swept sets.
+    prepare and combine its result. Up to 32 neighbouring consumers of one set
+    share a sweep. Maps, filters and slices remain, as the recipes of the swept
+    sets.
   }];
   let dependentDialects = ["::topk::simt::SimtDialect"];
 }

@@ -107,7 +107,7 @@ public:
   /// Has each selection label the path that it takes, as docs/contract.md
   /// lists.
   void followSelections(Here here = Here::current()) const {
-    detail::notePaths(matrix.handle(), here);
+    detail::notePaths(value, here);
   }
 
 private:

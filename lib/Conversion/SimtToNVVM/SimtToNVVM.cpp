@@ -2,6 +2,7 @@
 
 #include "Expansions.h"
 #include "Patterns.h"
+#include "Variables.h"
 
 #include "topk/Conversion/Passes.h"
 #include "topk/Dialect/Simt/Utils/Threads.h"
@@ -16,7 +17,9 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace topk {
@@ -313,6 +316,28 @@ static void bindToLaunch(ir::KernelOp kernel) {
   });
 }
 
+/// Turns `scf` into branches. Each op splits its block, which moves all that
+/// follows it. Going backwards moves an op once, where the conversion driver
+/// would move it, and record the move, for every op before it.
+static LogicalResult lowerControlFlow(ir::KernelOp kernel) {
+  RewritePatternSet patterns(kernel.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+
+  SmallVector<Operation *> ops;
+  kernel.walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
+      ops.push_back(op);
+  });
+  PatternRewriter rewriter(kernel.getContext());
+  for (Operation *op : ops)
+    if (failed(applicator.matchAndRewrite(op, rewriter)))
+      return op->emitOpError("cannot be lowered to branches");
+  return success();
+}
+
 namespace {
 struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
@@ -334,7 +359,7 @@ struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
     function->setAttr(Dialect::getMinctasmAttrName(),
                       b.getI32IntegerAttr(schedule.getResidentBlocks()));
 
-    b.setInsertionPointToEnd(kernel.getBody());
+    b.setInsertionPointToEnd(&kernel.getRegion().back());
     LLVM::ReturnOp::create(b, kernel.getLoc(), ValueRange());
     b.inlineRegionBefore(kernel.getRegion(), function.getBody(),
                          function.end());
@@ -354,12 +379,15 @@ struct ConvertSimtToNVVMPass
           failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")))
         return signalPassFailure();
       kernel.walk(emitParting);
+      mergeVariables(kernel);
       expandCompositeOps(kernel);
       rejoinLanes(kernel);
       if (findArchitecture(kernel.getTargetAttr().getSm())
               ->hasDependentLaunch())
         allowDependentLaunch(kernel);
       bindToLaunch(kernel);
+      if (failed(lowerControlFlow(kernel)))
+        return signalPassFailure();
     }
 
     LLVMTypeConverter converter(&getContext());
@@ -374,7 +402,6 @@ struct ConvertSimtToNVVMPass
     addMemoryPatterns(converter, patterns);
     arith::populateArithToLLVMConversionPatterns(converter, patterns);
     populateMathToLLVMConversionPatterns(converter, patterns);
-    populateSCFToControlFlowConversionPatterns(patterns);
     cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
 
     LLVMConversionTarget target(getContext());

@@ -28,35 +28,43 @@ using namespace topk::simt;
 /// Consumers that will share one sweep.
 using Group = SmallVector<ir::ConsumerOpInterface>;
 
+/// Each consumer keeps registers throughout the sweep, and LLVM's work on a
+/// loop grows with the product of its branches and the values that it carries.
+constexpr size_t kMaxGroupSize = 32;
+
 /// Whether `op` can share a sweep with `group`, given that it uses none of the
 /// group's results.
 static bool canJoin(const Group &group, ir::ConsumerOpInterface op) {
-  return llvm::all_of(group, [&](ir::ConsumerOpInterface member) {
+  if (group.empty())
+    return true;
+  auto hasSameOutput = [&](Operation *member) {
     // The second operand, if any, is the sink or the matrix that is written.
-    bool sameOutput = member->getNumOperands() > 1 &&
-                      op->getNumOperands() > 1 &&
-                      member->getOperand(1) == op->getOperand(1);
-    return !sameOutput &&
-           ir::getBaseSet(member.getSource()) == ir::getBaseSet(op.getSource());
-  });
+    return member->getNumOperands() > 1 && op->getNumOperands() > 1 &&
+           member->getOperand(1) == op->getOperand(1);
+  };
+  ir::ConsumerOpInterface first = group.front();
+  return group.size() < kMaxGroupSize && llvm::none_of(group, hasSameOutput) &&
+         ir::getBaseSet(first.getSource()) == ir::getBaseSet(op.getSource());
 }
 
 static bool usesResults(Operation *op, const Group &group) {
-  return llvm::any_of(group, [&](Operation *member) {
-    return llvm::any_of(member->getUsers(),
-                        [&](Operation *user) { return op->isAncestor(user); });
+  auto isResult = [&](Value value) {
+    return llvm::is_contained(group, value.getDefiningOp());
+  };
+  WalkResult result = op->walk([&](Operation *nested) {
+    return WalkResult(success(llvm::none_of(nested->getOperands(), isResult)));
   });
+  return result.wasInterrupted();
 }
 
 /// The narrowest set that all of the group's sources derive from.
 static Value getCommonSource(const Group &group) {
-  ir::ConsumerOpInterface first = group.front();
-  SmallVector<Value> lineage = ir::getLineage(first.getSource());
-  return *llvm::find_if(lineage, [&](Value set) {
-    return llvm::all_of(group, [&](ir::ConsumerOpInterface member) {
-      return llvm::is_contained(ir::getLineage(member.getSource()), set);
-    });
-  });
+  DenseMap<Value, size_t> descendants;
+  for (ir::ConsumerOpInterface member : group)
+    for (Value set : ir::getLineage(member.getSource()))
+      if (++descendants[set] == group.size())
+        return set;
+  llvm_unreachable("the sources of a group have one base");
 }
 
 /// An entry region that yields one value, as a function.

@@ -4,6 +4,8 @@
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/MapVector.h"
 
+#include <map>
+
 namespace topk::simt {
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
 #include "topk/Dialect/Simt/Transforms/Passes.h.inc"
@@ -13,8 +15,10 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-/// Smaller arrays keep their bytes to themselves.
+/// Smaller arrays keep their bytes to themselves, which spares barriers.
 constexpr int64_t kMinSharingBytes = 1024;
+/// They do share if a kernel has so many that they would take more than this.
+constexpr int64_t kMaxUnsharedBytes = 16384;
 
 namespace {
 /// A half-open range, of bytes or of ops in program order.
@@ -61,40 +65,64 @@ static Interval getLife(AllocOp alloc,
   return life;
 }
 
-/// The lowest bytes that none of `placed` needs while `array` lives.
-static Interval findRoom(const Allocation &array, ArrayRef<Allocation> placed,
+/// The lowest bytes that none of `placed`, which is in order of address, needs
+/// while `array` lives.
+static Interval findRoom(const Allocation &array,
+                         ArrayRef<const Allocation *> placed,
                          bool hotMayShare) {
   Interval bytes{0, array.size};
-  auto isInTheWay = [&](const Allocation &other) {
-    return other.bytes.overlaps(bytes) &&
-           (other.life.overlaps(array.life) ||
-            (!hotMayShare && other.hot && array.hot));
-  };
-  for (const Allocation *other = llvm::find_if(placed, isInTheWay);
-       other != placed.end(); other = llvm::find_if(placed, isInTheWay))
-    bytes = {other->bytes.end, other->bytes.end + array.size};
+  for (const Allocation *other : placed) {
+    if (other->bytes.begin >= bytes.end)
+      break;
+    if (other->bytes.overlaps(bytes) &&
+        (other->life.overlaps(array.life) ||
+         (!hotMayShare && other->hot && array.hot)))
+      bytes = {other->bytes.end, other->bytes.end + array.size};
+  }
   return bytes;
+}
+
+/// Places the arrays in their order, and returns the bytes that they span.
+static int64_t place(MutableArrayRef<Allocation> arrays, bool hotMayShare) {
+  SmallVector<const Allocation *> placed;
+  int64_t total = 0;
+  for (Allocation &array : arrays) {
+    array.bytes = findRoom(array, placed, hotMayShare);
+    total = std::max(total, array.bytes.end);
+    auto isLower = [&](const Allocation *other) {
+      return other->bytes.begin <= array.bytes.begin;
+    };
+    placed.insert(llvm::partition_point(placed, isLower), &array);
+  }
+  return total;
+}
+
+/// The first point in the program at which the most bytes are in use.
+static int64_t findPeak(ArrayRef<Allocation> arrays) {
+  std::map<int64_t, int64_t> changes;
+  for (const Allocation &array : arrays) {
+    changes[array.life.begin] += array.size;
+    changes[array.life.end] -= array.size;
+  }
+  int64_t bytes = 0, most = 0, peak = 0;
+  for (auto [point, change] : changes) {
+    bytes += change;
+    if (bytes > most) {
+      most = bytes;
+      peak = point;
+    }
+  }
+  return peak;
 }
 
 /// Names the lines whose arrays are alive when the most bytes are.
 static void reportShortage(ir::KernelOp kernel, ArrayRef<Allocation> arrays,
                            int64_t total) {
-  auto aliveAtBirthOf = [&](const Allocation &born) {
-    return llvm::make_filter_range(arrays, [&](const Allocation &array) {
-      return array.life.overlaps({born.life.begin, born.life.begin + 1});
-    });
-  };
-  auto pressure = [&](const Allocation &born) {
-    int64_t bytes = 0;
-    for (const Allocation &array : aliveAtBirthOf(born))
-      bytes += array.size;
-    return bytes;
-  };
-  const Allocation &peak = *llvm::max_element(
-      arrays, [&](auto &a, auto &b) { return pressure(a) < pressure(b); });
+  int64_t peak = findPeak(arrays);
   llvm::MapVector<Location, int64_t> bytesByLine;
-  for (Allocation array : aliveAtBirthOf(peak))
-    bytesByLine[array.op.getLoc()] += array.size;
+  for (Allocation array : arrays)
+    if (array.life.overlaps({peak, peak + 1}))
+      bytesByLine[array.op.getLoc()] += array.size;
 
   InFlightDiagnostic error = kernel.emitError()
                              << "the program needs " << total
@@ -120,36 +148,32 @@ struct AllocateSharedPass
 
     DenseMap<Operation *, Interval> numbers;
     numberOps(kernel, numbers);
-    // Rows that share a block do not keep pace, so their arrays cannot share.
-    int rows = kernel.getScheduleAttr().getRowsPerBlock();
     SmallVector<Allocation> arrays;
+    int64_t smallBytes = 0;
     kernel.walk([&](AllocOp op) {
       int64_t size =
           llvm::divideCeilSigned(op.getType().getBytes(), kVectorBytes) *
           kVectorBytes;
+      smallBytes += size < kMinSharingBytes ? size : 0;
       arrays.push_back(
           {op, size, isHot(op->getBlock()) || op->getParentOfType<LeaderOp>(),
-           size < kMinSharingBytes || rows > 1 ? numbers[kernel]
-                                               : getLife(op, numbers)});
+           getLife(op, numbers)});
     });
+    // Rows that share a block do not keep pace, so their arrays cannot share.
+    int rows = kernel.getScheduleAttr().getRowsPerBlock();
+    for (Allocation &array : arrays)
+      if (rows > 1 ||
+          (array.size < kMinSharingBytes && smallBytes <= kMaxUnsharedBytes))
+        array.life = numbers[kernel];
     llvm::sort(arrays, [&](const Allocation &a, const Allocation &b) {
       return std::pair(-a.size, numbers[a.op].begin) <
              std::pair(-b.size, numbers[b.op].begin);
     });
 
-    auto place = [&](bool hotMayShare) {
-      int64_t total = 0;
-      for (auto [i, array] : llvm::enumerate(arrays)) {
-        array.bytes =
-            findRoom(array, ArrayRef(arrays).take_front(i), hotMayShare);
-        total = std::max(total, array.bytes.end * rows);
-      }
-      return total;
-    };
     int limit = kernel.getTargetAttr().getSharedBytes();
-    int64_t total = place(/*hotMayShare=*/false);
+    int64_t total = rows * place(arrays, /*hotMayShare=*/false);
     if (total * kernel.getScheduleAttr().getResidentBlocks() > limit)
-      total = place(/*hotMayShare=*/true);
+      total = rows * place(arrays, /*hotMayShare=*/true);
     if (total > limit) {
       reportShortage(kernel, arrays, total);
       return signalPassFailure();

@@ -24,12 +24,15 @@ static bool initializes(ClearOp clear, AllocOp alloc) {
 namespace {
 struct HoistClearsPass : simt::impl::HoistClearsPassBase<HoistClearsPass> {
   void runOnOperation() override {
-    SmallVector<ClearOp> clears;
-    getOperation().walk([&](ClearOp clear) { clears.push_back(clear); });
-    for (ClearOp clear : llvm::reverse(clears)) {
+    // All are chosen before any moves, since after each move MLIR would number
+    // the block's ops again to tell which comes first.
+    SmallVector<std::pair<AllocOp, ClearOp>> hoisted;
+    getOperation().walk([&](ClearOp clear) {
       auto alloc = clear.getArray().getDefiningOp<AllocOp>();
-      if (!alloc || alloc.getOffset() || !initializes(clear, alloc))
-        continue;
+      if (alloc && !alloc.getOffset() && initializes(clear, alloc))
+        hoisted.emplace_back(alloc, clear);
+    });
+    for (auto [alloc, clear] : llvm::reverse(hoisted)) {
       Block *block = alloc->getBlock();
       while (isLikely(block))
         block = block->getParentOp()->getBlock();

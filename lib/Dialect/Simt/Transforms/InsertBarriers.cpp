@@ -5,6 +5,7 @@
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace topk::simt {
@@ -16,8 +17,23 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-using Accesses = SmallVector<Access>;
 using Kind = Access::Kind;
+
+template <>
+struct llvm::DenseMapInfo<Access> {
+  static Access getEmptyKey() {
+    return {DenseMapInfo<mlir::Value>::getEmptyKey(), Kind::Read};
+  }
+  static Access getTombstoneKey() {
+    return {DenseMapInfo<mlir::Value>::getTombstoneKey(), Kind::Read};
+  }
+  static unsigned getHashValue(const Access &access) {
+    return DenseMapInfo<mlir::Value>::getHashValue(access.memory);
+  }
+  static bool isEqual(const Access &a, const Access &b) { return a == b; }
+};
+
+using Accesses = llvm::SmallSetVector<Access, 8>;
 
 static bool isShared(const Access &access) {
   return isa<ArrayType>(access.memory.getType());
@@ -41,32 +57,9 @@ static bool isRaceFree(Value memory) {
   Accesses all;
   for (Operation *user : memory.getUsers())
     if (auto op = dyn_cast<AccessOpInterface>(user))
-      all.push_back(op.getAccess());
+      all.insert(op.getAccess());
   return llvm::none_of(all,
                        [&](const Access &a) { return conflict(a, all[0]); });
-}
-
-/// Adds to `into` those that it lacks, and returns whether there were any.
-static bool merge(Accesses &into, ArrayRef<Access> accesses) {
-  size_t before = into.size();
-  for (const Access &access : accesses)
-    if (!llvm::is_contained(into, access))
-      into.push_back(access);
-  return into.size() != before;
-}
-
-static Accesses getAccesses(Operation *root) {
-  Accesses accesses;
-  root->walk([&](AccessOpInterface op) {
-    Access access = op.getAccess();
-    if (!isShared(access)) {
-      if (isRaceFree(access.memory))
-        return;
-      access.remote = runsOnCluster(op->getBlock());
-    }
-    merge(accesses, access);
-  });
-  return accesses;
 }
 
 /// Whether a light barrier orders the access before those that follow it.
@@ -93,14 +86,16 @@ struct State {
     bool changed =
         raise(blocksMayNotHaveStarted, other.blocksMayNotHaveStarted);
     changed |= raise(visited, other.visited);
-    changed |= merge(sinceBlockBarrier, other.sinceBlockBarrier);
-    changed |= merge(sinceClusterBarrier, other.sinceClusterBarrier);
+    changed |= sinceBlockBarrier.set_union(other.sinceBlockBarrier);
+    changed |= sinceClusterBarrier.set_union(other.sinceClusterBarrier);
     return changed;
   }
 
-  void add(ArrayRef<Access> accesses) {
-    merge(sinceBlockBarrier, accesses);
-    merge(sinceClusterBarrier, accesses);
+  void add(const Accesses &accesses, bool hasClusters) {
+    sinceBlockBarrier.set_union(accesses);
+    // Without clusters, nothing would ever read this list or shorten it.
+    if (hasClusters)
+      sinceClusterBarrier.set_union(accesses);
     visited |= llvm::any_of(accesses, [](const Access &access) {
       return access.remote && isShared(access);
     });
@@ -111,7 +106,7 @@ struct State {
       return sinceBlockBarrier.clear();
     blocksMayNotHaveStarted = visited = false;
     for (Accesses *accesses : {&sinceBlockBarrier, &sinceClusterBarrier})
-      llvm::erase_if(*accesses, [&](const Access &access) {
+      accesses->remove_if([&](const Access &access) {
         return !barrier.getLight() || isLocal(access);
       });
   }
@@ -132,7 +127,7 @@ struct State {
   }
 
   /// What must come before the accesses.
-  Barrier before(ArrayRef<Access> accesses) const {
+  Barrier before(const Accesses &accesses) const {
     Barrier needed = Barrier::None;
     auto require = [&](Barrier barrier) { needed = std::max(needed, barrier); };
     for (const Access &next : accesses) {
@@ -148,7 +143,48 @@ struct State {
     return needed;
   }
 };
+
+class BarrierInsertion {
+public:
+  explicit BarrierInsertion(ir::KernelOp kernel);
+
+  /// Inserts the barriers of `region`, and returns the state at its end.
+  State visit(Region &region, State state);
+
+private:
+  Accesses getAccesses(Operation *root) const;
+  void visitStep(Operation *op, State &state);
+  void visitIf(scf::IfOp op, State &state);
+  void visitLeader(LeaderOp op, State &state);
+  State visitLoop(Operation *loop, State head,
+                  function_ref<State(const State &)> round);
+
+  bool hasClusters;
+  DenseSet<Value> raceFreeMatrices;
+  /// The state at each loop's head, when the loop was last visited.
+  DenseMap<Operation *, State> heads;
+};
 } // namespace
+
+BarrierInsertion::BarrierInsertion(ir::KernelOp kernel)
+    : hasClusters(kernel.getScheduleAttr().getCluster()),
+      raceFreeMatrices(llvm::from_range,
+                       llvm::make_filter_range(kernel.getBody()->getArguments(),
+                                               isRaceFree)) {}
+
+Accesses BarrierInsertion::getAccesses(Operation *root) const {
+  Accesses accesses;
+  root->walk([&](AccessOpInterface op) {
+    Access access = op.getAccess();
+    if (!isShared(access)) {
+      if (raceFreeMatrices.contains(access.memory))
+        return;
+      access.remote = runsOnCluster(op->getBlock());
+    }
+    accesses.insert(access);
+  });
+  return accesses;
+}
 
 static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
                           State &state) {
@@ -163,20 +199,22 @@ static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
   state.pass(barrier);
 }
 
-static void visitStep(Operation *op, State &state) {
+void BarrierInsertion::visitStep(Operation *op, State &state) {
   Accesses accesses = getAccesses(op);
   // A light barrier may leave a race on a matrix within the block.
   while (state.before(accesses) != Barrier::None)
     insertBarrier(OpBuilder(op), op->getLoc(), state.before(accesses), state);
-  state.add(accesses);
+  state.add(accesses, hasClusters);
 }
-
-static State visit(Region &region, State state);
 
 /// Goes round a loop until the state at its head is stable, and returns that.
 /// Each round places its barriers afresh, so none is left over from a guess.
-static State visitLoop(Operation *loop, State head,
-                       function_ref<State(const State &)> round) {
+State BarrierInsertion::visitLoop(Operation *loop, State head,
+                                  function_ref<State(const State &)> round) {
+  // A loop is visited in each round of the one around it. Starting from scratch
+  // each time would double the rounds with every level of nesting.
+  if (auto last = heads.find(loop); last != heads.end())
+    head.join(last->second);
   DenseSet<Operation *> given;
   loop->walk([&](BarrierOp barrier) { given.insert(barrier); });
   while (head.join(round(head)))
@@ -184,10 +222,10 @@ static State visitLoop(Operation *loop, State head,
       if (!given.contains(barrier))
         barrier.erase();
     });
-  return head;
+  return heads[loop] = head;
 }
 
-static void visitIf(scf::IfOp op, State &state) {
+void BarrierInsertion::visitIf(scf::IfOp op, State &state) {
   std::array<State, 2> ends{visit(op.getThenRegion(), state),
                             visit(op.getElseRegion(), state)};
   // If one branch alone would need a cluster barrier later, it takes one now,
@@ -205,7 +243,7 @@ static void visitIf(scf::IfOp op, State &state) {
   state.join(ends[1]);
 }
 
-static void visitLeader(LeaderOp op, State &state) {
+void BarrierInsertion::visitLeader(LeaderOp op, State &state) {
   // An earlier round of a loop may have set it.
   op.setParting(false);
   // The other blocks could not join a barrier inside, and may be done.
@@ -223,7 +261,7 @@ static void visitLeader(LeaderOp op, State &state) {
   state.join(visit(op.getRegion(), state));
 }
 
-static State visit(Region &region, State state) {
+State BarrierInsertion::visit(Region &region, State state) {
   for (Operation &op : region.getOps()) {
     TypeSwitch<Operation *>(&op)
         .Case([&](BarrierOp op) { state.pass(op); })
@@ -254,7 +292,7 @@ struct InsertBarriersPass
         failed(requireAllocated(kernel)))
       return signalPassFailure();
 
-    State state = visit(kernel.getRegion(), {});
+    State state = BarrierInsertion(kernel).visit(kernel.getRegion(), {});
     insertBarrier(OpBuilder::atBlockEnd(kernel.getBody()), kernel.getLoc(),
                   state.beforeExit(), state);
   }

@@ -17,19 +17,22 @@ using namespace topk::simt;
 static Viewed applyViewsImpl(Value set, Value ancestor, Entry entry,
                              bool withSlices) {
   Emitter &e = entry.index.getEmitter();
-  if (set == ancestor)
-    return {e.boolean(true), entry};
+  SmallVector<Value> views;
+  for (; set != ancestor; set = ir::getParentSet(set))
+    views.push_back(set);
 
-  Viewed viewed =
-      applyViewsImpl(ir::getParentSet(set), ancestor, entry, withSlices);
+  Viewed viewed{e.boolean(true), entry};
+  Expr &kept = viewed.kept;
   auto &[score, index] = viewed.entry;
-  if (auto map = set.getDefiningOp<ir::MapOp>())
-    score = e.evaluate(map.getRegion(), score, index)[0];
-  if (auto filter = set.getDefiningOp<ir::FilterOp>())
-    viewed.kept = viewed.kept & e.evaluate(filter.getRegion(), score, index)[0];
-  if (auto slice = set.getDefiningOp<ir::SliceOp>(); slice && withSlices)
-    viewed.kept = viewed.kept & ~signedLess(index, e(slice.getBegin())) &
-                  signedLess(index, e(slice.getEnd()));
+  for (Value view : llvm::reverse(views)) {
+    if (auto map = view.getDefiningOp<ir::MapOp>())
+      score = e.evaluate(map.getRegion(), score, index)[0];
+    if (auto filter = view.getDefiningOp<ir::FilterOp>())
+      kept = kept & e.evaluate(filter.getRegion(), score, index)[0];
+    if (auto slice = view.getDefiningOp<ir::SliceOp>(); slice && withSlices)
+      kept = kept & ~signedLess(index, e(slice.getBegin())) &
+             signedLess(index, e(slice.getEnd()));
+  }
   return viewed;
 }
 
@@ -200,8 +203,11 @@ Expr Vectors::element(ArrayRef<Expr> words, int i) const {
 }
 
 /// `values[i]`, as a tree of selects, since registers cannot be indexed. The
-/// size is a power of two. A constant index folds it away.
+/// size is a power of two.
 static Expr pick(ArrayRef<Expr> values, Expr i) {
+  // The tree would fold away too, but leave its constants behind.
+  if (std::optional<int64_t> known = getConstantIntValue(Value(i)))
+    return values[*known & (values.size() - 1)];
   if (values.size() == 1)
     return values.front();
   size_t half = values.size() / 2;

@@ -8,21 +8,28 @@
 using namespace mlir;
 using namespace topk::ir;
 
-/// Replaces `outer`, and the op of the same kind that only it uses, with one
-/// op. `join` builds what the new region yields from the inner op and an entry.
+/// Merges `outer` into the op of the same kind that only it uses. `join` builds
+/// what the merged region yields, from what the inner one yields and its entry.
+/// The inner region is not copied, since it grows with each link of a chain.
 template <typename OpT, typename JoinFn>
 static LogicalResult fuseWithSource(OpT outer, PatternRewriter &rewriter,
                                     JoinFn join) {
   auto inner = outer.getSource().template getDefiningOp<OpT>();
   if (!inner || !inner->hasOneUse())
     return failure();
-  auto fused =
-      OpT::create(rewriter, outer.getLoc(), outer.getType(), inner.getSource());
-  Block *body = createEntryBlock(rewriter, fused.getRegion(),
-                                 inner.getSource().getType().getScoreType());
-  Value result = join(inner, body->getArgument(0), body->getArgument(1));
-  YieldOp::create(rewriter, outer.getLoc(), result);
-  rewriter.replaceOp(outer, fused);
+  // The outer region may use values that are defined after the inner op.
+  rewriter.moveOpBefore(inner, outer);
+  Block *body = inner.getBody();
+  Operation *yield = body->getTerminator();
+  rewriter.setInsertionPoint(yield);
+  Value result =
+      join(yield->getOperand(0), body->getArgument(0), body->getArgument(1));
+  rewriter.modifyOpInPlace(yield, [&] { yield->setOperand(0, result); });
+  rewriter.modifyOpInPlace(inner, [&] {
+    inner->setLoc(outer.getLoc());
+    inner.getResult().setType(outer.getType());
+  });
+  rewriter.replaceOp(outer, inner);
   return success();
 }
 
@@ -32,19 +39,16 @@ LogicalResult MapOp::canonicalize(MapOp op, PatternRewriter &rewriter) {
     rewriter.replaceOp(op, op.getSource());
     return success();
   }
-  return fuseWithSource(op, rewriter, [&](MapOp inner, Value x, Value index) {
-    Value y = inlineEntryRegion(rewriter, inner.getRegion(), x, index)[0];
+  return fuseWithSource(op, rewriter, [&](Value y, Value, Value index) {
     return inlineEntryRegion(rewriter, op.getRegion(), y, index)[0];
   });
 }
 
 LogicalResult FilterOp::canonicalize(FilterOp op, PatternRewriter &rewriter) {
-  return fuseWithSource(
-      op, rewriter, [&](FilterOp inner, Value x, Value index) {
-        Value a = inlineEntryRegion(rewriter, inner.getRegion(), x, index)[0];
-        Value b = inlineEntryRegion(rewriter, op.getRegion(), x, index)[0];
-        return arith::AndIOp::create(rewriter, op.getLoc(), a, b);
-      });
+  return fuseWithSource(op, rewriter, [&](Value a, Value x, Value index) {
+    Value b = inlineEntryRegion(rewriter, op.getRegion(), x, index)[0];
+    return arith::AndIOp::create(rewriter, op.getLoc(), a, b);
+  });
 }
 
 LogicalResult CountOp::canonicalize(CountOp op, PatternRewriter &rewriter) {

@@ -103,7 +103,7 @@ Derivation Meter::derive(Operation *op) const {
 }
 
 static int64_t countSweeps(Operation *op) {
-  if (isa<BestOp, RankingOp, SortOp>(op))
+  if (isa<BestOp, RankingOp, KthOp, SortOp>(op))
     return kSweepsToOrder;
   return isa<ConsumerOpInterface, FirstOp, EstimateOp>(op);
 }

@@ -15,6 +15,14 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::ir;
 
+/// The op of `block` that defines `value` or holds its definition, if any.
+static Operation *getDefinitionIn(Block &block, Value value) {
+  Operation *definition = value.getDefiningOp();
+  if (!definition)
+    definition = value.getParentBlock()->getParentOp();
+  return block.findAncestorOpInBlock(*definition);
+}
+
 namespace {
 /// An op and all that follow it in its block, but for the terminator.
 class Tail {
@@ -27,10 +35,7 @@ public:
   }
 
   bool defines(Value value) const {
-    Operation *definition = value.getDefiningOp();
-    if (!definition)
-      definition = value.getParentBlock()->getParentOp();
-    definition = first->getBlock()->findAncestorOpInBlock(*definition);
+    Operation *definition = getDefinitionIn(*first->getBlock(), value);
     return definition && !definition->isBeforeInBlock(first);
   }
 
@@ -58,51 +63,92 @@ static bool isOnChip(Value root) {
   return root.getDefiningOp<RangeOp>();
 }
 
-/// The compacted set, made before `tail`, on which all of its sweeps draw, but
-/// for those that need neither it nor the row.
-static Value findSoleSource(const Tail &tail) {
-  Value sole;
-  auto agrees = [&](Operation *op) {
-    if (isa<SinkOp, SortOp, ExpandOp, IfFitsOp>(op))
-      return false;
-    Value set = getSweptSet(op);
-    if (!set)
-      return true;
-    while (!isCompacted(set) || tail.defines(set)) {
-      if (!getParentSet(set))
-        return isOnChip(set);
-      set = getParentSet(set);
-    }
-    if (!sole)
-      sole = set;
-    return set == sole;
-  };
-  for (Operation &op : tail.ops()) {
-    WalkResult result = op.walk(
-        [&](Operation *nested) { return WalkResult(success(agrees(nested))); });
-    if (result.wasInterrupted())
-      return {};
+namespace {
+/// Follows what the sweeps of a tail draw on, as the tail's start moves down a
+/// block. A sweep's *source* is the nearest compacted set in its lineage that
+/// is made before the tail. Failing that, it needs the row or nothing.
+class Sources {
+public:
+  /// Starts with the tail that is all of `block`.
+  Sources(Block &block, const DenseSet<Value> &uncopyable);
+
+  /// Takes `op`, the tail's first, out of it.
+  void drop(Operation *op);
+
+  /// The source of all sweeps that need anything, if the tail can split on it.
+  Value getSole() const {
+    return uses.size() == 1 ? uses.begin()->first : Value();
   }
-  return sole;
+
+private:
+  void addSweep(Value set, Operation *op);
+  /// Notes a use of `source` by the tails that start after `made` and hold
+  /// `last`. A null `made` precedes the block, and a null `source` rules those
+  /// tails out.
+  void addUse(Value source, Operation *made, Operation *last) {
+    changesAfter[made].emplace_back(source, 1);
+    changesAfter[last].emplace_back(source, -1);
+  }
+
+  const DenseSet<Value> &uncopyable;
+  DenseMap<Operation *, SmallVector<std::pair<Value, int>>> changesAfter;
+  DenseMap<Value, int> uses;
+};
+} // namespace
+
+Sources::Sources(Block &block, const DenseSet<Value> &uncopyable)
+    : uncopyable(uncopyable) {
+  for (Operation &op : block)
+    op.walk([&](Operation *nested) {
+      if (isa<SinkOp, SortOp, ExpandOp, IfFitsOp>(nested))
+        addUse(nullptr, nullptr, &op);
+      else if (Value set = getSweptSet(nested))
+        addSweep(set, &op);
+    });
+  drop(nullptr);
 }
 
-/// Whether a sink is sorted over a set derived from `set`. A copy of that set
-/// would not be recognised as its subset.
-static bool hasSortedDescendant(Value set) {
-  return llvm::any_of(set.getUsers(), [](Operation *user) {
-    return isa<DerivedSetOpInterface>(user) &&
-           (llvm::any_of(user->getUsers(), llvm::IsaPred<SortOp>) ||
-            hasSortedDescendant(user->getResult(0)));
-  });
+void Sources::addSweep(Value set, Operation *op) {
+  SmallVector<Value> lineage = getLineage(set);
+  Operation *last = op;
+  for (Value source : llvm::make_filter_range(lineage, isCompacted)) {
+    Operation *made = getDefinitionIn(*op->getBlock(), source);
+    addUse(uncopyable.contains(source) ? Value() : source, made, last);
+    if (!made)
+      return;
+    last = made;
+  }
+  if (!isOnChip(lineage.back()))
+    addUse(nullptr, nullptr, last);
+}
+
+void Sources::drop(Operation *op) {
+  for (auto [source, change] : changesAfter.lookup(op)) {
+    uses[source] += change;
+    if (uses[source] == 0)
+      uses.erase(source);
+  }
+}
+
+/// The sets from which a sorted sink's set is derived. A split on one would
+/// copy that set, and the copy would not be recognised as its subset.
+static DenseSet<Value> findUncopyable(KernelOp kernel) {
+  DenseSet<Value> sets;
+  for (SortOp sort : kernel.getOps<SortOp>())
+    sets.insert_range(getLineage(getParentSet(sort.getSource())));
+  return sets;
 }
 
 /// Clones the views that lead from `source` to `set`, if only views do.
 static void cloneViews(OpBuilder &builder, Value set, Value source,
                        IRMapping &mapping) {
-  if (mapping.contains(set) || getBaseSet(set) != source)
+  if (getBaseSet(set) != source)
     return;
-  cloneViews(builder, getParentSet(set), source, mapping);
-  builder.clone(*set.getDefiningOp(), mapping);
+  SmallVector<Operation *> views;
+  for (; !mapping.contains(set); set = getParentSet(set))
+    views.push_back(set.getDefiningOp());
+  for (Operation *view : llvm::reverse(views))
+    builder.clone(*view, mapping);
 }
 
 static void split(const Tail &tail, Value source) {
@@ -132,23 +178,25 @@ static void split(const Tail &tail, Value source) {
 }
 
 /// Splits each path through `block`, which ends the kernel, at most once.
-static void splitPaths(Block &block) {
+static void splitPaths(Block &block, const DenseSet<Value> &uncopyable) {
+  Sources sources(block, uncopyable);
   Operation *last = nullptr;
   for (Operation &op : block.without_terminator()) {
-    Tail tail(op);
-    if (Value source = findSoleSource(tail);
-        source && !hasSortedDescendant(source))
-      return split(tail, source);
+    if (Value source = sources.getSole())
+      return split(Tail(op), source);
+    sources.drop(&op);
     last = &op;
   }
   if (isa_and_present<scf::IfOp>(last) && last->getNumResults() == 0)
     for (Region &region : last->getRegions())
       if (!region.empty())
-        splitPaths(region.front());
+        splitPaths(region.front(), uncopyable);
 }
 
 namespace {
 struct SplitOnChipPass : ir::impl::SplitOnChipPassBase<SplitOnChipPass> {
-  void runOnOperation() override { splitPaths(*getOperation().getBody()); }
+  void runOnOperation() override {
+    splitPaths(*getOperation().getBody(), findUncopyable(getOperation()));
+  }
 };
 } // namespace

@@ -49,8 +49,9 @@ def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
   let summary = "Places shared arrays, and checks the target's limit";
   let description = [{
     Large arrays whose lifetimes are disjoint may share bytes. Since sharing
-    can cost a barrier, small ones never do, and two on the likely path do only
-    if the schedule's resident blocks would not fit otherwise.
+    can cost a barrier, small ones do only if together they take over 16 KiB,
+    and two on the likely path do only if the schedule's resident blocks would
+    not fit otherwise.
   }];
 }
 

@@ -86,3 +86,13 @@ def SplitOnChipPass : Pass<"topk-split-on-chip", "::topk::ir::KernelOp"> {
     holds the fallback, out of the way.
   }];
 }
+
+def SimplifyScalarsPass : Pass<"topk-simplify-scalars", "::topk::ir::KernelOp"> {
+  let summary = "Canonicalizes scalar ops, and leaves the ops around them alone";
+  let description = [{
+    After each change, the canonicalizer searches every enclosing op for effects
+    again, so its time grows with the square of a long region. This pass runs
+    before it, and makes most of those changes in linear time.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
