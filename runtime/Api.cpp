@@ -163,7 +163,10 @@ topk_status topk_runtime_create(const topk_runtime_config *config,
     Preferences preferences{
         .dependentLaunch =
             readSwitch("dependent_launch", given.dependent_launch),
-        .debugSync = readSwitch("debug_sync", given.debug_sync)};
+        .debugSync = readSwitch("debug_sync", given.debug_sync),
+        .earlyRelease = readSwitch("early_release", given.early_release)};
+    if (given.reserved != 0)
+      refuse("reserved", "must be 0");
     if (given.cache_dir && *given.cache_dir)
       preferences.cacheFolder = given.cache_dir;
     if (given.cache_bytes != 0)

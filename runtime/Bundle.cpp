@@ -311,6 +311,16 @@ static Signature decodeSignature(const json &object) {
   return signature;
 }
 
+/// Release 0.1 could compile a selection to take a hint, which never changed
+/// the result. Such kernels serve the same selection without one.
+static void dropHint(BundleTable &table, std::vector<BundledKernel> &kernels) {
+  if (table.name.program != "select" || !table.name.options.erase("hint_type"))
+    return;
+  for (const BundleRule &rule : table.rules)
+    std::ranges::replace(kernels[rule.kernel].arguments, std::string("hint"),
+                         std::string(kEmptyMatrix));
+}
+
 static Bundle decode(std::string_view contents) {
   size_t end = contents.find('\0');
   require(end != std::string_view::npos, "its manifest has no end");
@@ -332,6 +342,7 @@ static Bundle decode(std::string_view contents) {
       table.rules.push_back(decodeRule(rule, bundle.kernels));
     if (object.contains("signature"))
       table.signature = decodeSignature(object.at("signature"));
+    dropHint(table, bundle.kernels);
   }
   return bundle;
 }

@@ -20,6 +20,9 @@ inline constexpr auto kRoles = std::to_array<Spelling<Parameter::Role>>(
      {"input", Parameter::Role::Input},
      {"output", Parameter::Role::Output}});
 
+/// The name of an argument that no caller gives, and that is always empty.
+inline constexpr std::string_view kEmptyMatrix;
+
 struct BundledKernel {
   Binary binary;
   CodeFormat format = CodeFormat::Ptx;

@@ -34,6 +34,7 @@ static bool subtract(std::vector<ShapeRange> &ranges, const ShapeRange &hole) {
   return met;
 }
 
+/// A kEmptyMatrix gets the position just past the family's arguments.
 std::vector<size_t>
 Dispatcher::findPositions(const BundledKernel &kernel) const {
   if (kernel.arguments.size() > kMaxKernelArguments)
@@ -42,7 +43,7 @@ Dispatcher::findPositions(const BundledKernel &kernel) const {
   std::vector<size_t> positions;
   for (const std::string &name : kernel.arguments) {
     auto found = std::ranges::find(family.arguments, name);
-    if (found == family.arguments.end())
+    if (found == family.arguments.end() && name != kEmptyMatrix)
       throw Error(ErrorKind::BadBundle,
                   "a bundled kernel takes the argument '" + name +
                       "', which needs a newer topk");
@@ -208,8 +209,11 @@ void Dispatcher::launch(const Shape &shape, std::span<const Argument> arguments,
   };
   if (route->bundled) {
     std::array<Argument, kMaxKernelArguments> ordered;
-    std::ranges::transform(route->positions, ordered.begin(),
-                           [&](size_t at) { return arguments[at]; });
+    std::ranges::transform(route->positions, ordered.begin(), [&](size_t at) {
+      return at < arguments.size()
+                 ? arguments[at]
+                 : MatrixArgument{{}, /*elementBytes=*/1, /*writable=*/false};
+    });
     run({ordered.data(), route->positions.size()});
   } else {
     run(arguments);

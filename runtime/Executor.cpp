@@ -26,7 +26,7 @@ static std::optional<int> numberAfter(std::string_view prefix,
 
 Executor::Executor(std::string_view device, const Settings &settings,
                    const ProgressCallback &progress)
-    : settings(settings), progress(progress), kernels(settings.cache) {
+    : settings(settings), progress(progress), kernels(settings) {
   std::optional<int> ordinal = numberAfter("cuda:", device);
   if (device == "cuda" || ordinal) {
     finder.emplace(ordinal);

@@ -25,10 +25,21 @@ std::string topk::kernelKey(const ProgramName &name, const Plan &plan,
   return key;
 }
 
-static StoredKernel loadOn(Device &device, const Binary &binary) {
-  StoredKernel kernel{device.load(binary), binary};
-  std::string().swap(kernel.traits.code);
-  return kernel;
+/// Blanks the instruction that lets the next kernel start, which then starts
+/// only when this one ends. Doing so here rather than in the compiler reaches
+/// the kernels of bundles too.
+static void removeEarlyRelease(std::string &ptx) {
+  constexpr std::string_view kRelease = "griddepcontrol.launch_dependents;";
+  for (size_t at = 0; (at = ptx.find(kRelease, at)) != std::string::npos;)
+    ptx.replace(at, kRelease.size(), kRelease.size(), ' ');
+}
+
+StoredKernel KernelStore::loadOn(Device &device, Binary binary) const {
+  if (!earlyRelease && device.codeFormat() == CodeFormat::Ptx)
+    removeEarlyRelease(binary.code);
+  std::unique_ptr<LoadedKernel> loaded = device.load(binary);
+  std::string().swap(binary.code);
+  return {std::move(loaded), std::move(binary)};
 }
 
 static std::string keyOf(const BundledKernel &kernel) {
@@ -97,7 +108,7 @@ StoredKernel KernelStore::loadCached(Device &device, const std::string &key) {
     std::optional<Binary> binary = cache.find(key);
     if (!binary)
       return {};
-    StoredKernel kernel = loadOn(device, *binary);
+    StoredKernel kernel = loadOn(device, std::move(*binary));
     ++counters.cacheHits;
     return kernel;
   } catch (const Error &error) {
@@ -132,7 +143,7 @@ const StoredKernel &KernelStore::get(Device &device, const KernelFamily &family,
     // It is stored first, so that a load that fails wastes no compilation.
     if (cache.isOn() && !cache.store(diskKey, entry))
       ++counters.cacheErrors;
-    return loadOn(device, entry.binary);
+    return loadOn(device, std::move(entry.binary));
   });
 }
 

@@ -31,7 +31,8 @@ struct StoredKernel {
 /// Any number of threads may share a store. It must not outlive the devices.
 class TOPK_EXPORT KernelStore {
 public:
-  explicit KernelStore(const CacheSettings &settings) : cache(settings) {}
+  explicit KernelStore(const Settings &settings)
+      : cache(settings.cache), earlyRelease(settings.earlyRelease) {}
 
   /// A kernel that is not loaded comes from the disk cache or the compiler.
   const StoredKernel &get(Device &device, const KernelFamily &family,
@@ -65,10 +66,12 @@ private:
   bool isLoaded(const Device &device, const std::string &key);
   const StoredKernel &getOrLoad(Device &device, const std::string &key,
                                 const Loader &load);
+  StoredKernel loadOn(Device &device, Binary binary) const;
   StoredKernel loadCached(Device &device, const std::string &key);
   Signature loadSignature(const ProgramSource &source, const std::string &key);
 
   DiskCache cache;
+  bool earlyRelease;
   Mutex mutex;
   std::map<std::pair<const Device *, std::string>, Slot> slots;
   std::map<std::string, Signature> signatures;

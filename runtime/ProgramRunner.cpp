@@ -9,7 +9,7 @@ using namespace topk;
 ProgramRunner::ProgramRunner(Device &device, const ProgramSource &source,
                              const Settings &settings)
     : device(device), limits(device.limits()), settings(settings),
-      kernels(settings.cache), described(kernels.describe(source)),
+      kernels(settings), described(kernels.describe(source)),
       planned(programFamily(source, described)),
       overridden(programFamily(source, described, Fallback::No)) {}
 

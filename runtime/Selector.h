@@ -31,7 +31,7 @@ public:
   /// By default, there is no disk cache.
   explicit Selector(Device &device, const Settings &settings = {})
       : device(device), limits(device.limits()), settings(settings),
-        kernels(settings.cache) {}
+        kernels(settings) {}
 
   /// Enqueues a selection on `stream`; the matrices are in device memory. The
   /// first call that needs a kernel compiles and loads it.

@@ -51,13 +51,17 @@ static std::string readCacheFolder() {
 }
 
 Settings topk::readSettings(const Preferences &preferences) {
-  const auto &[folder, bytes, dependentLaunch, debugSync] = preferences;
+  const auto &[folder, bytes, dependentLaunch, debugSync, earlyRelease] =
+      preferences;
+  bool dependent =
+      dependentLaunch ? *dependentLaunch : readSwitch(kDependentLaunch, true);
   // The process may change its working directory later. An error leaves the
   // path empty, and the cache off.
   std::error_code error;
   return {
       {std::filesystem::absolute(folder ? *folder : readCacheFolder(), error),
        bytes ? *bytes : readCacheBytes()},
-      dependentLaunch ? *dependentLaunch : readSwitch(kDependentLaunch, true),
-      debugSync ? *debugSync : readSwitch(kDebugSync, false)};
+      dependent,
+      debugSync ? *debugSync : readSwitch(kDebugSync, false),
+      earlyRelease.value_or(dependent)};
 }

@@ -24,6 +24,7 @@ struct Settings {
   CacheSettings cache;
   bool dependentLaunch = true;
   bool debugSync = false;
+  bool earlyRelease = true;
 };
 
 /// What the caller has chosen, which comes before the environment.
@@ -32,6 +33,7 @@ struct Preferences {
   std::optional<int64_t> cacheBytes;
   std::optional<bool> dependentLaunch;
   std::optional<bool> debugSync;
+  std::optional<bool> earlyRelease;
 };
 
 /// Throws ErrorKind::BadInput if a variable's value makes no sense.
@@ -49,7 +51,7 @@ inline constexpr Variable kCacheBytes{
     "TOPK_CACHE_BYTES", "The cache's bound; 0 for no cache (default: 256 MiB)"};
 inline constexpr Variable kDependentLaunch{
     "TOPK_DEPENDENT_LAUNCH",
-    "0 keeps a kernel from starting before the previous one ends (default: 1)"};
+    "0 keeps a kernel from overlapping those before and after it (default: 1)"};
 inline constexpr Variable kDebugSync{
     "TOPK_DEBUG_SYNC",
     "1 waits before and after each launch, to attribute a fault (default: 0)"};

@@ -107,6 +107,12 @@ typedef struct topk_runtime_config {
    * The callback may call topk, and must not throw. */
   int (*progress)(void *user, size_t done, size_t total);
   void *progress_user;
+  /** A topk_switch: whether the next kernel, if it is a dependent launch, may
+   * start before this one has read its inputs. It is on unless dependent launch
+   * is off. */
+  int32_t early_release;
+  /** Must be 0. */
+  int32_t reserved;
 } topk_runtime_config;
 
 typedef struct topk_counters {

@@ -30,11 +30,30 @@ struct Program {
 template <typename T>
 using ByText = std::map<std::string, T, std::less<>>;
 
+/// Lets Python handle its signals, and show progress, while kernels compile. An
+/// exception that it raises stays set, and cancels the call.
+int reportProgress(void *, size_t done, size_t total) {
+  // A thread that asks for the GIL while Python exits is killed.
+  if (!Py_IsInitialized())
+    return 0;
+  py::gil_scoped_acquire acquired;
+  try {
+    py::module_::import("topk._runtime").attr("report_progress")(done, total);
+    return 0;
+  } catch (py::error_already_set &error) {
+    error.restore();
+    return 1;
+  }
+}
+
 class Device {
 public:
   Device(const std::string &name, Place gpu, bool waits, bool releasesEarly)
       : runtime({.device = name.c_str(),
-                 .debug_sync = waits ? TOPK_SWITCH_ON : TOPK_SWITCH_DEFAULT}),
+                 .debug_sync = waits ? TOPK_SWITCH_ON : TOPK_SWITCH_DEFAULT,
+                 .progress = reportProgress,
+                 .early_release =
+                     releasesEarly ? TOPK_SWITCH_DEFAULT : TOPK_SWITCH_OFF}),
         gpu(gpu) {}
 
   /// With `options`, `source` is a shipped program's name. Without them, it is
@@ -233,6 +252,9 @@ static void translate(std::exception_ptr thrown) {
   } catch (const WrongType &error) {
     PyErr_SetString(PyExc_TypeError, error.what());
   } catch (const topk::StatusError &error) {
+    // reportProgress has set an exception, such as KeyboardInterrupt.
+    if (PyErr_Occurred())
+      return;
     if (error.status() == TOPK_ERROR_BAD_ARGUMENT)
       return PyErr_SetString(PyExc_ValueError, error.what());
     py::object type =

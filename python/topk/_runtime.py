@@ -1,6 +1,7 @@
 """The devices that this process has used, and what concerns all of them."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -20,6 +21,17 @@ preparing: ContextVar[tuple[Range | None, Range | None, Range | None] | None] = 
 _lock = threading.Lock()
 _devices: dict[tuple[int | str, bool, bool], Device] = {}
 _frozen = False
+# Otherwise a child could inherit the lock from a thread that it does not have.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
+
+
+def report_progress(done: int, total: int) -> None:
+    """Called while kernels compile. Entering it lets Python handle Ctrl-C."""
+    if preparing.get() and total > 1 and sys.stderr and sys.stderr.isatty():
+        line = f"topk: prepared {done} of {total} kernels" if done < total else ""
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
 def _choose_emulator(array: str, asked: str | None) -> str:

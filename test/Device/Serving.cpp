@@ -192,6 +192,18 @@ TEST_P(Serving, ABinaryOfRelease01MayStillPassAHint) {
   EXPECT_EQ(download(indices), (std::vector{17, 250}));
 }
 
+TEST_P(Serving, ABundleOfRelease01ThatTookAHintStillServes) {
+  if (device->limits().target.sm < 90)
+    GTEST_SKIP() << "the bundle is for sm_90";
+  Runtime runtime = makeRuntime();
+  runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-hint.bundle");
+  Trial trial(*device, {.options = {.reports = false},
+                        .k = 8,
+                        .rows = {normal(kF32, 20000, random)}});
+  EXPECT_TRUE(run(Selection(runtime, {.windows = 1, .values = 1}), trial));
+  EXPECT_EQ(runtime.counters().compiles, 0U);
+}
+
 TEST_P(Serving, ASavedProgramRunsFromTheCompilerAndTheCache) {
   TemporaryFolder cache;
   for (bool cached : {false, true}) {

@@ -2,12 +2,8 @@
 
 import os
 import pickle
-import pty
-import select
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import ml_dtypes
@@ -15,6 +11,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from terminal import Terminal
 
 import topk
 
@@ -100,41 +97,6 @@ def test_a_pickle_is_named():
     assert "it is a Python pickle" in top3("x.pkl", status=2).stderr
 
 
-class Terminal:
-    """Runs the command with a terminal as all three of its streams."""
-
-    def __init__(self, *arguments):
-        self.screen, device = pty.openpty()
-        streams = dict.fromkeys(["stdin", "stdout", "stderr"], device)
-        self.process = subprocess.Popen(
-            [COMMAND, *arguments],
-            # A job in the background inherits that Ctrl-C is ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            **streams,
-        )
-        os.close(device)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        os.close(self.screen)
-
-    def wait_for(self, text):
-        shown = b""
-        deadline = time.monotonic() + 30
-        while text.encode() not in shown:
-            assert time.monotonic() < deadline, shown
-            assert select.select([self.screen], [], [], 30)[0], shown
-            shown += os.read(self.screen, 4096)
-
-    def interrupt(self):
-        self.process.send_signal(signal.SIGINT)
-        assert self.process.wait(timeout=1) == -signal.SIGINT
-
-
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -146,7 +108,7 @@ class Terminal:
 )
 def test_a_terminal_is_no_file(arguments):
     np.save("x.npy", SCORES)
-    with Terminal(*arguments.split()) as terminal:
+    with Terminal(COMMAND, *arguments.split()) as terminal:
         terminal.wait_for("it is a terminal")
         assert terminal.process.wait() == 2
 
@@ -154,13 +116,13 @@ def test_a_terminal_is_no_file(arguments):
 def test_only_a_terminal_gets_an_abridged_table():
     np.save("x.npy", np.zeros((2000, 4), np.float32))
     assert len(top3("x.npy").stdout.splitlines()) == 1 + 2000 * 3
-    with Terminal("select", "x.npy", "-k", "3") as terminal:
+    with Terminal(COMMAND, "select", "x.npy", "-k", "3") as terminal:
         terminal.wait_for("Abridged")
 
 
 def test_compiling_shows_progress_and_stops_on_ctrl_c():
     shapes = ["--rows", "1:4096", "--cols", "1:1000000", "-k", "1:2048"]
-    with Terminal("compile", *shapes, "-o", "x.bundle") as terminal:
+    with Terminal(COMMAND, "compile", *shapes, "-o", "x.bundle") as terminal:
         terminal.wait_for(" kernels (")
         terminal.interrupt()
     assert os.listdir() == []
@@ -169,7 +131,7 @@ def test_compiling_shows_progress_and_stops_on_ctrl_c():
 def test_selecting_shows_progress_and_stops_on_ctrl_c():
     np.save("x.npy", np.zeros((1_000_000, 4), np.float32))
     arguments = ["x.npy", "-k", "3", "--device", "emulator", "--check", "-o", "i.npy"]
-    with Terminal("select", *arguments) as terminal:
+    with Terminal(COMMAND, "select", *arguments) as terminal:
         terminal.wait_for(" of 1000000 rows (")
         terminal.interrupt()
     assert os.listdir() == ["x.npy"]
@@ -181,7 +143,7 @@ def test_ctrl_c_while_writing_keeps_the_old_file():
     # Nobody reads this pipe, so the command waits with the indices written.
     os.mkfifo("v")
     arguments = ["x.npy", "-k", "3", "-o", "i.npz", "--values", "v"]
-    with Terminal("select", *arguments) as terminal:
+    with Terminal(COMMAND, "select", *arguments) as terminal:
         terminal.wait_for("writing the results (")
         assert len(os.listdir()) == 4, "there is no temporary file to remove"
         terminal.interrupt()

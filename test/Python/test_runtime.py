@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 from oracle import assert_rows, best, ints, tied_scores
+from terminal import Terminal
 
 import topk
 
@@ -34,6 +35,48 @@ def test_what_is_prepared_runs_while_frozen(device, thaw):
     # A device that is opened later is frozen too.
     with pytest.raises(topk.NotPreparedError):
         topk.select(scores.cpu(), 3, device="emulator:sm_80")
+
+
+def test_preparing_shows_progress_and_stops_on_ctrl_c(monkeypatch):
+    monkeypatch.setenv("TOPK_CACHE_BYTES", "0")
+    code = """if True:
+        import numpy, topk
+        call = lambda: topk.select(numpy.ones(9), 2)
+        topk.prepare(call, rows=(1, 4096), columns=(1, 10**6), k=(1, 2048))"""
+    with Terminal(sys.executable, "-c", code) as terminal:
+        terminal.wait_for("topk: prepared")
+        terminal.interrupt()
+
+
+def test_an_interrupted_call_can_be_made_again(monkeypatch):
+    monkeypatch.setenv("TOPK_CACHE_BYTES", "0")
+    code = """if True:
+        import numpy, signal, topk
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        call = lambda: topk.select(numpy.arange(9.0), 2).indices
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            topk.prepare(call, rows=(1, 4096), columns=(1, 10**6), k=(1, 2048))
+        except KeyboardInterrupt:
+            print("stopped", call())"""
+    assert python(code) == "stopped [8 7]\n"
+
+
+def test_a_child_forked_while_a_thread_compiles_can_select(monkeypatch):
+    monkeypatch.setenv("TOPK_CACHE_BYTES", "0")
+    code = """if True:
+        import numpy, os, signal, threading, time, topk
+        call = lambda: topk.select(numpy.arange(9.0), 2).indices.tolist()
+        threading.Thread(target=call).start()
+        children = []
+        for _ in range(5):
+            children.append(os.fork())
+            if children[-1] == 0:
+                signal.alarm(60)
+                os._exit(call() != [8, 7])
+            time.sleep(0.01)
+        print([os.waitpid(child, 0)[1] for child in children])"""
+    assert python(code) == "[0, 0, 0, 0, 0]\n"
 
 
 def test_a_bad_range_is_refused():

@@ -185,6 +185,29 @@ TEST_F(Preparation, DependentLaunchFollowsTheSwitchAndTheGpu) {
   EXPECT_FALSE(isDependent(TOPK_SWITCH_ON));
 }
 
+TEST_F(Preparation, NoKernelReleasesTheNextEarlyIfEitherSwitchIsOff) {
+  for (bool bundled : {false, true}) {
+    auto releases = [&](const topk_runtime_config &config) {
+      Runtime runtime = makeRuntime(config);
+      if (bundled)
+        runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-short.bundle");
+      Selection(runtime, {.order = TOPK_ORDER_VALUE, .windows = 1, .values = 1})
+          .launch(argsFor());
+      EXPECT_EQ(runtime.counters().bundle_loads, bundled);
+      const std::string &code = thread.launched->code;
+      EXPECT_THAT(code, HasSubstr("griddepcontrol.wait"));
+      return code.find("launch_dependents") != std::string::npos;
+    };
+    EXPECT_TRUE(releases({}));
+    EXPECT_FALSE(releases({.dependent_launch = TOPK_SWITCH_OFF}));
+    EXPECT_FALSE(releases({.early_release = TOPK_SWITCH_OFF}));
+    EXPECT_EQ(thread.launch.attributeCount, 1U);
+    setenv("TOPK_DEPENDENT_LAUNCH", "0", 1);
+    EXPECT_FALSE(releases({}));
+    unsetenv("TOPK_DEPENDENT_LAUNCH");
+  }
+}
+
 //===----------------------------------------------------------------------===//
 // Contexts and threads
 //===----------------------------------------------------------------------===//
