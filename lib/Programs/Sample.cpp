@@ -23,13 +23,9 @@ enum Path { FewTokens = 1, WholeRow, NoToken, Greedy };
 constexpr int kFew = 128;
 constexpr int kBins = 1024;
 
-static Logits unmasked(const Sampler &s) {
-  return s.all.filter([](Logit e) { return e.score > -INFINITY; });
-}
-
 static void drawFromFew(const Sampler &s) {
   s.trace.note(FewTokens);
-  Ranking<Float> top = ranking(unmasked(s), s.k, kFew, keyOf);
+  Ranking<Float> top = ranking(s.all, s.k, kFew, keyOf);
   auto focus = [&](Sums sums, const Masses &) {
     return [&top, sums](Int mass) {
       auto [place, before, inside] = search(sums, mass);
@@ -38,7 +34,9 @@ static void drawFromFew(const Sampler &s) {
   };
   auto logitAt = [&](Entry<Int> e) { return top.scores.at(e.index); };
   auto placeOf = [](Logit e) { return e.index; };
-  s.draw(range(top.count).map(logitAt), top.scores.at(0), kFew, placeOf, focus);
+  Logits unmasked = range(top.count).map(logitAt).filter(
+      [](Logit e) { return e.score > -INFINITY; });
+  s.draw(unmasked, top.scores.at(0), kFew, placeOf, focus);
 }
 
 static void drawFromRow(const Sampler &s, Logits kept) {
@@ -81,10 +79,9 @@ static void takeBest(const Sampler &s) {
 /// Masks all but the first k tokens.
 static Logits applyTopK(const Sampler &s) {
   UInt firstMasked = rankOf({float32(-INFINITY), int32(0)});
-  // Where too few tokens are unmasked, the score is NaN, which ranks last.
   UInt worst = choose(
       s.k < count(s.all),
-      [&] { return min(rankOf(kth(unmasked(s), s.k, keyOf)), firstMasked); },
+      [&] { return min(rankOf(kth(s.all, s.k, keyOf)), firstMasked); },
       [&] { return firstMasked; });
   Float lowest = scoreOf(~resize(worst >> kIndexBits, 32));
   Int last = indexOf(worst);

@@ -61,12 +61,12 @@ def _to_column(
 def _choose_seeds(
     framework: Framework,
     logits: Array,
+    rows: int,
     seeds: Array,
     has_offsets: bool,
     generator: object,
 ) -> Array:
     """Seeds that differ from step to step, unless the offsets do."""
-    rows = math.prod(logits.shape[:-1])
     if seeds is None:
         return framework.draw_seeds(logits, rows, generator)
     if generator is not None:
@@ -145,23 +145,33 @@ def sample(
         "top_k": top_k,
         "top_p": top_p,
         "min_p": min_p,
-        "seeds": _choose_seeds(framework, rows, seeds, offsets is not None, generator),
+        "seeds": _choose_seeds(
+            framework, rows, math.prod(batch), seeds, offsets is not None, generator
+        ),
         "offsets": 0 if offsets is None else offsets,
     }
     # A filter that is off by its value stays in, so a prepared kernel serves it too.
     for name, value in parameters.items():
         if value is None:
             continue
+        if type(value) is float or type(value) is int:
+            options[name], scalars[name] = "scalar", _to_scalar(name, value)
+            continue
         if isinstance(value, (list, tuple, range)):
             value = _to_array(framework, name, value, rows)
-        if isinstance(value, (int, float, numbers.Number)) or _call.is_symbol(value):
-            options[name], scalars[name] = "scalar", _to_scalar(name, value)
-        elif framework.owns(value):
+        if framework.owns(value):
             options[name] = "integer" if name in _INTEGERS else "number"
-            inputs[name] = _to_column(framework, name, value, batch)
+            is_column = len(batch) == 1 and value.shape == batch
+            inputs[name] = (
+                value if is_column else _to_column(framework, name, value, batch)
+            )
             if name == "seeds":
                 options["shared_seeds"] = "yes"
-                scalars["rows_per_seed"] = _call.count_sharing_rows(name, value, batch)
+                scalars["rows_per_seed"] = (
+                    1 if is_column else _call.count_sharing_rows(name, value, batch)
+                )
+        elif isinstance(value, numbers.Number) or _call.is_symbol(value):
+            options[name], scalars[name] = "scalar", _to_scalar(name, value)
         else:
             kind = type(value).__name__
             raise TypeError(

@@ -26,7 +26,7 @@ TEST_F(Explain, ThePlanFollowsTheArchitecture) {
 
 TEST_F(Explain, EmitPrintsOneStageAlone) {
   for (auto [stage, mark] :
-       {std::pair{"topk", "topk.histogram"}, std::pair{"simt", "simt."},
+       {std::pair{"topk", "topk.best"}, std::pair{"simt", "simt."},
         std::pair{"nvvm", "nvvm."}, std::pair{"llvm", "@llvm.nvvm."},
         std::pair{"ptx", ".target sm_90"}})
     EXPECT_THAT(explain(std::string("--emit ") + stage),

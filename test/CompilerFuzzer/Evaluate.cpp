@@ -64,6 +64,7 @@ private:
   Entries range(int64_t n, const std::function<Word(int32_t)> &score);
   Entries segments(const Node &node);
   void rank(const Node &node);
+  void findPlaces(const Node &node);
   void measure(const Node &node);
   std::vector<Word> histogram(const Node &node);
   void output(const Node &node);
@@ -207,6 +208,21 @@ static Entries lowest(const Entries &entries, int64_t n, bool highFirst,
   return taken;
 }
 
+/// The programs ignore the score of an entry that does not exist.
+void Evaluator::findPlaces(const Node &node) {
+  Entries ranked =
+      sortLowest(at(node.operands[0]).entries, INT64_MAX, node.a,
+                 [&](Entry e) { return call(node.regions[0], e); });
+  std::vector<Word> found;
+  for (size_t i = 1; i < node.operands.size(); ++i) {
+    int64_t n = integer(node.operands[i]);
+    Entry entry =
+        n >= 1 && n <= std::ssize(ranked) ? ranked[n - 1] : Entry{0, -1};
+    found.insert(found.end(), {entry.score, wrap(entry.index, kI32)});
+  }
+  bind(node.results, found);
+}
+
 void Evaluator::rank(const Node &node) {
   Entries ranked = sortLowest(
       at(node.operands[0]).entries, std::min(integer(node.operands[1]), node.b),
@@ -302,6 +318,8 @@ void Evaluator::measure(const Node &node) {
     return;
   case Op::Ranking:
     return rank(node);
+  case Op::Kth:
+    return findPlaces(node);
   case Op::Scan:
     result.cells = source.cells;
     return;

@@ -19,6 +19,9 @@ static Schedule drawSchedule(Dice &dice) {
                     .capacity = dice.pick({0, 1, 37, 128, 300, 1024, 1024}),
                     .sortCapacity = dice.pick({0, 1, 37, 128, 300, 1024}),
                     .hostileEstimates = dice.oneIn(2)};
+  using enum SelectMethod;
+  schedule.method =
+      dice.pick({Guess, Guess, Bracket, Bracket, Histogram, Rank, Radix});
   schedule.cluster = dice.between(0, 4) < 2;
   if (schedule.cluster)
     return schedule;
@@ -76,7 +79,8 @@ std::ostream &fuzz::operator<<(std::ostream &stream,
          << " capacity=" << s.capacity << " sortCapacity=" << s.sortCapacity
          << " cluster=" << s.cluster << " rowsPerBlock=" << s.rowsPerBlock
          << " registers=" << s.registers
-         << " hostileEstimates=" << s.hostileEstimates << '\n';
+         << " hostileEstimates=" << s.hostileEstimates
+         << " method=" << static_cast<int>(s.method) << '\n';
   for (const Run &run : experiment.runs)
     stream << "launch: rows=" << run.rows << " columns=" << run.columns
            << " capacityCap=" << run.capacityCap

@@ -79,6 +79,7 @@ private:
   Value measure();
   Value sweep();
   Value search();
+  Value kth();
   Value choose();
   Value loop();
 
@@ -384,6 +385,12 @@ Value Generator::extent() {
 }
 
 Value Generator::key() {
+  // The compiler looks through such a key, and compares the floats themselves.
+  if (Value score = entry[0]; score.type.isFloat() && dice.oneIn(2)) {
+    Type bits{Kind::UInt, score.type.bits};
+    Value rising = make(Key, {score}, bits, dice.oneIn(2));
+    return dice.oneIn(3) ? rising : make(Not, {rising}, bits);
+  }
   Type type{Kind::UInt, dice.pick({16, 32, 64, 128})};
   if (dice.oneIn(4))
     return convert(below(dice.pick({1, 3, 40})), type);
@@ -586,6 +593,37 @@ Value Generator::search() {
   return make(Xor, {mixed, make(Shl, {found[2], integer(20)}, total)}, total);
 }
 
+/// Mixes the entries in a few places of one order. Most are of a row, since the
+/// compiler has the most methods for those.
+Value Generator::kth() {
+  budget -= 2;
+  Value source = dice.oneIn(3) ? set() : subset(load());
+  Node node{Kth, {source}};
+  std::vector<Type> types;
+  for (int places = dice.pick({1, 1, 2, 3}); places > 0; --places) {
+    node.operands.push_back(position());
+    types.insert(types.end(), {source.type.scalar(), kI32});
+  }
+  node.a = dice.oneIn(2);
+  node.regions = {ofEntry(source, [&] {
+    Value any = key();
+    return any.type.bits > 64 ? convert(any, {Kind::UInt, 64}) : any;
+  })};
+  Values found = emit(std::move(node), types);
+  scope.resize(scope.size() - found.size());
+  Value mixed = integer(0, kI64);
+  for (size_t i = 0; i < found.size(); i += 2) {
+    Value exists = make(Ge, {found[i + 1], integer(0)}, kBool);
+    Value other = constant(found[i].type);
+    Value score = make(Select, {exists, found[i], other}, found[i].type);
+    for (Value part : {score, found[i + 1]})
+      mixed = make(
+          Add, {make(Mul, {mixed, integer(1025)}, kI64), convert(part, kI64)},
+          kI64);
+  }
+  return mixed;
+}
+
 /// Writes most measures to the log, where nothing can mask an error in one.
 Value Generator::measure() {
   --budget;
@@ -598,7 +636,9 @@ Value Generator::measure() {
 /// A number that takes a sweep, a branch or a loop to find.
 Value Generator::sweep() {
   Op op = dice.pick({Count, Count, Sum, Minimum, Maximum, Search, Search,
-                     Element, Element, Choose, Loop});
+                     Element, Element, Kth, Kth, Choose, Loop});
+  if (op == Kth)
+    return kth();
   if (op == Element)
     return element(table());
   if (op == Search)

@@ -62,6 +62,8 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Compact) OP(CompactFew) OP(Histogram) OP(WeightedHistogram)               \
   /* `b` is a table's size. */                                                 \
   OP(Tabulate) OP(Ranking)                                                     \
+  /* It takes several places, and gives a score and an index for each. */      \
+  OP(Kth)                                                                      \
   OP(Scan) OP(Search) OP(Count) OP(Sum) OP(Minimum) OP(Maximum)                \
   /* A sink takes a set, then each output and its padding. The first output    \
      gets the index plus `a`, and each other has a region. An expansion's      \

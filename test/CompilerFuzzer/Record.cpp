@@ -242,6 +242,14 @@ Handles Recorder::recordRowOp(const Node &node) {
   case Op::Ranking:
     return list(detail::ranking(x[0], in(1), node.b, function(regions[0]),
                                 tiesOf(node)));
+  case Op::Kth: {
+    Handles found;
+    for (size_t place = 1; place < x.size(); ++place)
+      for (Handle part :
+           detail::kth(x[0], in(place), function(regions[0]), tiesOf(node)))
+        found.push_back(part);
+    return found;
+  }
   case Op::Slice:
     return {detail::slice(x[0], in(1), in(2))};
   case Op::Map:

@@ -57,8 +57,16 @@ static void drawIndexMap(SelectOptions &options, Dice &dice) {
       options.tableRows != Integers::None && dice.oneIn(2);
 }
 
-void fuzz::drawExtraOptions(SelectOptions &options, const Dice &shared) {
+void fuzz::drawExtraOptions(SelectOptions &options, uint32_t number,
+                            const Dice &shared) {
   Dice dice{static_cast<uint32_t>(Dice(shared).engine())};
+  // Chance alone would often leave the rarest option out of a short run.
+  if (number % 11 == 10) {
+    drawIndexMap(options, dice);
+    options.table = options.tableRows = drawType(dice);
+    options.tableRowsAreBounds = true;
+    return;
+  }
   if (dice.oneIn(2))
     return;
   ElementType floats = options.scoreType;

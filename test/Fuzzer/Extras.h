@@ -19,8 +19,10 @@ std::vector<Extra> listExtras(const SelectOptions &options);
 
 ElementType drawAnyType(Dice &dice);
 
-/// Leaves half of all options plain. It takes no numbers from `dice`.
-void drawExtraOptions(SelectOptions &options, const Dice &dice);
+/// Leaves about half of all options plain. It takes no numbers from `dice`.
+/// `number` counts the kernels of a run.
+void drawExtraOptions(SelectOptions &options, uint32_t number,
+                      const Dice &dice);
 
 /// Completes a case that has its rows and its windows.
 void drawExtraInputs(test::Case &selection, Dice &dice);

@@ -191,7 +191,7 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
       .program = {program},
       .options = drawOptions(dice)};
   if (setup.isSelection()) {
-    drawExtraOptions(setup.options, dice);
+    drawExtraOptions(setup.options, number, dice);
   } else {
     drawProgramOptions(setup, dice);
     setup.signature = describeProgram(setup.program);

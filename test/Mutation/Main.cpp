@@ -28,7 +28,8 @@ struct Options {
   cl::OptionCategory category{"Options"};
   cl::opt<std::string> kernel{
       "kernel",
-      cl::desc("Only this one: warps, registers, block, cluster or sample"),
+      cl::desc(
+          "Only this one: warps, registers, block, bracket, cluster or sample"),
       cl::cat(category)};
   cl::list<int> lines{"lines", cl::desc("Only the mutants on these lines"),
                       cl::CommaSeparated, cl::cat(category)};

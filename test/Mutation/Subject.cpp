@@ -44,6 +44,8 @@ std::vector<NamedSetup> mutation::listSetups() {
                                                     .registers = true,
                                                     .method = Histogram})},
       {"block", setup({}, {.threads = 64, .capacity = 2048})},
+      {"bracket",
+       setup({}, {.threads = 64, .capacity = 2048, .method = Bracket})},
       {"cluster", setup({.scoreType = ElementType::F64, .order = Order::Index},
                         {.threads = 64,
                          .capacity = 2048,

@@ -192,7 +192,7 @@ TEST_F(Preparation, NoKernelReleasesTheNextEarlyIfEitherSwitchIsOff) {
       if (bundled)
         runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-short.bundle");
       Selection(runtime, {.order = TOPK_ORDER_VALUE, .windows = 1, .values = 1})
-          .launch(argsFor());
+          .launch(argsFor(7, 200, 8));
       EXPECT_EQ(runtime.counters().bundle_loads, bundled);
       const std::string &code = thread.launched->code;
       EXPECT_THAT(code, HasSubstr("griddepcontrol.wait"));

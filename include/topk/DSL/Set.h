@@ -105,9 +105,9 @@ Set<T> best(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
                              detail::ofEntry<T, UInt>(key, n.here), ties));
 }
 
-/// The entry of n-th lowest key, counting from 1. If there is none, its index
-/// is -1, and its score NaN or 0. Calls in a row with one set and key share a
-/// read.
+/// The entry of n-th lowest key, counting from 1; the key has at most 64 bits.
+/// If there is none, its index is -1, and its score NaN or 0. Consecutive calls
+/// with one set and key share a read.
 template <typename T, typename Key>
 Entry<T> kth(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
   auto [score, index] =

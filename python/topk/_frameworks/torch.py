@@ -21,6 +21,7 @@ def _public_stream(gpu: int) -> int:
 # Each of these, which Inductor's generated code uses too, saves microseconds.
 _current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream)
 _empty_on_current_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
+_current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
 
 _keys_of_thread = torch._C._dispatch_tls_local_include_set
 
@@ -35,6 +36,7 @@ _KEYS_OF_MODES = _all_keys_but(
     torch._C.DispatchKey.BackendSelect, torch._C.DispatchKey.ADInplaceOrView
 )
 _USUAL_TYPES = (torch.Tensor, torch.nn.Parameter)
+_launch_directly = Framework.launch
 
 
 def _are_only_memory(arrays: Arrays) -> bool:
@@ -98,27 +100,30 @@ class Eager(Torch):
     """For torch.Tensor itself, with no mode active. It skips the operator if it can."""
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
+        kind = _DTYPES[dtype] if dtype else like.dtype
         if (
-            len(shape) == 2
-            and like.is_cuda
-            and _empty_on_current_gpu is not None
-            and like.get_device() == torch._C._cuda_getDevice()
+            like.is_cuda
+            and _empty_on_current_gpu
+            and like.get_device() == _current_gpu()
         ):
-            rows, columns = shape
-            kind = _DTYPES[dtype] if dtype else like.dtype
-            return _empty_on_current_gpu((rows, columns), (columns or 1, 1), kind)
-        return super().empty(like, shape, dtype)
+            if len(shape) == 2:
+                return _empty_on_current_gpu(shape, (shape[1] or 1, 1), kind)
+            if len(shape) == 1:
+                return _empty_on_current_gpu(shape, (1,), kind)
+        return like.new_empty(shape, dtype=kind)
 
     def launch(self, launch: Launch) -> None:
-        if not launch.overwrites and _are_only_memory(launch.inputs):
-            Framework.launch(self, launch)
-        elif _are_only_memory(launch.inputs) and _are_only_memory(launch.outputs):
+        if not _are_only_memory(launch.inputs):
+            ops.call(launch)
+        elif not launch.overwrites:
+            _launch_directly(self, launch)
+        elif _are_only_memory(launch.outputs):
             self.overwrite(launch)
         else:
             ops.call(launch)
 
     def overwrite(self, launch: Launch) -> None:
-        Framework.launch(self, launch)
+        _launch_directly(self, launch)
         # Autograd then refuses a backward pass that needs the old contents.
         torch._C._increment_version(
             [x for x in launch.outputs.values() if x is not None]

@@ -63,8 +63,7 @@ def launch_select(
     names: _call.Names,
     overwrites: bool = False,
 ) -> None:
-    launch = Launch("select", options, inputs, outputs, {}, None, overwrites)
-    launch.is_drop_in = True
+    launch = Launch("select", options, inputs, outputs, {}, None, overwrites, True)
     _call.launch(framework, launch, names)
 
 

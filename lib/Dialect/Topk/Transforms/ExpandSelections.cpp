@@ -121,24 +121,25 @@ Undecided Expansion::narrow(const Candidates &candidates, Expr n) {
 /// Appends each winner as soon as a stage has decided it.
 void Expansion::appendBest(Expr n, Value sink) {
   selection.note(SelectPath::OnePass);
-  Candidates candidates = findCandidates(selection, method, n, sink).front();
-  if (method == Method::Rank) {
-    noteIfMany(candidates, candidates.set);
-    return best({candidates.set, n}).appendTo(sink);
-  }
-  Expr needed = n - candidates.above;
-  auto decide = [&] {
-    Boundary boundary(order, candidates, needed);
+  auto decide = [&](const Candidates &candidates) {
+    Boundary boundary(order, candidates, n - candidates.above);
     boundary.getWinners().appendTo(sink);
     SetExpr undecided = boundary.getUndecided();
     noteIfMany(candidates, undecided);
     best({undecided, boundary.getNeeded()}).appendTo(sink);
   };
   if (method == Method::Histogram)
-    return decide();
-  // A plateau gives exactly as many candidates as are needed.
-  e.when(candidates.set.count() > needed, decide,
-         [&] { candidates.set.appendTo(sink); });
+    return decide(findCandidates(selection, method, n).front());
+  if (method != Method::Rank)
+    return appendOrDecide(selection, method, n, sink, decide);
+  Candidates close = guessCloseCandidates(selection, n, kMaxDirectEntries);
+  e.when(
+      close.isFirstPass,
+      [&] {
+        noteIfMany(close, close.set);
+        best({close.set, n}).appendTo(sink);
+      },
+      [&] { best({all, n}).appendTo(sink); });
 }
 
 void Expansion::expand(RankingOp op) {

@@ -24,26 +24,33 @@ static SetExpr compactForRefill(const Selection &selection, const SetExpr &set,
   return compacted;
 }
 
+static SetExpr keepClose(const Selection &selection, Expr threshold,
+                         Expr isFiltered) {
+  return selection.all.filter([&](Entry entry) {
+    return ~isFiltered | selection.order.reaches(entry, threshold);
+  });
+}
+
+Candidates ir::guessCloseCandidates(const Selection &selection, Expr n,
+                                    int expect) {
+  Emitter &e = n.getEmitter();
+  // The n-th best entry may be the one at the threshold itself.
+  Thresholds guess = estimateLower(selection.all, selection.order, n - 1);
+  SetExpr close = compactForRefill(
+      selection, keepClose(selection, guess.lower, e.boolean(true)), 0, expect);
+  Expr enough = close.count() >= n;
+  e.when(enough, nullptr, [&] { selection.note(SelectPath::MissedGuess); });
+  return {close, e.i32(0), guess.lower, guess.high, enough};
+}
+
 Candidates ir::findCloseCandidates(const Selection &selection, Expr n,
                                    int expect) {
-  const SetExpr &all = selection.all;
-  Emitter &e = all.getEmitter();
-  // The n-th best entry may be the one at the threshold itself.
-  Thresholds guess = estimateLower(all, selection.order, n - 1);
-  auto reaches = [&](Entry entry) {
-    return selection.order.reaches(entry, guess.lower);
-  };
-  SetExpr first = compactForRefill(selection, all.filter(reaches), 0, expect);
-  Expr enough = first.count() >= n;
-  e.when(enough, nullptr, [&] { selection.note(SelectPath::MissedGuess); });
-  SetExpr wanted =
-      all.filter([&](Entry entry) { return ~enough | reaches(entry); });
-  return {
-      {e, RefillOp::create(e, wanted, first, enough, e.boolean(false), all)},
-      e.i32(0),
-      guess.low,
-      guess.high,
-      enough};
+  Emitter &e = n.getEmitter();
+  Candidates found = guessCloseCandidates(selection, n, expect);
+  SetExpr wanted = keepClose(selection, found.low, found.isFirstPass);
+  found.set = {e, RefillOp::create(e, wanted, found.set, found.isFirstPass,
+                                   e.boolean(false), selection.all)};
+  return found;
 }
 
 namespace {
@@ -66,15 +73,18 @@ public:
         above(takeAbove(
             [&](Entry entry) { return order.beats(entry, guess.upper); })) {}
 
-  Candidates finish();
+  Candidates finish() const { return refill(mend()); }
+  void appendOrDecide(function_ref<void(const Candidates &)> decide) const;
 
 private:
   /// What the candidates are in the end. Only scalars can leave a branch.
   struct Outcome {
-    explicit Outcome(const Exprs &all)
-        : missed(all[0]), begin(all[1]), end(all[2]), lower(all[3]),
-          upper(all[4]), above(all[5]) {}
+    Outcome(Expr isRight, const Exprs &all)
+        : isRight(isRight), missed(all[0]), begin(all[1]), end(all[2]),
+          lower(all[3]), upper(all[4]), above(all[5]) {}
 
+    /// Whether they are just the first pass's entries.
+    Expr isRight;
     /// Whether they are the plain merits in [lower, upper]. If not, they are
     /// the first pass's entries, and those in [begin, end) that tie at its
     /// threshold.
@@ -91,6 +101,8 @@ private:
   Exprs withTies(Expr begin, Expr end) const;
   Exprs recover(Expr isUpperSafe, Expr missing) const;
   Exprs retry() const;
+  Outcome mend() const;
+  Candidates refill(const Outcome &outcome) const;
 
   Emitter &e;
   const Selection &selection;
@@ -158,7 +170,7 @@ Exprs FirstPass::recover(Expr isUpperSafe, Expr missing) const {
                   [&] { return retry(); });
 }
 
-Candidates FirstPass::finish() {
+FirstPass::Outcome FirstPass::mend() const {
   auto [begin, end] = all.bounds();
   Expr found = first.count();
   Expr isUpperSafe = above < max(n, 1);
@@ -167,10 +179,12 @@ Candidates FirstPass::finish() {
   Expr tooMany = (found > (end - begin) / 2) &
                  (found / 8 > (isBracket ? e.i32(kMaxBins) : n));
   Expr isRight = isUpperSafe & ((missing == 0) | keepsAll) & ~tooMany;
-  Outcome outcome(e.choose(
-      isRight, [&] { return withTies(e.i32(0), e.i32(0)); },
-      [&] { return recover(isUpperSafe, missing); }));
+  return {isRight, e.choose(
+                       isRight, [&] { return withTies(e.i32(0), e.i32(0)); },
+                       [&] { return recover(isUpperSafe, missing); })};
+}
 
+Candidates FirstPass::refill(const Outcome &outcome) const {
   auto isExtra = [&](Entry entry) {
     Expr merit = order.plainMerit(entry), inRange = ~(merit < outcome.lower);
     return select(outcome.missed,
@@ -182,16 +196,48 @@ Candidates FirstPass::finish() {
     return (~outcome.missed & isBetween(entry)) | (inSlice & isExtra(entry));
   });
   SetExpr extra = all.slice(outcome.begin, outcome.end).filter(isExtra);
-  SetExpr set(
-      e, RefillOp::create(e, wanted, first, isRight, ~outcome.missed, extra));
-  if (isBracket && sink)
+  SetExpr set(e, RefillOp::create(e, wanted, first, outcome.isRight,
+                                  ~outcome.missed, extra));
+  return {set, outcome.above, outcome.lower, outcome.upper, outcome.isRight};
+}
+
+void FirstPass::appendOrDecide(
+    function_ref<void(const Candidates &)> decide) const {
+  Outcome outcome = mend();
+  if (isBracket)
     CommitOp::create(e, outcome.above, sink);
-  return {set, outcome.above, outcome.lower, outcome.upper, isRight};
+  if (!order.hasExactTies())
+    return decide(refill(outcome));
+  // A plateau gives exactly as many entries as were missing.
+  auto appendPlateau = [&] {
+    first.appendTo(sink);
+    all.slice(outcome.begin, outcome.end)
+        .filter([&](Entry entry) { return order.tiesAt(entry, guess.lower); })
+        .appendTo(sink);
+  };
+  e.when(
+      outcome.isRight | outcome.missed, [&] { decide(refill(outcome)); },
+      appendPlateau);
+}
+
+static SmallVector<Thresholds> estimate(const Selection &selection,
+                                        Method method, ArrayRef<Expr> ns) {
+  if (method == Method::Bracket)
+    return estimateBrackets(selection.all, selection.order, ns);
+  return llvm::map_to_vector(ns, [&](Expr n) {
+    return estimateLower(selection.all, selection.order, n);
+  });
+}
+
+void ir::appendOrDecide(const Selection &selection, Method method, Expr n,
+                        Value sink,
+                        function_ref<void(const Candidates &)> decide) {
+  FirstPass(selection, estimate(selection, method, n).front(), n, sink, 0)
+      .appendOrDecide(decide);
 }
 
 SmallVector<Candidates> ir::findCandidates(const Selection &selection,
-                                           Method method, ArrayRef<Expr> ns,
-                                           Value sink) {
+                                           Method method, ArrayRef<Expr> ns) {
   const SetExpr &all = selection.all;
   Emitter &e = all.getEmitter();
   if (method == Method::Rank && ns.size() == 1)
@@ -202,15 +248,10 @@ SmallVector<Candidates> ir::findCandidates(const Selection &selection,
         ns.size(), {all, e.i32(0), range.low, range.high, e.boolean(true)});
   }
 
-  SmallVector<Thresholds> guesses =
-      method == Method::Bracket
-          ? estimateBrackets(all, selection.order, ns)
-          : llvm::map_to_vector(ns, [&](Expr n) {
-              return estimateLower(all, selection.order, n);
-            });
+  SmallVector<Thresholds> guesses = estimate(selection, method, ns);
   std::vector<FirstPass> passes;
   for (auto [part, guess, n] : llvm::enumerate(guesses, ns))
-    passes.emplace_back(selection, guess, n, sink, part);
+    passes.emplace_back(selection, guess, n, /*sink=*/nullptr, part);
   return llvm::map_to_vector(passes,
                              [](FirstPass &pass) { return pass.finish(); });
 }

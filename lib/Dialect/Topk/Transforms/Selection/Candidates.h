@@ -35,15 +35,22 @@ struct Candidates {
 };
 
 /// The candidates of each n, all from one pass, by a method other than Radix.
-/// With a `sink`, the entries that a bracket finds above them are appended to
-/// it.
 llvm::SmallVector<Candidates> findCandidates(const Selection &selection,
                                              Method method,
-                                             llvm::ArrayRef<Expr> ns,
-                                             mlir::Value sink = {});
+                                             llvm::ArrayRef<Expr> ns);
+
+/// For Guess and Bracket. Appends to `sink` the entries that the pass proves to
+/// be among the n best. Unless that is all of them, `decide` gets the rest.
+void appendOrDecide(const Selection &selection, Method method, Expr n,
+                    mlir::Value sink,
+                    llvm::function_ref<void(const Candidates &)> decide);
 
 /// For a set that may also be a view of a `topk.range`: the entries that reach
-/// a close threshold, of which there are rarely more than `expect`.
+/// a close threshold, of which there are rarely more than `expect`. They are
+/// too few unless `isFirstPass` holds.
+Candidates guessCloseCandidates(const Selection &selection, Expr n, int expect);
+
+/// The same, but all of the set if they are too few.
 Candidates findCloseCandidates(const Selection &selection, Expr n, int expect);
 
 } // namespace topk::ir

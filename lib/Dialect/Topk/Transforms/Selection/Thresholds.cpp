@@ -66,13 +66,20 @@ ir::narrowByRadix(const SetExpr &set, const Order &order, Expr n,
 // Brackets
 //===----------------------------------------------------------------------===//
 
+static ScheduleAttr getSchedule(Emitter &e) {
+  return e.getBlock()
+      ->getParent()
+      ->getParentOfType<KernelOp>()
+      .getScheduleAttr();
+}
+
 namespace {
 /// Entries from all over a set, each with its grade as its score.
 class Sample {
 public:
   Sample(const SetExpr &set, const Order &order)
-      : e(set.getEmitter()), size(chooseSize(e)), span(getSpan(set)),
-        grades(draw(set, order)) {}
+      : e(set.getEmitter()), size(8 * getSchedule(e).getThreads()),
+        span(getSpan(set)), grades(draw(set, order)) {}
 
   /// The places in the sample's order between which the set's n-th best entry
   /// nearly always falls. Either may lie outside the sample.
@@ -87,10 +94,6 @@ private:
   /// Neighbours share a sector of memory, so they cost one read between them.
   static constexpr int kRun = 4;
 
-  static int chooseSize(Emitter &e) {
-    auto kernel = e.getBlock()->getParent()->getParentOfType<KernelOp>();
-    return 8 * kernel.getScheduleAttr().getThreads();
-  }
   static Expr getSpan(const SetExpr &set) {
     auto [begin, end] = set.bounds();
     return end - begin;
@@ -157,9 +160,8 @@ std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
 
 /// Sorting the sample would be slow, so two histograms stand in: one of all of
 /// it, and for each n a finer one of the bins that hold its likely places.
-SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
-                                             const Order &order,
-                                             ArrayRef<Expr> ns) {
+static SmallVector<Thresholds>
+sampleBrackets(const SetExpr &set, const Order &order, ArrayRef<Expr> ns) {
   Emitter &e = set.getEmitter();
   Thresholds range = estimateLower(set, order, e.i32(0));
   Sample sample(set, order);
@@ -205,4 +207,25 @@ SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
         {lower, upper, max(lower, range.low), min(upper, range.high)});
   }
   return brackets;
+}
+
+SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
+                                             const Order &order,
+                                             ArrayRef<Expr> ns) {
+  if (ns.size() > 1)
+    return sampleBrackets(set, order, ns);
+  // If the buffer can hold several times n entries, an upper threshold saves
+  // less time than it takes to find.
+  Emitter &e = set.getEmitter();
+  Exprs bracket = e.choose(
+      ns[0] <= getSchedule(e).getCapacity() / 4,
+      [&]() -> Exprs {
+        Thresholds guess = estimateLower(set, order, ns[0]);
+        return {guess.lower, e.f32(INFINITY), guess.low, guess.high};
+      },
+      [&]() -> Exprs {
+        auto [lower, upper, low, high] = sampleBrackets(set, order, ns).front();
+        return {lower, upper, low, high};
+      });
+  return {{bracket[0], bracket[1], bracket[2], bracket[3]}};
 }
