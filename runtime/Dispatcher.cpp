@@ -202,10 +202,17 @@ void Dispatcher::launch(const Shape &shape, std::span<const Argument> arguments,
   }
 
   auto run = [&](std::span<const Argument> ordered) {
-    launchKernel(*route->device, *route->kernel, family.name,
-                 {(shape.rows - 1) / route->rowsPerBlock + 1,
-                  route->clusterSize, ordered, stream},
-                 executor->settings);
+    auto enqueue = [&] {
+      launchKernel(*route->device, *route->kernel, family.name,
+                   {(shape.rows - 1) / route->rowsPerBlock + 1,
+                    route->clusterSize, ordered, stream},
+                   executor->settings);
+    };
+    // The emulator runs the kernel before it returns, which can take minutes.
+    if (executor->isEmulated() && executor->progress.function)
+      runBorrowingJob(enqueue, executor->progress);
+    else
+      enqueue();
   };
   if (route->bundled) {
     std::array<Argument, kMaxKernelArguments> ordered;

@@ -36,7 +36,8 @@ Executor::Executor(std::string_view device, const Settings &settings,
     return;
   }
 
-  EmulatorOptions options{.check = true};
+  EmulatorOptions options{
+      .check = true, .progress = [](int64_t, int64_t) { throwIfCancelled(); }};
   std::optional<int> sm = numberAfter("emulator:sm_", device);
   if (const Architecture *architecture = findArchitecture(sm.value_or(0)))
     options.limits = typicalLimits(*architecture);

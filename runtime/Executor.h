@@ -40,6 +40,8 @@ public:
     return finder ? finder->find(stream) : cuda::ContextRef{};
   }
 
+  bool isEmulated() const { return !finder; }
+
   const Placement &placementOf(const cuda::ContextRef &context);
 
   /// If neither the stream nor the thread has a context, this checks each one

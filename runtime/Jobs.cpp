@@ -126,3 +126,12 @@ void topk::runJobs(std::vector<Job> jobs, const ProgressCallback &progress) {
     throw cancellation();
   runner.end.get();
 }
+
+void topk::runBorrowingJob(Job job, const ProgressCallback &progress) {
+  try {
+    runJobs({std::move(job)}, progress);
+  } catch (...) {
+    awaitCancelledJobs();
+    throw;
+  }
+}

@@ -25,6 +25,10 @@ using Job = std::function<void()>;
 /// must own what it uses, or else the owner must call awaitCancelledJobs first.
 void runJobs(std::vector<Job> jobs, const ProgressCallback &progress);
 
+/// The same for one job that uses the caller's memory, and so has ended by the
+/// time that this returns or throws.
+void runBorrowingJob(Job job, const ProgressCallback &progress);
+
 /// Throws ErrorKind::Cancelled if this thread runs a job that was cancelled.
 /// Code that waits must call it every few milliseconds.
 void throwIfCancelled();

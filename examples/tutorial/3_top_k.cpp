@@ -23,28 +23,11 @@ static void topK() {
   Sink<Float> out(all, {{indices, [](Entry<Float> e) { return e.index; }, -1}});
   out.sortBy(keyOf);
 
-  // `out.append(best(all, k, keyOf))` would be a whole top-k, but on a long row
-  // `best` reads it several times, as lesson 2 might. So we first guess, from a
-  // sample, a score that somewhat more than k entries beat, and keep those.
-  Float guess = estimate(all, k).threshold;
-  Set<Float> candidates =
-      compact(all.filter([&](Entry<Float> e) { return e.score > guess; }));
-
-  // An estimate promises nothing, so the program must be right for any guess.
-  // If k entries beat it, the k best are among them. If not, we pay for the
-  // slow way. `when` branches in the kernel, for the whole row at once.
-  when(
-      count(candidates) >= k,
-      [&] {
-        trace.note(1);
-        out.append(best(candidates, k, keyOf));
-      },
-      [&] {
-        trace.note(2);
-        out.append(best(all, k, keyOf));
-      });
-
-  // lib/Programs/Select.cpp is this program, with cheaper ways to recover.
+  // The compiler chooses how to find them. For a long row, it guesses from a
+  // sample a score that somewhat more than k entries beat, and keeps those. If
+  // the guess is wrong it recovers, and the trace tells which way it went.
+  trace.followSelections();
+  out.append(best(all, k, keyOf));
 }
 
 static void check(lesson::Bench &bench) {
@@ -68,8 +51,8 @@ static void check(lesson::Bench &bench) {
     lesson::expect(std::ranges::equal(indices[row], sorted),
                    "the indices differ from a sort's");
   }
-  lesson::expect(trace[0][0] == 1 && trace[2][0] == 2,
-                 "the rows did not try both ways");
+  lesson::expect(trace[0][3] == 1, "an ordinary row was read again");
+  lesson::expect(trace[0][0] != trace[2][0], "the rows did not try two ways");
 }
 
 int main(int argc, char **argv) {

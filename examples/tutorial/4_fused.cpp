@@ -27,18 +27,9 @@ static void penalizedTopK() {
     return e.score - penalty * toFloat(uses.at(row(), e.index, 0));
   });
 
-  // This is lesson 3's guess without the branch: if too few beat it, the filter
-  // lets everything through. Sets cannot leave a branch, and we need this one.
-  Float guess = estimate(all, kK).threshold;
-  Bool missed =
-      count(all.filter([&](Entry<Float> e) { return e.score > guess; })) < kK;
-  Set<Float> candidates = compact(
-      all.filter([&](Entry<Float> e) { return missed || e.score > guess; }));
-
   // `ranking` is `best` with the winners in order, in tables on the chip.
-  Ranking<Float> top = ranking(candidates, kK, kK, [](Entry<Float> e) {
-    return ~key(e.score, NanOrder::Low);
-  });
+  Ranking<Float> top = ranking(
+      all, kK, kK, [](Entry<Float> e) { return ~key(e.score, NanOrder::Low); });
   Set<Int> places = range(top.count);
   Float peak = top.scores.at(0);
 

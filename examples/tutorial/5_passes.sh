@@ -42,11 +42,18 @@ after=00-saved.mlir
 # The planner's choices for a shape and a GPU are attached as plain data. No
 # value of them changes the result, so try others: `cluster`, or `capacity=0`.
 schedule="topk-set-schedule=threads=256 capacity=1024 sort-capacity=64"
-run "$schedule" canonicalize cse
+simplify=(topk-simplify-scalars canonicalize cse)
+run "$schedule" "${simplify[@]}"
 adds 'schedule<'
 
-# `best` is not a primitive. It becomes lesson 2's rounds of histograms, until
-# few enough entries are undecided to rank each against all the others.
+# `best` is not a primitive. By the schedule's method, it becomes a guess, one
+# pass that keeps what beats it, and a histogram that decides all but a few.
+run topk-expand-selections "${simplify[@]}"
+adds 'topk\.estimate'
+adds 'topk\.compact'
+
+# The `best` of those few becomes lesson 2's rounds of histograms, until few
+# enough entries are undecided to rank each against all the others.
 run topk-expand-cutoffs
 removes 'topk\.best'
 adds 'topk\.histogram'
@@ -54,7 +61,7 @@ adds 'topk\.append_lowest'
 
 # A compacted set may overflow its buffer. Asking once whether it did, and
 # cloning what follows, leaves the usual path with no fallback in it.
-run topk-split-on-chip canonicalize cse
+run topk-split-on-chip "${simplify[@]}"
 adds 'topk\.if_fits'
 
 # Threads appear. Whatever consumes a set becomes a sweep, and neighbours share
@@ -67,8 +74,8 @@ adds 'simt\.alloc'
 adds 'simt\.step'
 
 # Each sweep learns where to read: a buffer if the set fitted, or else a stream
-# of the row. Our filter is inlined there, and that is the end of sets.
-run simt-materialize-buffers canonicalize cse
+# of the row. The filters are inlined there, and that is the end of sets.
+run simt-materialize-buffers "${simplify[@]}"
 removes 'topk\.filter'
 adds 'simt\.stream'
 

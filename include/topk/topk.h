@@ -97,10 +97,11 @@ typedef struct topk_runtime_config {
   /** A topk_switch: whether to wait for the stream before and after a launch
    * that is not being captured. TOPK_DEBUG_SYNC, or else off. */
   int32_t debug_sync;
-  /** If it is not null, a call that waits for kernels to compile or load calls
-   * this at least every 100 ms, on its own thread and with no lock held. `done`
-   * is below `total`, except in one last report when the work ends, however it
-   * ends. Work that is too quick for a first report gets no last one.
+  /** If it is not null, a call that waits for kernels to compile, to load or to
+   * be emulated calls this at least every 100 ms, on its own thread and with no
+   * lock held. `done` is below `total`, except in one last report when the work
+   * ends, however it ends. Work that is too quick for a first report gets no
+   * last one.
    *
    * A nonzero result abandons the call with TOPK_ERROR_CANCELLED, and no report
    * follows. The runtime stays usable, and keeps the kernels that are finished.

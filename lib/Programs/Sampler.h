@@ -35,7 +35,8 @@ inline dsl::UInt drawBits(const Options &options) {
     return philox(seed, offset, asUInt(row()));
   if (!options.flag("shared_seeds"))
     return philox(seed, offset);
-  Int sharing = max(argument<Int>("rows_per_seed", ElementType::I32), 1);
+  Int given = argument<Int>("rows_per_seed", ElementType::I32);
+  Int sharing = select(given > 0, given, INT32_MAX);
   return philox(seed, offset, asUInt(row()) % asUInt(sharing));
 }
 

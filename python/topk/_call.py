@@ -121,6 +121,11 @@ def _align(shape: tuple[int, ...], batch: tuple[int, ...]) -> tuple[int, ...] | 
     return shape if fits else None
 
 
+def fits(shape: tuple[int, ...], batch: tuple[int, ...]) -> bool:
+    """Whether `as_column` takes an array of this shape."""
+    return shape == (math.prod(batch),) or _align(shape, batch) is not None
+
+
 def count_sharing_rows(name: str, array: Array, batch: tuple[int, ...]) -> int:
     """How many adjacent rows `as_column` gives each of the array's elements."""
     elements, rows = math.prod(array.shape), math.prod(batch)
@@ -134,6 +139,29 @@ def count_sharing_rows(name: str, array: Array, batch: tuple[int, ...]) -> int:
                 f"is {tuple(array.shape)}"
             )
     return max(rows // elements, 1)
+
+
+def match_batch(
+    framework: Framework,
+    batch: tuple[int, ...],
+    inputs: Arrays,
+    outputs: Arrays,
+    next_n: int,
+    names: Names,
+) -> None:
+    """Checks the arrays beside scores of 3 or more dimensions, and flattens inputs."""
+    arrays: dict[str, Array] = {**inputs, **outputs}
+    for name, array in arrays.items():
+        if name in ("scores", "table", "table_bounds") or not framework.owns(array):
+            continue
+        shape = tuple(array.shape)
+        if name in outputs:
+            leading = shape if name in ("counts", "kth") else shape[:-1]
+            check_batch(names.get(name, name), leading, batch)
+        elif next_n != 1 and name in ("lengths", "ends"):
+            inputs[name] = array.reshape(-1)
+        else:
+            inputs[name] = as_column(framework, names.get(name, name), array, batch)
 
 
 def as_index(framework: Framework, array: Array) -> Array:

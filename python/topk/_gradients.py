@@ -154,11 +154,18 @@ def _blocks(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tens
     # One more block than the row has takes the columns outside the window.
     outside = (columns + size - 1) // size
     block = ((column - start.clamp(0, columns)) // size).where(is_inside, outside)
-    maxima = scores.new_full((scores.shape[0], outside + 1), -torch.inf).scatter_reduce(
-        1, block.expand(scores.shape), scores, "amax", include_self=False
+    block, plain = block.expand(scores.shape), scores.detach()
+    maxima = plain.new_full((scores.shape[0], outside + 1), -torch.inf)
+    maxima = maxima.scatter_reduce(1, block, plain, "amax")
+    # The first column that holds its block's maximum takes the derivative.
+    is_maximum = (plain == maxima.gather(1, block)) | plain.isnan()
+    holders = block.new_full(maxima.shape, columns).scatter_reduce(
+        1, block, column.where(is_maximum, columns), "amin"
     )
+    chosen = results["indices"].reshape(scores.shape[0], results["indices"].shape[-1])
+    held = holders.gather(1, chosen.long().clamp(min=0)).where(chosen >= 0, -1)
     # Adding 0 makes a maximum of -0 the kernel's +0.
-    values = _gather(maxima + 0, results["indices"], results["values"])
+    values = _gather(scores + 0, held, results["values"])
     return results | {"values": values}
 
 
@@ -191,6 +198,9 @@ def compute(launch: Launch, call: Callable[[Launch], None]) -> list[Array]:
         return new
 
     inputs: Tensors = launch.inputs
+    for name, tensor in inputs.items():
+        if tensor.itemsize == 1 and is_tracked(tensor):
+            raise TypeError(f"{name} is {tensor.dtype}, so it cannot have a gradient")
     if launch.options is None:
         results = {
             name: without_derivative("a loaded program", result, *inputs.values())

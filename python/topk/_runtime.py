@@ -18,12 +18,13 @@ preparing: ContextVar[tuple[Range | None, Range | None, Range | None] | None] = 
     ContextVar("preparing", default=None)
 )
 
-_lock = threading.Lock()
+# It guards the devices and the lazy imports. A fork waits for it, or the child could
+# inherit it, or a module's import lock, from a thread that the child does not have.
+lock = threading.RLock()
 _devices: dict[tuple[int | str, bool, bool], Device] = {}
 _frozen = False
-# Otherwise a child could inherit the lock from a thread that it does not have.
 os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
 )
 
 
@@ -57,7 +58,7 @@ def find_device(
 
 def _open(key: tuple[int | str, bool, bool]) -> Device:
     where, waits, is_drop_in = key
-    with _lock:
+    with lock:
         if key not in _devices:
             gpu = where if isinstance(where, int) else None
             name = str(where) if gpu is None else f"cuda:{gpu}"
@@ -109,7 +110,7 @@ def prepare(
 
 def _set_frozen(frozen: bool) -> None:
     global _frozen
-    with _lock:
+    with lock:
         _frozen = frozen
         for device in _devices.values():
             (device.freeze if frozen else device.unfreeze)()

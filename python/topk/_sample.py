@@ -61,26 +61,33 @@ def _to_column(
 def _choose_seeds(
     framework: Framework,
     logits: Array,
-    rows: int,
+    batch: tuple[int, ...],
     seeds: Array,
     has_offsets: bool,
     generator: object,
 ) -> Array:
     """Seeds that differ from step to step, unless the offsets do."""
     if seeds is None:
-        return framework.draw_seeds(logits, rows, generator)
+        return framework.draw_seeds(logits, math.prod(batch), generator)
     if generator is not None:
         raise ValueError("generator and seeds cannot both be given")
-    if framework.owns(seeds):
-        of_key = framework.seeds_of_key(seeds, rows, has_offsets)
-        if of_key is not None:
-            return of_key
+    is_array = framework.owns(seeds)
+    if is_array and framework.is_key(seeds):
+        if has_offsets and seeds.dtype == "uint32" and _call.fits(seeds.shape, batch):
+            raise ValueError(
+                "seeds could be keys from PRNGKey, or a seed for each row or request. "
+                "Pass keys from jax.random.key, or seeds as int32"
+            )
+        return framework.seeds_of_key(seeds)
     if not has_offsets:
         raise ValueError(
             "seeds needs offsets, or every step would draw the same random number. "
             "Pass each token's position, as in sample(logits, seeds=33, offsets=step), "
             "or pass a generator in place of seeds"
         )
+    if is_array and 0 in (strides := framework.strides(seeds)):
+        # A broadcast seed is one that the rows share.
+        return seeds[tuple(slice(None if stride else 1) for stride in strides)]
     return seeds
 
 
@@ -108,8 +115,8 @@ def sample(
     is refused, in a list too. In an array, such a value counts as the nearest in range,
     and NaN as 0 for the temperature and as no filter otherwise.
 
-    A row with a seed of its own gets the same token in any batch. Rows that share a
-    seed draw independently, each by its place among them.
+    A row with a seed of its own gets the same token in any batch. Rows that share one
+    number or one element of `seeds` draw independently, each by its place among them.
 
     Args:
         logits: A torch, CuPy, JAX or NumPy array of floats, whose last dimension is
@@ -146,7 +153,7 @@ def sample(
         "top_p": top_p,
         "min_p": min_p,
         "seeds": _choose_seeds(
-            framework, rows, math.prod(batch), seeds, offsets is not None, generator
+            framework, rows, batch, seeds, offsets is not None, generator
         ),
         "offsets": 0 if offsets is None else offsets,
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _call
-from ._frameworks.base import Array, Arrays, Framework, Launch
+from ._frameworks.base import Array, Arrays, Launch
 from ._result import A, Result, adopt
 
 
@@ -62,30 +62,6 @@ def _add_map(index_map: IndexMap, inputs: Arrays, options: dict[str, int]) -> No
         pool_size=pool,
         width=_call.to_count("k * pool_size", options["width"] * pool + tail),
     )
-
-
-def _match_batch(
-    framework: Framework,
-    batch: tuple[int, ...],
-    inputs: Arrays,
-    outputs: Arrays,
-    next_n: int,
-) -> None:
-    """Checks the arrays beside scores of 3 or more dimensions, and flattens inputs."""
-    arrays: dict[str, Array] = {**inputs, **outputs}
-    for name, array in arrays.items():
-        if name in ("scores", "table", "table_bounds") or not framework.owns(array):
-            continue
-        shape = tuple(array.shape)
-        if name in outputs:
-            leading = shape if name in ("counts", "kth") else shape[:-1]
-            _call.check_batch(f"out.{name}", leading, batch)
-        elif next_n != 1 and name in ("lengths", "ends"):
-            inputs[name] = array.reshape(-1)
-        else:
-            inputs[name] = _call.as_column(
-                framework, _NAMES.get(name, name), array, batch
-            )
 
 
 def select(
@@ -209,7 +185,7 @@ def select(
     if added:
         outputs.update(added)
     if len(batch) > 1:
-        _match_batch(framework, batch, inputs, outputs, next_n)
+        _call.match_batch(framework, batch, inputs, outputs, next_n, _NAMES_WITH_OUT)
     where, overwrites = _call.to_device(device), out is not None
     launch = Launch("select", options, inputs, outputs, {}, where, overwrites)
     _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else _NAMES)

@@ -87,6 +87,15 @@ static test::Call flatRow(const fuzz::Setup &setup) {
           .plan = setup.plan};
 }
 
+/// A row whose candidates have filled the buffer by the time of its ragged end.
+static test::Call crowdedRow(const fuzz::Setup &setup) {
+  test::Call call = flatRow(setup);
+  call.rows =
+      mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1).rows;
+  call.inputs["top_k"] = test::perRow({50});
+  return call;
+}
+
 static std::vector<fuzz::Experiment> makeCorpus(const fuzz::Setup &setup) {
   std::vector<fuzz::Experiment> corpus;
   if (setup.isSelection())
@@ -98,7 +107,7 @@ static std::vector<fuzz::Experiment> makeCorpus(const fuzz::Setup &setup) {
         // One block's buffer is full by the time of the row's ragged end.
         {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
   else
-    corpus = {{flatRow(setup)}};
+    corpus = {{flatRow(setup)}, {crowdedRow(setup)}};
   for (uint32_t number = 0; number < kCases; ++number) {
     fuzz::Dice dice{number};
     corpus.push_back(fuzz::drawExperiment(setup, kBudget, dice));

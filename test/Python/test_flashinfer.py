@@ -143,3 +143,14 @@ def test_a_k_of_0_or_less_keeps_the_row(device):
         torch.testing.assert_close(
             flashinfer.top_k_renorm_probs(probs, k), probs / probs.sum(1, keepdim=True)
         )
+
+
+def test_inputs_for_each_row_must_have_the_batchs_shape(device):
+    scores, lengths = torch.randn(2, 3, 6), torch.arange(6, dtype=torch.int32)
+    for call in (
+        lambda each: flashinfer.top_k_varlen(scores, each, 2),
+        lambda each: flashinfer.top_k_mask_logits(scores, each),
+    ):
+        call(lengths.reshape(2, 3))
+        with pytest.raises(ValueError, match=r"must have \(2, 3\) rows"):
+            call(lengths.reshape(3, 2))

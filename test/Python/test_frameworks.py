@@ -130,7 +130,10 @@ def test_a_jax_key_needs_no_offsets(device, monkeypatch):
         for each in (keys, jax.random.key_data(keys)):
             assert topk.sample(logits, seeds=each).tolist() == alone
         words = jax.numpy.array([1, 2], "uint32")
+        for ambiguous in (logits, jax.numpy.zeros((2, 3, 700))):
+            with pytest.raises(ValueError, match="could be keys"):
+                topk.sample(ambiguous, seeds=words, offsets=0)
         assert (
-            topk.sample(logits, seeds=words, offsets=0).tolist()
+            topk.sample(logits, seeds=words.astype("int32"), offsets=0).tolist()
             == topk.sample(logits, seeds=[1, 2], offsets=0).tolist()
         )

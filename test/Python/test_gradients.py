@@ -108,3 +108,19 @@ def test_a_loaded_program_has_no_derivative(device):
     assert torch.equal(doubled, 2 * scores)
     with pytest.raises(RuntimeError, match="has no derivative"):
         doubled.sum().backward()
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [([-torch.inf] * 4, [1, 0, 0, 0]), ([1, 2, torch.nan, 0], [0, 1, 0, 0])],
+)
+def test_one_column_takes_a_blocks_gradient(device, row, expected):
+    x = torch.tensor([row], requires_grad=True)
+    topk.select_blocks(x, 2, 2).values[0, 0].backward()
+    assert x.grad.tolist() == [expected]
+
+
+def test_float8_has_no_gradient(device):
+    x = torch.ones(2, 8).to(torch.float8_e4m3fn).requires_grad_()
+    with pytest.raises(TypeError, match="cannot have a gradient"):
+        topk.select(x, 2)

@@ -10,7 +10,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import topk
-from topk.compat import vllm
+from topk.compat import flashinfer, vllm
 
 
 def step(x):
@@ -102,6 +102,7 @@ def test_an_out_that_negates_lazily_is_refused(device):
         ("temperature", [0.1 * i for i in range(1, 13)] + [0.0]),
         ("top_p", [0.08 * i for i in range(1, 13)] + [1.0]),
         ("top_k", [*range(2, 14), 1, 0, -1]),
+        ("temperature", [[0.1 * i, 0.2 * i, 1.0, 0.5] for i in range(1, 13)]),
         ("offsets", range(12)),
         ("seeds", range(12)),
     ],
@@ -118,4 +119,19 @@ def test_a_scalar_that_changes_compiles_twice_at_most(device, name, values):
     )
     for value in values:
         assert torch.equal(compiled(x, value), call(x, value))
+    assert backend.frame_count <= 2
+
+
+@pytest.mark.parametrize(
+    "mask", [flashinfer.top_k_mask_logits, flashinfer.top_k_renorm_probs]
+)
+def test_a_masks_k_that_changes_compiles_twice_at_most(device, mask):
+    torch.compiler.reset()
+    backend = CompileCounterWithBackend("inductor" if device == "cuda" else "aot_eager")
+    compiled, x = (
+        torch.compile(mask, fullgraph=True, backend=backend),
+        torch.rand(4, 24),
+    )
+    for k in range(2, 14):
+        assert torch.equal(compiled(x, k), mask(x, k))
     assert backend.frame_count <= 2

@@ -62,6 +62,21 @@ def test_an_interrupted_call_can_be_made_again(monkeypatch):
     assert python(code) == "stopped [8 7]\n"
 
 
+def test_a_long_emulated_launch_can_be_interrupted():
+    code = """if True:
+        import numpy, signal, time, topk
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        scores = numpy.broadcast_to(numpy.arange(50000.0), (100000, 50000))
+        topk.prepare(lambda: topk.select(scores[:1], 5), rows=(100000, 100000))
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        begin = time.monotonic()
+        try:
+            topk.select(scores, 5)
+        except KeyboardInterrupt:
+            print(time.monotonic() - begin < 3)"""
+    assert python(code) == "True\n"
+
+
 def test_a_child_forked_while_a_thread_compiles_can_select(monkeypatch):
     monkeypatch.setenv("TOPK_CACHE_BYTES", "0")
     code = """if True:

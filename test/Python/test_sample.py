@@ -268,3 +268,15 @@ def test_a_prepared_kernel_serves_every_value(device, thaw):
     assert topk.counters() == replace(before, launches=before.launches + 1)
     with pytest.raises(topk.NotPreparedError, match="sample"):
         topk.sample(rows.double(), top_k=50)
+
+
+def test_a_broadcast_seed_is_one_that_rows_share(device):
+    def draw(seeds):
+        return topk.sample(torch.zeros(2, 3, 1000), seeds=seeds, offsets=0).tolist()
+
+    assert (
+        draw(torch.tensor(7).expand(2, 3)) == draw(torch.tensor(7).expand(6)) == draw(7)
+    )
+    requests = torch.tensor([[7], [8]])
+    assert draw(requests.expand(2, 3)) == draw(requests)
+    assert len({*draw(requests)[0]}) == 3

@@ -106,9 +106,10 @@ static std::vector<float> toFloats(ElementType type, const Row &row) {
 }
 
 Answer Question::sample() const {
-  int64_t sharing = call.inputs.contains("seeds")
-                        ? std::max<int64_t>(read<int64_t>("rows_per_seed"), 1)
-                        : INT64_MAX;
+  int64_t sharing =
+      call.inputs.contains("seeds") ? read<int64_t>("rows_per_seed", 1) : 0;
+  if (sharing < 1)
+    sharing = INT64_MAX;
   int32_t token = reference::sampleRow(
       toFloats(type, scores),
       {.temperature = read<float>("temperature", 1),

@@ -6,6 +6,7 @@ A framework's module is imported when its first array is seen.
 import sys
 from collections.abc import Callable
 
+from .._runtime import lock
 from .base import Array, Framework
 
 # For each type of array, what gives its framework. torch's depends on the active modes.
@@ -22,7 +23,9 @@ def framework_of(array: Array, name: str) -> Framework:
 
             return THROUGH_OPERATOR
     kind = type(array)
-    choose = _choosers.get(kind) or _choosers.setdefault(kind, _recognise(kind, name))
+    if not (choose := _choosers.get(kind)):
+        with lock:
+            choose = _choosers[kind] = _recognise(kind, name)
     return choose(array)
 
 

@@ -73,9 +73,17 @@ class Framework(abc.ABC):
     def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
         """The array, repeated along its dimensions of extent 1."""
 
-    def seeds_of_key(self, seeds: Array, rows: int, has_offsets: bool) -> Array | None:
-        """64-bit seeds, if `seeds` is really the framework's key for random numbers."""
-        return None
+    def is_key(self, seeds: Array) -> bool:
+        """Whether the array may be the framework's keys for random numbers."""
+        return False
+
+    def seeds_of_key(self, keys: Array) -> Array:
+        """A 64-bit seed for each of those keys."""
+        raise NotImplementedError
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        """In any unit."""
+        return tuple(array.strides)
 
     def with_dense_rows(self, array: Array) -> Array:
         """The array or a copy, whose last dimension has a stride of 1."""

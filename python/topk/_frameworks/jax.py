@@ -34,17 +34,20 @@ class Jax(Framework):
             "each step, as in seeds=jax.random.fold_in(key, step)"
         )
 
-    def seeds_of_key(self, seeds: Array, rows: int, has_offsets: bool) -> Array | None:
-        if not jax.dtypes.issubdtype(seeds.dtype, jax.dtypes.prng_key):
-            # jax.random.PRNGKey gives two plain words. Beside offsets, which a key
-            # does not need, one word for each row is taken for that row's seed.
-            is_pair = seeds.dtype == "uint32" and seeds.shape[-1:] == (2,)
-            if not is_pair or (has_offsets and seeds.size == rows):
-                return None
-            seeds = jax.random.wrap_key_data(seeds)
+    def is_key(self, seeds: Array) -> bool:
+        # jax.random.PRNGKey gives two plain words.
+        is_pair = seeds.dtype == "uint32" and seeds.shape[-1:] == (2,)
+        return bool(is_pair or jax.dtypes.issubdtype(seeds.dtype, jax.dtypes.prng_key))
+
+    def seeds_of_key(self, keys: Array) -> Array:
+        if keys.dtype == "uint32":
+            keys = jax.random.wrap_key_data(keys)
         with jax.enable_x64(True):
             draw = jax.vmap(lambda key: jax.random.bits(key, dtype="uint64"))
-            return draw(seeds.reshape(-1)).reshape(seeds.shape)
+            return draw(keys.reshape(-1)).reshape(keys.shape)
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        return (1,) * int(array.ndim)
 
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
         # By default JAX would cut int64 to 32 bits.

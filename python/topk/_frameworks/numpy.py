@@ -1,6 +1,7 @@
 """NumPy's arrays, for the emulator."""
 
 import numpy
+import numpy.ma
 
 from .base import Array, Framework, refuse_generator, require_instance
 

@@ -81,7 +81,14 @@ class Torch(Framework):
         return seeds.to(like.device)
 
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
+        if dtype == "float32" and numbers and torch.compiler.is_compiling():
+            # torch.tensor would fix each float, and so compile again for each value.
+            one = like.new_ones((), dtype=torch.float32)
+            return torch.stack([one * number for number in numbers])
         return torch.tensor(numbers, dtype=_DTYPES[dtype], device=like.device)
+
+    def strides(self, array: Array) -> tuple[int, ...]:
+        return tuple(array.stride())
 
     def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
         return array.expand(shape)
@@ -106,10 +113,13 @@ class Eager(Torch):
             and _empty_on_current_gpu
             and like.get_device() == _current_gpu()
         ):
-            if len(shape) == 2:
-                return _empty_on_current_gpu(shape, (shape[1] or 1, 1), kind)
-            if len(shape) == 1:
-                return _empty_on_current_gpu(shape, (1,), kind)
+            match shape:
+                case rows, columns:
+                    return _empty_on_current_gpu(
+                        (rows, columns), (columns or 1, 1), kind
+                    )
+                case (rows,):
+                    return _empty_on_current_gpu((rows,), (1,), kind)
         return like.new_empty(shape, dtype=kind)
 
     def launch(self, launch: Launch) -> None:

@@ -63,6 +63,10 @@ def launch_select(
     names: _call.Names,
     overwrites: bool = False,
 ) -> None:
+    scores: Tensor = inputs["scores"]
+    if scores.ndim > 2:
+        batch, next_n = tuple(scores.shape)[:-1], options.get("next_n", 1)
+        _call.match_batch(framework, batch, inputs, outputs, next_n, names)
     launch = Launch("select", options, inputs, outputs, {}, None, overwrites, True)
     _call.launch(framework, launch, names)
 

@@ -259,7 +259,7 @@ def _mask(
 ) -> Tensor:
     names = {"scores": name, "ks": "top_k"}
     framework = _call.begin(scores, name)
-    is_per_row = getattr(top_k, "ndim", 0) > 0
+    is_per_row = not isinstance(top_k, int) and getattr(top_k, "ndim", 0) > 0
     most = max(scores.shape[-1], 1)
     k = 0 if is_per_row else _call.to_integer("top_k", top_k)
     masked = framework.empty(scores, scores.shape, None)

@@ -1,0 +1,122 @@
+// RUN: topk-opt %s --topk-expand-selections | FileCheck %s
+
+// CHECK-LABEL: @guess
+// CHECK: topk.estimate
+// CHECK: %[[FIRST:.*]] = topk.compact
+// CHECK: topk.locate
+// CHECK: %[[CANDIDATES:.*]] = topk.refill %[[FIRST]]
+// CHECK: topk.histogram %[[CANDIDATES]]
+// CHECK: %[[BOUNDARY:.*]] = topk.compact
+// CHECK: topk.best %{{.*}} of %[[BOUNDARY]]
+// On a plateau, the first pass's entries all win.
+// CHECK: topk.append %[[FIRST]]
+topk.kernel @guess(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
+    schedule<threads = 64, capacity = 512, method = guess> target<sm = 90, shared_bytes = 65536> {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %k = topk.columns %out : !topk.matrix<i32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%score: f32, %index: i32) {
+    topk.yield %index : i32
+  }
+  %top = topk.best %k of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  topk.append %top to %sink : !topk.set<f32>
+}
+
+// CHECK-LABEL: @bracket
+// CHECK: topk.compact
+// CHECK: topk.draft
+// CHECK: topk.commit
+// CHECK: topk.refill
+topk.kernel @bracket(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
+    schedule<threads = 64, capacity = 512, method = bracket> target<sm = 90, shared_bytes = 65536> {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %k = topk.columns %out : !topk.matrix<i32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%score: f32, %index: i32) {
+    topk.yield %index : i32
+  }
+  %top = topk.best %k of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  topk.append %top to %sink : !topk.set<f32>
+}
+
+// CHECK-LABEL: @histogram
+// CHECK: %[[ROW:.*]], %{{.*}}, %{{.*}} = topk.load
+// CHECK-NOT: topk.compact
+// CHECK: topk.histogram %[[ROW]]
+topk.kernel @histogram(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
+    schedule<threads = 64, capacity = 512, method = histogram> target<sm = 90, shared_bytes = 65536> {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %k = topk.columns %out : !topk.matrix<i32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%score: f32, %index: i32) {
+    topk.yield %index : i32
+  }
+  %top = topk.best %k of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  topk.append %top to %sink : !topk.set<f32>
+}
+
+// CHECK-LABEL: @rank
+// CHECK: topk.estimate
+// CHECK: %[[CLOSE:.*]] = topk.compact
+// CHECK-NOT: topk.histogram
+// CHECK: topk.best %{{.*}} of %[[CLOSE]]
+topk.kernel @rank(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
+    schedule<threads = 64, capacity = 512, method = rank> target<sm = 90, shared_bytes = 65536> {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %k = topk.columns %out : !topk.matrix<i32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%score: f32, %index: i32) {
+    topk.yield %index : i32
+  }
+  %top = topk.best %k of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  topk.append %top to %sink : !topk.set<f32>
+}
+
+// CHECK-LABEL: @radix
+// CHECK: %[[ROW:.*]], %{{.*}}, %{{.*}} = topk.load
+// CHECK-NOT: topk.estimate
+// CHECK: topk.best %{{.*}} of %[[ROW]]
+topk.kernel @radix(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
+    schedule<threads = 64, capacity = 512, method = radix> target<sm = 90, shared_bytes = 65536> {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %k = topk.columns %out : !topk.matrix<i32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%score: f32, %index: i32) {
+    topk.yield %index : i32
+  }
+  %top = topk.best %k of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  topk.append %top to %sink : !topk.set<f32>
+}
+
+// Both buffers are filled before anything is counted, and so by one sweep.
+// CHECK-LABEL: @two_places_share_a_pass
+// CHECK: %[[A:.*]] = topk.compact
+// CHECK-NOT: scf.if
+// CHECK: %[[B:.*]] = topk.compact
+// CHECK: topk.refill %[[A]]
+// CHECK: topk.refill %[[B]]
+// CHECK-NOT: topk.kth
+topk.kernel @two_places_share_a_pass(%in: !topk.matrix<f32>, %out: !topk.matrix<f32>, %m: i32, %n: i32, %to: i64)
+    schedule<threads = 64, capacity = 512> target<sm = 90, shared_bytes = 65536> {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %a, %i = topk.kth %m of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  %b, %j = topk.kth %n of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  topk.write %a to %out[%i] : !topk.matrix<f32>
+  topk.write %b to %out[%j] : !topk.matrix<f32>
+}
