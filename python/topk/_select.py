@@ -137,8 +137,10 @@ def select(
     inputs = {"scores": rows}
     options: dict[str, Any] = {
         "width": _call.to_count("k", k),
-        "order": _call.choose("order", order, _call.ORDERS),
+        "order": _call.BY_VALUE,
     }
+    if order != "value":
+        options["order"] = _call.choose("order", order, _call.ORDERS)
     if starts is not None or lengths is not None or ends is not None:
         if lengths is not None and ends is not None:
             raise ValueError("lengths and ends cannot both be given")
@@ -186,7 +188,7 @@ def select(
         outputs.update(added)
     if len(batch) > 1:
         _call.match_batch(framework, batch, inputs, outputs, next_n, _NAMES_WITH_OUT)
-    where, overwrites = _call.to_device(device), out is not None
+    where, overwrites = None if device is None else str(device), out is not None
     launch = Launch("select", options, inputs, outputs, {}, where, overwrites)
     _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else _NAMES)
     # Only now, so that a refused call leaves `out` as it was.

@@ -4,11 +4,15 @@ A launch is the operator in `topk.ops`. torch's dispatcher takes longer than the
 itself, so a call skips it where it would do nothing but pass the arguments on.
 """
 
+import functools
+
 import torch
 from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
 from .. import ops
+from .._native import Device
+from .._runtime import find_device, preparing
 from .base import Array, Arrays, Framework, Launch, refuse_generator
 
 _DTYPES = {"float32": torch.float32, "int32": torch.int32, "int64": torch.int64}
@@ -20,7 +24,7 @@ def _public_stream(gpu: int) -> int:
 
 # Each of these, which Inductor's generated code uses too, saves microseconds.
 _current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream)
-_empty_on_current_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", None)
+_empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
 _current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
 
 _keys_of_thread = torch._C._dispatch_tls_local_include_set
@@ -36,7 +40,7 @@ _KEYS_OF_MODES = _all_keys_but(
     torch._C.DispatchKey.BackendSelect, torch._C.DispatchKey.ADInplaceOrView
 )
 _USUAL_TYPES = (torch.Tensor, torch.nn.Parameter)
-_launch_directly = Framework.launch
+_increment_version = torch._C._increment_version
 
 
 def _are_only_memory(arrays: Arrays) -> bool:
@@ -106,51 +110,75 @@ class Torch(Framework):
 class Eager(Torch):
     """For torch.Tensor itself, with no mode active. It skips the operator if it can."""
 
-    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
-        kind = _DTYPES[dtype] if dtype else like.dtype
-        if (
-            like.is_cuda
-            and _empty_on_current_gpu
-            and like.get_device() == _current_gpu()
-        ):
-            match shape:
-                case rows, columns:
-                    return _empty_on_current_gpu(
-                        (rows, columns), (columns or 1, 1), kind
-                    )
-                case (rows,):
-                    return _empty_on_current_gpu((rows,), (1,), kind)
-        return like.new_empty(shape, dtype=kind)
+    enqueue = Framework.launch
 
     def launch(self, launch: Launch) -> None:
         if not _are_only_memory(launch.inputs):
             ops.call(launch)
         elif not launch.overwrites:
-            _launch_directly(self, launch)
+            self.enqueue(launch)
         elif _are_only_memory(launch.outputs):
             self.overwrite(launch)
         else:
             ops.call(launch)
 
     def overwrite(self, launch: Launch) -> None:
-        _launch_directly(self, launch)
+        self.enqueue(launch)
         # Autograd then refuses a backward pass that needs the old contents.
-        torch._C._increment_version(
-            [x for x in launch.outputs.values() if x is not None]
+        _increment_version([x for x in launch.outputs.values() if x is not None])
+
+
+class OnCurrentGpu(Eager):
+    """The usual case, which need not ask each tensor where it is.
+
+    A launch still refuses a tensor that is elsewhere.
+    """
+
+    def __init__(self, gpu: int) -> None:
+        super().__init__(torch.Tensor)
+        self._gpu = gpu
+        self._devices: dict[bool, Device] = {}
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
+        kind = _DTYPES[dtype] if dtype else like.dtype
+        match shape:
+            case rows, columns:
+                return _empty_on_current_gpu((rows, columns), (columns or 1, 1), kind)
+            case (rows,):
+                return _empty_on_current_gpu((rows,), (1,), kind)
+        return like.new_empty(shape, dtype=kind)
+
+    def enqueue(self, launch: Launch) -> None:
+        if launch.device is not None:
+            return Framework.launch(self, launch)
+        if not (device := self._devices.get(launch.is_drop_in)):
+            device = find_device("", self._gpu, None, self.waits, launch.is_drop_in)
+            self._devices[launch.is_drop_in] = device
+        device.launch(
+            self._exporter,
+            launch.source,
+            launch.options,
+            launch.inputs,
+            launch.outputs,
+            launch.scalars,
+            _current_stream(self._gpu),
+            preparing.get(),
         )
 
 
 EAGER = Eager(torch.Tensor)
 THROUGH_OPERATOR = Torch()
+_on_current_gpu = functools.cache(OnCurrentGpu)
 
 
 def choose_for(tensor: Array) -> Framework:
     if (
         type(tensor) not in _USUAL_TYPES
-        or tensor.is_meta
         or _keys_of_thread().raw_repr() & _KEYS_OF_MODES
         # Forward-mode autograd is the one mode that has no key.
         or forward_ad._current_level >= 0
     ):
         return THROUGH_OPERATOR
-    return EAGER
+    if tensor.is_cuda and (gpu := tensor.get_device()) == _current_gpu():
+        return _on_current_gpu(gpu)
+    return THROUGH_OPERATOR if tensor.is_meta else EAGER
