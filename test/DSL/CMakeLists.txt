@@ -1,7 +1,7 @@
 # Tests of the language as an author of programs meets it.
 
 add_executable(topk-dsl-tests
-  Limits.cpp Mistakes.cpp Results.cpp Saved.cpp Version1.cpp)
+  Floats.cpp Limits.cpp Mistakes.cpp Results.cpp Saved.cpp Version1.cpp)
 target_link_libraries(topk-dsl-tests PRIVATE
   topk-compiler topk-runtime topk-test-main)
 target_compile_definitions(topk-dsl-tests PRIVATE

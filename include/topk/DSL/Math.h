@@ -6,6 +6,8 @@
 
 #include "topk/DSL/Scalar.h"
 
+#include <cmath>
+
 namespace topk::dsl {
 
 /// e^x as a 32-bit float. It is exactly 1 at 0, 0 below -87.7 and infinite
@@ -23,6 +25,55 @@ inline Float exp(Float::Arg power) {
   for (double term : {0x1.555a6ep-3, 0x1.fffdc4p-2, 0x1.fffff6p-1, 1.0})
     series = fma(series, rest, term);
   return series * floatFromBits(bitsOf(biased) << 23);
+}
+
+/// The natural logarithm, as a 32-bit float, with a relative error under 2e-7.
+/// It is -inf at 0, and NaN below.
+inline Float log(Float::Arg value) {
+  Float x = float32(value);
+  Bool isSubnormal = x < 0x1p-126;
+  Int bits = asInt(bitsOf(select(isSubnormal, x * 0x1p23, x)));
+  // x is 2^power * (1 + rest), where 1 + rest is within a factor of √2 of 1.
+  constexpr int kBitsOfRootOfHalf = 0x3F3504F3;
+  Int power = (bits - kBitsOfRootOfHalf) >> 23;
+  Float rest = floatFromBits(asUInt(bits - (power << 23))) - 1;
+  Float series = fma(rest, 0x1.65c874p-4, -0x1.250586p-3);
+  for (double term : {0x1.31855ep-3, -0x1.535d16p-3, 0x1.98d2b8p-3,
+                      -0x1.00049ap-2, 0x1.5556f4p-2, -0x1.fffffap-2})
+    series = fma(series, rest, term);
+  Float result = fma(toFloat(select(isSubnormal, power - 23, power)),
+                     0x1.62e430p-1, fma(series * rest, rest, rest));
+  Float special = select(x == 0, x.like(-INFINITY), select(x > 0, x, NAN));
+  return select(x > 0 && x < INFINITY, result, special);
+}
+
+/// The square root, as a 32-bit float, with a relative error under 1e-7. It is
+/// NaN below 0.
+inline Float sqrt(Float::Arg value) {
+  Float x = float32(value);
+  // The last step's remainder must not underflow.
+  Bool isTiny = x < 0x1p-64;
+  Float scaled = select(isTiny, x * 0x1p64, x);
+  // Halving and negating the exponent gives 1 / root to within a tenth. Each of
+  // Newton's steps then doubles the digits that are right.
+  Float inverse = floatFromBits(0x5F400000 - (bitsOf(scaled) >> 1));
+  for (int step = 0; step < 3; ++step)
+    inverse = inverse * fma(scaled * inverse, inverse * -0.5, 1.5);
+  Float root = scaled * inverse;
+  root = fma(fma(-root, root, scaled), inverse * 0.5, root);
+  return select(x > 0 && x < INFINITY, select(isTiny, root * 0x1p-32, root),
+                select(x < 0, NAN, x));
+}
+
+/// The hyperbolic tangent, as a 32-bit float, with a relative error under 5e-7.
+inline Float tanh(Float::Arg value) {
+  Float x = float32(value), square = x * x;
+  Float far = 1 - 2 / (exp(2 * abs(x)) + 1);
+  // Near 0 that subtraction would lose its digits, so a polynomial stands in.
+  Float series = fma(square, 0x1.0d4f62p-6, -0x1.af7c96p-5);
+  for (double term : {0x1.10cef4p-3, -0x1.555452p-2, 1.0})
+    series = fma(series, square, term);
+  return select(abs(x) < 0.55, x * series, select(x < 0, -far, far));
 }
 
 /// 64 random bits, which depend on nothing but the three integers: the first

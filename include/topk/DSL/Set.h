@@ -8,6 +8,7 @@
 
 #include "topk/DSL/Scalar.h"
 
+#include <cmath>
 #include <type_traits>
 
 namespace topk::dsl {
@@ -120,18 +121,42 @@ Int count(Set<T> set, Here here = Here::current()) {
   return Int(detail::count(set.handle(), here));
 }
 
-/// These take integer scores. An empty set gives the operation's identity.
+/// It takes integer scores, and wraps.
 template <typename T>
 T sum(Set<T> set, Here here = Here::current()) {
   return T(detail::reduce(detail::Binary::Add, T::kKind, set.handle(), here));
 }
+
+namespace detail {
+template <typename T>
+T extreme(Binary op, Set<T> set, Here here) {
+  return T(reduce(op, T::kKind, set.handle(), here));
+}
+
+/// Floats are compared by key, with NaN at the end that is sought.
+inline Float extreme(Binary op, Set<Float> set, Here here) {
+  bool isMax = op == Binary::Max;
+  auto keyOf = [&](Entry<Float> e) {
+    return dsl::key(e.score.width() == 64 ? e.score : float32(e.score),
+                    isMax ? NanOrder::High : NanOrder::Low);
+  };
+  UInt found = extreme(op, set.map(keyOf, here), here);
+  Float score = dsl::scoreOf(found, found.width() == 64 ? ElementType::F64
+                                                        : ElementType::F32);
+  Bool isEmpty = (isMax ? found : ~found) == 0;
+  return select(isEmpty, isMax ? -INFINITY : INFINITY, score);
+}
+} // namespace detail
+
+/// An empty set gives the operation's identity. Of floats, these are NaN if any
+/// score is, and a zero is +0.
 template <typename T>
 T minimum(Set<T> set, Here here = Here::current()) {
-  return T(detail::reduce(detail::Binary::Min, T::kKind, set.handle(), here));
+  return detail::extreme(detail::Binary::Min, set, here);
 }
 template <typename T>
 T maximum(Set<T> set, Here here = Here::current()) {
-  return T(detail::reduce(detail::Binary::Max, T::kKind, set.handle(), here));
+  return detail::extreme(detail::Binary::Max, set, here);
 }
 
 /// Three 32-bit floats. A program must be right whatever they are.
