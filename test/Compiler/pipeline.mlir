@@ -11,7 +11,8 @@
 
 // TOPK: topk.note 0
 // TOPK: topk.estimate
-// TOPK: %[[CANDIDATES:.*]] = topk.compact
+// TOPK: %[[FIRST:.*]] = topk.compact
+// TOPK: %[[CANDIDATES:.*]] = topk.refill %[[FIRST]]
 // TOPK: topk.histogram %[[CANDIDATES]]
 // TOPK: topk.scan
 // TOPK: topk.search

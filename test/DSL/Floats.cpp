@@ -60,8 +60,8 @@ static void expectNear(const std::function<Float(Float)> &ours,
 
 TEST(Floats, FunctionsKeepTheirErrorBounds) {
   expectNear([](Float x) { return log(x); }, std::log, 2e-7);
-  expectNear([](Float x) { return sqrt(x); }, std::sqrt, 1e-7);
-  expectNear([](Float x) { return tanh(x); }, std::tanh, 5e-7);
+  expectNear([](Float x) { return sqrt(x); }, std::sqrt, 6e-8);
+  expectNear([](Float x) { return tanh(x); }, std::tanh, 3e-7);
 }
 
 TEST(Floats, ExtremesOfSpecialValues) {

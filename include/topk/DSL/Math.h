@@ -47,7 +47,7 @@ inline Float log(Float::Arg value) {
   return select(x > 0 && x < INFINITY, result, special);
 }
 
-/// The square root, as a 32-bit float, with a relative error under 1e-7. It is
+/// The square root, as a 32-bit float, with a relative error under 6e-8. It is
 /// NaN below 0.
 inline Float sqrt(Float::Arg value) {
   Float x = float32(value);
@@ -65,7 +65,7 @@ inline Float sqrt(Float::Arg value) {
                 select(x < 0, NAN, x));
 }
 
-/// The hyperbolic tangent, as a 32-bit float, with a relative error under 5e-7.
+/// The hyperbolic tangent, as a 32-bit float, with a relative error under 3e-7.
 inline Float tanh(Float::Arg value) {
   Float x = float32(value), square = x * x;
   Float far = 1 - 2 / (exp(2 * abs(x)) + 1);
