@@ -28,24 +28,19 @@ static void penalizedTopK() {
   });
 
   // `ranking` is `best` with the winners in order, in tables on the chip.
-  Ranking<Float> top = ranking(
-      all, kK, kK, [](Entry<Float> e) { return ~key(e.score, NanOrder::Low); });
+  Ranking<Float> top = ranking(all, kK, kK, highestFirst(NanOrder::Low));
   Set<Int> places = range(top.count);
-  Float peak = top.scores.at(0);
+  Set<Float> winners =
+      places.map([&](Entry<Int> e) { return top.scores.at(e.index); });
 
-  // A sum of floats would depend on the order of threads, so the language has
-  // none. We sum in fixed point, which gives the same bits on every schedule.
-  constexpr int kOne = 1 << 24;
-  Set<Int> weights = places.map([&](Entry<Int> e) {
-    return toInt(exp(top.scores.at(e.index) - peak) * kOne, 0, kOne);
-  });
-  Float total = toFloat(sum(weights));
+  // Like every reduction, this gives the same bits on every schedule.
+  Float normaliser = logSumExp(winners);
 
   // `store` writes each entry's score to the column of its index.
   tokens.store(
       places.map([&](Entry<Int> e) { return top.indices.at(e.index); }));
   chances.store(
-      weights.map([&](Entry<Int> e) { return toFloat(e.score) / total; }));
+      winners.map([&](Entry<Float> e) { return exp(e.score - normaliser); }));
 }
 
 static void check(lesson::Bench &bench) {

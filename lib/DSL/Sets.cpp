@@ -101,9 +101,6 @@ Handle dsl::detail::count(Handle set, Here here) {
 
 Handle dsl::detail::reduce(Binary op, Kind kind, Handle set, Here here) {
   Recorder &r = Recorder::forRow(here, "a reduction");
-  if (kind == Kind::Float)
-    r.fail("floats cannot be summed, as the result could depend on the order; "
-           "map them to keys or to fixed point");
   using enum ir::Combiner;
   ir::Combiner combiner = Add;
   if (op == Binary::Min)

@@ -140,7 +140,6 @@ TEST(Mistakes, InTablesAndSegments) {
 
 TEST(Mistakes, InSets) {
   EXPECT_MISTAKE("cannot be expected to hold -1 entries", compact(k.set, -1));
-  EXPECT_MISTAKE("floats cannot be summed", sum(k.set));
   EXPECT_MISTAKE("1 to 1024 bins, not 0", histogram(k.set, 0, Kit::indexOf));
   EXPECT_MISTAKE("1 to 1024 bins, not 1025",
                  histogram(k.set, 1025, Kit::indexOf));

@@ -8,6 +8,7 @@
 #include "topk/DSL/Control.h"
 #include "topk/DSL/Kernel.h"
 #include "topk/DSL/Math.h"
+#include "topk/DSL/Reductions.h"
 #include "topk/DSL/Scalar.h"
 #include "topk/DSL/Set.h"
 #include "topk/DSL/Table.h"

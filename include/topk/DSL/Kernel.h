@@ -160,6 +160,25 @@ private:
   detail::Handle value;
 };
 
+/// Lists a set's indices in no order, padded with -1. Like a sink, it stands
+/// outside any branch or loop.
+template <typename T>
+void writeList(Set<T> set, Matrix<Int> indices, Here here = Here::current()) {
+  Sink<T>(set, {{indices, [](Entry<T> e) { return e.index; }, -1}}, here)
+      .append(set, here);
+}
+
+/// The same, with the scores beside the indices.
+template <typename T>
+void writeList(Set<T> set, Matrix<Int> indices, Matrix<T> scores,
+               typename T::Arg padding) {
+  Sink<T>(set,
+          {{indices, [](Entry<T> e) { return e.index; }, -1},
+           {scores, [](Entry<T> e) { return e.score; }, padding}},
+          padding.here)
+      .append(set, padding.here);
+}
+
 } // namespace topk::dsl
 
 #endif // TOPK_DSL_KERNEL_H

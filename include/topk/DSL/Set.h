@@ -8,7 +8,6 @@
 
 #include "topk/DSL/Scalar.h"
 
-#include <cmath>
 #include <type_traits>
 
 namespace topk::dsl {
@@ -99,6 +98,15 @@ Set<T> first(Set<T> set, Int::Arg n, Ties from = Ties::Low) {
   return Set<T>(detail::first(set.handle(), n, from));
 }
 
+/// Keys that put the highest float first, or the lowest, as in
+/// `best(set, k, highestFirst())`. By default NaN lies above +inf.
+inline auto highestFirst(NanOrder nan = NanOrder::High) {
+  return [nan](Entry<Float> e) { return ~key(e.score, nan); };
+}
+inline auto lowestFirst(NanOrder nan = NanOrder::High) {
+  return [nan](Entry<Float> e) { return key(e.score, nan); };
+}
+
 /// The n entries of lowest key. From a row, it nearly always takes one read.
 template <typename T, typename Key>
 Set<T> best(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
@@ -119,44 +127,6 @@ Entry<T> kth(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
 template <typename T>
 Int count(Set<T> set, Here here = Here::current()) {
   return Int(detail::count(set.handle(), here));
-}
-
-/// It takes integer scores, and wraps.
-template <typename T>
-T sum(Set<T> set, Here here = Here::current()) {
-  return T(detail::reduce(detail::Binary::Add, T::kKind, set.handle(), here));
-}
-
-namespace detail {
-template <typename T>
-T extreme(Binary op, Set<T> set, Here here) {
-  return T(reduce(op, T::kKind, set.handle(), here));
-}
-
-/// Floats are compared by key, with NaN at the end that is sought.
-inline Float extreme(Binary op, Set<Float> set, Here here) {
-  bool isMax = op == Binary::Max;
-  auto keyOf = [&](Entry<Float> e) {
-    return dsl::key(e.score.width() == 64 ? e.score : float32(e.score),
-                    isMax ? NanOrder::High : NanOrder::Low);
-  };
-  UInt found = extreme(op, set.map(keyOf, here), here);
-  Float score = dsl::scoreOf(found, found.width() == 64 ? ElementType::F64
-                                                        : ElementType::F32);
-  Bool isEmpty = (isMax ? found : ~found) == 0;
-  return select(isEmpty, isMax ? -INFINITY : INFINITY, score);
-}
-} // namespace detail
-
-/// An empty set gives the operation's identity. Of floats, these are NaN if any
-/// score is, and a zero is +0.
-template <typename T>
-T minimum(Set<T> set, Here here = Here::current()) {
-  return detail::extreme(detail::Binary::Min, set, here);
-}
-template <typename T>
-T maximum(Set<T> set, Here here = Here::current()) {
-  return detail::extreme(detail::Binary::Max, set, here);
 }
 
 /// Three 32-bit floats. A program must be right whatever they are.
