@@ -9,7 +9,7 @@
 namespace topk::programs {
 
 inline dsl::UInt keyOf(dsl::Entry<dsl::Float> e) {
-  return ~key(e.score, NanOrder::Low);
+  return dsl::highestFirst(NanOrder::Low)(e);
 }
 
 inline dsl::UInt rankOf(dsl::Entry<dsl::Float> e) {

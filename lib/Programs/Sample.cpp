@@ -69,20 +69,21 @@ static void drawFromRow(const Sampler &s, Logits kept) {
       });
 }
 
+/// Unmasked tokens rank before this, and masked ones at it or after.
+static UInt firstMaskedRank() { return rankOf({float32(-INFINITY), int32(0)}); }
+
 static void takeBest(const Sampler &s) {
   s.trace.note(Greedy);
   UInt best = minimum(s.all.map(rankOf));
-  UInt firstMasked = rankOf({float32(-INFINITY), int32(0)});
-  s.tokens.write(0, select(best < firstMasked, indexOf(best), -1));
+  s.tokens.write(0, select(best < firstMaskedRank(), indexOf(best), -1));
 }
 
 /// Masks all but the first k tokens.
 static Logits applyTopK(const Sampler &s) {
-  UInt firstMasked = rankOf({float32(-INFINITY), int32(0)});
   UInt worst = choose(
       s.k < count(s.all),
-      [&] { return min(rankOf(kth(s.all, s.k, keyOf)), firstMasked); },
-      [&] { return firstMasked; });
+      [&] { return min(rankOf(kth(s.all, s.k, keyOf)), firstMaskedRank()); },
+      [&] { return firstMaskedRank(); });
   Float lowest = scoreOf(~resize(worst >> kIndexBits, 32));
   Int last = indexOf(worst);
   return s.all.map([&](Logit e) {

@@ -188,7 +188,7 @@ def select(
         outputs.update(added)
     if len(batch) > 1:
         _call.match_batch(framework, batch, inputs, outputs, next_n, _NAMES_WITH_OUT)
-    where, overwrites = None if device is None else str(device), out is not None
+    where, overwrites = _call.to_device(device), out is not None
     launch = Launch("select", options, inputs, outputs, {}, where, overwrites)
     _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else _NAMES)
     # Only now, so that a refused call leaves `out` as it was.

@@ -7,8 +7,19 @@
 #include "topk/DSL/Scalar.h"
 
 #include <cmath>
+#include <initializer_list>
 
 namespace topk::dsl {
+
+namespace detail {
+/// A polynomial in x, by Horner's rule. The highest power's term comes first.
+inline Float polynomial(Float x, std::initializer_list<double> terms) {
+  Float total = x.like(*terms.begin());
+  for (const double *term = terms.begin() + 1; term != terms.end(); ++term)
+    total = dsl::fma(total, x, *term);
+  return total;
+}
+} // namespace detail
 
 /// e^x as a 32-bit float. It is exactly 1 at 0, 0 below -87.7 and infinite
 /// above 88.4. From -87.3 to 88.3 its relative error is under 5e-7.
@@ -21,9 +32,9 @@ inline Float exp(Float::Arg power) {
   Float biased = fma(x, 0x1.715476p0, kRounder);
   Float rest = fma(biased - kRounder, -0x1.62e430p-1, x);
   // The polynomial of least relative error on half a factor of 2 either way.
-  Float series = fma(rest, 0x1.0fa7d8p-7, 0x1.573ad0p-5);
-  for (double term : {0x1.555a6ep-3, 0x1.fffdc4p-2, 0x1.fffff6p-1, 1.0})
-    series = fma(series, rest, term);
+  Float series =
+      detail::polynomial(rest, {0x1.0fa7d8p-7, 0x1.573ad0p-5, 0x1.555a6ep-3,
+                                0x1.fffdc4p-2, 0x1.fffff6p-1, 1});
   return series * floatFromBits(bitsOf(biased) << 23);
 }
 
@@ -37,10 +48,9 @@ inline Float log(Float::Arg value) {
   constexpr int kBitsOfRootOfHalf = 0x3F3504F3;
   Int power = (bits - kBitsOfRootOfHalf) >> 23;
   Float rest = floatFromBits(asUInt(bits - (power << 23))) - 1;
-  Float series = fma(rest, 0x1.65c874p-4, -0x1.250586p-3);
-  for (double term : {0x1.31855ep-3, -0x1.535d16p-3, 0x1.98d2b8p-3,
-                      -0x1.00049ap-2, 0x1.5556f4p-2, -0x1.fffffap-2})
-    series = fma(series, rest, term);
+  Float series = detail::polynomial(
+      rest, {0x1.65c874p-4, -0x1.250586p-3, 0x1.31855ep-3, -0x1.535d16p-3,
+             0x1.98d2b8p-3, -0x1.00049ap-2, 0x1.5556f4p-2, -0x1.fffffap-2});
   Float result = fma(toFloat(select(isSubnormal, power - 23, power)),
                      0x1.62e430p-1, fma(series * rest, rest, rest));
   Float special = select(x == 0, x.like(-INFINITY), select(x > 0, x, NAN));
@@ -70,9 +80,8 @@ inline Float tanh(Float::Arg value) {
   Float x = float32(value), square = x * x;
   Float far = 1 - 2 / (exp(2 * abs(x)) + 1);
   // Near 0 that subtraction would lose its digits, so a polynomial stands in.
-  Float series = fma(square, 0x1.0d4f62p-6, -0x1.af7c96p-5);
-  for (double term : {0x1.10cef4p-3, -0x1.555452p-2, 1.0})
-    series = fma(series, square, term);
+  Float series = detail::polynomial(square, {0x1.0d4f62p-6, -0x1.af7c96p-5,
+                                             0x1.10cef4p-3, -0x1.555452p-2, 1});
   return select(abs(x) < 0.55, x * series, select(x < 0, -far, far));
 }
 
