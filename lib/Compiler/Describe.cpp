@@ -65,12 +65,13 @@ static void describeWork(ir::KernelOp kernel, Value matrix,
                          Signature &signature) {
   SmallVector<Operation *> readers;
   kernel.walk([&](Operation *op) {
-    bool isSelection = isa<ir::BestOp, ir::RankingOp, ir::KthOp>(op);
+    bool isSelection = isa<ir::SelectionOpInterface>(op);
     if (isSelection)
       signature.fixedK =
           std::max(signature.fixedK, ir::getFixedSize(op).value_or(0));
-    if (!isSelection && !isa<ir::ConsumerOpInterface, ir::EstimateOp,
-                             ir::FirstOp, ir::SegmentsOp>(op))
+    if (!isSelection &&
+        !isa<ir::ConsumerOpInterface, ir::EstimateOp, ir::FirstOp,
+             ir::SegmentsOp, ir::SumOp, ir::RunningTotalOp>(op))
       return;
     Value set = op->getOperand(0);
     if (!isRowOf(matrix, set) || (isa<ir::CountOp>(op) && ir::isDense(set)))
@@ -85,10 +86,9 @@ static void describeWork(ir::KernelOp kernel, Value matrix,
     signature.estimates |=
         isRowOf(matrix, ir::getLineage(estimate.getSource()).back());
   });
-  signature.onlySelects =
-      signature.estimates && readers.size() == 1 &&
-      isa<ir::BestOp, ir::RankingOp, ir::KthOp>(readers[0]) &&
-      isLight(readers[0]);
+  signature.onlySelects = signature.estimates && readers.size() == 1 &&
+                          isa<ir::SelectionOpInterface>(readers[0]) &&
+                          isLight(readers[0]);
 }
 
 Signature topk::getSignature(ir::KernelOp kernel) {

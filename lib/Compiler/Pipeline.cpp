@@ -25,6 +25,8 @@ void topk::buildSimtPipeline(OpPassManager &passes) {
     kernel.addPass(createCSEPass());
   };
   simplify();
+  kernel.addPass(ir::createExpandSumsPass());
+  kernel.addPass(ir::createExpandPrefixesPass());
   kernel.addPass(ir::createExpandSelectionsPass());
   simplify();
   kernel.addPass(ir::createExpandCutoffsPass());

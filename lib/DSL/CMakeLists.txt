@@ -1,2 +1,2 @@
 target_sources(topk-mlir PRIVATE Arguments.cpp Recorder.cpp Scalars.cpp Sets.cpp
-               Tables.cpp)
+               Tables.cpp Totals.cpp)

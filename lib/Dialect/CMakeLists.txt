@@ -22,10 +22,14 @@ target_sources(topk-mlir PRIVATE
   Topk/IR/TopkDialect.cpp
   Topk/IR/TopkOps.cpp
   Topk/Transforms/ExpandCutoffs.cpp
+  Topk/Transforms/ExpandPrefixes.cpp
   Topk/Transforms/ExpandSelections.cpp
+  Topk/Transforms/ExpandSums.cpp
   Topk/Transforms/Selection/Boundary.cpp
   Topk/Transforms/Selection/Candidates.cpp
+  Topk/Transforms/Selection/Depths.cpp
   Topk/Transforms/Selection/Order.cpp
+  Topk/Transforms/Selection/RunningTotal.cpp
   Topk/Transforms/Selection/Thresholds.cpp
   Topk/Transforms/SetSchedule.cpp
   Topk/Transforms/SimplifyScalars.cpp

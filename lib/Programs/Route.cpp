@@ -4,7 +4,6 @@
 #include "Descending.h"
 #include "Groups.h"
 #include "Library.h"
-#include "Weights.h"
 
 using namespace topk;
 using namespace topk::dsl;
@@ -30,7 +29,7 @@ static Activation makeSoftmax(Scores all) {
   Scores numbers = all.map([](Score e) { return lowestIfNan(e.score); });
   Float peak = peakOf(numbers);
   auto weightOf = [&](Score e) {
-    return toWeight(exp(below(e.score, peak)), 0.5);
+    return resize(asUInt(toWeight(exp(below(e.score, peak)))), 64);
   };
   Float total = toFloat(sum(numbers.map(weightOf))) * (1.0 / kUnitWeight);
   return [=](Float x) { return exp(below(x, peak)) / total; };

@@ -9,6 +9,7 @@
 #include "topk/DSL/Kernel.h"
 #include "topk/DSL/Math.h"
 #include "topk/DSL/Reductions.h"
+#include "topk/DSL/RunningTotal.h"
 #include "topk/DSL/Scalar.h"
 #include "topk/DSL/Set.h"
 #include "topk/DSL/Table.h"

@@ -80,6 +80,14 @@ TOPK_EXPORT std::array<Handle, 2> kth(Handle set, const Input &n,
                                       const EntryFunction &key, Ties ties);
 TOPK_EXPORT Handle count(Handle set, Here here);
 TOPK_EXPORT Handle reduce(Binary op, Kind kind, Handle set, Here here);
+/// The scores have 64 bits, and the result `bits` significant ones.
+TOPK_EXPORT Handle sumFloats(Handle set, const Input &divisor, int bits);
+TOPK_EXPORT std::array<Handle, 2> runningTotal(Handle set,
+                                               const EntryFunction &key,
+                                               const EntryFunction &weight,
+                                               Ties ties, Here here);
+TOPK_EXPORT std::array<Handle, 3> reach(Handle running, const Input &target);
+TOPK_EXPORT Handle prefix(Handle running, const Input &target);
 TOPK_EXPORT std::array<Handle, 3> estimate(Handle set, const Input &n);
 /// `weight` may be empty.
 TOPK_EXPORT Handle histogram(Handle set, int bins, const EntryFunction &bin,

@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <initializer_list>
+#include <utility>
 
 namespace topk::dsl {
 
@@ -19,6 +20,19 @@ inline Float polynomial(Float x, std::initializer_list<double> terms) {
     total = dsl::fma(total, x, *term);
   return total;
 }
+
+/// Writes e^x as a fraction near 1, times 2 to a power. The low 16 bits of the
+/// second result are that power plus `bias`.
+inline std::pair<Float, UInt> splitExp(Float x, int bias) {
+  // Adding this rounds a float to an integer, which lands in its low bits.
+  double rounder = 0x1.8p23 + bias;
+  Float biased = dsl::fma(x, 0x1.715476p0, rounder);
+  Float rest = dsl::fma(biased - rounder, -0x1.62e430p-1, x);
+  // The polynomial of least relative error on half a factor of 2 either way.
+  return {polynomial(rest, {0x1.0fa7d8p-7, 0x1.573ad0p-5, 0x1.555a6ep-3,
+                            0x1.fffdc4p-2, 0x1.fffff6p-1, 1}),
+          bitsOf(biased)};
+}
 } // namespace detail
 
 /// e^x as a 32-bit float. It is exactly 1 at 0, 0 below -87.7 and infinite
@@ -27,15 +41,8 @@ inline Float exp(Float::Arg power) {
   Float x = float32(power);
   x = select(x < -88, -88, x);
   x = select(x > 89, 89, x);
-  // Adding this leaves the exponent of the nearest power of 2 in the low bits.
-  constexpr double kRounder = 0x1.8p23 + 127;
-  Float biased = fma(x, 0x1.715476p0, kRounder);
-  Float rest = fma(biased - kRounder, -0x1.62e430p-1, x);
-  // The polynomial of least relative error on half a factor of 2 either way.
-  Float series =
-      detail::polynomial(rest, {0x1.0fa7d8p-7, 0x1.573ad0p-5, 0x1.555a6ep-3,
-                                0x1.fffdc4p-2, 0x1.fffff6p-1, 1});
-  return series * floatFromBits(bitsOf(biased) << 23);
+  auto [fraction, exponent] = detail::splitExp(x, 127);
+  return fraction * floatFromBits(exponent << 23);
 }
 
 /// The natural logarithm, as a 32-bit float, with a relative error under 2e-7.

@@ -1,14 +1,13 @@
 // Reductions of a set's scores to one scalar. Each gives the same bits under
 // every schedule, and computes 16-bit floats as 32-bit ones.
-//
-// A floating-point sum would depend on the order of its terms, and so on the
-// threads. Floats are therefore cut into integers, whose sums are exact.
 
 #ifndef TOPK_DSL_REDUCTIONS_H
 #define TOPK_DSL_REDUCTIONS_H
 
 #include "topk/DSL/Math.h"
 #include "topk/DSL/Set.h"
+
+#include <cfloat>
 
 namespace topk::dsl {
 
@@ -42,53 +41,30 @@ inline Float extreme(Binary op, Set<Float> set, Here here) {
                 dsl::scoreOf(found, floatType(found.width())));
 }
 
-/// The sum over `divisor`, in the type of `peak`, which is finite and bounds
-/// the scores' magnitudes.
-///
-/// Scores are scaled by a power of 2 that the peak decides, and written as a
-/// few signed digits of a large base. Each digit's column is summed exactly.
-inline Float sumDigits(Set<Float> set, Float peak, Int divisor, Here here) {
-  bool isWide = peak.width() == 64;
-  int fractionBits = isWide ? 52 : 23, bias = isWide ? 1023 : 127;
-  int digits = isWide ? 3 : 2, digitBits = isWide ? 31 : 22;
-  double base = std::ldexp(1, digitBits);
-  // Adding this rounds a float to an integer, which lands in its low bits.
-  Float rounder = peak.like(std::ldexp(1.5, fractionBits));
-  // The least exponent keeps the scale of a tiny peak finite.
-  UInt exponent = max(bitsOf(abs(peak)) >> fractionBits, digitBits - 1);
-  Float scale =
-      floatFromBits((2 * bias + digitBits - 1 - exponent) << fractionBits);
-
-  auto digitOf = [&](Entry<Float> e, int place) {
-    Float rest = promote(e.score) * scale;
-    for (int i = 0; i < place; ++i)
-      rest = (rest - (rest + rounder - rounder)) * base;
-    return int64(asInt(bitsOf(rest + rounder) - bitsOf(rounder)));
-  };
-  std::vector<Int> columns;
-  for (int place = digits - 1; place >= 0; --place)
-    columns.push_back(reduceIntegers(
-        Binary::Add,
-        set.map([&](Entry<Float> e) { return digitOf(e, place); }, here),
-        here));
-
-  auto toDouble = [](Int x) { return dsl::toFloat(x, ElementType::F64); };
-  Float total = toDouble(int32(0));
-  for (Int column : columns)
-    total = total / base + toDouble(column);
-  Float result = total / toDouble(divisor) / scale;
-  return isWide ? result : float32(result);
+inline Float widest(Float x) {
+  return Float(convert(Float::Arg(x), ElementType::F64));
 }
 
-inline Float sumFloats(Set<Float> set, bool isMean, Here here) {
-  Int divisor = isMean ? dsl::count(set, here) : int32(1);
-  Float low = extreme(Binary::Min, set, here),
-        high = extreme(Binary::Max, set, here);
-  Float peak = max(abs(low), abs(high));
-  // The extremes alone decide a sum that has an infinity or a NaN.
-  return select(
-      low > high, low.like(isMean ? NAN : 0),
-      select(peak < INFINITY, sumDigits(set, peak, divisor, here), low + high));
+inline Float sumOver(Set<Float> set, Int divisor, Here here) {
+  bool isWide = false;
+  auto widen = [&](Entry<Float> e) {
+    isWide = e.score.width() == 64;
+    return widest(e.score);
+  };
+  Set<Float> terms = set.map(widen, here);
+  Float sum(sumFloats(terms.handle(), Int::Arg(divisor, here),
+                      isWide ? DBL_MANT_DIG : FLT_MANT_DIG));
+  return isWide ? sum : float32(sum);
+}
+
+/// e^x as a 64-bit float, with the precision of a 32-bit one, for x up to 700.
+/// Below -700 it stays at e^-700.
+inline Float wideExp(Float x) {
+  // A float's bits become a double's by a shift, and a larger exponent bias.
+  constexpr int kShift = DBL_MANT_DIG - FLT_MANT_DIG;
+  auto [fraction, power] = splitExp(max(x, -700), DBL_MAX_EXP - FLT_MAX_EXP);
+  return floatFromBits((dsl::resize(bitsOf(fraction), 64) << kShift) +
+                       (dsl::resize(power, 64) << (DBL_MANT_DIG - 1)));
 }
 
 } // namespace detail
@@ -104,14 +80,14 @@ T maximum(Set<T> set, Here here = Here::current()) {
   return detail::extreme(detail::Binary::Max, set, here);
 }
 
-/// Integers wrap. Floats take two reads of the set. Their error is at most two
-/// units in the last place, plus 2^-44 of the largest magnitude for each entry.
-/// For 64-bit floats that share is 2^-82, of no less than 2^-993. Infinities
-/// and NaN add as they do in IEEE 754.
+/// Integers wrap. Floats are off by at most 0.51 units in the last place, plus
+/// 2^-82 of the largest magnitude for each entry, and nearly always take one
+/// read. 64-bit floats are off by up to two units instead, and take two reads.
+/// Infinities and NaN add as they do in IEEE 754.
 template <typename T>
 T sum(Set<T> set, Here here = Here::current()) {
   if constexpr (std::is_same_v<T, Float>)
-    return detail::sumFloats(set, /*isMean=*/false, here);
+    return detail::sumOver(set, int32(1), here);
   else
     return detail::reduceIntegers(detail::Binary::Add, set, here);
 }
@@ -120,19 +96,33 @@ T sum(Set<T> set, Here here = Here::current()) {
 /// An empty set gives NaN.
 template <std::same_as<Float> T>
 Float mean(Set<T> set, Here here = Here::current()) {
-  return detail::sumFloats(set, /*isMean=*/true, here);
+  return detail::sumOver(set, count(set, here), here);
 }
 
-/// The logarithm of the sum of e^score, as a 32-bit float, in two reads of the
-/// set. For up to 2^20 entries, its error is under 4e-6 plus a unit in the last
-/// place. An empty set gives -inf.
+/// The logarithm of the sum of e^score, as a 32-bit float. It is never below
+/// the highest score, and its error is under 2e-6 plus two units in the last
+/// place. An empty set gives -inf. It nearly always takes one read, or two if
+/// the highest score lies outside [-600, 600].
 template <std::same_as<Float> T>
 Float logSumExp(Set<T> set, Here here = Here::current()) {
+  auto sumExp = [&](auto powerOf) {
+    Set<Float> terms = set.map(
+        [&](Entry<Float> e) {
+          return detail::wideExp(float32(powerOf(e.score)));
+        },
+        here);
+    return Float(detail::sumFloats(
+        terms.handle(), {int64_t{1}, detail::Kind::Int, here}, FLT_MANT_DIG));
+  };
+  // The terms have room enough that the sum need not wait for the peak.
   Float peak = maximum(set, here);
-  Set<Float> terms =
-      set.map([&](Entry<Float> e) { return exp(e.score - peak); }, here);
-  Float total = detail::sumDigits(terms, float32(1), int32(1), here);
-  return float32(select(abs(peak) < INFINITY, peak + log(total), peak));
+  Float total = sumExp([](Float x) { return x; });
+  Float rounded = float32(peak);
+  Float overPeak = choose(
+      abs(peak) <= 600, [&] { return total / detail::wideExp(rounded); },
+      [&] { return sumExp([&](Float x) { return x - peak; }); });
+  return select(abs(rounded) < INFINITY, rounded + log(float32(overPeak)),
+                rounded);
 }
 
 } // namespace topk::dsl

@@ -103,6 +103,7 @@ private:
   Consumer consume(ir::CompactOp op);
   Consumer consume(ir::CountOp op);
   Consumer consume(ir::ReduceOp op);
+  Consumer consume(ir::EstimateSumOp op);
   Consumer consume(ir::HistogramOp op);
   Consumer consume(ir::TabulateOp op);
   Consumer consume(ir::AppendOp op);
@@ -235,9 +236,9 @@ void KernelLowering::lowerGroup(const Group &group) {
     e.setLoc(op->getLoc());
     consumers.push_back(
         TypeSwitch<Operation *, Consumer>(op)
-            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp, ir::HistogramOp,
-                  ir::TabulateOp, ir::AppendOp, ir::DraftOp, ir::StoreOp>(
-                [&](auto op) { return consume(op); }));
+            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp, ir::EstimateSumOp,
+                  ir::HistogramOp, ir::TabulateOp, ir::AppendOp, ir::DraftOp,
+                  ir::StoreOp>([&](auto op) { return consume(op); }));
     lowered.push_back(op);
   }
 
@@ -412,6 +413,27 @@ Consumer KernelLowering::consume(ir::ReduceOp op) {
   return reduce(op, op.getCombiner(), [](Entry entry) { return entry.score; });
 }
 
+Consumer KernelLowering::consume(ir::EstimateSumOp op) {
+  Expr zero = e.constant(e.getF64Type(), 0);
+  Variable sum(zero), magnitude(zero);
+  // An addition errs by at most 2^-53 of its result.
+  auto visit = [=](Entry entry) {
+    sum.set(sum.get() + entry.score);
+    magnitude.set(magnitude.get() + abs(sum.get()));
+  };
+  auto finish = [=, this] {
+    // A thread's sum takes part in at most this many of the team's additions.
+    constexpr int kMostLevels = 32;
+    Team team(e);
+    team.step([&](const Thread &) {
+      magnitude.set(fma(abs(sum.get()), kMostLevels, magnitude.get()));
+    });
+    replace(op, {team.reduce(ir::Combiner::Add, sum),
+                 team.reduce(ir::Combiner::Add, magnitude)});
+  };
+  return {visit, finish};
+}
+
 Consumer KernelLowering::consume(ir::HistogramOp op) {
   Histogram *histogram =
       (histograms[op] = std::make_unique<Histogram>(e, op)).get();
@@ -449,6 +471,9 @@ struct ConvertTopkToSimtPass
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
     if (failed(requireSchedule(kernel)) ||
+        failed(requireAbsent<ir::SumOp>(kernel, "topk-expand-sums")) ||
+        failed(requireAbsent<ir::RunningTotalOp>(kernel,
+                                                 "topk-expand-prefixes")) ||
         failed(requireAbsent<ir::KthOp>(kernel, "topk-expand-selections")) ||
         failed(requireAbsent<ir::FirstOp, ir::BestOp, ir::RankingOp>(
             kernel, "topk-expand-cutoffs")) ||

@@ -104,6 +104,8 @@ Expr simt::combine(Combiner combiner, Expr a, Expr b) {
 }
 
 static Expr shuffle(Expr value, ShuffleMode mode, Expr operand) {
+  if (value.isFloat())
+    return shuffle(value.bits(), mode, operand).bitcast(value.getType());
   Emitter &e = value.getEmitter();
   Expr result = value.like(0);
   for (unsigned bit = 0; bit < value.getWidth(); bit += 32) {

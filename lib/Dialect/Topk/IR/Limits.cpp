@@ -103,9 +103,9 @@ Derivation Meter::derive(Operation *op) const {
 }
 
 static int64_t countSweeps(Operation *op) {
-  if (isa<BestOp, RankingOp, KthOp, SortOp>(op))
+  if (isa<SelectionOpInterface, SortOp, SumOp, ReachOp, PrefixOp>(op))
     return kSweepsToOrder;
-  return isa<ConsumerOpInterface, FirstOp, EstimateOp>(op);
+  return isa<ConsumerOpInterface, FirstOp, EstimateOp, RunningTotalOp>(op);
 }
 
 const Limit *Meter::add(Operation *op) {

@@ -39,6 +39,16 @@ bool ir::isCompacted(Value set) {
   return isa<CompactOp, RefillOp>(set.getDefiningOp());
 }
 
+constexpr StringLiteral kRareAttr = "topk.rare";
+
+void ir::markRare(Operation *compact) {
+  compact->setDiscardableAttr(kRareAttr, UnitAttr::get(compact->getContext()));
+}
+
+bool ir::isRare(Operation *op) {
+  return op && op->getDiscardableAttr(kRareAttr);
+}
+
 bool ir::isDense(Value set) {
   while (isa_and_present<MapOp, SliceOp>(set.getDefiningOp()))
     set = getParentSet(set);

@@ -79,8 +79,9 @@ SmallVector<Value> ir::inlineEntryRegion(OpBuilder &builder, Region &region,
 }
 
 static bool hasEntryRegion(Operation *op) {
-  return isa<MapOp, FilterOp, BestOp, KthOp, HistogramOp, SegmentsOp, RankingOp,
-             SinkOp, SortOp, NthOp, AppendLowestOp, ArrangeOp>(op);
+  return isa<MapOp, FilterOp, SelectionOpInterface, HistogramOp, SegmentsOp,
+             RunningTotalOp, SinkOp, SortOp, NthOp, AppendLowestOp, ArrangeOp>(
+      op);
 }
 
 LogicalResult ir::verifyRowLevel(Operation *op) {
@@ -190,6 +191,31 @@ LogicalResult KthOp::verifyRegions() {
   return verifyYieldsInteger(*this, getSource().getType().getScoreType(),
                              {16, 32, 64}, "key");
 }
+
+LogicalResult RunningTotalOp::verifyRegions() {
+  FailureOr<TypeRange> yielded =
+      verifyEntryRegion(*this, getSource().getType().getScoreType());
+  if (failed(yielded))
+    return failure();
+  auto isKey = [&](int width) {
+    return (*yielded)[0].isSignlessInteger(width);
+  };
+  if (yielded->size() != 2 || llvm::none_of(ArrayRef{16, 32, 64}, isKey) ||
+      !(*yielded)[1].isSignlessInteger(32))
+    return emitOpError("region must yield a key of 16, 32 or 64 bits, and an "
+                       "'i32' weight");
+  return success();
+}
+
+static LogicalResult verifySearch(Operation *op, Value set) {
+  if (!set.getDefiningOp<RunningTotalOp>())
+    return op->emitOpError("needs the result of a 'topk.running_total'");
+  return success();
+}
+
+LogicalResult ReachOp::verify() { return verifySearch(*this, getSource()); }
+
+LogicalResult PrefixOp::verify() { return verifySearch(*this, getSource()); }
 
 LogicalResult RefillOp::verify() {
   if (!isCompacted(getFirst()))

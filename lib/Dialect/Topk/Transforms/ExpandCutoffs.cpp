@@ -1,3 +1,4 @@
+#include "Selection/Depths.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
@@ -14,15 +15,6 @@ namespace topk::ir {
 using namespace mlir;
 using namespace topk;
 using namespace topk::ir;
-
-/// A digit has at most two bins for each thread, so that a small team does not
-/// pay for a large histogram.
-static int getDigitBits(Operation *op) {
-  ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
-  int bins =
-      schedule ? std::min(2 * schedule.getThreads(), kMaxBins) : kMaxBins;
-  return static_cast<int>(llvm::Log2_32(bins));
-}
 
 /// Whether a compacted set can be ranked directly whenever it fits.
 static bool hasSmallBuffer(Value set) {
@@ -55,11 +47,9 @@ namespace {
 /// Finds a rank that exactly n entries lie below, and filters by it.
 class Cutoff {
 public:
-  /// `op` is a BestOp or a RankingOp.
-  template <typename OpT>
-  explicit Cutoff(OpT op)
+  explicit Cutoff(SelectionOpInterface op)
       : e(op), key(op.getRegion()), ties(op.getTies()),
-        keyType(op.getBody()->getTerminator()->getOperand(0).getType()),
+        keyType(key.front().back().getOperand(0).getType()),
         rankType(getRankType(keyType)), set(op.getSource()) {
     if (!isCompacted(set))
       set = CompactOp::create(e, set, e.getI32IntegerAttr(kMaxDirectEntries));
@@ -136,7 +126,8 @@ private:
   /// of which `need` are wanted, until that is all of them or none. Ranks are
   /// distinct, so a range of one rank ends it.
   Expr rankByRadix() {
-    int digitBits = getDigitBits(key.getParentOp());
+    auto digitBits = static_cast<int>(
+        llvm::Log2_32(limitBins(key.getParentOp(), /*perThread=*/2)));
     Type binsType =
         BinsType::get(e.getContext(), 1 << digitBits, e.getI32Type());
     Expr one = e.constant(rankType, 1);

@@ -64,9 +64,7 @@ struct Undecided {
 
 class Expansion {
 public:
-  /// `op` is a BestOp, a RankingOp or a KthOp.
-  template <typename OpT>
-  Expansion(OpT op, Method method, Value trace, int number)
+  Expansion(SelectionOpInterface op, Method method, Value trace, int number)
       : e(op), method(method), selection{{e, op.getSource()},
                                          {e, op.getRegion(), op.getTies()},
                                          trace,
@@ -214,14 +212,6 @@ void Expansion::expand(BestOp op) {
   op.erase();
 }
 
-/// What `topk.kth` gives as the score of no entry.
-static Expr getNoScore(Emitter &e, Type type) {
-  if (auto real = dyn_cast<FloatType>(type))
-    return e.emit<arith::ConstantOp>(
-        e.getFloatAttr(real, APFloat::getQNaN(real.getFloatSemantics())));
-  return e.constant(type, 0);
-}
-
 void Expansion::expand(ArrayRef<KthOp> ops) {
   Exprs ns =
       llvm::map_to_vector<4>(ops, [&](KthOp op) { return getN(op.getN()); });
@@ -237,21 +227,12 @@ void Expansion::expand(ArrayRef<KthOp> ops) {
       undecided.push_back(narrow(candidates, n));
   }
 
-  Type type = all.getScoreType();
-  unsigned width = type.getIntOrFloatBitWidth();
   for (auto [op, left] : llvm::zip(ops, undecided)) {
     Expr index = order.indexOf(getLastRank(left));
-    Expr bits =
-        left.set.filter([&](Entry entry) { return entry.index == index; })
-            .map([&](Entry entry) {
-              return entry.score.bits().resize(std::max(width, 32U));
-            })
-            .reduce(Combiner::UMax);
+    Expr score = left.set.scoreAt(index);
     Expr exists = left.needed - 1 < left.set.count();
-    op->replaceAllUsesWith(
-        ValueRange{Value(select(exists, bits.resize(width).bitcast(type),
-                                getNoScore(e, type))),
-                   Value(select(exists, index, -1))});
+    op->replaceAllUsesWith(Emitter::unwrap(
+        {select(exists, score, all.getNoScore()), select(exists, index, -1)}));
   }
   for (KthOp op : ops)
     op.erase();
@@ -294,7 +275,7 @@ struct ExpandSelectionsPass
     SmallVector<Operation *> selections;
     Value trace;
     getOperation().walk([&](Operation *op) {
-      if (isa<BestOp, RankingOp, KthOp>(op))
+      if (isa<SelectionOpInterface>(op))
         selections.push_back(op);
       if (auto note = dyn_cast<NoteOp>(op); note && note.getPaths())
         trace = note.getTrace();

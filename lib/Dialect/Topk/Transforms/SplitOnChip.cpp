@@ -81,7 +81,7 @@ public:
   }
 
 private:
-  void addSweep(Value set, Operation *op);
+  void addSweep(Value set, Operation *op, bool isRareSweep);
   /// Notes a use of `source` by the tails that start after `made` and hold
   /// `last`. A null `made` precedes the block, and a null `source` rules those
   /// tails out.
@@ -103,12 +103,12 @@ Sources::Sources(Block &block, const DenseSet<Value> &uncopyable)
       if (isa<SinkOp, SortOp, ExpandOp, IfFitsOp>(nested))
         addUse(nullptr, nullptr, &op);
       else if (Value set = getSweptSet(nested))
-        addSweep(set, &op);
+        addSweep(set, &op, isRare(nested));
     });
   drop(nullptr);
 }
 
-void Sources::addSweep(Value set, Operation *op) {
+void Sources::addSweep(Value set, Operation *op, bool isRareSweep) {
   SmallVector<Value> lineage = getLineage(set);
   Operation *last = op;
   for (Value source : llvm::make_filter_range(lineage, isCompacted)) {
@@ -118,7 +118,9 @@ void Sources::addSweep(Value set, Operation *op) {
       return;
     last = made;
   }
-  if (!isOnChip(lineage.back()))
+  isRareSweep |= llvm::any_of(
+      lineage, [](Value ancestor) { return isRare(ancestor.getDefiningOp()); });
+  if (!isOnChip(lineage.back()) && !isRareSweep)
     addUse(nullptr, nullptr, last);
 }
 

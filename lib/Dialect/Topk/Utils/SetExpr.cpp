@@ -72,6 +72,52 @@ SumsExpr SetExpr::sums(int bins, OfEntry bin, OfEntry weight) const {
 
 void SetExpr::appendTo(Value sink) const { AppendOp::create(*e, value, sink); }
 
+Expr SetExpr::scoreAt(Expr index) const {
+  unsigned width = getScoreType().getIntOrFloatBitWidth();
+  return filter([&](Entry entry) { return entry.index == index; })
+      .map([&](Entry entry) {
+        return entry.score.bits().resize(std::max(width, 32U));
+      })
+      .reduce(Combiner::UMax)
+      .resize(width)
+      .bitcast(getScoreType());
+}
+
+Expr SetExpr::getNoScore() const {
+  if (auto real = dyn_cast<FloatType>(getScoreType()))
+    return e->emit<arith::ConstantOp>(
+        e->getFloatAttr(real, APFloat::getQNaN(real.getFloatSemantics())));
+  return e->constant(getScoreType(), 0);
+}
+
+/// The views that lead to `set`, in the order in which they apply.
+static SmallVector<Value> getViews(Value set) {
+  SmallVector<Value> views;
+  for (; isView(set); set = getParentSet(set))
+    views.push_back(set);
+  return llvm::to_vector(llvm::reverse(views));
+}
+
+SetExpr SetExpr::withoutFilters() const {
+  SetExpr set(*e, getBaseSet(value));
+  for (Value view : getViews(value))
+    if (auto slice = view.getDefiningOp<SliceOp>())
+      set = set.slice((*e)(slice.getBegin()), (*e)(slice.getEnd()));
+  return set;
+}
+
+Viewed SetExpr::view(Entry entry) const {
+  Expr kept = e->boolean(true);
+  for (Value view : getViews(value)) {
+    if (auto map = view.getDefiningOp<MapOp>())
+      entry.score = e->evaluate(map.getRegion(), entry.score, entry.index)[0];
+    if (auto filter = view.getDefiningOp<FilterOp>())
+      kept =
+          kept & e->evaluate(filter.getRegion(), entry.score, entry.index)[0];
+  }
+  return {kept, entry};
+}
+
 std::pair<Expr, Expr> SetExpr::bounds() const {
   SmallVector<Value> lineage = getLineage(value);
   auto load = lineage.back().getDefiningOp<LoadOp>();
@@ -86,17 +132,9 @@ std::pair<Expr, Expr> SetExpr::bounds() const {
 }
 
 Viewed SetExpr::at(Expr index) const {
-  SmallVector<Value> lineage = getLineage(value);
-  auto load = lineage.back().getDefiningOp<LoadOp>();
-  Expr score = e->emit<GatherOp>(
-      load.getMatrix(), load.getRow(), index,
-      e->constant(load.getMatrix().getType().getElementType(), 0));
-  Expr kept = e->boolean(true);
-  for (Value view : llvm::reverse(lineage)) {
-    if (auto map = view.getDefiningOp<MapOp>())
-      score = e->evaluate(map.getRegion(), score, index)[0];
-    if (auto filter = view.getDefiningOp<FilterOp>())
-      kept = kept & e->evaluate(filter.getRegion(), score, index)[0];
-  }
-  return {kept, {score, index}};
+  auto load = getBaseSet(value).getDefiningOp<LoadOp>();
+  return view({e->emit<GatherOp>(
+                   load.getMatrix(), load.getRow(), index,
+                   e->constant(load.getMatrix().getType().getElementType(), 0)),
+               index});
 }

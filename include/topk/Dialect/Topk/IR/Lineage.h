@@ -27,6 +27,11 @@ mlir::Value getBaseSet(mlir::Value set);
 /// argument of an `if_fits` region.
 bool isCompacted(mlir::Value set);
 
+/// Notes that a `topk.compact` runs so seldom that one block of a cluster may
+/// as well read the row for it alone.
+void markRare(mlir::Operation *compact);
+bool isRare(mlir::Operation *op);
+
 /// Whether `set` has an entry for every index that its root and its slices
 /// allow.
 bool isDense(mlir::Value set);

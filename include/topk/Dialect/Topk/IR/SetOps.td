@@ -171,7 +171,7 @@ def Topk_FirstOp : Topk_RowOp<"first", [
 }
 
 def Topk_BestOp : Topk_EntryOp<"best", [
-    Pure, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
+    Pure, Topk_Selection, Topk_DerivedSet, AllTypesMatch<["source", "result"]>]> {
   let summary = "The n entries of lowest rank";
   let description = [{
     The region yields an unsigned key, from which `topk.rank` gives the rank.
@@ -194,7 +194,8 @@ def Topk_BestOp : Topk_EntryOp<"best", [
   }];
 }
 
-def Topk_KthOp : Topk_EntryOp<"kth", [Pure, Topk_ScoreOf<"source", "score">]> {
+def Topk_KthOp : Topk_EntryOp<"kth", [
+    Pure, Topk_Selection, Topk_ScoreOf<"source", "score">]> {
   let summary = "The entry of n-th lowest rank, counting from 1";
   let description = [{
     The region yields a key of up to 64 bits, as for `topk.best`. If there is no
@@ -234,9 +235,8 @@ def Topk_ReduceOp : Topk_RowOp<"reduce", [
     Pure, Topk_Consumer, Topk_ScoreOf<"source", "result">]> {
   let summary = "Combines the integer scores of a set";
   let description = [{
-    An empty set gives the combiner's identity, and sums wrap. Floats are left
-    out because their sum would depend on the order; reduce keys or fixed-point
-    values instead.
+    An empty set gives the combiner's identity, and sums wrap. For floats, reduce
+    their keys, or use `topk.sum`.
 
     ```mlir
     %highest = topk.reduce umax %keys : !topk.set<i32>

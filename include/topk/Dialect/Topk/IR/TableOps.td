@@ -17,7 +17,7 @@ def Topk_TabulateOp : Topk_RowOp<"tabulate", [
 }
 
 def Topk_RankingOp : Topk_EntryOp<"ranking", [
-    Pure, Topk_TableOf<"scores">, Topk_IndicesLikeScores]> {
+    Pure, Topk_Selection, Topk_TableOf<"scores">, Topk_IndicesLikeScores]> {
   let summary = "The n entries of lowest rank, in order, as tables";
   let description = [{
     It chooses as `topk.best` does, but no more entries than the tables hold,

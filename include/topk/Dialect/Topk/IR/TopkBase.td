@@ -186,4 +186,17 @@ def Topk_Consumer : OpInterface<"ConsumerOpInterface"> {
   ];
 }
 
+def Topk_Selection : OpInterface<"SelectionOpInterface"> {
+  let cppNamespace = Topk_Dialect.cppNamespace;
+  let description = "An op that finds the n entries of lowest key in a set.";
+  let methods = [
+    InterfaceMethod<"Returns the set to choose from.", "::mlir::Value", "getSource">,
+    InterfaceMethod<"Returns n.", "::mlir::Value", "getN">,
+    InterfaceMethod<"Returns the entry region that yields the key.",
+                    "::mlir::Region &", "getRegion">,
+    InterfaceMethod<"Returns the end that wins among equal keys.",
+                    "::topk::ir::End", "getTies">
+  ];
+}
+
 #endif // TOPK_BASE

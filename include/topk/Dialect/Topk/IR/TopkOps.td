@@ -62,6 +62,7 @@ def Topk_SinkTakesSource : TypesMatchWith<
 include "topk/Dialect/Topk/IR/KernelOps.td"
 include "topk/Dialect/Topk/IR/SetOps.td"
 include "topk/Dialect/Topk/IR/TableOps.td"
+include "topk/Dialect/Topk/IR/TotalOps.td"
 include "topk/Dialect/Topk/IR/OutputOps.td"
 include "topk/Dialect/Topk/IR/InternalOps.td"
 

@@ -28,6 +28,67 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
   ];
 }
 
+def ExpandSumsPass : Pass<"topk-expand-sums", "::topk::ir::KernelOp"> {
+  let summary = "Rewrites each sum of floats so that no schedule changes its bits";
+  let description = [{
+    Two reads define the result: one finds the largest magnitude, and one adds
+    the terms as integers of that scale. For a result of few bits, one read adds
+    the terms as floats instead, and bounds its error. If both ends of that bound
+    round to one value, the two reads would give it too, and are skipped. So
+
+    ```mlir
+    %mean = topk.sum %terms over %count bits 24
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %sum, %magnitude = topk.estimate_sum %terms
+    %mean = scf.if %ends_round_alike -> f64 {
+      scf.yield %rounded : f64
+    } else {
+      %highest = topk.reduce umax %keys : !topk.set<i64>
+      %column = topk.reduce add %digits : !topk.set<i64>
+      ...
+    }
+    ```
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
+}
+
+def ExpandPrefixesPass : Pass<"topk-expand-prefixes", "::topk::ir::KernelOp"> {
+  let summary = "Rewrites running totals, and their searches, as histograms";
+  let description = [{
+    A running total becomes one histogram of weights, whose bins follow a sample
+    of the set. A search fetches the entries of its target's bin, and narrows
+    them to one by radix rounds. So
+
+    ```mlir
+    %running, %total = topk.running_total %row ties low : !topk.set<f32> (...) {...}
+    %score, %index, %reached = topk.reach %target of %running : !topk.set<f32>
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %threshold, %low, %high = topk.estimate %c0 of %merits
+    %bins = topk.histogram %row
+    %sums = topk.scan %bins
+    %bin, %before, %inside = topk.search %sums for %target
+    %near = topk.compact %in_that_bin
+    scf.while {...} do {
+      %digits = topk.histogram %near
+    }
+    ```
+
+    Later searches in the block share that `compact`, if scalar ops alone compute
+    their targets. Where a target depends on an earlier search's total, its bin
+    is predicted from that total's bounds; a wrong prediction costs a read. A
+    `prefix` also compacts the bins before its own.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
+}
+
 def ExpandSelectionsPass
     : Pass<"topk-expand-selections", "::topk::ir::KernelOp"> {
   let summary = "Narrows each selection to a few entries, by the schedule's method";

@@ -55,6 +55,16 @@ public:
   SumsExpr sums(int bins, OfEntry bin, OfEntry weight = nullptr) const;
   void appendTo(mlir::Value sink) const;
 
+  /// The score of the entry that has this index, which must exist.
+  Expr scoreAt(Expr index) const;
+  /// What stands for the score of no entry: NaN, or for integers 0.
+  Expr getNoScore() const;
+
+  /// The set that this is a view of, with its slices but no maps or filters.
+  SetExpr withoutFilters() const;
+  /// Applies those maps and filters to one of its entries.
+  Viewed view(Entry entry) const;
+
   /// Fills the entry region of `op`, which takes this set's entries. Returns
   /// what it yields.
   Expr fillRegionOf(mlir::Operation *op, OfEntry body) const;

@@ -5,6 +5,7 @@
 #define TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_BOUNDARY_H
 
 #include "Candidates.h"
+#include "Depths.h"
 
 namespace topk::ir {
 
@@ -22,12 +23,11 @@ public:
   SetExpr getShortlist() const;
 
 private:
-  void fitBins(Expr low, Expr high);
   Expr binOf(Entry entry) const;
 
-  const Order &order;
+  Depths depths;
   SetExpr candidates;
-  Expr scale, offset, bin, needed;
+  Expr bin, needed;
 };
 
 } // namespace topk::ir

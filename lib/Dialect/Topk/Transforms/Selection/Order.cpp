@@ -98,6 +98,10 @@ unsigned Order::getKeyWidth() const {
   return getWidth(region.front().back().getOperand(0));
 }
 
+Type Order::getRankType() const {
+  return ir::getRankType(region.front().back().getOperand(0).getType());
+}
+
 Expr Order::key(Entry entry) const {
   return e.evaluate(region, entry.score, entry.index)[0];
 }

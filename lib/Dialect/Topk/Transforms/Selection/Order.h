@@ -15,11 +15,12 @@ namespace topk::ir {
 
 class Order {
 public:
-  /// `key` is the region of a `best`, a `ranking` or a `kth`.
+  /// `key` is an entry region whose first result is the key.
   Order(Emitter &e, mlir::Region &key, End ties);
 
   End getTies() const { return ties; }
   unsigned getKeyWidth() const;
+  mlir::Type getRankType() const;
   Expr key(Entry entry) const;
   /// The key, joined with the index that breaks its ties.
   Expr rank(Entry entry) const;
