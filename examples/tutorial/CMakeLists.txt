@@ -10,7 +10,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 find_package(CUDAToolkit QUIET)
 
-foreach(lesson 1_threshold 2_quantile 3_top_k 4_fused)
+foreach(lesson 1_top_k 2_trimmed_mean 3_beam_search 4_gradient 5_by_hand)
   add_executable(lesson_${lesson} ${lesson}.cpp)
   # topk::dsl records and saves a program, and topk::topk runs it.
   target_link_libraries(lesson_${lesson} PRIVATE topk::dsl topk::topk)

@@ -9,8 +9,11 @@
 #include <topk/DSL/DSL.h>
 #include <topk/topk.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <random>
 #include <span>
 
@@ -23,6 +26,18 @@ namespace lesson {
 inline void expect(bool holds, const char *otherwise) {
   if (!holds)
     throw std::runtime_error(otherwise);
+}
+
+/// Checks that `indices` are those that a stable sort of `scores` puts highest.
+inline void expectTop(std::span<const int32_t> indices,
+                      std::span<const float> scores) {
+  std::vector<int32_t> sorted(scores.size());
+  std::iota(sorted.begin(), sorted.end(), 0);
+  std::ranges::sort(sorted, {},
+                    [&](int32_t i) { return std::pair(-scores[i], i); });
+  sorted.resize(indices.size());
+  expect(std::ranges::is_permutation(indices, sorted),
+         "the indices differ from a sort's");
 }
 
 /// A matrix of float or int32_t that both the host and the device can reach.

@@ -37,5 +37,5 @@ foreach(lesson IN LISTS lessons)
   add_dependencies(${lesson} topk-emulator)
   target_compile_options(${lesson} PRIVATE -O0)
 endforeach()
-add_test(NAME lesson_5_passes
-  COMMAND ${tutorial}/5_passes.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_test(NAME lesson_6_passes
+  COMMAND ${tutorial}/6_passes.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -42,8 +42,8 @@ echo "== The language, from a project of its own"
 "$CMAKE" -S examples/tutorial -B tutorial -DCMAKE_PREFIX_PATH="$work/prefix" \
   -DCMAKE_CXX_COMPILER="$(command -v g++ || echo "$CXX")" \
   -DCMAKE_CXX_FLAGS="-Wall -Wextra -pedantic -Werror" >/dev/null
-"$CMAKE" --build tutorial --target lesson_3_top_k
-tutorial/lesson_3_top_k emulator
+"$CMAKE" --build tutorial --target lesson_1_top_k
+tutorial/lesson_1_top_k emulator
 "$CXX" -std=c++20 -x c++ -MM -Iprefix/include prefix/include/topk/{topk.hpp,DSL/DSL.h} >needed
 for header in $(find prefix/include -type f); do
   grep -q "$header" needed || fail "$header is installed, but not needed"

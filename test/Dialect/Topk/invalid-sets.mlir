@@ -178,3 +178,29 @@ topk.kernel @k(%n: i32) {
     topk.yield %late : i32
   }
 }
+
+// -----
+
+topk.kernel @reach_without_total(%n: i32, %t: i64) {
+  %set = topk.range %n
+  // expected-error @below {{needs the result of a 'topk.running_total'}}
+  %found:3 = topk.reach %t of %set : !topk.set<i32>
+}
+
+// -----
+
+topk.kernel @prefix_without_total(%n: i32, %t: i64) {
+  %set = topk.range %n
+  // expected-error @below {{needs the result of a 'topk.running_total'}}
+  %found = topk.prefix %t of %set : !topk.set<i32>
+}
+
+// -----
+
+topk.kernel @wide_weight(%n: i32, %t: i64) {
+  %set = topk.range %n
+  // expected-error @below {{must yield a key of 16, 32 or 64 bits, and an 'i32' weight}}
+  %running:2 = topk.running_total %set ties low : !topk.set<i32> (%score: i32, %index: i32) {
+    topk.yield %score, %t : i32, i64
+  }
+}

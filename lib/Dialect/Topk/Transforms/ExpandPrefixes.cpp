@@ -116,10 +116,6 @@ void SharedPass::chooseBins() {
   }
 }
 
-static Expr holds(const Search &search, Expr bin) {
-  return bin - search.first <= search.last - search.first;
-}
-
 RunningTotal::Place SharedPass::find(const Search &search,
                                      const SetExpr &near) {
   Expr target = e(search.getTarget());
@@ -142,7 +138,8 @@ RunningTotal::Place SharedPass::find(const Search &search,
       [&] {
         bool mayMiss = search.isPredicted && !running.hasExactBins();
         return e.choose(
-            mayMiss ? holds(search, bin) : e.boolean(true),
+            mayMiss ? bin - search.first <= search.last - search.first
+                    : e.boolean(true),
             [&] { return findIn(near); }, findAfterMiss);
       },
       [&]() -> Exprs {
@@ -187,9 +184,10 @@ void SharedPass::expand() {
       head = near.compact();
     }
     near = near.filter([&](Entry entry) {
-                 Expr bin = running.binOf(entry), isWanted = e.boolean(false);
+                 Expr isWanted = e.boolean(false);
                  for (const Search &search : searches)
-                   isWanted = isWanted | holds(search, bin);
+                   isWanted = isWanted |
+                              running.mayBeIn(entry, search.first, search.last);
                  return isWanted;
                })
                .compact();

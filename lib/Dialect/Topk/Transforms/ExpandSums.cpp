@@ -67,7 +67,7 @@ static Expr sumDigits(const SetExpr &terms, Expr peak, Expr divisor) {
   return total / divisor / scale;
 }
 
-static Expr sumInAnyOrder(const SetExpr &terms, Expr divisor) {
+static Expr sumInAnyOrder(const SetExpr &terms, Expr count) {
   Emitter &e = terms.getEmitter();
   auto extremeKey = [&](Combiner combiner, End nan) {
     return terms.map([&](Entry term) { return e.emit<KeyOp>(term.score, nan); })
@@ -77,7 +77,7 @@ static Expr sumInAnyOrder(const SetExpr &terms, Expr divisor) {
        highKey = extremeKey(Combiner::UMax, End::High);
   Expr low = e.emit<FromKeyOp>(e.getF64Type(), lowKey),
        high = e.emit<FromKeyOp>(e.getF64Type(), highKey);
-  Expr peak = max(abs(low), abs(high));
+  Expr peak = max(abs(low), abs(high)), divisor = toDouble(count);
   // The extremes alone decide a sum that has an infinity or a NaN.
   return select(lowKey > highKey, f64(e, 0) / divisor,
                 select(peak < f64(e, INFINITY), sumDigits(terms, peak, divisor),
@@ -101,14 +101,14 @@ static Expr expand(Emitter &e, SumOp op) {
     Viewed term = set.view(entry);
     return select(term.kept, term.entry.score, 0);
   });
-  Expr divisor = toDouble(e(op.getDivisor()));
   auto slowly = [&]() -> Exprs {
-    return {round(sumInAnyOrder(terms, divisor), op.getBits())};
+    return {round(sumInAnyOrder(terms, e(op.getDivisor())), op.getBits())};
   };
   if (op.getBits() > kMostFastBits)
     return slowly()[0];
 
   auto estimate = EstimateSumOp::create(e, terms);
+  Expr divisor = toDouble(e(op.getDivisor()));
   Expr guess = e(estimate.getSum()) / divisor;
   // Besides the estimate's own error, this covers that of the slow sum, and of
   // each division and underflow in either.

@@ -14,14 +14,18 @@ Depths::Depths(const Order &order, Expr low, Expr high, double share)
                    .bitcast(e.getF32Type());
   Expr top = fma(low, slope, 1);
   Expr isUsable = (high > low) & (slope > 0) & (abs(top) <= e.f32(FLT_MAX));
-  scale = select(isUsable, -slope, -1);
-  offset = select(isUsable, top, 1);
+  slope = select(isUsable, slope, 1);
+  top = select(isUsable, top, 1);
+  scale = order.isNanBest() ? -slope : slope;
+  offset = order.isNanBest() ? top : top.like(1) - top;
 }
 
 Expr Depths::operator()(Entry entry) const {
-  Expr depth = fma(order.merit(entry).toFloat32(), scale, offset);
-  // Whichever of the two comes first turns a NaN into its bound.
-  return order.isNanBest() ? min(max(depth, 0), 1) : max(min(depth, 1), 0);
+  // A GPU clamps to [0, 1] for free, and takes NaN to 0. Where NaN is the worst
+  // merit, the clamped value is therefore 1 - depth.
+  Expr clamped =
+      min(max(fma(order.merit(entry).toFloat32(), scale, offset), 0), 1);
+  return order.isNanBest() ? clamped : clamped.like(1) - clamped;
 }
 
 Expr ir::roundProduct(Expr a, Expr b) {

@@ -54,6 +54,15 @@ Expr RunningTotal::binOf(Entry entry) const {
   return roundProduct((*depths)(entry), e.f32(bins - 1));
 }
 
+Expr RunningTotal::mayBeIn(Entry entry, Expr first, Expr last) const {
+  auto half = [&](Expr x) {
+    return e.emit<arith::SIToFPOp>(e.getF32Type(), Value(x)) * e.f32(0.5);
+  };
+  // An entry is in the nearest bin, and the hundredth covers the rounding here.
+  return abs(fma((*depths)(entry), bins - 1, -half(first + last))) <=
+         half(last - first) + e.f32(0.51);
+}
+
 /// Each round takes the range of the ranks that are left, and keeps the part of
 /// it in which the target is reached. Returns the last rank, and its total.
 Exprs RunningTotal::narrow(const SetExpr &bin, const Found &found,

@@ -23,6 +23,9 @@ public:
   /// Whether each entry has a bin to itself, so that `find` needs no entries.
   bool hasExactBins() const { return !depths; }
   Expr binOf(Entry entry) const;
+  /// Holds for each entry in the bins [first, last], and for few others. It is
+  /// cheaper than `binOf`. A bin of -1 has no entries.
+  Expr mayBeIn(Entry entry, Expr first, Expr last) const;
   /// The bin in which a positive target is reached, or else one past the last.
   Found search(Expr target) const { return sums.search(target); }
 

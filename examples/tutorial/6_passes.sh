@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Lesson 5: what each pass does to lesson 3's top-k. It needs topk-opt, and so a
+# Lesson 6: what each pass does to lesson 1's top-k. It needs topk-opt, and so a
 # build of topk itself:
 #
-#   examples/tutorial/5_passes.sh build/bin [FOLDER]
+#   examples/tutorial/6_passes.sh build/bin [FOLDER]
 #
 # FOLDER keeps the kernel after each step, for you to read and to diff.
 set -euo pipefail
 
-bin=$(readlink -f "${1:?usage: 5_passes.sh BUILD/bin [FOLDER]}")
+bin=$(readlink -f "${1:?usage: 6_passes.sh BUILD/bin [FOLDER]}")
 work=${2:-$(mktemp -d)}
 [[ $# -gt 1 ]] || trap 'rm -r "$work"' EXIT
 mkdir -p "$work" && cd "$work"
@@ -37,7 +37,7 @@ removes() {
 
 # The saved program is the recording itself: an op for each call, with its line.
 after=00-saved.mlir
-"$bin/lesson_3_top_k" save >$after
+"$bin/lesson_1_top_k" save >$after
 
 # The planner's choices for a shape and a GPU are attached as plain data. No
 # value of them changes the result, so try others: `cluster`, or `capacity=0`.
@@ -52,7 +52,7 @@ run topk-expand-selections "${simplify[@]}"
 adds 'topk\.estimate'
 adds 'topk\.compact'
 
-# The `best` of those few becomes lesson 2's rounds of histograms, until few
+# The `best` of those few becomes lesson 5's rounds of histograms, until few
 # enough entries are undecided to rank each against all the others.
 run topk-expand-cutoffs
 removes 'topk\.best'
