@@ -42,13 +42,13 @@ after=00-saved.mlir
 # The planner's choices for a shape and a GPU are attached as plain data. No
 # value of them changes the result, so try others: `cluster`, or `capacity=0`.
 schedule="topk-set-schedule=threads=256 capacity=1024 sort-capacity=64"
-simplify=(topk-simplify-scalars canonicalize cse)
-run "$schedule" "${simplify[@]}"
+simplify=(topk-simplify-scalars topk-canonicalize cse)
+run "$schedule" topk-mark-likely "${simplify[@]}"
 adds 'schedule<'
 
 # `best` is not a primitive. By the schedule's method, it becomes a guess, one
 # pass that keeps what beats it, and a histogram that decides all but a few.
-run topk-expand-selections "${simplify[@]}"
+run topk-expand-selections topk-mark-likely "${simplify[@]}"
 adds 'topk\.estimate'
 adds 'topk\.compact'
 
@@ -61,28 +61,40 @@ adds 'topk\.append_lowest'
 
 # A compacted set may overflow its buffer. Asking once whether it did, and
 # cloning what follows, leaves the usual path with no fallback in it.
-run topk-split-on-chip "${simplify[@]}"
+run topk-split-on-chip topk-mark-likely "${simplify[@]}"
 adds 'topk\.if_fits'
 
-# Threads appear. Whatever consumes a set becomes a sweep, and neighbours share
-# one. Buffers and histograms become shared arrays. A step is the only place in
-# which threads part ways.
+# Neighbouring consumers of one set will share a sweep.
+run topk-fuse-consumers
+adds 'topk\.fused'
+
+# Threads appear. Each group of consumers becomes a sweep, and buffers and
+# histograms become shared arrays. Threads diverge only within a step.
 run convert-topk-to-simt
 removes 'topk\.(compact|histogram|estimate|append)'
 adds 'simt\.sweep'
 adds 'simt\.alloc'
-adds 'simt\.step'
+adds 'simt\.append'
+
+# The sink becomes stores to the outputs, and padding at the kernel's end.
+run simt-expand-sinks
+removes 'simt\.put'
 
 # Each sweep learns where to read: a buffer if the set fitted, or else a stream
 # of the row. The filters are inlined there, and that is the end of sets.
-run simt-materialize-buffers "${simplify[@]}"
+run simt-materialize-buffers
 removes 'topk\.filter'
 adds 'simt\.stream'
 
-# A stream becomes a loop of 16-byte loads, with code for its ragged ends. The
-# second pass has work only in a program with tables, such as lesson 4's.
-run simt-expand-streams simt-expand-tables
-removes 'simt\.stream'
+# Scans, reductions and sorts become steps, by methods that suit the team.
+run simt-expand-collectives simt-expand-trace "${simplify[@]}"
+removes 'simt\.scan'
+adds 'simt\.shuffle'
+
+# A stream becomes a loop of 16-byte loads, with code for its ragged ends, and
+# appends become atomics. The last pass has work only in a program with tables.
+run simt-expand-streams simt-expand-appends simt-expand-tables
+removes 'simt\.(stream|append)'
 adds 'simt\.vector_load'
 
 # Arrays are cleared earlier, so that several can share one barrier.

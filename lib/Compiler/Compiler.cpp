@@ -10,6 +10,7 @@
 #include "topk/Conversion/Passes.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
+#include "topk/Dialect/Topk/Utils/SourceLine.h"
 #include "topk/Support/Error.h"
 
 #include "mlir/IR/Verifier.h"
@@ -30,6 +31,13 @@ static void printDiagnostic(raw_ostream &stream, const Diagnostic &diagnostic) {
   stream << (isNote ? "note: " : "error: ") << diagnostic << '\n';
   for (const Diagnostic &note : diagnostic.getNotes())
     printDiagnostic(stream, note);
+}
+
+/// A remark is a heading, with an indented line for each of its notes.
+static void printRemark(raw_ostream &stream, const Diagnostic &remark) {
+  stream << remark << '\n';
+  for (const Diagnostic &note : remark.getNotes())
+    stream << "  " << ir::spellLine(note.getLocation()) << ": " << note << '\n';
 }
 
 static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
@@ -100,7 +108,7 @@ private:
   }
 
   MLIRContext context{MLIRContext::Threading::DISABLED};
-  std::string diagnostics;
+  std::string diagnostics, remarks;
   OwningOpRef<ModuleOp> module;
   bool isShortOfMemory = false;
 };
@@ -113,8 +121,9 @@ Compilation::Compilation() {
   context.loadAllAvailableDialects();
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
-    llvm::raw_string_ostream stream(diagnostics);
-    printDiagnostic(stream, diagnostic);
+    bool isRemark = diagnostic.getSeverity() == DiagnosticSeverity::Remark;
+    llvm::raw_string_ostream stream(isRemark ? remarks : diagnostics);
+    (isRemark ? printRemark : printDiagnostic)(stream, diagnostic);
   });
 }
 
@@ -145,7 +154,7 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
         if (from == Stage::Simt)
           return;
         if (options.stage != Stage::Topk)
-          return buildSimtPipeline(passes);
+          return buildSimtPipeline(passes, options.stage == Stage::Remarks);
         passes.addPass(createCanonicalizerPass());
         passes.addPass(createCSEPass());
       })))
@@ -166,6 +175,10 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
                 .cluster = schedule.getCluster(),
                 .dependentLaunch = architecture.hasDependentLaunch()};
 
+  if (options.stage == Stage::Remarks) {
+    binary.code = std::exchange(remarks, {});
+    return binary;
+  }
   if (options.stage >= Stage::Nvvm && failed(run([](PassManager &passes) {
         passes.addPass(createConvertSimtToNVVMPass());
       })))
@@ -198,6 +211,7 @@ Binary Compilation::finish(Stage from, const CompileOptions &options) {
       lowered.schedule.method = SelectMethod::Radix;
     lowered.stage = stage;
     diagnostics.clear();
+    remarks.clear();
     isShortOfMemory = false;
     OwningOpRef<ModuleOp> copy = module->clone();
     return lower(*copy, from, lowered);

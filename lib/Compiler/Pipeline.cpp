@@ -17,25 +17,39 @@ void topk::registerDialects(DialectRegistry &registry) {
                   scf::SCFDialect, simt::SimtDialect>();
 }
 
-void topk::buildSimtPipeline(OpPassManager &passes) {
+static void addSimplification(OpPassManager &kernel) {
+  kernel.addPass(topk::ir::createSimplifyScalarsPass());
+  kernel.addPass(topk::ir::createCanonicalizePass());
+  kernel.addPass(createCSEPass());
+}
+
+void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
   OpPassManager &kernel = passes.nest<ir::KernelOp>();
-  auto simplify = [&] {
-    kernel.addPass(ir::createSimplifyScalarsPass());
-    kernel.addPass(createCanonicalizerPass());
-    kernel.addPass(createCSEPass());
+  // New branches are marked first, since simplifying may swap their arms.
+  auto markAndSimplify = [&] {
+    kernel.addPass(ir::createMarkLikelyPass());
+    addSimplification(kernel);
   };
-  simplify();
+  markAndSimplify();
   kernel.addPass(ir::createExpandSumsPass());
   kernel.addPass(ir::createExpandPrefixesPass());
   kernel.addPass(ir::createExpandSelectionsPass());
-  simplify();
+  markAndSimplify();
   kernel.addPass(ir::createExpandCutoffsPass());
   kernel.addPass(ir::createSplitOnChipPass());
-  simplify();
+  markAndSimplify();
+  kernel.addPass(ir::createFuseConsumersPass());
+  if (remarks)
+    kernel.addPass(ir::createReportReadsPass());
+
   kernel.addPass(createConvertTopkToSimtPass());
+  kernel.addPass(simt::createExpandSinksPass());
   kernel.addPass(simt::createMaterializeBuffersPass());
-  simplify();
+  kernel.addPass(simt::createExpandCollectivesPass());
+  kernel.addPass(simt::createExpandTracePass());
+  addSimplification(kernel);
   kernel.addPass(simt::createExpandStreamsPass());
+  kernel.addPass(simt::createExpandAppendsPass());
   kernel.addPass(simt::createExpandTablesPass());
   kernel.addPass(simt::createHoistClearsPass());
   kernel.addPass(simt::createAllocateSharedPass());

@@ -1,30 +1,46 @@
 target_sources(topk-mlir PRIVATE
   Simt/IR/Simt.cpp
   Simt/Transforms/AllocateShared.cpp
-  Simt/Transforms/Claims.cpp
+  Simt/Transforms/Batches.cpp
+  Simt/Transforms/Collectives/Ranking.cpp
+  Simt/Transforms/Collectives/Sort.cpp
   Simt/Transforms/ComputedSweeps.cpp
+  Simt/Transforms/ExpandAppends.cpp
+  Simt/Transforms/ExpandCollectives.cpp
+  Simt/Transforms/ExpandSinks.cpp
   Simt/Transforms/ExpandStreams.cpp
   Simt/Transforms/ExpandTables.cpp
+  Simt/Transforms/ExpandTrace.cpp
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp
   Simt/Transforms/MaterializeBuffers.cpp
+  Simt/Utils/Collectives.cpp
   Simt/Utils/Elements.cpp
   Simt/Utils/EntryArray.cpp
+  Simt/Utils/Memory.cpp
+  Simt/Utils/Patterns.cpp
+  Simt/Utils/Scan.cpp
   Simt/Utils/Segments.cpp
   Simt/Utils/Sets.cpp
-  Simt/Utils/Threads.cpp
+  Simt/Utils/Team.cpp
   Topk/IR/Canonicalize.cpp
   Topk/IR/KernelSyntax.cpp
   Topk/IR/KernelVerifier.cpp
+  Topk/IR/Likelihood.cpp
   Topk/IR/Limits.cpp
   Topk/IR/Lineage.cpp
   Topk/IR/PlannedSize.cpp
   Topk/IR/TopkDialect.cpp
   Topk/IR/TopkOps.cpp
+  Topk/Transforms/Canonicalize.cpp
   Topk/Transforms/ExpandCutoffs.cpp
   Topk/Transforms/ExpandPrefixes.cpp
   Topk/Transforms/ExpandSelections.cpp
   Topk/Transforms/ExpandSums.cpp
+  Topk/Transforms/FuseConsumers.cpp
+  Topk/Transforms/MarkLikely.cpp
+  Topk/Transforms/Reads/Wording.cpp
+  Topk/Transforms/ReportReads.cpp
   Topk/Transforms/Selection/Boundary.cpp
   Topk/Transforms/Selection/Candidates.cpp
   Topk/Transforms/Selection/Depths.cpp
@@ -36,4 +52,5 @@ target_sources(topk-mlir PRIVATE
   Topk/Transforms/SplitOnChip.cpp
   Topk/Utils/Emitter.cpp
   Topk/Utils/Guards.cpp
-  Topk/Utils/SetExpr.cpp)
+  Topk/Utils/SetExpr.cpp
+  Topk/Utils/SourceLine.cpp)

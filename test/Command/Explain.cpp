@@ -24,6 +24,18 @@ TEST_F(Explain, ThePlanFollowsTheArchitecture) {
               AllOf(Not(HasSubstr("cluster")), HasSubstr("of 101376 bytes")));
 }
 
+TEST_F(Explain, TellsHowOftenTheRowIsRead) {
+  EXPECT_THAT(explain(""),
+              AllOf(HasSubstr("reads of the row of \"scores\""),
+                    HasSubstr(": 1 on the likely path"),
+                    HasSubstr("if a set overflows its buffer")));
+  EXPECT_THAT(explain("--mask"),
+              AllOf(HasSubstr(": 2 on the likely path"),
+                    HasSubstr("read 2 is for the store; it needs the result")));
+  EXPECT_THAT(explain("'" TOPK_TEST_INPUTS "/list_high.mlir'"),
+              HasSubstr(": 1 on the likely path"));
+}
+
 TEST_F(Explain, EmitPrintsOneStageAlone) {
   for (auto [stage, mark] :
        {std::pair{"topk", "topk.best"}, std::pair{"simt", "simt."},

@@ -18,3 +18,11 @@ topk.kernel @k() schedule<threads = 64, capacity = 16> target<sm = 90, shared_by
   // expected-error @below {{is already scheduled}}
   simt.barrier block
 }
+
+// -----
+
+topk.kernel @k(%n: i32) schedule<threads = 64, capacity = 16> target<sm = 90, shared_bytes = 4096> {
+  %set = topk.range %n
+  // expected-error @below {{must be fused first; run 'topk-fuse-consumers'}}
+  %0 = topk.reduce add %set : !topk.set<i32>
+}

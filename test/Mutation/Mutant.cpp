@@ -46,7 +46,7 @@ std::vector<Mutant> topk::mutation::findMutants(const Listing &listing) {
           "");
     if (line.text == "simt.barrier cluster")
       add(Kind::ClusterFence, "simt.barrier cluster light");
-    if (line.text == "simt.leader parting {")
+    if (line.text == "simt.leader split_barrier {")
       add(Kind::ClusterBarrier, "simt.leader {");
     if (isWindowClamp(line))
       add(Kind::WindowClamp, keepFirstOperand("i64"));

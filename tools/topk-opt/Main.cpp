@@ -26,7 +26,7 @@ static void registerPasses() {
   PassPipelineRegistration<> toSimt(
       "topk-lower-to-simt",
       "Lowers scheduled kernels to steps, arrays and barriers",
-      buildSimtPipeline);
+      [](OpPassManager &passes) { buildSimtPipeline(passes); });
   PassPipelineRegistration<> toNvvm(
       "topk-lower-to-nvvm", "Lowers scheduled kernels to NVVM and LLVM",
       [](OpPassManager &passes) {

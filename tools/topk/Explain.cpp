@@ -85,4 +85,6 @@ void command::runExplain(const ExplainRequest &request) {
   else
     printSelection(request.subject.options, shape, plan);
   printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
+  std::cout << '\n'
+            << kernels.family.compile(plan, limits.target, Stage::Remarks).code;
 }

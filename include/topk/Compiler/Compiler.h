@@ -15,8 +15,9 @@
 
 namespace topk {
 
-/// Where compilation stops. All but Bitcode give text.
-enum class Stage { Topk, Simt, Nvvm, Llvm, Bitcode, Ptx };
+/// Where compilation stops. All but Bitcode give text. Remarks stops where Simt
+/// does, and tells how often the kernel reads each row, and why.
+enum class Stage { Topk, Simt, Remarks, Nvvm, Llvm, Bitcode, Ptx };
 
 struct CompileOptions {
   Target target;

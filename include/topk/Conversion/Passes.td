@@ -5,10 +5,40 @@ include "mlir/Pass/PassBase.td"
 def ConvertTopkToSimtPass : Pass<"convert-topk-to-simt", "::topk::ir::KernelOp"> {
   let summary = "Applies the schedule";
   let description = [{
-    Each consumer of a set becomes a sweep, with steps before and after it that
-    prepare and combine its result. Up to 32 neighbouring consumers of one set
-    share a sweep. Maps, filters and slices remain, as the recipes of the swept
-    sets.
+    Each `topk.fused` becomes a sweep, with the code that prepares its consumers'
+    results before it, and the code that combines them after it. Buffers, histograms
+    and tables become shared arrays. Appends, reductions, scans and rankings become
+    ops of their own, which later passes lower for the team. Views and sinks remain,
+    until the sweeps that use them are expanded.
+
+    From `test/Conversion/topk-to-simt.mlir`,
+
+    ```mlir
+    %kept = topk.fused %set : !topk.set<i32> -> (!topk.set<i32>) {
+      %0 = topk.compact %set : !topk.set<i32>
+      topk.yield %0 : !topk.set<i32>
+    }
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %words = simt.alloc : !simt.array<32 x i32>
+    %counter = simt.alloc : !simt.array<1 x i32>
+    simt.clear %counter
+    %limit = simt.capacity_limit
+    %capacity = arith.minui %limit, %c16 : i32
+    simt.sweep %window : !topk.set<i32> (%score: i32, %index: i32) {
+      simt.append to %counter capacity %capacity (%slot: i32) {
+        simt.store exclusive %score, %words[2 * %slot]
+        simt.store exclusive %index, %words[2 * %slot + 1]
+      }
+    }
+    %size = simt.load %counter[0]
+    %fits = arith.cmpi ule, %size, %capacity : i32
+    simt.trace_buffer %size, %fits
+    %kept = simt.cached %window in %words size %size if %fits ...
+    ```
   }];
   let dependentDialects = ["::topk::simt::SimtDialect"];
 }
@@ -18,6 +48,30 @@ def ConvertSimtToNVVMPass : Pass<"convert-simt-to-nvvm", "::mlir::ModuleOp"> {
   let description = [{
     Kernels get the signature that `topk/Support/KernelABI.h` describes. 16-bit
     floats become integers, so that moving one never changes its bits.
+
+    From `test/Conversion/simt-to-nvvm.mlir`,
+
+    ```mlir
+    simt.barrier cluster
+    simt.step (%thread: i32) {
+      %0:4 = simt.vector_load %in[%row, %row] + %thread : !topk.matrix<f32>
+      %1 = simt.atomic_add %0#0, %array[%0#1] in %0#2 : !simt.array<4 x i32>
+      simt.yield
+    }
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %thread = nvvm.read.ptx.sreg.tid.x
+    nvvm.cluster.arrive {aligned}
+    nvvm.cluster.wait {aligned}
+    nvvm.griddepcontrol wait
+    nvvm.griddepcontrol launch_dependents
+    %0 = llvm.load %address {alignment = 16} : !llvm.ptr<1> -> vector<4xi32>
+    %theirs = nvvm.mapa %array, %block : !llvm.ptr<3> -> !llvm.ptr<7>
+    %1 = llvm.atomicrmw add %element, %value monotonic : !llvm.ptr<7>, i32
+    ```
   }];
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",

@@ -1,7 +1,7 @@
 #include "Expansions.h"
 
 #include "topk/Dialect/Simt/Utils/Elements.h"
-#include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -104,6 +104,7 @@ static void expandClear(ClearOp op) {
 static void expandLeader(LeaderOp op) {
   Emitter e(op);
   auto branch = scf::IfOp::create(e, Team(e).block() == 0);
+  ir::setLikely(branch, Likely::Then);
   Block *body = branch.thenBlock();
   body->getOperations().splice(body->begin(), op.getBody()->getOperations());
   op.erase();

@@ -5,7 +5,7 @@
 #include "Variables.h"
 
 #include "topk/Conversion/Passes.h"
-#include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 #include "topk/Support/Target.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -99,8 +99,8 @@ static void emitBarrier(OpBuilder &b, BarrierOp op, int threads) {
   NVVM::ClusterWaitOp::create(b, loc, b.getUnitAttr());
 }
 
-static void emitParting(LeaderOp op) {
-  if (!op.getParting())
+static void emitSplitBarrier(LeaderOp op) {
+  if (!op.getSplitBarrier())
     return;
   OpBuilder b(op);
   // The oldest PTX that has clusters lacks the relaxed form.
@@ -254,6 +254,7 @@ static void disguiseAtomics(ir::KernelOp kernel, ir::Expr zero) {
 static void guardRest(ir::Emitter &e, Value condition) {
   Block *block = e.getBlock();
   auto branch = scf::IfOp::create(e, condition);
+  ir::setLikely(branch, Likely::Then);
   Block *body = branch.thenBlock();
   body->getOperations().splice(body->begin(), block->getOperations(),
                                std::next(branch->getIterator()), block->end());
@@ -286,7 +287,7 @@ static void bindToLaunch(ir::KernelOp kernel) {
     blocks = e.i32(1);
   }
   if (rowsPerBlock > 1) {
-    ir::Expr warp = Thread{e(thread)}.uniformWarp();
+    ir::Expr warp = Thread{e(thread), kWarpSize}.uniformWarp();
     thread = e(thread) & (kWarpSize - 1);
     row = e(row) * rowsPerBlock + warp;
     replicateArrays(kernel, rowsPerBlock, warp);
@@ -375,10 +376,9 @@ struct ConvertSimtToNVVMPass
     getOperation().walk(
         [&](ir::KernelOp kernel) { kernels.push_back(kernel); });
     for (ir::KernelOp kernel : kernels) {
-      if (failed(requireAllocated(kernel)) ||
-          failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")))
+      if (failed(requireAllocated(kernel)))
         return signalPassFailure();
-      kernel.walk(emitParting);
+      kernel.walk(emitSplitBarrier);
       mergeVariables(kernel);
       expandCompositeOps(kernel);
       rejoinLanes(kernel);

@@ -1,6 +1,6 @@
 #include "Variables.h"
 
-#include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 
 using namespace mlir;
 using namespace topk;

@@ -16,55 +16,67 @@ Buffer::Buffer(Emitter &e, ir::CompactOp op) : e(&e) {
   int64_t size = team.schedule().getCapacity();
   if (std::optional<uint32_t> expected = op.getExpect())
     size = std::min<int64_t>(size, *expected);
-  distributed = team.isCluster();
-  entries = EntryArray(e, distributed ? size + size % 2 : size,
+  entries = EntryArray(e, team.isDistributed() ? size + size % 2 : size,
                        op.getType().getScoreType());
-  counter = Array::zeros(e, 1, e.getI32Type());
+  counter = team.zeros(1, e.getI32Type());
   capacity = limitCapacity(e, size);
-  if (distributed)
-    ends = Array::allocate(e, kWarpSize, e.getI32Type());
+  if (team.isDistributed())
+    ends = team.allocate(team.lanes(), e.getI32Type());
+}
+
+Buffer::Buffer(Emitter &e, Value set) : e(&e) {
+  auto op = set.getDefiningOp<CachedOp>();
+  entries = EntryArray(e, op.getWords(), op.getType().getScoreType());
+  counter = Array(e, op.getCounter());
+  ends = Array(e, op.getEnds());
+  capacity = e(op.getCapacity());
+  own = e(op.getSize());
+  total = e(op.getTotal());
+  fits = e(op.getValid());
 }
 
 void Buffer::add(Entry entry) const {
-  Expr slot = counter.add(0, e->i32(1));
-  e->when(slot < capacity, [&] { entries.storeClaimed(slot, entry); });
+  emitAppend(*e, counter, capacity,
+             [&](Expr slot) { entries.storeExclusive(slot, entry); });
 }
 
 void Buffer::close() {
   total = own = counter[0];
-  if (distributed)
-    countCluster();
+  if (isDistributed())
+    countBlocks();
   fits = total <= capacity;
 }
 
-void Buffer::refill(Expr complete, Expr keep, Emitter::Body addEntries) {
+void Buffer::trace() const { TraceBufferOp::create(*e, total, fits); }
+
+void Buffer::refill(Expr complete, Expr keep, Value extra) {
   Exprs counts = e->choose(
       complete, [&]() -> Exprs { return {total, own}; },
       [&]() -> Exprs {
         e->when(~keep, [&] { ClearOp::create(*e, counter.getValue()); });
-        addEntries();
+        emitSweep(*e, extra, [&](Entry entry) { add(entry); });
         close();
         return {total, own};
-      });
+      },
+      Likely::Then);
   total = counts[0];
   own = counts[1];
   fits = total <= capacity;
 }
 
-void Buffer::countCluster() {
+void Buffer::countBlocks() {
   Team team(*e);
   // The leader will read entries in pairs, so the last may need a partner.
   team.step([&](const Thread &thread) {
     e->when((thread.id == 0) & (own < entries.capacity()),
-            [&] { entries.storeClaimed(own, entries.blank()); });
+            [&] { entries.storeExclusive(own, entries.blank()); });
   });
   total = team.acrossBlocks(
       counter, e->i32(0), [&](const Thread &thread, Expr count) -> Exprs {
         Expr pairs = select(thread.lane() != 0, (count + 1) / 2, 0);
-        ends.store(thread.lane(),
-                   warp::inclusiveSum(thread, (pairs << kEndBits) + count,
-                                      kMaxClusterSize));
-        return {warp::reduce(Combiner::Add, count)};
+        ends.store(thread.lane(), thread.warpScan((pairs << kEndBits) + count,
+                                                  kMaxClusterSize));
+        return {thread.warpReduce(Combiner::Add, count)};
       })[0];
 }
 
@@ -81,7 +93,7 @@ struct Pair {
 /// The leader reads, since stores to it would need a far slower barrier. Such a
 /// read costs nearly the same at any width, so each takes two entries.
 void Buffer::gather() {
-  if (!distributed)
+  if (!isDistributed())
     return;
   constexpr int64_t kDepth = 2;
   constexpr int64_t kEndMask = (1 << kEndBits) - 1;
@@ -112,16 +124,23 @@ void Buffer::gather() {
               for (const Pair &pair : fetched)
                 for (int64_t i : {0, 1})
                   e->when(pair.slot + i < pair.end, [&] {
-                    entries.storeClaimed(
+                    entries.storeExclusive(
                         pair.slot + i,
                         {pair.fields[2 * i], pair.fields[2 * i + 1]});
                   });
             });
   });
   own = total;
-  distributed = false;
+  ends = Array();
+}
+
+void Buffer::rankEach(OfEntry rankOf, AtPlace action) const {
+  emitRankEach(
+      total, std::min<int64_t>(entries.capacity(), ir::kMaxDirectEntries),
+      [&](Expr slot) { return entries[slot]; }, rankOf, action);
 }
 
 Value Buffer::asSet(Value source) const {
-  return CachedOp::create(*e, source, entries.getValue(), own, fits);
+  return CachedOp::create(*e, source, entries.getValue(), own, fits, total,
+                          counter.getValue(), capacity, ends.getValue());
 }

@@ -1,6 +1,6 @@
 // The methods of `topk.estimate`. They work on keys of 32-bit floats.
 
-#include "Probes.h"
+#include "Lowerings.h"
 #include "SampleRanks.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -46,14 +46,15 @@ static Expr getRatioIndex(Emitter &e, Expr size, Expr n) {
 constexpr double kMissChance = 1e-5, kMissChanceOfFewRows = 1e-3;
 constexpr int kFewRows = 4;
 
-static Ranks lookUpRanks(Expr ratioIndex, Expr rows, int warps, int elements) {
+static Ranks lookUpRanks(Expr ratioIndex, Expr rows, TeamSize team,
+                         int elements) {
   SmallVector<int32_t> table;
   for (double missChance : {kMissChance, kMissChanceOfFewRows})
     for (int i = 0; i < kRatios; ++i) {
       double fraction = std::ldexp(i % (1 << kFractionBits), -kFractionBits);
       double ratio = std::ldexp(1 + fraction, i >> kFractionBits);
-      SampleRanks ranks =
-          chooseSampleRanks(1 / ratio, warps, elements, missChance);
+      SampleRanks ranks = chooseSampleRanks(1 / ratio, team.warps(),
+                                            team.lanes(), elements, missChance);
       table.push_back(ranks.inWarp << 8 | ranks.amongWarps);
     }
   Expr packed = rows.getEmitter().emit<LookupOp>(
@@ -61,9 +62,9 @@ static Ranks lookUpRanks(Expr ratioIndex, Expr rows, int warps, int elements) {
   return {packed >> 8, packed & 0xFF};
 }
 
-/// For each key, the warp's n-th highest by all but the low 5 bits, which give
-/// its lane instead; or 0 if n is 0. No n is above 32. The keys share one loop,
-/// whose time is mostly latency.
+/// For each key, the warp's n-th highest by all but the low bits, which give
+/// its lane instead; or 0 if n is 0. No n is above the number of lanes. The
+/// keys share one loop, whose time is mostly latency.
 static Exprs nthHighest(const Thread &thread, const Exprs &keys,
                         const Exprs &ns) {
   Emitter &e = thread.id.getEmitter();
@@ -76,8 +77,8 @@ static Exprs nthHighest(const Thread &thread, const Exprs &keys,
   auto descend = [&](Expr round) {
     for (auto [key, n, pick] : llvm::zip(keys, ns, picks)) {
       // The difference wraps, so it is greatest for the next key down.
-      Expr distinct = (key & -kWarpSize) | thread.lane();
-      Expr step = warp::reduce(Combiner::UMax, distinct - pick.get());
+      Expr distinct = (key & -thread.lanes) | thread.lane();
+      Expr step = thread.warpReduce(Combiner::UMax, distinct - pick.get());
       pick.set(pick.get() +
                (ns.size() == 1 ? step : select(round < n, step, 0)));
     }
@@ -167,11 +168,11 @@ private:
   }
 
   /// The warp's lowest and highest finite key.
-  static Exprs finiteRange(Seen seen) {
+  static Exprs finiteRange(const Thread &thread, Seen seen) {
     Expr low = select(isFinite(seen.first), seen.first, seen.best);
-    return {warp::reduce(Combiner::UMin, select(isFinite(low), low, -1)),
-            warp::reduce(Combiner::UMax,
-                         select(isFinite(seen.best), seen.best, 0))};
+    return {thread.warpReduce(Combiner::UMin, select(isFinite(low), low, -1)),
+            thread.warpReduce(Combiner::UMax,
+                              select(isFinite(seen.best), seen.best, 0))};
   }
 
   Emitter &e;
@@ -206,22 +207,21 @@ Exprs Estimator::fromSample() {
   if (wantsThreshold) {
     Expr ratioIndex = getRatioIndex(e, span.end - span.begin, n);
     Expr rows = e.emit<ir::RowsOp>(span.window.getMatrix());
-    ranks.push_back(lookUpRanks(ratioIndex, rows, team.warps(), 1));
+    ranks.push_back(lookUpRanks(ratioIndex, rows, team, 1));
     if (vectors->width() > 1)
-      ranks.push_back(
-          lookUpRanks(ratioIndex, rows, team.warps(), vectors->width()));
+      ranks.push_back(lookUpRanks(ratioIndex, rows, team, vectors->width()));
   }
   // No race needs this barrier. It keeps every warp's sample ahead of the loads
   // that follow, which are many more and not needed so soon.
-  BarrierOp::create(e, Scope::Block);
+  team.barrier();
 
   SmallVector<Array, 2> picks;
   for (size_t i = 0; i < ranks.size(); ++i)
-    picks.push_back(Array::allocate(e, team.warps(), e.getI32Type()));
+    picks.push_back(team.allocate(team.warps(), e.getI32Type()));
 
   Exprs ofWarp = team.compute([&](const Thread &thread) {
     Seen seen = look(Loaded{words, sampledBy(thread), any});
-    Exprs results = finiteRange(seen);
+    Exprs results = finiteRange(thread, seen);
     if (!wantsThreshold)
       return results;
     Exprs keys{seen.first, seen.best};
@@ -231,8 +231,8 @@ Exprs Estimator::fromSample() {
         llvm::map_to_vector<4>(ranks, [](Ranks rank) { return rank.inWarp; }));
     // A plateau is found only at its exact score.
     for (auto [pick, key, rank] : llvm::zip(own, keys, ranks))
-      pick =
-          select(rank.inWarp != 0, warp::read(key, pick & (kWarpSize - 1)), 0);
+      pick = select(rank.inWarp != 0,
+                    thread.readLane(key, pick & (team.lanes() - 1)), 0);
     e.when(thread.lane() == 0, [&] {
       for (auto [pick, array] : llvm::zip(own, picks))
         array.store(thread.warp(), pick);
@@ -246,7 +246,7 @@ Exprs Estimator::fromSample() {
     Expr safe = e.i32(0);
     for (auto [pick, rank, array] :
          llvm::zip(drop_begin(ofWarp, 2), ranks, picks)) {
-      Expr asHigh = warp::ballot(team.perWarp(thread, array, 0) >= pick);
+      Expr asHigh = thread.ballot(team.perWarp(thread, array, 0) >= pick);
       safe = max(safe, select(popCount(asHigh) >= rank.amongWarps, pick, 0));
     }
     return {safe};
@@ -260,12 +260,11 @@ Exprs Estimator::fromSample() {
 static Expr deal(const Team &team, Expr value) {
   if (team.warps() == 1)
     return value;
-  Array all =
-      Array::allocate(value.getEmitter(), team.threads(), value.getType());
+  Array all = team.allocate(team.threads(), value.getType());
   team.step([&](const Thread &thread) { all.store(thread.id, value); });
   return team.compute([&](const Thread &thread) -> Exprs {
     return {
-        all[(thread.id + thread.lane() * kWarpSize) & (team.threads() - 1)]};
+        all[(thread.id + thread.lane() * team.lanes()) & (team.threads() - 1)]};
   })[0];
 }
 
@@ -309,15 +308,15 @@ Exprs Estimator::fromComputed() {
 Exprs Estimator::fromThreads(function_ref<Seen(const Thread &)> see) {
   Exprs own = team.compute([&](const Thread &thread) -> Exprs {
     Seen seen = see(thread);
-    Exprs range = finiteRange(seen);
+    Exprs range = finiteRange(thread, seen);
     return {seen.best, range[0], range[1]};
   });
   Expr pick = e.i32(0);
   if (wantsThreshold) {
     Expr dealt = deal(team, own[0]), share = n / team.warps() + 1;
     pick = team.compute([&](const Thread &thread) -> Exprs {
-      Expr place = select(share <= kWarpSize, share, 0);
-      return {nthHighest(thread, {dealt}, {place})[0] & -kWarpSize};
+      Expr place = select(share <= team.lanes(), share, 0);
+      return {nthHighest(thread, {dealt}, {place})[0] & -team.lanes()};
     })[0];
   }
   return team.acrossWarps({Combiner::UMin, Combiner::UMin, Combiner::UMax},

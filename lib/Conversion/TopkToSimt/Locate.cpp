@@ -1,7 +1,7 @@
 // Finds a set's first n entries by reading the row in order, a few columns
 // for each thread at a time, until it has seen enough.
 
-#include "Probes.h"
+#include "Lowerings.h"
 
 using namespace mlir;
 using namespace topk;
@@ -17,8 +17,8 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
   span.countRead();
   bool fromLow = op.getFrom() == ir::End::Low;
   Expr n = signedMax(e(op.getN()), 0), size = span.end - span.begin;
-  Array counts = Array::allocate(e, team.warps(), e.getI32Type());
-  Array depthOfNth = Array::allocate(e, 1, e.getI32Type());
+  Array counts = team.allocate(team.warps(), e.getI32Type());
+  Array depthOfNth = team.allocate(1, e.getI32Type());
 
   // 1 if the set has an entry that many columns from the end that is read
   // first.
@@ -40,25 +40,26 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
       Exprs sums{e.i32(0)};
       for (int i = 0; i < kColumnsPerThread; ++i)
         sums.push_back(sums.back() + entriesAt(depthOf(thread) + i));
-      Expr before = warp::inclusiveSum(thread, sums.back()) - sums.back();
+      Expr before = thread.warpScan(sums.back()) - sums.back();
       for (Expr &sum : sums)
         sum = sum + before;
-      e.when(thread.lane() == kWarpSize - 1,
+      e.when(thread.lane() == team.lanes() - 1,
              [&] { counts.store(thread.warp(), sums.back()); });
       return sums;
     });
     Expr inChunk = team.compute([&](const Thread &thread) -> Exprs {
       Expr count = team.perWarp(thread, counts, 0);
-      Expr need = n - found -
-                  warp::reduce(Combiner::Add,
-                               select(thread.lane() < thread.warp(), count, 0));
+      Expr need =
+          n - found -
+          thread.warpReduce(Combiner::Add,
+                            select(thread.lane() < thread.warp(), count, 0));
       e.when((seen.front() < need) & (need <= seen.back()), [&] {
         Expr depth = depthOf(thread);
         for (Expr sum : ArrayRef(seen).drop_back())
           depth = depth + (sum < need).resize(32);
         depthOfNth.store(0, depth);
       });
-      return {warp::reduce(Combiner::Add, count)};
+      return {thread.warpReduce(Combiner::Add, count)};
     })[0];
     return {state[0] + int64_t{team.threads()} * kColumnsPerThread,
             found + inChunk};

@@ -5,7 +5,6 @@
 
 using namespace topk::simt;
 
-constexpr int kLanes = 32;
 constexpr int kMaxInWarp = 16;
 
 /// Each place down a warp's ranking costs about as much as this many more
@@ -25,13 +24,13 @@ static double atLeast(int wins, int trials, double p) {
   return std::max(1 - fewer, 0.0);
 }
 
-SampleRanks topk::simt::chooseSampleRanks(double share, int warps, int elements,
-                                          double missChance) {
+SampleRanks topk::simt::chooseSampleRanks(double share, int warps, int lanes,
+                                          int elements, double missChance) {
   // The chance that the guess lies within the best `part` of the entries.
   auto within = [&](double part, SampleRanks ranks) {
     double ofSample = 1 - std::pow(1 - part, elements);
     return atLeast(ranks.amongWarps, warps,
-                   atLeast(ranks.inWarp, kLanes, ofSample));
+                   atLeast(ranks.inWarp, lanes, ofSample));
   };
   // The share that survives in all but one row of a hundred.
   auto survivors = [&](SampleRanks ranks) {
@@ -45,7 +44,7 @@ SampleRanks topk::simt::chooseSampleRanks(double share, int warps, int elements,
 
   SampleRanks best;
   double leastCost = INFINITY;
-  for (int inWarp = 1; inWarp <= kMaxInWarp; ++inWarp) {
+  for (int inWarp = 1; inWarp <= std::min(kMaxInWarp, lanes); ++inWarp) {
     SampleRanks ranks{inWarp, 1};
     while (ranks.amongWarps <= warps && within(share, ranks) > missChance)
       ++ranks.amongWarps;

@@ -15,7 +15,7 @@ struct SampleRanks {
 /// The ranks that let few entries through, yet fewer than `share` of them
 /// only with `missChance`.
 /// A sample is the maximum of `elements` entries; samples are independent.
-SampleRanks chooseSampleRanks(double share, int warps, int elements,
+SampleRanks chooseSampleRanks(double share, int warps, int lanes, int elements,
                               double missChance);
 
 } // namespace topk::simt

@@ -1,7 +1,8 @@
 #include "Table.h"
 
-#include "Histogram.h"
-#include "Ranking.h"
+#include "Buffer.h"
+#include "Lowerings.h"
+#include "topk/Dialect/Topk/IR/Lineage.h"
 
 using namespace mlir;
 using namespace topk;
@@ -10,8 +11,8 @@ using namespace topk::simt;
 static Array allocateWords(Emitter &e, ir::TableType type) {
   Type word = TableOp::getWordType(type);
   int64_t perVector = kVectorBytes * 8 / word.getIntOrFloatBitWidth();
-  return Array::zeros(
-      e, llvm::divideCeilSigned(type.getSize(), perVector) * perVector, word);
+  return Team(e).zeros(
+      llvm::divideCeilSigned(type.getSize(), perVector) * perVector, word);
 }
 
 Table::Table(Emitter &e, ir::TableType type)
@@ -20,18 +21,10 @@ Table::Table(Emitter &e, ir::TableType type)
 void Table::store(Expr index, Expr element) const {
   unsigned width = words.getType().getElementType().getIntOrFloatBitWidth();
   e->when(index < type.getSize(),
-          [&] { words.storeClaimed(index, element.bits().resize(width)); });
+          [&] { words.storeExclusive(index, element.bits().resize(width)); });
 }
 
-void Table::share() {
-  if (!Team(*e).isCluster())
-    return;
-  Array all = allocateWords(*e, type);
-  forEachInCluster(
-      *e, {words}, type.getSize(),
-      [&](Expr index, const Exprs &theirs) { all.add(index, theirs[0]); });
-  words = all;
-}
+void Table::share() { words = Team(*e).sumBlocks(words, type.getSize()); }
 
 Expr Table::operator[](Expr index) const {
   Type element = type.getElementType();
@@ -61,40 +54,33 @@ struct List {
 /// Gives every block all of the op's entries, in no order.
 static List collect(Emitter &e, ir::ArrangeOp op) {
   List list(e, op);
-  Array counter = Array::zeros(e, 1, e.getI32Type());
-  Type types[] = {op.getSource().getType().getScoreType(), e.getI32Type()};
-  Value leader = Team(e).leader();
-  e.fill<YieldOp>(SweepOp::create(e, op.getSource()).getRegion(), types,
-                  [&](const Exprs &entry) {
-                    list.store(counter.in(leader).add(0, e.i32(1)),
-                               {entry[0], entry[1]});
-                    return Exprs();
-                  });
+  Array counter = Team(e).zeros(1, e.getI32Type());
+  emitSweep(e, op.getSource(), [&](Entry entry) {
+    emitAppendOnLeader(e, counter, [&](Expr slot) { list.store(slot, entry); });
+  });
   list.scores.share();
   list.indices.share();
   return list;
 }
 
-std::array<Value, 2> simt::lowerArrange(Emitter &e, ir::ArrangeOp op,
-                                        const Buffer &buffer) {
+Exprs simt::lowerArrange(Emitter &e, ir::ArrangeOp op) {
   List result(e, op);
   int64_t size = op.getScores().getType().getSize();
   Expr count = min(e(op.getCount()), size);
-  auto rankOf = [&](Entry entry) {
-    return e.evaluate(op.getRegion(), entry.score, entry.index)[0];
-  };
+  auto rankOf = asFunction(op.getRegion());
   auto put = [&](Entry entry, Expr place) {
     e.when(place < count, [&] { result.store(place, entry); });
   };
   e.when(
       e(op.getDirect()),
-      [&] { rankEach(buffer.entries, buffer.total, rankOf, put); },
+      [&] { Buffer(e, ir::getBaseSet(op.getSource())).rankEach(rankOf, put); },
       [&] {
         List list = collect(e, op);
         auto entryAt = [&](Expr slot) {
           return Entry{list.scores[slot], list.indices[slot]};
         };
-        rankEach(size, op.getRankType(), entryAt, count, rankOf, put);
-      });
-  return {result.scores.asValue(), result.indices.asValue()};
+        emitRankEach(count, size, entryAt, rankOf, put);
+      },
+      Likely::Then);
+  return {e(result.scores.asValue()), e(result.indices.asValue())};
 }

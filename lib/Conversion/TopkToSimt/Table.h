@@ -1,9 +1,9 @@
-// Tables in shared memory, and the ops that fill them.
+// Tables in shared memory, while they are filled.
 
 #ifndef TOPK_LIB_CONVERSION_TOPKTOSIMT_TABLE_H
 #define TOPK_LIB_CONVERSION_TOPKTOSIMT_TABLE_H
 
-#include "Buffer.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 
 namespace topk::simt {
 
@@ -27,10 +27,6 @@ private:
   ir::TableType type;
   Array words;
 };
-
-/// Returns the two tables. `buffer` holds the set that the op's source filters.
-std::array<mlir::Value, 2> lowerArrange(Emitter &e, ir::ArrangeOp op,
-                                        const Buffer &buffer);
 
 } // namespace topk::simt
 

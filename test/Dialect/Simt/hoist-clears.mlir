@@ -17,7 +17,23 @@ topk.kernel @out_of_the_likely_branch_but_not_the_other(%n: i32) {
     simt.barrier block
     %0 = simt.alloc : !simt.array<2 x i32>
     simt.clear %0 : !simt.array<2 x i32>
-  }
+  } {topk.likely = "then"}
+}
+
+// CHECK-LABEL: @the_likely_arm_may_be_the_second
+// CHECK-NEXT: simt.alloc : !simt.array<2 x i32>
+// CHECK-NEXT: simt.clear
+// CHECK: scf.if
+// CHECK-NEXT: simt.alloc : !simt.array<1 x i32>
+topk.kernel @the_likely_arm_may_be_the_second(%n: i32) {
+  %test = arith.trunci %n : i32 to i1
+  scf.if %test {
+    %0 = simt.alloc : !simt.array<1 x i32>
+    simt.clear %0 : !simt.array<1 x i32>
+  } else {
+    %0 = simt.alloc : !simt.array<2 x i32>
+    simt.clear %0 : !simt.array<2 x i32>
+  } {topk.likely = "else"}
 }
 
 // CHECK-LABEL: @not_out_of_a_loop_nor_past_a_use

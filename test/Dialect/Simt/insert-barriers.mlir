@@ -89,7 +89,7 @@ topk.kernel @a_leader_does_not_wait_for_the_blocks_that_it_has_read(%n: i32) {
   // CHECK-NEXT: simt.load
   %0 = simt.load %array[%n] in %n : !array
   // CHECK-NEXT: simt.barrier block
-  // CHECK-NEXT: simt.leader parting
+  // CHECK-NEXT: simt.leader split_barrier
   simt.leader {
     %1 = simt.load %array[%n] : !array
   }

@@ -102,19 +102,13 @@ topk.kernel @k(%in: !topk.matrix<f32, strided>, %n: i32) {
 // -----
 
 topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
-  %reads = simt.variable %to : !simt.variable<i64>
-  // expected-error @below {{counts its reads in an 'i32'}}
-  %0 = simt.window %in[%n][%n to %n] reads %reads : !simt.variable<i64> : !topk.matrix<f32>
-}
-
-// -----
-
-topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %found = simt.alloc : !simt.array<1 x i32>
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
   %true = arith.constant true
   %array = simt.alloc : !simt.array<8 x f32>
-  // expected-error @below {{needs an array of 'i32'}}
+  // expected-error @below {{must be shared array of 'i32'}}
   %0 = simt.cached %set in %array size %n if %true
+      total %n counter %found capacity %n
       : !topk.set<f32>, !simt.array<8 x f32>
 }
 
@@ -130,4 +124,68 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32) {
 topk.kernel @k(%in: !topk.matrix<f32>, %n: i32) schedule<threads = 32, capacity = 0, registers = true> {
   // expected-error @below {{must hold 20 words of 32 bits}}
   %0 = simt.window %in[%n][%n to %n] held(%n : i32) : !topk.matrix<f32>
+}
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  %counter = simt.alloc : !simt.array<1 x i32>
+  // expected-error @below {{region must take 'i32'}}
+  simt.append to %counter () {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  %low = simt.alloc : !simt.array<36 x i32>
+  // expected-error @below {{needs an array for each 32 bits of a total}}
+  %sums = simt.scan %low : !simt.array<36 x i32> -> !topk.sums<10 x i64>
+}
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  %words = simt.alloc : !simt.array<1 x i32>
+  // expected-error @below {{needs an array with room for an entry}}
+  simt.sort %n of %words : !simt.array<1 x i32>
+  by (%x: i32, %i: i32) {
+    %rank = topk.rank %x, %i ties low : i32
+    simt.yield %rank : i64
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.global_store exclusive %i, %out[%n, %place] : !topk.matrix<i32>
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  // expected-error @below {{region must yield a rank of 64, 128 or 256 bits}}
+  simt.rank_each %n most 8 read (%slot: i32) {
+    simt.yield %n, %slot : i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %x : i32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  simt.sort_in_place %n by (%i: i32, %j: i32) {
+    // expected-error @below {{needs the whole block, so it cannot be in a step}}
+    simt.barrier block
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%x: f64) {
+  %partial = simt.variable %x : !simt.variable<f64>
+  // expected-error @below {{can only add floats}}
+  %0 = simt.reduce umax %partial : !simt.variable<f64>
 }

@@ -6,21 +6,26 @@
 // CHECK:   simt.load %{{.*}} : !simt.array<4 x i32>
 // CHECK: } else {
 // CHECK-NOT: simt.load
+// CHECK:   simt.trace_read
 // CHECK:   simt.stream cold %arg0{{.*}} where (%[[X:.*]]: i32, %{{.*}}: i32) {
 // CHECK:     arith.cmpi sgt, %[[X]], %arg1
+// CHECK: } {topk.likely = "then"}
 topk.kernel @the_fallback_skips_to_the_window(%in: !topk.matrix<i32>, %n: i32) {
+  %found = simt.alloc : !simt.array<1 x i32>
   %large = simt.alloc : !simt.array<64 x i32>
   %small = simt.alloc : !simt.array<4 x i32>
   %row = topk.row
   %fits = arith.cmpi ult, %n, %row : i32
   %window = simt.window %in[%row][%n to %n] : !topk.matrix<i32>
   %outer = simt.cached %window in %large size %n if %fits
+      total %n counter %found capacity %n
       : !topk.set<i32>, !simt.array<64 x i32>
   %high = topk.filter %outer : !topk.set<i32> (%x: i32, %i: i32) {
     %0 = arith.cmpi sgt, %x, %n : i32
     topk.yield %0 : i1
   }
   %inner = simt.cached %high in %small size %n if %fits
+      total %n counter %found capacity %n
       : !topk.set<i32>, !simt.array<4 x i32>
   simt.sweep %inner : !topk.set<i32> (%x: i32, %i: i32) {
     simt.yield
@@ -34,6 +39,7 @@ topk.kernel @the_fallback_skips_to_the_window(%in: !topk.matrix<i32>, %n: i32) {
 // CHECK:   simt.load %{{.*}} : !simt.array<64 x i32>
 // CHECK-NOT: simt.stream
 topk.kernel @the_fallback_stops_at_a_resident_ancestor(%in: !topk.matrix<i32>, %n: i32) {
+  %found = simt.alloc : !simt.array<1 x i32>
   %large = simt.alloc : !simt.array<64 x i32>
   %small = simt.alloc : !simt.array<4 x i32>
   %row = topk.row
@@ -41,21 +47,24 @@ topk.kernel @the_fallback_stops_at_a_resident_ancestor(%in: !topk.matrix<i32>, %
   %fits = arith.cmpi ult, %n, %row : i32
   %window = simt.window %in[%row][%n to %n] : !topk.matrix<i32>
   %outer = simt.cached %window in %large size %n if %true
+      total %n counter %found capacity %n
       : !topk.set<i32>, !simt.array<64 x i32>
   %inner = simt.cached %outer in %small size %n if %fits
+      total %n counter %found capacity %n
       : !topk.set<i32>, !simt.array<4 x i32>
   simt.sweep %inner : !topk.set<i32> (%x: i32, %i: i32) {
     simt.yield
   }
 }
 
-// CHECK-LABEL: @only_claims_leave_their_guards
+// CHECK-LABEL: @only_appends_leave_their_guards
 // CHECK: simt.ballot
 // CHECK: simt.atomic_add %{{.*}}, %[[ARRAY:.*]][%c0_i32
 // CHECK: simt.shuffle
 // CHECK: scf.if
-// CHECK: simt.atomic_add %c1_i32, %[[ARRAY]][%arg1]
-topk.kernel @only_claims_leave_their_guards(%in: !topk.matrix<i32>, %n: i32) {
+// CHECK: simt.atomic_add %c1_i32, %[[ARRAY]][%c0_i32]
+topk.kernel @only_appends_leave_their_guards(%in: !topk.matrix<i32>, %n: i32) {
+  %found = simt.alloc : !simt.array<1 x i32>
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32
   %true = arith.constant true
@@ -63,34 +72,39 @@ topk.kernel @only_claims_leave_their_guards(%in: !topk.matrix<i32>, %n: i32) {
   %array = simt.alloc : !simt.array<2048 x i32>
   %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
   %set = simt.cached %window in %array size %n if %true
+      total %n counter %found capacity %n
       : !topk.set<i32>, !simt.array<2048 x i32>
   simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
     %inside = arith.cmpi ult, %n, %one : i32
     scf.if %inside {
-      %0 = simt.atomic_add %one, %bins[%n] : !simt.array<1 x i32>
-      %1 = simt.atomic_add %one, %bins[%zero] : !simt.array<1 x i32>
+      %0 = simt.atomic_add %one, %bins[%zero] : !simt.array<1 x i32>
+      simt.append to %bins (%slot: i32) {
+        simt.yield
+      }
     }
     simt.yield
   }
 }
 
-// CHECK-LABEL: @a_rare_claim_stays_in_its_branch
+// CHECK-LABEL: @a_rare_append_stays_in_its_branch
 // CHECK-NOT: simt.ballot
-// CHECK: simt.atomic_add %c1_i32
+// CHECK: simt.append
 // CHECK-NOT: simt.ballot
-topk.kernel @a_rare_claim_stays_in_its_branch(%in: !topk.matrix<i32>, %n: i32) {
-  %zero = arith.constant 0 : i32
-  %one = arith.constant 1 : i32
+topk.kernel @a_rare_append_stays_in_its_branch(%in: !topk.matrix<i32>, %n: i32) {
+  %found = simt.alloc : !simt.array<1 x i32>
   %true = arith.constant true
   %counter = simt.alloc : !simt.array<1 x i32>
   %array = simt.alloc : !simt.array<2048 x i32>
   %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
   %set = simt.cached %window in %array size %n if %true
+      total %n counter %found capacity %n
       : !topk.set<i32>, !simt.array<2048 x i32>
   simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
     %equal = arith.cmpi eq, %x, %n : i32
     scf.if %equal {
-      %0 = simt.atomic_add %one, %counter[%zero] : !simt.array<1 x i32>
+      simt.append to %counter (%slot: i32) {
+        simt.yield
+      }
     }
     simt.yield
   }

@@ -60,12 +60,14 @@ topk.kernel @memory(%matrix: !topk.matrix<i32>, %n: i32) {
 
 // CHECK-LABEL: @sweeps
 topk.kernel @sweeps(%in: !topk.matrix<i32>, %n: i32) {
+  %found = simt.alloc : !simt.array<1 x i32>
   %true = arith.constant true
   %array = simt.alloc : !simt.array<4 x i32>
   // CHECK: %[[WINDOW:.*]] = simt.window %arg0[%arg1][%arg1 to %arg1] : !topk.matrix<i32>
   %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
-  // CHECK: %[[SET:.*]] = simt.cached %[[WINDOW]] in %0 size %arg1 if %true
+  // CHECK: %[[SET:.*]] = simt.cached %[[WINDOW]] in %1 size %arg1 if %true total %arg1 counter %0 capacity %arg1
   %set = simt.cached %window in %array size %n if %true
+      total %n counter %found capacity %n
       : !topk.set<i32>, !simt.array<4 x i32>
   // CHECK: simt.sweep %[[SET]] : !topk.set<i32> (%{{.*}}: i32, %{{.*}}: i32) {
   simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
@@ -79,4 +81,54 @@ topk.kernel @sweeps(%in: !topk.matrix<i32>, %n: i32) {
   } do (%x: i32, %i: i32) {
     simt.yield
   }
+}
+
+// CHECK-LABEL: @teams_and_outputs
+// CHECK: simt.append to %0 on_leader capacity %arg1 (%{{.*}}: i32) {
+// CHECK: simt.reduce add %{{.*}} : !simt.variable<i32>
+// CHECK: simt.scan %1 : !simt.array<36 x i32> -> !topk.sums<10 x i32>
+// CHECK: simt.rank_each %arg1 most 8 read (
+// CHECK: simt.sort %arg1 of %1 : !simt.array<36 x i32> by (
+// CHECK: simt.sort_in_place %arg1 by (
+// CHECK: %[[FIRST:.*]] = simt.cursor %[[SINK:.*]] : !topk.sink<i32>
+// CHECK: simt.put exclusive %arg1, %arg1 to %[[SINK]][%[[FIRST]]] : !topk.sink<i32>
+// CHECK: simt.trace_read
+// CHECK: simt.trace_buffer %arg1, %true
+topk.kernel @teams_and_outputs(%out: !topk.matrix<i32>, %n: i32) {
+  %counter = simt.alloc : !simt.array<1 x i32>
+  %words = simt.alloc : !simt.array<36 x i32>
+  simt.append to %counter on_leader capacity %n (%slot: i32) {
+    simt.yield
+  }
+  %partial = simt.variable %n : !simt.variable<i32>
+  %total = simt.reduce add %partial : !simt.variable<i32>
+  %sums = simt.scan %words : !simt.array<36 x i32> -> !topk.sums<10 x i32>
+  simt.rank_each %n most 8 read (%slot: i32) {
+    simt.yield %n, %slot : i32, i32
+  } by (%x: i32, %i: i32) {
+    %rank = topk.rank %x, %i ties low : i32
+    simt.yield %rank : i64
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.global_store exclusive %i, %out[%n, %place] : !topk.matrix<i32>
+    simt.yield
+  }
+  simt.sort %n of %words : !simt.array<36 x i32>
+  by (%x: i32, %i: i32) {
+    %rank = topk.rank %x, %i ties low : i32
+    simt.yield %rank : i64
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.global_store exclusive %i, %out[%n, %place] : !topk.matrix<i32>
+    simt.yield
+  }
+  simt.sort_in_place %n by (%i: i32, %j: i32) {
+    simt.yield
+  }
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%x: i32, %i: i32) {
+    topk.yield %i : i32
+  }
+  %first = simt.cursor %sink : !topk.sink<i32>
+  simt.put exclusive %n, %n to %sink[%first] : !topk.sink<i32>
+  %true = arith.constant true
+  simt.trace_read
+  simt.trace_buffer %n, %true
 }

@@ -2,6 +2,8 @@
 
 #include "topk/Dialect/Simt/IR/Simt.h"
 
+#include "topk/Dialect/Topk/IR/Likelihood.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -54,10 +56,41 @@ LogicalResult simt::requireSchedule(ir::KernelOp kernel) {
   return success();
 }
 
+bool simt::isLegalInSimt(Operation *op) {
+  return !op->hasTrait<ir::RowLevel>() ||
+         isa<ir::MapOp, ir::FilterOp, ir::SliceOp, ir::RangeOp, ir::SegmentsOp,
+             ir::SearchOp, ir::SinkOp, ir::SortOp, ir::ExpandOp, ir::CommitOp,
+             ir::NoteOp>(op);
+}
+
+LogicalResult simt::requireConverted(ir::KernelOp kernel) {
+  if (failed(requireSchedule(kernel)))
+    return failure();
+  WalkResult result = kernel.walk([](Operation *op) -> WalkResult {
+    if (!isLegalInSimt(op))
+      return op->emitOpError(
+          "must be lowered first; run 'convert-topk-to-simt'");
+    return WalkResult::advance();
+  });
+  return failure(result.wasInterrupted());
+}
+
+LogicalResult simt::requireExpanded(ir::KernelOp kernel) {
+  return failure(
+      failed(requireAbsent<ir::SinkOp>(kernel, "simt-expand-sinks")) ||
+      failed(requireAbsent<SweepOp, CachedOp>(kernel,
+                                              "simt-materialize-buffers")) ||
+      failed(requireAbsent<ReduceOp, ScanOp, RankEachOp, SortOp, SortInPlaceOp>(
+          kernel, "simt-expand-collectives")) ||
+      failed(requireAbsent<ir::NoteOp, TraceReadOp, TraceBufferOp>(
+          kernel, "simt-expand-trace")) ||
+      failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")) ||
+      failed(requireAbsent<AppendOp>(kernel, "simt-expand-appends")) ||
+      failed(requireAbsent<ir::ElementOp>(kernel, "simt-expand-tables")));
+}
+
 LogicalResult simt::requireAllocated(ir::KernelOp kernel) {
-  if (failed(requireSchedule(kernel)) ||
-      failed(requireAbsent<SweepOp>(kernel, "simt-materialize-buffers")) ||
-      failed(requireAbsent<ir::ElementOp>(kernel, "simt-expand-tables")))
+  if (failed(requireSchedule(kernel)) || failed(requireExpanded(kernel)))
     return failure();
   WalkResult result = kernel.walk([](AllocOp op) -> WalkResult {
     if (!op.getOffset())
@@ -76,9 +109,7 @@ bool simt::runsOnCluster(Block *block) {
 }
 
 bool simt::isLikely(Block *block) {
-  Operation *parent = block->getParentOp();
-  auto branch = dyn_cast<scf::IfOp>(parent);
-  return branch ? branch.thenBlock() == block : isa<LeaderOp>(parent);
+  return ir::isLikelyArm(block) || isa<LeaderOp>(block->getParentOp());
 }
 
 bool simt::isHot(Block *block) {
@@ -96,7 +127,9 @@ bool simt::touchesMatrix(Operation *op) {
   return result.wasInterrupted();
 }
 
-bool simt::isStep(Operation *op) { return isa<StepOp, SweepOp, StreamOp>(op); }
+bool simt::isStep(Operation *op) {
+  return isa<StepOp, SweepOp, StreamOp, RankEachOp, SortOp, SortInPlaceOp>(op);
+}
 
 //===----------------------------------------------------------------------===//
 // Verifiers
@@ -112,7 +145,7 @@ LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
 LogicalResult simt::verifyCollective(Operation *op) {
   for (Operation *parent = op->getParentOp(); parent;
        parent = parent->getParentOp())
-    if (isStep(parent))
+    if (isStep(parent) || isa<AppendOp>(parent))
       return op->emitOpError(
           "needs the whole block, so it cannot be in a step");
   return ir::verifyRowLevel(op);
@@ -123,7 +156,8 @@ static LogicalResult verifySignature(Region &region, TypeRange arguments,
   Operation *op = region.getParentOp();
   if (region.getArgumentTypes() != arguments)
     return op->emitOpError("region must take ") << arguments;
-  auto yield = dyn_cast<YieldOp>(region.front().back());
+  Block &body = region.front();
+  auto yield = body.empty() ? nullptr : dyn_cast<YieldOp>(body.back());
   if (!yield || yield.getValues().getTypes() != results)
     return op->emitOpError("region must yield (") << results << ")";
   return success();
@@ -208,15 +242,66 @@ LogicalResult VectorLoadOp::verify() {
 }
 
 LogicalResult WindowOp::verify() {
-  if (getReads() && !getReads().getType().getElementType().isInteger(32))
-    return emitOpError("counts its reads in an 'i32'");
   return verifyHeld(*this, getMatrix().getType(), getHeld());
 }
 
-LogicalResult CachedOp::verify() {
-  if (!getWords().getType().getElementType().isInteger(32))
-    return emitOpError("needs an array of 'i32'");
+LogicalResult AppendOp::verifyRegions() {
+  return verifySignature(getRegion(), IntegerType::get(getContext(), 32), {});
+}
+
+LogicalResult ReduceOp::verify() {
+  if (getType().isF64() && getCombiner() != ir::Combiner::Add)
+    return emitOpError("can only add floats");
   return success();
+}
+
+LogicalResult ScanOp::verify() {
+  size_t halves = getType().getTotalType().getIntOrFloatBitWidth() / 32;
+  if (getHalves().size() != halves)
+    return emitOpError("needs an array for each 32 bits of a total");
+  return success();
+}
+
+/// Checks the regions that rank an entry and act on it, and gives their score.
+static FailureOr<Type> verifyRankAndAction(Region &rank, Region &action) {
+  Operation *op = rank.getParentOp();
+  Type score = rank.getNumArguments() ? rank.getArgument(0).getType() : Type();
+  if (!score || !score.isIntOrFloat() || score.getIntOrFloatBitWidth() < 16)
+    return op->emitOpError("region must take a score and an index");
+  Block &body = rank.front();
+  Type type = !body.empty() && body.back().getNumOperands() == 1
+                  ? body.back().getOperand(0).getType()
+                  : score;
+  if (!type.isSignlessInteger(64) && !type.isSignlessInteger(128) &&
+      !type.isSignlessInteger(256))
+    return op->emitOpError("region must yield a rank of 64, 128 or 256 bits");
+  Type i32 = IntegerType::get(op->getContext(), 32);
+  if (failed(verifySignature(rank, {score, i32}, type)) ||
+      failed(verifySignature(action, {score, i32, i32}, {})))
+    return failure();
+  return score;
+}
+
+LogicalResult RankEachOp::verifyRegions() {
+  FailureOr<Type> score = verifyRankAndAction(getRank(), getAction());
+  if (failed(score))
+    return failure();
+  Type i32 = IntegerType::get(getContext(), 32);
+  return verifySignature(getRead(), i32, {*score, i32});
+}
+
+LogicalResult SortOp::verifyRegions() {
+  FailureOr<Type> score = verifyRankAndAction(getRank(), getAction());
+  if (failed(score))
+    return failure();
+  if (getWords().getType().getSize() * 32 < score->getIntOrFloatBitWidth() + 32)
+    return emitOpError("needs an array with room for an entry");
+  return success();
+}
+
+LogicalResult SortInPlaceOp::verifyRegions() {
+  Type i32 = IntegerType::get(getContext(), 32);
+  return verifySignature(getRegion(), {i32, i32}, {});
 }
 
 Type TableOp::getWordType(ir::TableType type) {

@@ -33,8 +33,8 @@ struct Interval {
 struct Allocation {
   AllocOp op;
   int64_t size;
-  /// Whether a barrier on its account would be dear: it is on the likely path,
-  /// or a leader's, for which the whole cluster would wait.
+  /// Whether an extra barrier, which reusing the array's bytes may need, would
+  /// be slow: on the likely path, or in a leader, which the cluster waits for.
   bool hot;
   Interval life;
   Interval bytes;
@@ -142,8 +142,7 @@ struct AllocateSharedPass
     : simt::impl::AllocateSharedPassBase<AllocateSharedPass> {
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
-    if (failed(requireSchedule(kernel)) ||
-        failed(requireAbsent<CachedOp>(kernel, "simt-materialize-buffers")))
+    if (failed(requireSchedule(kernel)) || failed(requireExpanded(kernel)))
       return signalPassFailure();
 
     DenseMap<Operation *, Interval> numbers;

@@ -1,6 +1,6 @@
 #include "ComputedSweeps.h"
 
-#include "Claims.h"
+#include "Appends.h"
 #include "topk/Dialect/Simt/Utils/Segments.h"
 
 using namespace mlir;
@@ -13,7 +13,7 @@ static void forRuns(Emitter &e, const Span &span, int64_t length,
                     function_ref<void(Expr)> round) {
   Team team(e);
   std::optional<int64_t> size = span.knownSize();
-  if (size && *size <= length && !team.isCluster())
+  if (size && *size <= length && !team.isDistributed())
     return round(span.begin);
   e.loop(span.begin + team.block() * length, span.end, team.blocks() * length,
          round);
@@ -47,7 +47,7 @@ static void sweepRange(Emitter &e, SweepOp sweep, const Span &span) {
       SmallVector<Viewed> batch;
       for (int64_t i = 0; i < depth; ++i)
         batch.push_back(span.readIf(e.boolean(true), indexOf(e.i32(i))));
-      if (depth > 1 && !findClaims(body.front(), body).empty())
+      if (depth > 1 && !getAppends(body.front()).empty())
         return actOnHits(e, batch,
                          [&](Expr i) { act(span.read(indexOf(i)).entry); });
       for (const Viewed &viewed : batch)
@@ -64,7 +64,7 @@ static void sweepSegments(Emitter &e, SweepOp sweep, const Span &span,
     forRuns(e, span, team.threads() / lanes, [&](Expr first) {
       Expr segment = first + thread.id / lanes;
       Expr last = min(segment, span.end - 1);
-      e.when(first + thread.warp() * (kWarpSize / lanes) < span.end, [&] {
+      e.when(first + thread.warp() * (team.lanes() / lanes) < span.end, [&] {
         Viewed viewed = span.view(segments.foldTogether(thread, last), segment);
         Expr owns = (segment < span.end) & ((thread.id & (lanes - 1)) == 0);
         e.when(owns & viewed.kept, [&] {

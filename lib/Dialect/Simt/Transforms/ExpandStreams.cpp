@@ -1,8 +1,8 @@
-#include "Claims.h"
+#include "Appends.h"
+#include "Batches.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -35,12 +35,11 @@ static Operation *findEarliestStart(StreamOp op) {
 }
 
 /// Whether few entries are likely to pass the predicate. Off the likely path,
-/// that is assumed only where they are listed.
+/// that is assumed only where they are appended to a list.
 static bool isSelective(StreamOp op) {
-  Region &action = op.getAction();
   return !matchPattern(op.getPredicate().front().back().getOperand(0),
                        m_One()) &&
-         (isHot(op->getBlock()) || !findClaims(action.front(), action).empty());
+         (isHot(op->getBlock()) || !getAppends(op.getAction().front()).empty());
 }
 
 static int chooseDepth(StreamOp op) {
@@ -49,19 +48,15 @@ static int chooseDepth(StreamOp op) {
   return worthTheCode || !op.getHeld().empty() ? loads : std::min(loads, 2);
 }
 
-/// The branch, if all that the action does is `if (claim < bound) {...}`.
-static scf::IfOp findSlotGuard(Region &action, ArrayRef<AtomicAddOp> claims) {
+/// The capacity of the append that is the action's only effect, if it is the
+/// same for every entry.
+static Value getSoleCapacity(Region &action) {
   auto effects = llvm::filter_to_vector(
       llvm::make_pointer_range(action.front()),
       [](Operation *op) { return !isMemoryEffectFree(op); });
-  auto branch = effects.size() == 2 ? dyn_cast<scf::IfOp>(effects[1]) : nullptr;
-  if (claims.size() != 1 || !branch || branch.elseBlock())
-    return {};
-  auto test = branch.getCondition().getDefiningOp<arith::CmpIOp>();
-  bool bounds = test && test.getPredicate() == arith::CmpIPredicate::ult &&
-                test.getLhs().getDefiningOp() == claims[0] &&
-                test.getRhs().getParentRegion() != &action;
-  return bounds ? branch : nullptr;
+  auto append = effects.size() == 1 ? dyn_cast<AppendOp>(effects[0]) : nullptr;
+  Value capacity = append ? append.getCapacity() : Value();
+  return capacity && capacity.getParentRegion() != &action ? capacity : Value();
 }
 
 namespace {
@@ -71,15 +66,8 @@ public:
       : op(op), e(op.getLoc(), findEarliestStart(op)), team(e),
         selective(isSelective(op)), depth(chooseDepth(op)),
         vectors(op.getMatrix(), e(op.getRow()), e(op.getBegin()),
-                e(op.getEnd())),
-        begin(e.i32(0)), end(vectors.count()) {
-    if (!team.isCluster())
-      return;
-    // Each block takes one run of vectors, in whole warps' loads.
-    Expr share = (end + team.blocks() - 1) / team.blocks();
-    share = (share + (kWarpSize - 1)) & -kWarpSize;
-    begin = team.block() * share;
-    end = min(begin + share, end);
+                e(op.getEnd())) {
+    std::tie(begin, end) = team.shareOf(vectors.count());
   }
 
   void run() {
@@ -139,8 +127,8 @@ private:
     bool prefetch = op.getHeld().empty() && loadsInFlight <= 2048;
     // Where it visits all entries, a warp stays together.
     Expr lane = selective ? e.i32(0) : thread.lane();
-    Exprs initial{begin +
-                  (selective ? thread.id : thread.uniformWarp() * kWarpSize)};
+    Exprs initial{
+        begin + (selective ? thread.id : thread.uniformWarp() * team.lanes())};
     initial.append(firstBatch.begin(), firstBatch.end());
     e.loopWhile(
         initial, [&](const Exprs &state) { return state[0] < end; },
@@ -200,19 +188,19 @@ private:
 
   void actOnHits(Expr first, ArrayRef<Expr> words, Expr hits) {
     Region &action = op.getAction();
-    SmallVector<AtomicAddOp> claims = findClaims(action.front(), action);
-    // The guard ends the loop, since later slots would fail it too.
-    scf::IfOp guard = findSlotGuard(action, claims);
-    Operation *test = guard ? guard.getCondition().getDefiningOp() : nullptr;
+    SmallVector<AppendOp> appends = getAppends(action.front());
+    // If filling one list is all that the action does, a full list ends the
+    // loop.
+    Value capacity = getSoleCapacity(action);
     Exprs initial{hits};
-    for (AtomicAddOp claim : claims)
-      initial.push_back(claimMany(claim, popCount(hits)));
+    for (AppendOp append : appends)
+      initial.push_back(reserveSlots(append, popCount(hits)));
 
     e.loopWhile(
         initial,
         [&](const Exprs &state) {
-          return guard ? (state[0] != 0) & (state[1] < e(test->getOperand(1)))
-                       : state[0] != 0;
+          return capacity ? (state[0] != 0) & (state[1] < e(capacity))
+                          : state[0] != 0;
         },
         [&](const Exprs &state) {
           Expr i = leadingZeros(state[0]);
@@ -220,15 +208,16 @@ private:
           IRMapping mapping;
           mapping.map(action.getArgument(0), Value(vectors.element(words, i)));
           mapping.map(action.getArgument(1), Value(columnOf(first, i)));
-          for (auto [claim, slot] : llvm::zip(claims, drop_begin(state))) {
-            mapping.map(claim.getResult(), Value(slot));
+          for (auto [append, slot] : llvm::zip(appends, drop_begin(state))) {
+            mapping.map(append.getSlot(), Value(slot));
             next.push_back(slot + 1);
           }
-          if (guard)
-            mapping.map(guard.getCondition(), Value(e.boolean(true)));
-          for (Operation &nested : action.front().without_terminator())
-            if (&nested != test && !llvm::is_contained(claims, &nested))
+          for (Operation &nested : action.front().without_terminator()) {
+            if (auto append = dyn_cast<AppendOp>(nested))
+              fillSlot(e, append, mapping, /*mayBeFull=*/!capacity);
+            else
               e.clone(nested, mapping);
+          }
           return next;
         });
   }

@@ -1,5 +1,5 @@
 #include "topk/Dialect/Simt/Transforms/Passes.h"
-#include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 
 namespace topk::simt {
 #define GEN_PASS_DEF_EXPANDTABLESPASS

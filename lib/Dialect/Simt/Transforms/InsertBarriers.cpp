@@ -245,7 +245,7 @@ void BarrierInsertion::visitIf(scf::IfOp op, State &state) {
 
 void BarrierInsertion::visitLeader(LeaderOp op, State &state) {
   // An earlier round of a loop may have set it.
-  op.setParting(false);
+  op.setSplitBarrier(false);
   // The other blocks could not join a barrier inside, and may be done.
   Barrier inside = state.before(getAccesses(op));
   if (inside > Barrier::Block || state.beforeExit() == Barrier::Full) {
@@ -255,7 +255,7 @@ void BarrierInsertion::visitLeader(LeaderOp op, State &state) {
     if (llvm::any_of(state.sinceBlockBarrier,
                      [](const Access &access) { return access.remote; }))
       insertBarrier(OpBuilder(op), op.getLoc(), Barrier::Block, state);
-    op.setParting(true);
+    op.setSplitBarrier(true);
     state.visited = false;
   }
   state.join(visit(op.getRegion(), state));
@@ -288,8 +288,7 @@ struct InsertBarriersPass
     : simt::impl::InsertBarriersPassBase<InsertBarriersPass> {
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
-    if (failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")) ||
-        failed(requireAllocated(kernel)))
+    if (failed(requireAllocated(kernel)))
       return signalPassFailure();
 
     State state = BarrierInsertion(kernel).visit(kernel.getRegion(), {});

@@ -1,4 +1,4 @@
-#include "Claims.h"
+#include "Batches.h"
 #include "ComputedSweeps.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/EntryArray.h"
@@ -18,7 +18,8 @@ using namespace topk::simt;
 /// The entries that a thread takes from a buffer at once, to overlap their
 /// latencies. The largest block has enough warps to need only half as many.
 static int64_t getMaxDepth(const Team &team) {
-  return team.warps() == kWarpSize ? 2 : 4;
+  constexpr int kMaxThreads = 1024;
+  return team.threads() == kMaxThreads ? 2 : 4;
 }
 
 /// The nearest cache in the lineage of `set` whose validity passes `test`.
@@ -31,7 +32,7 @@ static CachedOp findCache(Value set, function_ref<bool(Value)> test) {
 }
 
 static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
-  EntryArray entries(e, cache);
+  EntryArray entries(e, cache.getWords(), cache.getType().getScoreType());
   Team team(e);
   Expr size = e(cache.getSize());
   auto visit = [&](Expr slot) {
@@ -46,15 +47,15 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
 
   team.step([&](const Thread &thread) {
     // Whole batches need no guards. The last threads take what those leave.
-    int64_t perWarp = depth * kWarpSize;
+    int64_t perWarp = depth * team.lanes();
     Expr whole = size / perWarp * perWarp;
     e.loop(thread.uniformWarp() * perWarp, whole, depth * team.threads(),
            [&](Expr first) {
              SmallVector<Viewed> batch;
              for (int64_t i = 0; i < depth; ++i)
-               batch.push_back(
-                   applyViews(sweep.getSource(), cache,
-                              entries[first + thread.lane() + i * kWarpSize]));
+               batch.push_back(applyViews(
+                   sweep.getSource(), cache,
+                   entries[first + thread.lane() + i * team.lanes()]));
              visitBatch(thread, sweep.getRegion(), batch);
            });
     e.loop(whole + (thread.id ^ (team.threads() - 1)), size, team.threads(),
@@ -93,7 +94,8 @@ static void materialize(SweepOp sweep) {
   e.when(
       likely ? e(likely.getValid()) : e.boolean(false),
       [&] { sweepBuffer(e, sweep, likely); },
-      [&] { certain ? sweepBuffer(e, sweep, certain) : sweepRoot(e, sweep); });
+      [&] { certain ? sweepBuffer(e, sweep, certain) : sweepRoot(e, sweep); },
+      Likely::Then);
   sweep.erase();
 }
 
@@ -102,14 +104,14 @@ struct MaterializeBuffersPass
     : simt::impl::MaterializeBuffersPassBase<MaterializeBuffersPass> {
   void runOnOperation() override {
     ir::KernelOp kernel = getOperation();
-    if (failed(requireSchedule(kernel)) ||
-        failed(requireAbsent<ir::LoadOp, ir::CompactOp, ir::FirstOp, ir::BestOp,
-                             ir::RankingOp, ir::ArrangeOp, ir::TabulateOp>(
-            kernel, "convert-topk-to-simt")))
+    if (failed(requireConverted(kernel)) ||
+        failed(requireAbsent<ir::SinkOp>(kernel, "simt-expand-sinks")))
       return signalPassFailure();
     kernel.walk(materialize);
 
-    // The recipes have served, and would keep the arrays alive.
+    // The sweeps now hold copies of the views' code, so the ops that define
+    // sets are dead. A `simt.cached` that stayed would count as a use of its
+    // arrays.
     SmallVector<Operation *> sets;
     kernel.walk([&](Operation *op) {
       if (isa<WindowOp, ir::RangeOp, ir::SegmentsOp, ir::DerivedSetOpInterface>(

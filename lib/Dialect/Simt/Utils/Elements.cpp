@@ -92,3 +92,11 @@ void simt::storeElement(Expr element, Value matrix, Expr row, Expr column,
   GlobalStoreOp::create(row.getEmitter(), stored, matrix, row, column,
                         exclusive);
 }
+
+void simt::writeIfInside(Expr element, Value matrix, Expr column) {
+  Emitter &e = element.getEmitter();
+  Expr row = e.emit<ir::RowIndexOp>();
+  e.when(column < getRowWidth(e, matrix, row), [&] {
+    storeElement(element, matrix, row, column, /*exclusive=*/false);
+  });
+}

@@ -8,12 +8,11 @@ constexpr int64_t kWordBits = 32;
 
 EntryArray::EntryArray(Emitter &e, int64_t capacity, Type scoreType)
     : e(&e), scoreType(scoreType),
-      words(Array::allocate(e, std::max<int64_t>(capacity, 1) * stride(),
-                            e.getI32Type())) {}
+      words(Team(e).allocate(std::max<int64_t>(capacity, 1) * stride(),
+                             e.getI32Type())) {}
 
-EntryArray::EntryArray(Emitter &e, CachedOp cache)
-    : e(&e), scoreType(cache.getType().getScoreType()),
-      words(e, cache.getWords()) {}
+EntryArray::EntryArray(Emitter &e, Value words, Type scoreType)
+    : e(&e), scoreType(scoreType), words(e, words) {}
 
 int64_t EntryArray::stride() const {
   return llvm::divideCeilSigned(int64_t{scoreType.getIntOrFloatBitWidth()},
@@ -52,8 +51,8 @@ void EntryArray::store(Expr slot, Entry entry) const {
     words.store(first + static_cast<int64_t>(i), word);
 }
 
-void EntryArray::storeClaimed(Expr slot, Entry entry) const {
+void EntryArray::storeExclusive(Expr slot, Entry entry) const {
   Expr first = slot * stride();
   for (auto [i, word] : llvm::enumerate(toWords(entry)))
-    words.storeClaimed(first + static_cast<int64_t>(i), word);
+    words.storeExclusive(first + static_cast<int64_t>(i), word);
 }

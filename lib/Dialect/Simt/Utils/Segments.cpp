@@ -6,11 +6,13 @@ using namespace topk::simt;
 
 /// The reads that a lane keeps in flight.
 constexpr int64_t kDepth = 8;
+/// The shares decide the order of the fold, so no team may change their number.
+constexpr int kMaxShares = 32;
 
 Segments::Segments(Emitter &e, ir::SegmentsOp op)
     : e(e), op(op), source(e, op.getSource()), size(op.getSize()),
       laneCount(std::min<int>(
-          llvm::PowerOf2Ceil(llvm::divideCeil(size, kDepth)), kWarpSize)),
+          llvm::PowerOf2Ceil(llvm::divideCeil(size, kDepth)), kMaxShares)),
       begin(signedMax(e(op.getFrom()), 0)),
       end(signedMax(e(op.getTo()), begin)) {}
 
@@ -54,7 +56,8 @@ Expr Segments::foldTogether(const Thread &thread, Expr segment) const {
   Expr total = foldShare(segment, thread.lane() & (laneCount - 1), kDepth);
   for (int distance = 1; distance < laneCount; distance *= 2)
     total = combine(
-        total, warp::exchange(total.bits(), distance).bitcast(total.getType()));
+        total,
+        thread.exchange(total.bits(), distance).bitcast(total.getType()));
   return total;
 }
 

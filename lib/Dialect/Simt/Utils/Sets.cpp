@@ -117,10 +117,8 @@ ValueRange Span::getHeld() const {
 void Span::countRead() const {
   if (auto segments = root.getDefiningOp<ir::SegmentsOp>())
     return Span(begin.getEmitter(), segments.getSource()).countRead();
-  if (!window || !window.getReads())
-    return;
-  Variable reads(begin.getEmitter(), window.getReads());
-  reads.set(reads.get() + 1);
+  if (window)
+    TraceReadOp::create(begin.getEmitter());
 }
 
 //===----------------------------------------------------------------------===//

@@ -10,6 +10,9 @@ using namespace topk;
 Value ir::getParentSet(Value set) {
   if (auto derived = set.getDefiningOp<DerivedSetOpInterface>())
     return derived.getSource();
+  if (auto fused = set.getDefiningOp<FusedOp>())
+    return fused.getBody()->back().getOperand(
+        cast<OpResult>(set).getResultNumber());
   if (isa<BlockArgument>(set))
     if (auto branch = dyn_cast<IfFitsOp>(set.getParentBlock()->getParentOp()))
       return branch.getSource();
@@ -36,7 +39,12 @@ Value ir::getBaseSet(Value set) {
 bool ir::isCompacted(Value set) {
   if (isa<BlockArgument>(set))
     return isa<IfFitsOp>(set.getParentBlock()->getParentOp());
-  return isa<CompactOp, RefillOp>(set.getDefiningOp());
+  return isa<CompactOp, RefillOp, FusedOp>(set.getDefiningOp());
+}
+
+bool ir::needsSweep(Operation *op) {
+  auto consumer = dyn_cast<ConsumerOpInterface>(op);
+  return consumer && !(isa<CountOp>(op) && isCompacted(consumer.getSource()));
 }
 
 constexpr StringLiteral kRareAttr = "topk.rare";

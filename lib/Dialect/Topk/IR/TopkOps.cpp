@@ -99,7 +99,8 @@ LogicalResult ir::verifyRowLevel(Operation *op) {
 }
 
 LogicalResult YieldOp::verify() {
-  if (!hasEntryRegion((*this)->getParentOp()))
+  Operation *parent = (*this)->getParentOp();
+  if (!hasEntryRegion(parent) && !isa<FusedOp>(parent))
     return emitOpError("must end an entry region");
   return success();
 }
@@ -313,4 +314,40 @@ LogicalResult IfFitsOp::verify() {
   if (!endsKernel(&getFitsRegion().front()))
     return emitOpError("must be the last thing that the kernel does");
   return verifyCompacted(*this, getSource());
+}
+
+Value FusedOp::getOutput(Operation *consumer) {
+  return isa<AppendOp, DraftOp, StoreOp>(consumer) ? consumer->getOperand(1)
+                                                   : Value();
+}
+
+/// Whether `set` is `source`, or only views separate them.
+static bool isViewOf(Value set, Value source) {
+  // Dominance is not verified yet, so views may form a cycle.
+  llvm::SmallDenseSet<Value> seen;
+  while (set != source && isView(set) && seen.insert(set).second)
+    set = getParentSet(set);
+  return set == source;
+}
+
+LogicalResult FusedOp::verifyRegions() {
+  Block *body = getBody();
+  auto isInside = [&](Value value) { return value.getParentBlock() == body; };
+  auto yield = body->empty() ? nullptr : dyn_cast<YieldOp>(body->back());
+  if (!yield || yield.getValues().getTypes() != getResultTypes() ||
+      !llvm::all_of(yield.getValues(), isInside))
+    return emitOpError("must yield its results from its consumers");
+
+  llvm::SmallDenseSet<Value> outputs;
+  for (Operation &op : body->without_terminator()) {
+    auto consumer = dyn_cast<ConsumerOpInterface>(op);
+    if (!consumer || !isViewOf(consumer.getSource(), getSource()))
+      return op.emitOpError("is not a consumer of the fused set or of a view");
+    if (Value output = getOutput(&op); output && !outputs.insert(output).second)
+      return op.emitOpError("writes the same output as another in its sweep");
+    if (!llvm::all_of(op.getUsers(),
+                      [&](Operation *user) { return user == yield; }))
+      return op.emitOpError("has no result until its sweep has ended");
+  }
+  return success();
 }

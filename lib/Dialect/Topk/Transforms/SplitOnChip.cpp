@@ -50,10 +50,7 @@ static Value getSweptSet(Operation *op) {
     return op->getOperand(0);
   if (auto refill = dyn_cast<RefillOp>(op))
     return refill.getExtra();
-  auto consumer = dyn_cast<ConsumerOpInterface>(op);
-  if (!consumer || (isa<CountOp>(op) && isCompacted(consumer.getSource())))
-    return {};
-  return consumer.getSource();
+  return needsSweep(op) ? cast<ConsumerOpInterface>(op).getSource() : Value();
 }
 
 /// Whether one block can compute a root's entries without a pass over the row.

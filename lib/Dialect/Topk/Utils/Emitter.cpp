@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -166,6 +167,16 @@ Exprs Emitter::evaluate(Region &region, Expr score, Expr index) {
   return wrap(inlineEntryRegion(*this, region, score, index));
 }
 
+Exprs Emitter::evaluate(Region &region, ArrayRef<Expr> arguments) {
+  IRMapping mapping;
+  mapping.map(region.getArguments(), unwrap(arguments));
+  for (Operation &op : region.front().without_terminator())
+    clone(op, mapping);
+  return llvm::map_to_vector<4>(
+      region.front().getTerminator()->getOperands(),
+      [&](Value value) { return (*this)(mapping.lookupOrDefault(value)); });
+}
+
 //===----------------------------------------------------------------------===//
 // Control flow
 //===----------------------------------------------------------------------===//
@@ -180,24 +191,30 @@ static SmallVector<Type> getTypes(const Exprs &exprs) {
   return llvm::map_to_vector(exprs, [](Expr expr) { return expr.getType(); });
 }
 
-void Emitter::when(Expr condition, Body then, Body otherwise) {
+void Emitter::when(Expr condition, Body then, Body otherwise, Likely likely) {
   auto run = [](Body body) {
     if (body)
       body();
     return Exprs();
   };
-  choose(condition, [&] { return run(then); }, [&] { return run(otherwise); });
+  choose(
+      condition, [&] { return run(then); }, [&] { return run(otherwise); },
+      likely);
 }
 
-Exprs Emitter::choose(Expr condition, Branch then, Branch otherwise) {
+Exprs Emitter::choose(Expr condition, Branch then, Branch otherwise,
+                      Likely likely) {
   if (APInt known; matchPattern(Value(condition), m_ConstantInt(&known)))
     return known.isOne() ? then() : otherwise();
-  return chooseAtRunTime(condition, then, otherwise);
+  return chooseAtRunTime(condition, then, otherwise, likely);
 }
 
-Exprs Emitter::chooseAtRunTime(Expr condition, Branch then, Branch otherwise) {
+Exprs Emitter::chooseAtRunTime(Expr condition, Branch then, Branch otherwise,
+                               Likely likely) {
   // The result types are known only once a branch has been emitted.
   auto draft = scf::IfOp::create(*this, TypeRange(), condition, false, false);
+  // The code that fills an arm may ask whether it is on the likely path.
+  setLikely(draft, likely);
   Exprs yielded = fill<scf::YieldOp>(draft.getThenRegion(), {},
                                      [&](const Exprs &) { return then(); });
   fill<scf::YieldOp>(draft.getElseRegion(), {},
@@ -205,6 +222,7 @@ Exprs Emitter::chooseAtRunTime(Expr condition, Branch then, Branch otherwise) {
 
   auto op =
       scf::IfOp::create(*this, getTypes(yielded), condition, false, false);
+  setLikely(op, likely);
   op.getThenRegion().takeBody(draft.getThenRegion());
   if (!yielded.empty() || !llvm::hasSingleElement(*draft.elseBlock()))
     op.getElseRegion().takeBody(draft.getElseRegion());

@@ -1,5 +1,11 @@
 // Variables, shared arrays, constant tables and global memory.
 
+def Simt_Index : Arg<I32, "the element's index">;
+def Simt_Owner
+    : Arg<Optional<I32>, "the block whose array it is; by default, this one">;
+def Simt_Row : Arg<I32, "a row inside the matrix">;
+def Simt_Column : Arg<I32, "a column inside the matrix">;
+
 def Simt_VariableOp : Simt_Op<"variable", [Simt_InVariable<"initial">]> {
   let summary = "Declares a variable";
   let description = [{
@@ -9,7 +15,7 @@ def Simt_VariableOp : Simt_Op<"variable", [Simt_InVariable<"initial">]> {
     %cursor = simt.variable %zero : !simt.variable<i32>
     ```
   }];
-  let arguments = (ins Simt_Element:$initial);
+  let arguments = (ins Arg<Simt_Element, "its first value">:$initial);
   let results = (outs Res<Simt_Variable, "", [MemAlloc, MemWrite]>:$variable);
   let assemblyFormat = "$initial attr-dict `:` qualified(type($variable))";
 }
@@ -21,7 +27,7 @@ def Simt_GetOp : Simt_Op<"get", [Simt_InVariable<"result">]> {
     %0 = simt.get %cursor : !simt.variable<i32>
     ```
   }];
-  let arguments = (ins Arg<Simt_Variable, "", [MemRead]>:$variable);
+  let arguments = (ins Arg<Simt_Variable, "the variable to read", [MemRead]>:$variable);
   let results = (outs Simt_Element:$result);
   let assemblyFormat = "$variable attr-dict `:` qualified(type($variable))";
 }
@@ -33,8 +39,9 @@ def Simt_SetOp : Simt_Op<"set", [Simt_InVariable<"value">]> {
     simt.set %cursor = %next : !simt.variable<i32>
     ```
   }];
-  let arguments = (ins Arg<Simt_Variable, "", [MemWrite]>:$variable,
-                       Simt_Element:$value);
+  let arguments = (ins
+      Arg<Simt_Variable, "the variable to assign to", [MemWrite]>:$variable,
+      Arg<Simt_Element, "its new value">:$value);
   let assemblyFormat = [{
     $variable `=` $value attr-dict `:` qualified(type($variable))
   }];
@@ -62,7 +69,7 @@ def Simt_ClearOp : Simt_AccessOp<"clear", [Simt_Collective]> {
     simt.clear %bins : !simt.array<1024 x i32>
     ```
   }];
-  let arguments = (ins Arg<Simt_Array, "", [MemWrite]>:$array);
+  let arguments = (ins Arg<Simt_Array, "the array to clear", [MemWrite]>:$array);
   let assemblyFormat = "$array attr-dict `:` qualified(type($array))";
 }
 
@@ -76,8 +83,8 @@ def Simt_LoadOp : Simt_AccessOp<"load", [Simt_InArray<"result">]> {
     %theirs = simt.load %bins[%bin] in %block : !simt.array<1024 x i32>
     ```
   }];
-  let arguments = (ins Arg<Simt_Array, "", [MemRead]>:$array, I32:$index,
-                       Optional<I32>:$block);
+  let arguments = (ins Arg<Simt_Array, "the array to read", [MemRead]>:$array,
+                       Simt_Index:$index, Simt_Owner:$block);
   let results = (outs Simt_Element:$result);
   let assemblyFormat = [{
     $array `[` $index `]` (`in` $block^)? attr-dict `:` qualified(type($array))
@@ -88,14 +95,16 @@ def Simt_StoreOp : Simt_AccessOp<"store", [Simt_InArray<"value">]> {
   let summary = "Writes a shared array, of this block or another";
   let description = [{
     `exclusive` promises that no other exclusive store writes the element, as
-    when its index was claimed.
+    when its index was reserved atomically.
 
     ```mlir
     simt.store exclusive %score, %scores[%slot] : !simt.array<4096 x f32>
     ```
   }];
-  let arguments = (ins Simt_Element:$value, Arg<Simt_Array, "", [MemWrite]>:$array,
-                       I32:$index, Optional<I32>:$block, UnitAttr:$exclusive);
+  let arguments = (ins Arg<Simt_Element, "the value to store">:$value,
+                       Arg<Simt_Array, "the array to write", [MemWrite]>:$array,
+                       Simt_Index:$index, Simt_Owner:$block,
+                       UnitAttr:$exclusive);
   let assemblyFormat = [{
     (`exclusive` $exclusive^)? $value `,` $array `[` $index `]` (`in` $block^)?
     attr-dict `:` qualified(type($array))
@@ -110,9 +119,10 @@ def Simt_AtomicAddOp : Simt_AccessOp<"atomic_add", [
     %old = simt.atomic_add %one, %bins[%bin] : !simt.array<1024 x i32>
     ```
   }];
-  let arguments = (ins Topk_Total:$value,
-                       Arg<Simt_Array, "", [MemRead, MemWrite]>:$array,
-                       I32:$index, Optional<I32>:$block);
+  let arguments = (ins
+      Arg<Topk_Total, "the amount to add">:$value,
+      Arg<Simt_Array, "the array to add to", [MemRead, MemWrite]>:$array,
+      Simt_Index:$index, Simt_Owner:$block);
   let results = (outs Topk_Total:$result);
   let assemblyFormat = [{
     $value `,` $array `[` $index `]` (`in` $block^)? attr-dict
@@ -127,7 +137,7 @@ def Simt_LookupOp : Simt_Op<"lookup", [NoMemoryEffect]> {
     %prime = simt.lookup %i in [2, 3, 5, 7]
     ```
   }];
-  let arguments = (ins I32:$index, DenseI32ArrayAttr:$table);
+  let arguments = (ins Simt_Index:$index, DenseI32ArrayAttr:$table);
   let results = (outs I32:$result);
   let assemblyFormat = "$index `in` $table attr-dict";
   let hasVerifier = 1;
@@ -140,7 +150,8 @@ def Simt_AddressOp : Simt_Op<"address", [Pure]> {
     %address = simt.address %scores[%row, %begin] : !topk.matrix<f32>
     ```
   }];
-  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$column);
+  let arguments = (ins Arg<Topk_Matrix, "the matrix">:$matrix, Simt_Row:$row,
+                       Simt_Column:$column);
   let results = (outs I64:$result);
   let assemblyFormat = [{
     $matrix `[` $row `,` $column `]` attr-dict `:` qualified(type($matrix))
@@ -156,8 +167,8 @@ def Simt_GlobalLoadOp : Simt_AccessOp<"global_load", [Simt_InMatrix<"result">]> 
     %score = simt.global_load %scores[%row, %column] : !topk.matrix<f32>
     ```
   }];
-  let arguments = (ins Arg<Topk_Matrix, "", [MemRead]>:$matrix, I32:$row,
-                       I32:$column);
+  let arguments = (ins Arg<Topk_Matrix, "the matrix to read", [MemRead]>:$matrix,
+                       Simt_Row:$row, Simt_Column:$column);
   let results = (outs Simt_Stored:$result);
   let assemblyFormat = [{
     $matrix `[` $row `,` $column `]` attr-dict `:` qualified(type($matrix))
@@ -174,8 +185,10 @@ def Simt_VectorLoadOp : Simt_AccessOp<"vector_load"> {
         : !topk.matrix<f32>
     ```
   }];
-  let arguments = (ins Arg<Topk_Matrix, "", [MemRead]>:$matrix, I32:$row,
-                       I32:$column, I32:$vector);
+  let arguments = (ins
+      Arg<Topk_Matrix, "the matrix to read", [MemRead]>:$matrix, Simt_Row:$row,
+      Arg<I32, "a column whose address is a multiple of 16">:$column,
+      Arg<I32, "the vectors to skip after that column">:$vector);
   let results = (outs I32:$x, I32:$y, I32:$z, I32:$w);
   let assemblyFormat = [{
     $matrix `[` $row `,` $column `]` `+` $vector attr-dict
@@ -194,9 +207,10 @@ def Simt_GlobalStoreOp : Simt_AccessOp<"global_store", [
     simt.global_store exclusive %index, %out[%row, %slot] : !topk.matrix<i32>
     ```
   }];
-  let arguments = (ins Simt_Stored:$value,
-                       Arg<Topk_Matrix, "", [MemWrite]>:$matrix, I32:$row,
-                       I32:$column, UnitAttr:$exclusive);
+  let arguments = (ins
+      Arg<Simt_Stored, "the value to store">:$value,
+      Arg<Topk_Matrix, "the matrix to write", [MemWrite]>:$matrix, Simt_Row:$row,
+      Simt_Column:$column, UnitAttr:$exclusive);
   let assemblyFormat = [{
     (`exclusive` $exclusive^)? $value `,` $matrix `[` $row `,` $column `]`
     attr-dict `:` qualified(type($matrix))

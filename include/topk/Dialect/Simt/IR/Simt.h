@@ -7,6 +7,7 @@
 
 namespace topk::simt {
 
+/// The hardware's. A lowering asks its `Team` for the lanes that it has.
 inline constexpr int kWarpSize = 32;
 inline constexpr int kVectorBytes = 16;
 
@@ -34,6 +35,15 @@ int getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix);
 /// Reports an error if `kernel` lacks a schedule or a target.
 llvm::LogicalResult requireSchedule(ir::KernelOp kernel);
 
+/// Whether `convert-topk-to-simt` leaves `op` as it is.
+bool isLegalInSimt(mlir::Operation *op);
+
+/// Reports an error unless `kernel` is scheduled and converted to this dialect.
+llvm::LogicalResult requireConverted(ir::KernelOp kernel);
+
+/// Reports an error if `kernel` has an op whose accesses are not explicit yet.
+llvm::LogicalResult requireExpanded(ir::KernelOp kernel);
+
 /// Reports an error unless `kernel` is scheduled and its arrays have offsets.
 llvm::LogicalResult requireAllocated(ir::KernelOp kernel);
 
@@ -52,7 +62,7 @@ llvm::LogicalResult requireAbsent(ir::KernelOp kernel, llvm::StringRef pass) {
 bool runsOnCluster(mlir::Block *block);
 
 /// Whether `block` probably runs whenever its parent does: it is a leader's, or
-/// the first branch of an `scf.if`.
+/// the arm of an `scf.if` that is marked as likely.
 bool isLikely(mlir::Block *block);
 
 /// Whether the likely path through the kernel runs `block`, outside any loop.
@@ -61,7 +71,7 @@ bool isHot(mlir::Block *block);
 /// Whether `op`, or one inside it, reads or writes a matrix.
 bool touchesMatrix(mlir::Operation *op);
 
-/// Whether threads may part ways inside `op`.
+/// Whether threads may diverge inside `op`.
 bool isStep(mlir::Operation *op);
 
 llvm::LogicalResult verifyCollective(mlir::Operation *op);

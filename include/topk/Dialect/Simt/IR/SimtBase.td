@@ -11,10 +11,10 @@ def Simt_Dialect : Dialect {
   let cppNamespace = "::topk::simt";
   let summary = "A scheduled kernel: threads, sweeps, shared arrays, barriers";
   let description = [{
-    Every thread of a row runs the kernel's body. Threads part ways only inside
-    a *step*: a `simt.step`, `simt.sweep` or `simt.stream`. Control flow outside
-    steps is the same for all threads of a block and, outside `simt.leader`, for
-    all blocks of a cluster.
+    Every thread of a row runs the kernel's body. Threads diverge only inside a
+    *step*: a `simt.step`, or a region of a sweep, a stream or a sort. Control
+    flow outside steps is the same for all threads of a block and, outside
+    `simt.leader`, for all blocks of a cluster.
 
     A step has no barrier inside, and must not race with itself. Races between
     steps are left for `simt-insert-barriers` to remove.
@@ -45,6 +45,17 @@ def Simt_Array : TypeDef<Simt_Dialect, "Array"> {
     int64_t getBytes() const { return getSize() * getElementBytes(); }
   }];
 }
+
+def Simt_Counter : ConfinedType<Simt_Array, [CPred<
+    "$_self == ::topk::simt::ArrayType::get($_self.getContext(), 1, "
+    "::mlir::IntegerType::get($_self.getContext(), 32))">],
+    "shared array of one 'i32'", "::topk::simt::ArrayType">,
+    BuildableType<"$_builder.getType<::topk::simt::ArrayType>(1, "
+                  "$_builder.getI32Type())">;
+
+def Simt_Words : ConfinedType<Simt_Array, [CPred<
+    "::llvm::cast<::topk::simt::ArrayType>($_self).getElementType().isInteger(32)">],
+    "shared array of 'i32'", "::topk::simt::ArrayType">;
 
 def Simt_Variable : TypeDef<Simt_Dialect, "Variable"> {
   let mnemonic = "variable";

@@ -1,27 +1,29 @@
 // Where sets and tables live, and the loops that visit sets.
 
+def Simt_Begin : Arg<I32, "the window's first column">;
+def Simt_End : Arg<I32, "the column after its last">;
+def Simt_Held : Arg<Variadic<AnySignlessInteger>,
+    "each thread's first batch of vectors, if it is kept in registers">;
+
 def Simt_WindowOp : Simt_Op<"window", [
-    Pure, AttrSizedOperandSegments, TypesMatchWith<
+    Pure, TypesMatchWith<
     "the set holds the matrix's element type", "matrix", "result",
     "::topk::ir::SetType::get($_self.getContext(), "
     "::llvm::cast<::topk::ir::MatrixType>($_self).getElementType())">]> {
   let summary = "A set that lives in global memory";
   let description = [{
-    The bounds are already clamped. Each read of the window adds one to the
-    variable `reads`, if there is one. `held` is each thread's first batch of
-    vectors, if the schedule keeps that in registers.
+    The bounds are already clamped.
 
     ```mlir
     %set = simt.window %scores[%row][%begin to %end] : !topk.matrix<f32>
     ```
   }];
-  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$begin, I32:$end,
-                       Optional<Simt_Variable>:$reads,
-                       Variadic<AnySignlessInteger>:$held);
+  let arguments = (ins Arg<Topk_Matrix, "the matrix that holds it">:$matrix,
+                       Simt_Row:$row, Simt_Begin:$begin, Simt_End:$end,
+                       Simt_Held:$held);
   let results = (outs Topk_Set:$result);
   let assemblyFormat = [{
     $matrix `[` $row `]` `` `[` $begin `to` $end `]`
-    (`reads` $reads^ `:` qualified(type($reads)))?
     (`held` `(` $held^ `:` type($held) `)`)? attr-dict `:` qualified(type($matrix))
   }];
   let hasVerifier = 1;
@@ -33,21 +35,32 @@ def Simt_CachedOp : Simt_Op<"cached", [
   let description = [{
     If `valid`, the array starts with `size` entries, which are this block's
     share of the source. An entry is its score's bits in whole words, lowest
-    first, and then its index.
+    first, and then its index. A sweep needs no more than that. The other operands
+    serve the ops that count the set, add to it or move it to one block.
 
     ```mlir
     %set = simt.cached %source in %words size %n if %fits
+        total %n counter %counter capacity %capacity
         : !topk.set<f32>, !simt.array<128 x i32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, Simt_Array:$words, I32:$size,
-                       I1:$valid);
+  let arguments = (ins
+      Arg<Topk_Set, "the set that is copied">:$source,
+      Arg<Simt_Words, "the buffer">:$words,
+      Arg<I32, "the entries that this block found">:$size,
+      Arg<I1, "whether the buffers hold the whole set">:$valid,
+      Arg<I32, "the entries that all blocks found">:$total,
+      Arg<Simt_Counter, "the counter of the buffer's appends">:$counter,
+      Arg<I32, "the entries that the buffer may take">:$capacity,
+      Arg<Optional<Simt_Words>,
+          "where each block's share ends, if the set is spread over blocks">:$ends);
   let results = (outs Topk_Set:$result);
   let assemblyFormat = [{
-    $source `in` $words `size` $size `if` $valid attr-dict `:`
+    $source `in` $words `size` $size `if` $valid
+    `total` $total `counter` $counter `capacity` $capacity
+    (`ends` `(` $ends^ `:` qualified(type($ends)) `)`)? attr-dict `:`
     qualified(type($source)) `,` qualified(type($words))
   }];
-  let hasVerifier = 1;
 }
 
 def Simt_TableOp : Simt_Op<"table", [Pure]> {
@@ -60,7 +73,7 @@ def Simt_TableOp : Simt_Op<"table", [Pure]> {
     %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<8 x f32>
     ```
   }];
-  let arguments = (ins Simt_Array:$words);
+  let arguments = (ins Arg<Simt_Array, "the elements">:$words);
   let results = (outs Topk_Table:$result);
   let assemblyFormat = [{
     $words attr-dict `:` qualified(type($words)) `->` qualified(type($result))
@@ -82,7 +95,7 @@ def Simt_SweepOp : Simt_Op<"sweep", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
+  let arguments = (ins Arg<Topk_Set, "the set to visit">:$source);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $source attr-dict `:` qualified(type($source)) custom<BoundRegion>($region)
@@ -95,8 +108,7 @@ def Simt_StreamOp : Simt_Op<"stream", [
   let summary = "A sweep over a window of global memory";
   let description = [{
     Runs `do` on the entries that satisfy `where`. `cold` marks a stream that
-    rarely runs, and so should be small rather than fast. `held` is as for
-    `simt.window`.
+    rarely runs, and so should be small rather than fast.
 
     ```mlir
     simt.stream %scores[%row][%begin to %end] : !topk.matrix<f32>
@@ -109,8 +121,9 @@ def Simt_StreamOp : Simt_Op<"stream", [
     }
     ```
   }];
-  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$begin, I32:$end,
-                       Variadic<AnySignlessInteger>:$held, UnitAttr:$cold);
+  let arguments = (ins Arg<Topk_Matrix, "the matrix to read">:$matrix,
+                       Simt_Row:$row, Simt_Begin:$begin, Simt_End:$end,
+                       Simt_Held:$held, UnitAttr:$cold);
   let regions = (region SizedRegion<1>:$predicate, SizedRegion<1>:$action);
   let assemblyFormat = [{
     (`cold` $cold^)? $matrix `[` $row `]` `` `[` $begin `to` $end `]`

@@ -24,14 +24,15 @@ def Simt_StepOp : Simt_Op<"step", [
 
 def Simt_YieldOp : Simt_Op<"yield", [
     Pure, ReturnLike, Terminator,
-    ParentOneOf<["StepOp", "SweepOp", "StreamOp"]>]> {
-  let summary = "Ends a region of a step";
+    ParentOneOf<["StepOp", "SweepOp", "StreamOp", "AppendOp", "RankEachOp",
+                 "SortOp", "SortInPlaceOp"]>]> {
+  let summary = "Ends a region of a step or of an append";
   let description = [{
     ```mlir
     simt.yield %sum : i32
     ```
   }];
-  let arguments = (ins Variadic<AnyType>:$values);
+  let arguments = (ins Arg<Variadic<AnyType>, "the region's results">:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
@@ -42,19 +43,22 @@ def Simt_LeaderOp : Simt_Op<"leader", [
   let description = [{
     The other blocks skip it, so nothing inside may involve them.
 
-    With `parting`, no block passes the op's end until all have reached its
-    start. That orders no access, but keeps a block from exiting while another
-    reads its memory. Unlike a barrier, it does not hold up the leader.
+    With `split_barrier`, each block arrives at a barrier of the cluster before
+    the op, and waits on it after the op. That orders no access, but keeps a
+    block from exiting while another reads its memory. Unlike a plain barrier, it
+    does not hold up the leader.
 
     ```mlir
-    simt.leader parting {
+    simt.leader split_barrier {
       ...
     }
     ```
   }];
-  let arguments = (ins UnitAttr:$parting);
+  let arguments = (ins UnitAttr:$split_barrier);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "(`parting` $parting^)? attr-dict-with-keyword $region";
+  let assemblyFormat = [{
+    (`split_barrier` $split_barrier^)? attr-dict-with-keyword $region
+  }];
   let hasRegionVerifier = 1;
 }
 
@@ -102,7 +106,9 @@ def Simt_ShuffleOp : Simt_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
     %previous = simt.shuffle %sum up %one
     ```
   }];
-  let arguments = (ins I32:$value, Simt_ShuffleMode:$mode, I32:$operand);
+  let arguments = (ins Arg<I32, "what this lane offers">:$value,
+                       Simt_ShuffleMode:$mode,
+                       Arg<I32, "the lane, the distance or the mask">:$operand);
   let results = (outs I32:$result);
   let assemblyFormat = "$value $mode $operand attr-dict";
 }
@@ -114,7 +120,7 @@ def Simt_BallotOp : Simt_Op<"ballot"> {
     %lanes = simt.ballot %reached
     ```
   }];
-  let arguments = (ins I1:$predicate);
+  let arguments = (ins Arg<I1, "this lane's vote">:$predicate);
   let results = (outs I32:$result);
   let assemblyFormat = "$predicate attr-dict";
 }
@@ -126,7 +132,8 @@ def Simt_WarpReduceOp : Simt_Op<"warp_reduce"> {
     %highest = simt.warp_reduce umax %key
     ```
   }];
-  let arguments = (ins Topk_Combiner:$combiner, I32:$value);
+  let arguments = (ins Topk_Combiner:$combiner,
+                       Arg<I32, "this lane's term">:$value);
   let results = (outs I32:$result);
   let assemblyFormat = "$combiner $value attr-dict";
 }

@@ -6,6 +6,42 @@ class Simt_Pass<string name> : Pass<name, "::topk::ir::KernelOp"> {
   let dependentDialects = ["::topk::simt::SimtDialect"];
 }
 
+def ExpandSinksPass : Simt_Pass<"simt-expand-sinks"> {
+  let summary = "Turns sinks into stores, padding and a sort";
+  let description = [{
+    An unsorted sink writes each entry as it comes. A sorted one keeps its entries
+    in shared memory for a `simt.sort` or, if they may not fit, keeps their indices
+    in its first output for a `simt.sort_in_place`. The kernel ends with the padding
+    and the sort.
+
+    From `test/Dialect/Simt/expand-sinks.mlir`,
+
+    ```mlir
+    %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (...) {index}
+    %first = simt.cursor %sink : !topk.sink<i32>
+    simt.put exclusive %n, %m to %sink[%first] : !topk.sink<i32>
+    topk.commit %n to %sink : !topk.sink<i32>
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %cursor = simt.variable %c0
+    %first = simt.get %cursor
+    scf.if %first < %width {
+      simt.global_store exclusive %m, %out[%row, %first]
+    }
+    simt.set %cursor = min(%first + %n, %width)
+    %size = simt.get %cursor
+    simt.step (%thread: i32) {
+      scf.for %column = %size + %thread to %width step %threads {
+        simt.global_store exclusive %n, %out[%row, %column]
+      }
+    }
+    ```
+  }];
+}
+
 def MaterializeBuffersPass : Simt_Pass<"simt-materialize-buffers"> {
   let summary = "Decides where each sweep reads, and adds the overflow fallback";
   let description = [{
@@ -15,17 +51,163 @@ def MaterializeBuffersPass : Simt_Pass<"simt-materialize-buffers"> {
     has two versions at most, however many buffers lie above it. A range or
     segments take the place of the stream where they are the root: their
     entries are computed in a step.
+
+    From `test/Dialect/Simt/materialize-buffers.mlir`,
+
+    ```mlir
+    %outer = simt.cached %window in %large size %n if %fits ...
+    %high = topk.filter %outer : !topk.set<i32> (...) {score > %n}
+    %inner = simt.cached %high in %small size %n if %fits ...
+    simt.sweep %inner : !topk.set<i32> (...) {...}
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    scf.if %fits {
+      simt.step (%thread: i32) {
+        scf.for %slot = %thread to %n step %threads {
+          %score = simt.load %small[2 * %slot]
+          %index = simt.load %small[2 * %slot + 1]
+          ...
+        }
+      }
+    } else {
+      simt.trace_read
+      simt.stream cold %in[%row][%n to %n] where (...) {score > %n} do (...) {...}
+    } {topk.likely = "then"}
+    ```
+  }];
+}
+
+def ExpandCollectivesPass : Simt_Pass<"simt-expand-collectives"> {
+  let summary = "Turns reductions, scans, searches and sorts into the team's steps";
+  let description = [{
+    | Op | Method |
+    |---|---|
+    | `simt.reduce` | within warps, then across them, then across blocks |
+    | `simt.scan` | each thread sums a run of bins, each warp scans its runs, and the warps' totals are kept apart |
+    | `topk.search` | a ballot at each of those levels |
+    | `simt.rank_each` | compares all pairs of ranks |
+    | `simt.sort` | the same for up to 128 entries; for more, within buckets of ranks, or by a bitonic network if a bucket is crowded |
+    | `simt.sort_in_place` | the bitonic network |
+
+    From `test/Dialect/Simt/expand-collectives.mlir`,
+
+    ```mlir
+    %highest = simt.reduce umax %partial : !simt.variable<i32>
+    ```
+
+    for a team of two warps becomes, in outline:
+
+    ```mlir
+    %of_warp = simt.step -> (i32) (%thread: i32) {
+      %own = simt.get %partial
+      simt.yield (simt.warp_reduce umax %own)
+    }
+    %of_warps = simt.alloc : !simt.array<2 x i32>
+    simt.step (%thread: i32) {
+      scf.if %lane == 0 { simt.store %of_warp, %of_warps[%warp] }
+    }
+    %highest = simt.step -> (i32) (%thread: i32) {
+      %one = simt.load %of_warps[%lane & 1]
+      simt.yield (simt.warp_reduce umax %one)
+    }
+    ```
+  }];
+}
+
+def ExpandTracePass : Simt_Pass<"simt-expand-trace"> {
+  let summary = "Counts a trace's events in variables, and writes them at the end";
+  let description = [{
+    A kernel with no `topk.note` has no trace, and its events are just erased.
+
+    From `test/Dialect/Simt/expand-trace.mlir`,
+
+    ```mlir
+    simt.trace_read
+    topk.note 2 to %trace : !topk.matrix<i32>
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %label = simt.variable %c0
+    %reads = simt.variable %c0
+    simt.set %reads = (simt.get %reads) + 1
+    simt.set %label = %c2
+    simt.step (%thread: i32) {
+      scf.if %thread == 0 {
+        simt.global_store (simt.get %label), %trace[%row, 0]
+        simt.global_store (simt.get %reads), %trace[%row, 3]
+      }
+    }
+    ```
   }];
 }
 
 def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
   let summary = "Turns streams into loops of 16-byte loads";
   let description = [{
-    The aligned body of the window is split among the cluster's blocks, and its
-    ragged ends are read element by element. A thread tests a batch of scores
-    into a bit mask, and runs the action only for the bits that are set, while
-    its next batch is in flight. Counters are bumped once for each batch. A
-    stream that keeps everything skips the mask, and a cold one is not unrolled.
+    The aligned body of the window is split among the team's blocks, and its ragged
+    ends are read element by element. A thread tests a batch of scores into a bit
+    mask, and runs the action only for the bits that are set, while its next batch is
+    in flight. One atomic operation reserves the slots of a batch's appends. A stream
+    that keeps everything skips the mask, and a cold one is not unrolled.
+
+    From `test/Dialect/Simt/expand-streams.mlir`,
+
+    ```mlir
+    simt.stream %in[%n][%n to %end] where (...) {score > %threshold} do (%x: f32, %i: i32) {
+      simt.append to %counter (%slot: i32) {
+        simt.store exclusive %i, %array[%slot]
+      }
+    }
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %first:12 = simt.step {two of simt.vector_load, and a simt.global_load for the ends}
+    simt.step (%thread: i32) {
+      scf.while (%batch = %first) {...} do {
+        %next = two of simt.vector_load
+        %hits = a bit for each of the batch's 8 scores > %threshold
+        scf.if %hits != 0 {
+          %slot = simt.atomic_add (math.ctpop %hits), %counter[0]
+          scf.while {...} do { simt.store exclusive %i, %array[%slot++] }
+        }
+      }
+      ...
+    }
+    ```
+  }];
+}
+
+def ExpandAppendsPass : Simt_Pass<"simt-expand-appends"> {
+  let summary = "Gives each remaining append an atomic addition of its own";
+  let description = [{
+    The passes that write loops over batches have reserved those appends' slots
+    together. The rest are in rare branches, rolled loops and ragged ends.
+
+    From `test/Dialect/Simt/expand-appends.mlir`,
+
+    ```mlir
+    simt.append to %counter capacity %n (%slot: i32) {
+      simt.store exclusive %thread, %list[%slot] : !simt.array<64 x i32>
+      simt.yield
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    %slot = simt.atomic_add %c1, %counter[%c0] : !simt.array<1 x i32>
+    %room = arith.cmpi ult, %slot, %n : i32
+    scf.if %room {
+      simt.store exclusive %thread, %list[%slot] : !simt.array<64 x i32>
+    }
+    ```
   }];
 }
 
@@ -34,14 +216,57 @@ def ExpandTablesPass : Simt_Pass<"simt-expand-tables"> {
   let description = [{
     Until here a read is pure, so that it can stand in a region that is
     evaluated any number of times. The passes that follow need to see the load.
+
+    From `test/Dialect/Simt/expand-tables.mlir`,
+
+    ```mlir
+    %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<6 x f32>
+    %x = topk.element %table[%i] else %otherwise : !topk.table<6 x f32>
+    ```
+
+    becomes
+
+    ```mlir
+    %clamped = arith.minui %i, %c5 : i32
+    %word = simt.load %words[%clamped] : !simt.array<8 x i32>
+    %element = arith.bitcast %word : i32 to f32
+    %inside = arith.cmpi ult, %i, %c6 : i32
+    %x = arith.select %inside, %element, %otherwise : f32
+    ```
   }];
 }
 
 def HoistClearsPass : Simt_Pass<"simt-hoist-clears"> {
   let summary = "Clears fresh arrays early, so that they share a barrier";
   let description = [{
-    An `alloc` and its `clear` move to the start of their block, and on out of
-    any `simt.leader` or first branch of an `scf.if`, which is the likely one.
+    An `alloc` and its `clear` move to the start of their block, and on out of any
+    `simt.leader` or likely arm of an `scf.if`.
+
+    From `test/Dialect/Simt/hoist-clears.mlir`,
+
+    ```mlir
+    scf.if %test {
+      %0 = simt.alloc : !simt.array<1 x i32>
+      simt.clear %0 : !simt.array<1 x i32>
+    } else {
+      simt.barrier block
+      %1 = simt.alloc : !simt.array<2 x i32>
+      simt.clear %1 : !simt.array<2 x i32>
+    } {topk.likely = "then"}
+    ```
+
+    becomes
+
+    ```mlir
+    %0 = simt.alloc : !simt.array<1 x i32>
+    simt.clear %0 : !simt.array<1 x i32>
+    scf.if %test {
+    } else {
+      %1 = simt.alloc : !simt.array<2 x i32>
+      simt.clear %1 : !simt.array<2 x i32>
+      simt.barrier block
+    } {topk.likely = "then"}
+    ```
   }];
 }
 
@@ -52,6 +277,26 @@ def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
     can cost a barrier, small ones do only if together they take over 16 KiB,
     and two on the likely path do only if the schedule's resident blocks would
     not fit otherwise.
+
+    From `test/Dialect/Simt/allocate-shared.mlir`,
+
+    ```mlir
+    %0 = simt.alloc : !simt.array<512 x i32>
+    simt.clear %0 : !simt.array<512 x i32>
+    %1 = simt.alloc : !simt.array<256 x i32>
+    simt.clear %1 : !simt.array<256 x i32>
+    %2 = simt.alloc : !simt.array<1 x i32>
+    ```
+
+    with 4,096 bytes for two blocks becomes
+
+    ```mlir
+    %0 = simt.alloc at 0 : !simt.array<512 x i32>
+    simt.clear %0 : !simt.array<512 x i32>
+    %1 = simt.alloc at 0 : !simt.array<256 x i32>
+    simt.clear %1 : !simt.array<256 x i32>
+    %2 = simt.alloc at 2048 : !simt.array<1 x i32>
+    ```
   }];
 }
 
@@ -62,5 +307,25 @@ def InsertBarriersPass : Simt_Pass<"simt-insert-barriers"> {
     barrier spans the cluster if either may come from another block. There is
     also one before a block first touches another's shared memory, since that
     block may not have started, and one after the last time, since it may exit.
+
+    From `test/Dialect/Simt/insert-barriers.mlir`,
+
+    ```mlir
+    simt.clear %array
+    %0 = simt.atomic_add %n, %array[%n]
+    %1 = simt.atomic_add %n, %array[%n]
+    %2 = simt.load %array[%n]
+    ```
+
+    becomes
+
+    ```mlir
+    simt.clear %array
+    simt.barrier block
+    %0 = simt.atomic_add %n, %array[%n]
+    %1 = simt.atomic_add %n, %array[%n]
+    simt.barrier block
+    %2 = simt.load %array[%n]
+    ```
   }];
 }

@@ -4,7 +4,7 @@
 #ifndef TOPK_DIALECT_SIMT_UTILS_ELEMENTS_H
 #define TOPK_DIALECT_SIMT_UTILS_ELEMENTS_H
 
-#include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 
 namespace topk::simt {
 
@@ -15,6 +15,9 @@ Expr widenElement(ir::MatrixType matrix, Expr stored);
 Expr loadElement(mlir::Value matrix, Expr row, Expr column);
 void storeElement(Expr element, mlir::Value matrix, Expr row, Expr column,
                   bool exclusive);
+
+/// Writes an element of the kernel's own row, if the matrix has that column.
+void writeIfInside(Expr element, mlir::Value matrix, Expr column);
 
 } // namespace topk::simt
 

@@ -13,9 +13,11 @@ class EntryArray {
 public:
   EntryArray() = default;
   EntryArray(Emitter &e, int64_t capacity, mlir::Type scoreType);
-  EntryArray(Emitter &e, CachedOp cache);
+  /// The entries that an existing array holds.
+  EntryArray(Emitter &e, mlir::Value words, mlir::Type scoreType);
 
   int64_t capacity() const { return words.getType().getSize() / stride(); }
+  mlir::Type getScoreType() const { return scoreType; }
   mlir::Value getValue() const { return words.getValue(); }
 
   /// The same entries in the given block, or in this one if that is null.
@@ -26,7 +28,7 @@ public:
 
   Entry operator[](Expr slot) const;
   void store(Expr slot, Entry entry) const;
-  void storeClaimed(Expr slot, Entry entry) const;
+  void storeExclusive(Expr slot, Entry entry) const;
 
 private:
   /// The words in an entry.

@@ -3,7 +3,7 @@
 #ifndef TOPK_DIALECT_SIMT_UTILS_SETS_H
 #define TOPK_DIALECT_SIMT_UTILS_SETS_H
 
-#include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 #include "topk/Dialect/Topk/Utils/SetExpr.h"
 
 namespace topk::simt {
@@ -37,7 +37,7 @@ public:
   /// The window's `held`, if the span is all of it.
   mlir::ValueRange getHeld() const;
 
-  /// Notes in the trace that the span is read.
+  /// Emits a `simt.trace_read`, if reading the span reads a row.
   void countRead() const;
 
   mlir::Value set;

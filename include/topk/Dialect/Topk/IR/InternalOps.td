@@ -195,3 +195,34 @@ def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
   }];
   let hasVerifier = 1;
 }
+
+def Topk_FusedOp : Topk_RowOp<"fused", [
+    RecursiveMemoryEffects, NoRegionArguments, SingleBlock]> {
+  let summary = "Consumers that share one sweep";
+  let description = [{
+    The region holds only consumers, and yields their results. Each consumes the
+    source or a view of it. None uses another's result, and no two write the same
+    output, so they can take turns on each entry.
+
+    ```mlir
+    %highest, %n = topk.fused %set : !topk.set<i32> -> (i32, i32) {
+      %0 = topk.reduce umax %set : !topk.set<i32>
+      %1 = topk.count %positive : !topk.set<i32>
+      topk.yield %0, %1 : i32, i32
+    }
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Set, "the set that is swept">:$source);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source))
+    (`->` `(` type($results)^ `)`)? $region
+  }];
+  let extraClassDeclaration = [{
+    auto getConsumers() { return getBody()->getOps<ConsumerOpInterface>(); }
+    /// The sink or the matrix that a consumer writes, if any.
+    static ::mlir::Value getOutput(::mlir::Operation *consumer);
+  }];
+  let hasRegionVerifier = 1;
+}

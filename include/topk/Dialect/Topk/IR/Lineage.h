@@ -23,14 +23,18 @@ bool isView(mlir::Value set);
 /// the same base can share a sweep.
 mlir::Value getBaseSet(mlir::Value set);
 
-/// Whether `set` is the result of a `compact` or a `refill`, as such or as the
-/// argument of an `if_fits` region.
+/// Whether `set` is the result of a `compact` or a `refill`, as such, as a
+/// result of `fused`, or as the argument of an `if_fits` region.
 bool isCompacted(mlir::Value set);
 
 /// Notes that a `topk.compact` runs so seldom that one block of a cluster may
 /// as well read the row for it alone.
 void markRare(mlir::Operation *compact);
 bool isRare(mlir::Operation *op);
+
+/// Whether `op` is a consumer that must visit its set's entries. The count of a
+/// compacted set is known without that.
+bool needsSweep(mlir::Operation *op);
 
 /// Whether `set` has an entry for every index that its root and its slices
 /// allow.

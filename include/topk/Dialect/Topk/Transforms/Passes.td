@@ -4,6 +4,22 @@ include "mlir/Pass/PassBase.td"
 
 def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
   let summary = "Gives a schedule and a target to a kernel that lacks them";
+  let description = [{
+    A kernel that has either keeps its own.
+
+    From `test/Dialect/Topk/set-schedule.mlir`,
+
+    ```mlir
+    topk.kernel @bare() {...}
+    ```
+
+    with `threads=128 capacity=7 sm=86` becomes
+
+    ```mlir
+    topk.kernel @bare() schedule<threads = 128, capacity = 7, sort_capacity = 1024>
+        target<sm = 86, shared_bytes = 101376> {...}
+    ```
+  }];
   let options = [
     Option<"threads", "threads", "int", "512", "Threads of a block for each row">,
     Option<"loads", "loads", "int", "4", "16-byte loads in flight per thread">,
@@ -26,6 +42,87 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
     Option<"sharedBytes", "shared-bytes", "int", "-1",
            "The limit on shared memory; by default, the architecture's">
   ];
+}
+
+def MarkLikelyPass : Pass<"topk-mark-likely", "::topk::ir::KernelOp"> {
+  let summary = "Gives each branch of the row a likely arm";
+  let description = [{
+    Later passes make the likely path fast and the other paths small, and know that
+    path only from the attribute `topk.likely`. A program lists a branch's usual
+    case first, and so do the passes that expand its ops. This pass records that,
+    before any rewrite can swap the arms. A branch that is marked keeps its mark.
+
+    From `test/Dialect/Topk/mark-likely.mlir`,
+
+    ```mlir
+    scf.if %test {...}
+    ```
+
+    becomes
+
+    ```mlir
+    scf.if %test {...} {topk.likely = "then"}
+    ```
+  }];
+}
+
+def SimplifyScalarsPass : Pass<"topk-simplify-scalars", "::topk::ir::KernelOp"> {
+  let summary = "Canonicalizes scalar ops, and leaves the ops around them alone";
+  let description = [{
+    After each change, the canonicalizer searches every enclosing op for effects
+    again, so its time grows with the square of a long region. This pass runs
+    before it, and makes most of those changes in linear time.
+
+    From `test/Dialect/Topk/simplify-scalars.mlir`,
+
+    ```mlir
+    scf.if %true {
+      %unused = arith.muli %n, %n : i32
+      %first = arith.addi %n, %one : i32
+      %second = arith.addi %first, %two : i32
+      topk.write %second to %out[%n] : !topk.matrix<i32>
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    scf.if %true {
+      %second = arith.addi %n, %c3 : i32
+      topk.write %second to %out[%n] : !topk.matrix<i32>
+    }
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def CanonicalizePass : Pass<"topk-canonicalize", "::topk::ir::KernelOp"> {
+  let summary = "Canonicalizes, and keeps each branch's likelihood";
+  let description = [{
+    It applies the patterns of `canonicalize`. That pass would drop a branch's
+    `topk.likely`, or leave it on the wrong arm.
+
+    From `test/Dialect/Topk/canonicalize-likelihood.mlir`,
+
+    ```mlir
+    %even = arith.xori %odd, %true : i1
+    scf.if %even {
+      topk.write %n to %out[%n] : !topk.matrix<i32>
+    } else {
+      topk.write %m to %out[%n] : !topk.matrix<i32>
+    } {topk.likely = "then"}
+    ```
+
+    becomes
+
+    ```mlir
+    scf.if %odd {
+      topk.write %m to %out[%n] : !topk.matrix<i32>
+    } else {
+      topk.write %n to %out[%n] : !topk.matrix<i32>
+    } {topk.likely = "else"}
+    ```
+  }];
 }
 
 def ExpandSumsPass : Pass<"topk-expand-sums", "::topk::ir::KernelOp"> {
@@ -134,6 +231,31 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
     otherwise from radix rounds of `histogram`, `scan` and `search`. Where
     the result is only appended, `append_lowest` takes the place of `nth`.
     A `ranking` becomes the same filter and an `arrange`.
+
+    From `test/Dialect/Topk/expand-cutoffs.mlir`,
+
+    ```mlir
+    %best = topk.best %n of %set ties high : !topk.set<i32> (...) {...}
+    topk.store %best to %out : !topk.matrix<i32>
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %kept = topk.compact %set expect 128
+    %few = topk.resident %kept
+    %bound = scf.if %few_and_more_than_n -> (i64) {
+      %rank = topk.nth %n of %kept (...) {...}
+    } else {
+      scf.while {...} do {
+        %bins = topk.histogram %undecided
+        %sums = topk.scan %bins
+        %bin, %before, %inside = topk.search %sums for %needed
+      }
+    }
+    %best = topk.filter %kept (...) {rank < %bound}
+    topk.store %best to %out
+    ```
   }];
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
@@ -145,15 +267,85 @@ def SplitOnChipPass : Pass<"topk-split-on-chip", "::topk::ir::KernelOp"> {
     a range, the kernel is cloned into the two regions of an `if_fits`. The first
     never reads global memory to sweep, and so needs only one block. The second
     holds the fallback, out of the way.
+
+    From `test/Dialect/Topk/split-on-chip.mlir`,
+
+    ```mlir
+    %kept = topk.compact %set : !topk.set<i32>
+    %view = topk.slice %kept[%n to %end] : !topk.set<i32>
+    topk.store %set to %out : !topk.matrix<i32>
+    topk.store %view to %out : !topk.matrix<i32>
+    ```
+
+    becomes
+
+    ```mlir
+    %kept = topk.compact %set : !topk.set<i32>
+    topk.store %set to %out : !topk.matrix<i32>
+    topk.if_fits %kept : !topk.set<i32> (%fits: !topk.set<i32>) {
+      %view = topk.slice %fits[%n to %end] : !topk.set<i32>
+      topk.store %view to %out : !topk.matrix<i32>
+    } else (%overflowed: !topk.set<i32>) {
+      %view = topk.slice %overflowed[%n to %end] : !topk.set<i32>
+      topk.store %view to %out : !topk.matrix<i32>
+    }
+    ```
   }];
 }
 
-def SimplifyScalarsPass : Pass<"topk-simplify-scalars", "::topk::ir::KernelOp"> {
-  let summary = "Canonicalizes scalar ops, and leaves the ops around them alone";
+def FuseConsumersPass : Pass<"topk-fuse-consumers", "::topk::ir::KernelOp"> {
+  let summary = "Groups the consumers that can share a sweep";
   let description = [{
-    After each change, the canonicalizer searches every enclosing op for effects
-    again, so its time grows with the square of a long region. This pass runs
-    before it, and makes most of those changes in linear time.
+    Each consumer moves into a `topk.fused`. Up to 32 share one, if their sets are
+    views of one root or buffer, and they write different outputs. The group ends
+    at the first op that uses one of its results or has an effect. The count of a
+    compacted set needs no sweep, and stays where it is.
+
+    From `test/Dialect/Topk/fuse-consumers.mlir`,
+
+    ```mlir
+    %highest = topk.reduce smax %set : !topk.set<i32>
+    %high = topk.filter %set : !topk.set<i32> (...) {...}
+    %count = topk.count %high : !topk.set<i32>
+    ```
+
+    becomes
+
+    ```mlir
+    %high = topk.filter %set : !topk.set<i32> (...) {...}
+    %highest, %count = topk.fused %set : !topk.set<i32> -> (i32, i32) {
+      %0 = topk.reduce smax %set : !topk.set<i32>
+      %1 = topk.count %high : !topk.set<i32>
+      topk.yield %0, %1 : i32, i32
+    }
+    ```
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def ReportReadsPass : Pass<"topk-report-reads", "::topk::ir::KernelOp"> {
+  let summary = "Tells in remarks how often each row is read, and why";
+  let description = [{
+    It changes nothing. Each row that the kernel loads gets a remark with its reads
+    on the likely path, which are those that a `Trace` counts there. A note for each
+    read tells why it does not share the previous one. Further notes list what only
+    an unlikely branch, an overflow or a wrong guess reads. A sample, a gather and a
+    sweep of a buffer are not reads.
+
+    From `test/Dialect/Topk/report-reads.mlir`,
+
+    ```mlir
+    %highest = topk.reduce smax %set : !topk.set<i32>
+    %lowest = topk.reduce smin %set : !topk.set<i32>
+    %near = topk.filter %set : !topk.set<i32> (...) {score == %highest}
+    %count = topk.count %near : !topk.set<i32>
+    ```
+
+    once fused, gives
+
+    ```
+    remark: reads of the row of argument 0 (report-reads.mlir:5): 2 on the likely path
+    note: read 1 is for the maximum and the minimum at report-reads.mlir:8
+    note: read 2 is for the count; it needs the result of the maximum at report-reads.mlir:7
+    ```
+  }];
 }

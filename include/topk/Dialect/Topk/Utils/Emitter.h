@@ -4,6 +4,8 @@
 #ifndef TOPK_DIALECT_TOPK_UTILS_EMITTER_H
 #define TOPK_DIALECT_TOPK_UTILS_EMITTER_H
 
+#include "topk/Dialect/Topk/IR/Likelihood.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"
 
@@ -97,6 +99,12 @@ public:
   Emitter(const Emitter &) = delete;
   Emitter &operator=(const Emitter &) = delete;
 
+  /// Emits before `op` from now on, with its location.
+  void moveTo(mlir::Operation *op) {
+    setInsertionPoint(op);
+    setLoc(op->getLoc());
+  }
+
   Expr operator()(mlir::Value value) { return {*this, value}; }
   Exprs wrap(mlir::ValueRange values);
   static llvm::SmallVector<mlir::Value> unwrap(llvm::ArrayRef<Expr> exprs);
@@ -114,6 +122,8 @@ public:
 
   /// Evaluates an entry region, and returns what it yields.
   Exprs evaluate(mlir::Region &region, Expr score, Expr index);
+  /// The same for a region of one block with any arguments.
+  Exprs evaluate(mlir::Region &region, llvm::ArrayRef<Expr> arguments);
 
   /// Gives `region` a block, and fills it with `body`, which returns the
   /// operands of its terminator.
@@ -130,10 +140,13 @@ public:
   using Branch = llvm::function_ref<Exprs()>;
 
   /// A constant condition emits the chosen branch alone.
-  void when(Expr condition, Body then, Body otherwise = nullptr);
-  Exprs choose(Expr condition, Branch then, Branch otherwise);
+  void when(Expr condition, Body then, Body otherwise = nullptr,
+            Likely likely = Likely::Neither);
+  Exprs choose(Expr condition, Branch then, Branch otherwise,
+               Likely likely = Likely::Neither);
   /// Emits both branches, whatever the condition.
-  Exprs chooseAtRunTime(Expr condition, Branch then, Branch otherwise);
+  Exprs chooseAtRunTime(Expr condition, Branch then, Branch otherwise,
+                        Likely likely = Likely::Neither);
 
   /// `for (i = begin; i < end; i += step)`, where `end + step` must not wrap.
   void loop(Expr begin, Operand end, Operand step,

@@ -1,37 +1,13 @@
-#include "Claims.h"
+#include "Batches.h"
+
+#include "Appends.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
-
-SmallVector<AtomicAddOp> simt::findClaims(Block &block, Region &body) {
-  auto isFixed = [&](Value value) {
-    return matchPattern(value, m_Constant()) ||
-           !body.isAncestor(value.getParentRegion());
-  };
-  return llvm::filter_to_vector(
-      block.getOps<AtomicAddOp>(), [&](AtomicAddOp op) {
-        return op.getType().isInteger(32) &&
-               matchPattern(op.getValue(), m_One()) &&
-               matchPattern(op.getIndex(), m_Zero()) &&
-               llvm::all_of(op->getOperands(), isFixed);
-      });
-}
-
-Expr simt::claimMany(AtomicAddOp claim, Expr count) {
-  Emitter &e = count.getEmitter();
-  IRMapping mapping;
-  for (Value operand : claim->getOperands())
-    if (matchPattern(operand, m_Constant()))
-      e.clone(*operand.getDefiningOp(), mapping);
-  auto many = cast<AtomicAddOp>(e.clone(*claim, mapping));
-  many.getValueMutable().assign(count);
-  return e(many);
-}
 
 /// As in LLVM's branch weights, two integers are taken to be seldom equal.
 static bool isRare(Value condition) {
@@ -55,23 +31,24 @@ static SetVector<Operation *> findEarlyOps(Region &body) {
   return early;
 }
 
-/// Gives a slot to each entry that makes the claim. Neighbouring lanes get
+/// Gives a slot to each entry that takes the append. Neighbouring lanes get
 /// neighbouring slots, so that their stores coalesce.
-static Exprs assignSlots(const Thread &thread, AtomicAddOp claim,
-                         const Exprs &made) {
+static Exprs assignSlots(const Thread &thread, AppendOp append,
+                         const Exprs &taken) {
   Emitter &e = thread.id.getEmitter();
   Expr lowerLanes = (e.i32(1) << thread.lane()) - 1;
   Expr total = e.i32(0);
   Exprs slots;
-  for (Expr makes : made) {
-    Expr lanes = warp::ballot(makes);
+  for (Expr takes : taken) {
+    Expr lanes = thread.ballot(takes);
     slots.push_back(total + popCount(lanes & lowerLanes));
     total = total + popCount(lanes);
   }
   Expr first = e.choose(
-      thread.lane() == 0, [&]() -> Exprs { return {claimMany(claim, total)}; },
+      thread.lane() == 0,
+      [&]() -> Exprs { return {reserveSlots(append, total)}; },
       [&]() -> Exprs { return {e.i32(0)}; })[0];
-  first = warp::read(first, e.i32(0));
+  first = thread.readLane(first, e.i32(0));
   for (Expr &slot : slots)
     slot = first + slot;
   return slots;
@@ -118,10 +95,10 @@ public:
 
 private:
   void visitTogether(Block &block, const Exprs &taken) {
-    for (AtomicAddOp claim : findClaims(block, body))
+    for (AppendOp append : getAppends(block))
       for (auto [slot, mapping] :
-           llvm::zip(assignSlots(thread, claim, taken), mappings))
-        mapping.map(claim.getResult(), Value(slot));
+           llvm::zip(assignSlots(thread, append, taken), mappings))
+        mapping.map(append.getSlot(), Value(slot));
     visitEach(block, taken);
   }
 
@@ -132,13 +109,17 @@ private:
     e.when(any, [&] { visitEach(block, taken); });
   }
 
-  /// Emits the ops whose results are not known yet.
+  /// Emits the block for each entry, but for the work that was done ahead.
   void visitEach(Block &block, const Exprs &taken) {
     for (auto [takes, mapping] : llvm::zip(taken, mappings))
       e.when(takes, [&] {
-        for (Operation &op : block.without_terminator())
-          if (op.getNumResults() == 0 || !mapping.contains(op.getResult(0)))
+        for (Operation &op : block.without_terminator()) {
+          auto append = dyn_cast<AppendOp>(op);
+          if (append && mapping.contains(append.getSlot()))
+            fillSlot(e, append, mapping);
+          else if (!early.contains(&op))
             e.clone(op, mapping);
+        }
       });
   }
 

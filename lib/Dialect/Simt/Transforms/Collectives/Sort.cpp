@@ -1,7 +1,7 @@
 #include "Sort.h"
 
-#include "Histogram.h"
 #include "Ranking.h"
+#include "topk/Dialect/Simt/Utils/Scan.h"
 
 using namespace mlir;
 using namespace topk;
@@ -40,12 +40,11 @@ namespace {
 /// Deals the entries into buckets that divide their range of ranks evenly.
 class Buckets {
 public:
-  Buckets(const EntryArray &entries, Expr size,
-          function_ref<Expr(Entry)> rankOf)
+  Buckets(const EntryArray &entries, Expr size, OfEntry rankOf)
       : e(size.getEmitter()), team(e), entries(entries), size(size),
         rankOf(rankOf) {
     measureRange();
-    bins = allocateBins(e, 1 << kBucketBits, e.getI32Type());
+    bins = team.zeroTotals(padBins(team, 1 << kBucketBits), e.getI32Type());
     Variable most(e.i32(0));
     team.forEach(0, size, [&](Expr slot) {
       Expr earlier = counts().add(bucketOf(rankOf(entries[slot])), e.i32(1));
@@ -57,18 +56,18 @@ public:
   /// The size of the fullest bucket.
   Expr getFullest() const { return fullest; }
 
-  void sort(function_ref<void(Entry, Expr)> place) {
-    Sums sums(e, bins, 1 << kBucketBits);
+  void sort(AtPlace place) {
+    Sums sums = Sums::scan(e, bins, 1 << kBucketBits);
     int64_t capacity = entries.capacity();
-    Array ranks = Array::allocate(e, capacity + kRankGroup, lowest.getType());
-    Array slots = Array::allocate(e, capacity, e.getI32Type());
+    Array ranks = team.allocate(capacity + kRankGroup, lowest.getType());
+    Array slots = team.allocate(capacity, e.getI32Type());
     team.forEach(size, size + kRankGroup,
-                 [&](Expr i) { ranks.storeClaimed(i, lastRank(lowest)); });
+                 [&](Expr i) { ranks.storeExclusive(i, lastRank(lowest)); });
     team.forEach(0, size, [&](Expr slot) {
       Expr rank = rankOf(entries[slot]), bucket = bucketOf(rank);
       Expr i = sums.upTo(bucket) - counts().add(bucket, e.i32(-1));
-      ranks.storeClaimed(i, rank);
-      slots.storeClaimed(i, slot);
+      ranks.storeExclusive(i, rank);
+      slots.storeExclusive(i, slot);
     });
     // Taken in this order, neighbouring threads write neighbouring places.
     team.forEach(0, size, [&](Expr i) {
@@ -92,8 +91,8 @@ private:
         low.set(min(low.get(), rank));
         high.set(max(high.get(), rank));
       });
-      return {warp::reduce(Combiner::UMin, low.get()),
-              warp::reduce(Combiner::UMax, high.get())};
+      return {thread.warpReduce(Combiner::UMin, low.get()),
+              thread.warpReduce(Combiner::UMax, high.get())};
     });
     range = team.acrossWarps({Combiner::UMin, Combiner::UMax}, range);
     lowest = range[0];
@@ -112,28 +111,29 @@ private:
   Team team;
   const EntryArray &entries;
   Expr size;
-  function_ref<Expr(Entry)> rankOf;
+  OfEntry rankOf;
   Expr lowest, shift, fullest;
   Totals bins;
 };
 } // namespace
 
-void simt::sortEntries(const EntryArray &entries, Expr size,
-                       function_ref<Expr(Entry)> rankOf,
-                       function_ref<void(Entry, Expr)> place) {
+void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
+                       AtPlace place) {
   Emitter &e = size.getEmitter();
   Team team(e);
   // An entry that is listed twice ranks twice in one place, and takes the next.
   auto spreadOver = [&](int64_t places) {
-    Array taken = Array::zeros(e, places, e.getI32Type());
+    Array taken = team.zeros(places, e.getI32Type());
     return [=, &e](Entry entry, Expr first) {
       place(entry, first + taken.add(first, e.i32(1)));
     };
   };
   int64_t capacity = entries.capacity();
   auto byCounting = [&] {
-    rankEach(entries, size, rankOf,
-             spreadOver(std::min<int64_t>(capacity, ir::kMaxDirectEntries)));
+    int64_t most = std::min<int64_t>(capacity, ir::kMaxDirectEntries);
+    auto entryAt = [&](Expr slot) { return entries[slot]; };
+    rankEach(size, most, rankOf(entries.blank()).getType(), entryAt, rankOf,
+             spreadOver(most));
   };
   auto byNetwork = [&] {
     sortingNetwork(size, [&](Expr i, Expr j) {
@@ -152,9 +152,9 @@ void simt::sortEntries(const EntryArray &entries, Expr size,
     Buckets buckets(entries, size, rankOf);
     e.when(
         buckets.getFullest() <= kMaxInBucket,
-        [&] { buckets.sort(spreadOver(capacity)); }, byNetwork);
+        [&] { buckets.sort(spreadOver(capacity)); }, byNetwork, Likely::Then);
   };
   if (capacity <= ir::kMaxDirectEntries)
     return byCounting();
-  e.when(size <= ir::kMaxDirectEntries, byCounting, byBuckets);
+  e.when(size <= ir::kMaxDirectEntries, byCounting, byBuckets, Likely::Then);
 }

@@ -20,23 +20,12 @@ Expr simt::countBelow(const Array &ranks, Expr rank, Expr begin, Expr end,
   return below.get();
 }
 
-void simt::rankEach(const EntryArray &entries, Expr size,
-                    function_ref<Expr(Entry)> rankOf,
-                    function_ref<void(Entry, Expr)> body) {
-  rankEach(
-      std::min<int64_t>(entries.capacity(), ir::kMaxDirectEntries),
-      rankOf(entries.blank()).getType(),
-      [&](Expr slot) { return entries[slot]; }, size, rankOf, body);
-}
-
-void simt::rankEach(int64_t capacity, Type rankType,
-                    function_ref<Entry(Expr)> entryAt, Expr size,
-                    function_ref<Expr(Entry)> rankOf,
-                    function_ref<void(Entry, Expr)> body) {
+void simt::rankEach(Expr size, int64_t most, Type rankType, EntryAt entryAt,
+                    OfEntry rankOf, AtPlace action) {
   Emitter &e = size.getEmitter();
   Team team(e);
-  Array ranks = Array::allocate(
-      e, llvm::divideCeilSigned(capacity, kRankGroup) * kRankGroup, rankType);
+  Array ranks = team.allocate(
+      llvm::divideCeilSigned(most, kRankGroup) * kRankGroup, rankType);
   team.forEach(0, (size + (kRankGroup - 1)) & -kRankGroup, [&](Expr slot) {
     Expr rank = rankOf(entryAt(min(slot, size - 1)));
     ranks.store(slot, select(slot < size, rank, lastRank(rank)));
@@ -45,7 +34,7 @@ void simt::rankEach(int64_t capacity, Type rankType,
   // With threads to spare, some lanes share an entry's comparisons.
   int lanes = std::clamp(team.threads() / ir::kMaxDirectEntries, 1, 4);
   team.step([&](const Thread &thread) {
-    int perWarp = kWarpSize / lanes;
+    int perWarp = team.lanes() / lanes;
     e.loop(thread.warp() * perWarp, size, team.warps() * perWarp,
            [&](Expr first) {
              Expr slot = first + thread.lane() / lanes,
@@ -54,8 +43,8 @@ void simt::rankEach(int64_t capacity, Type rankType,
              Entry entry = entryAt(filled);
              Expr below = countBelow(ranks, ranks[filled], part * kRankGroup,
                                      size, lanes * kRankGroup);
-             Expr place = warp::reduce(ir::Combiner::Add, below, lanes);
-             e.when((slot < size) & (part == 0), [&] { body(entry, place); });
+             Expr place = thread.warpReduce(ir::Combiner::Add, below, lanes);
+             e.when((slot < size) & (part == 0), [&] { action(entry, place); });
            });
   });
 }

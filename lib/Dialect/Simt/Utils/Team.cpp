@@ -1,75 +1,10 @@
-#include "topk/Dialect/Simt/Utils/Threads.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
 using ir::Combiner;
-
-//===----------------------------------------------------------------------===//
-// Memory
-//===----------------------------------------------------------------------===//
-
-Variable::Variable(Expr initial)
-    : e(&initial.getEmitter()),
-      variable(VariableOp::create(
-          *e, VariableType::get(e->getContext(), initial.getType()), initial)) {
-}
-
-Expr Variable::get() const { return e->emit<GetOp>(variable); }
-
-void Variable::set(Expr value) const { SetOp::create(*e, variable, value); }
-
-Array Array::allocate(Emitter &e, int64_t size, Type elementType) {
-  auto type = ArrayType::get(e.getContext(), size, elementType);
-  return {e, AllocOp::create(e, type, /*offset=*/nullptr)};
-}
-
-Array Array::zeros(Emitter &e, int64_t size, Type elementType) {
-  Array result = allocate(e, size, elementType);
-  ClearOp::create(e, result.array);
-  return result;
-}
-
-Array Array::in(Value block) const {
-  Array result = *this;
-  result.block = block;
-  return result;
-}
-
-Expr Array::operator[](Operand index) const {
-  return e->emit<LoadOp>(array, getIndex(index), block);
-}
-
-void Array::store(Operand index, Expr value) const {
-  StoreOp::create(*e, value, array, getIndex(index), block, false);
-}
-
-void Array::storeClaimed(Operand index, Expr value) const {
-  StoreOp::create(*e, value, array, getIndex(index), block, true);
-}
-
-Expr Array::add(Operand index, Expr value) const {
-  return e->emit<AtomicAddOp>(value, array, getIndex(index), block);
-}
-
-Expr simt::addWithoutWrap(Expr a, Expr b) {
-  return a.getEmitter().emit<arith::AddIOp>(Value(a), Value(b),
-                                            arith::IntegerOverflowFlags::nuw);
-}
-
-Expr simt::limitCapacity(Emitter &e, int64_t entries) {
-  return min(e.emit<CapacityLimitOp>(), entries);
-}
-
-Expr simt::getRowWidth(Emitter &e, Value matrix, Expr row) {
-  return select(row < e.emit<ir::RowsOp>(matrix), e.emit<ir::ColumnsOp>(matrix),
-                0);
-}
-
-//===----------------------------------------------------------------------===//
-// Warps
-//===----------------------------------------------------------------------===//
 
 Expr simt::identity(Emitter &e, Combiner combiner, Type type) {
   Expr zero = e.constant(type, 0);
@@ -103,6 +38,10 @@ Expr simt::combine(Combiner combiner, Expr a, Expr b) {
   llvm_unreachable("unknown combiner");
 }
 
+//===----------------------------------------------------------------------===//
+// Warps
+//===----------------------------------------------------------------------===//
+
 static Expr shuffle(Expr value, ShuffleMode mode, Expr operand) {
   if (value.isFloat())
     return shuffle(value.bits(), mode, operand).bitcast(value.getType());
@@ -115,63 +54,99 @@ static Expr shuffle(Expr value, ShuffleMode mode, Expr operand) {
   return result;
 }
 
-Expr warp::ballot(Expr predicate) {
+Expr Thread::ballot(Expr predicate) const {
   return predicate.getEmitter().emit<BallotOp>(predicate);
 }
 
-Expr warp::read(Expr value, Expr lane) {
+Expr Thread::readLane(Expr value, Expr lane) const {
   return shuffle(value, ShuffleMode::Lane, lane);
 }
 
-Expr warp::exchange(Expr value, int distance) {
+Expr Thread::exchange(Expr value, int distance) const {
   return shuffle(value, ShuffleMode::Xor, value.getEmitter().i32(distance));
 }
 
-Expr Thread::uniformWarp() const { return warp::read(warp(), id.like(0)); }
+Expr Thread::uniformWarp() const { return readLane(warp(), id.like(0)); }
 
-Expr warp::reduce(Combiner combiner, Expr value, int lanes) {
+Expr Thread::warpReduce(Combiner combiner, Expr value,
+                        std::optional<int> group) const {
   Emitter &e = value.getEmitter();
-  if (value.getWidth() == 32 && lanes == kWarpSize)
+  if (value.getWidth() == 32 && group.value_or(lanes) == kWarpSize)
     return e.emit<WarpReduceOp>(combiner, value);
   if (value.getWidth() > 32 &&
       (combiner == Combiner::UMin || combiner == Combiner::UMax)) {
     // The high half decides, and the low half breaks its ties.
     unsigned width = value.getWidth(), half = width / 2;
     Expr high = (value >> half).resize(half), low = value.resize(half);
-    Expr bestHigh = reduce(combiner, high, lanes);
-    Expr bestLow = reduce(
+    Expr bestHigh = warpReduce(combiner, high, group);
+    Expr bestLow = warpReduce(
         combiner,
         select(high == bestHigh, low, identity(e, combiner, low.getType())),
-        lanes);
+        group);
     return (bestHigh.resize(width) << half) | bestLow.resize(width);
   }
-  for (int distance = 1; distance < lanes; distance *= 2)
+  for (int distance = 1; distance < group.value_or(lanes); distance *= 2)
     value = combine(combiner, value, exchange(value, distance));
   return value;
 }
 
-Expr warp::inclusiveSum(const Thread &thread, Expr value, int lanes) {
+Expr Thread::warpScan(Expr value, std::optional<int> count) const {
   Emitter &e = value.getEmitter();
-  for (int distance = 1; distance < lanes; distance *= 2) {
+  for (int distance = 1; distance < count.value_or(lanes); distance *= 2) {
     Expr earlier = shuffle(value, ShuffleMode::Up, e.i32(distance));
-    value = select(thread.lane() >= distance, value + earlier, value);
+    value = select(lane() >= distance, value + earlier, value);
   }
   return value;
 }
 
 //===----------------------------------------------------------------------===//
-// Blocks and clusters
+// Blocks and their memory
 //===----------------------------------------------------------------------===//
 
 Team::Team(Emitter &e)
-    : e(e), scheduleAttr(getSchedule(e.getInsertionBlock()->getParentOp())),
+    : Team(e, getSchedule(e.getInsertionBlock()->getParentOp())) {}
+
+Team::Team(Emitter &e, ir::ScheduleAttr schedule)
+    : TeamSize(schedule), e(e), scheduleAttr(schedule),
       cluster(runsOnCluster(e.getInsertionBlock())) {}
 
 Expr Team::block() const { return cluster ? e.emit<BlockOp>() : e.i32(0); }
 
 Expr Team::blocks() const { return cluster ? e.emit<BlocksOp>() : e.i32(1); }
 
+std::pair<Expr, Expr> Team::shareOf(Expr size) const {
+  if (!cluster)
+    return {e.i32(0), size};
+  // Each part but the last is a whole number of warps long.
+  Expr share = (size + blocks() - 1) / blocks();
+  share = (share + (lanes() - 1)) & -lanes();
+  Expr begin = block() * share;
+  return {begin, min(begin + share, size)};
+}
+
+Array Team::allocate(int64_t size, Type elementType) const {
+  auto type = ArrayType::get(e.getContext(), size, elementType);
+  return {e, AllocOp::create(e, type, /*offset=*/nullptr)};
+}
+
+Array Team::zeros(int64_t size, Type elementType) const {
+  Array array = allocate(size, elementType);
+  ClearOp::create(e, array.getValue());
+  return array;
+}
+
+Totals Team::zeroTotals(int64_t size, Type totalType) const {
+  Totals totals;
+  for (unsigned bit = 0; bit < totalType.getIntOrFloatBitWidth(); bit += 32)
+    totals.halves.push_back(zeros(size, e.getI32Type()));
+  return totals;
+}
+
 Value Team::leader() const { return cluster ? e.i32(0) : Value(); }
+
+//===----------------------------------------------------------------------===//
+// Steps and barriers
+//===----------------------------------------------------------------------===//
 
 void Team::step(function_ref<void(const Thread &)> body) const {
   compute([&](const Thread &thread) {
@@ -185,7 +160,7 @@ Exprs Team::compute(function_ref<Exprs(const Thread &)> body) const {
   auto draft = StepOp::create(e, TypeRange());
   SmallVector<Value> yielded = Emitter::unwrap(
       e.fill<YieldOp>(draft.getRegion(), e.getI32Type(),
-                      [&](const Exprs &id) { return body({id[0]}); }));
+                      [&](const Exprs &id) { return body({id[0], lanes()}); }));
   auto op = StepOp::create(e, ValueRange(yielded).getTypes());
   op.getRegion().takeBody(draft.getRegion());
   draft.erase();
@@ -206,6 +181,18 @@ void Team::onLeader(Emitter::Body body) const {
   body();
 }
 
+void Team::once(Emitter::Body body) const {
+  onLeader([&] {
+    step([&](const Thread &thread) { e.when(thread.id == 0, body); });
+  });
+}
+
+void Team::barrier() const { BarrierOp::create(e, Scope::Block); }
+
+//===----------------------------------------------------------------------===//
+// Reductions
+//===----------------------------------------------------------------------===//
+
 Expr Team::perWarp(const Thread &thread, const Array &array,
                    Operand otherwise) const {
   Expr value = array[thread.lane() & (warps() - 1)];
@@ -217,10 +204,10 @@ Exprs Team::acrossBlocks(
     function_ref<Exprs(const Thread &, Expr)> summarize) const {
   // Remote reads are slow enough to be worth a barrier to avoid.
   constexpr int kMaxResults = 2;
-  Array shared = Array::allocate(e, kMaxResults, otherwise.getType());
+  Array shared = allocate(kMaxResults, otherwise.getType());
   int64_t count = 0;
   step([&](const Thread &thread) {
-    e.when(thread.id < kWarpSize, [&] {
+    e.when(thread.id < lanes(), [&] {
       Expr theirs = e.choose(
           thread.id < blocks(),
           [&]() -> Exprs { return {array.in(thread.id)[0]}; },
@@ -240,10 +227,12 @@ Exprs Team::acrossBlocks(
 }
 
 Expr Team::combineBlocks(Combiner combiner, const Array &array) const {
+  if (!cluster)
+    return array[0];
   return acrossBlocks(array,
                       identity(e, combiner, array.getType().getElementType()),
-                      [&](const Thread &, Expr theirs) -> Exprs {
-                        return {warp::reduce(combiner, theirs)};
+                      [&](const Thread &thread, Expr theirs) -> Exprs {
+                        return {thread.warpReduce(combiner, theirs)};
                       })[0];
 }
 
@@ -253,7 +242,7 @@ Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
     return values;
   SmallVector<Array> arrays;
   for (Expr value : values)
-    arrays.push_back(Array::allocate(e, warps(), value.getType()));
+    arrays.push_back(allocate(warps(), value.getType()));
   step([&](const Thread &thread) {
     e.when(thread.lane() == 0, [&] {
       for (auto [array, value] : llvm::zip(arrays, values))
@@ -267,23 +256,62 @@ Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
       Expr value = combiner == Combiner::Add
                        ? perWarp(thread, array, 0)
                        : array[thread.lane() & (warps() - 1)];
-      results.push_back(warp::reduce(combiner, value));
+      results.push_back(thread.warpReduce(combiner, value));
     }
     return results;
   });
 }
 
 Expr Team::reduce(Combiner combiner, const Variable &variable) const {
-  Exprs ofWarp = compute([&](const Thread &) -> Exprs {
-    return {warp::reduce(combiner, variable.get())};
+  Exprs ofWarp = compute([&](const Thread &thread) -> Exprs {
+    return {thread.warpReduce(combiner, variable.get())};
   });
   Expr total = acrossWarps(combiner, ofWarp)[0];
   if (!cluster)
     return total;
 
-  Array ofBlock = Array::allocate(e, 1, total.getType());
+  Array ofBlock = allocate(1, total.getType());
   step([&](const Thread &thread) {
     e.when(thread.id == 0, [&] { ofBlock.store(0, total); });
   });
   return combineBlocks(combiner, ofBlock);
+}
+
+/// A step that calls `add` with the elements that each block's `arrays` have at
+/// each index below `size`, rounded up to whole vectors. It must store them.
+void Team::forEachCopy(ArrayRef<Array> arrays, int64_t size,
+                       function_ref<void(Expr, const Exprs &)> add) const {
+  // A read of another block costs nearly the same at any width.
+  int64_t width = kVectorBytes / arrays[0].getType().getElementBytes();
+  int64_t vectors = llvm::divideCeilSigned(size, width);
+  forEach(0, blocks() * vectors, [&](Expr i) {
+    Expr block = i / vectors, first = (i - block * vectors) * width;
+    SmallVector<Exprs> theirs(width);
+    for (const Array &array : arrays)
+      for (int64_t offset = 0; offset < width; ++offset)
+        theirs[offset].push_back(array.in(block)[first + offset]);
+    for (int64_t offset = 0; offset < width; ++offset)
+      add(first + offset, theirs[offset]);
+  });
+}
+
+Array Team::sumBlocks(const Array &array, int64_t size) const {
+  if (!cluster)
+    return array;
+  Array sum =
+      zeros(array.getType().getSize(), array.getType().getElementType());
+  forEachCopy(array, size,
+              [&](Expr i, const Exprs &theirs) { sum.add(i, theirs[0]); });
+  return sum;
+}
+
+Totals Team::sumBlocks(const Totals &totals, int64_t size) const {
+  if (!cluster)
+    return totals;
+  Totals sum =
+      zeroTotals(totals.size(), e.getIntegerType(32 * totals.halves.size()));
+  forEachCopy(totals.halves, size, [&](Expr i, const Exprs &theirs) {
+    sum.add(i, Totals::join(theirs));
+  });
+  return sum;
 }

@@ -1,0 +1,201 @@
+// Lowers fused consumers to one sweep. Each consumer emits its code in three
+// places: before the sweep, on each entry, and after the sweep.
+
+#include "Buffer.h"
+#include "Lowerings.h"
+#include "Table.h"
+
+#include "topk/Dialect/Simt/Utils/Elements.h"
+#include "topk/Dialect/Simt/Utils/Scan.h"
+#include "topk/Dialect/Topk/IR/Lineage.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+using ir::Combiner;
+using Values = SmallVector<Value>;
+
+namespace {
+/// Whoever makes one has already emitted what precedes the sweep.
+struct Consumer {
+  std::function<void(Entry)> visit;
+  /// Emits what follows the sweep, and returns the op's results.
+  std::function<Values()> finish = [] { return Values(); };
+};
+} // namespace
+
+static Consumer consume(Emitter &e, ir::CompactOp op) {
+  Buffer buffer(e, op);
+  return {[=](Entry entry) { buffer.add(entry); },
+          [=]() mutable -> Values {
+            buffer.close();
+            buffer.trace();
+            return {buffer.asSet(op.getSource())};
+          }};
+}
+
+//===----------------------------------------------------------------------===//
+// Reductions
+//===----------------------------------------------------------------------===//
+
+static Consumer reduce(Emitter &e, Combiner combiner, Type type,
+                       Expr (*term)(Entry)) {
+  Variable partial(identity(e, combiner, type));
+  return {[=](Entry entry) {
+            partial.set(combine(combiner, partial.get(), term(entry)));
+          },
+          [=, &e]() -> Values {
+            return {ReduceOp::create(e, combiner, partial.getValue())};
+          }};
+}
+
+static Consumer consume(Emitter &e, ir::CountOp op) {
+  return reduce(e, Combiner::Add, op.getType(),
+                [](Entry entry) { return entry.index.like(1); });
+}
+
+static Consumer consume(Emitter &e, ir::ReduceOp op) {
+  return reduce(e, op.getCombiner(), op.getType(),
+                [](Entry entry) { return entry.score; });
+}
+
+static Consumer consume(Emitter &e, ir::EstimateSumOp) {
+  Expr zero = e.constant(e.getF64Type(), 0);
+  Variable sum(zero), magnitude(zero);
+  // An addition errs by at most 2^-53 of its result.
+  auto visit = [=](Entry entry) {
+    sum.set(sum.get() + entry.score);
+    magnitude.set(magnitude.get() + abs(sum.get()));
+  };
+  auto finish = [=, &e]() -> Values {
+    // A thread's sum takes part in at most this many of the team's additions.
+    constexpr int kMostLevels = 32;
+    Team(e).step([&](const Thread &) {
+      magnitude.set(fma(abs(sum.get()), kMostLevels, magnitude.get()));
+    });
+    return {ReduceOp::create(e, Combiner::Add, sum.getValue()),
+            ReduceOp::create(e, Combiner::Add, magnitude.getValue())};
+  };
+  return {visit, finish};
+}
+
+//===----------------------------------------------------------------------===//
+// Histograms and tables
+//===----------------------------------------------------------------------===//
+
+static Consumer consume(Emitter &e, ir::HistogramOp op) {
+  int64_t size = op.getType().getSize();
+  Type type = op.getType().getTotalType();
+  Team team(e);
+  Totals bins = team.zeroTotals(padBins(team, size), type);
+  auto visit = [=, &e](Entry entry) mutable {
+    Exprs yielded = e.evaluate(op.getRegion(), entry.score, entry.index);
+    Expr bin = yielded[0];
+    if (yielded.size() > 1)
+      return e.when(bin < size, [&] { bins.add(bin, yielded[1]); });
+    // Lanes that count in one bin do not wait for each other, so a spare bin is
+    // cheaper than a branch.
+    Expr spare = e.i32(bins.size() - kSpareBins);
+    bins.add(select(bin < size, bin, spare), e.constant(type, 1));
+  };
+  return {visit, [=] { return team.sumBlocks(bins, size).getValues(); }};
+}
+
+static Consumer consume(Emitter &e, ir::TabulateOp op) {
+  Table table(e, op.getType());
+  return {[=](Entry entry) { table.store(entry.index, entry.score); },
+          [=]() mutable -> Values {
+            table.share();
+            return {table.asValue()};
+          }};
+}
+
+//===----------------------------------------------------------------------===//
+// Outputs
+//===----------------------------------------------------------------------===//
+
+/// Gives each entry the sink's next free slot, and then their number.
+static Consumer putEach(Emitter &e, Value sink, bool exclusive) {
+  Expr first = e.emit<CursorOp>(sink);
+  Team team(e);
+  Array counter = team.zeros(1, e.getI32Type());
+  auto visit = [=, &e](Entry entry) {
+    emitAppendOnLeader(e, counter, [&](Expr slot) {
+      PutOp::create(e, entry.score, entry.index, sink, first + slot, exclusive);
+    });
+  };
+  return {visit, [=]() -> Values {
+            return {team.combineBlocks(Combiner::Add, counter)};
+          }};
+}
+
+/// The same for a set with no gaps, whose indices give the slots.
+static Consumer putDense(Emitter &e, Value set, Value sink) {
+  Expr first = e.emit<CursorOp>(sink);
+  Span span(e, set);
+  return {[=, &e](Entry entry) {
+            PutOp::create(e, entry.score, entry.index, sink,
+                          first + (entry.index - span.begin),
+                          /*exclusive=*/true);
+          },
+          [=]() -> Values { return {span.end - span.begin}; }};
+}
+
+static Consumer consume(Emitter &e, ir::AppendOp op) {
+  Value set = op.getSource(), sink = op.getSink();
+  Consumer put = ir::isDense(set) ? putDense(e, set, sink)
+                                  : putEach(e, sink, /*exclusive=*/true);
+  return {put.visit, [=, &e] {
+            ir::CommitOp::create(e, put.finish()[0], sink);
+            return Values();
+          }};
+}
+
+static Consumer consume(Emitter &e, ir::DraftOp op) {
+  // Later entries may overwrite a draft.
+  return putEach(e, op.getSink(), /*exclusive=*/false);
+}
+
+static Consumer consume(Emitter &, ir::StoreOp op) {
+  return {[matrix = op.getMatrix()](Entry entry) {
+    writeIfInside(entry.score, matrix, entry.index);
+  }};
+}
+
+//===----------------------------------------------------------------------===//
+// The sweep
+//===----------------------------------------------------------------------===//
+
+SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
+  SmallVector<std::pair<ir::ConsumerOpInterface, Consumer>> consumers;
+  for (ir::ConsumerOpInterface member : op.getConsumers()) {
+    e.setLoc(member.getLoc());
+    consumers.emplace_back(
+        member,
+        TypeSwitch<Operation *, Consumer>(member)
+            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp, ir::EstimateSumOp, ir::HistogramOp,
+                  ir::TabulateOp, ir::AppendOp, ir::DraftOp, ir::StoreOp>(
+                [&](auto member) { return consume(e, member); }));
+  }
+
+  emitSweep(e, op.getSource(), [&](Entry entry) {
+    for (auto &[member, consumer] : consumers) {
+      e.setLoc(member.getLoc());
+      ifKept(member.getSource(), op.getSource(), entry, consumer.visit);
+    }
+  });
+
+  DenseMap<Value, Values> results;
+  for (auto &[member, consumer] : consumers) {
+    e.setLoc(member.getLoc());
+    Values values = consumer.finish();
+    // A histogram's one result stands for all of its arrays.
+    for (auto [i, value] : llvm::enumerate(values))
+      results[member->getResult(isa<ir::HistogramOp>(member) ? 0 : i)].push_back(value);
+  }
+  return llvm::map_to_vector(op.getBody()->getTerminator()->getOperands(),
+                             [&](Value yielded) { return results[yielded]; });
+}

@@ -1,0 +1,24 @@
+// The lowerings of the ops that have files of their own. Each emits code in its
+// op's place, and returns the op's results.
+
+#ifndef TOPK_LIB_CONVERSION_TOPKTOSIMT_LOWERINGS_H
+#define TOPK_LIB_CONVERSION_TOPKTOSIMT_LOWERINGS_H
+
+#include "topk/Dialect/Simt/Utils/Sets.h"
+
+namespace topk::simt {
+
+/// These two read a part of a set, rather than sweep it. Every block of a team
+/// does the same reading, and so gets the same answer.
+Exprs lowerEstimate(Emitter &e, ir::EstimateOp op);
+Exprs lowerLocate(Emitter &e, ir::LocateOp op);
+
+Exprs lowerArrange(Emitter &e, ir::ArrangeOp op);
+
+/// A histogram's result may become two arrays, so each result has a list.
+llvm::SmallVector<llvm::SmallVector<mlir::Value>> lowerFused(Emitter &e,
+                                                             ir::FusedOp op);
+
+} // namespace topk::simt
+
+#endif // TOPK_LIB_CONVERSION_TOPKTOSIMT_LOWERINGS_H

@@ -1,0 +1,73 @@
+#include "topk/Dialect/Simt/Utils/Collectives.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+/// Fills a region that yields nothing.
+static void fillAction(Emitter &e, Region &region, TypeRange types,
+                       function_ref<void(const Exprs &)> body) {
+  e.fill<YieldOp>(region, types, [&](const Exprs &arguments) {
+    body(arguments);
+    return Exprs();
+  });
+}
+
+void simt::emitSweep(Emitter &e, Value set, function_ref<void(Entry)> visit) {
+  Type score = cast<ir::SetType>(set.getType()).getScoreType();
+  fillAction(e, SweepOp::create(e, set).getRegion(), {score, e.getI32Type()},
+             [&](const Exprs &entry) { visit({entry[0], entry[1]}); });
+}
+
+static void fillSlot(Emitter &e, AppendOp op, function_ref<void(Expr)> fill) {
+  fillAction(e, op.getRegion(), e.getI32Type(),
+             [&](const Exprs &slot) { fill(slot[0]); });
+}
+
+void simt::emitAppend(Emitter &e, const Array &counter, Expr capacity,
+                      function_ref<void(Expr)> fill) {
+  fillSlot(e, AppendOp::create(e, counter.getValue(), capacity, false), fill);
+}
+
+void simt::emitAppendOnLeader(Emitter &e, const Array &counter,
+                              function_ref<void(Expr)> fill) {
+  fillSlot(e, AppendOp::create(e, counter.getValue(), Value(), true), fill);
+}
+
+template <typename OpT>
+static void fillRankAndAction(Emitter &e, OpT op, Type score, OfEntry rankOf,
+                              AtPlace action) {
+  Type i32 = e.getI32Type();
+  e.fill<YieldOp>(op.getRank(), {score, i32}, [&](const Exprs &entry) -> Exprs {
+    return {rankOf({entry[0], entry[1]})};
+  });
+  fillAction(e, op.getAction(), {score, i32, i32}, [&](const Exprs &placed) {
+    action({placed[0], placed[1]}, placed[2]);
+  });
+}
+
+void simt::emitRankEach(Expr size, int64_t most, EntryAt read, OfEntry rankOf,
+                        AtPlace action) {
+  Emitter &e = size.getEmitter();
+  auto op = RankEachOp::create(e, size, static_cast<uint32_t>(most));
+  Exprs entry = e.fill<YieldOp>(op.getRead(), e.getI32Type(),
+                                [&](const Exprs &slot) -> Exprs {
+                                  auto [score, index] = read(slot[0]);
+                                  return {score, index};
+                                });
+  fillRankAndAction(e, op, entry[0].getType(), rankOf, action);
+}
+
+void simt::emitSort(Expr size, const EntryArray &entries, OfEntry rankOf,
+                    AtPlace action) {
+  Emitter &e = size.getEmitter();
+  fillRankAndAction(e, SortOp::create(e, size, entries.getValue()),
+                    entries.getScoreType(), rankOf, action);
+}
+
+void simt::emitSortInPlace(Expr size, function_ref<void(Expr, Expr)> order) {
+  Emitter &e = size.getEmitter();
+  fillAction(e, SortInPlaceOp::create(e, size).getRegion(),
+             {e.getI32Type(), e.getI32Type()},
+             [&](const Exprs &slots) { order(slots[0], slots[1]); });
+}

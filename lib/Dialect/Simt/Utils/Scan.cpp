@@ -1,0 +1,103 @@
+#include "topk/Dialect/Simt/Utils/Scan.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+using ir::Combiner;
+
+static int64_t getRun(TeamSize team, int64_t size) {
+  return llvm::divideCeilSigned(size, team.threads());
+}
+
+static int64_t getGroups(TeamSize team, int64_t size) {
+  return llvm::divideCeilSigned(size, getRun(team, size) * team.lanes());
+}
+
+int64_t simt::padBins(TeamSize team, int64_t size) {
+  return getGroups(team, size) * getRun(team, size) * team.lanes() + kSpareBins;
+}
+
+Sums::Sums(Emitter &e, int64_t size)
+    : e(e), team(e), size(size), run(getRun(team, size)),
+      groups(getGroups(team, size)) {
+  assert(run <= team.lanes() && "a search gives each bin of a run a lane");
+}
+
+Sums::Sums(Emitter &e, ValueRange arrays, int64_t size) : Sums(e, size) {
+  withinGroups = Array(e, arrays.front());
+  bases = Totals::of(e, arrays.drop_front());
+}
+
+SmallVector<Value> Sums::getValues() const {
+  SmallVector<Value> arrays{withinGroups.getValue()};
+  arrays.append(bases.getValues());
+  return arrays;
+}
+
+void Sums::getTypes(TeamSize team, ir::SumsType type,
+                    SmallVectorImpl<Type> &types) {
+  types.push_back(ArrayType::get(
+      type.getContext(), padBins(team, type.getSize()), type.getTotalType()));
+  Totals::getTypes(team.lanes(), type.getTotalType(), types);
+}
+
+Sums Sums::scan(Emitter &e, const Totals &bins, int64_t size) {
+  Sums sums(e, size);
+  Type type = e.getIntegerType(32 * bins.halves.size());
+  sums.withinGroups = sums.team.allocate(padBins(sums.team, size), type);
+  sums.bases = sums.team.zeroTotals(sums.team.lanes(), type);
+  sums.fill(bins);
+  return sums;
+}
+
+void Sums::fill(const Totals &bins) const {
+  team.step([&](const Thread &thread) {
+    e.when(groups == team.warps() ? e.boolean(true) : thread.warp() < groups,
+           [&] {
+             Expr first = thread.id * run;
+             Exprs sums{bins[first]};
+             for (int64_t i = 1; i < run; ++i)
+               sums.push_back(sums.back() + bins[first + i]);
+             Expr total = thread.warpReduce(Combiner::Add, sums.back());
+             e.when(thread.lane() > thread.warp(),
+                    [&] { bases.add(thread.lane(), total); });
+             Expr before = thread.warpScan(sums.back()) - sums.back();
+             for (int64_t i = 0; i < run; ++i)
+               withinGroups.store(first + i, before + sums[i]);
+           });
+  });
+}
+
+Expr Sums::upTo(Expr bin) const {
+  return bases[bin / (run * team.lanes())] + withinGroups[bin];
+}
+
+Expr Sums::before(Expr bin) const {
+  return select(bin != 0, upTo(max(bin, 1) - 1), 0);
+}
+
+Exprs Sums::search(Expr target) const {
+  // Each warp searches for itself, which spares a barrier to share the answer.
+  Expr bin = team.compute([&](const Thread &thread) -> Exprs {
+    // Totals only grow, so a count of those below the target is a position.
+    auto countShort = [&](int64_t count, function_ref<Expr(Expr)> totalAt) {
+      Expr below = totalAt(min(thread.lane(), count - 1)) < target;
+      return popCount(thread.ballot(below & (thread.lane() < count)));
+    };
+    Expr group = groups == 1 ? e.i32(0) : countShort(groups - 1, [&](Expr i) {
+      return bases[i + 1];
+    });
+    Expr base = bases[group], first = group * (run * team.lanes());
+    if (run > 1)
+      first = first + countShort(team.lanes() - 1, [&](Expr i) {
+                        return base + withinGroups[first + (i + 1) * run - 1];
+                      }) * run;
+    return {first + countShort(run > 1 ? run : team.lanes(), [&](Expr i) {
+              return base + withinGroups[first + i];
+            })};
+  })[0];
+  bin = min(bin, size);
+  Expr earlier = before(bin);
+  return {bin, earlier, upTo(min(bin, size - 1)) - earlier};
+}
