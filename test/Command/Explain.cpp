@@ -25,10 +25,9 @@ TEST_F(Explain, ThePlanFollowsTheArchitecture) {
 }
 
 TEST_F(Explain, TellsHowOftenTheRowIsRead) {
-  EXPECT_THAT(explain(""),
-              AllOf(HasSubstr("reads of the row of \"scores\""),
-                    HasSubstr(": 1 on the likely path"),
-                    HasSubstr("if a set overflows its buffer")));
+  EXPECT_THAT(explain(""), AllOf(HasSubstr("reads of the row of \"scores\""),
+                                 HasSubstr(": 1 on the likely path"),
+                                 HasSubstr("if a set overflows its buffer")));
   EXPECT_THAT(explain("--mask"),
               AllOf(HasSubstr(": 2 on the likely path"),
                     HasSubstr("read 2 is for the store; it needs the result")));

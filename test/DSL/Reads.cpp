@@ -38,7 +38,8 @@ struct Reads {
 
 Reads::Reads(const Body &body, const Schedule &schedule, int capacity) {
   Program program{"test", [&] { body(Kit()); }};
-  remarks = compile(program, {.schedule = schedule, .stage = Stage::Remarks}).code;
+  remarks =
+      compile(program, {.schedule = schedule, .stage = Stage::Remarks}).code;
   if (std::smatch match; std::regex_search(
           remarks, match, std::regex("([0-9]+) on the likely path")))
     predicted = std::stoi(match[1]);
@@ -84,7 +85,8 @@ static void expectReads(int streamed, int held, const Body &body,
 }
 
 static void topK(const Kit &k) {
-  Sink<Float> sink(k.all, {{k.list, [](Entry<Float> e) { return e.index; }, -1}});
+  Sink<Float> sink(k.all,
+                   {{k.list, [](Entry<Float> e) { return e.index; }, -1}});
   sink.append(best(k.all, k.list.columns(), highestFirst()));
 }
 
@@ -93,6 +95,10 @@ TEST(Reads, OfConsumers) {
   expectReads(1, 1, [](const Kit &k) {
     Int a = count(k.above(float32(0))), b = count(k.above(float32(1)));
     k.list.write(0, a + b);
+  });
+  expectReads(1, 1, [](const Kit &k) {
+    Float low = minimum(k.all), high = maximum(k.all);
+    k.results.write(0, high - low + logSumExp(k.all));
   });
   expectReads(2, 1, [](const Kit &k) {
     k.list.write(0, count(k.above(maximum(k.all) - 1)));
@@ -119,8 +125,8 @@ TEST(Reads, OfPartsOfTheRow) {
 TEST(Reads, OfSelectionsLeaveOutTheSample) {
   expectReads(1, 1, topK);
   expectReads(2, 1, [](const Kit &k) {
-    Float median = kth(k.all, count(k.all) / 2, lowestFirst()).score;
-    k.results.write(0, sum(k.above(median)));
+    Float eighth = kth(k.all, 8, highestFirst()).score;
+    k.results.write(0, sum(k.above(eighth)));
   });
 }
 
@@ -167,7 +173,15 @@ TEST(Reads, OfAnOverflowAreListedApart) {
   };
   expectReads(1, 1, body);
   Reads cramped(body, kBlock, /*capacity=*/1);
-  EXPECT_THAT(cramped.remarks, HasSubstr("if a set overflows its buffer of 2048 "
-                                         "entries, more are for the minimum"));
+  EXPECT_THAT(cramped.remarks,
+              HasSubstr("if a set overflows its buffer of 2048 "
+                        "entries, more are for the minimum"));
   EXPECT_EQ(cramped.counted, cramped.predicted + 1);
+}
+
+TEST(Reads, OfRadixRoundsAreNotCalledRare) {
+  Reads reads(topK, {.threads = 128, .method = SelectMethod::Radix});
+  EXPECT_THAT(reads.remarks, HasSubstr("1 on the likely path, and more if the "
+                                       "window has over 128 entries"));
+  EXPECT_GT(reads.counted, 1);
 }

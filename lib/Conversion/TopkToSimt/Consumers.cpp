@@ -174,11 +174,11 @@ SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
   for (ir::ConsumerOpInterface member : op.getConsumers()) {
     e.setLoc(member.getLoc());
     consumers.emplace_back(
-        member,
-        TypeSwitch<Operation *, Consumer>(member)
-            .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp, ir::EstimateSumOp, ir::HistogramOp,
-                  ir::TabulateOp, ir::AppendOp, ir::DraftOp, ir::StoreOp>(
-                [&](auto member) { return consume(e, member); }));
+        member, TypeSwitch<Operation *, Consumer>(member)
+                    .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp,
+                          ir::EstimateSumOp, ir::HistogramOp, ir::TabulateOp,
+                          ir::AppendOp, ir::DraftOp, ir::StoreOp>(
+                        [&](auto member) { return consume(e, member); }));
   }
 
   emitSweep(e, op.getSource(), [&](Entry entry) {
@@ -194,7 +194,8 @@ SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
     Values values = consumer.finish();
     // A histogram's one result stands for all of its arrays.
     for (auto [i, value] : llvm::enumerate(values))
-      results[member->getResult(isa<ir::HistogramOp>(member) ? 0 : i)].push_back(value);
+      results[member->getResult(isa<ir::HistogramOp>(member) ? 0 : i)]
+          .push_back(value);
   }
   return llvm::map_to_vector(op.getBody()->getTerminator()->getOperands(),
                              [&](Value yielded) { return results[yielded]; });

@@ -164,7 +164,8 @@ struct ScanPattern : OpConversionPattern<ir::ScanOp> {
 static LogicalResult requireReady(ir::KernelOp kernel) {
   if (failed(requireSchedule(kernel)) ||
       failed(requireAbsent<ir::SumOp>(kernel, "topk-expand-sums")) ||
-      failed(requireAbsent<ir::RunningTotalOp>(kernel, "topk-expand-prefixes")) ||
+      failed(
+          requireAbsent<ir::RunningTotalOp>(kernel, "topk-expand-prefixes")) ||
       failed(requireAbsent<ir::KthOp>(kernel, "topk-expand-selections")) ||
       failed(requireAbsent<ir::FirstOp, ir::BestOp, ir::RankingOp>(
           kernel, "topk-expand-cutoffs")))

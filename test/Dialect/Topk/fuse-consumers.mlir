@@ -35,15 +35,51 @@ topk.kernel @the_sweep_is_of_the_narrowest_common_set(%in: !topk.matrix<i32>, %o
   %b = topk.count %part : !topk.set<i32>
 }
 
-// CHECK-LABEL: @a_use_of_a_result_ends_a_sweep
+// CHECK-LABEL: @a_consumer_that_needs_a_result_starts_a_sweep
 // CHECK: %[[MAX:.*]] = topk.fused
 // CHECK: topk.slice %{{.*}}[%[[MAX]] to
 // CHECK: topk.fused
-topk.kernel @a_use_of_a_result_ends_a_sweep(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+topk.kernel @a_consumer_that_needs_a_result_starts_a_sweep(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
   %highest = topk.reduce smax %set : !topk.set<i32>
   %part = topk.slice %set[%highest to %end] : !topk.set<i32>
   %count = topk.count %part : !topk.set<i32>
+}
+
+// CHECK-LABEL: @a_reduction_passes_the_uses_of_an_earlier_one
+// CHECK: %[[R:.*]]:2 = topk.fused
+// CHECK: }
+// CHECK-NEXT: %[[TWICE:.*]] = arith.addi %[[R]]#0, %[[R]]#0
+// CHECK-NEXT: arith.subi %[[TWICE]], %[[R]]#1
+topk.kernel @a_reduction_passes_the_uses_of_an_earlier_one(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %highest = topk.reduce smax %set : !topk.set<i32>
+  %twice = arith.addi %highest, %highest : i32
+  %lowest = topk.reduce smin %set : !topk.set<i32>
+  %0 = arith.subi %twice, %lowest : i32
+}
+
+// CHECK-LABEL: @a_buffer_does_not_pass_them
+// CHECK: topk.fused
+// CHECK: arith.addi
+// CHECK: topk.fused
+topk.kernel @a_buffer_does_not_pass_them(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %highest = topk.reduce smax %set : !topk.set<i32>
+  %twice = arith.addi %highest, %highest : i32
+  %kept = topk.compact %set : !topk.set<i32>
+}
+
+// CHECK-LABEL: @nor_does_a_reduction_of_other_columns
+// CHECK: topk.fused
+// CHECK: arith.addi
+// CHECK: topk.fused
+topk.kernel @nor_does_a_reduction_of_other_columns(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %highest = topk.reduce smax %set : !topk.set<i32>
+  %twice = arith.addi %highest, %highest : i32
+  %part = topk.slice %set[%n to %end] : !topk.set<i32>
+  %lowest = topk.reduce smin %part : !topk.set<i32>
 }
 
 // CHECK-LABEL: @an_effect_ends_a_sweep

@@ -21,7 +21,7 @@ topk.kernel @a_use_between_two_consumers(%in: !topk.matrix<i32>, %out: !topk.mat
   %highest = topk.reduce smax %set : !topk.set<i32>
   %twice = arith.addi %highest, %highest : i32
   // expected-note-re @below {{it comes after report-reads.mlir:{{[0-9]+}}, which uses the result of the maximum}}
-  %lowest = topk.reduce smin %set : !topk.set<i32>
+  topk.store %set to %out : !topk.matrix<i32>
 }
 
 topk.kernel @an_effect_between_two_consumers(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
@@ -63,10 +63,10 @@ topk.kernel @branches_and_loops(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>,
 }
 
 topk.kernel @a_buffer_is_read_in_place_of_the_row(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
-  // expected-remark-re @below {{reads of the row of argument 0 {{.*}}: 1 on the likely path}}
+  // expected-remark-re @below {{reads of the row of argument 0 {{.*}}: 1 on the likely path, and more if the window has over 16 entries}}
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
   // expected-note @+2 {{read 1 is for the compaction}}
-  // expected-note @below {{if a set overflows its buffer of 16 entries, more are for the store}}
+  // expected-note @below {{if the window has over 16 entries, more are for the store}}
   %kept = topk.compact %set : !topk.set<i32>
   topk.if_fits %kept : !topk.set<i32> (%fits: !topk.set<i32>) {
     %0 = topk.reduce add %fits : !topk.set<i32>

@@ -36,6 +36,12 @@ Value ir::getBaseSet(Value set) {
   return set;
 }
 
+Value ir::getNearestSlice(Value set) {
+  while (set && !set.getDefiningOp<SliceOp>())
+    set = getParentSet(set);
+  return set;
+}
+
 bool ir::isCompacted(Value set) {
   if (isa<BlockArgument>(set))
     return isa<IfFitsOp>(set.getParentBlock()->getParentOp());

@@ -13,88 +13,127 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::ir;
 
-/// Consumers that will share one sweep.
-using Group = SmallVector<ConsumerOpInterface>;
-
 /// Each consumer keeps registers throughout the sweep, and LLVM's work on a
 /// loop grows with the product of its branches and the values that it carries.
 constexpr size_t kMaxGroupSize = 32;
 
-/// Whether `op` can share a sweep with `group`, given that it uses none of the
-/// group's results.
-static bool canJoin(const Group &group, ConsumerOpInterface op) {
-  if (group.empty())
+namespace {
+/// Consumers that will share one sweep, and the pure ops that wait for them.
+class Group {
+public:
+  /// Whether `op`, or an op inside it, must wait for the sweep.
+  bool isNeededBy(Operation *op) const;
+  bool canTake(ConsumerOpInterface op) const;
+
+  /// Adds a consumer, and moves the waiting ops past it.
+  void add(ConsumerOpInterface op);
+  void addWaiting(Operation *op);
+
+  /// Moves the consumers into a `topk.fused`, and empties the group. The op
+  /// goes before those that wait or, if none does, at `position`.
+  void fuse(Block &block, Block::iterator position);
+
+private:
+  Value getCommonSource() const;
+
+  SmallVector<ConsumerOpInterface> members;
+  SmallVector<Operation *> waiting;
+  /// The ops of both lists.
+  DenseSet<Operation *> all;
+};
+} // namespace
+
+bool Group::isNeededBy(Operation *op) const {
+  auto isPending = [&](Value value) {
+    return all.contains(value.getDefiningOp());
+  };
+  auto visit = [&](Operation *nested) {
+    return WalkResult(success(llvm::none_of(nested->getOperands(), isPending)));
+  };
+  return !members.empty() && op->walk(visit).wasInterrupted();
+}
+
+bool Group::canTake(ConsumerOpInterface op) const {
+  if (members.empty())
     return true;
+  Value first = ConsumerOpInterface(members.front()).getSource();
   Value output = FusedOp::getOutput(op);
   auto hasSameOutput = [&](Operation *member) {
     return output && FusedOp::getOutput(member) == output;
   };
-  ConsumerOpInterface first = group.front();
-  return group.size() < kMaxGroupSize && llvm::none_of(group, hasSameOutput) &&
-         getBaseSet(first.getSource()) == getBaseSet(op.getSource());
+  if (members.size() == kMaxGroupSize || isNeededBy(op) ||
+      llvm::any_of(members, hasSameOutput) ||
+      getBaseSet(first) != getBaseSet(op.getSource()))
+    return false;
+  // To pass the waiting ops, a consumer must cost them nothing: it must need no
+  // large array beside theirs, and no more columns.
+  return waiting.empty() ||
+         (isa<CountOp, ReduceOp, EstimateSumOp>(op) &&
+          getNearestSlice(first) == getNearestSlice(op.getSource()));
 }
 
-static bool usesResults(Operation *op, const Group &group) {
-  auto isResult = [&](Value value) {
-    return llvm::is_contained(group, value.getDefiningOp());
-  };
-  WalkResult result = op->walk([&](Operation *nested) {
-    return WalkResult(success(llvm::none_of(nested->getOperands(), isResult)));
-  });
-  return result.wasInterrupted();
+void Group::add(ConsumerOpInterface op) {
+  members.push_back(op);
+  all.insert(op);
+  for (Operation *later : llvm::reverse(waiting))
+    later->moveAfter(op);
 }
 
-/// The narrowest set that all of the group's sources derive from.
-static Value getCommonSource(const Group &group) {
+void Group::addWaiting(Operation *op) {
+  waiting.push_back(op);
+  all.insert(op);
+}
+
+/// The narrowest set that all of the members' sources derive from.
+Value Group::getCommonSource() const {
   DenseMap<Value, size_t> descendants;
-  for (ConsumerOpInterface member : group)
+  for (ConsumerOpInterface member : members)
     for (Value set : getLineage(member.getSource()))
-      if (++descendants[set] == group.size())
+      if (++descendants[set] == members.size())
         return set;
   llvm_unreachable("the sources of a group have one base");
 }
 
-/// Moves the group into a `topk.fused` at the builder's insertion point.
-static void fuse(OpBuilder builder, const Group &group) {
+void Group::fuse(Block &block, Block::iterator position) {
+  if (members.empty())
+    return;
+  OpBuilder builder(&block, waiting.empty() ? position
+                                            : waiting.front()->getIterator());
   SmallVector<Value> results;
-  for (Operation *member : group)
+  for (Operation *member : members)
     llvm::append_range(results, member->getResults());
-  Location loc = group.front()->getLoc();
+  Location loc = members.front()->getLoc();
   auto fused = FusedOp::create(builder, loc, ValueRange(results).getTypes(),
-                               getCommonSource(group));
+                               getCommonSource());
   for (auto [inner, outer] : llvm::zip(results, fused.getResults()))
     inner.replaceAllUsesWith(outer);
   Block *body = builder.createBlock(&fused.getRegion());
-  for (Operation *member : group)
+  for (Operation *member : members)
     member->moveBefore(body, body->end());
   YieldOp::create(builder, loc, results);
+  *this = {};
 }
 
-/// Consumers wait in a group, while pure ops pass them, until an op needs one
-/// of their results, has an effect, or is a consumer that cannot join them.
+/// A group grows until an op has an effect, or is a consumer that cannot join.
 static void fuseBlock(Block &block) {
   Group group;
-  auto fuseBefore = [&](Block::iterator position) {
-    if (!group.empty())
-      fuse(OpBuilder(&block, position), std::exchange(group, {}));
-  };
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
-    if (!group.empty() && usesResults(op, group))
-      fuseBefore(op->getIterator());
     if (needsSweep(op)) {
       auto consumer = cast<ConsumerOpInterface>(op);
-      if (!canJoin(group, consumer))
-        fuseBefore(op->getIterator());
-      group.push_back(consumer);
+      if (!group.canTake(consumer))
+        group.fuse(block, op->getIterator());
+      group.add(consumer);
       continue;
     }
     if (!isMemoryEffectFree(op) || op->hasTrait<OpTrait::IsTerminator>())
-      fuseBefore(op->getIterator());
+      group.fuse(block, op->getIterator());
+    else if (group.isNeededBy(op))
+      group.addWaiting(op);
     if (isa<scf::SCFDialect>(op->getDialect()) || isa<IfFitsOp>(op))
       for (Region &region : op->getRegions())
         llvm::for_each(region, fuseBlock);
   }
-  fuseBefore(block.end());
+  group.fuse(block, block.end());
 }
 
 namespace {

@@ -42,12 +42,6 @@ static bool isKnownToFit(Value set) {
          set.getParentRegion()->getRegionNumber() == 0;
 }
 
-static bool isSliced(Value set) {
-  return llvm::any_of(getLineage(set), [](Value ancestor) {
-    return ancestor.getDefiningOp<SliceOp>();
-  });
-}
-
 namespace {
 /// The latest read on the likely path that a value is computed from.
 struct Origin {
@@ -80,6 +74,8 @@ struct Row {
   /// The reads on the likely path: outside loops, the partial ones among those,
   /// and inside loops.
   int plain = 0, partial = 0, inLoops = 0;
+  /// The detour that every long row takes, if any. It is not rare.
+  StringAttr whenLong;
   /// The latest read on the likely path.
   Origin last;
   SmallVector<std::pair<Location, std::string>> likely;
@@ -168,9 +164,16 @@ void Report::addSweep(Operation *op, Value set, Path path) {
       nearest != lineage.end())
     path = path.unless(findCompaction(*nearest));
   bool isHeld = schedule.getRegisters() && !path.detour && !path.inLoop &&
-                lineage.back().getDefiningOp<LoadOp>() && !isSliced(set);
+                lineage.back().getDefiningOp<LoadOp>() && !getNearestSlice(set);
   if (!isHeld)
     addRead(op, set, path);
+}
+
+/// Whether `op` compacts a whole window, which overflows whenever it is long.
+static bool keepsWindow(Operation *op) {
+  auto compact = dyn_cast<CompactOp>(op);
+  return compact && isDense(compact.getSource()) &&
+         getLineage(compact).back().getDefiningOp<LoadOp>();
 }
 
 std::string Report::spellDetour(Operation *op) const {
@@ -181,8 +184,9 @@ std::string Report::spellDetour(Operation *op) const {
     return "this branch goes the unlikely way";
   int64_t capacity = std::min<int64_t>(schedule.getCapacity(),
                                        compact.getExpect().value_or(INT32_MAX));
-  return "a set overflows its buffer of " + std::to_string(capacity) +
-         " entries";
+  return (keepsWindow(op) ? "the window has over "
+                          : "a set overflows its buffer of ") +
+         std::to_string(capacity) + " entries";
 }
 
 void Report::addRead(Operation *op, Value set, Path path) {
@@ -191,9 +195,12 @@ void Report::addRead(Operation *op, Value set, Path path) {
     return;
   Row &row = getRow(load);
   if (!path.detour)
-    return addLikelyRead(row, op, path, isa<LocateOp>(op) || isSliced(set));
+    return addLikelyRead(row, op, path,
+                         isa<LocateOp>(op) || getNearestSlice(set));
   Location loc = path.detour->getLoc();
   auto cause = StringAttr::get(op->getContext(), spellDetour(path.detour));
+  if (keepsWindow(path.detour))
+    row.whenLong = cause;
   for (Operation *reader : getReaders(op))
     row.rare[{loc, cause}].push_back(spellOp(reader, loc) +
                                      (path.inLoop ? " in a loop" : ""));
@@ -205,7 +212,8 @@ void Report::addLikelyRead(Row &row, Operation *op, Path path, bool isPartial) {
   Location loc = op->getLoc();
   std::string text =
       "read " + std::to_string(row.likely.size() + 1) +
-      (path.inLoop ? ", in each round of a loop," : "") + " is " + (isPartial ? "of a part, " : "") + "for " +
+      (path.inLoop ? ", in each round of a loop," : "") + " is " +
+      (isPartial ? "of a part, " : "") + "for " +
       spellList(llvm::map_to_vector(getReaders(op), [&](Operation *reader) {
         return spellOp(reader, loc);
       }));
@@ -239,6 +247,8 @@ void Report::emit() {
       remark << " (" << row.partial << " of only a part)";
     if (row.inLoops != 0)
       remark << ", and " << row.inLoops << " in each round of a loop";
+    if (row.whenLong)
+      remark << ", and more if " << row.whenLong.getValue();
     for (auto &[loc, text] : row.likely)
       remark.attachNote(loc) << text;
     for (auto &[detour, readers] : row.rare)

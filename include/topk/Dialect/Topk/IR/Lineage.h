@@ -23,6 +23,9 @@ bool isView(mlir::Value set);
 /// the same base can share a sweep.
 mlir::Value getBaseSet(mlir::Value set);
 
+/// The nearest slice in the lineage, or null if there is none.
+mlir::Value getNearestSlice(mlir::Value set);
+
 /// Whether `set` is the result of a `compact` or a `refill`, as such, as a
 /// result of `fused`, or as the argument of an `if_fits` region.
 bool isCompacted(mlir::Value set);

@@ -298,8 +298,10 @@ def FuseConsumersPass : Pass<"topk-fuse-consumers", "::topk::ir::KernelOp"> {
   let description = [{
     Each consumer moves into a `topk.fused`. Up to 32 share one, if their sets are
     views of one root or buffer, and they write different outputs. The group ends
-    at the first op that uses one of its results or has an effect. The count of a
-    compacted set needs no sweep, and stays where it is.
+    at an op that has an effect, or at a consumer that cannot join it. Once an op
+    has used one of its results, only counts and reductions of the same columns
+    can still join, and that op then moves after them. The count of a compacted
+    set needs no sweep, and stays where it is.
 
     From `test/Dialect/Topk/fuse-consumers.mlir`,
 

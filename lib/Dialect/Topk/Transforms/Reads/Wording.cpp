@@ -72,6 +72,10 @@ static std::string explainSplit(FusedOp earlier, FusedOp later) {
           output && output == FusedOp::getOutput(b))
         return "writes the same output as " + spellOp(a);
 
+  if (getNearestSlice(earlier.getSource()) !=
+      getNearestSlice(later.getSource()))
+    return "reads other columns than " + spellOp(earlier);
+
   for (Operation *op = earlier->getNextNode(); op != later;
        op = op->getNextNode()) {
     for (OpResult result : earlier.getResults())
