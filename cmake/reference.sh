@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Generates docs/reference from TableGen, or checks that it is up to date.
+# Generates docs/reference from TableGen and the language's headers, or checks
+# that it is up to date.
 #
 #   reference.sh write|check MLIR-TBLGEN [-IFOLDER]...
 set -euo pipefail
@@ -32,6 +33,7 @@ done
     generate "$folder/Passes.td" -gen-pass-doc
   done
 } | page | cat -s >"$work/passes.md"
+python3 cmake/language_reference.py | page | cat -s >"$work/language.md"
 
 if [[ $mode == write ]]; then
   mkdir -p docs/reference

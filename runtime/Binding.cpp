@@ -98,7 +98,7 @@ static MatrixArgument readMatrix(const Parameter &parameter,
   checkType(parameter, given,
             isFloat(parameter.type) ? ElementType::F32 : ElementType::I32);
   return {api::readMatrix(given.name, given.matrix), byteSize(parameter.type),
-          parameter.role == Role::Output};
+          parameter.isWritten()};
 }
 
 //===----------------------------------------------------------------------===//

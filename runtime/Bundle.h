@@ -18,7 +18,8 @@ namespace topk {
 inline constexpr auto kRoles = std::to_array<Spelling<Parameter::Role>>(
     {{"scalar", Parameter::Role::Scalar},
      {"input", Parameter::Role::Input},
-     {"output", Parameter::Role::Output}});
+     {"output", Parameter::Role::Output},
+     {"inout", Parameter::Role::InOut}});
 
 /// The name of an argument that no caller gives, and that is always empty.
 inline constexpr std::string_view kEmptyMatrix;

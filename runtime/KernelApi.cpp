@@ -61,6 +61,8 @@ static topk_extent writeExtent(const Extent &extent) {
 static topk_role writeRole(Parameter::Role role) {
   if (role == Parameter::Role::Scalar)
     return TOPK_ROLE_SCALAR;
+  if (role == Parameter::Role::InOut)
+    return TOPK_ROLE_INOUT;
   return role == Parameter::Role::Input ? TOPK_ROLE_INPUT : TOPK_ROLE_OUTPUT;
 }
 

@@ -354,7 +354,9 @@ typedef struct topk_kernel topk_kernel;
 typedef enum topk_role {
   TOPK_ROLE_SCALAR = 0,
   TOPK_ROLE_INPUT = 1,
-  TOPK_ROLE_OUTPUT = 2
+  TOPK_ROLE_OUTPUT = 2,
+  /** A matrix that is read and then updated in place. */
+  TOPK_ROLE_INOUT = 3
 } topk_role;
 
 /** The rows or the columns that a matrix must have. */

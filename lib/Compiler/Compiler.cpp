@@ -9,6 +9,7 @@
 #include "topk/Compiler/Pipeline.h"
 #include "topk/Conversion/Passes.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
+#include "topk/Dialect/Topk/IR/Updates.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
 #include "topk/Dialect/Topk/Utils/SourceLine.h"
 #include "topk/Support/Error.h"
@@ -136,6 +137,8 @@ void Compilation::take(OwningOpRef<ModuleOp> made) {
     module->emitError("expected a module of one kernel");
     fail();
   }
+  if (failed(ir::findUpdates(getKernel(*module))))
+    fail();
 }
 
 FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,

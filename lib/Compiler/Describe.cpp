@@ -22,17 +22,25 @@ static Extent getExtent(Attribute extent) {
   return kAnyExtent;
 }
 
+static Parameter::Role getRole(Value matrix) {
+  if (llvm::none_of(
+          matrix.getUsers(),
+          llvm::IsaPred<ir::StoreOp, ir::WriteOp, ir::NoteOp, ir::SinkOp>))
+    return Parameter::Role::Input;
+  return llvm::any_of(matrix.getUsers(),
+                      llvm::IsaPred<ir::LoadOp, ir::GatherOp>)
+             ? Parameter::Role::InOut
+             : Parameter::Role::Output;
+}
+
 static Parameter getParameter(Value argument, ir::ParameterAttr declared) {
   auto matrix = dyn_cast<ir::MatrixType>(argument.getType());
   if (!matrix)
     return {.name = declared.getName().str(),
             .type = getElementType(argument.getType())};
-  bool written = llvm::any_of(
-      argument.getUsers(),
-      llvm::IsaPred<ir::StoreOp, ir::WriteOp, ir::NoteOp, ir::SinkOp>);
   return {.name = declared.getName().str(),
           .type = getElementType(matrix.getDeclaredType()),
-          .role = written ? Parameter::Role::Output : Parameter::Role::Input,
+          .role = getRole(argument),
           .strided = matrix.getStrided(),
           .rows = getExtent(declared.getRows()),
           .columns = getExtent(declared.getColumns())};

@@ -36,6 +36,7 @@ void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
   kernel.addPass(ir::createExpandSelectionsPass());
   markAndSimplify();
   kernel.addPass(ir::createExpandCutoffsPass());
+  kernel.addPass(ir::createDeferUpdatesPass());
   kernel.addPass(ir::createSplitOnChipPass());
   markAndSimplify();
   kernel.addPass(ir::createFuseConsumersPass());

@@ -2,6 +2,7 @@
 
 #include "topk/Dialect/Topk/IR/Limits.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
+#include "topk/Dialect/Topk/IR/Updates.h"
 #include "topk/Dialect/Topk/Utils/Guards.h"
 
 #include "mlir/IR/Verifier.h"
@@ -49,10 +50,13 @@ constexpr StringLiteral kVocabularies[] = {R"(
 )",
                                            R"(
   si8 si16 ui8 ui16 ui32 ui64 f8E4M3FN f8E5M2
-  topk.kth paths
+  topk.kth paths dynamic
   topk.sum topk.running_total topk.reach topk.prefix bits
 )"};
 constexpr int kFormatVersion = std::size(kVocabularies);
+
+/// Updating a matrix in place takes no new word, but version 1 refused it.
+constexpr int kFirstVersionWithUpdates = 2;
 
 namespace {
 /// MLIR's parser crashes on some malformed attributes and on deep nesting, and
@@ -262,7 +266,10 @@ FailureOr<std::string> topk::printSaved(ModuleOp module) {
   };
   // Older releases can then load every program that they could have saved.
   std::string text = print(1);
-  if (int version = Screen(text, context).findOldestVersion(); version > 1)
+  int version = Screen(text, context).findOldestVersion();
+  if (!ir::getUpdatedMatrices(*module.getOps<ir::KernelOp>().begin()).empty())
+    version = std::max(version, kFirstVersionWithUpdates);
+  if (version > 1)
     text = print(version);
   if (!parseSaved(text, context))
     return module.emitError("the program cannot be saved");

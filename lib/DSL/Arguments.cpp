@@ -55,7 +55,7 @@ static Handle addArgument(Recorder &r, StringRef name, Type type,
 
 Handle dsl::detail::matrixArgument(std::string_view name, Kind kind,
                                    ElementType type, const Layout &layout,
-                                   Here here) {
+                                   SourceLocation here) {
   Recorder &r = Recorder::at(here);
   auto matrix = ir::MatrixType::get(
       r.e.getContext(), getArgumentType(r, kind, type), layout.strided);
@@ -64,7 +64,7 @@ Handle dsl::detail::matrixArgument(std::string_view name, Kind kind,
 }
 
 Handle dsl::detail::scalarArgument(std::string_view name, Kind kind,
-                                   ElementType type, Here here) {
+                                   ElementType type, SourceLocation here) {
   Recorder &r = Recorder::at(here);
   if (!isScalarType(type))
     r.fail("a scalar argument has 32 or 64 bits, and is f32, f64, i32 or i64");
@@ -75,17 +75,17 @@ Handle dsl::detail::scalarArgument(std::string_view name, Kind kind,
 // Inputs
 //===----------------------------------------------------------------------===//
 
-Handle dsl::detail::row(Here here) {
+Handle dsl::detail::row(SourceLocation here) {
   Recorder &r = Recorder::at(here);
   return r.handle(ir::RowIndexOp::create(r.e));
 }
 
-Handle dsl::detail::rows(Handle matrix, Here here) {
+Handle dsl::detail::rows(Handle matrix, SourceLocation here) {
   Recorder &r = Recorder::at(here);
   return r.handle(ir::RowsOp::create(r.e, r.get(matrix)));
 }
 
-Handle dsl::detail::columns(Handle matrix, Here here) {
+Handle dsl::detail::columns(Handle matrix, SourceLocation here) {
   Recorder &r = Recorder::at(here);
   return r.handle(ir::ColumnsOp::create(r.e, r.get(matrix)));
 }
@@ -118,16 +118,26 @@ static void requireScores(Recorder &r, Expr set, Type type, StringRef taker) {
            ", but the " + taker + " takes " + Recorder::describe(type));
 }
 
-static Recorder &atTopLevel(Here here, StringRef what) {
+static Recorder &atTopLevel(SourceLocation here, StringRef what) {
   Recorder &r = Recorder::forRow(here, what);
   if (r.e.getBlock() != r.kernel.getBody())
     r.fail(what + " cannot be declared in a branch or a loop");
   return r;
 }
 
-void dsl::detail::store(Handle matrix, Handle set, Here here) {
+void dsl::detail::store(Handle matrix, Handle set, SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a store");
-  requireScores(r, r.get(set), getElementType(r.get(matrix)), "matrix");
+  Type element = getElementType(r.get(matrix));
+  bool differs = getScoreType(r.get(set)) != element;
+  if (std::optional<Input> literal = r.findLiteral(set); literal && differs)
+    set = map(
+        set,
+        [&](Handle, Handle) {
+          return Input{r.handle(r.convert(*literal, element)), literal->kind,
+                       here};
+        },
+        here);
+  requireScores(r, r.get(set), element, "matrix");
   ir::StoreOp::create(r.e, r.get(set), r.get(matrix));
 }
 
@@ -139,7 +149,7 @@ void dsl::detail::write(Handle matrix, const Input &column,
                       r.getI32(column));
 }
 
-Handle dsl::detail::trace(Here here) {
+Handle dsl::detail::trace(SourceLocation here) {
   Handle matrix = matrixArgument("trace", Kind::Int, ElementType::I32,
                                  {.columns = kTraceColumns}, here);
   Recorder &r = Recorder::at(here);
@@ -151,18 +161,18 @@ Handle dsl::detail::trace(Here here) {
   return matrix;
 }
 
-void dsl::detail::note(Handle trace, int32_t label, Here here) {
+void dsl::detail::note(Handle trace, int32_t label, SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a note");
   ir::NoteOp::create(r.e, r.e.getI32IntegerAttr(label), r.get(trace));
 }
 
-void dsl::detail::notePaths(Handle trace, Here here) {
+void dsl::detail::notePaths(Handle trace, SourceLocation here) {
   Recorder &r = atTopLevel(here, "following the selections");
   ir::NoteOp::create(r.e, /*label=*/0, r.get(trace), /*paths=*/true);
 }
 
 Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs,
-                         Here here) {
+                         SourceLocation here) {
   Recorder &r = atTopLevel(here, "a sink");
   if (outputs.empty())
     r.fail("a sink needs an output");
@@ -185,7 +195,7 @@ Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs,
 }
 
 void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key,
-                       Ties ties, Here here) {
+                       Ties ties, SourceLocation here) {
   Recorder &r = atTopLevel(here, "a sink's order");
   auto op =
       ir::SortOp::create(r.e, r.get(sink), r.get(set), Recorder::getEnd(ties));
@@ -194,17 +204,16 @@ void dsl::detail::sort(Handle sink, Handle set, const EntryFunction &key,
   });
 }
 
-void dsl::detail::expand(Handle sink, int factor, const Input &from,
+void dsl::detail::expand(Handle sink, const Input &factor, const Input &from,
                          const Input &to) {
   Recorder &r = atTopLevel(from.here, "a sink's expansion");
-  if (factor < 1)
-    r.fail("an entry stands for at least 1 index, not " + Twine(factor));
-  Type index = r.e.getI32Type();
-  ir::ExpandOp::create(r.e, r.get(sink), factor, r.widen(from, index),
-                       r.widen(to, index));
+  auto [constant, dynamic] =
+      r.getSize(factor, INT32_MAX, "an entry stands for at least 1 index");
+  ir::ExpandOp::create(r.e, r.get(sink), constant, dynamic, r.getI32(from),
+                       r.getI32(to));
 }
 
-void dsl::detail::append(Handle sink, Handle set, Here here) {
+void dsl::detail::append(Handle sink, Handle set, SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "an append");
   requireScores(r, r.get(set),
                 cast<ir::SinkType>(r.get(sink).getType()).getScoreType(),

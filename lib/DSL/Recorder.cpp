@@ -20,7 +20,7 @@ constexpr int64_t kCallsPerCheck = 4096;
 
 static thread_local Recorder *current = nullptr;
 
-static Location getLocation(MLIRContext *context, Here here) {
+static Location getLocation(MLIRContext *context, SourceLocation here) {
   return FileLineColLoc::get(context, here.file_name(), here.line(),
                              here.column());
 }
@@ -34,7 +34,7 @@ static std::string spellPlace(Location loc) {
   return spellPlace(place.getFilename(), place.getLine(), place.getColumn());
 }
 
-[[noreturn]] static void failAt(Here here, const Twine &message) {
+[[noreturn]] static void failAt(SourceLocation here, const Twine &message) {
   throw Error(ErrorKind::Compilation,
               spellPlace(here.file_name(), here.line(), here.column()) +
                   "error: " + message.str());
@@ -70,7 +70,9 @@ Recorder::Recorder(ir::KernelOp kernel)
 
 Recorder::~Recorder() { current = outer; }
 
-Recorder &Recorder::at(Here here) {
+Recorder *Recorder::getCurrent() { return current; }
+
+Recorder &Recorder::at(SourceLocation here) {
   if (!current)
     failAt(here, "the language can be used only while a program is compiled");
   current->line = here;
@@ -80,7 +82,7 @@ Recorder &Recorder::at(Here here) {
   return *current;
 }
 
-Recorder &Recorder::forRow(Here here, StringRef what) {
+Recorder &Recorder::forRow(SourceLocation here, StringRef what) {
   Recorder &recorder = at(here);
   if (recorder.inEntryFunction)
     recorder.fail(what + " concerns the whole row, so it cannot be in a "
@@ -104,9 +106,26 @@ void Recorder::fail(const Twine &message) const { failAt(line, message); }
 // Handles
 //===----------------------------------------------------------------------===//
 
-Handle Recorder::handle(Value value) {
-  values.push_back(value);
-  return {id, static_cast<uint32_t>(values.size() - 1)};
+Handle Recorder::handle(Value value, std::optional<Input> literal) {
+  bindings.push_back({value, value, literal});
+  return {id, static_cast<uint32_t>(bindings.size() - 1)};
+}
+
+bool Recorder::isVisible(Value value) const {
+  return value.getParentRegion()->isAncestor(e.getBlock()->getParent());
+}
+
+Handle Recorder::confine(Handle original) {
+  // A handle that is already unusable is reported where it is used.
+  if (!owns(original))
+    return original;
+  Binding binding = bindings[original.id];
+  if (!isVisible(binding.scope) ||
+      binding.scope.getParentBlock() == e.getBlock())
+    return original;
+  Handle confined = handle(binding.value, binding.literal);
+  bindings.back().scope = e.boolean(true);
+  return confined;
 }
 
 Handles Recorder::handles(const Exprs &exprs) {
@@ -122,14 +141,28 @@ std::array<Handle, 3> Recorder::threeResults(Operation *op) {
 }
 
 Expr Recorder::get(Handle handle) {
-  if (handle.recording != id || handle.id >= values.size())
+  if (!owns(handle))
     fail("this value belongs to another program");
-  Value value = values[handle.id];
-  if (!value.getParentRegion()->isAncestor(e.getBlock()->getParent()))
-    fail("this value is used outside the branch, loop or function of an entry "
-         "that made it; only what choose or loop returns can leave\n" +
-         spellPlace(value.getLoc()) + "note: it was made here");
-  return e(value);
+  Value value = bindings[handle.id].value, scope = bindings[handle.id].scope;
+  if (isVisible(scope))
+    return e(value);
+  std::string origin =
+      scope == value
+          ? spellPlace(value.getLoc()) + "note: it was made here"
+          : spellPlace(scope.getParentRegion()->getLoc()) +
+                "note: it was assigned to a C++ variable inside this one";
+  fail("this value is used outside the branch, loop or function of an entry "
+       "that made it; only what choose or loop returns can leave\n" +
+       origin);
+}
+
+std::optional<Input> Recorder::findLiteral(const Input &input) {
+  const auto *handle = std::get_if<Handle>(&input.value);
+  if (!handle)
+    return input;
+  // This reports a handle that is out of scope.
+  get(*handle);
+  return findLiteral(*handle);
 }
 
 Exprs Recorder::get(const Handles &handles) {
@@ -203,8 +236,8 @@ Expr Recorder::get(const Input &input) {
 }
 
 Expr Recorder::widen(const Input &input, Type type) {
-  if (const auto *handle = std::get_if<Handle>(&input.value))
-    if (Expr value = get(*handle);
+  if (!findLiteral(input))
+    if (Expr value = get(input);
         value.getType() != type &&
         value.getWidth() >= type.getIntOrFloatBitWidth())
       fail("expected " + describe(type) + ", but this is " +
@@ -213,8 +246,9 @@ Expr Recorder::widen(const Input &input, Type type) {
 }
 
 Expr Recorder::convert(const Input &input, Type type) {
-  if (!std::holds_alternative<Handle>(input.value))
-    return getLiteral(input, type);
+  if (std::optional<Input> literal = findLiteral(input);
+      literal && (input.kind == Kind::Float || type.isInteger()))
+    return getLiteral(*literal, type);
   Expr value = get(input);
   if (value.getType() == type)
     return value;
@@ -239,4 +273,15 @@ Expr Recorder::convert(const Input &input, Type type) {
     value = e.emit<arith::AddFOp>(Value(value), Value(value.like(0)));
   }
   return type == wide ? value : e.emit<arith::TruncFOp>(type, Value(value));
+}
+
+std::pair<IntegerAttr, Value> Recorder::getSize(const Input &size, int32_t most,
+                                                const Twine &rule) {
+  std::optional<Input> literal = findLiteral(size);
+  if (!literal)
+    return {nullptr, getI32(size)};
+  int64_t number = std::get<int64_t>(literal->value);
+  if (number < 1 || number > most)
+    fail(rule + ", not " + Twine(number));
+  return {e.getI32IntegerAttr(static_cast<int32_t>(number)), nullptr};
 }

@@ -21,20 +21,33 @@ public:
   ~Recorder();
 
   /// This thread's recorder, set to emit for the given line.
-  static Recorder &at(Here here);
+  static Recorder &at(SourceLocation here);
   /// The same, for an operation that cannot be in a function of an entry.
-  static Recorder &forRow(Here here, llvm::StringRef what);
+  static Recorder &forRow(SourceLocation here, llvm::StringRef what);
 
   [[noreturn]] void fail(const llvm::Twine &message) const;
 
   /// Throws if what has been recorded so far goes past a limit.
   void checkLimits() const;
 
-  Handle handle(mlir::Value value);
+  /// This thread's recorder, or null.
+  static Recorder *getCurrent();
+
+  /// `literal` is what the value, or each score of the set, was written as.
+  Handle handle(mlir::Value value, std::optional<Input> literal = {});
+  /// See `detail::confine`.
+  Handle confine(Handle handle);
   Handles handles(const Exprs &values);
   std::array<Handle, 3> threeResults(mlir::Operation *op);
   Expr get(Handle handle);
   Exprs get(const Handles &handles);
+
+  /// The literal that a handle of this recording stands for, if any.
+  const std::optional<Input> &findLiteral(Handle handle) const {
+    return bindings[handle.id].literal;
+  }
+  /// The literal that the input is or stands for, if any.
+  std::optional<Input> findLiteral(const Input &input);
 
   /// The input's own value, or a literal in the narrowest type that holds it.
   Expr get(const Input &input);
@@ -44,6 +57,11 @@ public:
   Expr convert(const Input &input, mlir::Type type);
 
   Expr getI32(const Input &input) { return widen(input, e.getI32Type()); }
+
+  /// A size, as an attribute if it is a literal, or else as an operand. A
+  /// literal outside [1, most] is reported as breaking `rule`.
+  std::pair<mlir::IntegerAttr, mlir::Value>
+  getSize(const Input &size, int32_t most, const llvm::Twine &rule);
 
   static ir::End getEnd(Ties ties) {
     return ties == Ties::Low ? ir::End::Low : ir::End::High;
@@ -65,12 +83,24 @@ public:
   ir::Emitter e;
 
 private:
+  /// What a handle stands for.
+  struct Binding {
+    mlir::Value value;
+    /// The handle can be used only where this value can.
+    mlir::Value scope;
+    std::optional<Input> literal;
+  };
+
+  bool owns(Handle handle) const {
+    return handle.recording == id && handle.id < bindings.size();
+  }
+  bool isVisible(mlir::Value value) const;
   Expr getLiteral(const Input &input, mlir::Type type);
 
   uint32_t id;
   Recorder *outer;
-  std::vector<mlir::Value> values;
-  Here line;
+  std::vector<Binding> bindings;
+  SourceLocation line;
   int64_t calls = 0;
   bool inEntryFunction = false;
 };

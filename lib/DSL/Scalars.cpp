@@ -22,13 +22,13 @@ enum class Use { Move, Compute };
 /// The inputs in their widest type. Literals do not count, unless all are.
 static Exprs unify(Recorder &r, ArrayRef<Input> inputs,
                    Use use = Use::Compute) {
-  auto isHandle = [](const Input &input) {
-    return std::holds_alternative<Handle>(input.value);
+  auto isLiteral = [&](const Input &input) {
+    return r.findLiteral(input).has_value();
   };
-  bool anyHandle = llvm::any_of(inputs, isHandle);
+  bool allLiterals = llvm::all_of(inputs, isLiteral);
   Type type;
   for (const Input &input : inputs) {
-    if (anyHandle && !isHandle(input))
+    if (!allLiterals && isLiteral(input))
       continue;
     Expr value = r.get(input);
     if (!type || value.getWidth() > type.getIntOrFloatBitWidth())
@@ -42,7 +42,19 @@ static Exprs unify(Recorder &r, ArrayRef<Input> inputs,
       inputs, [&](const Input &input) { return r.widen(input, type); });
 }
 
-int dsl::detail::width(Handle value, Here here) {
+Handle dsl::detail::literal(const Input &value) {
+  if (const auto *handle = std::get_if<Handle>(&value.value))
+    return *handle;
+  Recorder &r = Recorder::at(value.here);
+  return r.handle(r.get(value), value);
+}
+
+Handle dsl::detail::confine(Handle value) {
+  Recorder *r = Recorder::getCurrent();
+  return r ? r->confine(value) : value;
+}
+
+int dsl::detail::width(Handle value, SourceLocation here) {
   return static_cast<int>(Recorder::at(here).get(value).getWidth());
 }
 
@@ -81,7 +93,11 @@ Handle dsl::detail::unary(Unary op, const Input &a) {
   case Unary::Not:
     return r.handle(~x);
   case Unary::Abs:
-    return r.handle(r.e.emit<math::AbsFOp>(Value(x)));
+    if (a.kind == Kind::Float)
+      return r.handle(r.e.emit<math::AbsFOp>(Value(x)));
+    return r.handle(a.kind == Kind::Int ? signedMax(x, -x) : x);
+  case Unary::Reinterpret:
+    return r.handle(x);
   case Unary::LeadingZeros:
     return r.handle(leadingZeros(x));
   case Unary::ToBits:
@@ -214,7 +230,7 @@ Handle dsl::detail::scoreOf(const Input &key, ElementType type) {
     r.fail("scoreOf needs the type of a float");
   Type bits = r.e.getIntegerType(8 * byteSize(type));
   if (r.get(key).getWidth() < bits.getIntOrFloatBitWidth() &&
-      std::holds_alternative<Handle>(key.value))
+      !r.findLiteral(key))
     r.fail("the key of " + Recorder::describe(r.getType(type)) + " is " +
            Recorder::describe(bits));
   return r.handle(r.e.emit<ir::FromKeyOp>(r.getType(type), r.widen(key, bits)));
@@ -232,35 +248,58 @@ Handle dsl::detail::rank(const Input &key, const Input &index, Ties ties) {
 // Control flow
 //===----------------------------------------------------------------------===//
 
-static Exprs requireTypes(Recorder &r, const Exprs &values, const Exprs &like,
-                          StringRef first, StringRef second) {
-  for (auto [value, expected] : llvm::zip(values, like))
-    if (value.getType() != expected.getType())
-      r.fail(first + " " + Recorder::describe(expected.getType()) + ", but " +
-             second + " " + Recorder::describe(value.getType()));
-  return values;
+/// What `handle` gives where a value of `type` is needed. A literal adapts.
+static Expr requireType(Recorder &r, Handle handle, Type type, StringRef first,
+                        StringRef second) {
+  Expr value = r.get(handle);
+  if (const std::optional<Input> &literal = r.findLiteral(handle))
+    return r.convert(*literal, type);
+  if (value.getType() != type)
+    r.fail(first + " " + Recorder::describe(type) + ", but " + second + " " +
+           Recorder::describe(value.getType()));
+  return value;
+}
+
+/// Gives a result of a branch its type, which is known only once both arms have
+/// been recorded, since the first may give a literal.
+static void unifyArms(Recorder &r, OpResult result, Handle first,
+                      Handle second) {
+  auto op = cast<scf::IfOp>(result.getOwner());
+  unsigned number = result.getResultNumber();
+  Type other = op.elseYield().getOperand(number).getType();
+  if (r.findLiteral(first) &&
+      (!r.findLiteral(second) || other.getIntOrFloatBitWidth() > 32))
+    result.setType(other);
+  OpBuilder::InsertionGuard guard(r.e);
+  for (auto [yield, handle] :
+       {std::pair(op.thenYield(), first), std::pair(op.elseYield(), second)}) {
+    r.e.setInsertionPoint(yield);
+    yield.setOperand(number,
+                     requireType(r, handle, result.getType(),
+                                 "one branch gives", "the other gives"));
+  }
 }
 
 Handles dsl::detail::branch(const Input &test, const Branch &then,
                             const Branch &otherwise) {
   Recorder &r = Recorder::forRow(test.here, "a branch (unlike a select)");
-  auto run = [&](const Branch &body) {
-    Handles results = body();
+  auto run = [&](const Branch &body, Handles &results) {
+    results = body();
     return Recorder::at(test.here).get(results);
   };
-  Exprs first;
-  return r.handles(r.e.chooseAtRunTime(
-      r.get(test), [&] { return first = run(then); },
-      [&] {
-        return requireTypes(r, run(otherwise), first, "one branch gives",
-                            "the other gives");
-      }));
+  Handles first, second;
+  Exprs results = r.e.chooseAtRunTime(
+      r.get(test), [&] { return run(then, first); },
+      [&] { return run(otherwise, second); });
+  for (auto [result, a, b] : llvm::zip_equal(results, first, second))
+    unifyArms(r, cast<OpResult>(Value(result)), a, b);
+  return r.handles(results);
 }
 
 Handles dsl::detail::loop(const Handles &initial,
                           const std::function<Handle(const Handles &)> &test,
                           const std::function<Handles(const Handles &)> &body,
-                          Here here) {
+                          SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a loop");
   return r.handles(r.e.loopWhile(
       r.get(initial),
@@ -269,8 +308,11 @@ Handles dsl::detail::loop(const Handles &initial,
         return Recorder::at(here).get(result);
       },
       [&](const Exprs &state) {
-        Handles next = body(r.handles(state));
-        return requireTypes(r, Recorder::at(here).get(next), state,
-                            "the loop starts with", "its body gives");
+        Handles given = body(r.handles(state));
+        Exprs next;
+        for (auto [handle, old] : llvm::zip_equal(given, state))
+          next.push_back(requireType(Recorder::at(here), handle, old.getType(),
+                                     "the loop starts with", "its body gives"));
+        return next;
       }));
 }

@@ -7,18 +7,23 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::dsl::detail;
 
-Handle dsl::detail::map(Handle set, const EntryFunction &function, Here here) {
+Handle dsl::detail::map(Handle set, const EntryFunction &function,
+                        SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a map");
   Expr source = r.get(set);
   auto op = ir::MapOp::create(r.e, source.getType(), source);
+  std::optional<Input> literal;
   Expr score = r.fillEntryRegion(op, source, [&](Handle x, Handle i) -> Exprs {
-    return {r.get(r.call(function, x, i))};
+    Input result = r.call(function, x, i);
+    literal = r.findLiteral(result);
+    return {r.get(result)};
   })[0];
   op.getResult().setType(ir::SetType::get(op.getContext(), score.getType()));
-  return r.handle(op);
+  return r.handle(op, literal);
 }
 
-Handle dsl::detail::filter(Handle set, const EntryFunction &keep, Here here) {
+Handle dsl::detail::filter(Handle set, const EntryFunction &keep,
+                           SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a filter");
   auto op = ir::FilterOp::create(r.e, r.get(set));
   r.fillEntryRegion(op, op.getSource(), [&](Handle x, Handle i) -> Exprs {
@@ -39,23 +44,23 @@ Handle dsl::detail::range(const Input &n) {
 }
 
 Handle dsl::detail::segments(Handle set, const Input &from, const Input &to,
-                             int size, const Input &identity,
+                             const Input &size, const Input &identity,
                              const EntryFunction &combine) {
   Recorder &r = Recorder::forRow(from.here, "cutting a set into segments");
-  if (size < 1 || size > ir::kMaxSegmentSize)
-    r.fail("a segment has 1 to " + Twine(ir::kMaxSegmentSize) +
-           " indices, not " + Twine(size));
+  auto [constant, dynamic] = r.getSize(
+      size, ir::kMaxSegmentSize,
+      "a segment has 1 to " + Twine(ir::kMaxSegmentSize) + " indices");
   Expr source = r.get(set);
   Type score = cast<ir::SetType>(source.getType()).getScoreType();
   auto op = ir::SegmentsOp::create(r.e, source, r.getI32(from), r.getI32(to),
-                                   size, r.widen(identity, score));
+                                   constant, dynamic, r.widen(identity, score));
   r.fillRegion(op, {score, score}, [&](Handle a, Handle b) -> Exprs {
     return {r.widen(r.call(combine, a, b), score)};
   });
   return r.handle(op);
 }
 
-Handle dsl::detail::compact(Handle set, int expect, Here here) {
+Handle dsl::detail::compact(Handle set, int expect, SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "compact");
   if (expect < 0)
     r.fail("a set cannot be expected to hold " + Twine(expect) + " entries");
@@ -94,12 +99,13 @@ std::array<Handle, 2> dsl::detail::kth(Handle set, const Input &n,
   return {r.handle(op.getScore()), r.handle(op.getIndex())};
 }
 
-Handle dsl::detail::count(Handle set, Here here) {
+Handle dsl::detail::count(Handle set, SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "count");
   return r.handle(ir::CountOp::create(r.e, r.get(set)));
 }
 
-Handle dsl::detail::reduce(Binary op, Kind kind, Handle set, Here here) {
+Handle dsl::detail::reduce(Binary op, Kind kind, Handle set,
+                           SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a reduction");
   using enum ir::Combiner;
   ir::Combiner combiner = Add;
@@ -116,7 +122,8 @@ std::array<Handle, 3> dsl::detail::estimate(Handle set, const Input &n) {
 }
 
 Handle dsl::detail::histogram(Handle set, int bins, const EntryFunction &bin,
-                              const EntryFunction &weight, Here here) {
+                              const EntryFunction &weight,
+                              SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a histogram");
   if (bins < 1 || bins > ir::kMaxBins)
     r.fail("a histogram has 1 to " + Twine(ir::kMaxBins) + " bins, not " +
@@ -138,7 +145,7 @@ Handle dsl::detail::histogram(Handle set, int bins, const EntryFunction &bin,
   return r.handle(op);
 }
 
-Handle dsl::detail::scan(Handle bins, Here here) {
+Handle dsl::detail::scan(Handle bins, SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a scan");
   return r.handle(ir::ScanOp::create(r.e, r.get(bins)));
 }

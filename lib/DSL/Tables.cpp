@@ -17,7 +17,7 @@ static Type getTableType(Recorder &r, Value set, int size, int most,
   return ir::TableType::get(r.e.getContext(), size, score);
 }
 
-Handle dsl::detail::tabulate(Handle set, int size, Here here) {
+Handle dsl::detail::tabulate(Handle set, int size, SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a table");
   Expr source = r.get(set);
   Type type = getTableType(r, source, size, ir::kMaxTableSize, "a table");

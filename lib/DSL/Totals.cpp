@@ -15,7 +15,8 @@ Handle dsl::detail::sumFloats(Handle set, const Input &divisor, int bits) {
 std::array<Handle, 2> dsl::detail::runningTotal(Handle set,
                                                 const EntryFunction &key,
                                                 const EntryFunction &weight,
-                                                Ties ties, Here here) {
+                                                Ties ties,
+                                                SourceLocation here) {
   Recorder &r = Recorder::forRow(here, "a running total");
   auto op = ir::RunningTotalOp::create(r.e, r.get(set), Recorder::getEnd(ties));
   r.fillEntryRegion(op, op.getSource(), [&](Handle x, Handle i) -> Exprs {

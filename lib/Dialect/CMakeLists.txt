@@ -32,7 +32,9 @@ target_sources(topk-mlir PRIVATE
   Topk/IR/PlannedSize.cpp
   Topk/IR/TopkDialect.cpp
   Topk/IR/TopkOps.cpp
+  Topk/IR/Updates.cpp
   Topk/Transforms/Canonicalize.cpp
+  Topk/Transforms/DeferUpdates.cpp
   Topk/Transforms/ExpandCutoffs.cpp
   Topk/Transforms/ExpandPrefixes.cpp
   Topk/Transforms/ExpandSelections.cpp

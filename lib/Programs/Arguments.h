@@ -17,7 +17,8 @@ inline dsl::Layout scoresLayout(const Options &options,
 
 /// The row's element of a parameter that is declared as a column.
 template <typename T>
-T readColumn(const std::string &name, ElementType type, dsl::Here here) {
+T readColumn(const std::string &name, ElementType type,
+             dsl::SourceLocation here) {
   return dsl::Matrix<T>(name, type, {.columns = 1}, here).at(dsl::row(), 0, 0);
 }
 
@@ -25,9 +26,9 @@ T readColumn(const std::string &name, ElementType type, dsl::Here here) {
 // value: `absent`, a "scalar", or an element of a column of the given type.
 
 /// As 32 bits. The column may hold integers too.
-inline dsl::Float realParameter(const Options &options, const std::string &name,
-                                double absent,
-                                dsl::Here here = dsl::Here::current()) {
+inline dsl::Float
+realParameter(const Options &options, const std::string &name, double absent,
+              dsl::SourceLocation here = dsl::SourceLocation::current()) {
   using namespace dsl;
   if (!options.has(name))
     return float32(absent);
@@ -41,8 +42,9 @@ inline dsl::Float realParameter(const Options &options, const std::string &name,
 }
 
 /// An integer modulo 2^64, or 0 if it is absent.
-inline dsl::UInt bitsParameter(const Options &options, const std::string &name,
-                               dsl::Here here = dsl::Here::current()) {
+inline dsl::UInt
+bitsParameter(const Options &options, const std::string &name,
+              dsl::SourceLocation here = dsl::SourceLocation::current()) {
   using namespace dsl;
   if (!options.has(name))
     return resize(0, 64);
@@ -54,9 +56,9 @@ inline dsl::UInt bitsParameter(const Options &options, const std::string &name,
 }
 
 /// As 64 bits, or 0 if it is absent. One that is too large saturates.
-inline dsl::Int integerParameter(const Options &options,
-                                 const std::string &name,
-                                 dsl::Here here = dsl::Here::current()) {
+inline dsl::Int
+integerParameter(const Options &options, const std::string &name,
+                 dsl::SourceLocation here = dsl::SourceLocation::current()) {
   dsl::UInt bits = bitsParameter(options, name, here);
   return asInt(options.is(name, "u64") ? min(bits, INT64_MAX) : bits);
 }

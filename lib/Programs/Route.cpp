@@ -23,7 +23,7 @@ static Float below(Float x, Float peak) {
   return select(x == peak, 0, x - peak);
 }
 
-static Float sigmoid(Float x) { return 1 / (1 + exp(-x)); }
+static Float logistic(Float x) { return 1 / (1 + exp(-x)); }
 
 static Activation makeSoftmax(Scores all) {
   Scores numbers = all.map([](Score e) { return lowestIfNan(e.score); });
@@ -45,7 +45,7 @@ static Activation makeProportional(Scores chosen, bool isSigmoid) {
   // alike.
   constexpr double kTail = -17;
   return [=](Float x) {
-    return sigmoid(select(peak < kTail, below(x, peak) + kTail, x));
+    return logistic(select(peak < kTail, below(x, peak) + kTail, x));
   };
 }
 
@@ -102,7 +102,7 @@ void programs::route(const Options &options) {
   // Reading by index tells the compiler that the row's length is a constant.
   auto logitAt = [&](Int id) { return float32(logits.at(row(), id, 0)); };
   Scores all = range(experts).map([&](Index e) { return logitAt(e.index); });
-  Activation activate = isSigmoid ? sigmoid : makeSoftmax(all);
+  Activation activate = isSigmoid ? logistic : makeSoftmax(all);
   // Scores rise with logits, so without a bias the logits give the exact order.
   auto meritOf = [&](Score e) {
     return lowestIfNan(

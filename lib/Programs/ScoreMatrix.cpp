@@ -39,7 +39,7 @@ Float::Arg ScoreType::extreme(bool lowest) const {
 }
 
 ScoreMatrix::ScoreMatrix(std::string_view name, ElementType type,
-                         const Layout &layout, Here here)
+                         const Layout &layout, SourceLocation here)
     : matrix(isFloat(type) ? Either(Floats(name, type, layout, here))
                            : Either(Integers(name, type, layout, here))) {}
 

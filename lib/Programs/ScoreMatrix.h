@@ -39,7 +39,8 @@ private:
 class ScoreMatrix {
 public:
   ScoreMatrix(std::string_view name, ElementType type,
-              const dsl::Layout &layout, dsl::Here here = dsl::Here::current());
+              const dsl::Layout &layout,
+              dsl::SourceLocation here = dsl::SourceLocation::current());
 
   dsl::Float at(dsl::Int row, dsl::Int column, dsl::Float::Arg otherwise) const;
   dsl::Window<dsl::Float> load(dsl::Int row, dsl::Int::Arg from = 0,

@@ -113,7 +113,7 @@ UInt Selection::key(Score entry) const {
   return options.largest ? ~ascending : ascending;
 }
 
-void Selection::write(Scores winners, Here here) const {
+void Selection::write(Scores winners, SourceLocation here) const {
   if (out)
     out->append(winners, here);
   if (options.kthScore)

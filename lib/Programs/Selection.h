@@ -21,7 +21,8 @@ public:
   /// The lower the key, the better the entry.
   dsl::UInt key(Score entry) const;
 
-  void write(Scores winners, dsl::Here here = dsl::Here::current()) const;
+  void write(Scores winners,
+             dsl::SourceLocation here = dsl::SourceLocation::current()) const;
   void noteShortRow() const;
 
   const SelectOptions options;

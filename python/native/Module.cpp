@@ -222,7 +222,7 @@ static py::object toPython(const topk_extent &extent) {
 
 /// A saved program's name and parameters. They are the same on every device.
 static py::tuple describe(const std::string &text) {
-  constexpr std::array kRoles = {"scalar", "input", "output"};
+  constexpr std::array kRoles = {"scalar", "input", "output", "inout"};
   Program program(
       topk::Kernel::load(topk::Runtime({.device = "emulator"}), text));
   py::list parameters;

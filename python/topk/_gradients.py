@@ -7,7 +7,7 @@ counts as a constant, as it does for `torch.topk`.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import torch
 from torch.autograd import forward_ad
@@ -194,6 +194,10 @@ def compute(launch: Launch, call: Callable[[Launch], None]) -> list[Array]:
         outputs: Tensors = launch.outputs
         detached = {name: x.detach() for name, x in inputs.items()}
         new = {name: x.detach().new_empty(x.shape) for name, x in outputs.items()}
+        if launch.options is None:
+            # A loaded program may read what it writes, or write only a part of it.
+            for name, x in outputs.items():
+                new[name].copy_(x.detach())
         call(replace(launch, inputs=detached, outputs=new))
         return new
 
@@ -202,8 +206,13 @@ def compute(launch: Launch, call: Callable[[Launch], None]) -> list[Array]:
         if tensor.itemsize == 1 and is_tracked(tensor):
             raise TypeError(f"{name} is {tensor.dtype}, so it cannot have a gradient")
     if launch.options is None:
+        # A leaf stands in for a reused buffer, whose history must not be kept alive.
+        old = [
+            x if x.grad_fn is None else x.detach().requires_grad_()
+            for x in cast(Tensors, launch.outputs).values()
+        ]
         results = {
-            name: without_derivative("a loaded program", result, *inputs.values())
+            name: without_derivative("a loaded program", result, *inputs.values(), *old)
             for name, result in run(launch).items()
         }
     else:

@@ -19,7 +19,8 @@ class Parameter:
     """
 
     name: str
-    role: Literal["scalar", "input", "output"]
+    role: Literal["scalar", "input", "output", "inout"]
+    """An "inout" array is read and then updated in place."""
     dtype: str
     """Such as "float32"."""
     rows: int | str | None

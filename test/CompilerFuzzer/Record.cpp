@@ -14,7 +14,7 @@ using namespace topk::fuzz;
 namespace detail = dsl::detail;
 using detail::Handle;
 using detail::Handles;
-using dsl::Here;
+using dsl::SourceLocation;
 
 namespace {
 class Recorder {
@@ -48,13 +48,14 @@ private:
   }
   /// Gives a node's operands by number, with the caller's line.
   auto operandsOf(const Node &node) const {
-    return [&](size_t i, Here here = Here::current()) {
+    return [&](size_t i, SourceLocation here = SourceLocation::current()) {
       Value value = node.operands[i];
       return detail::Input{handles[value.id], value.type.kind, here};
     };
   }
-  detail::EntryFunction function(const Block &region,
-                                 Here here = Here::current()) {
+  detail::EntryFunction
+  function(const Block &region,
+           SourceLocation here = SourceLocation::current()) {
     return [=, this, &region](Handle score, Handle index) {
       return detail::Input{run(region, {score, index})[0],
                            region.yields[0].type.kind, here};
@@ -94,8 +95,9 @@ static Handle binary(Op op, const detail::Input &x, const detail::Input &y) {
 /// A literal has only 64 bits.
 static Handle wideConstant(Word bits, int width) {
   auto half = [&](int at) {
-    Handle literal = detail::resize(
-        {static_cast<int64_t>(bits >> at), Kind::UInt, Here::current()}, 128);
+    Handle literal = detail::resize({static_cast<int64_t>(bits >> at),
+                                     Kind::UInt, SourceLocation::current()},
+                                    128);
     return dsl::UInt(literal) << at;
   };
   return resize(half(64) | half(0), width).handle();
@@ -146,7 +148,7 @@ Handle Recorder::recordScalar(const Node &node) {
   auto in = operandsOf(node);
   Handles x = lookUp(node.operands);
   Type type = node.results[0].type;
-  Here here = Here::current();
+  SourceLocation here = SourceLocation::current();
   switch (node.op) {
   case Op::Input:
   case Op::Output:
@@ -217,7 +219,7 @@ Handle Recorder::recordSink(const Node &node) {
   std::vector<detail::Output> outputs{{x[1], in(2), label}};
   for (size_t i = 0; i < node.regions.size(); ++i)
     outputs.push_back({x[2 * i + 3], in(2 * i + 4), function(node.regions[i])});
-  return detail::sink(x[0], outputs, Here::current());
+  return detail::sink(x[0], outputs, SourceLocation::current());
 }
 
 Handles Recorder::recordRowOp(const Node &node) {
@@ -227,7 +229,8 @@ Handles Recorder::recordRowOp(const Node &node) {
     return Handles(three.begin(), three.end());
   };
   auto reduce = [&](detail::Binary op) {
-    return detail::reduce(op, node.results[0].type.kind, x[0], Here::current());
+    return detail::reduce(op, node.results[0].type.kind, x[0],
+                          SourceLocation::current());
   };
   const std::vector<Block> &regions = node.regions;
   switch (node.op) {
@@ -238,7 +241,7 @@ Handles Recorder::recordRowOp(const Node &node) {
   case Op::Segments:
     return {segments(x[0], in(1), in(2), node)};
   case Op::Tabulate:
-    return {detail::tabulate(x[0], node.b, Here::current())};
+    return {detail::tabulate(x[0], node.b, SourceLocation::current())};
   case Op::Ranking:
     return list(detail::ranking(x[0], in(1), node.b, function(regions[0]),
                                 tiesOf(node)));
@@ -253,9 +256,10 @@ Handles Recorder::recordRowOp(const Node &node) {
   case Op::Slice:
     return {detail::slice(x[0], in(1), in(2))};
   case Op::Map:
-    return {detail::map(x[0], function(regions[0]), Here::current())};
+    return {detail::map(x[0], function(regions[0]), SourceLocation::current())};
   case Op::Filter:
-    return {detail::filter(x[0], function(regions[0]), Here::current())};
+    return {
+        detail::filter(x[0], function(regions[0]), SourceLocation::current())};
   case Op::First:
     return {detail::first(x[0], in(1), tiesOf(node))};
   case Op::Best:
@@ -264,14 +268,15 @@ Handles Recorder::recordRowOp(const Node &node) {
     return {bestByEstimate(dsl::Set<dsl::Float>(x[0]), dsl::Int(x[1]), node)};
   case Op::Compact:
   case Op::CompactFew:
-    return {detail::compact(x[0], node.a, Here::current())};
+    return {detail::compact(x[0], node.a, SourceLocation::current())};
   case Op::Histogram:
   case Op::WeightedHistogram:
-    return {detail::histogram(
-        x[0], node.a, function(regions[0]),
-        regions.size() > 1 ? function(regions[1]) : nullptr, Here::current())};
+    return {
+        detail::histogram(x[0], node.a, function(regions[0]),
+                          regions.size() > 1 ? function(regions[1]) : nullptr,
+                          SourceLocation::current())};
   case Op::Scan:
-    return {detail::scan(x[0], Here::current())};
+    return {detail::scan(x[0], SourceLocation::current())};
   case Op::Search:
     return list(detail::search(x[0], in(1)));
   case Op::Count:
@@ -286,28 +291,28 @@ Handles Recorder::recordRowOp(const Node &node) {
     return {recordSink(node)};
   case Op::Sort:
     detail::sort(x[0], x[1], function(regions[0]), tiesOf(node),
-                 Here::current());
+                 SourceLocation::current());
     return {};
   case Op::Expand:
     detail::expand(x[0], static_cast<int>(node.a), in(1), in(2));
     return {};
   case Op::Append:
-    detail::append(x[0], x[1], Here::current());
+    detail::append(x[0], x[1], SourceLocation::current());
     return {};
   case Op::Store:
-    detail::store(x[0], x[1], Here::current());
+    detail::store(x[0], x[1], SourceLocation::current());
     return {};
   case Op::Write:
     detail::write(x[0], in(1), in(2));
     return {};
   case Op::Note:
-    detail::note(x[0], node.a, Here::current());
+    detail::note(x[0], node.a, SourceLocation::current());
     return {};
   case Op::Loop:
     return detail::loop(
         x, [&](const Handles &state) { return run(regions[0], state)[0]; },
         [&](const Handles &state) { return run(regions[1], state); },
-        Here::current());
+        SourceLocation::current());
   default:
     return detail::branch(
         in(0), [&] { return run(regions[0]); },

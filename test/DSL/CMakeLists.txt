@@ -19,13 +19,17 @@ add_test(NAME dsl-header
 set_tests_properties(dsl-header PROPERTIES
   FAIL_REGULAR_EXPRESSION "/(llvm|mlir)(-c)?/[A-Z];/cuda[^/ ]*\\.h")
 
-# Other compilers have no -verify.
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  add_test(NAME dsl-ill-typed
-    COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -Xclang -verify
-            -Xclang -verify-ignore-unexpected -Wno-unused
-            -I${PROJECT_SOURCE_DIR}/include -x c++ ${CMAKE_CURRENT_SOURCE_DIR}/IllTyped.txt)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_program(TOPK_GCC g++)
+set(compilers ${CMAKE_CXX_COMPILER})
+if(TOPK_GCC AND NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND compilers ${TOPK_GCC})
 endif()
+foreach(compiler IN LISTS compilers)
+  get_filename_component(name ${compiler} NAME)
+  add_test(NAME dsl-ill-typed-${name} COMMAND Python3::Interpreter
+    ${CMAKE_CURRENT_SOURCE_DIR}/ill_typed.py ${compiler} ${PROJECT_SOURCE_DIR}/include)
+endforeach()
 
 add_test(NAME reference-docs
   COMMAND ${PROJECT_SOURCE_DIR}/cmake/reference.sh check

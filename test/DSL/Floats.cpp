@@ -37,33 +37,129 @@ runOnFloats(Floats row, size_t size,
   return results;
 }
 
-static void expectNear(const std::function<Float(Float)> &ours,
-                       double (*exact)(double), double bound) {
-  Floats inputs{0,        -0.F,      1,  -1, FLT_MAX, FLT_TRUE_MIN,
-                INFINITY, -INFINITY, NAN};
-  // A prime step meets every exponent, and every pattern of low bits.
-  for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 20011)
-    inputs.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
-  Floats results = runOnFloats(
+static Floats applyTo(const std::function<Float(Float)> &function,
+                      const Floats &inputs) {
+  return runOnFloats(
       inputs, inputs.size(), [&](Set<Float> all, Matrix<Float> out) {
-        out.store(all.map([&](Entry<Float> e) { return ours(e.score); }));
+        out.store(all.map([&](Entry<Float> e) { return function(e.score); }));
       });
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    double expected = exact(inputs[i]);
-    if (std::isnan(expected))
-      ASSERT_THAT(results[i], IsNan()) << inputs[i];
-    else if (std::isinf(expected))
-      ASSERT_EQ(results[i], expected) << inputs[i];
-    else
-      ASSERT_NEAR(results[i], expected, bound * std::abs(expected))
-          << inputs[i];
-  }
 }
 
+/// Whether `actual` is within a relative `bound` of `exact`. A subnormal may be
+/// off by its last bit too, and a zero must have the right sign.
+static bool isNear(float actual, double exact, double bound) {
+  auto rounded = static_cast<float>(exact);
+  if (std::isnan(exact))
+    return std::isnan(actual);
+  if (std::isinf(rounded) || exact == 0)
+    return actual == rounded && std::signbit(actual) == std::signbit(exact);
+  return std::abs(actual - exact) <=
+         bound * std::abs(exact) +
+             (bound != 0 && std::abs(exact) < FLT_MIN ? FLT_TRUE_MIN : 0);
+}
+
+/// Checks the special values, and the finite ones in [low, high].
+static void expectNear(const char *name,
+                       const std::function<Float(Float)> &ours,
+                       double (*exact)(double), double bound,
+                       float low = -FLT_MAX, float high = FLT_MAX) {
+  Floats inputs{0,   -0.F, 1,    -1,  FLT_MAX,  FLT_TRUE_MIN, 0.5,
+                1.5, -2.5, -0.5, NAN, INFINITY, -INFINITY};
+  // A prime step meets every exponent, and every pattern of low bits.
+  for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 20011)
+    if (auto x = std::bit_cast<float>(static_cast<uint32_t>(bits));
+        !(x < low || x > high))
+      inputs.push_back(x);
+  Floats results = applyTo(ours, inputs);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    ASSERT_PRED3(isNear, results[i], exact(inputs[i]), bound)
+        << name << " of " << inputs[i];
+}
+
+#define EXPECT_LIKE_STD(function, ...)                                         \
+  expectNear(                                                                  \
+      #function, [](Float x) { return function(x); }, std::function,           \
+      __VA_ARGS__)
+
 TEST(Floats, FunctionsKeepTheirErrorBounds) {
-  expectNear([](Float x) { return log(x); }, std::log, 2e-7);
-  expectNear([](Float x) { return sqrt(x); }, std::sqrt, 6e-8);
-  expectNear([](Float x) { return tanh(x); }, std::tanh, 3e-7);
+  EXPECT_LIKE_STD(log, 2e-7);
+  EXPECT_LIKE_STD(log2, 3e-7);
+  EXPECT_LIKE_STD(log10, 4e-7);
+  EXPECT_LIKE_STD(log1p, 4e-7);
+  EXPECT_LIKE_STD(exp2, 2e-7);
+  EXPECT_LIKE_STD(expm1, 1e-6, -FLT_MAX, 88.3);
+  EXPECT_LIKE_STD(sqrt, 6e-8);
+  EXPECT_LIKE_STD(tanh, 3e-7);
+  expectNear(
+      "rsqrt", [](Float x) { return rsqrt(x); },
+      [](double x) { return 1 / std::sqrt(x); }, 2e-7);
+  expectNear(
+      "sigmoid", [](Float x) { return sigmoid(x); },
+      [](double x) { return 1 / (1 + std::exp(-x)); }, 7e-7, -87.3);
+}
+
+TEST(Floats, RoundingIsExact) {
+  EXPECT_LIKE_STD(floor, 0);
+  EXPECT_LIKE_STD(ceil, 0);
+  EXPECT_LIKE_STD(trunc, 0);
+  EXPECT_LIKE_STD(round, 0);
+  EXPECT_LIKE_STD(rint, 0);
+}
+
+TEST(Floats, PowersOfTwoAreExact) {
+  Floats exponents, powers;
+  for (int exponent = -149; exponent <= 127; ++exponent) {
+    exponents.push_back(static_cast<float>(exponent));
+    powers.push_back(std::ldexp(1.F, exponent));
+  }
+  EXPECT_EQ(applyTo([](Float x) { return exp2(x); }, exponents), powers);
+  EXPECT_EQ(applyTo([](Float x) { return log2(x); }, powers), exponents);
+}
+
+TEST(Floats, AreClassified) {
+  auto classify = [](Float x) {
+    return toFloat(isnan(x)) + 2 * toFloat(isinf(x)) + 4 * toFloat(isfinite(x));
+  };
+  EXPECT_THAT(applyTo(classify, {NAN, -NAN, INFINITY, -INFINITY, 0, -FLT_MAX}),
+              ElementsAre(1, 1, 2, 2, 4, 4));
+}
+
+TEST(Floats, PowKeepsItsErrorBoundAndTheSpecialCases) {
+  const Floats special{0,        -0.F,      1,  -1,  2,       -2,
+                       3,        -3,        .5, -.5, FLT_MAX, FLT_TRUE_MIN,
+                       INFINITY, -INFINITY, NAN};
+  Floats pairs;
+  for (float base : special)
+    for (float power : special)
+      pairs.insert(pairs.end(), {base, power});
+  // The results span the floats, from bases that are far from 1 or next to it.
+  std::mt19937 random;
+  auto uniform = [&](float most) {
+    return std::uniform_real_distribution<float>(-most, most)(random);
+  };
+  for (int i = 0; i < 50000; ++i) {
+    float base = std::exp2(uniform(i % 2 ? 126 : std::exp2(uniform(10) - 10)));
+    pairs.insert(pairs.end(), {base, uniform(155) / std::log2(base)});
+  }
+  Floats results = runOnFloats(
+      pairs, pairs.size() / 2, [](Set<Float> all, Matrix<Float> out) {
+        // Each pair becomes one entry, with the bits of both floats.
+        auto pack = [](Entry<Float> e) {
+          return resize(bitsOf(e.score), 64) << asUInt(e.index % 2 * 32);
+        };
+        out.store(
+            segments(all.map(pack), 0, count(all), 2, 0, [](UInt a, UInt b) {
+              return a | b;
+            }).map([](Entry<UInt> e) {
+              return pow(floatFromBits(resize(e.score, 32)),
+                         floatFromBits(resize(e.score >> 32, 32)));
+            }));
+      });
+  for (size_t i = 0; i < results.size(); ++i) {
+    double base = pairs[2 * i], power = pairs[2 * i + 1];
+    ASSERT_PRED3(isNear, results[i], std::pow(base, power), 2e-7)
+        << base << " to the " << power;
+  }
 }
 
 TEST(Floats, ExtremesOfSpecialValues) {

@@ -66,7 +66,7 @@ static void runCapped(const std::function<void()> &checks) {
 
 static void expectRefusal(const std::function<void(const Kit &)> &body,
                           const std::string &rule,
-                          Here here = Here::current()) {
+                          SourceLocation here = SourceLocation::current()) {
   std::string line =
       std::string(here.file_name()) + ":" + std::to_string(here.line()) + ":";
   EXPECT_THAT([&] { save(withKit(body)); },

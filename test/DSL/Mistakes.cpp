@@ -40,13 +40,14 @@ struct Kit {
 };
 } // namespace
 
-static std::string lineOf(Here here) {
+static std::string lineOf(SourceLocation here) {
   return std::string(here.file_name()) + ":" + std::to_string(here.line()) +
          ":";
 }
 
 static void expectError(const std::function<void()> &action,
-                        const std::string &text, Here here = Here::current()) {
+                        const std::string &text,
+                        SourceLocation here = SourceLocation::current()) {
   SCOPED_TRACE(lineOf(here));
   EXPECT_THAT(action, test::failsWith(ErrorKind::Compilation, text));
   using namespace testing;
@@ -98,6 +99,9 @@ TEST(Mistakes, InLiterals) {
   EXPECT_MISTAKE("2147483648 does not fit a 32-bit integer", k.n + 2147483648);
   EXPECT_MISTAKE("-1 does not fit a 32-bit integer", asUInt(k.n) + -1);
   EXPECT_MISTAKE("65536 does not fit a 16-bit integer", resize(65536, 16));
+  EXPECT_MISTAKE("2147483648 does not fit a 32-bit integer",
+                 Int large = 2147483648;
+                 k.n + large);
   EXPECT_MISTAKE("2 does not fit a 1-bit integer", k.test && 2);
 }
 
@@ -184,7 +188,7 @@ TEST(Mistakes, AValueOutlivesItsScope) {
 }
 
 TEST(Mistakes, AValueOutOfScopeIsTracedToItsLine) {
-  Here made = Here::current();
+  SourceLocation made = SourceLocation::current();
   EXPECT_MISTAKE("\n" + lineOf(made), Int kept = k.n;
                  when(k.test, [&] { kept = row(made); }); kept + 1);
 }
@@ -233,7 +237,8 @@ TEST(Mistakes, AFunctionOfAnEntryActsOnTheRow) {
 }
 
 TEST(Mistakes, ThatTheVerifierFinds) {
-  EXPECT_MISTAKE("a matrix that has another role", k.input.write(0, 0));
+  EXPECT_MISTAKE("a matrix that has another role",
+                 Sink<Float>(k.set, {{k.input, [](auto) { return 0; }, 0}}));
   EXPECT_MISTAKE("come before any append", k.sink.append(k.set),
                  k.sink.sortBy(Kit::keyOf));
   EXPECT_MISTAKE("another role", k.output.write(0, 0));
@@ -251,18 +256,51 @@ TEST(Mistakes, ThatTheVerifierFinds) {
           .sortBy(Kit::keyOf));
 }
 
+TEST(Mistakes, InAnUpdateInPlace) {
+  const char *text = "only its row() can be read";
+  EXPECT_MISTAKE(text, k.input.write(0, k.input.at(row() - 1, 0, 0)));
+  EXPECT_MISTAKE(text, k.input.store(k.input.load(k.n).entries));
+  EXPECT_MISTAKE("cannot be written in a branch or a loop",
+                 when(k.test, [&] { k.input.store(k.set); }));
+
+  text = "a stored entry may read only its own score";
+  EXPECT_MISTAKE(text, k.input.store(k.set.filter([&](auto e) {
+    return e.score > k.input.at(row(), e.index - 1, 0);
+  })));
+  EXPECT_MISTAKE(text,
+                 k.input.store(segments(k.set, 0, k.n, 2, 0,
+                                        [](Float a, Float) { return a; })));
+
+  text = "reads a matrix which has been written by then";
+  EXPECT_MISTAKE(text, k.input.write(0, 0), k.input.store(k.set));
+  EXPECT_MISTAKE(text, k.input.store(k.floatOutput.load(row()).entries),
+                 k.floatOutput.store(k.set));
+}
+
+TEST(Mistakes, AVariableIsAssignedInABranch) {
+  const char *text = "used outside the branch";
+  EXPECT_MISTAKE(text, Int n = 0; when(k.test, [&] { n = 1; }); n + 1);
+  EXPECT_MISTAKE(text, Int n = 0; when(k.test, [&] { n += 1; }); n + 1);
+  text = "it was assigned to a C++ variable inside this one";
+  EXPECT_MISTAKE(text, Int n = 0; when(k.test, {}, [&] { n = k.n; }); n + 1);
+  EXPECT_MISTAKE(text, Set<Float> set = k.set;
+                 when(k.test, [&] { set = k.halves; }); count(set));
+}
+
 TEST(Mistakes, InTheProgramAsAWhole) {
   expectError([] { row(); }, "only while a program is compiled");
+  expectError([] { Float(0.5); }, "only while a program is compiled");
   expectError([] { compile({"test"}, {}); }, "the program has no body");
   expectError([] { save({"test", [] {}}); }, "a program needs a matrix");
   expectError([] { compile({"a b", [] {}}, {}); }, "name must be a letter");
 }
 
 TEST(Mistakes, TooMuchSharedMemoryNamesWhatIsInUseAtOnce) {
-  Here one, other;
+  SourceLocation one, other;
   auto body = [&] {
     Kit k;
-    auto sumsOf = [&](int bins, Here &line, Here here = Here::current()) {
+    auto sumsOf = [&](int bins, SourceLocation &line,
+                      SourceLocation here = SourceLocation::current()) {
       line = here;
       return scan(histogram(k.set, bins, Kit::indexOf, here), here);
     };

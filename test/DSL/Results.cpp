@@ -79,23 +79,26 @@ public:
     return floatFromBits(u(std::bit_cast<uint32_t>(value), 32));
   }
 
-  void equal(Int actual, int64_t value, Here here = Here::current()) {
+  void equal(Int actual, int64_t value,
+             SourceLocation here = SourceLocation::current()) {
     if (output)
       output->write(expected.size(), actual);
     expected.push_back(value);
     lines.push_back(here.line());
   }
-  void equal(UInt actual, int64_t value, Here here = Here::current()) {
+  void equal(UInt actual, int64_t value,
+             SourceLocation here = SourceLocation::current()) {
     equal(asInt(resize(actual, 64)), value, here);
   }
   /// Tells the zeros apart.
-  void equal(Float actual, double value, Here here = Here::current()) {
+  void equal(Float actual, double value,
+             SourceLocation here = SourceLocation::current()) {
     equal(bitsOf(toFloat(actual, F64)), std::bit_cast<int64_t>(value), here);
   }
-  void holds(Bool actual, Here here = Here::current()) {
+  void holds(Bool actual, SourceLocation here = SourceLocation::current()) {
     equal(select(actual, int32(1), 0), 1, here);
   }
-  void isNan(Float actual, Here here = Here::current()) {
+  void isNan(Float actual, SourceLocation here = SourceLocation::current()) {
     holds(!(actual < 0 || actual >= 0), here);
   }
 
@@ -105,6 +108,95 @@ private:
   std::vector<uint32_t> lines;
 };
 } // namespace
+
+TEST(Literals, TakeTheWidthOfWhatTheyMeet) {
+  Claims::check([](Claims &c) {
+    Float tenth = 0.1, half = 0.5F, two = 2;
+    Int three = 3, large = int64_t{1} << 40;
+    UInt ones = 0xFFFFFFFF;
+    Bool yes = true;
+    c.equal(tenth * c.f64(1), 0.1);
+    c.equal(tenth * c.f32(1), 0.1F);
+    c.equal(half * two, 1.0);
+    c.equal(three << c.i64(40), int64_t{3} << 40);
+    c.equal(large + three, (int64_t{1} << 40) + 3);
+    c.equal(asInt(ones) + c.i64(0), -1);
+    c.equal(toFloat(three, BF16), 3.0);
+    c.equal(toFloat(0.1, F64), 0.1);
+    c.holds(yes && three.width() == 32 && large.width() == 64);
+    c.equal(select(c.i32(1) > 0, 5, 7), 5);
+    c.equal(select(c.i32(1) < 0, 5, 7.5), 7.5);
+    c.equal(sum(range(c.i32(4)).map([](auto) { return 2; })), 8);
+    c.equal(count(range(c.i32(4)).filter([](auto) { return true; })), 4);
+  });
+}
+
+TEST(Literals, LeaveBranchesAndStartLoops) {
+  Claims::check([](Claims &c) {
+    Float wide = c.f64(2);
+    auto literal = [] { return 0.1; };
+    auto scalar = [&] { return wide; };
+    c.equal(choose(wide > 0, literal, scalar), 0.1);
+    c.equal(choose(wide < 0, scalar, literal), 0.1);
+    c.equal(
+        choose(wide < 0, [] { return 1; }, [] { return 1L << 40; }), 1L << 40);
+    auto [steps, total, last] = loop(
+        std::tuple(0, 0.0, 7), [&](Int i, Float, Int) { return i < c.i32(3); },
+        [](Int i, Float x, Int) { return std::tuple(i + 1, x + 0.5, 9); });
+    c.equal(steps, 3);
+    c.equal(total, 1.5);
+    c.equal(last, 9);
+    Int limit = c.i32(100);
+    c.equal(
+        loop(
+            1, [&](Int n) { return n < limit; }, [](Int n) { return 2 * n; }),
+        128);
+  });
+}
+
+TEST(Scalars, HaveTheOperatorsThatANewcomerTries) {
+  Claims::check([](Claims &c) {
+    Int n = c.i32(-14);
+    c.equal(abs(n), 14);
+    c.equal(abs(asUInt(n)), 0xFFFFFFF2);
+    c.equal(clamp(n, -3, 5), -3);
+    c.equal(clamp(-n, -3, 5), 5);
+    c.isNan(clamp(c.f32(NAN), 0, 1));
+    c.equal(toInt(c.f32(-2.5)), -2);
+    c.equal(toInt(c.f32(1e20)), INT32_MAX);
+    c.holds(((n < 0) & (n > -20)) ^ ((n > 0) | ~(n < 0)));
+    c.equal(n += 20, 6);
+    c.equal(n <<= 2, 24);
+    c.equal(n %= 7, 3);
+    c.equal(floor(c.f64(-0x1p51 - 0.5)), -0x1p51 - 1);
+    c.equal(rint(c.f64(0x1p40 + 0.5)), 0x1p40);
+    c.equal(copysign(c.f64(3), c.f32(-0.F)), -3.0);
+  });
+}
+
+// Subtraction is not associative, so this sees the order of the steps.
+TEST(Segments, CombineInOneOrderWhetherOrNotTheirSizeIsConstant) {
+  for (int size : {5, 20, 100, 700}) {
+    Words input(1500);
+    std::iota(input.begin(), input.end(), size);
+    auto runWith = [&](bool isConstant) {
+      return run(input, 300, [&](Matrix<Int> in, Matrix<Int> out) {
+        out.store(segments(in.load(0).entries, 0, 1500,
+                           isConstant ? size : int32(in.at(0, 0, 0)), 0,
+                           [](Int a, Int b) { return 3 * a - b; }));
+      });
+    };
+    EXPECT_EQ(runWith(false), runWith(true)) << size;
+  }
+}
+
+TEST(Outputs, AMapToALiteralTakesTheWidthOfItsMatrix) {
+  EXPECT_THAT(run({}, 3,
+                  [](Matrix<Int>, Matrix<Int> out) {
+                    out.store(range(2).map([](auto) { return -1; }));
+                  }),
+              testing::ElementsAre(-1, -1, 0x5A5A));
+}
 
 TEST(Integers, HaveTheUsualOperators) {
   Claims::check([](Claims &c) {

@@ -87,6 +87,51 @@ TEST(Saved, SignatureHasEveryDeclaration) {
   EXPECT_FALSE(describe(example()).estimates);
 }
 
+static void halveInPlace() {
+  Matrix<Float> scores("scores", F32);
+  scores.store(
+      scores.load(row()).entries.map([](auto e) { return e.score / 2; }));
+}
+
+TEST(Saved, AMatrixThatIsReadAndWrittenIsUpdatedInPlace) {
+  std::string text = save({"halve", halveInPlace});
+  EXPECT_THAT(text, HasSubstr("topk.format = 2"));
+  Kernel kernel =
+      Kernel::load(Runtime({.device = "emulator", .cache_bytes = -1}), text);
+  EXPECT_EQ(kernel.parameters().at(0).role, TOPK_ROLE_INOUT);
+
+  float scores[] = {2, 4, 6, 8};
+  auto launch = [&](int64_t rowStride) {
+    kernel.launch({topk_matrix_argument("scores", TOPK_TYPE_F32,
+                                        {scores, 2, 2, rowStride, 1})});
+  };
+  launch(2);
+  EXPECT_THAT(scores, ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT([&] { launch(1); }, testing::ThrowsMessage<std::exception>(
+                                      HasSubstr("has rows that overlap")));
+}
+
+// Such a load may give an element that the kernel has since overwritten.
+TEST(Saved, AnUpdatedMatrixIsNotReadThroughTheNonCoherentCache) {
+  std::string ptx =
+      compile({"halve", halveInPlace}, {.stage = Stage::Ptx}).code;
+  EXPECT_THAT(ptx, HasSubstr("ld.global"));
+  EXPECT_THAT(ptx, Not(HasSubstr("ld.global.nc")));
+}
+
+TEST(Saved, OnlyASizeThatIsNotConstantNeedsVersion2) {
+  auto saveWith = [](bool isConstant) {
+    return save({"runs", [&] {
+                   Matrix<Int> out("out", I32);
+                   Int size = isConstant ? 4 : row();
+                   out.store(segments(range(9), 0, 9, size, 0,
+                                      [](Int a, Int b) { return a + b; }));
+                 }});
+  };
+  EXPECT_THAT(saveWith(true), HasSubstr("topk.format = 1"));
+  EXPECT_THAT(saveWith(false), HasSubstr("topk.format = 2"));
+}
+
 TEST(Saved, OutputsAreWrittenThoughNothingIsPutInThem) {
   std::string text =
       save({"idle", [] {

@@ -14,6 +14,7 @@ add_executable(topk-device-tests
   Masks.cpp
   Merging.cpp
   Orderings.cpp
+  OwnPrograms.cpp
   Plans.cpp
   Routing.cpp
   Sampling.cpp
@@ -27,7 +28,7 @@ add_executable(topk-device-tests
 target_compile_definitions(topk-device-tests PRIVATE
   TOPK_TEST_INPUTS="test/Runtime/Inputs")
 target_link_libraries(topk-device-tests PRIVATE
-  topk-test-main topk-test-support Threads::Threads)
+  topk-compiler topk-test-main topk-test-support Threads::Threads)
 
 foreach(device emulator_sm90 emulator_sm89 cuda)
   topk_add_test(device-${device} topk-device-tests --gtest_filter=*/${device}*)

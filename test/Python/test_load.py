@@ -100,3 +100,42 @@ def test_a_bad_file_is_refused_by_name(tmp_path, text):
     path.write_bytes(text)
     with pytest.raises(ValueError, match=r"bad\.mlir"):
         topk.load(path)
+
+
+@pytest.fixture(scope="module")
+def halve():
+    return topk.load(Path(__file__).parent / "Inputs" / "halve.mlir")
+
+
+def halved(scores):
+    return torch.cat([scores[..., :1], scores[..., 1:] / 2], -1).detach()
+
+
+def test_an_array_is_updated_in_place(run, halve):
+    assert repr(halve) == "<topk.Program halve(scores: inout float32[rows, *])>"
+    scores = tied_scores(6).view(2, 3, -1)
+    expected, version = halved(scores), scores._version
+    run(lambda x: halve(x), scores)
+    assert torch.equal(scores, expected)
+    assert scores._version > version
+
+
+def test_autograd_learns_of_an_update(device, halve):
+    leaf, weights = tied_scores(2).requires_grad_(), tied_scores(2)
+    loss = (leaf * weights).sum()
+    halve(weights)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+    tracked = leaf * 1
+    halve(tracked)
+    assert torch.equal(tracked, halved(leaf))
+    with pytest.raises(RuntimeError, match="has no derivative"):
+        tracked.sum().backward()
+    with pytest.raises(RuntimeError, match="leaf Variable that requires grad"):
+        halve(leaf)
+
+
+def test_an_updated_array_is_never_copied(device, halve):
+    with pytest.raises(ValueError, match=r"^scores must have a column stride of 1"):
+        halve(tied_scores(4).T)

@@ -12,10 +12,17 @@ namespace topk::dsl {
 
 namespace detail {
 
-template <typename... Ts>
-Handles pack(const std::tuple<Ts...> &values) {
-  return std::apply([](auto... value) { return Handles{value.handle()...}; },
-                    values);
+template <typename T>
+using ScalarOf = Scalar<kindOf<T>()>;
+
+/// The handles of `values`, as the scalars Ts.
+template <typename... Ts, typename... Given>
+Handles pack(const std::tuple<Given...> &values, SourceLocation here) {
+  return std::apply(
+      [&](const Given &...value) {
+        return Handles{literal(typename Ts::Arg(value, here))...};
+      },
+      values);
 }
 
 template <typename... Ts>
@@ -24,10 +31,15 @@ std::tuple<Ts...> unpack(const Handles &handles) {
   return {Ts(*next++)...};
 }
 
+template <typename T, size_t Size>
+constexpr bool kIsTuple = false;
+template <typename... Ts, size_t Size>
+constexpr bool kIsTuple<std::tuple<Ts...>, Size> = sizeof...(Ts) == Size;
+
 } // namespace detail
 
-/// Put the likelier case first: the compiler prepares for it early. A test of
-/// the form `!x` counts as `x` with the cases swapped.
+/// The kernel's `if`. Put the likelier case first: the compiler prepares for it
+/// early. A test of the form `!x` counts as `x` with the cases swapped.
 inline void when(Bool::Arg test, const std::function<void()> &then,
                  const std::function<void()> &otherwise = {}) {
   auto withoutResults = [](const std::function<void()> &body) {
@@ -40,30 +52,67 @@ inline void when(Bool::Arg test, const std::function<void()> &then,
   detail::branch(test, withoutResults(then), withoutResults(otherwise));
 }
 
-/// Like `select`, but runs only the chosen function.
+/// Like `select`, but runs only the chosen function. Each returns a scalar or a
+/// literal, and may consume sets.
 template <typename Then, typename Otherwise>
 auto choose(Bool::Arg test, Then then, Otherwise otherwise) {
-  using Result = decltype(then());
-  return Result(detail::branch(
-      test, [&] { return detail::Handles{then().handle()}; },
-      [&] { return detail::Handles{Result{otherwise()}.handle()}; })[0]);
+  using A = std::remove_cvref_t<decltype(then())>;
+  using B = std::remove_cvref_t<decltype(otherwise())>;
+  constexpr bool kGivesScalars = detail::Operand<A> && detail::Operand<B>;
+  static_assert(kGivesScalars, "only a scalar can leave a branch");
+  if constexpr (kGivesScalars) {
+    using Result = Scalar<detail::commonKind<A, B>()>;
+    using Arg = typename Result::Arg;
+    return Result(detail::branch(
+        test,
+        [&] {
+          return detail::Handles{detail::literal(Arg(then(), test.here))};
+        },
+        [&] {
+          return detail::Handles{detail::literal(Arg(otherwise(), test.here))};
+        })[0]);
+  } else {
+    return then();
+  }
 }
 
-/// `while (test(state...)) state = body(state...)`. Returns the last state.
+/// The kernel's `while (test(state...)) state = body(state...)`. The state is a
+/// tuple of scalars or literals, whose widths the body must keep. Returns the
+/// last state.
 template <typename... Ts, typename Test, typename Body>
-std::tuple<Ts...> loop(const std::tuple<Ts...> &initial, Test test, Body body,
-                       Here here = Here::current()) {
+std::tuple<detail::ScalarOf<Ts>...>
+loop(const std::tuple<Ts...> &initial, Test test, Body body,
+     SourceLocation here = SourceLocation::current()) {
   using detail::Handles;
-  return detail::unpack<Ts...>(detail::loop(
-      detail::pack(initial),
+  using Next = decltype(body(std::declval<detail::ScalarOf<Ts>>()...));
+  constexpr bool kGivesState =
+      detail::kIsTuple<std::remove_cvref_t<Next>, sizeof...(Ts)>;
+  static_assert(kGivesState, "the body must return a tuple like the state");
+  auto unpack = detail::unpack<detail::ScalarOf<Ts>...>;
+  return unpack(detail::loop(
+      detail::pack<detail::ScalarOf<Ts>...>(initial, here),
       [&](const Handles &state) {
-        return Bool{std::apply(test, detail::unpack<Ts...>(state))}.handle();
+        return detail::literal(
+            Bool::Arg(std::apply(test, unpack(state)), here));
       },
       [&](const Handles &state) {
-        return detail::pack<Ts...>(
-            std::apply(body, detail::unpack<Ts...>(state)));
+        if constexpr (kGivesState)
+          return detail::pack<detail::ScalarOf<Ts>...>(
+              std::apply(body, unpack(state)), here);
+        else
+          return state;
       },
       here));
+}
+
+/// The same, for a state of one scalar.
+template <detail::Operand T, typename Test, typename Body>
+detail::ScalarOf<T> loop(T initial, Test test, Body body,
+                         SourceLocation here = SourceLocation::current()) {
+  auto next = [&](detail::ScalarOf<T> state) {
+    return std::tuple(body(state));
+  };
+  return std::get<0>(loop(std::tuple(initial), test, next, here));
 }
 
 } // namespace topk::dsl

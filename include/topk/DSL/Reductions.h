@@ -14,7 +14,7 @@ namespace topk::dsl {
 namespace detail {
 
 template <typename T>
-T reduceIntegers(Binary op, Set<T> set, Here here) {
+T reduceIntegers(Binary op, Set<T> set, SourceLocation here) {
   return T(reduce(op, T::kKind, set.handle(), here));
 }
 
@@ -25,12 +25,12 @@ inline ElementType floatType(int width) {
 }
 
 template <typename T>
-T extreme(Binary op, Set<T> set, Here here) {
+T extreme(Binary op, Set<T> set, SourceLocation here) {
   return reduceIntegers(op, set, here);
 }
 
 /// Floats are compared by key, with NaN at the end that is sought.
-inline Float extreme(Binary op, Set<Float> set, Here here) {
+inline Float extreme(Binary op, Set<Float> set, SourceLocation here) {
   bool isMax = op == Binary::Max;
   auto keyOf = [&](Entry<Float> e) {
     return dsl::key(promote(e.score), isMax ? NanOrder::High : NanOrder::Low);
@@ -45,7 +45,7 @@ inline Float widest(Float x) {
   return Float(convert(Float::Arg(x), ElementType::F64));
 }
 
-inline Float sumOver(Set<Float> set, Int divisor, Here here) {
+inline Float sumOver(Set<Float> set, Int divisor, SourceLocation here) {
   bool isWide = false;
   auto widen = [&](Entry<Float> e) {
     isWide = e.score.width() == 64;
@@ -72,11 +72,11 @@ inline Float wideExp(Float x) {
 /// An empty set gives the operation's identity. Of floats, these are NaN if any
 /// score is, and a zero is +0.
 template <typename T>
-T minimum(Set<T> set, Here here = Here::current()) {
+T minimum(Set<T> set, SourceLocation here = SourceLocation::current()) {
   return detail::extreme(detail::Binary::Min, set, here);
 }
 template <typename T>
-T maximum(Set<T> set, Here here = Here::current()) {
+T maximum(Set<T> set, SourceLocation here = SourceLocation::current()) {
   return detail::extreme(detail::Binary::Max, set, here);
 }
 
@@ -85,7 +85,7 @@ T maximum(Set<T> set, Here here = Here::current()) {
 /// read. 64-bit floats are off by up to two units instead, and take two reads.
 /// Infinities and NaN add as they do in IEEE 754.
 template <typename T>
-T sum(Set<T> set, Here here = Here::current()) {
+T sum(Set<T> set, SourceLocation here = SourceLocation::current()) {
   if constexpr (std::is_same_v<T, Float>)
     return detail::sumOver(set, int32(1), here);
   else
@@ -95,7 +95,7 @@ T sum(Set<T> set, Here here = Here::current()) {
 /// The sum over the count, which is finite even where the sum would overflow.
 /// An empty set gives NaN.
 template <std::same_as<Float> T>
-Float mean(Set<T> set, Here here = Here::current()) {
+Float mean(Set<T> set, SourceLocation here = SourceLocation::current()) {
   return detail::sumOver(set, count(set, here), here);
 }
 
@@ -104,7 +104,7 @@ Float mean(Set<T> set, Here here = Here::current()) {
 /// place. An empty set gives -inf. It nearly always takes one read, or two if
 /// the highest score lies outside [-600, 600].
 template <std::same_as<Float> T>
-Float logSumExp(Set<T> set, Here here = Here::current()) {
+Float logSumExp(Set<T> set, SourceLocation here = SourceLocation::current()) {
   auto sumExp = [&](auto powerOf) {
     Set<Float> terms = set.map(
         [&](Entry<Float> e) {

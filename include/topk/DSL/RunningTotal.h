@@ -60,7 +60,7 @@ private:
 template <typename T, typename Key, typename Weight>
 RunningTotal<T> runningTotal(Set<T> set, Key key, Weight weight,
                              Ties ties = Ties::Low,
-                             Here here = Here::current()) {
+                             SourceLocation here = SourceLocation::current()) {
   return RunningTotal<T>(
       detail::runningTotal(set.handle(), detail::ofEntry<T, UInt>(key, here),
                            detail::ofEntry<T, Int>(weight, here), ties, here));

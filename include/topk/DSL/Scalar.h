@@ -9,93 +9,197 @@
 #include "topk/DSL/Detail.h"
 
 #include <concepts>
+#include <type_traits>
 
 namespace topk::dsl {
 
 namespace detail {
-/// The C++ compiler quotes this name to an author who writes `if (x > 0)`.
+
+/// Clang quotes this name to an author who writes `if (x > 0)`.
 template <Kind>
 constexpr bool kCannotBranchOnBoolUseSelectOrWhen = false;
+
+/// A scalar, or its `Arg`.
+template <typename T>
+concept Recorded = std::same_as<decltype(T::kKind), const Kind>;
+
+template <typename T>
+concept Literal = std::is_arithmetic_v<T>;
+
+template <typename T>
+concept Operand = Recorded<T> || Literal<T>;
+
+template <typename T, Kind K>
+concept OtherKind = Recorded<T> && T::kKind != K;
+
+/// A scalar's kind, or the one that a literal has when nothing else decides.
+template <typename T>
+constexpr Kind kindOf() {
+  if constexpr (Recorded<T>)
+    return T::kKind;
+  else if constexpr (std::is_same_v<T, bool>)
+    return Kind::Bool;
+  else if constexpr (std::is_floating_point_v<T>)
+    return Kind::Float;
+  else
+    return std::is_unsigned_v<T> ? Kind::UInt : Kind::Int;
+}
+
+/// The kind of a value that is either an A or a B.
+template <typename A, typename B>
+constexpr Kind commonKind() {
+  if constexpr (Literal<A> && Literal<B>)
+    return kindOf<std::common_type_t<A, B>>();
+  else
+    return Recorded<A> ? kindOf<A>() : kindOf<B>();
+}
+
+/// Whether a T can stand where a scalar of kind K is needed.
+template <typename T, Kind K>
+constexpr bool kFits =
+    Recorded<T> ? kindOf<T>() == K
+                : std::is_integral_v<T> ||
+                      (std::is_floating_point_v<T> && K == Kind::Float);
+
 } // namespace detail
 
+// This declaration only lets the names below come first.
 template <detail::Kind K>
 class Scalar;
+
+/// The kinds of scalar: a truth value, a signed and an unsigned integer of 16
+/// to 128 bits, and a float of 16 to 64 bits. Kinds never mix silently.
 using Bool = Scalar<detail::Kind::Bool>;
 using Int = Scalar<detail::Kind::Int>;
 using UInt = Scalar<detail::Kind::UInt>;
 using Float = Scalar<detail::Kind::Float>;
 
+/// A value that only the kernel will know. Its operators record arithmetic:
+///
+/// | Operators | Take |
+/// |---|---|
+/// | `+ - * /`, `min`, `max`, `abs` | Int, UInt or Float |
+/// | `% << >>`, `leadingZeros` | Int or UInt |
+/// | `& \| ^ ~` | Int, UInt or Bool |
+/// | `&& \|\| !` | Bool; both sides are always evaluated |
+/// | `== != < <= > >=` | any kind, and give a Bool |
+/// | `+=` and the like | what their operator takes |
+///
+/// `min` and `max` ignore one quiet NaN. Which of two zeros they give, or what
+/// for a signalling NaN, may vary. C++'s `if` and `?:` cannot test a Bool; use
+/// `select` or `when`.
 template <detail::Kind K>
 class Scalar {
   static constexpr bool kBool = K == detail::Kind::Bool;
   static constexpr bool kFloat = K == detail::Kind::Float;
   static constexpr bool kNumber = !kBool;
   static constexpr bool kInteger = !kBool && !kFloat;
-  /// Bool, but named so that it need not be complete here.
-  using RunTimeBool = Scalar<kBool ? K : detail::Kind::Bool>;
+  /// Bool. GCC quotes this name to an author who writes `if (x > 0)`.
+  using BoolForSelectOrWhen = Scalar<kBool ? K : detail::Kind::Bool>;
 
 public:
+  // The templates read a scalar's kind from this.
   static constexpr detail::Kind kKind = K;
 
-  /// A scalar or a C++ literal, with the line on which it is used.
+  /// A parameter of type `Float::Arg`, say, takes a Float or a C++ number.
   struct Arg : detail::Input {
-    Arg(Scalar value, Here here = Here::current())
-        : Input{value.handle(), K, here} {}
-    template <std::integral T>
-      requires(!kFloat)
-    Arg(T literal, Here here = Here::current())
-        : Input{static_cast<int64_t>(literal), K, here} {}
-    Arg(double literal, Here here = Here::current())
-      requires kFloat
-        : Input{literal, K, here} {}
+    static constexpr detail::Kind kKind = K;
+
+    Arg(const Arg &given, SourceLocation here) : Input{given.value, K, here} {}
+
+    // It accepts every kind, so that it can explain a wrong one.
+    template <detail::Operand T>
+      requires(!std::is_same_v<T, Arg>)
+    Arg(T given, SourceLocation here = SourceLocation::current())
+        : Input{{}, K, here} {
+      constexpr bool kFits = detail::kFits<T, K>;
+      constexpr bool kIsFloat = detail::kindOf<T>() == detail::Kind::Float;
+      static_assert(kFits || !kBool, "a Bool is needed here, such as x != 0");
+      static_assert(kFits || !kFloat, "a Float is needed here; use toFloat");
+      static_assert(kFits || !kInteger || !kIsFloat,
+                    "an integer is needed here, not a float; use toInt");
+      static_assert(kFits || !kInteger || kIsFloat,
+                    "this has the wrong kind; use asInt, asUInt or select");
+      if constexpr (std::is_base_of_v<Input, T>)
+        value = given.value;
+      else if constexpr (detail::Recorded<T>)
+        value = given.handle();
+      else
+        value = static_cast<std::conditional_t<kFloat, double, int64_t>>(given);
+    }
   };
 
+  /// A constant, as in `Float x = 0.5` or `Int n = 3`. Like the literal itself,
+  /// it takes the width of whatever it meets. Alone it has 32 bits, or 64 if an
+  /// integer needs them.
+  template <detail::Literal T>
+  Scalar(T literal, SourceLocation here = SourceLocation::current())
+      : value(detail::literal(Arg(literal, here))) {}
+
+  // The calls of the language wrap and unwrap the recorder's handles.
   explicit Scalar(detail::Handle handle) : value(handle) {}
   detail::Handle handle() const { return value; }
 
-  /// Never viable. A deleted one would make `!a` and `a && b` ambiguous.
+  // Never viable. A deleted one would make `!a` and `a && b` ambiguous.
   operator bool() const
     requires detail::kCannotBranchOnBoolUseSelectOrWhen<K>;
 
   /// The number of bits, which is known while the program is recorded.
-  int width(Here here = Here::current()) const {
+  int width(SourceLocation here = SourceLocation::current()) const {
     return detail::width(value, here);
   }
 
-  /// A constant of this scalar's type.
+  /// A constant with this scalar's kind and width.
   Scalar like(Arg literal) const {
     return Scalar(detail::constantLike(value, literal));
   }
 
+private:
+  // Every kind has every operator, and so has every pair of kinds. A wrong use
+  // converts an operand to one of these, and so gets one sentence from the C++
+  // compiler instead of a list of candidates.
+  struct Refused : detail::Input {
+    template <detail::Operand T>
+    Refused(T) {
+      static_assert(!kBool, "a Bool is not a number; use select or toFloat");
+      static_assert(!kFloat, "a Float has no %, bitwise or logical operators");
+      static_assert(!kInteger, "an integer is not a Bool; write n != 0");
+    }
+  };
+  struct Mixed {
+    template <detail::OtherKind<K> T>
+    Mixed(T) {
+      constexpr bool kMixed = T::kKind != K;
+      static_assert(!kMixed, "kinds never mix; use toFloat, toInt or asInt");
+    }
+  };
+  template <bool Allowed>
+  using ArgIf = std::conditional_t<Allowed, Arg, Refused>;
+
 #define TOPK_DSL_UNARY(function, op, allowed)                                  \
-  friend Scalar function(Arg a)                                                \
-    requires(allowed)                                                          \
-  {                                                                            \
+  friend Scalar function(ArgIf<allowed> a) {                                   \
     return Scalar(detail::unary(detail::Unary::op, a));                        \
   }
   TOPK_DSL_UNARY(operator-, Negate, kNumber)
-  TOPK_DSL_UNARY(operator~, Not, kInteger)
+  TOPK_DSL_UNARY(operator~, Not, !kFloat)
   TOPK_DSL_UNARY(operator!, Not, kBool)
-  TOPK_DSL_UNARY(abs, Abs, kFloat)
+  TOPK_DSL_UNARY(abs, Abs, kNumber)
   TOPK_DSL_UNARY(leadingZeros, LeadingZeros, kInteger)
 #undef TOPK_DSL_UNARY
 
-  // `&&` and `||` evaluate both sides. `min` and `max` ignore one quiet NaN;
-  // which of two zeros they give, or what for a signalling NaN, may vary.
 #define TOPK_DSL_BINARY(function, op, allowed)                                 \
-  friend Scalar function(Arg a, Arg b)                                         \
-    requires(allowed)                                                          \
-  {                                                                            \
+  friend Scalar function(ArgIf<allowed> a, Arg b) {                            \
     return Scalar(detail::binary(detail::Binary::op, a, b));                   \
-  }
+  }                                                                            \
+  friend Scalar function(const Scalar &a, Mixed) { return a; }
   TOPK_DSL_BINARY(operator+, Add, kNumber)
   TOPK_DSL_BINARY(operator-, Sub, kNumber)
   TOPK_DSL_BINARY(operator*, Mul, kNumber)
   TOPK_DSL_BINARY(operator/, Div, kNumber)
   TOPK_DSL_BINARY(operator%, Rem, kInteger)
-  TOPK_DSL_BINARY(operator&, And, kInteger)
-  TOPK_DSL_BINARY(operator|, Or, kInteger)
-  TOPK_DSL_BINARY(operator^, Xor, kInteger)
+  TOPK_DSL_BINARY(operator&, And, !kFloat)
+  TOPK_DSL_BINARY(operator|, Or, !kFloat)
+  TOPK_DSL_BINARY(operator^, Xor, !kFloat)
   TOPK_DSL_BINARY(operator<<, Shl, kInteger)
   TOPK_DSL_BINARY(operator>>, Shr, kInteger)
   TOPK_DSL_BINARY(operator&&, And, kBool)
@@ -104,10 +208,27 @@ public:
   TOPK_DSL_BINARY(max, Max, kNumber)
 #undef TOPK_DSL_BINARY
 
-#define TOPK_DSL_COMPARISON(function, op)                                      \
-  friend RunTimeBool function(Arg a, Arg b) {                                  \
-    return RunTimeBool(detail::compare(detail::Comparison::op, a, b));         \
+#define TOPK_DSL_ASSIGNMENT(symbol)                                            \
+  friend Scalar &operator symbol## = (Scalar & a, Arg b) {                     \
+    return a = Arg(a, b.here) symbol b;                                        \
   }
+  TOPK_DSL_ASSIGNMENT(+)
+  TOPK_DSL_ASSIGNMENT(-)
+  TOPK_DSL_ASSIGNMENT(*)
+  TOPK_DSL_ASSIGNMENT(/)
+  TOPK_DSL_ASSIGNMENT(%)
+  TOPK_DSL_ASSIGNMENT(&)
+  TOPK_DSL_ASSIGNMENT(|)
+  TOPK_DSL_ASSIGNMENT(^)
+  TOPK_DSL_ASSIGNMENT(<<)
+  TOPK_DSL_ASSIGNMENT(>>)
+#undef TOPK_DSL_ASSIGNMENT
+
+#define TOPK_DSL_COMPARISON(function, op)                                      \
+  friend BoolForSelectOrWhen function(Arg a, Arg b) {                          \
+    return BoolForSelectOrWhen(detail::compare(detail::Comparison::op, a, b)); \
+  }                                                                            \
+  friend BoolForSelectOrWhen function(const Scalar &, Mixed) { return false; }
   TOPK_DSL_COMPARISON(operator==, Eq)
   TOPK_DSL_COMPARISON(operator!=, Ne)
   TOPK_DSL_COMPARISON(operator<, Lt)
@@ -116,15 +237,20 @@ public:
   TOPK_DSL_COMPARISON(operator>=, Ge)
 #undef TOPK_DSL_COMPARISON
 
-  friend Scalar select(const RunTimeBool &test, Arg a, Arg b) {
-    return Scalar(
-        detail::select(typename RunTimeBool::Arg(test, a.here), a, b));
-  }
-
-private:
-  detail::Handle value;
+  detail::Variable value;
 };
 
+/// `a` if `test` holds, and otherwise `b`: the kernel's `?:`. Both are
+/// computed. Each is a scalar or a literal, and they have one kind.
+template <detail::Operand A, detail::Operand B>
+Scalar<detail::commonKind<A, B>()> select(Bool::Arg test, A a, B b) {
+  using Result = Scalar<detail::commonKind<A, B>()>;
+  using Arg = typename Result::Arg;
+  return Result(detail::select(test, Arg(a, test.here), Arg(b, test.here)));
+}
+
+/// The value in that many bits: an integer is sign-extended or truncated, and a
+/// float is widened or rounded.
 inline Int int32(Int::Arg value) {
   return Int(detail::convert(value, ElementType::I32));
 }
@@ -135,31 +261,37 @@ inline Float float32(Float::Arg value) {
   return Float(detail::convert(value, ElementType::F32));
 }
 
-/// The nearest float of the given type. A 16-bit one is the nearest to the
-/// nearest of 32 bits.
-template <detail::Kind K>
-Float toFloat(Scalar<K> value, ElementType type = ElementType::F32,
-              Here here = Here::current()) {
-  return Float(detail::toFloat({value.handle(), K, here}, type));
+/// The float of the given type that is nearest to a scalar of any kind. A
+/// 16-bit one is the nearest to the nearest of 32 bits.
+template <detail::Operand T>
+Float toFloat(T value, ElementType type = ElementType::F32,
+              SourceLocation here = SourceLocation::current()) {
+  using Arg = typename Scalar<detail::kindOf<T>()>::Arg;
+  return Float(detail::toFloat(Arg(value, here), type));
 }
 
-/// Clamps to [low, high], and rounds toward zero. NaN gives `low`.
-inline Int toInt(Float::Arg value, int32_t low, int32_t high) {
+/// A float as a 32-bit integer: clamps it to [low, high], and rounds toward
+/// zero. NaN gives `low`.
+inline Int toInt(Float::Arg value, int32_t low = INT32_MIN,
+                 int32_t high = INT32_MAX) {
   return Int(detail::truncate(value, low, high));
 }
 
-/// Extends or truncates to 16, 32, 64 or 128 bits.
+/// Extends with zeros, or truncates, to 16, 32, 64 or 128 bits.
 inline UInt resize(UInt::Arg value, int width) {
   return UInt(detail::resize(value, width));
 }
 
-/// These keep the bits.
-inline Int asInt(UInt value) { return Int(value.handle()); }
-inline UInt asUInt(Int value) { return UInt(value.handle()); }
+/// The same bits as a scalar of another kind. `floatFromBits` takes 32 or 64.
+inline Int asInt(UInt::Arg value) {
+  return Int(detail::unary(detail::Unary::Reinterpret, value));
+}
+inline UInt asUInt(Int::Arg value) {
+  return UInt(detail::unary(detail::Unary::Reinterpret, value));
+}
 inline UInt bitsOf(Float::Arg value) {
   return UInt(detail::unary(detail::Unary::ToBits, value));
 }
-/// Takes 32 or 64 bits.
 inline Float floatFromBits(UInt::Arg bits) {
   return Float(detail::unary(detail::Unary::FromBits, bits));
 }
@@ -169,13 +301,14 @@ inline Float fma(Float::Arg a, Float::Arg b, Float::Arg c) {
   return Float(detail::fma(a, b, c));
 }
 
-/// An integer as wide as the score, and of the same order. The zeros share a
-/// key, and so do all NaNs.
+/// An unsigned integer that rises with the score, and is as wide. `best` takes
+/// the lowest keys, so `~key(...)` puts the highest score first. The two zeros
+/// share a key. So do all NaNs, at the end of the order that `nan` names.
 inline UInt key(Float::Arg score, NanOrder nan) {
   return UInt(detail::key(score, nan));
 }
 
-/// A score of the given type that has this key.
+/// The inverse of `key`: a score of the given type that has this key.
 inline Float scoreOf(UInt::Arg key, ElementType type = ElementType::F32) {
   return Float(detail::scoreOf(key, type));
 }
@@ -183,8 +316,8 @@ inline Float scoreOf(UInt::Arg key, ElementType type = ElementType::F32) {
 /// The bits that `rank` adds below a key.
 inline constexpr int kIndexBits = 31;
 
-/// Orders entries by a key of up to 64 bits, and then by index. No two have the
-/// same rank.
+/// Joins a key of up to 64 bits and an index into one integer, which orders
+/// entries by key and then by index. No two entries have the same rank.
 inline UInt rank(UInt::Arg key, Int::Arg index, Ties ties) {
   return UInt(detail::rank(key, index, ties));
 }

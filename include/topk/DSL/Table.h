@@ -7,9 +7,11 @@
 
 namespace topk::dsl {
 
+/// Scalars by index, as `tabulate` and `ranking` make them.
 template <typename T>
 class Table {
 public:
+  // The calls of the language wrap the recorder's handles.
   explicit Table(detail::Handle handle) : value(handle) {}
 
   /// An element, or `otherwise` if there is none.
@@ -18,13 +20,14 @@ public:
   }
 
 private:
-  detail::Handle value;
+  detail::Variable value;
 };
 
 /// A table of up to 8192 elements, each the score of the entry with its index,
 /// or else 0. A score has at most 64 bits.
 template <typename T>
-Table<T> tabulate(Set<T> set, int size, Here here = Here::current()) {
+Table<T> tabulate(Set<T> set, int size,
+                  SourceLocation here = SourceLocation::current()) {
   return Table<T>(detail::tabulate(set.handle(), size, here));
 }
 

@@ -40,8 +40,9 @@ struct SavedProgram {
 using ProgramSource = std::variant<ProgramName, SavedProgram>;
 
 struct Parameter {
-  /// A matrix that the program never touches counts as an input.
-  enum class Role { Scalar, Input, Output };
+  /// A matrix that the program never touches counts as an input. One that it
+  /// both reads and writes is InOut.
+  enum class Role { Scalar, Input, Output, InOut };
 
   std::string name;
   ElementType type = ElementType::F32;
@@ -50,6 +51,7 @@ struct Parameter {
   bool strided = false;
   Extent rows, columns;
 
+  bool isWritten() const { return role == Role::Output || role == Role::InOut; }
   bool operator==(const Parameter &) const = default;
 };
 

@@ -54,6 +54,13 @@ static Exprs lowerWrite(Emitter &e, ir::WriteOp op) {
   return {};
 }
 
+/// Fusion is over, so only the closing of the sinks is left to do.
+static Exprs lowerFence(Emitter &e, ir::FenceOp op) {
+  for (Value sink : op.getSinks())
+    CloseOp::create(e, sink);
+  return {};
+}
+
 //===----------------------------------------------------------------------===//
 // Compacted sets
 //===----------------------------------------------------------------------===//
@@ -200,7 +207,7 @@ struct ConvertTopkToSimtPass
 
     RewritePatternSet patterns(context);
     patterns.add<FusedPattern, IfFitsPattern, ScanPattern>(types, context);
-    addPatterns(patterns, lowerLoad, lowerWrite, lowerCount, lowerResident,
+    addPatterns(patterns, lowerLoad, lowerWrite, lowerFence, lowerCount, lowerResident,
                 lowerNth, lowerAppendLowest, lowerRefill, lowerEstimate,
                 lowerLocate, lowerArrange);
 

@@ -128,3 +128,39 @@ topk.kernel @k(%n: i32, %out: !topk.matrix<i32>) {
   topk.expand %sink by 2 tail [%n to %n] : !topk.sink<f32>
   topk.expand %sink by 3 tail [%n to %n] : !topk.sink<f32>
 }
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  %set = topk.range %n
+  // expected-error @below {{the sink takes the set's score type}}
+  %0 = "topk.draft"(%set, %sink) : (!topk.set<i32>, !topk.sink<f32>) -> i32
+}
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  %set = topk.range %n
+  // expected-note @below {{it is in this op's entry region}}
+  %0 = topk.map %set : !topk.set<i32> -> !topk.set<i32> (%x: i32, %i: i32) {
+    // expected-error @below {{acts on the whole row}}
+    topk.commit %x to %sink : !topk.sink<f32>
+    topk.yield %x : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%out: !topk.matrix<i32>, %n: i32) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<f32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // expected-error @below {{needs one factor, either constant or dynamic}}
+  "topk.expand"(%sink, %n, %n, %n) <{factor = 2 : i32}> : (!topk.sink<f32>, i32, i32, i32) -> ()
+}

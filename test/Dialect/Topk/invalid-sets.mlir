@@ -204,3 +204,43 @@ topk.kernel @wide_weight(%n: i32, %t: i64) {
     topk.yield %score, %t : i32, i64
   }
 }
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %set = topk.range %n
+  // expected-error @below {{region must yield a key of 16, 32, 64 bits}}
+  %score, %index = topk.kth %n of %set ties low : !topk.set<i32> (%x: i32, %i: i32) {
+    %wide = arith.extui %x : i32 to i128
+    topk.yield %wide : i128
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %set = topk.range %n
+  // expected-error @below {{region must take a score of type 'i32'}}
+  %score, %index = topk.kth %n of %set ties low : !topk.set<i32> (%x: f32, %i: i32) {
+    topk.yield %i : i32
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %set = topk.range %n
+  %test = arith.constant true
+  // expected-error @below {{needs the result of a 'topk.compact' to refill}}
+  %0 = topk.refill %set unless %test keep %test add %set as %set : !topk.set<i32>
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %set = topk.range %n
+  // expected-error @below {{needs one size, either constant or dynamic}}
+  %0 = topk.segments %set[%n to %n] by from %n : !topk.set<i32> (%a: i32, %b: i32) {
+    topk.yield %a : i32
+  }
+}

@@ -141,3 +141,37 @@ topk.kernel @named(%0: !topk.matrix<f32> as "scores"["rows", ?],
                    %1: !topk.matrix<f16, strided> as "bias"[1, 256],
                    %2: !topk.matrix<i32> as "any"[?, ?], %3: f32 as "scale") {
 }
+
+// CHECK-LABEL: @selecting
+topk.kernel @selecting(%out: !topk.matrix<i32>, %n: i32) {
+  // CHECK: %[[TEST:.*]] = arith.cmpi
+  %test = arith.cmpi eq, %n, %n : i32
+  // CHECK: %[[SET:.*]] = topk.range
+  %set = topk.range %n
+  // CHECK: %[[OUT:.*]] = topk.sink
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%x: i32, %i: i32) {
+    topk.yield %i : i32
+  }
+  // CHECK: topk.expand %[[OUT]] by dynamic %arg1 tail [%arg1 to %arg1] : !topk.sink<i32>
+  topk.expand %sink by dynamic %n tail [%n to %n] : !topk.sink<i32>
+  // CHECK: topk.segments %[[SET]][%arg1 to %arg1] by dynamic %arg1 from %arg1 : !topk.set<i32> (
+  %runs = topk.segments %set[%n to %n] by dynamic %n from %n : !topk.set<i32> (%a: i32, %b: i32) {
+    topk.yield %a : i32
+  }
+  // CHECK: %score, %index = topk.kth %arg1 of %[[SET]] ties high : !topk.set<i32> (
+  %score, %index = topk.kth %n of %set ties high : !topk.set<i32> (%x: i32, %i: i32) {
+    topk.yield %x : i32
+  }
+  // CHECK: %[[FIRST:.*]] = topk.compact
+  %first = topk.compact %set : !topk.set<i32>
+  // CHECK: %[[ALL:.*]] = topk.refill %[[FIRST]] unless %[[TEST]] keep %[[TEST]] add %[[SET]] as %[[SET]] : !topk.set<i32>
+  %all = topk.refill %first unless %test keep %test add %set as %set : !topk.set<i32>
+  // CHECK: %[[COUNT:.*]] = topk.draft %[[ALL]] to %[[OUT]] : !topk.set<i32>
+  %count = topk.draft %all to %sink : !topk.set<i32>
+  // CHECK: topk.commit %[[COUNT]] to %[[OUT]] : !topk.sink<i32>
+  topk.commit %count to %sink : !topk.sink<i32>
+  // CHECK: topk.fence closing %[[OUT]] : !topk.sink<i32>
+  topk.fence closing %sink : !topk.sink<i32>
+  // CHECK-NEXT: topk.fence{{$}}
+  topk.fence
+}

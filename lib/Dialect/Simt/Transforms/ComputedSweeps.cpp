@@ -3,17 +3,19 @@
 #include "Appends.h"
 #include "topk/Dialect/Simt/Utils/Segments.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
 /// Calls `round` with the first index of each of the block's runs of `length`
 /// indices. All of its threads take part in each.
-static void forRuns(Emitter &e, const Span &span, int64_t length,
+static void forRuns(Emitter &e, const Span &span, Expr length,
                     function_ref<void(Expr)> round) {
   Team team(e);
   std::optional<int64_t> size = span.knownSize();
-  if (size && *size <= length && !team.isDistributed())
+  if (size && size <= getConstantIntValue(Value(length)) && !team.isDistributed())
     return round(span.begin);
   e.loop(span.begin + team.block() * length, span.end, team.blocks() * length,
          round);
@@ -40,7 +42,7 @@ static void sweepRange(Emitter &e, SweepOp sweep, const Span &span) {
   int64_t depth = isHot(e.getBlock()) ? span.rangeDepth(team) : 1;
   auto act = [&](Entry entry) { e.evaluate(body, entry.score, entry.index); };
   team.step([&](const Thread &thread) {
-    forRuns(e, span, depth * team.threads(), [&](Expr first) {
+    forRuns(e, span, e.i32(depth * team.threads()), [&](Expr first) {
       auto indexOf = [&](Expr i) {
         return first + thread.id + i * team.threads();
       };
@@ -59,18 +61,20 @@ static void sweepRange(Emitter &e, SweepOp sweep, const Span &span) {
 static void sweepSegments(Emitter &e, SweepOp sweep, const Span &span,
                           const Segments &segments) {
   Team team(e);
-  int lanes = segments.lanes();
+  Expr lanes = segments.lanes();
   team.step([&](const Thread &thread) {
-    forRuns(e, span, team.threads() / lanes, [&](Expr first) {
+    forRuns(e, span, e.i32(team.threads()) / lanes, [&](Expr first) {
       Expr segment = first + thread.id / lanes;
       Expr last = min(segment, span.end - 1);
-      e.when(first + thread.warp() * (team.lanes() / lanes) < span.end, [&] {
-        Viewed viewed = span.view(segments.foldTogether(thread, last), segment);
-        Expr owns = (segment < span.end) & ((thread.id & (lanes - 1)) == 0);
-        e.when(owns & viewed.kept, [&] {
-          e.evaluate(sweep.getRegion(), viewed.entry.score, segment);
-        });
-      });
+      e.when(
+          first + thread.warp() * (e.i32(team.lanes()) / lanes) < span.end, [&] {
+            Viewed viewed =
+                span.view(segments.foldTogether(thread, last), segment);
+            Expr owns = (segment < span.end) & ((thread.id & (lanes - 1)) == 0);
+            e.when(owns & viewed.kept, [&] {
+              e.evaluate(sweep.getRegion(), viewed.entry.score, segment);
+            });
+          });
     });
   });
 }

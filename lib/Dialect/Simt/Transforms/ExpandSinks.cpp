@@ -26,7 +26,7 @@ public:
   Expr getCursor() const { return cursor.get(); }
   void commit(Expr count) { cursor.set(min(cursor.get() + count, length)); }
   void put(Expr slot, Entry entry, bool exclusive);
-  /// Sorts and pads. It runs on one block, at the kernel's end.
+  /// Sorts and pads. It runs on one block.
   void close();
 
 private:
@@ -52,6 +52,8 @@ private:
   Variable cursor;
 
   ir::ExpandOp expand;
+  /// The columns of a slot, if the sink is expanded.
+  Expr factor;
   ir::SortOp sort;
   EntryArray staged;
   Expr isStaged;
@@ -80,14 +82,16 @@ void Sink::declare(Operation *declaration) {
     staged = EntryArray(e, capacity, op.getType().getScoreType());
   } else {
     expand = cast<ir::ExpandOp>(declaration);
-    length = widths[0] / expand.getFactor();
+    Value dynamic = expand.getDynamicFactor();
+    factor = dynamic ? signedMax(e(dynamic), 1) : e.i32(*expand.getFactor());
+    length = widths[0] / factor;
   }
   if (sort)
     isStaged = length <= limitCapacity(e, capacity);
 }
 
 Expr Sink::columnOf(Expr slot) {
-  return expand ? slot * expand.getFactor() : slot;
+  return expand ? slot * factor : slot;
 }
 
 //===----------------------------------------------------------------------===//
@@ -97,9 +101,9 @@ Expr Sink::columnOf(Expr slot) {
 void Sink::write(Expr slot, Entry entry, bool exclusive) {
   if (!expand)
     return writeColumn(slot, entry, exclusive);
-  e.loop(e.i32(0), expand.getFactor(), 1, [&](Expr part) {
+  e.loop(e.i32(0), factor, 1, [&](Expr part) {
     writeColumn(columnOf(slot) + part,
-                {entry.score, entry.index * expand.getFactor() + part},
+                {entry.score, entry.index * factor + part},
                 exclusive);
   });
 }
@@ -223,7 +227,11 @@ struct SinkPattern : OpConversionPattern<ir::SinkOp> {
                      put.getExclusive());
           });
     }
-    e.setInsertionPointToEnd(op->getBlock());
+    if (auto *close = llvm::find_if(users, llvm::IsaPred<CloseOp>);
+        close != users.end())
+      e.moveTo(*close);
+    else
+      e.setInsertionPointToEnd(op->getBlock());
     Team(e).onLeader([&] { sink.close(); });
 
     for (Operation *user : users)
@@ -239,7 +247,7 @@ struct ExpandSinksPass : simt::impl::ExpandSinksPassBase<ExpandSinksPass> {
     patterns.add<SinkPattern>(&getContext());
     ConversionTarget target(getContext());
     target.addIllegalOp<ir::SinkOp, ir::SortOp, ir::ExpandOp, ir::CommitOp,
-                        CursorOp, PutOp>();
+                        CloseOp, CursorOp, PutOp>();
     if (failed(requireConverted(getOperation())) ||
         failed(applyPatterns(getOperation(), target, std::move(patterns))))
       signalPassFailure();

@@ -52,12 +52,21 @@ static bool conflict(const Access &a, const Access &b) {
          (a.kind != Kind::Read || b.kind != Kind::Read);
 }
 
+/// A `topk.gather` is still pure here, but an update must wait for its read.
+static std::optional<Access> getAccess(Operation *op) {
+  if (auto gather = dyn_cast<ir::GatherOp>(op))
+    return Access{gather.getMatrix(), Kind::Read};
+  if (auto accessor = dyn_cast<AccessOpInterface>(op))
+    return accessor.getAccess();
+  return std::nullopt;
+}
+
 /// Whether all accesses to `memory` commute, as those to most matrices do.
 static bool isRaceFree(Value memory) {
   Accesses all;
   for (Operation *user : memory.getUsers())
-    if (auto op = dyn_cast<AccessOpInterface>(user))
-      all.insert(op.getAccess());
+    if (std::optional<Access> access = getAccess(user))
+      all.insert(*access);
   return llvm::none_of(all,
                        [&](const Access &a) { return conflict(a, all[0]); });
 }
@@ -174,14 +183,13 @@ BarrierInsertion::BarrierInsertion(ir::KernelOp kernel)
 
 Accesses BarrierInsertion::getAccesses(Operation *root) const {
   Accesses accesses;
-  root->walk([&](AccessOpInterface op) {
-    Access access = op.getAccess();
-    if (!isShared(access)) {
-      if (raceFreeMatrices.contains(access.memory))
-        return;
-      access.remote = runsOnCluster(op->getBlock());
-    }
-    accesses.insert(access);
+  root->walk([&](Operation *op) {
+    std::optional<Access> access = getAccess(op);
+    if (!access || raceFreeMatrices.contains(access->memory))
+      return;
+    if (!isShared(*access))
+      access->remote = runsOnCluster(op->getBlock());
+    accesses.insert(*access);
   });
   return accesses;
 }

@@ -1,5 +1,7 @@
 #include "topk/Dialect/Simt/Utils/Segments.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -9,10 +11,19 @@ constexpr int64_t kDepth = 8;
 /// The shares decide the order of the fold, so no team may change their number.
 constexpr int kMaxShares = 32;
 
+/// One lane for each `kDepth` indices, rounded up to a power of two.
+static Expr countLanes(Expr size) {
+  Expr wanted = min((size + (kDepth - 1)) / kDepth, kMaxShares);
+  return size.like(1) << (size.like(32) - leadingZeros(wanted - 1));
+}
+
+// With a constant size, all that depends on it alone folds as it is emitted.
 Segments::Segments(Emitter &e, ir::SegmentsOp op)
-    : e(e), op(op), source(e, op.getSource()), size(op.getSize()),
-      laneCount(std::min<int>(
-          llvm::PowerOf2Ceil(llvm::divideCeil(size, kDepth)), kMaxShares)),
+    : e(e), op(op), source(e, op.getSource()),
+      size(op.getSize() ? e.i32(*op.getSize())
+                        : signedMax(e(op.getDynamicSize()), 1)),
+      laneCount(countLanes(size)), share((size + (laneCount - 1)) / laneCount),
+      mostLanes(getConstantIntValue(Value(laneCount)).value_or(kMaxShares)),
       begin(signedMax(e(op.getFrom()), 0)),
       end(signedMax(e(op.getTo()), begin)) {}
 
@@ -21,8 +32,8 @@ Expr Segments::combine(Expr a, Expr b) const {
 }
 
 Expr Segments::foldShare(Expr segment, Expr lane, int64_t unrolled) const {
-  int64_t share = llvm::divideCeilSigned(size, laneCount);
-  unrolled = std::min(unrolled, share);
+  std::optional<int64_t> knownShare = getConstantIntValue(Value(share));
+  unrolled = std::min(unrolled, knownShare.value_or(unrolled));
   Expr first = begin + segment * size;
   // Lanes take turns in global memory, so that their loads coalesce. Otherwise
   // they take runs, which a table gives up in wide loads.
@@ -42,7 +53,7 @@ Expr Segments::foldShare(Expr segment, Expr lane, int64_t unrolled) const {
     return {state[0] + unrolled, total};
   };
   Exprs initial{e.i32(0), e(op.getIdentity())};
-  if (unrolled == share)
+  if (unrolled == knownShare)
     return foldBatch(initial)[1];
   return e.loopWhile(
       initial,
@@ -54,10 +65,11 @@ Expr Segments::foldShare(Expr segment, Expr lane, int64_t unrolled) const {
 
 Expr Segments::foldTogether(const Thread &thread, Expr segment) const {
   Expr total = foldShare(segment, thread.lane() & (laneCount - 1), kDepth);
-  for (int distance = 1; distance < laneCount; distance *= 2)
-    total = combine(
-        total,
-        thread.exchange(total.bits(), distance).bitcast(total.getType()));
+  for (int distance = 1; distance < mostLanes; distance *= 2) {
+    Expr other =
+        thread.exchange(total.bits(), distance).bitcast(total.getType());
+    total = select(laneCount > distance, combine(total, other), total);
+  }
   return total;
 }
 
@@ -67,7 +79,11 @@ Expr Segments::foldShares(Expr segment, Expr firstLane, int lanes) const {
   // A loop over the two halves keeps the code to one copy of a share.
   return e.loopWhile(
       {e.i32(0), e(op.getIdentity())},
-      [&](const Exprs &state) { return state[0] < lanes; },
+      [&](const Exprs &state) {
+        Expr isUsed =
+            (laneCount == mostLanes) | (firstLane + state[0] < laneCount);
+        return (state[0] < lanes) & isUsed;
+      },
       [&](const Exprs &state) -> Exprs {
         Expr half = foldShares(segment, firstLane + state[0], lanes / 2);
         return {state[0] + lanes / 2,
@@ -76,5 +92,5 @@ Expr Segments::foldShares(Expr segment, Expr firstLane, int lanes) const {
 }
 
 Expr Segments::foldAlone(Expr segment) const {
-  return foldShares(segment, e.i32(0), laneCount);
+  return foldShares(segment, e.i32(0), static_cast<int>(mostLanes));
 }

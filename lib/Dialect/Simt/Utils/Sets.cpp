@@ -14,32 +14,6 @@ using namespace topk::simt;
 // Views
 //===----------------------------------------------------------------------===//
 
-static Viewed applyViewsImpl(Value set, Value ancestor, Entry entry,
-                             bool withSlices) {
-  Emitter &e = entry.index.getEmitter();
-  SmallVector<Value> views;
-  for (; set != ancestor; set = ir::getParentSet(set))
-    views.push_back(set);
-
-  Viewed viewed{e.boolean(true), entry};
-  Expr &kept = viewed.kept;
-  auto &[score, index] = viewed.entry;
-  for (Value view : llvm::reverse(views)) {
-    if (auto map = view.getDefiningOp<ir::MapOp>())
-      score = e.evaluate(map.getRegion(), score, index)[0];
-    if (auto filter = view.getDefiningOp<ir::FilterOp>())
-      kept = kept & e.evaluate(filter.getRegion(), score, index)[0];
-    if (auto slice = view.getDefiningOp<ir::SliceOp>(); slice && withSlices)
-      kept = kept & ~signedLess(index, e(slice.getBegin())) &
-             signedLess(index, e(slice.getEnd()));
-  }
-  return viewed;
-}
-
-Viewed simt::applyViews(Value set, Value ancestor, Entry entry) {
-  return applyViewsImpl(set, ancestor, entry, /*withSlices=*/true);
-}
-
 void simt::ifKept(Value set, Value ancestor, Entry entry,
                   function_ref<void(Entry)> body) {
   Viewed viewed = applyViews(set, ancestor, entry);
@@ -70,7 +44,7 @@ Span::Span(Emitter &e, Value set) : set(set) {
 }
 
 Viewed Span::view(Expr score, Expr column) const {
-  return applyViewsImpl(set, root, {score, column}, /*withSlices=*/false);
+  return ir::applyViews(set, root, {score, column}, /*withSlices=*/false);
 }
 
 Expr Span::readRoot(Expr column) const {

@@ -132,13 +132,13 @@ static LogicalResult verifyScalarOp(Operation *op) {
   return success();
 }
 
-/// Checks that a matrix is an input, or the output of one kind of writer.
+/// Checks that a sink's output, or the trace, has no other use.
 static LogicalResult verifyMatrixUses(Value matrix) {
   Operation *first = nullptr;
   auto sharesWith = [](Operation *a, Operation *b) {
     auto both = [&](auto is) { return is(a) && is(b); };
-    return both(llvm::IsaPred<LoadOp, GatherOp>) ||
-           both(llvm::IsaPred<StoreOp, WriteOp>) || both(llvm::IsaPred<NoteOp>);
+    return both(llvm::IsaPred<LoadOp, GatherOp, StoreOp, WriteOp>) ||
+           both(llvm::IsaPred<NoteOp>);
   };
   for (Operation *user : matrix.getUsers()) {
     if (!isa<LoadOp, GatherOp, StoreOp, WriteOp, NoteOp, SinkOp>(user))
@@ -147,9 +147,9 @@ static LogicalResult verifyMatrixUses(Value matrix) {
       first = user;
     else if (!sharesWith(first, user))
       return first
-                 ->emitError("this uses a matrix that has another role: each "
-                             "is read, or written, or one sink's output, or "
-                             "the trace")
+                 ->emitError("this uses a matrix that has another role: a "
+                             "sink's output, or the trace, cannot be read or "
+                             "written by anything else")
                  .attachNote(user->getLoc())
              << "the other use";
   }

@@ -26,6 +26,15 @@ SmallVector<Value> ir::getLineage(Value set) {
   return lineage;
 }
 
+Value ir::getCommonAncestor(ArrayRef<Value> sets) {
+  DenseMap<Value, size_t> descendants;
+  for (Value set : sets)
+    for (Value ancestor : getLineage(set))
+      if (++descendants[ancestor] == sets.size())
+        return ancestor;
+  llvm_unreachable("the sets have one root");
+}
+
 bool ir::isView(Value set) {
   return isa_and_present<MapOp, FilterOp, SliceOp>(set.getDefiningOp());
 }

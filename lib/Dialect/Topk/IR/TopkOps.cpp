@@ -167,6 +167,12 @@ static LogicalResult verifyYieldsRank(Operation *op, Type scoreType) {
 // Sets
 //===----------------------------------------------------------------------===//
 
+LogicalResult SegmentsOp::verify() {
+  if (getSize().has_value() == static_cast<bool>(getDynamicSize()))
+    return emitOpError("needs one size, either constant or dynamic");
+  return success();
+}
+
 LogicalResult SegmentsOp::verifyRegions() {
   Type score = getType().getScoreType();
   if (getRegion().getArgumentTypes() != TypeRange{score, score})
@@ -267,6 +273,12 @@ LogicalResult SinkOp::verifyRegions() {
 
 LogicalResult SortOp::verifyRegions() {
   return verifyYieldsKey(*this, getSource().getType().getScoreType());
+}
+
+LogicalResult ExpandOp::verify() {
+  if (getFactor().has_value() == static_cast<bool>(getDynamicFactor()))
+    return emitOpError("needs one factor, either constant or dynamic");
+  return success();
 }
 
 LogicalResult NoteOp::verify() {

@@ -86,12 +86,8 @@ void Group::addWaiting(Operation *op) {
 
 /// The narrowest set that all of the members' sources derive from.
 Value Group::getCommonSource() const {
-  DenseMap<Value, size_t> descendants;
-  for (ConsumerOpInterface member : members)
-    for (Value set : getLineage(member.getSource()))
-      if (++descendants[set] == members.size())
-        return set;
-  llvm_unreachable("the sources of a group have one base");
+  return getCommonAncestor(llvm::map_to_vector(
+      members, [](ConsumerOpInterface op) -> Value { return op.getSource(); }));
 }
 
 void Group::fuse(Block &block, Block::iterator position) {

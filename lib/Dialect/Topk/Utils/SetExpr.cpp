@@ -3,7 +3,29 @@
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
 using namespace mlir;
+using namespace topk;
 using namespace topk::ir;
+
+Viewed ir::applyViews(Value set, Value ancestor, Entry entry, bool withSlices) {
+  Emitter &e = entry.index.getEmitter();
+  SmallVector<Value> views;
+  for (; set != ancestor; set = getParentSet(set))
+    views.push_back(set);
+
+  Viewed viewed{e.boolean(true), entry};
+  Expr &kept = viewed.kept;
+  auto &[score, index] = viewed.entry;
+  for (Value view : llvm::reverse(views)) {
+    if (auto map = view.getDefiningOp<MapOp>())
+      score = e.evaluate(map.getRegion(), score, index)[0];
+    if (auto filter = view.getDefiningOp<FilterOp>())
+      kept = kept & e.evaluate(filter.getRegion(), score, index)[0];
+    if (auto slice = view.getDefiningOp<SliceOp>(); slice && withSlices)
+      kept = kept & ~signedLess(index, e(slice.getBegin())) &
+             signedLess(index, e(slice.getEnd()));
+  }
+  return viewed;
+}
 
 Found SumsExpr::search(Expr target) const {
   Emitter &e = target.getEmitter();

@@ -35,6 +35,20 @@ def Simt_PutOp : Simt_Op<"put", [TypesMatchWith<
   }];
 }
 
+def Simt_CloseOp : Simt_Op<"close", [Simt_Collective]> {
+  let summary = "Sorts and pads a sink";
+  let description = [{
+    Nothing may be put into the sink afterwards. A sink without this op closes
+    at the kernel's end.
+
+    ```mlir
+    simt.close %out : !topk.sink<f32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Sink, "the sink">:$sink);
+  let assemblyFormat = "$sink attr-dict `:` qualified(type($sink))";
+}
+
 def Simt_TraceReadOp : Simt_Op<"trace_read", [Simt_Collective]> {
   let summary = "Counts a read of the row, if the kernel has a trace";
   let description = [{

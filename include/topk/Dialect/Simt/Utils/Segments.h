@@ -8,15 +8,15 @@
 namespace topk::simt {
 
 /// A segment is dealt among some lanes. Each folds its share, and the shares
-/// are folded pairwise. That order depends on the op alone, so every schedule
-/// and both ways of computing a score give the same bits.
+/// are folded pairwise. That order depends on the size alone, so every
+/// schedule and both ways of computing a score give the same bits.
 class Segments {
 public:
   Segments(Emitter &e, ir::SegmentsOp op);
 
   Expr count() const { return (end - begin + (size - 1)) / size; }
   /// The neighbouring lanes that share a segment: a power of two.
-  int lanes() const { return laneCount; }
+  Expr lanes() const { return laneCount; }
 
   /// The whole warp calls this, with one segment for each group of lanes. The
   /// first lane of a group gets the score.
@@ -31,8 +31,11 @@ private:
   Emitter &e;
   mutable ir::SegmentsOp op;
   Span source;
-  int64_t size;
-  int laneCount;
+  Expr size, laneCount;
+  /// The indices of a segment that one lane folds.
+  Expr share;
+  /// `laneCount` if that is a constant, or else the most that it can be.
+  int64_t mostLanes;
   /// The indices that are cut up.
   Expr begin, end;
 };

@@ -11,9 +11,6 @@ namespace topk::simt {
 using ir::Entry;
 using ir::Viewed;
 
-/// Takes an entry of `ancestor` through the views that lead to `set`.
-Viewed applyViews(mlir::Value set, mlir::Value ancestor, Entry entry);
-
 /// Calls `body` on what becomes of the entry in `set`, if it is there.
 void ifKept(mlir::Value set, mlir::Value ancestor, Entry entry,
             llvm::function_ref<void(Entry)> body);

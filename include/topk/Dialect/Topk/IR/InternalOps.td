@@ -10,8 +10,14 @@ def Topk_LocateOp : Topk_RowOp<"locate", [Pure]> {
     %begin, %end, %found = topk.locate %n of %set from low : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$from);
-  let results = (outs I32:$begin, I32:$end, I32:$count);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to look for">:$source,
+      Arg<I32, "how many to find, signed">:$n,
+      Arg<Topk_End, "the end of the indices to start at">:$from);
+  let results = (outs
+      Res<I32, "the range's first index">:$begin,
+      Res<I32, "the index past its last">:$end,
+      Res<I32, "the entries in it">:$count);
   let assemblyFormat = [{
     $n `of` $source `from` $from attr-dict `:` qualified(type($source))
   }];
@@ -44,7 +50,7 @@ def Topk_RefillOp : Topk_RowOp<"refill", [
                        Arg<I1, "whether that attempt was right">:$complete,
                        Arg<I1, "whether its entries belong">:$keep,
                        Arg<Topk_Set, "the entries to add">:$extra);
-  let results = (outs Topk_Set:$result);
+  let results = (outs Res<Topk_Set, "the entries of `source`">:$result);
   let assemblyFormat = [{
     $first `unless` $complete `keep` $keep `add` $extra `as` $source attr-dict
     `:` qualified(type($source))
@@ -65,7 +71,7 @@ def Topk_DraftOp : Topk_RowOp<"draft", [Topk_Consumer, Topk_SinkTakesSource]> {
   }];
   let arguments = (ins Arg<Topk_Set, "the entries">:$source,
                        Arg<Topk_Sink, "the sink">:$sink);
-  let results = (outs I32:$count);
+  let results = (outs Res<I32, "the number of entries">:$count);
   let assemblyFormat = "$source `to` $sink attr-dict `:` qualified(type($source))";
 }
 
@@ -81,6 +87,22 @@ def Topk_CommitOp : Topk_RowOp<"commit"> {
   let assemblyFormat = "$count `to` $sink attr-dict `:` qualified(type($sink))";
 }
 
+def Topk_FenceOp : Topk_RowOp<"fence"> {
+  let summary = "Completes what the earlier ops read, and closes some sinks";
+  let description = [{
+    No consumer after it shares a sweep with one before it. The sinks are sorted
+    and padded here instead of at the kernel's end, so nothing more may be added
+    to them. `topk-defer-updates` puts it before a write to a matrix that those
+    consumers or sinks may read.
+
+    ```mlir
+    topk.fence closing %out : !topk.sink<f32>
+    ```
+  }];
+  let arguments = (ins Arg<Variadic<Topk_Sink>, "the sinks to close">:$sinks);
+  let assemblyFormat = "(`closing` $sinks^ `:` type($sinks))? attr-dict";
+}
+
 def Topk_ResidentOp : Topk_RowOp<"resident", [Pure]> {
   let summary = "Whether one block holds all of a compacted set";
   let description = [{
@@ -88,8 +110,8 @@ def Topk_ResidentOp : Topk_RowOp<"resident", [Pure]> {
     %here = topk.resident %tied : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
-  let results = (outs I1:$result);
+  let arguments = (ins Arg<Topk_Set, "a compacted set">:$source);
+  let results = (outs Res<I1, "whether one block holds it">:$result);
   let assemblyFormat = "$source attr-dict `:` qualified(type($source))";
   let hasVerifier = 1;
   let hasFolder = 1;
@@ -109,8 +131,10 @@ def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$n);
-  let results = (outs Topk_Rank:$result);
+  let arguments = (ins
+      Arg<Topk_Set, "a small compacted set">:$source,
+      Arg<I32, "how many ranks lie below the result">:$n);
+  let results = (outs Res<Topk_Rank, "an entry's rank">:$result);
   let assemblyFormat = [{
     $n `of` $source attr-dict `:` qualified(type($source)) `->` type($result)
     custom<BoundRegion>($region)
@@ -133,7 +157,10 @@ def Topk_AppendLowestOp : Topk_EntryOp<"append_lowest", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source, Topk_Sink:$sink, I32:$n);
+  let arguments = (ins
+      Arg<Topk_Set, "a small compacted set">:$source,
+      Arg<Topk_Sink, "the list">:$sink,
+      Arg<I32, "how many to add, unsigned">:$n);
   let assemblyFormat = [{
     $n `of` $source `to` $sink attr-dict `:` qualified(type($source))
     custom<BoundRegion>($region)
@@ -157,8 +184,13 @@ def Topk_ArrangeOp : Topk_EntryOp<"arrange", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$count, I1:$direct);
-  let results = (outs Topk_Table:$scores, Topk_Table:$indices);
+  let arguments = (ins
+      Arg<Topk_Set, "a view of a compacted set">:$source,
+      Arg<I32, "how many entries to take">:$count,
+      Arg<I1, "whether to rank the whole compacted set">:$direct);
+  let results = (outs
+      Res<Topk_Table, "their scores, best first">:$scores,
+      Res<Topk_Table, "their indices, in the same order">:$indices);
   let assemblyFormat = [{
     $count `of` $source `direct` $direct attr-dict `:` qualified(type($scores))
     custom<BoundRegion>($region)
@@ -186,7 +218,7 @@ def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
+  let arguments = (ins Arg<Topk_Set, "a compacted set">:$source);
   let regions = (region SizedRegion<1>:$fitsRegion,
                         SizedRegion<1>:$overflowRegion);
   let assemblyFormat = [{

@@ -8,10 +8,10 @@ def Topk_KernelOp : Topk_Op<"kernel", [
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]> {
   let summary = "A program that runs once for each row";
   let description = [{
-    The arguments are matrices and scalars. A matrix is an input or an output,
-    never both, and a kernel writes only its own row of an output. Control flow
-    carries scalars, not sets. 16-bit floats are for storage: widen them to
-    compute.
+    The arguments are matrices and scalars. A kernel writes only its own row of
+    a matrix. If it also reads that matrix, every read gives what the matrix
+    held at the launch; see `topk-defer-updates`. Control flow carries scalars,
+    not sets. 16-bit floats are for storage: widen them to compute.
 
     A caller passes arguments by the names that follow `as`. Either all have a
     name or none has. The first matrix gives a launch its rows.
@@ -25,11 +25,14 @@ def Topk_KernelOp : Topk_Op<"kernel", [
     }
     ```
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name,
-                       OptionalAttr<Topk_Parameters>:$parameters,
-                       OptionalAttr<Topk_ScheduleAttr>:$schedule,
-                       OptionalAttr<Topk_TargetAttr>:$target,
-                       OptionalAttr<I32Attr>:$shared_bytes);
+  let arguments = (ins
+      Arg<SymbolNameAttr, "the program's name">:$sym_name,
+      Arg<OptionalAttr<Topk_Parameters>,
+          "the arguments' names and extents">:$parameters,
+      Arg<OptionalAttr<Topk_ScheduleAttr>,
+          "set by `topk-set-schedule`">:$schedule,
+      Arg<OptionalAttr<Topk_TargetAttr>, "set by `topk-set-schedule`">:$target,
+      Arg<OptionalAttr<I32Attr>, "set by `simt-allocate-shared`">:$shared_bytes);
   let regions = (region SizedRegion<1>:$region);
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
@@ -43,7 +46,7 @@ def Topk_YieldOp : Topk_Op<"yield", [Pure, ReturnLike, Terminator]> {
     topk.yield %keep : i1
     ```
   }];
-  let arguments = (ins Variadic<AnyType>:$values);
+  let arguments = (ins Arg<Variadic<AnyType>, "what the region gives">:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
   let hasVerifier = 1;
 }
@@ -55,7 +58,7 @@ def Topk_RowIndexOp : Topk_Op<"row", [Pure]> {
     %row = topk.row
     ```
   }];
-  let results = (outs I32:$result);
+  let results = (outs Res<I32, "the row, from 0">:$result);
   let assemblyFormat = "attr-dict";
 }
 
@@ -66,8 +69,8 @@ class Topk_ExtentOp<string extent> : Topk_Op<extent, [Pure]> {
     %n = topk.}] # extent # [{ %scores : !topk.matrix<f32>
     ```
   }];
-  let arguments = (ins Topk_Matrix:$matrix);
-  let results = (outs I32:$result);
+  let arguments = (ins Arg<Topk_Matrix, "an input or an output">:$matrix);
+  let results = (outs Res<I32, "the extent in this launch">:$result);
   let assemblyFormat = "$matrix attr-dict `:` qualified(type($matrix))";
 }
 def Topk_RowsOp : Topk_ExtentOp<"rows">;
@@ -84,9 +87,12 @@ def Topk_GatherOp : Topk_Op<"gather", [Pure,
     %start = topk.gather %starts[%row, %zero] else %zero : !topk.matrix<i32>
     ```
   }];
-  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I32:$column,
-                       Topk_Element:$otherwise);
-  let results = (outs Topk_Element:$result);
+  let arguments = (ins
+      Arg<Topk_Matrix, "the matrix to read">:$matrix,
+      Arg<I32, "the row, signed">:$row,
+      Arg<I32, "the column, signed">:$column,
+      Arg<Topk_Element, "the result if there is no such element">:$otherwise);
+  let results = (outs Res<Topk_Element, "the element">:$result);
   let assemblyFormat = [{
     $matrix `[` $row `,` $column `]` `else` $otherwise attr-dict
     `:` qualified(type($matrix))
@@ -107,8 +113,11 @@ def Topk_KeyOp : Topk_Op<"key", [Pure, Topk_KeyOf<"score", "key">]> {
     %key = topk.key %score nan high : f32
     ```
   }];
-  let arguments = (ins Topk_Float:$score, Topk_End:$nan);
-  let results = (outs AnySignlessInteger:$key);
+  let arguments = (ins
+      Arg<Topk_Float, "the float">:$score,
+      Arg<Topk_End, "the end of the order at which NaN lies">:$nan);
+  let results = (outs
+      Res<AnySignlessInteger, "an integer as wide as the score">:$key);
   let assemblyFormat = "$score `nan` $nan attr-dict `:` type($score)";
 }
 
@@ -121,8 +130,8 @@ def Topk_FromKeyOp : Topk_Op<"from_key", [Pure, Topk_KeyOf<"score", "key">]> {
     %score = topk.from_key %key : f32
     ```
   }];
-  let arguments = (ins AnySignlessInteger:$key);
-  let results = (outs Topk_Float:$score);
+  let arguments = (ins Arg<AnySignlessInteger, "a result of `topk.key`">:$key);
+  let results = (outs Res<Topk_Float, "a float as wide as the key">:$score);
   let assemblyFormat = "$key attr-dict `:` type($score)";
 }
 
@@ -139,8 +148,10 @@ def Topk_RankOp : Topk_Op<"rank", [Pure, TypesMatchWith<
     %rank = topk.rank %key, %index ties low : i32
     ```
   }];
-  let arguments = (ins Topk_Key:$key, I32:$index,
-                       Topk_End:$ties);
-  let results = (outs Topk_Rank:$rank);
+  let arguments = (ins
+      Arg<Topk_Key, "the unsigned key">:$key,
+      Arg<I32, "the entry's index">:$index,
+      Arg<Topk_End, "which index wins among equal keys">:$ties);
+  let results = (outs Res<Topk_Rank, "the key and the index, joined">:$rank);
   let assemblyFormat = "$key `,` $index `ties` $ties attr-dict `:` type($key)";
 }

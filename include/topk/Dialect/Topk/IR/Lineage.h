@@ -15,6 +15,9 @@ mlir::Value getParentSet(mlir::Value set);
 /// `set`, its parent and so on, down to the root, which comes last.
 llvm::SmallVector<mlir::Value> getLineage(mlir::Value set);
 
+/// The narrowest set in the lineages of all of `sets`, which have one root.
+mlir::Value getCommonAncestor(llvm::ArrayRef<mlir::Value> sets);
+
 /// Whether `set` is a map, a filter or a slice: a recipe that costs nothing
 /// until it is consumed.
 bool isView(mlir::Value set);

@@ -17,9 +17,10 @@ def Topk_SinkOp : Topk_EntryOp<"sink", [
     }
     ```
   }];
-  let arguments = (ins Variadic<Topk_Matrix>:$outputs,
-                       Variadic<Topk_Element>:$padding);
-  let results = (outs Topk_Sink:$result);
+  let arguments = (ins
+      Arg<Variadic<Topk_Matrix>, "the matrices to fill">:$outputs,
+      Arg<Variadic<Topk_Element>, "for each, what fills unused slots">:$padding);
+  let results = (outs Res<Topk_Sink, "the list, empty so far">:$result);
   let assemblyFormat = [{
     $outputs `:` qualified(type($outputs)) `pad` $padding `:` type($padding)
     attr-dict `->` qualified(type($result)) custom<BoundRegion>($region)
@@ -43,7 +44,10 @@ def Topk_SortOp : Topk_EntryOp<"sort", [
     }
     ```
   }];
-  let arguments = (ins Topk_Sink:$sink, Topk_Set:$source, Topk_End:$ties);
+  let arguments = (ins
+      Arg<Topk_Sink, "the list">:$sink,
+      Arg<Topk_Set, "a set that holds every appended entry">:$source,
+      Arg<Topk_End, "which index wins among equal keys">:$ties);
   let assemblyFormat = [{
     $sink `over` $source `ties` $ties attr-dict `:` qualified(type($source))
     custom<BoundRegion>($region)
@@ -57,19 +61,25 @@ def Topk_ExpandOp : Topk_RowOp<"expand", [HasParent<"KernelOp">]> {
     with its score and the indices from i * `factor` up, which wrap. The list
     holds as many entries as fit the first output whole. After the last of them,
     and before the padding, come the indices [`from`, `to`), with a score of 0.
-    It comes before any append.
+    It comes before any append. `by dynamic %factor` takes the factor from a
+    value, which counts as 1 if it is less.
 
     ```mlir
     topk.expand %out by 4 tail [%from to %to] : !topk.sink<f32>
     ```
   }];
-  let arguments = (ins Topk_Sink:$sink,
-                       ConfinedAttr<I32Attr, [IntPositive]>:$factor,
-                       I32:$from, I32:$to);
+  let arguments = (ins
+      Arg<Topk_Sink, "the list">:$sink,
+      Arg<OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>,
+          "the slots for each entry, if constant">:$factor,
+      Arg<Optional<I32>, "the slots for each entry, if not">:$dynamic_factor,
+      Arg<I32, "the first index of the tail">:$from,
+      Arg<I32, "the index past the tail">:$to);
   let assemblyFormat = [{
-    $sink `by` $factor `tail` ` ` `[` $from `to` $to `]` attr-dict
-    `:` qualified(type($sink))
+    $sink `by` (`dynamic` $dynamic_factor^):($factor)?
+    `tail` ` ` `[` $from `to` $to `]` attr-dict `:` qualified(type($sink))
   }];
+  let hasVerifier = 1;
 }
 
 def Topk_AppendOp : Topk_RowOp<"append", [
@@ -83,7 +93,9 @@ def Topk_AppendOp : Topk_RowOp<"append", [
     topk.append %winners to %out : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, Topk_Sink:$sink);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to add">:$source,
+      Arg<Topk_Sink, "the list">:$sink);
   let assemblyFormat = "$source `to` $sink attr-dict `:` qualified(type($source))";
 }
 
@@ -97,7 +109,9 @@ def Topk_StoreOp : Topk_RowOp<"store", [
     topk.store %masked to %logits : !topk.matrix<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, Topk_Matrix:$matrix);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to write">:$source,
+      Arg<Topk_Matrix, "the matrix to write">:$matrix);
   let assemblyFormat = [{
     $source `to` $matrix attr-dict `:` qualified(type($matrix))
   }];
@@ -112,7 +126,10 @@ def Topk_WriteOp : Topk_RowOp<"write", [Topk_ElementOf<"matrix", "value">]> {
     topk.write %n to %counts[%zero] : !topk.matrix<i32>
     ```
   }];
-  let arguments = (ins Topk_Element:$value, Topk_Matrix:$matrix, I32:$column);
+  let arguments = (ins
+      Arg<Topk_Element, "the scalar to write">:$value,
+      Arg<Topk_Matrix, "the matrix to write">:$matrix,
+      Arg<I32, "the column of the kernel's row, signed">:$column);
   let assemblyFormat = [{
     $value `to` $matrix `[` $column `]` attr-dict `:` qualified(type($matrix))
   }];
@@ -130,7 +147,10 @@ def Topk_NoteOp : Topk_RowOp<"note"> {
     topk.note 2 to %trace : !topk.matrix<i32>
     ```
   }];
-  let arguments = (ins I32Attr:$label, Topk_Matrix:$trace, UnitAttr:$paths);
+  let arguments = (ins
+      Arg<I32Attr, "the label">:$label,
+      Arg<Topk_Matrix, "the output that holds the trace">:$trace,
+      Arg<UnitAttr, "whether selections label their paths too">:$paths);
   let assemblyFormat = [{
     $label (`paths` $paths^)? `to` $trace attr-dict `:` qualified(type($trace))
   }];

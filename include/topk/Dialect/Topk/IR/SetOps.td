@@ -12,8 +12,15 @@ def Topk_LoadOp : Topk_RowOp<"load", [Pure, Topk_SetOf<"matrix", "result">]> {
         : !topk.matrix<f32>
     ```
   }];
-  let arguments = (ins Topk_Matrix:$matrix, I32:$row, I64:$from, I64:$to);
-  let results = (outs Topk_Set:$result, I32:$begin, I32:$end);
+  let arguments = (ins
+      Arg<Topk_Matrix, "the matrix to read">:$matrix,
+      Arg<I32, "the row, signed">:$row,
+      Arg<I64, "the first column, signed">:$from,
+      Arg<I64, "the column past the last, signed">:$to);
+  let results = (outs
+      Res<Topk_Set, "an entry for each column">:$result,
+      Res<I32, "`from`, clamped">:$begin,
+      Res<I32, "`to`, clamped">:$end);
   let assemblyFormat = [{
     $matrix `[` $row `]` `` `[` $from `to` $to `]` attr-dict
     `:` qualified(type($matrix))
@@ -34,10 +41,14 @@ def Topk_RangeOp : Topk_RowOp<"range", [Pure]> {
     %experts = topk.range %n
     ```
   }];
-  let arguments = (ins I32:$n);
-  let results = (outs Topk_SetOfIndices:$result);
+  let arguments = (ins Arg<I32, "the number of indices, signed">:$n);
+  let results = (outs
+      Res<Topk_SetOfIndices, "an entry for each index">:$result);
   let assemblyFormat = "$n attr-dict";
 }
+
+def Topk_SegmentSize
+    : ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<16777216>]>;
 
 def Topk_SegmentsOp : Topk_EntryOp<"segments", [
     Pure, AllTypesMatch<["source", "result"]>,
@@ -51,6 +62,9 @@ def Topk_SegmentsOp : Topk_EntryOp<"segments", [
     identity. If it is not, the result is unspecified, but no schedule changes
     it. Nothing is computed until the set is consumed.
 
+    `by dynamic %size` takes the size from a value, which counts as 1 if it is
+    less. The result is the same as with a constant of that size.
+
     ```mlir
     %maxima = topk.segments %keys[%begin to %end] by 64 from %zero
         : !topk.set<i32> (%a: i32, %b: i32) {
@@ -59,14 +73,21 @@ def Topk_SegmentsOp : Topk_EntryOp<"segments", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$from, I32:$to,
-      ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<16777216>]>:$size,
-      Topk_Score:$identity);
-  let results = (outs Topk_Set:$result);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to combine">:$source,
+      Arg<I32, "the first index of the first run">:$from,
+      Arg<I32, "the index past the last run">:$to,
+      Arg<OptionalAttr<Topk_SegmentSize>,
+          "the indices in a run, if constant">:$size,
+      Arg<Optional<I32>, "the indices in a run, if not">:$dynamic_size,
+      Arg<Topk_Score, "the score of a run with no entries">:$identity);
+  let results = (outs Res<Topk_Set, "an entry for each run">:$result);
   let assemblyFormat = [{
-    $source `[` $from `to` $to `]` `by` $size `from` $identity attr-dict
+    $source `[` $from `to` $to `]` `by` (`dynamic` $dynamic_size^):($size)?
+    `from` $identity attr-dict
     `:` qualified(type($source)) custom<BoundRegion>($region)
   }];
+  let hasVerifier = 1;
 }
 
 def Topk_SliceOp : Topk_RowOp<"slice", [
@@ -80,8 +101,11 @@ def Topk_SliceOp : Topk_RowOp<"slice", [
     %prefix = topk.slice %set[%begin to %end] : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$begin, I32:$end);
-  let results = (outs Topk_Set:$result);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to choose from">:$source,
+      Arg<I32, "the first index to keep">:$begin,
+      Arg<I32, "the index past the last to keep">:$end);
+  let results = (outs Res<Topk_Set, "the entries that are kept">:$result);
   let assemblyFormat = [{
     $source `[` $begin `to` $end `]` attr-dict `:` qualified(type($source))
   }];
@@ -100,8 +124,9 @@ def Topk_MapOp : Topk_EntryOp<"map", [Pure, Topk_DerivedSet]> {
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
-  let results = (outs Topk_Set:$result);
+  let arguments = (ins Arg<Topk_Set, "the entries to give new scores">:$source);
+  let results = (outs
+      Res<Topk_Set, "the same indices, with those scores">:$result);
   let assemblyFormat = [{
     $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
     custom<BoundRegion>($region)
@@ -122,8 +147,8 @@ def Topk_FilterOp : Topk_EntryOp<"filter", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
-  let results = (outs Topk_Set:$result);
+  let arguments = (ins Arg<Topk_Set, "the entries to test">:$source);
+  let results = (outs Res<Topk_Set, "the entries that pass">:$result);
   let assemblyFormat = [{
     $source attr-dict `:` qualified(type($source)) custom<BoundRegion>($region)
   }];
@@ -144,9 +169,11 @@ def Topk_CompactOp : Topk_RowOp<"compact", [
     %few = topk.compact %tied expect 128 : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source,
-                       OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>:$expect);
-  let results = (outs Topk_Set:$result);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to keep on the chip">:$source,
+      Arg<OptionalAttr<ConfinedAttr<I32Attr, [IntPositive]>>,
+          "the most entries that it usually has">:$expect);
+  let results = (outs Res<Topk_Set, "the same entries">:$result);
   let assemblyFormat = [{
     $source (`expect` $expect^)? attr-dict `:` qualified(type($source))
   }];
@@ -163,8 +190,11 @@ def Topk_FirstOp : Topk_RowOp<"first", [
     %fill = topk.first %n of %plateau from low : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$from);
-  let results = (outs Topk_Set:$result);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to choose from">:$source,
+      Arg<I32, "how many to take, signed">:$n,
+      Arg<Topk_End, "the end of the indices to start at">:$from);
+  let results = (outs Res<Topk_Set, "the entries that are taken">:$result);
   let assemblyFormat = [{
     $n `of` $source `from` $from attr-dict `:` qualified(type($source))
   }];
@@ -186,8 +216,11 @@ def Topk_BestOp : Topk_EntryOp<"best", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$ties);
-  let results = (outs Topk_Set:$result);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to choose from">:$source,
+      Arg<I32, "how many to take, signed">:$n,
+      Arg<Topk_End, "which index wins among equal keys">:$ties);
+  let results = (outs Res<Topk_Set, "the entries that are taken">:$result);
   let assemblyFormat = [{
     $n `of` $source `ties` $ties attr-dict `:` qualified(type($source))
     custom<BoundRegion>($region)
@@ -209,9 +242,13 @@ def Topk_KthOp : Topk_EntryOp<"kth", [
     }
     ```
   }];
-  let arguments = (ins Arg<Topk_Set, "the entries to choose from">:$source,
-                       Arg<I32, "the place in the order">:$n, Topk_End:$ties);
-  let results = (outs Topk_Score:$score, I32:$index);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to choose from">:$source,
+      Arg<I32, "the place in the order">:$n,
+      Arg<Topk_End, "which index wins among equal keys">:$ties);
+  let results = (outs
+      Res<Topk_Score, "that entry's score">:$score,
+      Res<I32, "that entry's index">:$index);
   let assemblyFormat = [{
     $n `of` $source `ties` $ties attr-dict `:` qualified(type($source))
     custom<BoundRegion>($region)
@@ -225,8 +262,8 @@ def Topk_CountOp : Topk_RowOp<"count", [Pure, Topk_Consumer]> {
     %n = topk.count %candidates : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
-  let results = (outs I32:$result);
+  let arguments = (ins Arg<Topk_Set, "the entries to count">:$source);
+  let results = (outs Res<I32, "their number">:$result);
   let assemblyFormat = "$source attr-dict `:` qualified(type($source))";
   let hasCanonicalizeMethod = 1;
 }
@@ -242,8 +279,10 @@ def Topk_ReduceOp : Topk_RowOp<"reduce", [
     %highest = topk.reduce umax %keys : !topk.set<i32>
     ```
   }];
-  let arguments = (ins Topk_Combiner:$combiner, Topk_Set:$source);
-  let results = (outs AnySignlessInteger:$result);
+  let arguments = (ins
+      Arg<Topk_Combiner, "how two scores combine">:$combiner,
+      Arg<Topk_Set, "the entries to combine">:$source);
+  let results = (outs Res<AnySignlessInteger, "the combined score">:$result);
   let assemblyFormat = "$combiner $source attr-dict `:` qualified(type($source))";
 }
 
@@ -259,8 +298,13 @@ def Topk_EstimateOp : Topk_RowOp<"estimate", [Pure]> {
     %threshold, %low, %high = topk.estimate %k of %set : !topk.set<f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$n);
-  let results = (outs F32:$threshold, F32:$low, F32:$high);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to sample">:$source,
+      Arg<I32, "how many should beat the threshold">:$n);
+  let results = (outs
+      Res<F32, "the guess">:$threshold,
+      Res<F32, "a lower bound on most scores above it">:$low,
+      Res<F32, "an upper bound on most of them">:$high);
   let assemblyFormat = "$n `of` $source attr-dict `:` qualified(type($source))";
   let hasVerifier = 1;
 }
@@ -280,8 +324,8 @@ def Topk_HistogramOp : Topk_EntryOp<"histogram", [Pure, Topk_Consumer]> {
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
-  let results = (outs Topk_Bins:$result);
+  let arguments = (ins Arg<Topk_Set, "the entries to count">:$source);
+  let results = (outs Res<Topk_Bins, "the total of each bin">:$result);
   let assemblyFormat = [{
     $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
     custom<BoundRegion>($region)
@@ -297,8 +341,8 @@ def Topk_ScanOp : Topk_RowOp<"scan", [Pure, TypesMatchWith<
     %sums = topk.scan %bins : !topk.bins<256 x i32>
     ```
   }];
-  let arguments = (ins Topk_Bins:$bins);
-  let results = (outs Topk_Sums:$result);
+  let arguments = (ins Arg<Topk_Bins, "the histogram">:$bins);
+  let results = (outs Res<Topk_Sums, "its running totals">:$result);
   let assemblyFormat = "$bins attr-dict `:` qualified(type($bins))";
 }
 
@@ -314,7 +358,12 @@ def Topk_SearchOp : Topk_RowOp<"search", [Pure,
     %bin, %before, %inside = topk.search %sums for %k : !topk.sums<256 x i32>
     ```
   }];
-  let arguments = (ins Topk_Sums:$sums, Topk_Total:$target);
-  let results = (outs I32:$bin, Topk_Total:$before, Topk_Total:$inside);
+  let arguments = (ins
+      Arg<Topk_Sums, "the running totals">:$sums,
+      Arg<Topk_Total, "the total to reach">:$target);
+  let results = (outs
+      Res<I32, "the bin that reaches it">:$bin,
+      Res<Topk_Total, "the total of the earlier bins">:$before,
+      Res<Topk_Total, "the total of that bin">:$inside);
   let assemblyFormat = "$sums `for` $target attr-dict `:` qualified(type($sums))";
 }

@@ -11,8 +11,9 @@ def Topk_TabulateOp : Topk_RowOp<"tabulate", [
     %table = topk.tabulate %set : !topk.table<256 x f32>
     ```
   }];
-  let arguments = (ins Topk_Set:$source);
-  let results = (outs Topk_Table:$result);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to put in the table">:$source);
+  let results = (outs Res<Topk_Table, "their scores, by index">:$result);
   let assemblyFormat = "$source attr-dict `:` qualified(type($result))";
 }
 
@@ -31,8 +32,14 @@ def Topk_RankingOp : Topk_EntryOp<"ranking", [
     }
     ```
   }];
-  let arguments = (ins Topk_Set:$source, I32:$n, Topk_End:$ties);
-  let results = (outs Topk_Table:$scores, Topk_Table:$indices, I32:$count);
+  let arguments = (ins
+      Arg<Topk_Set, "the entries to choose from">:$source,
+      Arg<I32, "how many to take, signed">:$n,
+      Arg<Topk_End, "which index wins among equal keys">:$ties);
+  let results = (outs
+      Res<Topk_Table, "their scores, best first">:$scores,
+      Res<Topk_Table, "their indices, in the same order">:$indices,
+      Res<I32, "how many were taken">:$count);
   let assemblyFormat = [{
     $n `of` $source `ties` $ties attr-dict `:` qualified(type($scores))
     custom<BoundRegion>($region)
@@ -54,8 +61,11 @@ def Topk_ElementOp : Topk_Op<"element", [
     %x = topk.element %table[%i] else %zero : !topk.table<256 x f32>
     ```
   }];
-  let arguments = (ins Topk_Table:$table, I32:$index, Topk_Tabled:$otherwise);
-  let results = (outs Topk_Tabled:$result);
+  let arguments = (ins
+      Arg<Topk_Table, "the table to read">:$table,
+      Arg<I32, "the place in it, signed">:$index,
+      Arg<Topk_Tabled, "the result if there is no such element">:$otherwise);
+  let results = (outs Res<Topk_Tabled, "the element">:$result);
   let assemblyFormat = [{
     $table `[` $index `]` `else` $otherwise attr-dict
     `:` qualified(type($table))

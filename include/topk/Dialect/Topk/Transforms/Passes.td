@@ -260,6 +260,39 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
 
+def DeferUpdatesPass : Pass<"topk-defer-updates", "::topk::ir::KernelOp"> {
+  let summary = "Moves the writes to a matrix that is also read to the kernel's end";
+  let description = [{
+    Any consumer may compute its set from the row again, as it does when a buffer
+    overflows. A matrix that is updated in place must therefore stay as it was
+    until all consumers have run. This
+
+    ```mlir
+    topk.store %halved to %gradient
+    topk.store %zeroed to %gradient
+    topk.append %top to %sorted
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    topk.append %top to %sorted
+    topk.fence closing %sorted
+    %either = topk.filter %row (...) {in %halved or in %zeroed}
+    %merged = topk.map %either (...) {its score in %zeroed, or else in %halved}
+    topk.store %merged to %gradient
+    ```
+
+    The stores are merged because the second would read what the first wrote. In
+    one store, each element is read and then written by the same thread. The
+    fence is there because a sorted sink may read the row when it closes.
+
+    The pass refuses a kernel whose updates it cannot order like this. It runs
+    after `topk-expand-cutoffs`, when a function of one entry decides whether
+    that entry is in a set.
+  }];
+}
+
 def SplitOnChipPass : Pass<"topk-split-on-chip", "::topk::ir::KernelOp"> {
   let summary = "Branches once on whether a compacted set fitted its buffer";
   let description = [{

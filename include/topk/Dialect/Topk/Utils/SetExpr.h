@@ -20,6 +20,11 @@ struct Viewed {
   Entry entry;
 };
 
+/// Takes an entry of `ancestor` through the views that lead to `set`. Without
+/// `withSlices`, the entry is known to lie within their slices.
+Viewed applyViews(mlir::Value set, mlir::Value ancestor, Entry entry,
+                  bool withSlices = true);
+
 using OfEntry = llvm::function_ref<Expr(Entry)>;
 
 /// The results of `topk.search`.

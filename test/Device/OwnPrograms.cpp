@@ -1,0 +1,265 @@
+// Updates in place and sizes that only the kernel knows, in programs as a user
+// writes them. Each runs on every kind of team, and with buffers that hold
+// nothing, a few entries, or as many as the plan says.
+
+#include "DeviceTest.h"
+
+#include "DeviceBuffer.h"
+#include "topk/DSL/DSL.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+#include <numeric>
+
+using namespace topk;
+using namespace topk::dsl;
+using namespace topk::test;
+
+namespace {
+
+using Floats = std::vector<float>;
+using Integers = std::vector<int32_t>;
+
+constexpr int32_t kRows = 3, kK = 40;
+constexpr ElementType kI32 = ElementType::I32;
+
+struct Team {
+  const char *name;
+  Plan plan;
+  int32_t columns;
+};
+
+constexpr Plan with(Plan plan, SelectMethod method, int blocks = 1,
+                    bool hostile = false) {
+  plan.schedule.method = method;
+  plan.schedule.cluster = blocks > 1;
+  plan.schedule.hostileEstimates = hostile;
+  plan.clusterSize = blocks;
+  return plan;
+}
+
+const std::vector<Team> kTeams{
+    {"warp", with(kWarpPlan, SelectMethod::Rank), 203},
+    {"block", kSmallPlan, 5003},
+    {"histogram", with(kSmallPlan, SelectMethod::Histogram), 2001},
+    {"cluster", with(kSmallPlan, SelectMethod::Guess, 3), 7001},
+    {"misled_bracket", with(kSmallPlan, SelectMethod::Bracket, 2, true), 3001}};
+
+/// A matrix of `kRows` rows on the host, which a launch updates.
+struct Array {
+  Array(const char *name, Floats &floats)
+      : name(name), type(TOPK_TYPE_F32),
+        bytes(std::as_writable_bytes(std::span(floats))) {}
+  Array(const char *name, Integers &integers)
+      : name(name), type(TOPK_TYPE_I32),
+        bytes(std::as_writable_bytes(std::span(integers))) {}
+
+  const char *name;
+  topk_type type;
+  std::span<std::byte> bytes;
+};
+
+class OwnPrograms : public DeviceTest {
+protected:
+  const Team &team = kTeams[GetParam().variant];
+  const int32_t columns = team.columns;
+
+  using Launch = std::function<void(const std::vector<Array> &)>;
+
+  /// Calls `check` with a way to launch `body`, once for each capacity.
+  void forEachCapacity(const std::function<void()> &body,
+                       const std::function<void(const Launch &)> &check) {
+    if (team.plan.clusterSize > device->limits().maxClusterSize)
+      GTEST_SKIP() << "the device has no clusters";
+    ProgramRunner runner(*device, SavedProgram{save({"own", body})});
+    for (int32_t capacity : {0, 5, INT32_MAX}) {
+      SCOPED_TRACE("capacity " + std::to_string(capacity));
+      check([&](const std::vector<Array> &arrays) {
+        std::list<DeviceBuffer> buffers;
+        std::vector<topk_argument> arguments;
+        for (const Array &array : arrays)
+          arguments.push_back(topk_matrix_argument(
+              array.name, array.type,
+              topk_dense(buffers.emplace_back(*device, array.bytes).data(),
+                         kRows, std::ssize(array.bytes) / 4 / kRows)));
+        runner.launch(arguments, nullptr, {team.plan, capacity});
+        device->synchronize(nullptr);
+        for (const Array &array : arrays) {
+          std::ranges::copy(buffers.front().download(), array.bytes.begin());
+          buffers.pop_front();
+        }
+      });
+    }
+  }
+
+  /// Whole numbers, whose sums are exact. The first row has few ties, and the
+  /// last has little else.
+  Floats draw() {
+    Floats scores;
+    for (int spread : {1 << 20, 300, 2})
+      for (int32_t column = 0; column < columns; ++column)
+        scores.push_back(static_cast<float>(
+            std::uniform_int_distribution(-spread, spread)(random)));
+    return scores;
+  }
+
+  /// The columns of a row's `kK` largest magnitudes, largest first.
+  Integers findLargest(const Floats &scores, int32_t row) const {
+    Integers order(columns);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int32_t column) {
+      return std::pair(-std::abs(scores[row * columns + column]), column);
+    });
+    order.resize(kK);
+    return order;
+  }
+};
+
+const auto kByMagnitude = highestFirst([](auto e) { return abs(e.score); });
+const auto kToZero = [](auto) { return 0.0; };
+
+TEST_P(OwnPrograms, TheLargestAreTakenOutInOneRead) {
+  auto body = [] {
+    Matrix<Float> gradient("gradient", kF32);
+    Matrix<Int> indices("indices", kI32, {.columns = "k"});
+    Matrix<Float> values("values", kF32, {.columns = "k"});
+    Trace trace;
+    Set<Float> top =
+        best(gradient.load(row()).entries, indices.columns(), kByMagnitude);
+    writeList(top, indices, values, 0);
+    gradient.store(top.map(kToZero));
+  };
+  int32_t reads = 0;
+  forEachCapacity(body, [&](const Launch &launch) {
+    const Floats before = draw();
+    Floats gradient = before, expected = before, values(kRows * kK);
+    Integers indices(kRows * kK), trace(kRows * kTraceColumns);
+    launch({{"gradient", gradient},
+            {"indices", indices},
+            {"values", values},
+            {"trace", trace}});
+    for (int32_t row = 0; row < kRows; ++row) {
+      Integers listed(&indices[row * kK], &indices[row * kK] + kK);
+      ASSERT_THAT(listed,
+                  testing::UnorderedElementsAreArray(findLargest(before, row)));
+      for (int32_t slot = 0; slot < kK; ++slot)
+        EXPECT_EQ(values[row * kK + slot],
+                  std::exchange(expected[row * columns + listed[slot]], 0));
+    }
+    EXPECT_EQ(gradient, expected);
+    reads = trace[kTraceColumns - 1];
+  });
+  if (team.plan.schedule.method == SelectMethod::Guess && !IsSkipped())
+    EXPECT_EQ(reads, 1);
+}
+
+// The writes come first in the program, and everything after them reads the
+// row: a sorted sink, `at` in its function, a scalar `at` and a count.
+TEST_P(OwnPrograms, EveryReadSeesTheMatricesAsTheyWereAtTheLaunch) {
+  auto body = [] {
+    Matrix<Float> residual("residual", kF32), gradient("gradient", kF32);
+    Matrix<Int> indices("indices", kI32, {.columns = "k"});
+    Matrix<Float> mirrored("mirrored", kF32, {.columns = "k"});
+    Matrix<Int> zeros("zeros", kI32, {.columns = 1});
+    Set<Float> old = residual.load(row()).entries;
+    Set<Float> total = old.map(
+        [&](auto e) { return e.score + gradient.at(row(), e.index, 0); });
+    Set<Float> top = best(total, indices.columns(), kByMagnitude);
+    residual.store(total);
+    residual.store(top.map(kToZero));
+    gradient.store(gradient.load(row(), 1).entries.map(kToZero));
+    gradient.write(0, residual.at(row(), 1, 0));
+
+    auto opposite = [&](auto e) {
+      return residual.at(row(), residual.columns() - 1 - e.index, 0);
+    };
+    Sink<Float> out(total, {{indices, [](auto e) { return e.index; }, -1},
+                            {mirrored, opposite, 0}});
+    out.sortBy(kByMagnitude);
+    out.append(top);
+    zeros.write(0, count(old.filter([](auto e) { return e.score == 0; })));
+  };
+  forEachCapacity(body, [&](const Launch &launch) {
+    const Floats old = draw();
+    Floats residual = old, gradient = draw(), mirrored(kRows * kK);
+    Floats total(old.size()), cleared(old.size());
+    std::ranges::transform(old, gradient, total.begin(), std::plus());
+    Integers indices(kRows * kK), zeros(kRows);
+    launch({{"residual", residual},
+            {"gradient", gradient},
+            {"indices", indices},
+            {"mirrored", mirrored},
+            {"zeros", zeros}});
+    for (int32_t row = 0; row < kRows; ++row) {
+      int32_t start = row * columns, slot = row * kK;
+      for (int32_t column : findLargest(total, row)) {
+        EXPECT_EQ(indices[slot], column);
+        EXPECT_EQ(mirrored[slot++], old[start + columns - 1 - column]);
+        total[start + column] = 0;
+      }
+      cleared[start] = old[start + 1];
+      EXPECT_EQ(zeros[row], std::count(&old[start], &old[start] + columns, 0));
+    }
+    EXPECT_EQ(residual, total);
+    EXPECT_EQ(gradient, cleared);
+  });
+}
+
+// A sweep computes each segment with a group of lanes. The sort, if it has no
+// room on the chip, computes it again with one thread.
+TEST_P(OwnPrograms, SegmentsAndExpansionsTakeTheirSizeFromTheRow) {
+  constexpr int32_t kWidth = 150;
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32);
+    Matrix<Int> sizes("sizes", kI32), tokens("tokens", kI32);
+    Matrix<Float> maxima("maxima", kF32);
+    Int size = sizes.at(row(), 0, 0);
+    Set<Float> blocks =
+        segments(scores.load(row()).entries, 0, scores.columns(), size,
+                 -INFINITY, [](Float a, Float b) { return max(a, b); });
+    maxima.store(blocks);
+    Sink<Float> out(blocks, {{tokens, [](auto e) { return e.index; }, -1}});
+    out.expand(size);
+    out.sortBy(highestFirst());
+    out.append(best(blocks, tokens.columns() / max(size, 1), highestFirst()));
+  };
+  forEachCapacity(body, [&](const Launch &launch) {
+    for (Integers sizes : std::vector<Integers>{
+             {-3, 7, 9}, {16, 33, 65}, {129, 300, INT32_MAX}}) {
+      Floats scores = draw(), maxima(scores.size(), NAN);
+      Integers tokens(kRows * kWidth);
+      launch({{"scores", scores},
+              {"sizes", sizes},
+              {"tokens", tokens},
+              {"maxima", maxima}});
+      for (int32_t row = 0; row < kRows; ++row) {
+        int32_t size = std::max(sizes[row], 1);
+        SCOPED_TRACE("size " + std::to_string(size));
+        Floats peaks((columns - 1) / size + 1, -INFINITY);
+        for (int32_t column = 0; column < columns; ++column)
+          peaks[column / size] =
+              std::max(peaks[column / size], scores[row * columns + column]);
+        const float *written = &maxima[row * columns];
+        EXPECT_EQ(Floats(written, written + peaks.size()), peaks);
+        EXPECT_TRUE(size == 1 || std::isnan(written[peaks.size()]));
+
+        Integers order(peaks.size()), expected(kWidth, -1);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::sort(order, {},
+                          [&](int i) { return std::pair(-peaks[i], i); });
+        for (int32_t slot = 0; slot < kWidth / size * size; ++slot)
+          expected[slot] = order.at(slot / size) * size + slot % size;
+        EXPECT_EQ(
+            Integers(&tokens[row * kWidth], &tokens[row * kWidth] + kWidth),
+            expected);
+      }
+    }
+  });
+}
+
+TOPK_RUN_ON(OwnPrograms, nativeDevices(), namesOf(kTeams));
+
+} // namespace
