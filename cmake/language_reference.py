@@ -74,7 +74,7 @@ def signature(declaration: Declaration) -> str:
 
 def name_of(declaration: Declaration) -> str:
     head = re.sub(r"^(template| +requires).*", "", declaration.head, flags=re.MULTILINE)
-    found = re.search(r"(?:class|struct) (\w+)|(\w+)(?:\(| =)", head)
+    found = re.search(r"(?:class|struct) (\w+)|(\w+)(?:\(| =|$)", head)
     return found[found.lastindex or 0] if found else head
 
 

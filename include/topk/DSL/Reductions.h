@@ -69,8 +69,8 @@ inline Float wideExp(Float x) {
 
 } // namespace detail
 
-/// An empty set gives the operation's identity. Of floats, these are NaN if any
-/// score is, and a zero is +0.
+/// The lowest score, or the highest. An empty set gives the operation's
+/// identity. Of floats, these are NaN if any score is, and a zero is +0.
 template <typename T>
 T minimum(Set<T> set, SourceLocation here = SourceLocation::current()) {
   return detail::extreme(detail::Binary::Min, set, here);
@@ -80,10 +80,10 @@ T maximum(Set<T> set, SourceLocation here = SourceLocation::current()) {
   return detail::extreme(detail::Binary::Max, set, here);
 }
 
-/// Integers wrap. Floats are off by at most 0.51 units in the last place, plus
-/// 2^-82 of the largest magnitude for each entry, and nearly always take one
-/// read. 64-bit floats are off by up to two units instead, and take two reads.
-/// Infinities and NaN add as they do in IEEE 754.
+/// The sum of the scores. Integers wrap. Floats are off by at most 0.51 units
+/// in the last place, plus 2^-82 of the largest magnitude for each entry, and
+/// nearly always take one read. 64-bit floats are off by up to two units
+/// instead, and take two reads. Infinities and NaN add as they do in IEEE 754.
 template <typename T>
 T sum(Set<T> set, SourceLocation here = SourceLocation::current()) {
   if constexpr (std::is_same_v<T, Float>)

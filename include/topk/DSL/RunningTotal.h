@@ -31,6 +31,7 @@ struct Reached {
 template <typename T>
 class RunningTotal {
 public:
+  // The calls of the language wrap the recorder's handles.
   explicit RunningTotal(std::array<detail::Handle, 2> results)
       : total(results[1]), value(results[0]) {}
 
@@ -50,7 +51,7 @@ public:
   Int total;
 
 private:
-  detail::Handle value;
+  detail::Variable value;
 };
 
 /// Orders a set by a key of up to 64 bits, lowest first, and adds up a weight

@@ -129,15 +129,7 @@ SetExpr SetExpr::withoutFilters() const {
 }
 
 Viewed SetExpr::view(Entry entry) const {
-  Expr kept = e->boolean(true);
-  for (Value view : getViews(value)) {
-    if (auto map = view.getDefiningOp<MapOp>())
-      entry.score = e->evaluate(map.getRegion(), entry.score, entry.index)[0];
-    if (auto filter = view.getDefiningOp<FilterOp>())
-      kept =
-          kept & e->evaluate(filter.getRegion(), entry.score, entry.index)[0];
-  }
-  return {kept, entry};
+  return applyViews(value, getBaseSet(value), entry, /*withSlices=*/false);
 }
 
 std::pair<Expr, Expr> SetExpr::bounds() const {
