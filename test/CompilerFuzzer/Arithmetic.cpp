@@ -194,6 +194,8 @@ static Word computeWidened(const Node &node, std::span<const Word> operands) {
       --zeros;
     return zeros;
   }
+  if (node.op == Op::Abs)
+    return compare(Op::Lt, x[0], 0, type) ? wrap(-x[0], type) : x[0];
   if (node.op == Op::Negate || node.op == Op::Not)
     return wrap(node.op == Op::Not ? ~x[0] : -x[0], type);
   return combine(node.op, x[0], x[1], type);
@@ -224,6 +226,11 @@ Word fuzz::compute(const Node &node, std::span<const Word> x) {
     return keyOf(x[0], from, node.a);
   case Op::ScoreOf:
     return scoreOf(x[0], to);
+  case Op::Round: {
+    double (*const kinds[kRoundings])(double) = {
+        std::floor, std::ceil, std::trunc, std::round, std::rint};
+    return encode(kinds[node.a](decode(x[0], from)), to);
+  }
   case Op::Exp:
     return encode(reference::exp(static_cast<float>(decode(x[0], from))), to);
   case Op::Philox:

@@ -7,9 +7,14 @@ add_executable(topk-fuzz-compiler
   Campaign.cpp
   Conduct.cpp
   Coverage.cpp
+  Elements.cpp
   Evaluate.cpp
   Experiment.cpp
   Generate.cpp
+  GenerateMeasures.cpp
+  GenerateScalars.cpp
+  GenerateSets.cpp
+  GenerateStatements.cpp
   Judge.cpp
   Main.cpp
   Program.cpp

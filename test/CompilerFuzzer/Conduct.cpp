@@ -19,11 +19,12 @@ static test::Row drawRow(Dice &dice, Type type, int32_t columns) {
     return dice
         .pick(dice.oneIn(2) ? test::benchmarkDistributions()
                             : test::hostileDistributions())
-        .draw(type.element(), columns, dice.engine);
+        .draw(type.inMemory(), columns, dice.engine);
   uint64_t mask = dice.pick<uint64_t>({3, 255, UINT64_MAX});
   test::Row row(columns);
   for (test::Bits &bits : row)
-    bits = wrap((dice.engine() & mask) - mask / 4, type);
+    bits = wrap((dice.engine() & mask) - mask / 4,
+                {.bits = 8 * byteSize(type.inMemory())});
   return row;
 }
 
@@ -74,7 +75,7 @@ public:
 private:
   void addMatrix(Device &device, const Node &node, const Run &run, Dice &dice) {
     auto [id, type] = node.results[0];
-    bool isInput = node.op == Op::Input;
+    bool isInput = isAmong(node.op, Op::Input, Op::Updated);
     int32_t rows = run.rows - dice.oneIn(10), columns = run.columns;
     if (dice.between(0, 9) < (isInput ? 1 : 6))
       columns = dice.between(0, dice.pick({10, 40, 300, 1200}));
@@ -85,7 +86,7 @@ private:
         columns * std::abs(layout.columnStride) + dice.pick({0, 0, 1, 5});
     test::GuardedMatrix &matrix =
         matrices
-            .try_emplace(id, device, type.element(), rows, columns, layout,
+            .try_emplace(id, device, type.inMemory(), rows, columns, layout,
                          kPoison)
             .first->second;
     for (int32_t row = 0; isInput && row < rows; ++row) {
@@ -95,8 +96,8 @@ private:
     }
     matrix.upload();
     onHost.matrices[id] = matrix.onHost();
-    onDevice.emplace_back(
-        MatrixArgument{matrix.onDevice(), type.bits / 8, !isInput});
+    onDevice.emplace_back(MatrixArgument{
+        matrix.onDevice(), byteSize(type.inMemory()), node.op != Op::Input});
   }
 
   std::map<int, test::GuardedMatrix> matrices;

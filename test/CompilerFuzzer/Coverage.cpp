@@ -36,15 +36,31 @@ static auto findTraits(const Experiment &experiment) {
   };
   auto anyInput = [&](auto test) {
     return std::ranges::any_of(experiment.program.body.nodes, [&](auto &node) {
-      return node.op == Op::Input && test(node);
+      return isAmong(node.op, Op::Input, Op::Updated) && test(node);
     });
   };
   auto reads = [&](ElementType type) {
     return anyInput([&](const Node &node) {
-      return node.results[0].type.element() == type;
+      return node.results[0].type.inMemory() == type;
     });
   };
   const Block &body = experiment.program.body;
+  auto writes = [&](ElementType type) {
+    return anyNode(body, [&](const Node &node) {
+      return node.op == Op::Output && node.results[0].type.stored == type;
+    });
+  };
+  auto hasRunTimeSize = [&](Op op) {
+    return anyNode(body, [&](const Node &node) {
+      return node.op == op && node.operands.size() > 3;
+    });
+  };
+  auto updated = std::ranges::find(body.nodes, Op::Updated, &Node::op);
+  auto updates = std::ranges::count_if(body.nodes, [&](const Node &node) {
+    return updated != body.nodes.end() && node.op == Op::Store &&
+           node.operands[0].id == updated->results[0].id;
+  });
+  bool sorts = std::ranges::count(body.nodes, Op::Sort, &Node::op) != 0;
   auto nests = [&](Op firstOuter, Op lastOuter, Op first, Op last) {
     return anyNode(body, [&](const Node &outer) {
       return isAmong(outer.op, firstOuter, lastOuter) &&
@@ -93,6 +109,11 @@ static auto findTraits(const Experiment &experiment) {
        {"table-in-loop", nests(Op::Loop, Op::Loop, Op::Tabulate, Op::Ranking)},
        {"segments-in-loop",
         nests(Op::Loop, Op::Loop, Op::Segments, Op::Segments)},
+       {"run-time-segments", hasRunTimeSize(Op::Segments)},
+       {"run-time-expansion", hasRunTimeSize(Op::Expand)},
+       {"several-updates", updates > 1},
+       {"update-beside-sort", updates > 0 && sorts},
+       {"update-on-cluster", updates > 0 && s.cluster, Needs::Clusters},
        {"ptx", experiment.alsoPtx},
        {"strided", anyInput([](const Node &node) { return node.a != 0; })},
        {"f16", reads(ElementType::F16)},
@@ -100,7 +121,17 @@ static auto findTraits(const Experiment &experiment) {
        {"f32", reads(ElementType::F32)},
        {"f64", reads(ElementType::F64)},
        {"i32", reads(ElementType::I32)},
-       {"i64", reads(ElementType::I64)}});
+       {"i64", reads(ElementType::I64)},
+       {"i8", reads(ElementType::I8)},
+       {"i16", reads(ElementType::I16)},
+       {"u8", reads(ElementType::U8)},
+       {"u16", reads(ElementType::U16)},
+       {"f8e4m3", reads(ElementType::F8E4M3)},
+       {"f8e5m2", reads(ElementType::F8E5M2)},
+       {"writes-8-bit-integers",
+        writes(ElementType::I8) || writes(ElementType::U8)},
+       {"writes-f8e4m3", writes(ElementType::F8E4M3)},
+       {"writes-f8e5m2", writes(ElementType::F8E5M2)}});
 }
 
 void Coverage::add(const Experiment &experiment, const DeviceLimits &limits,

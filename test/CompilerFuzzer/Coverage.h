@@ -25,7 +25,7 @@ public:
 
 private:
   using Counter = std::atomic<int64_t>;
-  static constexpr int kTraits = 34;
+  static constexpr int kTraits = 48;
 
   Counter programs, launches, rows, tooLarge;
   std::atomic<bool> hasClusters, hasSharedFences;

@@ -2,6 +2,7 @@
 
 #include "Evaluate.h"
 
+#include "Elements.h"
 #include "Generate.h"
 #include "topk/Reference/Elements.h"
 #include "topk/Support/Error.h"
@@ -98,8 +99,15 @@ private:
     return row >= 0 && row < matrix(value).rows ? matrix(value).columns : 0;
   }
   Word read(Value value, int64_t row, int64_t column) {
-    return reference::loadBits(matrix(value), value.type.element(), row,
-                               column);
+    return widen(
+        reference::loadBits(matrix(value), value.type.inMemory(), row, column),
+        value.type);
+  }
+  /// A size that is the node's attribute, or else its fourth operand.
+  int64_t sizeOf(const Node &node) {
+    return node.operands.size() < 4
+               ? node.a
+               : std::max<int64_t>(integer(node.operands[3]), 1);
   }
 
   std::vector<Datum> data;
@@ -119,12 +127,18 @@ Word Evaluator::scalarOp(const Node &node) {
   case Op::Trace:
     expected.written[result.id][0] = 0;
     return 0;
+  case Op::Updated:
+    // Writes go to the expectation, so every read sees the launch's contents.
+    for (int32_t column = 0; column < width(result, row); ++column)
+      expected.written[result.id][column] = read(result, row, column);
+    return 0;
   case Op::Input:
   case Op::Output:
     return 0;
   case Op::Argument:
     return arguments.scalars.at(result.id);
   case Op::Constant:
+  case Op::Literal:
     return convert(static_cast<uint64_t>(node.a),
                    result.type.isFloat() ? result.type
                                          : Type{result.type.kind, 64},
@@ -178,11 +192,12 @@ Entries Evaluator::segments(const Node &node) {
   auto op = static_cast<Op>(node.b);
   Type type = in[0].type.scalar();
   int64_t from = std::max<int64_t>(integer(in[1]), 0), to = integer(in[2]);
-  Entries runs = range((to - from + node.a - 1) / node.a,
+  int64_t size = sizeOf(node);
+  Entries runs = range((to - from + size - 1) / size,
                        [&](int32_t) { return identityOf(op, type); });
   for (auto [score, index] : at(in[0]).entries)
     if (from <= index && index < to) {
-      Word &total = runs[(index - from) / node.a].score;
+      Word &total = runs[(index - from) / size].score;
       total = combine(op, total, score, type);
     }
   return runs;
@@ -350,7 +365,7 @@ std::vector<Word> Evaluator::elementsOf(const SinkContents &sink, Entry entry) {
 
 void Evaluator::expand(const Node &node) {
   SinkContents &sink = expected.sinks[node.operands[0].id];
-  sink.factor = static_cast<int32_t>(node.a);
+  sink.factor = static_cast<int32_t>(sizeOf(node));
   const Values &declared = sink.declaration->operands;
   int64_t widest = 0;
   for (size_t i = 1; i < declared.size(); i += 2)

@@ -2,6 +2,7 @@
 
 #include "Judge.h"
 
+#include "Elements.h"
 #include "topk/Reference/Elements.h"
 
 #include <algorithm>
@@ -23,12 +24,15 @@ public:
   int32_t size() const { return row < matrix.rows ? matrix.columns : 0; }
 
   Word operator[](int32_t column) const {
-    return reference::loadBits(matrix, value.type.element(), row, column);
+    return widen(
+        reference::loadBits(matrix, value.type.inMemory(), row, column),
+        value.type);
   }
 
   /// A column outside the output holds anything.
   bool holds(int32_t column, Word word) const {
-    return column >= size() || (*this)[column] == word ||
+    return column >= size() ||
+           (*this)[column] == widen(narrow(word, value.type), value.type) ||
            (isNan(word) && isNan((*this)[column]));
   }
 
@@ -130,13 +134,14 @@ checkSink(const SinkContents &sink, const std::vector<OutputRow> &outputs) {
 static std::optional<std::string>
 checkWritten(const Node &declaration, const OutputRow &output,
              const std::map<int32_t, Word> &written) {
+  Type type = declaration.results[0].type;
+  Word poison =
+      widen(wrap(kPoison, {.bits = 8 * byteSize(type.inMemory())}), type);
   for (int32_t column = 0; column < output.size(); ++column) {
     // The schedule decides a trace's counts.
     if (declaration.op == Op::Trace && column > 0 && column < kTraceColumns)
       continue;
-    Word word = written.contains(column)
-                    ? written.at(column)
-                    : wrap(kPoison, declaration.results[0].type);
+    Word word = written.contains(column) ? written.at(column) : poison;
     if (!output.holds(column, word))
       return output.describe(column, word);
   }
@@ -160,7 +165,7 @@ std::optional<std::string> fuzz::findDifference(const Program &program,
   }
   auto written = expected.written;
   for (const Node &node : program.body.nodes) {
-    if (!isAmong(node.op, Op::Output, Op::Trace) ||
+    if (!isAmong(node.op, Op::Updated, Op::Trace) ||
         ofSinks.contains(node.results[0].id))
       continue;
     if (auto difference =

@@ -2,6 +2,8 @@
 
 #include "Program.h"
 
+#include "topk/Support/Spelling.h"
+
 #include <algorithm>
 #include <ostream>
 
@@ -76,7 +78,8 @@ static void printValues(std::ostream &stream, const Values &values,
     stream << (&value == values.data() ? "v" : ", v") << value.id;
     if (withTypes)
       stream << ": " << (value.type.brain ? "b" : "")
-             << "uiuf"[static_cast<int>(value.type.kind)] << value.type.bits;
+             << "uiuf"[static_cast<int>(value.type.kind)] << value.type.bits
+             << (value.type.stored ? " in " + spell(*value.type.stored) : "");
   }
 }
 

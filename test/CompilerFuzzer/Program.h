@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <iosfwd>
+#include <optional>
 #include <vector>
 
 namespace topk::fuzz {
@@ -23,6 +24,8 @@ struct Type {
   /// Tells bfloat16 from float16.
   bool brain = false;
   Form form = Form::Scalar;
+  /// For a matrix whose elements have another type in memory.
+  std::optional<ElementType> stored;
 
   bool operator==(const Type &) const = default;
   bool isFloat() const { return kind == Kind::Float; }
@@ -30,6 +33,7 @@ struct Type {
   Type scalar() const { return as(Form::Scalar); }
   /// For floats, and for integers of 32 or 64 bits.
   ElementType element() const;
+  ElementType inMemory() const { return stored.value_or(element()); }
   /// The type in which it computes.
   Type promoted() const;
 };
@@ -42,18 +46,20 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
 // clang-format off
 #define TOPK_FUZZ_OPS(OP)                                                      \
   /* `a` says whether a matrix is strided, and `b` is its least width. */      \
-  OP(Input) OP(Output) OP(Trace) OP(Argument)                                  \
-  /* `a` holds a constant's bits. */                                           \
-  OP(Constant) OP(Row) OP(Rows) OP(Columns) OP(Gather) OP(Element)             \
+  OP(Input) OP(Updated) OP(Output) OP(Trace) OP(Argument)                      \
+  /* `a` holds a constant's bits. A literal takes the width of its use. */     \
+  OP(Constant) OP(Literal) OP(Row) OP(Rows) OP(Columns) OP(Gather) OP(Element) \
   /* In the order of Unary, Binary and Comparison. */                          \
   OP(Negate) OP(Not) OP(Abs) OP(ToBits) OP(FromBits) OP(LeadingZeros)          \
   OP(Add) OP(Sub) OP(Mul) OP(Div) OP(Rem) OP(And) OP(Or) OP(Xor) OP(Shl)       \
   OP(Shr) OP(Min) OP(Max)                                                      \
   OP(Eq) OP(Ne) OP(Lt) OP(Le) OP(Gt) OP(Ge)                                    \
-  OP(Exp) OP(Philox) OP(ScoreOf)                                               \
+  /* `a` picks floor, ceil, trunc, round or rint. */                           \
+  OP(Round) OP(Exp) OP(Philox) OP(ScoreOf)                                     \
   /* toInt clamps to [a, b]. Elsewhere `a` is 1 for High ties or NaNs. */      \
   OP(Select) OP(Fma) OP(Convert) OP(Reinterpret) OP(ToInt) OP(Key) OP(Rank)    \
-  /* Segments have `a` indices, and combine them with the binary op `b`. */    \
+  /* Segments have `a` indices, or as many as a last operand says, and         \
+     combine them with the binary op `b`. */                                   \
   OP(Load) OP(Range) OP(Segments)                                              \
   OP(Slice) OP(Map) OP(Filter) OP(First) OP(Best)                              \
   /* The highest scores, found by way of the estimate's answer number `b`. */  \
@@ -67,7 +73,7 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Scan) OP(Search) OP(Count) OP(Sum) OP(Minimum) OP(Maximum)                \
   /* A sink takes a set, then each output and its padding. The first output    \
      gets the index plus `a`, and each other has a region. An expansion's      \
-     `a` is its factor. */                                                     \
+     factor is `a`, or else a last operand. */                                 \
   OP(Sink) OP(Sort) OP(Expand) OP(Append) OP(Store) OP(Write) OP(Note)         \
   OP(When) OP(Choose) OP(Loop)
 // clang-format on
@@ -78,6 +84,7 @@ enum class Op {
 #undef TOPK_FUZZ_ENUMERATOR
 };
 inline constexpr int kOps = static_cast<int>(Op::Loop) + 1;
+inline constexpr int kRoundings = 5;
 
 const char *nameOf(Op op);
 

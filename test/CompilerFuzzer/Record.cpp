@@ -104,7 +104,8 @@ static Handle wideConstant(Word bits, int width) {
 }
 
 static Handle segments(Handle set, const detail::Input &from,
-                       const detail::Input &to, const Node &node) {
+                       const detail::Input &to, const detail::Input &size,
+                       const Node &node) {
   auto op = static_cast<Op>(node.b);
   Type type = node.results[0].type.scalar();
   auto input = [&](auto value) {
@@ -116,8 +117,7 @@ static Handle segments(Handle set, const detail::Input &from,
   detail::Input identity =
       input(type.isFloat() ? convert(input(double{NAN}), type)
                            : wideConstant(identityOf(op, type), type.bits));
-  Handle runs = detail::segments(set, from, to, static_cast<int>(node.a),
-                                 identity, combine);
+  Handle runs = detail::segments(set, from, to, size, identity, combine);
   if (!type.isFloat())
     return runs;
   // A run's only score may have been combined with nothing, and still be -0.
@@ -151,20 +151,23 @@ Handle Recorder::recordScalar(const Node &node) {
   SourceLocation here = SourceLocation::current();
   switch (node.op) {
   case Op::Input:
+  case Op::Updated:
   case Op::Output:
   case Op::Trace:
-    return detail::matrixArgument(nameOf(node), type.kind, type.element(),
+    return detail::matrixArgument(nameOf(node), type.kind, type.inMemory(),
                                   {.rows = kAnyExtent, .strided = node.a != 0},
                                   here);
   case Op::Argument:
     return detail::scalarArgument(nameOf(node), type.kind, type.element(),
                                   here);
   case Op::Constant:
+  case Op::Literal: {
+    detail::Input number{node.a, type.kind, here};
     if (type.isFloat())
-      return convert(
-          {reference::decodeScore(type.element(), node.a), type.kind, here},
-          type);
-    return convert({node.a, type.kind, here}, type);
+      number.value = reference::decodeScore(type.element(), node.a);
+    return node.op == Op::Literal ? detail::literal(number)
+                                  : convert(number, type);
+  }
   case Op::Row:
     return detail::row(here);
   case Op::Rows:
@@ -175,6 +178,11 @@ Handle Recorder::recordScalar(const Node &node) {
     return detail::gather(x[0], in(1), in(2), in(3));
   case Op::Element:
     return detail::element(x[0], in(1), in(2));
+  case Op::Round: {
+    dsl::Float (*const kinds[kRoundings])(dsl::Float::Arg) = {
+        dsl::floor, dsl::ceil, dsl::trunc, dsl::round, dsl::rint};
+    return kinds[node.a](dsl::Float(x[0])).handle();
+  }
   case Op::Exp:
     return dsl::exp(dsl::Float(x[0])).handle();
   case Op::Philox:
@@ -190,7 +198,7 @@ Handle Recorder::recordScalar(const Node &node) {
   case Op::Convert:
     return convert(in(0), type);
   case Op::Reinterpret:
-    return x[0];
+    return detail::unary(detail::Unary::Reinterpret, in(0));
   case Op::ToInt:
     return detail::truncate(in(0), node.a, node.b);
   case Op::Key:
@@ -232,6 +240,9 @@ Handles Recorder::recordRowOp(const Node &node) {
     return detail::reduce(op, node.results[0].type.kind, x[0],
                           SourceLocation::current());
   };
+  auto size = [&] {
+    return x.size() > 3 ? in(3) : detail::Input{node.a, Kind::Int, in(0).here};
+  };
   const std::vector<Block> &regions = node.regions;
   switch (node.op) {
   case Op::Load:
@@ -239,7 +250,7 @@ Handles Recorder::recordRowOp(const Node &node) {
   case Op::Range:
     return {detail::range(in(0))};
   case Op::Segments:
-    return {segments(x[0], in(1), in(2), node)};
+    return {segments(x[0], in(1), in(2), size(), node)};
   case Op::Tabulate:
     return {detail::tabulate(x[0], node.b, SourceLocation::current())};
   case Op::Ranking:
@@ -294,7 +305,7 @@ Handles Recorder::recordRowOp(const Node &node) {
                  SourceLocation::current());
     return {};
   case Op::Expand:
-    detail::expand(x[0], static_cast<int>(node.a), in(1), in(2));
+    detail::expand(x[0], size(), in(1), in(2));
     return {};
   case Op::Append:
     detail::append(x[0], x[1], SourceLocation::current());

@@ -1,0 +1,122 @@
+// Grows a program from its outputs: each op asks for operands, which are either
+// values in scope or new ops. Operands are drawn in braces or in statements of
+// their own, so that the order is the same with every C++ compiler.
+
+#ifndef TOPK_TEST_COMPILERFUZZER_GENERATOR_H
+#define TOPK_TEST_COMPILERFUZZER_GENERATOR_H
+
+#include "Generate.h"
+
+#include <map>
+#include <optional>
+
+namespace topk::fuzz {
+
+/// Of branches and loops.
+inline constexpr int kMaxNesting = 3;
+
+class Generator {
+public:
+  explicit Generator(Dice &dice) : dice(dice) {}
+
+  Program run();
+
+private:
+  using Test = std::function<bool(Value)>;
+
+  // Generate.cpp
+  Values emit(Node node, const std::vector<Type> &types);
+  Value make(Op op, Values operands, Type type, int64_t a = 0, int64_t b = 0) {
+    return emit({op, std::move(operands), {}, {}, a, b}, {type})[0];
+  }
+  /// A value in scope, more likely a recent one.
+  std::optional<Value> find(const Test &test);
+  bool isUpdated(Value x) const { return updated && x.id == updated->id; }
+  Value findForm(Form form) {
+    return *find([&](Value x) { return x.type.form == form; });
+  }
+  Block region(const std::vector<Type> &types,
+               const std::function<Values(const Values &)> &fill);
+  Block ofEntry(Value set, const std::function<Value()> &result);
+  Block nested(const std::vector<Type> &types,
+               const std::function<Values(const Values &)> &fill);
+
+  // GenerateScalars.cpp
+  Type elementType();
+  Type matrixType();
+  Type numberType();
+  Value integer(int64_t n, Type type = kI32) {
+    return make(Constant, {}, type, n);
+  }
+  Value constant(Type type);
+  Value literal(Type type);
+  Value convert(Value x, Type type);
+  Value number();
+  Value number(Type type) { return convert(number(), type); }
+  Value leaf();
+  Value arithmetic();
+  Value gather();
+  Value element(Value table);
+  Value function(Value x);
+  Value sameKind(Value x);
+  Value chance();
+  Value test();
+  Value below(int n);
+  Value position();
+  Value extent();
+  Value key();
+
+  // GenerateSets.cpp
+  Value load(Value matrix);
+  Value load() { return load(findForm(Form::Matrix)); }
+  Value root();
+  Value segments();
+  Value table();
+  Value listElements(Value table);
+  void expose(Value set);
+  Value set();
+  Value subset(Value source);
+  Value derive(Value source);
+  Value map(Value source, Type type);
+
+  // GenerateMeasures.cpp
+  Value measure();
+  Value sweep();
+  Value search();
+  Value kth();
+
+  // GenerateStatements.cpp
+  Value choose();
+  Value loop();
+  Value output(Type type);
+  Value declareSink();
+  void append(Value sink);
+  void update();
+  void statement();
+  void statements(int most);
+
+  Dice &dice;
+  Program program;
+  Block *block = &program.body;
+  Values scope;
+  /// The score and the index, within a function of an entry.
+  Values entry;
+  /// For a set, the one of which it is a subset. For a sink, its whole.
+  std::map<int, Value> parents;
+  std::map<int, int> tableSizes;
+  Values storedOutputs;
+  Value trace, log;
+  /// The matrix that is updated in place, if there is one.
+  std::optional<Value> updated;
+  /// Whether the set that is being drawn will be stored to that matrix, and so
+  /// cannot gather from it.
+  bool isUpdating = false;
+  int logged = 0;
+  /// Roughly how many more sweeps there may be. They dominate compile time.
+  int budget = 0;
+  int nesting = 0, expressionDepth = 0;
+};
+
+} // namespace topk::fuzz
+
+#endif // TOPK_TEST_COMPILERFUZZER_GENERATOR_H
