@@ -43,3 +43,18 @@ topk.kernel @a_range_does_not_keep_the_other_blocks(%in: !topk.matrix<i32>, %out
   topk.store %kept to %out : !topk.matrix<i32>
   topk.store %range to %out : !topk.matrix<i32>
 }
+
+// CHECK-LABEL: @a_sink_is_closed_before_the_split
+// CHECK: topk.fence closing
+// CHECK-NEXT: topk.if_fits
+// CHECK-NOT: topk.fence
+topk.kernel @a_sink_is_closed_before_the_split(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %list: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %sink = topk.sink %list : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%x: i32, %i: i32) {
+    topk.yield %i : i32
+  }
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %kept = topk.compact %set : !topk.set<i32>
+  topk.append %kept to %sink : !topk.set<i32>
+  topk.fence closing %sink : !topk.sink<i32>
+  topk.store %kept to %out : !topk.matrix<i32>
+}

@@ -212,6 +212,12 @@ struct SinkPattern : OpConversionPattern<ir::SinkOp> {
   LogicalResult
   matchAndRewrite(ir::SinkOp op, OpAdaptor,
                   ConversionPatternRewriter &rewriter) const override {
+    auto closes = llvm::filter_to_vector(op->getUsers(), llvm::IsaPred<CloseOp>);
+    for (Operation *close : closes)
+      if (closes.size() > 1 || close->getBlock() != op->getBlock())
+        return close->emitOpError(
+            "must close its sink once, outside any branch or loop");
+
     Emitter e(op);
     Sink sink(e, op);
     SmallVector<Operation *> users(op->getUsers());
@@ -227,9 +233,8 @@ struct SinkPattern : OpConversionPattern<ir::SinkOp> {
                      put.getExclusive());
           });
     }
-    if (auto *close = llvm::find_if(users, llvm::IsaPred<CloseOp>);
-        close != users.end())
-      e.moveTo(*close);
+    if (!closes.empty())
+      e.moveTo(closes.front());
     else
       e.setInsertionPointToEnd(op->getBlock());
     Team(e).onLeader([&] { sink.close(); });

@@ -60,6 +60,14 @@ static bool isOnChip(Value root) {
   return root.getDefiningOp<RangeOp>();
 }
 
+/// Whether `op` cannot be copied into both arms of a split. A sink is declared
+/// once and closed once, outside any branch.
+static bool mustStayWhole(Operation *op) {
+  if (auto fence = dyn_cast<FenceOp>(op))
+    return !fence.getSinks().empty();
+  return isa<SinkOp, SortOp, ExpandOp, IfFitsOp>(op);
+}
+
 namespace {
 /// Follows what the sweeps of a tail draw on, as the tail's start moves down a
 /// block. A sweep's *source* is the nearest compacted set in its lineage that
@@ -97,7 +105,7 @@ Sources::Sources(Block &block, const DenseSet<Value> &uncopyable)
     : uncopyable(uncopyable) {
   for (Operation &op : block)
     op.walk([&](Operation *nested) {
-      if (isa<SinkOp, SortOp, ExpandOp, IfFitsOp>(nested))
+      if (mustStayWhole(nested))
         addUse(nullptr, nullptr, &op);
       else if (Value set = getSweptSet(nested))
         addSweep(set, &op, isRare(nested));
