@@ -2,6 +2,7 @@
 
 #include "Arithmetic.h"
 
+#include "Functions.h"
 #include "Support/Rows.h"
 #include "topk/Reference/Math.h"
 
@@ -20,15 +21,13 @@ __int128 fuzz::toSigned(Word x, Type type) {
   return static_cast<__int128>(x << (128 - type.bits)) >> (128 - type.bits);
 }
 
-static double decode(Word x, Type type) {
+double fuzz::decode(Word x, Type type) {
   return reference::decodeScore(type.element(), static_cast<uint64_t>(x));
 }
 
-/// Rounds to nearest. A 16-bit float is reached by way of a 32-bit one.
-template <typename Number>
-static Word encode(Number x, Type type) {
+Word fuzz::encode(double x, Type type) {
   if (type.bits == 64)
-    return std::bit_cast<uint64_t>(static_cast<double>(x));
+    return std::bit_cast<uint64_t>(x);
   auto single = static_cast<float>(x);
   if (!type.brain || std::isnan(single))
     return test::encodeScore(type.element(), single);
@@ -37,15 +36,22 @@ static Word encode(Number x, Type type) {
   return kept + (lost > 0x8000 || (lost == 0x8000 && kept % 2 == 1));
 }
 
+/// An integer that went by way of a double could be rounded twice.
+template <typename Integer>
+static Word encodeInteger(Integer x, Type type) {
+  return encode(
+      type.bits == 64 ? static_cast<double>(x) : static_cast<float>(x), type);
+}
+
 Word fuzz::convert(Word x, Type from, Type to) {
   if (from == to)
     return x;
   if (from.isFloat())
     return encode(decode(x, from), to);
   if (from.kind == Kind::Int)
-    return to.isFloat() ? encode(toSigned(x, from), to)
+    return to.isFloat() ? encodeInteger(toSigned(x, from), to)
                         : wrap(toSigned(x, from), to);
-  return to.isFloat() ? encode(x, to) : wrap(x, to);
+  return to.isFloat() ? encodeInteger(x, to) : wrap(x, to);
 }
 
 Word fuzz::keyOf(Word score, Type type, bool nanIsHigh) {
@@ -203,6 +209,10 @@ static Word computeWidened(const Node &node, std::span<const Word> operands) {
 
 Word fuzz::compute(const Node &node, std::span<const Word> x) {
   Type from = node.operands[0].type, to = node.results[0].type;
+  if (isAmong(node.op, Op::Floor, Op::CopySign))
+    return encode(computeFunction(node.op, decode(x[0], from),
+                                  decode(x.back(), node.operands.back().type)),
+                  to);
   switch (node.op) {
   case Op::ToBits:
     return std::isnan(decode(x[0], from)) ? 0 : x[0];
@@ -226,15 +236,21 @@ Word fuzz::compute(const Node &node, std::span<const Word> x) {
     return keyOf(x[0], from, node.a);
   case Op::ScoreOf:
     return scoreOf(x[0], to);
-  case Op::Round: {
-    double (*const kinds[kRoundings])(double) = {
-        std::floor, std::ceil, std::trunc, std::round, std::rint};
-    return encode(kinds[node.a](decode(x[0], from)), to);
-  }
-  case Op::Exp:
-    return encode(reference::exp(static_cast<float>(decode(x[0], from))), to);
+  case Op::IsNan:
+    return std::isnan(decode(x[0], from));
+  case Op::IsInf:
+    return std::isinf(decode(x[0], from));
+  case Op::IsFinite:
+    return std::isfinite(decode(x[0], from));
+  case Op::Clamp:
+    if (compare(Op::Lt, x[0], x[1], to))
+      return x[1];
+    return compare(Op::Gt, x[0], x[2], to) ? x[2] : x[0];
+  case Op::ToWeight:
+    return reference::toWeight(
+        std::clamp(static_cast<float>(decode(x[0], from)), 0.F, 1.F));
   case Op::Philox:
-    return reference::randomBits(x[0], x[1]);
+    return reference::randomBits(x[0], x[1], x[2]);
   case Op::Rank:
     return x[0] << 31 | placeOf(0, static_cast<int32_t>(x[1]), node.a).second;
   default:

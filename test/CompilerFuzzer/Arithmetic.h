@@ -16,6 +16,10 @@ using Word = unsigned __int128;
 Word wrap(Word x, Type type);
 __int128 toSigned(Word x, Type type);
 
+double decode(Word x, Type type);
+/// Rounds to nearest. A 16-bit float is reached by way of a 32-bit one.
+Word encode(double x, Type type);
+
 /// The same number in another type, rounded or truncated if need be.
 Word convert(Word x, Type from, Type to);
 

@@ -10,7 +10,10 @@ add_executable(topk-fuzz-compiler
   Elements.cpp
   Evaluate.cpp
   Experiment.cpp
+  FloatReductions.cpp
+  Functions.cpp
   Generate.cpp
+  GenerateKeys.cpp
   GenerateMeasures.cpp
   GenerateScalars.cpp
   GenerateSets.cpp
@@ -19,12 +22,15 @@ add_executable(topk-fuzz-compiler
   Main.cpp
   Program.cpp
   Record.cpp
-  Shrink.cpp)
+  Shrink.cpp
+  Traits.cpp)
 target_link_libraries(topk-fuzz-compiler PRIVATE
   CLI11::CLI11 topk-compiler topk-test-support)
 add_dependencies(topk-fuzz-compiler topk-emulator)
 # It spends its time in the compiler and the emulator, not in its own code.
 target_compile_options(topk-fuzz-compiler PRIVATE -O0)
+# The evaluation must round as often as a kernel does.
+target_compile_options(topk-fuzz-compiler PRIVATE -ffp-contract=off)
 
 add_test(NAME fuzz-compiler COMMAND topk-fuzz-compiler --seed 1 --programs 50)
 

@@ -107,14 +107,13 @@ private:
 static std::optional<std::string> launch(const Experiment &experiment,
                                          const Run &run, Device &device,
                                          LoadedKernel &kernel,
-                                         std::bitset<kOps> &executed) {
+                                         Executed &executed) {
   const Program &program = experiment.program;
   Arguments arguments(device, program, run);
   // This comes first, since it refuses a program that would not end.
   std::vector<Expectation> expected;
   for (int32_t row = 0; row < run.rows; ++row)
-    executed |= expected.emplace_back(evaluate(program, arguments.onHost, row))
-                    .executed;
+    expected.push_back(evaluate(program, arguments.onHost, row, executed));
 
   int together = experiment.schedule.rowsPerBlock;
   kernel.launch({.rows = (run.rows + together - 1) / together,
@@ -155,7 +154,7 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
   if (experiment.alsoPtx && !takesPtx)
     compileTo(Stage::Ptx);
 
-  std::bitset<kOps> executed;
+  Executed executed;
   for (const Run &run : experiment.runs)
     if (auto failure = launch(experiment, run, device, *kernel, executed))
       return failure;

@@ -16,7 +16,7 @@ class Coverage {
 public:
   /// Counts a program that gave the right results on a device.
   void add(const Experiment &experiment, const DeviceLimits &limits,
-           const std::bitset<kOps> &executed);
+           const Executed &executed);
   /// Counts one that the compiler refused for lack of shared memory.
   void addTooLarge() { ++tooLarge; }
 
@@ -25,12 +25,12 @@ public:
 
 private:
   using Counter = std::atomic<int64_t>;
-  static constexpr int kTraits = 48;
+  static constexpr int kMaxTraits = 128;
 
   Counter programs, launches, rows, tooLarge;
   std::atomic<bool> hasClusters, hasSharedFences;
   std::array<Counter, kOps> ops;
-  std::array<Counter, kTraits> traits;
+  std::array<Counter, kMaxTraits> traits;
 };
 
 } // namespace topk::fuzz

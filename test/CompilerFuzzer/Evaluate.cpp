@@ -3,11 +3,13 @@
 #include "Evaluate.h"
 
 #include "Elements.h"
+#include "FloatReductions.h"
 #include "Generate.h"
 #include "topk/Reference/Elements.h"
 #include "topk/Support/Error.h"
 
 #include <algorithm>
+#include <cmath>
 
 using namespace topk;
 using namespace topk::fuzz;
@@ -28,25 +30,31 @@ struct Datum {
   Word scalar = 0;
   Entries entries;
   bool isWindow = false;
-  /// A histogram's totals, or a table's elements.
+  /// A histogram's totals, a table's elements, or the running total at each
+  /// entry. The entries of a running total are in its order.
   std::vector<Word> cells;
 };
 
 class Evaluator {
 public:
-  Evaluator(const Program &program, const HostArguments &arguments, int32_t row)
-      : data(program.values), arguments(arguments), row(row) {}
+  Evaluator(const Program &program, const HostArguments &arguments, int32_t row,
+            Executed &executed)
+      : data(program.values), arguments(arguments), row(row),
+        executed(executed) {}
 
   std::vector<Word> run(const Block &block,
                         const std::vector<Word> &with = {}) {
     bind(block.arguments, with);
     for (const Node &node : block.nodes) {
-      expected.executed.set(static_cast<int>(node.op));
-      if (isAmong(node.op, Op::Input, Op::Rank))
+      executed.ops.set(static_cast<int>(node.op));
+      if (isAmong(node.op, Op::Input, Op::Rank)) {
         at(node.results[0]).scalar = scalarOp(node);
-      else if (isAmong(node.op, Op::Load, Op::CompactFew))
+        continue;
+      }
+      executed.rowOps.insert(&node);
+      if (isAmong(node.op, Op::Load, Op::CompactFew))
         at(node.results[0]).entries = setOp(node);
-      else if (isAmong(node.op, Op::Histogram, Op::Maximum))
+      else if (isAmong(node.op, Op::Histogram, Op::LogSumExp))
         measure(node);
       else if (isAmong(node.op, Op::Sink, Op::Note))
         output(node);
@@ -66,6 +74,9 @@ private:
   Entries segments(const Node &node);
   void rank(const Node &node);
   void findPlaces(const Node &node);
+  void accumulate(const Node &node);
+  Entries prefix(const Node &node);
+  void reach(const Node &node);
   void measure(const Node &node);
   std::vector<Word> histogram(const Node &node);
   void output(const Node &node);
@@ -113,6 +124,7 @@ private:
   std::vector<Datum> data;
   const HostArguments &arguments;
   int32_t row;
+  Executed &executed;
 };
 } // namespace
 
@@ -223,7 +235,10 @@ static Entries lowest(const Entries &entries, int64_t n, bool highFirst,
   return taken;
 }
 
-/// The programs ignore the score of an entry that does not exist.
+static Entry noEntry(Type type) {
+  return {type.isFloat() ? encode(NAN, type) : 0, -1};
+}
+
 void Evaluator::findPlaces(const Node &node) {
   Entries ranked =
       sortLowest(at(node.operands[0]).entries, INT64_MAX, node.a,
@@ -231,11 +246,49 @@ void Evaluator::findPlaces(const Node &node) {
   std::vector<Word> found;
   for (size_t i = 1; i < node.operands.size(); ++i) {
     int64_t n = integer(node.operands[i]);
-    Entry entry =
-        n >= 1 && n <= std::ssize(ranked) ? ranked[n - 1] : Entry{0, -1};
+    Entry entry = n >= 1 && n <= std::ssize(ranked)
+                      ? ranked[n - 1]
+                      : noEntry(node.results[0].type);
     found.insert(found.end(), {entry.score, wrap(entry.index, kI32)});
   }
   bind(node.results, found);
+}
+
+void Evaluator::accumulate(const Node &node) {
+  Datum running;
+  running.entries =
+      sortLowest(at(node.operands[0]).entries, INT64_MAX, node.a,
+                 [&](Entry e) { return call(node.regions[0], e); });
+  Word total = 0;
+  for (Entry entry : running.entries) {
+    total +=
+        std::max<__int128>(toSigned(call(node.regions[1], entry), kI32), 0);
+    running.cells.push_back(total);
+  }
+  at(node.results[0]) = running;
+  at(node.results[1]).scalar = total;
+}
+
+/// In the running total's order.
+Entries Evaluator::prefix(const Node &node) {
+  const Datum &running = at(node.operands[0]);
+  Entries taken;
+  for (int64_t total = 0; total < integer(node.operands[1]) &&
+                          taken.size() < running.entries.size();) {
+    total = static_cast<int64_t>(running.cells[taken.size()]);
+    taken.push_back(running.entries[taken.size()]);
+  }
+  return taken;
+}
+
+void Evaluator::reach(const Node &node) {
+  Entries taken = prefix(node);
+  Word total = taken.empty() ? 0 : at(node.operands[0]).cells[taken.size() - 1];
+  Entry last =
+      taken.empty() || static_cast<int64_t>(total) < integer(node.operands[1])
+          ? noEntry(node.results[0].type)
+          : taken.back();
+  bind(node.results, {last.score, wrap(last.index, kI32), total});
 }
 
 void Evaluator::rank(const Node &node) {
@@ -278,6 +331,10 @@ Entries Evaluator::setOp(const Node &node) {
     return entries;
   case Op::First:
     return lowest(entries, integer(in[1]), node.a, [](Entry) { return 0; });
+  case Op::Prefix:
+    entries = prefix(node);
+    std::ranges::sort(entries, {}, &Entry::index);
+    return entries;
   case Op::Best:
     return lowest(entries, integer(in[1]), node.a, function);
   case Op::BestByEstimate:
@@ -313,7 +370,17 @@ static std::vector<Word> search(const std::vector<Word> &totals,
   return {totals.size(), before, 0};
 }
 
-static Word reduce(Op op, const Entries &entries, Type type) {
+static Word reduce(const Node &node, const Entries &entries) {
+  Type type = node.operands[0].type.scalar();
+  if (type.isFloat()) {
+    std::vector<double> scores;
+    for (Entry entry : entries)
+      scores.push_back(decode(entry.score, type));
+    return encode(reduceFloats(node.op, scores, type), node.results[0].type);
+  }
+  Op op = node.op == Op::Sum       ? Op::Add
+          : node.op == Op::Minimum ? Op::Min
+                                   : Op::Max;
   Word result = identityOf(op, type);
   for (Entry entry : entries)
     result = combine(op, result, entry.score, type);
@@ -323,7 +390,8 @@ static Word reduce(Op op, const Entries &entries, Type type) {
 void Evaluator::measure(const Node &node) {
   const Datum &source = at(node.operands[0]);
   Datum &result = at(node.results[0]);
-  Type type = node.results[0].type;
+  if (isAmong(node.op, Op::Sum, Op::LogSumExp))
+    return bind(node.results, {reduce(node, source.entries)});
   switch (node.op) {
   case Op::Tabulate:
     result.cells.assign(node.b, 0);
@@ -335,6 +403,10 @@ void Evaluator::measure(const Node &node) {
     return rank(node);
   case Op::Kth:
     return findPlaces(node);
+  case Op::RunningTotal:
+    return accumulate(node);
+  case Op::Reach:
+    return reach(node);
   case Op::Scan:
     result.cells = source.cells;
     return;
@@ -342,12 +414,6 @@ void Evaluator::measure(const Node &node) {
     return bind(node.results, search(source.cells, integer(node.operands[1])));
   case Op::Count:
     return bind(node.results, {source.entries.size()});
-  case Op::Sum:
-    return bind(node.results, {reduce(Op::Add, source.entries, type)});
-  case Op::Minimum:
-    return bind(node.results, {reduce(Op::Min, source.entries, type)});
-  case Op::Maximum:
-    return bind(node.results, {reduce(Op::Max, source.entries, type)});
   default:
     result.cells = histogram(node);
   }
@@ -418,6 +484,9 @@ void Evaluator::output(const Node &node) {
   case Op::Write:
     expected.written[in[0].id][integer(in[1])] = at(in[2]).scalar;
     return;
+  case Op::FollowSelections:
+    expected.followsSelections = true;
+    return;
   default:
     expected.written[in[0].id][0] = node.a;
   }
@@ -436,8 +505,9 @@ void Evaluator::control(const Node &node) {
 }
 
 Expectation fuzz::evaluate(const Program &program,
-                           const HostArguments &arguments, int32_t row) {
-  Evaluator evaluator(program, arguments, row);
+                           const HostArguments &arguments, int32_t row,
+                           Executed &executed) {
+  Evaluator evaluator(program, arguments, row, executed);
   evaluator.run(program.body);
   return evaluator.expected;
 }

@@ -8,6 +8,7 @@
 
 #include <bitset>
 #include <map>
+#include <set>
 
 namespace topk::fuzz {
 
@@ -37,17 +38,26 @@ struct SinkContents {
   std::vector<std::vector<Item>> batches;
 };
 
+/// What some rows have executed.
+struct Executed {
+  std::bitset<kOps> ops;
+  /// The nodes themselves, but for those of scalar ops.
+  std::set<const Node *> rowOps;
+};
+
 /// What a row's outputs must hold, by the ids of their values.
 struct Expectation {
   /// The columns that were written. A trace's label counts as its column 0.
   std::map<int, std::map<int32_t, Word>> written;
   std::map<int, SinkContents> sinks;
-  std::bitset<kOps> executed;
+  /// Whether selections label the trace, with paths that depend on the
+  /// schedule.
+  bool followsSelections = false;
 };
 
 /// Throws ErrorKind::BadInput if the language does not define the result.
 Expectation evaluate(const Program &program, const HostArguments &arguments,
-                     int32_t row);
+                     int32_t row, Executed &executed);
 
 } // namespace topk::fuzz
 

@@ -12,16 +12,15 @@ using namespace topk::fuzz;
 
 constexpr int kRuns = 6;
 
-static Schedule drawSchedule(Dice &dice) {
+static Schedule drawSchedule(uint32_t seed, Dice &dice) {
   Schedule schedule{.threads = dice.oneIn(16) ? dice.pick({512, 1024})
                                               : dice.pick({32, 64, 128, 256}),
                     .loads = dice.pick({1, 1, 2, 4}),
                     .capacity = dice.pick({0, 1, 37, 128, 300, 1024, 1024}),
                     .sortCapacity = dice.pick({0, 1, 37, 128, 300, 1024}),
                     .hostileEstimates = dice.oneIn(2)};
-  using enum SelectMethod;
-  schedule.method =
-      dice.pick({Guess, Guess, Bracket, Bracket, Histogram, Rank, Radix});
+  // The methods take turns, so that a short campaign gives each its share.
+  schedule.method = kMethods[seed % kMethods.size()].value;
   schedule.cluster = dice.between(0, 4) < 2;
   if (schedule.cluster)
     return schedule;
@@ -48,8 +47,8 @@ static Run drawRun(Dice &dice, const Schedule &schedule) {
 Experiment fuzz::drawExperiment(uint32_t seed) {
   Dice dice{seed};
   Experiment experiment{.seed = seed,
-                        .program = generateProgram(dice),
-                        .schedule = drawSchedule(dice),
+                        .program = generateProgram(seed, dice),
+                        .schedule = drawSchedule(seed, dice),
                         .alsoPtx = dice.oneIn(4)};
   Architecture architecture = dice.pick(kArchitectures);
   while (experiment.schedule.cluster && !architecture.hasClusters())
@@ -80,7 +79,7 @@ std::ostream &fuzz::operator<<(std::ostream &stream,
          << " cluster=" << s.cluster << " rowsPerBlock=" << s.rowsPerBlock
          << " registers=" << s.registers
          << " hostileEstimates=" << s.hostileEstimates
-         << " method=" << static_cast<int>(s.method) << '\n';
+         << " method=" << spell(kMethods, s.method) << '\n';
   for (const Run &run : experiment.runs)
     stream << "launch: rows=" << run.rows << " columns=" << run.columns
            << " capacityCap=" << run.capacityCap

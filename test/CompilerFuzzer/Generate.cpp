@@ -9,7 +9,7 @@ using namespace topk;
 using namespace topk::fuzz;
 using enum Op;
 
-constexpr int kMaxBudget = 9;
+constexpr int kMaxBudget = 7, kLogColumns = 24;
 
 Values Generator::emit(Node node, const std::vector<Type> &types) {
   for (Type type : types) {
@@ -64,7 +64,32 @@ Block Generator::nested(const std::vector<Type> &types,
   return result;
 }
 
-Program Generator::run() {
+/// The lengths of these lists have no factor in common with the number of
+/// methods, which also take turns. Each selection therefore meets each method.
+void Generator::takeTurn(uint32_t turn) {
+  constexpr Op kSelections[] = {Best, Ranking, Kth};
+  constexpr Op kMeasures[] = {Sum,       Minimum, Reach, Maximum,
+                              LogSumExp, Mean,    Reach};
+  Op selection = kSelections[turn % std::size(kSelections)];
+  if (selection == Best)
+    expose(best(selectable()));
+  else if (selection == Ranking)
+    table(/*ranked=*/true);
+  else
+    writeToLog(kth());
+  writeToLog(sweep(kMeasures[turn % std::size(kMeasures)]));
+
+  auto op = static_cast<Op>(static_cast<int>(Floor) + turn % kFunctions);
+  Value source = load();
+  Block apply = ofEntry(source, [&] {
+    Value x = entry[0];
+    return function(op, x.type.isFloat() ? x : number(floatType()));
+  });
+  Type type = apply.yields[0].type.as(Form::Set);
+  expose(emit({Map, {source}, {}, {apply}}, {type})[0]);
+}
+
+Program Generator::run(uint32_t turn) {
   for (int n = dice.between(1, 2); n > 0; --n) {
     Type type = matrixType();
     make(Rows, {make(Input, {}, type, dice.oneIn(4))}, kI32);
@@ -76,7 +101,9 @@ Program Generator::run() {
   Type type = elementType();
   make(Op::Argument, {}, type.promoted());
   trace = make(Trace, {}, kI32.as(Form::Matrix));
-  log = make(Output, {}, kI64.as(Form::Matrix), false, 2 * kMaxBudget);
+  log = make(Output, {}, kI64.as(Form::Matrix), false, kLogColumns);
+  if (dice.oneIn(4))
+    emit({FollowSelections, {trace}}, {});
   gather();
   load();
   // A sink's functions may then read it, long after it was made.
@@ -90,6 +117,11 @@ Program Generator::run() {
     budget = dice.between(0, 3);
     update();
   }
+  budget = 1;
+  if (dice.oneIn(3))
+    when([&] { takeTurn(turn); });
+  else
+    takeTurn(turn);
   budget = dice.between(1, kMaxBudget);
   do
     statement();
@@ -98,4 +130,6 @@ Program Generator::run() {
   return program;
 }
 
-Program fuzz::generateProgram(Dice &dice) { return Generator(dice).run(); }
+Program fuzz::generateProgram(uint32_t turn, Dice &dice) {
+  return Generator(dice).run(turn);
+}

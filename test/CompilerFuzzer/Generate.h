@@ -12,7 +12,9 @@ namespace topk::fuzz {
 inline constexpr int kMaxColumns = 1 << 13;
 
 /// A valid program, whose result the language defines for every input.
-Program generateProgram(Dice &dice);
+/// Consecutive values of `turn` lead through the selections, the reductions and
+/// the functions of floats, so that a short campaign has them all.
+Program generateProgram(uint32_t turn, Dice &dice);
 
 } // namespace topk::fuzz
 

@@ -43,52 +43,130 @@ Value Generator::search() {
   return make(Xor, {mixed, make(Shl, {found[2], integer(20)}, total)}, total);
 }
 
-/// Mixes the entries in a few places of one order. Most are of a row, since the
-/// compiler has the most methods for those.
-Value Generator::kth() {
-  budget -= 2;
-  Value source = dice.oneIn(3) ? set() : subset(load());
-  Node node{Kth, {source}};
-  std::vector<Type> types;
-  for (int places = dice.pick({1, 1, 2, 3}); places > 0; --places) {
-    node.operands.push_back(position());
-    types.insert(types.end(), {source.type.scalar(), kI32});
-  }
-  node.a = dice.oneIn(2);
-  node.regions = {ofEntry(source, [&] {
-    Value any = key();
-    return any.type.bits > 64 ? convert(any, {Kind::UInt, 64}) : any;
-  })};
-  Values found = emit(std::move(node), types);
-  scope.resize(scope.size() - found.size());
+/// One number that depends on all of these.
+Value Generator::mix(const Values &numbers) {
   Value mixed = integer(0, kI64);
-  for (size_t i = 0; i < found.size(); i += 2) {
-    Value exists = make(Ge, {found[i + 1], integer(0)}, kBool);
-    Value other = constant(found[i].type);
-    Value score = make(Select, {exists, found[i], other}, found[i].type);
-    for (Value part : {score, found[i + 1]})
-      mixed = make(
-          Add, {make(Mul, {mixed, integer(1025)}, kI64), convert(part, kI64)},
-          kI64);
+  for (Value number : numbers) {
+    if (number.type.isFloat())
+      number = make(ToBits, {number}, {Kind::UInt, number.type.bits});
+    mixed = make(
+        Add, {make(Mul, {mixed, integer(1025)}, kI64), convert(number, kI64)},
+        kI64);
   }
   return mixed;
 }
 
-/// Writes most measures to the log, where nothing can mask an error in one.
+/// Mixes the entries in a few places of one order.
+Value Generator::kth() {
+  --budget;
+  Value source = selectable();
+  Node node{Kth, {source}};
+  std::vector<Type> types;
+  for (int places = dice.pick({1, 1, 2, 3}); places > 0; --places) {
+    node.operands.push_back(place());
+    types.insert(types.end(), {source.type.scalar(), kI32});
+  }
+  node.a = dice.oneIn(2);
+  node.regions = {ofEntry(source, [&] { return narrowKey(); })};
+  return mix(emit(std::move(node), types));
+}
+
+/// Any op from Sum to LogSumExp.
+Value Generator::reduction(Op op) {
+  Value source = dice.oneIn(4) ? subset(segments()) : set();
+  Type type = source.type.scalar();
+  if (!type.isFloat() && (isAmong(op, Mean, LogSumExp) || dice.oneIn(3)))
+    type = floatType();
+  else if (isAmong(op, Sum, Maximum) && dice.oneIn(3))
+    type = numberType();
+  return make(op, {map(source, type)},
+              op == LogSumExp ? kF32 : type.promoted());
+}
+
+Value Generator::runningTotal(Value source, bool byIndex) {
+  --budget;
+  Node node{RunningTotal, {source}, {}, {}, dice.oneIn(2)};
+  node.regions = {
+      ofEntry(source,
+              [&] { return byIndex ? convert(entry[1], kU32) : narrowKey(); }),
+      ofEntry(source, [&] { return weight(); })};
+  Values results = emit(std::move(node), {source.type.as(Form::Running), kI64});
+  parents[results[0].id] = source;
+  totals[results[0].id] = results[1];
+  return results[0];
+}
+
+/// What to search a running total for: mostly a part of `total`.
+Value Generator::target(Value total) {
+  switch (dice.between(0, 7)) {
+  case 0:
+    return position();
+  case 1:
+    return make(Add, {total, integer(dice.between(-1, 1))}, kI64);
+  case 2:
+  case 3: {
+    // The compiler predicts a target from bounds on the total, and this one
+    // does not lie between those of the bounds.
+    Value scrambled = make(Mul, {total, integer(0x3779B1)}, kI64);
+    scrambled = make(Xor, {scrambled, integer(0x5DEECE66D, kI64)}, kI64);
+    return make(Rem, {scrambled, total}, kI64);
+  }
+  default:
+    Value share = dice.oneIn(2) ? below(65) : integer(dice.between(1, 63));
+    return make(Shr, {make(Mul, {total, share}, kI64), integer(6)}, kI64);
+  }
+}
+
+/// Searches a running total a few times in a row, so that the searches can
+/// share a read. A target often depends on the total that the last one reached.
+Value Generator::reach() {
+  auto running = find([](Value x) { return x.type.form == Form::Running; });
+  if (dice.oneIn(5)) {
+    // Each index of a short range gets a bin of its own.
+    Value size = integer(dice.pick({dice.between(1, 40), 1024, 1025}));
+    Value indices = make(Range, {size}, kI32.as(Form::Set));
+    running =
+        runningTotal(subset(map(indices, numberType())), /*byIndex=*/true);
+  } else if (!running || dice.oneIn(2)) {
+    running = runningTotal(selectable());
+  }
+  Values found{totals[running->id]};
+  for (int searches = dice.pick({1, 2, 2, 3}); searches > 0; --searches) {
+    Value goal = target(dice.oneIn(4) ? found.front() : found.back());
+    if (dice.oneIn(4)) {
+      expose(prefix(*running, goal));
+      continue;
+    }
+    for (Value result :
+         emit({Reach, {*running, goal}}, {running->type.scalar(), kI32, kI64}))
+      found.push_back(result);
+  }
+  return mix(found);
+}
+
+/// Nothing can mask an error in what the log holds.
+void Generator::writeToLog(Value x) {
+  emit({Write, {log, integer(logged++), mix({x})}}, {});
+}
+
 Value Generator::measure() {
   --budget;
-  Value x = sweep();
+  Value x = sweep(dice.pick({Count, Count, Count, Sum, Sum, Minimum, Maximum,
+                             Mean, LogSumExp, Search, Search, Search, Element,
+                             Element, Kth, Reach, Choose, Choose, Loop}));
   if (!dice.oneIn(3))
-    emit({Write, {log, integer(logged++), convert(x, kI64)}}, {});
+    writeToLog(x);
   return x;
 }
 
 /// A number that takes a sweep, a branch or a loop to find.
-Value Generator::sweep() {
-  Op op = dice.pick({Count, Count, Sum, Minimum, Maximum, Search, Search,
-                     Element, Element, Kth, Kth, Choose, Loop});
+Value Generator::sweep(Op op) {
+  if (isAmong(op, Sum, LogSumExp))
+    return reduction(op);
   if (op == Kth)
     return kth();
+  if (op == Reach)
+    return reach();
   if (op == Element)
     return element(table());
   if (op == Search)
@@ -97,11 +175,5 @@ Value Generator::sweep() {
     return choose();
   if (op == Loop && nesting < kMaxNesting)
     return loop();
-  Value source = dice.oneIn(3) ? subset(segments()) : set();
-  if (!isAmong(op, Sum, Maximum))
-    return make(Count, {source}, kI32);
-  Type type = source.type.scalar();
-  while (type.isFloat())
-    type = numberType();
-  return make(op, {map(source, type)}, type);
+  return make(Count, {dice.oneIn(3) ? subset(segments()) : set()}, kI32);
 }

@@ -14,9 +14,11 @@ constexpr Type kFloats[] = {
     {Kind::Float, 16}, {Kind::Float, 16, true}, kF32, {Kind::Float, 64}};
 constexpr int kMaxExpressionDepth = 3;
 
+Type Generator::floatType() { return dice.pick(kFloats); }
+
 Type Generator::elementType() {
   if (!dice.oneIn(3))
-    return dice.pick(kFloats);
+    return floatType();
   return {dice.pick({Kind::Int, Kind::UInt}), dice.pick({32, 64})};
 }
 
@@ -36,7 +38,7 @@ Type Generator::matrixType() {
 
 Type Generator::numberType() {
   if (dice.oneIn(3))
-    return dice.pick(kFloats);
+    return floatType();
   return {dice.pick({Kind::Int, Kind::UInt}), dice.pick({16, 32, 32, 64, 128})};
 }
 
@@ -143,17 +145,26 @@ Value Generator::element(Value table) {
   return make(Element, {table, index, constant(type)}, type);
 }
 
+/// Any op from Floor to CopySign.
+Value Generator::function(Op op, Value x) {
+  Values operands{x};
+  if (isAmong(op, Pow, CopySign))
+    operands.push_back(dice.oneIn(2) ? constant(x.type) : number(floatType()));
+  return make(op, operands, isAmong(op, Exp, Pow) ? kF32 : x.type.promoted());
+}
+
 /// One of the functions that are more than an instruction.
 Value Generator::function(Value x) {
   if (!x.type.isFloat()) {
     Values operands{convert(x, {Kind::UInt, dice.pick({32, 64})}),
+                    number({Kind::UInt, dice.pick({32, 64})}),
                     number({Kind::UInt, dice.pick({32, 64})})};
     return make(Philox, operands, {Kind::UInt, 64});
   }
-  if (dice.oneIn(3))
-    return make(Round, {x}, x.type.promoted(), dice.between(0, kRoundings - 1));
-  if (dice.oneIn(2))
-    return make(Exp, {x}, kF32);
+  if (!dice.oneIn(5))
+    return function(static_cast<Op>(static_cast<int>(Floor) +
+                                    dice.between(0, kFunctions - 1)),
+                    x);
   Type bits{Kind::UInt, x.type.bits};
   Values keys{make(Key, {x}, bits, dice.oneIn(2)),
               make(Key, {number(x.type)}, bits, dice.oneIn(2))};
@@ -167,14 +178,15 @@ Value Generator::arithmetic() {
   if (dice.oneIn(8))
     return gather();
   Value x = dice.oneIn(4) ? number(numberType()) : number();
-  if (dice.oneIn(x.type.isFloat() ? 4 : 40))
+  if (dice.oneIn(x.type.isFloat() ? 3 : 60))
     return function(x);
   Op op =
       x.type.isFloat()
-          ? dice.pick({Negate, Abs, Add, Sub, Mul, Div, Min, Max, Fma, Select})
-          : dice.pick({Negate, Not, Abs, Add, Sub, Mul, Div, Rem, And, Or, Xor,
-                       Shl, Shr, Min, Max, Select, Rank, FromBits,
-                       LeadingZeros});
+          ? dice.pick(
+                {Negate, Abs, Add, Sub, Mul, Div, Min, Max, Fma, Select, Clamp})
+          : dice.pick({Negate, Not,    Abs,  Add,      Sub,          Mul,  Div,
+                       Rem,    And,    Or,   Xor,      Shl,          Shr,  Min,
+                       Max,    Select, Rank, FromBits, LeadingZeros, Clamp});
   switch (op) {
   case Negate:
   case Not:
@@ -192,6 +204,8 @@ Value Generator::arithmetic() {
     return make(op, operands, {Kind::UInt, bits == 64 ? 128 : 64},
                 dice.oneIn(2));
   }
+  case Clamp:
+    return make(op, {x, constant(x.type), number(x.type)}, x.type);
   case Select: {
     Value y = sameKind(x);
     return make(op, {test(), x, y},
@@ -218,6 +232,8 @@ Value Generator::test() {
   if (dice.oneIn(3))
     return chance();
   Value x = number();
+  if (x.type.isFloat() && dice.oneIn(2))
+    return make(dice.pick({IsNan, IsInf, IsFinite}), {x}, kBool);
   Values operands{x, sameKind(x)};
   return make(dice.pick({Eq, Ne, Lt, Le, Gt, Ge, Lt, Le, Gt, Ge}), operands,
               kBool);
@@ -258,20 +274,9 @@ Value Generator::extent() {
   return make(Min, {position(), integer(kMaxColumns)}, kI32);
 }
 
-Value Generator::key() {
-  // The compiler looks through such a key, and compares the floats themselves.
-  if (Value score = entry[0]; score.type.isFloat() && dice.oneIn(2)) {
-    Type bits{Kind::UInt, score.type.bits};
-    Value rising = make(Key, {score}, bits, dice.oneIn(2));
-    return dice.oneIn(3) ? rising : make(Not, {rising}, bits);
-  }
-  Type type{Kind::UInt, dice.pick({16, 32, 64, 128})};
-  if (dice.oneIn(4))
-    return convert(below(dice.pick({1, 3, 40})), type);
-  if (type.bits < 128)
-    return number(type);
-  // Few numbers are that wide, so two make one.
-  Values high{dice.oneIn(2) ? number(type) : convert(below(5), type),
-              integer(dice.pick({64, 64, 96, 125}), type)};
-  return make(Xor, {make(Shl, high, type), number(type)}, type);
+/// The n of a selection. Most have a constant bound, without which the compiler
+/// overrules the schedule's method.
+Value Generator::place() {
+  Value n = position();
+  return dice.oneIn(4) ? n : make(Min, {n, integer(kMaxColumns)}, kI32);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 using namespace topk;
 using namespace topk::fuzz;
@@ -26,13 +27,35 @@ Value Generator::map(Value source, Type type) {
       {type.as(Form::Set)})[0];
 }
 
+Value Generator::best(Value source) {
+  budget -= 2;
+  Node node{Best, {source, place()}, {}, {}, dice.oneIn(2)};
+  node.regions = {ofEntry(source, [&] { return key(); })};
+  Value result = emit(std::move(node), {source.type})[0];
+  parents[result.id] = source;
+  return result;
+}
+
+Value Generator::prefix(Value running, Value target) {
+  Value result = make(Prefix, {running, target}, running.type.as(Form::Set));
+  parents[result.id] = parents[running.id];
+  return result;
+}
+
 Value Generator::derive(Value source) {
-  Op op = budget > 0
-              ? dice.pick({Slice, Filter, Filter, Filter, Compact, Compact,
-                           CompactFew, First, Best, BestByEstimate})
-              : dice.pick({Slice, Filter, Filter});
+  Op op =
+      budget > 0
+          ? dice.pick({Slice, Filter, Filter, Filter, Compact, Compact,
+                       CompactFew, First, Prefix, Best, Best, BestByEstimate})
+          : dice.pick({Slice, Filter, Filter});
   if (op == BestByEstimate && !source.type.isFloat())
     op = Compact;
+  if (op == Best)
+    return best(source);
+  if (op == Prefix) {
+    Value running = runningTotal(source);
+    return prefix(running, target(totals[running.id]));
+  }
   Node node{op, {source}};
   if (op == Slice) {
     node.operands.push_back(dice.oneIn(5) ? position()
@@ -54,8 +77,6 @@ Value Generator::derive(Value source) {
     budget -= op == First ? 1 : 3;
     node.operands.push_back(position());
     node.a = dice.oneIn(2);
-    if (op == Best)
-      node.regions = {ofEntry(source, [&] { return key(); })};
     if (op == BestByEstimate)
       node.b = dice.pick({0, 0, 1, 2});
   }
@@ -127,10 +148,9 @@ Value Generator::root() {
   return op == Load ? load() : make(Range, {extent()}, kI32.as(Form::Set));
 }
 
-Value Generator::table() {
-  bool ranked = dice.oneIn(2);
+Value Generator::table(bool ranked) {
   budget -= ranked ? 2 : 1;
-  Value source = set();
+  Value source = ranked ? selectable() : set();
   if (source.type.bits > 64)
     source = map(source, elementType());
   Type type = source.type.as(Form::Table);
@@ -146,17 +166,30 @@ Value Generator::table() {
                    dice.oneIn(2),
                    size},
                   {type, kI32.as(Form::Table), kI32});
-    emit({Write, {log, integer(logged++), convert(tables[2], kI64)}}, {});
+    writeToLog(tables[2]);
     tables.pop_back();
   } else {
     tables = {make(Tabulate, {source}, type, 0, size)};
   }
   for (Value table : tables) {
     tableSizes[table.id] = size;
-    if (dice.oneIn(2))
+    if (!dice.oneIn(3))
       expose(listElements(table));
   }
   return dice.pick(tables);
+}
+
+/// A set to select from. Most are views of a row, since the compiler has the
+/// most methods for those.
+Value Generator::selectable() {
+  if (dice.oneIn(4))
+    return set();
+  Value row = load();
+  // With no budget, only views are drawn.
+  int saved = std::exchange(budget, 0);
+  Value view = subset(dice.oneIn(4) ? map(row, elementType()) : row);
+  budget = saved;
+  return view;
 }
 
 Value Generator::set() {

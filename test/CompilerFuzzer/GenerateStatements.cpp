@@ -8,6 +8,20 @@ using namespace topk;
 using namespace topk::fuzz;
 using enum Op;
 
+/// A branch with what `fill` draws in one arm, and any statements in the other.
+void Generator::when(const std::function<void()> &fill) {
+  auto arm = [&](const std::function<void()> &draw) {
+    return nested({}, [&](const Values &) {
+      draw();
+      return Values();
+    });
+  };
+  Node node{When, {test()}, {}, {arm(fill), arm([&] { statements(3); })}};
+  if (dice.oneIn(2))
+    std::swap(node.regions[0], node.regions[1]);
+  emit(std::move(node), {});
+}
+
 Value Generator::choose() {
   Type type = numberType();
   auto branch = [&] {
@@ -48,7 +62,9 @@ Value Generator::output(Type type) {
 
 void Generator::append(Value sink) {
   --budget;
-  emit({Append, {sink, subset(parents[sink.id])}}, {});
+  // The compiler appends the winners of a `best` as it finds them.
+  Value whole = parents[sink.id];
+  emit({Append, {sink, dice.oneIn(3) ? best(whole) : subset(whole)}}, {});
 }
 
 Value Generator::declareSink() {
@@ -91,7 +107,7 @@ void Generator::update() {
   isUpdating = true;
   Type type = updated->type.scalar();
   auto store = [&](Value whole) {
-    Value source = subset(whole);
+    Value source = dice.oneIn(4) ? best(whole) : subset(whole);
     if (dice.oneIn(4)) {
       Block fill = ofEntry(source, [&] { return literal(type); });
       source = emit({Map, {source}, {}, {fill}}, {type.as(Form::Set)})[0];
@@ -119,13 +135,7 @@ void Generator::statement() {
   if (op == Note) {
     emit({Note, {trace}, {}, {}, dice.between(1, 99)}, {});
   } else if (op == When && nesting < kMaxNesting) {
-    auto branch = [&] {
-      return nested({}, [&](const Values &) {
-        statements(3);
-        return Values();
-      });
-    };
-    emit({When, {test()}, {}, {branch(), branch()}}, {});
+    when([&] { statements(3); });
   } else if (op == Loop && nesting < kMaxNesting) {
     loop();
   } else if (op == Append && sink) {

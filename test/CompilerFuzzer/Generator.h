@@ -19,12 +19,13 @@ class Generator {
 public:
   explicit Generator(Dice &dice) : dice(dice) {}
 
-  Program run();
+  Program run(uint32_t turn);
 
 private:
   using Test = std::function<bool(Value)>;
 
   // Generate.cpp
+  void takeTurn(uint32_t turn);
   Values emit(Node node, const std::vector<Type> &types);
   Value make(Op op, Values operands, Type type, int64_t a = 0, int64_t b = 0) {
     return emit({op, std::move(operands), {}, {}, a, b}, {type})[0];
@@ -44,9 +45,10 @@ private:
   // GenerateScalars.cpp
   Type elementType();
   Type matrixType();
+  Type floatType();
   Type numberType();
   Value integer(int64_t n, Type type = kI32) {
-    return make(Constant, {}, type, n);
+    return make(Op::Constant, {}, type, n);
   }
   Value constant(Type type);
   Value literal(Type type);
@@ -57,6 +59,7 @@ private:
   Value arithmetic();
   Value gather();
   Value element(Value table);
+  Value function(Op op, Value x);
   Value function(Value x);
   Value sameKind(Value x);
   Value chance();
@@ -64,28 +67,46 @@ private:
   Value below(int n);
   Value position();
   Value extent();
+  Value place();
+
+  // GenerateKeys.cpp
+  Value plainKey();
+  Value joinedKey();
   Value key();
+  Value narrowKey();
+  Value weight();
 
   // GenerateSets.cpp
   Value load(Value matrix);
   Value load() { return load(findForm(Form::Matrix)); }
   Value root();
   Value segments();
-  Value table();
+  Value table(bool ranked);
+  Value table() { return table(dice.oneIn(2)); }
   Value listElements(Value table);
   void expose(Value set);
   Value set();
+  Value selectable();
+  Value best(Value source);
+  Value prefix(Value running, Value target);
   Value subset(Value source);
   Value derive(Value source);
   Value map(Value source, Type type);
 
   // GenerateMeasures.cpp
   Value measure();
-  Value sweep();
+  Value sweep(Op op);
+  void writeToLog(Value x);
   Value search();
+  Value mix(const Values &numbers);
   Value kth();
+  Value reduction(Op op);
+  Value runningTotal(Value source, bool byIndex = false);
+  Value target(Value total);
+  Value reach();
 
   // GenerateStatements.cpp
+  void when(const std::function<void()> &fill);
   Value choose();
   Value loop();
   Value output(Type type);
@@ -101,9 +122,12 @@ private:
   Values scope;
   /// The score and the index, within a function of an entry.
   Values entry;
-  /// For a set, the one of which it is a subset. For a sink, its whole.
+  /// For a set, the one of which it is a subset. For a sink, its whole, and for
+  /// a running total, its set.
   std::map<int, Value> parents;
   std::map<int, int> tableSizes;
+  /// For a running total, the weight of its set.
+  std::map<int, Value> totals;
   Values storedOutputs;
   Value trace, log;
   /// The matrix that is updated in place, if there is one.

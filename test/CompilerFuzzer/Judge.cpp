@@ -133,13 +133,14 @@ checkSink(const SinkContents &sink, const std::vector<OutputRow> &outputs) {
 
 static std::optional<std::string>
 checkWritten(const Node &declaration, const OutputRow &output,
-             const std::map<int32_t, Word> &written) {
+             const std::map<int32_t, Word> &written, bool followsSelections) {
   Type type = declaration.results[0].type;
   Word poison =
       widen(wrap(kPoison, {.bits = 8 * byteSize(type.inMemory())}), type);
   for (int32_t column = 0; column < output.size(); ++column) {
-    // The schedule decides a trace's counts.
-    if (declaration.op == Op::Trace && column > 0 && column < kTraceColumns)
+    // The schedule decides a trace's counts, and the paths of selections.
+    if (declaration.op == Op::Trace && (column > 0 || followsSelections) &&
+        column < kTraceColumns)
       continue;
     Word word = written.contains(column) ? written.at(column) : poison;
     if (!output.holds(column, word))
@@ -168,9 +169,9 @@ std::optional<std::string> fuzz::findDifference(const Program &program,
     if (!isAmong(node.op, Op::Updated, Op::Trace) ||
         ofSinks.contains(node.results[0].id))
       continue;
-    if (auto difference =
-            checkWritten(node, OutputRow(arguments, node.results[0], row),
-                         written[node.results[0].id]))
+    if (auto difference = checkWritten(
+            node, OutputRow(arguments, node.results[0], row),
+            written[node.results[0].id], expected.followsSelections))
       return difference;
   }
   return std::nullopt;

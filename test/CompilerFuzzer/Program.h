@@ -15,7 +15,7 @@ namespace topk::fuzz {
 
 using dsl::detail::Kind;
 
-enum class Form { Scalar, Set, Sums, Table, Matrix, Sink };
+enum class Form { Scalar, Set, Sums, Running, Table, Matrix, Sink };
 
 /// The type of a scalar, or of the scalars in something larger.
 struct Type {
@@ -54,14 +54,17 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Add) OP(Sub) OP(Mul) OP(Div) OP(Rem) OP(And) OP(Or) OP(Xor) OP(Shl)       \
   OP(Shr) OP(Min) OP(Max)                                                      \
   OP(Eq) OP(Ne) OP(Lt) OP(Le) OP(Gt) OP(Ge)                                    \
-  /* `a` picks floor, ceil, trunc, round or rint. */                           \
-  OP(Round) OP(Exp) OP(Philox) OP(ScoreOf)                                     \
+  OP(Floor) OP(Ceil) OP(Trunc) OP(Round) OP(Rint)                              \
+  OP(Exp) OP(Exp2) OP(Expm1) OP(Log) OP(Log2) OP(Log10) OP(Log1p) OP(Sqrt)     \
+  OP(Rsqrt) OP(Tanh) OP(Sigmoid) OP(Pow) OP(CopySign)                          \
+  OP(IsNan) OP(IsInf) OP(IsFinite) OP(Clamp) OP(ToWeight) OP(Philox)           \
+  OP(ScoreOf)                                                                  \
   /* toInt clamps to [a, b]. Elsewhere `a` is 1 for High ties or NaNs. */      \
   OP(Select) OP(Fma) OP(Convert) OP(Reinterpret) OP(ToInt) OP(Key) OP(Rank)    \
   /* Segments have `a` indices, or as many as a last operand says, and         \
      combine them with the binary op `b`. */                                   \
   OP(Load) OP(Range) OP(Segments)                                              \
-  OP(Slice) OP(Map) OP(Filter) OP(First) OP(Best)                              \
+  OP(Slice) OP(Map) OP(Filter) OP(First) OP(Prefix) OP(Best)                   \
   /* The highest scores, found by way of the estimate's answer number `b`. */  \
   OP(BestByEstimate)                                                           \
   /* `a` is the expected size, or the number of bins. */                       \
@@ -70,11 +73,13 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Tabulate) OP(Ranking)                                                     \
   /* It takes several places, and gives a score and an index for each. */      \
   OP(Kth)                                                                      \
-  OP(Scan) OP(Search) OP(Count) OP(Sum) OP(Minimum) OP(Maximum)                \
+  OP(RunningTotal) OP(Reach) OP(Scan) OP(Search) OP(Count)                     \
+  OP(Sum) OP(Minimum) OP(Maximum) OP(Mean) OP(LogSumExp)                       \
   /* A sink takes a set, then each output and its padding. The first output    \
      gets the index plus `a`, and each other has a region. An expansion's      \
      factor is `a`, or else a last operand. */                                 \
-  OP(Sink) OP(Sort) OP(Expand) OP(Append) OP(Store) OP(Write) OP(Note)         \
+  OP(Sink) OP(Sort) OP(Expand) OP(Append) OP(Store) OP(Write)                  \
+  OP(FollowSelections) OP(Note)                                                \
   OP(When) OP(Choose) OP(Loop)
 // clang-format on
 
@@ -84,7 +89,9 @@ enum class Op {
 #undef TOPK_FUZZ_ENUMERATOR
 };
 inline constexpr int kOps = static_cast<int>(Op::Loop) + 1;
-inline constexpr int kRoundings = 5;
+/// The ops from Floor on that take floats and give one.
+inline constexpr int kFunctions =
+    static_cast<int>(Op::CopySign) - static_cast<int>(Op::Floor) + 1;
 
 const char *nameOf(Op op);
 

@@ -4,7 +4,7 @@
 #include "Record.h"
 
 #include "Arithmetic.h"
-#include "topk/DSL/Math.h"
+#include "topk/DSL/DSL.h"
 #include "topk/Reference/Elements.h"
 
 #include <cmath>
@@ -144,6 +144,34 @@ static Handle bestByEstimate(dsl::Set<dsl::Float> set, dsl::Int n,
   return best(candidates, n, keyOf, tiesOf(node)).handle();
 }
 
+/// Any op from Floor to Sigmoid.
+static dsl::Float applyFunction(Op op, dsl::Float x) {
+  using namespace dsl;
+  Float (*const functions[])(Float::Arg) = {
+      floor, ceil, trunc, round, rint, exp,   exp2, expm1,
+      log,   log2, log10, log1p, sqrt, rsqrt, tanh, sigmoid};
+  return functions[translate<int>(op, Op::Floor)](x);
+}
+
+/// Any op from Sum to LogSumExp.
+template <typename T>
+static Handle reduce(Op op, dsl::Set<T> set) {
+  if constexpr (std::is_same_v<T, dsl::Float>)
+    if (op == Op::Mean || op == Op::LogSumExp)
+      return (op == Op::Mean ? mean(set) : logSumExp(set)).handle();
+  if (op == Op::Sum)
+    return sum(set).handle();
+  return (op == Op::Minimum ? minimum(set) : maximum(set)).handle();
+}
+
+/// Calls a template with the language's type for a kind of number.
+static Handle withKind(Kind kind, const auto &function) {
+  if (kind == Kind::Float)
+    return function.template operator()<dsl::Float>();
+  return kind == Kind::Int ? function.template operator()<dsl::Int>()
+                           : function.template operator()<dsl::UInt>();
+}
+
 Handle Recorder::recordScalar(const Node &node) {
   auto in = operandsOf(node);
   Handles x = lookUp(node.operands);
@@ -178,15 +206,29 @@ Handle Recorder::recordScalar(const Node &node) {
     return detail::gather(x[0], in(1), in(2), in(3));
   case Op::Element:
     return detail::element(x[0], in(1), in(2));
-  case Op::Round: {
-    dsl::Float (*const kinds[kRoundings])(dsl::Float::Arg) = {
-        dsl::floor, dsl::ceil, dsl::trunc, dsl::round, dsl::rint};
-    return kinds[node.a](dsl::Float(x[0])).handle();
+  case Op::Pow:
+    return dsl::pow(dsl::Float(x[0]), dsl::Float(x[1])).handle();
+  case Op::CopySign: {
+    // The language leaves a NaN's sign open.
+    dsl::Float sign(x[1]);
+    return dsl::copysign(dsl::Float(x[0]), select(dsl::isnan(sign), 1, sign))
+        .handle();
   }
-  case Op::Exp:
-    return dsl::exp(dsl::Float(x[0])).handle();
+  case Op::IsNan:
+    return dsl::isnan(dsl::Float(x[0])).handle();
+  case Op::IsInf:
+    return dsl::isinf(dsl::Float(x[0])).handle();
+  case Op::IsFinite:
+    return dsl::isfinite(dsl::Float(x[0])).handle();
+  case Op::Clamp:
+    return withKind(type.kind, [&]<typename T>() {
+      return dsl::clamp(T(x[0]), T(x[1]), T(x[2])).handle();
+    });
+  case Op::ToWeight:
+    return dsl::toWeight(dsl::Float(x[0])).handle();
   case Op::Philox:
-    return dsl::philox(dsl::UInt(x[0]), dsl::UInt(x[1])).handle();
+    return dsl::philox(dsl::UInt(x[0]), dsl::UInt(x[1]), dsl::UInt(x[2]))
+        .handle();
   case Op::ScoreOf:
     return detail::scoreOf(in(0), type.element());
   case Op::ToBits:
@@ -210,6 +252,8 @@ Handle Recorder::recordScalar(const Node &node) {
   }
   if (isAmong(node.op, Op::Negate, Op::LeadingZeros))
     return detail::unary(translate<detail::Unary>(node.op, Op::Negate), in(0));
+  if (isAmong(node.op, Op::Floor, Op::Sigmoid))
+    return applyFunction(node.op, dsl::Float(x[0])).handle();
   if (isAmong(node.op, Op::Eq, Op::Ge))
     return detail::compare(translate<detail::Comparison>(node.op, Op::Eq),
                            in(0), in(1));
@@ -233,17 +277,15 @@ Handle Recorder::recordSink(const Node &node) {
 Handles Recorder::recordRowOp(const Node &node) {
   auto in = operandsOf(node);
   Handles x = lookUp(node.operands);
-  auto list = [](std::array<Handle, 3> three) {
-    return Handles(three.begin(), three.end());
-  };
-  auto reduce = [&](detail::Binary op) {
-    return detail::reduce(op, node.results[0].type.kind, x[0],
-                          SourceLocation::current());
-  };
+  auto list = [](auto array) { return Handles(array.begin(), array.end()); };
   auto size = [&] {
     return x.size() > 3 ? in(3) : detail::Input{node.a, Kind::Int, in(0).here};
   };
   const std::vector<Block> &regions = node.regions;
+  if (isAmong(node.op, Op::Sum, Op::LogSumExp))
+    return {withKind(node.results[0].type.kind, [&]<typename T>() {
+      return reduce(node.op, dsl::Set<T>(x[0]));
+    })};
   switch (node.op) {
   case Op::Load:
     return list(detail::load(x[0], in(1), in(2), in(3)));
@@ -264,6 +306,14 @@ Handles Recorder::recordRowOp(const Node &node) {
         found.push_back(part);
     return found;
   }
+  case Op::RunningTotal:
+    return list(detail::runningTotal(x[0], function(regions[0]),
+                                     function(regions[1]), tiesOf(node),
+                                     SourceLocation::current()));
+  case Op::Reach:
+    return list(detail::reach(x[0], in(1)));
+  case Op::Prefix:
+    return {detail::prefix(x[0], in(1))};
   case Op::Slice:
     return {detail::slice(x[0], in(1), in(2))};
   case Op::Map:
@@ -292,12 +342,6 @@ Handles Recorder::recordRowOp(const Node &node) {
     return list(detail::search(x[0], in(1)));
   case Op::Count:
     return {(count(dsl::Set<dsl::Int>(x[0])) + int{plantFault}).handle()};
-  case Op::Sum:
-    return {reduce(detail::Binary::Add)};
-  case Op::Minimum:
-    return {reduce(detail::Binary::Min)};
-  case Op::Maximum:
-    return {reduce(detail::Binary::Max)};
   case Op::Sink:
     return {recordSink(node)};
   case Op::Sort:
@@ -315,6 +359,9 @@ Handles Recorder::recordRowOp(const Node &node) {
     return {};
   case Op::Write:
     detail::write(x[0], in(1), in(2));
+    return {};
+  case Op::FollowSelections:
+    detail::notePaths(x[0], SourceLocation::current());
     return {};
   case Op::Note:
     detail::note(x[0], node.a, SourceLocation::current());
