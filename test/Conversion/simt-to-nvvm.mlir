@@ -84,3 +84,31 @@ topk.kernel @lanes_rejoin_between_a_step_and_a_branch(%n: i32)
     }
   }
 }
+
+// -----
+
+// CHECK-LABEL: llvm.func @a_block_knows_its_place_in_the_cluster
+// CHECK-DAG: %[[BLOCK:.*]] = nvvm.read.ptx.sreg.cluster.ctarank
+// CHECK-DAG: %[[BLOCKS:.*]] = nvvm.read.ptx.sreg.cluster.nctarank
+// CHECK: llvm.sub %[[BLOCKS]], %[[BLOCK]]
+topk.kernel @a_block_knows_its_place_in_the_cluster(%out: !topk.matrix<i32>)
+    schedule<threads = 32, capacity = 0, cluster = true> target<sm = 90, shared_bytes = 0> {
+  %block = simt.block
+  %blocks = simt.blocks
+  %rest = arith.subi %blocks, %block : i32
+  simt.global_store %rest, %out[%rest, %rest] : !topk.matrix<i32>
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func @rows_and_addresses_come_from_the_descriptor
+// CHECK: llvm.extractvalue %arg0[3]
+// CHECK: %[[ROW:.*]] = llvm.getelementptr
+// CHECK: %[[ELEMENT:.*]] = llvm.getelementptr %[[ROW]]
+// CHECK: llvm.ptrtoint %[[ELEMENT]] : !llvm.ptr<1> to
+topk.kernel @rows_and_addresses_come_from_the_descriptor(%out: !topk.matrix<i64>)
+    schedule<threads = 32, capacity = 0> target<sm = 80, shared_bytes = 0> {
+  %rows = topk.rows %out : !topk.matrix<i64>
+  %address = simt.address %out[%rows, %rows] : !topk.matrix<i64>
+  simt.global_store %address, %out[%rows, %rows] : !topk.matrix<i64>
+}

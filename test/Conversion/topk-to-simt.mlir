@@ -209,6 +209,25 @@ topk.kernel @a_draft_may_be_overwritten(%in: !topk.matrix<i32>, %out: !topk.matr
   %count = topk.draft %set to %sink : !topk.set<i32>
 }
 
+// CHECK-LABEL: @a_fence_closes_its_sinks_and_parts_two_sweeps
+// CHECK: %[[SINK:.*]] = topk.sink
+// CHECK: simt.sweep
+// CHECK: topk.commit %{{.*}} to %[[SINK]]
+// CHECK-NEXT: simt.close %[[SINK]]
+// CHECK-NOT: topk.fence
+// CHECK: simt.sweep
+// CHECK: simt.global_store %{{.*}}, %arg0
+topk.kernel @a_fence_closes_its_sinks_and_parts_two_sweeps(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%x: i32, %i: i32) {
+    topk.yield %i : i32
+  }
+  %row = topk.row
+  %set, %begin, %end = topk.load %in[%row][%to to %to] : !topk.matrix<i32>
+  topk.append %set to %sink : !topk.set<i32>
+  topk.fence closing %sink : !topk.sink<i32>
+  topk.store %set to %in : !topk.matrix<i32>
+}
+
 // CHECK-LABEL: @a_buffer_knows_its_size_and_whether_it_fits
 // CHECK: simt.cached {{.*}} if %[[FITS:.*]] total %[[TOTAL:[0-9]+]]
 // CHECK-NOT: simt.sweep

@@ -2,7 +2,7 @@
 
 add_executable(topk-dsl-tests
   Floats.cpp Limits.cpp Mistakes.cpp Reads.cpp Results.cpp Saved.cpp
-  Version1.cpp)
+  Totals.cpp Version1.cpp)
 target_link_libraries(topk-dsl-tests PRIVATE
   topk-compiler topk-runtime topk-test-main)
 target_compile_definitions(topk-dsl-tests PRIVATE

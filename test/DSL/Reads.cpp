@@ -75,7 +75,7 @@ constexpr Schedule kRegisters{
 /// Checks the remarks against the trace, and both against the reads that the
 /// program should take if it streams the row, and if it holds it in registers.
 static void expectReads(int streamed, int held, const Body &body,
-                        Here here = Here::current()) {
+                        SourceLocation here = SourceLocation::current()) {
   for (const Schedule &schedule : {kBlock, kCluster, kRegisters}) {
     Reads reads(body, schedule);
     SCOPED_TRACE("line " + std::to_string(here.line()) + "\n" + reads.remarks);

@@ -93,3 +93,30 @@ topk.kernel @an_expanded_entry_fills_several_columns(%out: !topk.matrix<i32>, %n
   simt.put exclusive %n, %m to %sink[%first] : !topk.sink<i32>
   topk.commit %n to %sink : !topk.sink<i32>
 }
+
+// CHECK-LABEL: @a_factor_of_the_kernel_is_at_least_1
+// CHECK: %[[FACTOR:.*]] = arith.maxsi %arg2, %c1_i32
+// CHECK: arith.divui %{{.*}}, %[[FACTOR]]
+// CHECK: scf.for {{.*}} to %[[FACTOR]]
+// CHECK: simt.global_store exclusive
+topk.kernel @a_factor_of_the_kernel_is_at_least_1(%out: !topk.matrix<i32>, %n: i32, %m: i32) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%x: i32, %i: i32) {
+    topk.yield %i : i32
+  }
+  topk.expand %sink by dynamic %m tail [%n to %n] : !topk.sink<i32>
+  simt.put exclusive %n, %n to %sink[%n] : !topk.sink<i32>
+}
+
+// CHECK-LABEL: @a_sink_is_padded_where_it_is_closed
+// CHECK: simt.step
+// CHECK: simt.global_store exclusive %arg1, %arg0
+// CHECK-NOT: simt.close
+// CHECK: simt.trace_read
+// CHECK-NEXT: }
+topk.kernel @a_sink_is_padded_where_it_is_closed(%out: !topk.matrix<i32>, %n: i32) {
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%x: i32, %i: i32) {
+    topk.yield %i : i32
+  }
+  simt.close %sink : !topk.sink<i32>
+  simt.trace_read
+}

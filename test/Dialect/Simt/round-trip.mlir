@@ -46,6 +46,8 @@ topk.kernel @memory(%matrix: !topk.matrix<i32>, %n: i32) {
   simt.store exclusive %n, %array[%n] : !simt.array<4 x i32>
   // CHECK: simt.atomic_add %arg1, %[[A]][%arg1] : !simt.array<4 x i32>
   %2 = simt.atomic_add %n, %array[%n] : !simt.array<4 x i32>
+  // CHECK: simt.table %[[A]] : !simt.array<4 x i32> -> !topk.table<4 x f32>
+  %table = simt.table %array : !simt.array<4 x i32> -> !topk.table<4 x f32>
   // CHECK: simt.lookup %arg1 in [2, 3, 5]
   %3 = simt.lookup %n in [2, 3, 5]
   // CHECK: simt.address %arg0[%arg1, %arg1] : !topk.matrix<i32>
@@ -92,6 +94,7 @@ topk.kernel @sweeps(%in: !topk.matrix<i32>, %n: i32) {
 // CHECK: simt.sort_in_place %arg1 by (
 // CHECK: %[[FIRST:.*]] = simt.cursor %[[SINK:.*]] : !topk.sink<i32>
 // CHECK: simt.put exclusive %arg1, %arg1 to %[[SINK]][%[[FIRST]]] : !topk.sink<i32>
+// CHECK: simt.close %[[SINK]] : !topk.sink<i32>
 // CHECK: simt.trace_read
 // CHECK: simt.trace_buffer %arg1, %true
 topk.kernel @teams_and_outputs(%out: !topk.matrix<i32>, %n: i32) {
@@ -128,6 +131,7 @@ topk.kernel @teams_and_outputs(%out: !topk.matrix<i32>, %n: i32) {
   }
   %first = simt.cursor %sink : !topk.sink<i32>
   simt.put exclusive %n, %n to %sink[%first] : !topk.sink<i32>
+  simt.close %sink : !topk.sink<i32>
   %true = arith.constant true
   simt.trace_read
   simt.trace_buffer %n, %true

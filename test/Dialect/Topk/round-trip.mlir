@@ -175,3 +175,59 @@ topk.kernel @selecting(%out: !topk.matrix<i32>, %n: i32) {
   // CHECK-NEXT: topk.fence{{$}}
   topk.fence
 }
+
+// CHECK-LABEL: @totals
+topk.kernel @totals(%in: !topk.matrix<f64>, %n: i32, %to: i64) {
+  // CHECK: %[[SET:.*]], %{{.*}}, %{{.*}} = topk.load
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f64>
+  // CHECK: topk.sum %[[SET]] over %arg1 bits 24
+  %mean = topk.sum %set over %n bits 24
+  // CHECK: topk.estimate_sum %[[SET]]
+  %sum, %magnitude = topk.estimate_sum %set
+  // CHECK: %[[RUNNING:.*]], %[[TOTAL:.*]] = topk.running_total %[[SET]] ties high : !topk.set<f64> (%{{.*}}: f64, %[[I:.*]]: i32) {
+  // CHECK-NEXT: topk.yield %[[I]], %arg1 : i32, i32
+  %running, %total = topk.running_total %set ties high : !topk.set<f64> (%x: f64, %i: i32) {
+    topk.yield %i, %n : i32, i32
+  }
+  // CHECK: %{{.*}}, %{{.*}}, %[[REACHED:.*]] = topk.reach %[[TOTAL]] of %[[RUNNING]] : !topk.set<f64>
+  %score, %index, %reached = topk.reach %total of %running : !topk.set<f64>
+  // CHECK: topk.prefix %[[REACHED]] of %[[RUNNING]] : !topk.set<f64>
+  %prefix = topk.prefix %reached of %running : !topk.set<f64>
+}
+
+// CHECK-LABEL: @tables
+topk.kernel @tables(%n: i32) {
+  %few = arith.constant true
+  // CHECK: %[[SET:.*]] = topk.range
+  %set = topk.range %n
+  // CHECK: %[[TABLE:.*]] = topk.tabulate %[[SET]] : !topk.table<256 x i32>
+  %table = topk.tabulate %set : !topk.table<256 x i32>
+  // CHECK: topk.element %[[TABLE]][%arg0] else %arg0 : !topk.table<256 x i32>
+  %element = topk.element %table[%n] else %n : !topk.table<256 x i32>
+  // CHECK: topk.ranking %arg0 of %[[SET]] ties high : !topk.table<8 x i32> (
+  %scores, %indices, %count = topk.ranking %n of %set ties high : !topk.table<8 x i32> (%x: i32, %i: i32) {
+    topk.yield %x : i32
+  }
+  // CHECK: %[[KEPT:.*]] = topk.compact
+  %kept = topk.compact %set : !topk.set<i32>
+  // CHECK: topk.arrange %arg0 of %[[KEPT]] direct %true : !topk.table<8 x i32> (
+  %sorted, %sources = topk.arrange %n of %kept direct %few : !topk.table<8 x i32> (%x: i32, %i: i32) {
+    %rank = topk.rank %x, %i ties low : i32
+    topk.yield %rank : i64
+  }
+}
+
+// CHECK-LABEL: @fused
+topk.kernel @fused(%n: i32) {
+  // CHECK: %[[SET:.*]] = topk.range
+  %set = topk.range %n
+  // CHECK: topk.fused %[[SET]] : !topk.set<i32> -> (i32, i32) {
+  // CHECK-NEXT: %[[HIGHEST:.*]] = topk.reduce umax
+  // CHECK-NEXT: %[[COUNT:.*]] = topk.count
+  // CHECK-NEXT: topk.yield %[[HIGHEST]], %[[COUNT]] : i32, i32
+  %highest, %count = topk.fused %set : !topk.set<i32> -> (i32, i32) {
+    %0 = topk.reduce umax %set : !topk.set<i32>
+    %1 = topk.count %set : !topk.set<i32>
+    topk.yield %0, %1 : i32, i32
+  }
+}
