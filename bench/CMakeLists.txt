@@ -3,3 +3,6 @@ target_link_libraries(topk-bench PRIVATE topk-runtime)
 
 add_executable(topk-bench-runtime Runtime.cpp)
 target_link_libraries(topk-bench-runtime PRIVATE topk-runtime)
+
+add_executable(topk-bench-plain-best PlainBest.cpp)
+target_link_libraries(topk-bench-plain-best PRIVATE topk::dsl)

@@ -1,15 +1,19 @@
-"""Checks and times sampling, routing, merging and block selection."""
+"""Checks and times the programs other than `select`."""
 
 import argparse
 import sys
 
 import report
 import torch
+from newcomers import lessons, plain_best
 from routing import routing
 from sampling import sampling
 from selections import blocks, merging
 
-SECTIONS = {each.__name__: each for each in (sampling, routing, merging, blocks)}
+SECTIONS = {
+    each.__name__: each
+    for each in (sampling, routing, merging, blocks, plain_best, lessons)
+}
 
 
 def main() -> None:
@@ -22,7 +26,8 @@ def main() -> None:
     print(f"Microseconds on {torch.cuda.get_device_name()}.\n")
     for name in arguments.only:
         rows = list(SECTIONS[name]())
-        print(report.comparison_table(name.capitalize(), rows), flush=True)
+        title = name.replace("_", " ").capitalize()
+        print(report.comparison_table(title, rows), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,68 +1,54 @@
-// Lesson 1: a threshold filter. It lists the columns whose scores reach a bar.
+// Lesson 4: gradient compression. It moves the entries of the largest magnitude
+// out of a gradient, and leaves the rest for a later step. That takes one read,
+// and no copy.
 
 #include "Lesson.h"
 
-#include <algorithm>
+#include <utility>
 
 using namespace topk;
 using namespace topk::dsl;
 
-// A program is a C++ function about one row. It runs once, on the host, and
-// what it does with the language's values is recorded as a kernel.
-static void threshold() {
-  // Every argument has a name, by which a launch passes it. Matrices have the
-  // same rows unless they say otherwise; their columns may be any number, a
-  // given one, or a name that other matrices can share.
-  Matrix<Float> scores("scores", ElementType::F32);
-  Float bar = argument<Float>("bar", ElementType::F32);
-  Matrix<Int> columns("columns", ElementType::I32, {.columns = "k"});
-  Matrix<Int> counts("counts", ElementType::I32, {.columns = 1});
+static void takeLargest() {
+  Matrix<Float> gradient("gradient", ElementType::F32);
+  // The caller makes these a thousandth as wide as the gradient.
+  Matrix<Int> indices("indices", ElementType::I32, {.columns = "k"});
+  Matrix<Float> values("values", ElementType::F32, {.columns = "k"});
 
-  // A set holds entries, each a score and the index of its column. It has no
-  // order, and its size is known only when the kernel runs.
-  Set<Float> all = scores.load(row()).entries;
+  // An order can be by any function of an entry. The scores keep their signs.
+  auto magnitude = [](Entry<Float> e) { return abs(e.score); };
+  Set<Float> all = gradient.load(row()).entries;
+  Set<Float> top = best(all, indices.columns(), highestFirst(magnitude));
 
-  // This reads nothing yet. A filter is a recipe, which is fused into whatever
-  // consumes it. `e.score >= bar` is a Bool of the kernel's, so a C++ `if`
-  // cannot test it; `select(test, a, b)` chooses between two values.
-  Set<Float> high = all.filter([&](Entry<Float> e) { return e.score >= bar; });
-
-  // A sink is a list that fills the row of an output: here with each entry's
-  // index, in ascending order, and then with -1.
-  Sink<Float> out(all, {{columns, [](Entry<Float> e) { return e.index; }, -1}});
-  out.sortBy([](Entry<Float> e) { return asUInt(e.index); });
-
-  // A sink drops what does not fit, but does not say which. `first` does.
-  out.append(first(high, columns.columns()));
-  counts.write(0, count(high));
-
-  // Nothing above names a thread, a barrier or shared memory. The planner picks
-  // those for each shape, and its choice never changes a result.
+  // `store` writes each entry to its own column, and no other column. Every
+  // read sees the gradient as it was at the launch, so these two lines could
+  // stand in either order.
+  gradient.store(top.map([](Entry<Float>) { return 0.0; }));
+  writeList(top, indices, values, 0);
 }
 
 static void check(lesson::Bench &bench) {
-  constexpr int kRows = 3, kColumns = 1000, kWidth = 32;
-  constexpr float kBar = 2;
-  auto scores = bench.randomScores(kRows, kColumns);
-  std::ranges::fill(scores[1], 0); // Nothing passes.
-  std::ranges::fill(scores[2], 5); // More pass than fit.
-  auto columns = bench.array<int32_t>(kRows, kWidth);
-  auto counts = bench.array<int32_t>(kRows, 1);
+  constexpr int kColumns = 50'000, kK = kColumns / 1000;
+  auto gradient = bench.randomScores(1, kColumns);
+  auto indices = bench.array<int32_t>(1, kK);
+  auto values = bench.array<float>(1, kK);
+  std::vector<float> expected(gradient[0].begin(), gradient[0].end());
+  std::vector<float> magnitudes = expected;
+  for (float &magnitude : magnitudes)
+    magnitude = std::abs(magnitude);
 
-  bench.run({scores.as("scores"), topk_real_argument("bar", kBar),
-             columns.as("columns"), counts.as("counts")});
+  bench.run(
+      {gradient.as("gradient"), indices.as("indices"), values.as("values")});
 
-  for (int row = 0; row < kRows; ++row) {
-    std::vector<int32_t> expected;
-    for (int column = 0; column < kColumns; ++column)
-      if (scores[row][column] >= kBar)
-        expected.push_back(column);
-    lesson::expect(counts[row][0] == std::ssize(expected), "a wrong count");
-    expected.resize(kWidth, -1);
-    lesson::expect(std::ranges::equal(columns[row], expected), "a wrong list");
-  }
+  lesson::expectTop(indices[0], magnitudes);
+  for (int slot = 0; slot < kK; ++slot)
+    lesson::expect(values[0][slot] ==
+                       std::exchange(expected[indices[0][slot]], 0),
+                   "a value is not its index's");
+  lesson::expect(std::ranges::equal(gradient[0], expected),
+                 "the gradient lost other entries than the listed ones");
 }
 
 int main(int argc, char **argv) {
-  return lesson::main(argc, argv, "threshold", threshold, check);
+  return lesson::main(argc, argv, "take_largest", takeLargest, check);
 }

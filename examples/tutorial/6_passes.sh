@@ -48,6 +48,7 @@ adds 'schedule<'
 
 # `best` is not a primitive. By the schedule's method, it becomes a guess, one
 # pass that keeps what beats it, and a histogram that decides all but a few.
+# Sums of floats and running totals, which this program lacks, are expanded too.
 run topk-expand-selections topk-mark-likely "${simplify[@]}"
 adds 'topk\.estimate'
 adds 'topk\.compact'
