@@ -236,6 +236,15 @@ Handle dsl::detail::scoreOf(const Input &key, ElementType type) {
   return r.handle(r.e.emit<ir::FromKeyOp>(r.getType(type), r.widen(key, bits)));
 }
 
+Handle dsl::detail::fromBits(const Input &bits, ElementType type) {
+  Recorder &r = Recorder::at(bits.here);
+  Expr x = r.get(bits);
+  if (!isFloat(type) || x.getWidth() != r.getType(type).getIntOrFloatBitWidth())
+    r.fail("floatFromBits needs the type of a float as wide as " +
+           Recorder::describe(x.getType()));
+  return r.handle(x.bitcast(r.getType(type)));
+}
+
 Handle dsl::detail::rank(const Input &key, const Input &index, Ties ties) {
   Recorder &r = Recorder::at(key.here);
   if (r.get(key).getWidth() > 64)

@@ -4,6 +4,8 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/Batches.cpp
   Simt/Transforms/Collectives/Ranking.cpp
   Simt/Transforms/Collectives/Sort.cpp
+  Simt/Transforms/Collectives/Splitters.cpp
+  Simt/Transforms/ColumnGathers.cpp
   Simt/Transforms/ComputedSweeps.cpp
   Simt/Transforms/ExpandAppends.cpp
   Simt/Transforms/ExpandCollectives.cpp

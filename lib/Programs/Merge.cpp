@@ -8,7 +8,13 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
 
-using Pair = Entry<Float>;
+using Pair = Entry<UInt>;
+
+/// Puts `high` in the upper half of an integer, and `low` in the lower.
+static UInt join(UInt high, UInt low) {
+  int half = std::max(high.width(), low.width());
+  return resize(high, 2 * half) << half | resize(low, 2 * half);
+}
 
 void programs::merge(const Options &options) {
   ElementType type = options.type("values");
@@ -26,27 +32,32 @@ void programs::merge(const Options &options) {
                          {.columns = "k"});
   OptionalTrace trace(options);
 
-  auto globalOf = [&](Pair e) { return indices.at(row(), e.index, -1); };
-  // The value leads, at the very top, and the global index breaks its ties.
+  // A pair travels as one score, so that its index is read only once.
+  int valueBits = 8 * byteSize(valueType(type)),
+      indexBits = 8 * byteSize(indexType);
+  Set<UInt> all = values.load(row()).entries.map([&](Entry<Float> e) {
+    return join(bitsOf(e.score), asUInt(indices.at(row(), e.index, -1)));
+  });
+  auto globalOf = [&](Pair e) { return asInt(resize(e.score, indexBits)); };
+  auto valueOf = [&](Pair e) {
+    return ScoreType(type).fromBits(
+        resize(e.score >> (e.score.width() / 2), valueBits));
+  };
+  // The global index breaks the ties of the value.
   auto keyOf = [&](Pair e) {
-    UInt value = ScoreType(type).toKey(e.score, nan),
+    UInt value = ScoreType(type).toKey(valueOf(e), nan),
          place = asUInt(globalOf(e));
-    int width = 2 * std::max(value.width(), place.width());
-    return resize(smallest ? value : ~value, width) << (width - value.width()) |
-           resize(ties == Ties::Low ? place : ~place, width)
-               << (width - value.width() - place.width());
+    return join(smallest ? value : ~value, ties == Ties::Low ? place : ~place);
   };
 
-  Set<Float> all = values.load(row()).entries;
-  Sink<Float> out(
-      all, {{outIndices, globalOf, -1},
-            outValues.asOutput<Float>([](Pair e) { return e.score; },
-                                      ScoreType(type).extreme(!smallest))});
+  Sink<UInt> out(all, {{outIndices, globalOf, -1},
+                       outValues.asOutput<UInt>(
+                           valueOf, ScoreType(type).extreme(!smallest))});
   if (readOrder(options) == Order::Index)
     out.sortBy([&](Pair e) { return asUInt(globalOf(e)); });
   if (readOrder(options) == Order::Value)
     out.sortBy(keyOf, ties);
   trace.followSelections();
-  Set<Float> pairs = all.filter([&](Pair e) { return globalOf(e) >= 0; });
+  Set<UInt> pairs = all.filter([&](Pair e) { return globalOf(e) >= 0; });
   out.append(best(pairs, outIndices.columns(), keyOf, ties));
 }

@@ -26,6 +26,11 @@ Float ScoreType::fromKey(UInt key) const {
                        : floatFromBits(flipSign(key));
 }
 
+Float ScoreType::fromBits(UInt bits) const {
+  return isFloat(type) ? floatFromBits(bits, valueType(type))
+                       : floatFromBits(bits);
+}
+
 Float::Arg ScoreType::extreme(bool lowest) const {
   // Writing an infinity to a type that has none saturates.
   if (isFloat(type))

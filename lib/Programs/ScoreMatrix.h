@@ -24,6 +24,9 @@ public:
   dsl::UInt toKey(dsl::Float score, NanOrder nan) const;
   dsl::Float fromKey(dsl::UInt key) const;
 
+  /// The score that has these bits.
+  dsl::Float fromBits(dsl::UInt bits) const;
+
   /// The type's lowest score, or its highest.
   dsl::Float::Arg extreme(bool lowest) const;
 

@@ -91,6 +91,7 @@ TOPK_EXPORT Handle fma(const Input &a, const Input &b, const Input &c);
 TOPK_EXPORT Handle truncate(const Input &value, int32_t low, int32_t high);
 TOPK_EXPORT Handle key(const Input &score, NanOrder nan);
 TOPK_EXPORT Handle scoreOf(const Input &key, ElementType type);
+TOPK_EXPORT Handle fromBits(const Input &bits, ElementType type);
 TOPK_EXPORT Handle rank(const Input &key, const Input &index, Ties ties);
 
 using Branch = std::function<Handles()>;

@@ -296,6 +296,11 @@ inline Float floatFromBits(UInt::Arg bits) {
   return Float(detail::unary(detail::Unary::FromBits, bits));
 }
 
+/// The float of a given type that has these bits, which must be as wide.
+inline Float floatFromBits(UInt::Arg bits, ElementType type) {
+  return Float(detail::fromBits(bits, type));
+}
+
 /// `a * b + c`, rounded once. Nothing else is ever fused.
 inline Float fma(Float::Arg a, Float::Arg b, Float::Arg c) {
   return Float(detail::fma(a, b, c));

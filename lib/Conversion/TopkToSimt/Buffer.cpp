@@ -72,11 +72,11 @@ void Buffer::countBlocks() {
             [&] { entries.storeExclusive(own, entries.blank()); });
   });
   total = team.acrossBlocks(
-      counter, e->i32(0), [&](const Thread &thread, Expr count) -> Exprs {
+      counter, {e->i32(0)}, [&](const Thread &thread, size_t, Expr count) {
         Expr pairs = select(thread.lane() != 0, (count + 1) / 2, 0);
         ends.store(thread.lane(), thread.warpScan((pairs << kEndBits) + count,
                                                   kMaxClusterSize));
-        return {thread.warpReduce(Combiner::Add, count)};
+        return thread.warpReduce(Combiner::Add, count);
       })[0];
 }
 

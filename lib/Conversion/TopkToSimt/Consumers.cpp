@@ -128,7 +128,7 @@ static Consumer putEach(Emitter &e, Value sink, bool exclusive) {
     });
   };
   return {visit, [=]() -> Values {
-            return {team.combineBlocks(Combiner::Add, counter)};
+            return {team.combineBlocks(Combiner::Add, counter)[0]};
           }};
 }
 

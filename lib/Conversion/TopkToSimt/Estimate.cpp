@@ -13,9 +13,6 @@ using namespace topk::simt;
 
 using ir::Combiner;
 
-/// Steps of 2^32 over the golden ratio spread evenly, and fit no period.
-constexpr int64_t kGoldenStep = 0x9E3779B9;
-
 /// The ranks are tabulated by size / n, read as a float: its exponent and the
 /// first two bits of its fraction.
 constexpr int kFractionBits = 2;
@@ -192,9 +189,7 @@ private:
 Exprs Estimator::fromSample() {
   Expr any = vectors->count() != 0;
   auto sampledBy = [&](const Thread &thread) {
-    return e(arith::MulUIExtendedOp::create(e, Value(thread.id * kGoldenStep),
-                                            Value(vectors->count()))
-                 .getHigh());
+    return spreadEvenly(thread.id, vectors->count());
   };
   // The load has a step of its own, so that other loads can follow it at once.
   Exprs words = team.compute([&](const Thread &thread) {
@@ -328,7 +323,7 @@ Exprs Estimator::arbitrarily() {
   Expr size = span.end - span.begin;
   Expr hash = e.emit<ir::RowIndexOp>() + size * 31 + n * 1009;
   auto nextHash = [&] {
-    hash = (hash + 1) * kGoldenStep;
+    hash = (hash + 1) * 0x9E3779B9;
     return hash = hash ^ (hash >> 15);
   };
   auto someScore = [&] {

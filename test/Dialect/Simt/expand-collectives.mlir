@@ -21,6 +21,25 @@ topk.kernel @a_reduction_climbs_as_many_levels_as_the_team_has(%n: i32) {
   %highest = simt.reduce umax %partial : !simt.variable<i32>
 }
 
+// WARP-LABEL: @reductions_wait_for_each_other_until_one_is_used
+// CHECK-LABEL: @reductions_wait_for_each_other_until_one_is_used
+// CHECK: simt.set
+// CHECK: simt.step
+// CHECK: simt.warp_reduce umax
+// CHECK-NOT: simt.step
+// CHECK: simt.warp_reduce umin
+// CHECK: arith.muli
+// CHECK: simt.warp_reduce add
+topk.kernel @reductions_wait_for_each_other_until_one_is_used(%n: i32) {
+  %a = simt.variable %n : !simt.variable<i32>
+  %b = simt.variable %n : !simt.variable<i32>
+  %highest = simt.reduce umax %a : !simt.variable<i32>
+  simt.set %b = %n : !simt.variable<i32>
+  %lowest = simt.reduce umin %b : !simt.variable<i32>
+  %square = arith.muli %highest, %highest : i32
+  %sum = simt.reduce add %a : !simt.variable<i32>
+}
+
 // WARP-LABEL: @a_wide_sum_is_shuffled_in_words
 // WARP-NOT: simt.warp_reduce
 // WARP-COUNT-10: simt.shuffle %{{.*}} xor
@@ -104,16 +123,35 @@ topk.kernel @a_short_sort_counts_and_spreads_equal_ranks(%out: !topk.matrix<i32>
   }
 }
 
+// CHECK-LABEL: @distinct_entries_need_no_count_of_each_place
+// CHECK-NOT: simt.atomic_add
+// CHECK: simt.global_store
+topk.kernel @distinct_entries_need_no_count_of_each_place(%out: !topk.matrix<i32>, %n: i32) {
+  %words = simt.alloc : !simt.array<128 x i32>
+  simt.sort distinct %n of %words : !simt.array<128 x i32>
+  by (%x: i32, %i: i32) {
+    %rank = topk.rank %x, %i ties low : i32
+    simt.yield %rank : i64
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.global_store exclusive %i, %out[%n, %place] : !topk.matrix<i32>
+    simt.yield
+  }
+}
+
 // CHECK-LABEL: @a_long_sort_chooses_counting_buckets_or_a_network
 // CHECK: arith.cmpi ule, %arg1, %c128_i32
 // CHECK: simt.alloc : !simt.array<128 x i64>
 // CHECK: } else {
-// CHECK: simt.alloc : !simt.array<1028 x i32>
-// CHECK: arith.cmpi ule, %{{.*}}, %c256_i32
+// CHECK: simt.alloc : !simt.array<516 x i32>
+// The splitters are sorted by ballots.
+// CHECK: simt.alloc : !simt.array<32 x i64>
+// CHECK: simt.ballot
+// CHECK: arith.cmpi eq, %{{.*}}, %c512_i32
 // CHECK: simt.alloc : !simt.array<1028 x i64>
 // CHECK: } else {
 // CHECK: scf.while
-// CHECK-COUNT-2: } {topk.likely = "then"}
+// CHECK: } {topk.likely = "then"}
+// CHECK-NEXT: } {topk.likely = "else"}
 // WARP-LABEL: @a_long_sort_chooses_counting_buckets_or_a_network
 // WARP: arith.cmpi ule, %arg1, %c128_i32
 // WARP: } else {

@@ -65,3 +65,21 @@ topk.kernel @a_full_list_ends_the_loop_over_hits(%in: !topk.matrix<i32>, %n: i32
     simt.yield
   }
 }
+
+// CHECK-LABEL: @a_gather_at_the_entrys_own_column_is_a_vector_load
+// CHECK: simt.vector_load %arg0
+// CHECK: simt.vector_load %arg1
+// Where the second matrix is misaligned or too narrow, it is still gathered.
+// CHECK: } else {
+// CHECK-COUNT-4: topk.gather %arg1
+// CHECK: } {topk.likely = "then"}
+topk.kernel @a_gather_at_the_entrys_own_column_is_a_vector_load(%in: !topk.matrix<i32>, %bias: !topk.matrix<i32>, %n: i32, %end: i32) {
+  simt.stream %in[%n][%n to %end] : !topk.matrix<i32>
+  where (%x: i32, %i: i32) {
+    %0 = topk.gather %bias[%n, %i] else %n : !topk.matrix<i32>
+    %1 = arith.cmpi sgt, %x, %0 : i32
+    simt.yield %1 : i1
+  } do (%x: i32, %i: i32) {
+    simt.yield
+  }
+}

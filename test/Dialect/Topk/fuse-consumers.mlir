@@ -70,11 +70,11 @@ topk.kernel @a_buffer_does_not_pass_them(%in: !topk.matrix<i32>, %out: !topk.mat
   %kept = topk.compact %set : !topk.set<i32>
 }
 
-// CHECK-LABEL: @nor_does_a_reduction_of_other_columns
-// CHECK: topk.fused
+// CHECK-LABEL: @a_reduction_of_other_columns_passes_them_in_a_sweep_of_its_own
+// CHECK: topk.fused %result
+// CHECK: topk.fused %{{[0-9]+}}
 // CHECK: arith.addi
-// CHECK: topk.fused
-topk.kernel @nor_does_a_reduction_of_other_columns(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+topk.kernel @a_reduction_of_other_columns_passes_them_in_a_sweep_of_its_own(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
   %highest = topk.reduce smax %set : !topk.set<i32>
   %twice = arith.addi %highest, %highest : i32

@@ -99,11 +99,11 @@ topk.kernel @k(%x: f32) {
 
 // -----
 
-topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+topk.kernel @k(%in: !topk.matrix<i32>, %n: i32, %to: i64) {
   // expected-note @below {{the other use}}
-  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
   // expected-error @below {{uses a matrix that has another role}}
-  topk.store %set to %in : !topk.matrix<f32>
+  topk.note 1 to %in : !topk.matrix<i32>
 }
 
 // -----

@@ -240,7 +240,8 @@ topk.kernel @k(%n: i32) {
 topk.kernel @k(%n: i32) {
   %set = topk.range %n
   // expected-error @below {{needs one size, either constant or dynamic}}
-  %0 = topk.segments %set[%n to %n] by from %n : !topk.set<i32> (%a: i32, %b: i32) {
+  %0 = "topk.segments"(%set, %n, %n, %n) ({
+  ^bb0(%a: i32, %b: i32):
     topk.yield %a : i32
-  }
+  }) : (!topk.set<i32>, i32, i32, i32) -> !topk.set<i32>
 }

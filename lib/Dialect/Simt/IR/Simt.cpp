@@ -177,6 +177,12 @@ LogicalResult SweepOp::verifyRegions() {
   return verifySignature(getRegion(), {score, index}, {});
 }
 
+int simt::getVectorWidth(ir::MatrixType matrix) {
+  return matrix.getStrided()
+             ? 1
+             : kVectorBytes * 8 / static_cast<int>(matrix.getElementWidth());
+}
+
 int simt::getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix) {
   int perVector = kVectorBytes * 8 / static_cast<int>(matrix.getElementWidth());
   return std::min(schedule.getLoads(), 32 / perVector);

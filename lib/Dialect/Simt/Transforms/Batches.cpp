@@ -57,13 +57,12 @@ static Exprs assignSlots(const Thread &thread, AppendOp append,
 namespace {
 class BatchVisit {
 public:
-  BatchVisit(const Thread &thread, Region &body, ArrayRef<Viewed> entries)
+  BatchVisit(const Thread &thread, Region &body, ArrayRef<Visit> entries)
       : e(thread.id.getEmitter()), thread(thread), body(body),
         early(findEarlyOps(body)), mappings(entries.size()) {
-    for (auto [viewed, mapping] : llvm::zip(entries, mappings)) {
-      kept.push_back(viewed.kept);
-      mapping.map(body.getArgument(0), Value(viewed.entry.score));
-      mapping.map(body.getArgument(1), Value(viewed.entry.index));
+    for (auto [visit, mapping] : llvm::zip(entries, mappings)) {
+      kept.push_back(visit.kept);
+      mapping.map(body.getArguments(), Emitter::unwrap(visit.arguments));
       for (Operation *op : early)
         e.clone(*op, mapping);
     }
@@ -134,6 +133,6 @@ private:
 } // namespace
 
 void simt::visitBatch(const Thread &thread, Region &body,
-                      ArrayRef<Viewed> entries) {
+                      ArrayRef<Visit> entries) {
   BatchVisit(thread, body, entries).run();
 }

@@ -7,10 +7,16 @@
 
 namespace topk::simt {
 
+/// An entry, as the arguments of a region, and whether to run the region on it.
+struct Visit {
+  Expr kept;
+  Exprs arguments;
+};
+
 /// Runs `body` on the kept entries. Each append that is not in a rare branch
 /// takes one atomic operation for the whole warp, whose lanes must all be here.
 void visitBatch(const Thread &thread, mlir::Region &body,
-                llvm::ArrayRef<Viewed> entries);
+                llvm::ArrayRef<Visit> entries);
 
 } // namespace topk::simt
 

@@ -13,8 +13,49 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-static Exprs lowerReduce(Emitter &e, ReduceOp op) {
-  return {Team(e).reduce(op.getCombiner(), Variable(e, op.getVariable()))};
+/// Each reduction that waits for others keeps its registers meanwhile.
+constexpr size_t kMaxJointReductions = 16;
+
+/// Lowers some reductions as one, where `position` is.
+static void lowerReductions(ArrayRef<ReduceOp> ops, Block &block,
+                            Block::iterator position) {
+  Emitter e(ops.front());
+  e.setInsertionPoint(&block, position);
+  SmallVector<ir::Combiner> combiners;
+  SmallVector<Variable> variables;
+  for (ReduceOp op : ops) {
+    combiners.push_back(op.getCombiner());
+    variables.emplace_back(e, op.getVariable());
+  }
+  Exprs results = Team(e).reduce(combiners, variables);
+  for (auto [op, result] : llvm::zip(ops, results)) {
+    op->replaceAllUsesWith(ValueRange(Value(result)));
+    op->erase();
+  }
+}
+
+/// A reduction's time is mostly that of its barriers. Each is therefore put off
+/// until an op needs its result or its variable, and is joined by those
+/// between.
+static void lowerReductions(Block &block) {
+  SmallVector<ReduceOp> waiting;
+  DenseSet<Operation *> users;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (!waiting.empty() &&
+        (users.contains(&op) || op.hasTrait<OpTrait::IsTerminator>() ||
+         isa<LeaderOp>(op) || waiting.size() == kMaxJointReductions))
+      lowerReductions(std::exchange(waiting, {}), block, op.getIterator());
+    if (auto reduce = dyn_cast<ReduceOp>(op)) {
+      if (waiting.empty())
+        users.clear();
+      waiting.push_back(reduce);
+      for (Value value : {Value(reduce), Value(reduce.getVariable())})
+        for (Operation *user : value.getUsers())
+          users.insert(block.findAncestorOpInBlock(*user));
+    }
+  }
+  if (!waiting.empty())
+    lowerReductions(waiting, block, block.end());
 }
 
 /// The `do` region of a sort, as a function.
@@ -38,7 +79,7 @@ static Exprs lowerRankEach(Emitter &e, RankEachOp op) {
 static Exprs lowerSort(Emitter &e, SortOp op) {
   EntryArray entries(e, op.getWords(), op.getRank().getArgument(0).getType());
   sortEntries(entries, e(op.getSize()), asFunction(op.getRank()),
-              asAction(op.getAction()));
+              asAction(op.getAction()), op.getDistinct());
   return {};
 }
 
@@ -83,6 +124,8 @@ struct ExpandCollectivesPass
     if (failed(requireConverted(kernel)))
       return signalPassFailure();
 
+    kernel.walk([](Block *block) { lowerReductions(*block); });
+
     MLIRContext *context = &getContext();
     TypeConverter types;
     types.addConversion([](Type type) { return type; });
@@ -93,8 +136,7 @@ struct ExpandCollectivesPass
 
     RewritePatternSet patterns(context);
     patterns.add<ScanPattern, SearchPattern>(types, context);
-    addPatterns(patterns, lowerReduce, lowerRankEach, lowerSort,
-                lowerSortInPlace);
+    addPatterns(patterns, lowerRankEach, lowerSort, lowerSortInPlace);
 
     ConversionTarget target(*context);
     target.addIllegalOp<ReduceOp, ScanOp, ir::SearchOp, RankEachOp, SortOp,

@@ -90,9 +90,7 @@ void Sink::declare(Operation *declaration) {
     isStaged = length <= limitCapacity(e, capacity);
 }
 
-Expr Sink::columnOf(Expr slot) {
-  return expand ? slot * factor : slot;
-}
+Expr Sink::columnOf(Expr slot) { return expand ? slot * factor : slot; }
 
 //===----------------------------------------------------------------------===//
 // Appending
@@ -103,8 +101,7 @@ void Sink::write(Expr slot, Entry entry, bool exclusive) {
     return writeColumn(slot, entry, exclusive);
   e.loop(e.i32(0), factor, 1, [&](Expr part) {
     writeColumn(columnOf(slot) + part,
-                {entry.score, entry.index * factor + part},
-                exclusive);
+                {entry.score, entry.index * factor + part}, exclusive);
   });
 }
 
@@ -195,7 +192,8 @@ void Sink::close() {
       [&] {
         emitSort(
             size, staged, [&](Entry entry) { return rankOf(entry); },
-            [&](Entry entry, Expr place) { write(place, entry); });
+            [&](Entry entry, Expr place) { write(place, entry); },
+            sort.getDistinct());
       },
       [&] { sortInPlace(size); }, Likely::Then);
 }

@@ -1,5 +1,6 @@
 #include "Appends.h"
 #include "Batches.h"
+#include "ColumnGathers.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
@@ -18,11 +19,15 @@ using namespace topk::simt;
 /// In a mask of hits, this stands for the first element.
 constexpr int64_t kTopBit = int64_t{1} << 31;
 
+/// The registers that a batch may spend on reads of other matrices.
+constexpr int kMostGatheredWords = 16;
+
 /// Where the first loads can go: after the stream's operands, and after the
 /// last load or barrier before it, which must not wait behind them.
-static Operation *findEarliestStart(StreamOp op) {
+static Operation *findEarliestStart(StreamOp op, const ColumnGathers &gathers) {
   auto mustPrecede = [&](Operation *earlier) {
     return touchesMatrix(earlier) || isa<BarrierOp>(earlier) ||
+           gathers.uses(earlier) ||
            llvm::any_of(op->getOperands(), [&](Value operand) {
              return operand.getDefiningOp() == earlier;
            });
@@ -48,6 +53,13 @@ static int chooseDepth(StreamOp op) {
   return worthTheCode || !op.getHeld().empty() ? loads : std::min(loads, 2);
 }
 
+/// A stream whose batch is not held already can make it shorter, to leave room.
+static int getWordsForGathers(StreamOp op) {
+  if (!isHot(op->getBlock()) || op.getCold())
+    return 0;
+  return kMostGatheredWords / (op.getHeld().empty() ? 1 : chooseDepth(op));
+}
+
 /// The capacity of the append that is the action's only effect, if it is the
 /// same for every entry.
 static Value getSoleCapacity(Region &action) {
@@ -63,8 +75,13 @@ namespace {
 class StreamExpansion {
 public:
   explicit StreamExpansion(StreamOp op)
-      : op(op), e(op.getLoc(), findEarliestStart(op)), team(e),
-        selective(isSelective(op)), depth(chooseDepth(op)),
+      : op(op), selective(isSelective(op)),
+        gathers(op, !selective, getWordsForGathers(op)),
+        e(op.getLoc(), findEarliestStart(op, gathers)), team(e),
+        depth(std::min<int>(
+            chooseDepth(op),
+            llvm::bit_floor<unsigned>(kMostGatheredWords /
+                                      std::max(gathers.getWords(), 1)))),
         vectors(op.getMatrix(), e(op.getRow()), e(op.getBegin()),
                 e(op.getEnd())) {
     std::tie(begin, end) = team.shareOf(vectors.count());
@@ -76,9 +93,13 @@ public:
     } else {
       Exprs first = op.getHeld().empty() ? vectors.loadFirst(begin, end, depth)
                                          : e.wrap(op.getHeld());
+      Exprs batch(vectors.batchOf(first));
+      if (gathers.size() != 0)
+        batch.append(team.compute(
+            [&](const Thread &thread) { return gather(begin + thread.id); }));
       e.setInsertionPoint(op);
       team.step([&](const Thread &thread) {
-        streamUnrolled(thread, vectors.batchOf(first));
+        streamUnrolled(thread, batch);
         e.when(vectors.hasEdge(thread), [&] {
           visit(vectors.element(vectors.edgeOf(first), 0),
                 vectors.edgeColumn(thread));
@@ -89,13 +110,39 @@ public:
   }
 
 private:
-  Expr test(Expr score, Expr column) {
-    return e.evaluate(op.getPredicate(), score, column)[0];
+  Expr test(const Exprs &arguments) {
+    return e.evaluate(op.getPredicate(), arguments)[0];
   }
 
   void visit(Expr score, Expr column) {
-    e.when(test(score, column),
-           [&] { e.evaluate(op.getAction(), score, column); });
+    Exprs arguments{score, column};
+    arguments.append(gathers.read(column));
+    e.when(test(arguments), [&] { e.evaluate(op.getAction(), arguments); });
+  }
+
+  /// What the gathers give for the batch that starts at the vector `first`. A
+  /// batch is its vectors' words, and then this.
+  Exprs gather(Expr first) {
+    Exprs all;
+    for (int load = 0; load < depth && gathers.size() != 0; ++load)
+      all.append(gathers.read(
+          vectors.firstColumn(min(first + stride(load), vectors.count())),
+          vectors.width()));
+    return all;
+  }
+
+  /// The regions' arguments for element `i` of a batch.
+  Exprs getArguments(Expr first, ArrayRef<Expr> batch, Expr i) {
+    size_t gathered = gathers.size() * depth * vectors.width();
+    Exprs arguments{vectors.element(batch.drop_back(gathered), i),
+                    columnOf(first, i)};
+    for (size_t g = 0; g < gathers.size(); ++g) {
+      Exprs own;
+      for (size_t at = g; at < gathered; at += gathers.size())
+        own.push_back(batch.take_back(gathered)[at]);
+      arguments.push_back(pick(own, i));
+    }
+    return arguments;
   }
 
   /// The small form, with one copy of each region. The edge element stands in
@@ -124,7 +171,8 @@ private:
     // only where the other warps' loads are too few to hide the latency.
     int loadsInFlight =
         team.threads() * team.schedule().getResidentBlocks() * depth;
-    bool prefetch = op.getHeld().empty() && loadsInFlight <= 2048;
+    bool prefetch =
+        op.getHeld().empty() && gathers.size() == 0 && loadsInFlight <= 2048;
     // Where it visits all entries, a warp stays together.
     Expr lane = selective ? e.i32(0) : thread.lane();
     Exprs initial{
@@ -137,8 +185,13 @@ private:
           Exprs words(drop_begin(state));
           Exprs next{addWithoutWrap(first, e.i32(stride(depth)))};
           auto loadNext = [&] {
-            return vectors.loadBatch(addWithoutWrap(next[0], lane), end, depth,
-                                     words);
+            Expr own = addWithoutWrap(next[0], lane);
+            Exprs batch = vectors.loadBatch(own, end, depth, words);
+            batch.append(e.choose(
+                gathers.size() == 0 ? e.boolean(false) : own < end,
+                [&] { return gather(own); },
+                [&] { return Exprs(drop_begin(words, batch.size())); }));
+            return batch;
           };
           if (prefetch)
             next.append(loadNext());
@@ -165,10 +218,10 @@ private:
     for (int load = 0; load < depth; ++load)
       e.when(firstOfWarp + stride(load) < end, [&] {
         Expr exists = first + stride(load) < end;
-        SmallVector<Viewed> batch;
+        SmallVector<Visit> batch;
         for (int i = load * width; i < (load + 1) * width; ++i) {
-          Entry entry{vectors.element(words, i), columnOf(first, e.i32(i))};
-          batch.push_back({exists & test(entry.score, entry.index), entry});
+          Exprs arguments = getArguments(first, words, e.i32(i));
+          batch.push_back({exists & test(arguments), arguments});
         }
         visitBatch(thread, op.getAction(), batch);
       });
@@ -177,7 +230,7 @@ private:
   void visitHits(Expr first, ArrayRef<Expr> words) {
     Expr hits = e.i32(0);
     for (int i = 0; i < depth * vectors.width(); ++i) {
-      Expr hit = test(vectors.element(words, i), columnOf(first, e.i32(i)));
+      Expr hit = test(getArguments(first, words, e.i32(i)));
       hits = select(hit, hits | (kTopBit >> i), hits);
     }
     for (int load = 1; load < depth; ++load)
@@ -206,8 +259,8 @@ private:
           Expr i = leadingZeros(state[0]);
           Exprs next{state[0] ^ (e.i32(kTopBit) >> i)};
           IRMapping mapping;
-          mapping.map(action.getArgument(0), Value(vectors.element(words, i)));
-          mapping.map(action.getArgument(1), Value(columnOf(first, i)));
+          mapping.map(action.getArguments(),
+                      Emitter::unwrap(getArguments(first, words, i)));
           for (auto [append, slot] : llvm::zip(appends, drop_begin(state))) {
             mapping.map(append.getSlot(), Value(slot));
             next.push_back(slot + 1);
@@ -223,9 +276,10 @@ private:
   }
 
   StreamOp op;
+  bool selective;
+  ColumnGathers gathers;
   Emitter e;
   Team team;
-  bool selective;
   /// The vectors that a thread loads at once.
   int depth;
   Vectors vectors;

@@ -51,11 +51,13 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
     Expr whole = size / perWarp * perWarp;
     e.loop(thread.uniformWarp() * perWarp, whole, depth * team.threads(),
            [&](Expr first) {
-             SmallVector<Viewed> batch;
-             for (int64_t i = 0; i < depth; ++i)
-               batch.push_back(applyViews(
+             SmallVector<Visit> batch;
+             for (int64_t i = 0; i < depth; ++i) {
+               auto [kept, entry] = applyViews(
                    sweep.getSource(), cache,
-                   entries[first + thread.lane() + i * team.lanes()]));
+                   entries[first + thread.lane() + i * team.lanes()]);
+               batch.push_back({kept, {entry.score, entry.index}});
+             }
              visitBatch(thread, sweep.getRegion(), batch);
            });
     e.loop(whole + (thread.id ^ (team.threads() - 1)), size, team.threads(),

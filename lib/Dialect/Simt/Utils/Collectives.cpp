@@ -59,9 +59,9 @@ void simt::emitRankEach(Expr size, int64_t most, EntryAt read, OfEntry rankOf,
 }
 
 void simt::emitSort(Expr size, const EntryArray &entries, OfEntry rankOf,
-                    AtPlace action) {
+                    AtPlace action, bool distinct) {
   Emitter &e = size.getEmitter();
-  fillRankAndAction(e, SortOp::create(e, size, entries.getValue()),
+  fillRankAndAction(e, SortOp::create(e, size, entries.getValue(), distinct),
                     entries.getScoreType(), rankOf, action);
 }
 

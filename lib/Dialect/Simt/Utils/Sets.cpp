@@ -104,7 +104,7 @@ Vectors::Vectors(Value matrix, Expr row, Expr begin, Expr end)
       type(cast<ir::MatrixType>(matrix.getType())), row(row), begin(begin),
       end(end), bodyBegin(begin) {
   int elementBytes = static_cast<int>(type.getElementWidth() / 8);
-  elements = type.getStrided() ? 1 : kVectorBytes / elementBytes;
+  elements = getVectorWidth(type);
   words = type.getStrided() ? 1 : kVectorBytes / 4;
   if (elements > 1) {
     Expr address = e.emit<AddressOp>(matrix, row, begin).resize(32);
@@ -174,9 +174,7 @@ Expr Vectors::element(ArrayRef<Expr> words, int i) const {
   return element(words, e.i32(i));
 }
 
-/// `values[i]`, as a tree of selects, since registers cannot be indexed. The
-/// size is a power of two.
-static Expr pick(ArrayRef<Expr> values, Expr i) {
+Expr simt::pick(ArrayRef<Expr> values, Expr i) {
   // The tree would fold away too, but leave its constants behind.
   if (std::optional<int64_t> known = getConstantIntValue(Value(i)))
     return values[*known & (values.size() - 1)];

@@ -199,41 +199,45 @@ Expr Team::perWarp(const Thread &thread, const Array &array,
   return select(thread.lane() < warps(), value, otherwise);
 }
 
-Exprs Team::acrossBlocks(
-    const Array &array, Expr otherwise,
-    function_ref<Exprs(const Thread &, Expr)> summarize) const {
-  // Remote reads are slow enough to be worth a barrier to avoid.
-  constexpr int kMaxResults = 2;
-  Array shared = allocate(kMaxResults, otherwise.getType());
-  int64_t count = 0;
-  step([&](const Thread &thread) {
-    e.when(thread.id < lanes(), [&] {
-      Expr theirs = e.choose(
-          thread.id < blocks(),
-          [&]() -> Exprs { return {array.in(thread.id)[0]}; },
-          [&]() -> Exprs { return {otherwise}; })[0];
-      Exprs summary = summarize(thread, theirs);
-      assert(summary.size() <= kMaxResults);
-      e.when(thread.id == 0, [&] {
-        for (Expr value : summary)
-          shared.store(count++, value);
-      });
-    });
-  });
-  Exprs results;
-  for (int64_t i = 0; i < count; ++i)
-    results.push_back(shared[i]);
-  return results;
+static Exprs readFirsts(ArrayRef<Array> arrays) {
+  return llvm::map_to_vector<4>(arrays,
+                                [](const Array &array) { return array[0]; });
 }
 
-Expr Team::combineBlocks(Combiner combiner, const Array &array) const {
+Exprs Team::acrossBlocks(
+    ArrayRef<Array> arrays, const Exprs &otherwise,
+    function_ref<Expr(const Thread &, size_t, Expr)> summarize) const {
+  // Remote reads are slow enough to be worth a barrier to avoid.
+  SmallVector<Array> results = llvm::map_to_vector(
+      otherwise, [&](Expr value) { return allocate(1, value.getType()); });
+  step([&](const Thread &thread) {
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      // Different warps take the arrays, so that their reads overlap.
+      Expr lane = thread.id - static_cast<int64_t>(i % warps()) * lanes();
+      e.when(lane < lanes(), [&] {
+        Expr theirs = e.choose(
+            lane < blocks(), [&]() -> Exprs { return {arrays[i].in(lane)[0]}; },
+            [&]() -> Exprs { return {otherwise[i]}; })[0];
+        Expr summary = summarize(thread, i, theirs);
+        e.when(lane == 0, [&] { results[i].store(0, summary); });
+      });
+    }
+  });
+  return readFirsts(results);
+}
+
+Exprs Team::combineBlocks(ArrayRef<Combiner> combiners,
+                          ArrayRef<Array> arrays) const {
   if (!cluster)
-    return array[0];
-  return acrossBlocks(array,
-                      identity(e, combiner, array.getType().getElementType()),
-                      [&](const Thread &thread, Expr theirs) -> Exprs {
-                        return {thread.warpReduce(combiner, theirs)};
-                      })[0];
+    return readFirsts(arrays);
+  Exprs identities;
+  for (auto [combiner, array] : llvm::zip(combiners, arrays))
+    identities.push_back(
+        identity(e, combiner, array.getType().getElementType()));
+  return acrossBlocks(arrays, identities,
+                      [&](const Thread &thread, size_t i, Expr theirs) {
+                        return thread.warpReduce(combiners[i], theirs);
+                      });
 }
 
 Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
@@ -262,19 +266,27 @@ Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
   });
 }
 
-Expr Team::reduce(Combiner combiner, const Variable &variable) const {
-  Exprs ofWarp = compute([&](const Thread &thread) -> Exprs {
-    return {thread.warpReduce(combiner, variable.get())};
+Exprs Team::reduce(ArrayRef<Combiner> combiners,
+                   ArrayRef<Variable> variables) const {
+  Exprs ofWarp = compute([&](const Thread &thread) {
+    Exprs results;
+    for (auto [combiner, variable] : llvm::zip(combiners, variables))
+      results.push_back(thread.warpReduce(combiner, variable.get()));
+    return results;
   });
-  Expr total = acrossWarps(combiner, ofWarp)[0];
+  Exprs totals = acrossWarps(combiners, ofWarp);
   if (!cluster)
-    return total;
+    return totals;
 
-  Array ofBlock = allocate(1, total.getType());
+  SmallVector<Array> ofBlock = llvm::map_to_vector(
+      totals, [&](Expr total) { return allocate(1, total.getType()); });
   step([&](const Thread &thread) {
-    e.when(thread.id == 0, [&] { ofBlock.store(0, total); });
+    e.when(thread.id == 0, [&] {
+      for (auto [array, total] : llvm::zip(ofBlock, totals))
+        array.store(0, total);
+    });
   });
-  return combineBlocks(combiner, ofBlock);
+  return combineBlocks(combiners, ofBlock);
 }
 
 /// A step that calls `add` with the elements that each block's `arrays` have at

@@ -268,6 +268,19 @@ static void compactIfCostly(Operation *op) {
     op->setOperand(0, SetExpr(e, op->getOperand(0)).compact());
 }
 
+/// Whether at most one append to the sink runs, and at most once.
+static bool isAppendedOnce(Value sink) {
+  auto appends = llvm::filter_to_vector(sink.getUsers(), [](Operation *op) {
+    return !isa<SortOp, ExpandOp>(op);
+  });
+  if (appends.size() == 2 &&
+      !insideMutuallyExclusiveRegions(appends[0], appends[1]))
+    return false;
+  return appends.size() <= 2 && llvm::none_of(appends, [](Operation *op) {
+           return op->getParentOfType<scf::WhileOp>();
+         });
+}
+
 namespace {
 struct ExpandSelectionsPass
     : ir::impl::ExpandSelectionsPassBase<ExpandSelectionsPass> {
@@ -279,6 +292,9 @@ struct ExpandSelectionsPass
         selections.push_back(op);
       if (auto note = dyn_cast<NoteOp>(op); note && note.getPaths())
         trace = note.getTrace();
+      if (auto sort = dyn_cast<SortOp>(op);
+          sort && isAppendedOnce(sort.getSink()))
+        sort.setDistinct(true);
     });
 
     int fast = 0;

@@ -25,21 +25,25 @@ public:
   bool isNeededBy(Operation *op) const;
   bool canTake(ConsumerOpInterface op) const;
 
-  /// Adds a consumer, and moves the waiting ops past it.
+  /// Adds a consumer, and moves the waiting ops past it. If some wait and it
+  /// reads other columns than the members, it starts a sweep of its own.
   void add(ConsumerOpInterface op);
   void addWaiting(Operation *op);
 
-  /// Moves the consumers into a `topk.fused`, and empties the group. The op
-  /// goes before those that wait or, if none does, at `position`.
-  void fuse(Block &block, Block::iterator position);
+  /// Fuses the consumers, and empties the group.
+  void close(Block &block, Block::iterator position);
 
 private:
+  /// Moves the members into a `topk.fused`, which goes before the ops that wait
+  /// or, if none does, at `position`.
+  void fuse(Block &block, Block::iterator position);
   Value getCommonSource() const;
 
   SmallVector<ConsumerOpInterface> members;
   SmallVector<Operation *> waiting;
-  /// The ops of both lists.
+  /// The ops of both lists, and the sweeps of earlier members.
   DenseSet<Operation *> all;
+  size_t size = 0;
 };
 } // namespace
 
@@ -61,20 +65,21 @@ bool Group::canTake(ConsumerOpInterface op) const {
   auto hasSameOutput = [&](Operation *member) {
     return output && FusedOp::getOutput(member) == output;
   };
-  if (members.size() == kMaxGroupSize || isNeededBy(op) ||
+  if (size == kMaxGroupSize || isNeededBy(op) ||
       llvm::any_of(members, hasSameOutput) ||
       getBaseSet(first) != getBaseSet(op.getSource()))
     return false;
-  // To pass the waiting ops, a consumer must cost them nothing: it must need no
-  // large array beside theirs, and no more columns.
-  return waiting.empty() ||
-         (isa<CountOp, ReduceOp, EstimateSumOp>(op) &&
-          getNearestSlice(first) == getNearestSlice(op.getSource()));
+  // To pass the waiting ops, a consumer must need no large array beside theirs.
+  return waiting.empty() || isa<CountOp, ReduceOp, EstimateSumOp>(op);
 }
 
 void Group::add(ConsumerOpInterface op) {
+  if (!waiting.empty() && getNearestSlice(members.front().getSource()) !=
+                              getNearestSlice(op.getSource()))
+    fuse(*op->getBlock(), op->getIterator());
   members.push_back(op);
   all.insert(op);
+  ++size;
   for (Operation *later : llvm::reverse(waiting))
     later->moveAfter(op);
 }
@@ -107,6 +112,12 @@ void Group::fuse(Block &block, Block::iterator position) {
   for (Operation *member : members)
     member->moveBefore(body, body->end());
   YieldOp::create(builder, loc, results);
+  all.insert(fused);
+  members.clear();
+}
+
+void Group::close(Block &block, Block::iterator position) {
+  fuse(block, position);
   *this = {};
 }
 
@@ -117,19 +128,19 @@ static void fuseBlock(Block &block) {
     if (needsSweep(op)) {
       auto consumer = cast<ConsumerOpInterface>(op);
       if (!group.canTake(consumer))
-        group.fuse(block, op->getIterator());
+        group.close(block, op->getIterator());
       group.add(consumer);
       continue;
     }
     if (!isMemoryEffectFree(op) || op->hasTrait<OpTrait::IsTerminator>())
-      group.fuse(block, op->getIterator());
+      group.close(block, op->getIterator());
     else if (group.isNeededBy(op))
       group.addWaiting(op);
     if (isa<scf::SCFDialect>(op->getDialect()) || isa<IfFitsOp>(op))
       for (Region &region : op->getRegions())
         llvm::for_each(region, fuseBlock);
   }
-  group.fuse(block, block.end());
+  group.close(block, block.end());
 }
 
 namespace {

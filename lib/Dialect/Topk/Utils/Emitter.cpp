@@ -138,6 +138,13 @@ Expr ir::popCount(Expr a) {
   return a.getEmitter().emit<math::CtPopOp>(Value(a));
 }
 
+Expr ir::spreadEvenly(Expr i, Expr size) {
+  // Each step is `size` over the golden ratio.
+  Emitter &e = i.getEmitter();
+  return e(arith::MulUIExtendedOp::create(e, Value(i * 0x9E3779B9), Value(size))
+               .getHigh());
+}
+
 Expr ir::leadingZeros(Expr a) {
   return a.getEmitter().emit<math::CountLeadingZerosOp>(Value(a));
 }

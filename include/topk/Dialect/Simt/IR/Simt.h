@@ -28,6 +28,9 @@ struct Access {
 /// The schedule of the kernel that is, or holds, `op`. It may be null.
 ir::ScheduleAttr getSchedule(mlir::Operation *op);
 
+/// The elements in one load of a matrix: one, if it has a column stride.
+int getVectorWidth(ir::MatrixType matrix);
+
 /// The vectors that a thread loads from a matrix at once: as many as the
 /// schedule says, but no more than 32 elements, so that a word can mark each.
 int getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix);

@@ -111,7 +111,7 @@ def Simt_SortOp : Simt_Op<"sort", [
   let description = [{
     The array is laid out as for `simt.cached`, and is left in no particular order.
     The regions are as for `simt.rank_each`, but entries of equal rank get
-    consecutive places.
+    consecutive places. `distinct` promises that there are none such.
 
     ```mlir
     simt.sort %n of %words : !simt.array<2048 x i32>
@@ -126,10 +126,11 @@ def Simt_SortOp : Simt_Op<"sort", [
   }];
   let arguments = (ins
       Arg<I32, "the number of entries">:$size,
-      Arg<Simt_Words, "the entries", [MemRead, MemWrite]>:$words);
+      Arg<Simt_Words, "the entries", [MemRead, MemWrite]>:$words,
+      UnitAttr:$distinct);
   let regions = (region SizedRegion<1>:$rank, SizedRegion<1>:$action);
   let assemblyFormat = [{
-    $size `of` $words attr-dict `:` qualified(type($words))
+    (`distinct` $distinct^)? $size `of` $words attr-dict `:` qualified(type($words))
     `by` custom<BoundRegion>($rank) `do` custom<BoundRegion>($action)
   }];
   let hasRegionVerifier = 1;

@@ -21,7 +21,7 @@ void emitAppendOnLeader(Emitter &e, const Array &counter,
 void emitRankEach(Expr size, int64_t most, EntryAt read, OfEntry rankOf,
                   AtPlace action);
 void emitSort(Expr size, const EntryArray &entries, OfEntry rankOf,
-              AtPlace action);
+              AtPlace action, bool distinct);
 void emitSortInPlace(Expr size, llvm::function_ref<void(Expr, Expr)> order);
 
 /// A region that yields one value for an entry, as a function.

@@ -15,6 +15,10 @@ using ir::Viewed;
 void ifKept(mlir::Value set, mlir::Value ancestor, Entry entry,
             llvm::function_ref<void(Entry)> body);
 
+/// `values[i]`, as a tree of selects, since registers cannot be indexed. The
+/// size is a power of two.
+Expr pick(llvm::ArrayRef<Expr> values, Expr i);
+
 /// The indices of a root that can hold a set's entries.
 class Span {
 public:

@@ -108,8 +108,9 @@ public:
   // Reductions. Every thread gets their results.
   //===--------------------------------------------------------------------===//
 
-  /// Combines one value from each thread.
-  Expr reduce(ir::Combiner combiner, const Variable &variable) const;
+  /// Combines each variable over the threads. They share their barriers.
+  Exprs reduce(llvm::ArrayRef<ir::Combiner> combiners,
+               llvm::ArrayRef<Variable> variables) const;
 
   /// Within a step: element `lane` of an array that has one for each warp.
   Expr perWarp(const Thread &thread, const Array &array,
@@ -120,14 +121,16 @@ public:
   Exprs acrossWarps(llvm::ArrayRef<ir::Combiner> combiners,
                     const Exprs &values) const;
 
-  /// Has one warp read element 0 of each block's copy of `array`, a block to a
-  /// lane, and gives what `summarize` makes of that.
-  Exprs
-  acrossBlocks(const Array &array, Expr otherwise,
-               llvm::function_ref<Exprs(const Thread &, Expr)> summarize) const;
+  /// For each of `arrays`, has one warp read element 0 of each block's copy, a
+  /// block to a lane, and gives what `summarize` makes of that. Lanes without a
+  /// block get the array's element of `otherwise`.
+  Exprs acrossBlocks(
+      llvm::ArrayRef<Array> arrays, const Exprs &otherwise,
+      llvm::function_ref<Expr(const Thread &, size_t, Expr)> summarize) const;
 
-  /// Combines element 0 of each block's copy of `array`.
-  Expr combineBlocks(ir::Combiner combiner, const Array &array) const;
+  /// For each of `arrays`, combines element 0 of each block's copy.
+  Exprs combineBlocks(llvm::ArrayRef<ir::Combiner> combiners,
+                      llvm::ArrayRef<Array> arrays) const;
 
   /// Sums the blocks' copies of the first `size` elements, one by one. The
   /// arrays must be a whole number of vectors long.

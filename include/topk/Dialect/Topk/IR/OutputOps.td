@@ -37,6 +37,9 @@ def Topk_SortOp : Topk_EntryOp<"sort", [
     first output, which must therefore hold integers. Scores are then read again
     from `source`, of which every appended set must be a subset.
 
+    `distinct` says that no entry is appended twice, which makes the sort cheaper.
+    `topk-expand-selections` sets it, before it turns one append into several.
+
     ```mlir
     topk.sort %out over %set ties low : !topk.set<f32>
         (%score: f32, %index: i32) {
@@ -47,9 +50,10 @@ def Topk_SortOp : Topk_EntryOp<"sort", [
   let arguments = (ins
       Arg<Topk_Sink, "the list">:$sink,
       Arg<Topk_Set, "a set that holds every appended entry">:$source,
-      Arg<Topk_End, "which index wins among equal keys">:$ties);
+      Arg<Topk_End, "which index wins among equal keys">:$ties,
+      UnitAttr:$distinct);
   let assemblyFormat = [{
-    $sink `over` $source `ties` $ties attr-dict `:` qualified(type($source))
+    $sink `over` $source `ties` $ties (`distinct` $distinct^)? attr-dict `:` qualified(type($source))
     custom<BoundRegion>($region)
   }];
 }

@@ -332,9 +332,10 @@ def FuseConsumersPass : Pass<"topk-fuse-consumers", "::topk::ir::KernelOp"> {
     Each consumer moves into a `topk.fused`. Up to 32 share one, if their sets are
     views of one root or buffer, and they write different outputs. The group ends
     at an op that has an effect, or at a consumer that cannot join it. Once an op
-    has used one of its results, only counts and reductions of the same columns
-    can still join, and that op then moves after them. The count of a compacted
-    set needs no sweep, and stays where it is.
+    has used one of its results, only counts and reductions can still join, and
+    that op then moves after them. If they read other columns they get a sweep of
+    their own, but the team can still combine all of the results at once. The
+    count of a compacted set needs no sweep, and stays where it is.
 
     From `test/Dialect/Topk/fuse-consumers.mlir`,
 

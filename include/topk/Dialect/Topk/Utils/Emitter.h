@@ -88,6 +88,10 @@ Expr abs(Expr a);
 Expr popCount(Expr a);
 Expr leadingZeros(Expr a);
 
+/// The `i`-th of a sequence of numbers below `size` that spreads evenly however
+/// long it is, and fits no period.
+Expr spreadEvenly(Expr i, Expr size);
+
 using Exprs = llvm::SmallVector<Expr, 4>;
 
 class Emitter : public mlir::ImplicitLocOpBuilder {

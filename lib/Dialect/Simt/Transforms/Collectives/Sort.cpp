@@ -1,17 +1,19 @@
 #include "Sort.h"
 
 #include "Ranking.h"
+#include "Splitters.h"
 #include "topk/Dialect/Simt/Utils/Scan.h"
 
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-using ir::Combiner;
-
 /// Past this, a network beats comparing all pairs in a bucket.
-constexpr int kMaxInBucket = 256;
-constexpr int kBucketBits = 10;
+constexpr int kMaxInBucket = 512;
+
+/// Shared memory holds fewer entries than this many bits can count.
+constexpr int kSlotBits = 16;
+constexpr int kSlotMask = (1 << kSlotBits) - 1;
 
 /// A bitonic network in which every comparator points the same way, so that
 /// those that reach past the end can be left out.
@@ -37,74 +39,60 @@ void simt::sortingNetwork(Expr size, function_ref<void(Expr, Expr)> order) {
 }
 
 namespace {
-/// Deals the entries into buckets that divide their range of ranks evenly.
+/// Deals the entries into buckets of a few each, and compares all pairs in
+/// each.
 class Buckets {
 public:
   Buckets(const EntryArray &entries, Expr size, OfEntry rankOf)
       : e(size.getEmitter()), team(e), entries(entries), size(size),
-        rankOf(rankOf) {
-    measureRange();
-    bins = team.zeroTotals(padBins(team, 1 << kBucketBits), e.getI32Type());
-    Variable most(e.i32(0));
+        rankOf(rankOf), buckets(chooseBuckets()),
+        counts(team.zeroTotals(padBins(team, buckets), e.getI32Type())),
+        isCrowded(team.zeros(1, e.getI32Type())),
+        arrivals(team.allocate(entries.capacity(), e.getI32Type())) {
+    auto rankAt = [&](Expr slot) { return rankOf(entries[slot]); };
+    Splitters splitters(size, rankAt, buckets);
     team.forEach(0, size, [&](Expr slot) {
-      Expr earlier = counts().add(bucketOf(rankOf(entries[slot])), e.i32(1));
-      most.set(max(most.get(), earlier + 1));
+      Expr bucket = splitters.bucketOf(rankAt(slot));
+      Expr earlier = counts.halves[0].add(bucket, e.i32(1));
+      arrivals.store(slot, (bucket << kSlotBits) | earlier);
+      e.when(earlier == kMaxInBucket, [&] { isCrowded.add(0, e.i32(1)); });
     });
-    fullest = team.reduce(Combiner::UMax, most);
   }
 
-  /// The size of the fullest bucket.
-  Expr getFullest() const { return fullest; }
+  Expr areSmall() const { return isCrowded[0] == 0; }
 
   void sort(AtPlace place) {
-    Sums sums = Sums::scan(e, bins, 1 << kBucketBits);
+    Sums sums = Sums::scan(e, counts, buckets);
     int64_t capacity = entries.capacity();
-    Array ranks = team.allocate(capacity + kRankGroup, lowest.getType());
-    Array slots = team.allocate(capacity, e.getI32Type());
+    Expr anyRank = rankOf(entries.blank());
+    // The entries in order of bucket: each one's rank, and its bucket and slot.
+    Array ranks = team.allocate(capacity + kRankGroup, anyRank.getType());
+    Array sources = team.allocate(capacity, e.getI32Type());
     team.forEach(size, size + kRankGroup,
-                 [&](Expr i) { ranks.storeExclusive(i, lastRank(lowest)); });
+                 [&](Expr i) { ranks.storeExclusive(i, lastRank(anyRank)); });
     team.forEach(0, size, [&](Expr slot) {
-      Expr rank = rankOf(entries[slot]), bucket = bucketOf(rank);
-      Expr i = sums.upTo(bucket) - counts().add(bucket, e.i32(-1));
-      ranks.storeExclusive(i, rank);
-      slots.storeExclusive(i, slot);
+      Expr arrival = arrivals[slot];
+      Expr i = sums.before(arrival >> kSlotBits) + (arrival & kSlotMask);
+      ranks.storeExclusive(i, rankOf(entries[slot]));
+      sources.storeExclusive(i, (arrival & ~kSlotMask) | slot);
     });
     // Taken in this order, neighbouring threads write neighbouring places.
     team.forEach(0, size, [&](Expr i) {
-      Expr rank = ranks[i], bucket = bucketOf(rank);
+      Expr source = sources[i], bucket = source >> kSlotBits;
       // Ranks outside the bucket compare as they should, so whole groups will
       // do.
       Expr begin = sums.before(bucket) & -kRankGroup;
-      place(entries[slots[i]],
-            begin +
-                countBelow(ranks, rank, begin, sums.upTo(bucket), kRankGroup));
+      place(entries[source & kSlotMask],
+            begin + countBelow(ranks, ranks[i], begin, sums.upTo(bucket),
+                               kRankGroup));
     });
   }
 
 private:
-  void measureRange() {
-    Exprs range = team.compute([&](const Thread &thread) -> Exprs {
-      Expr first = rankOf(entries[e.i32(0)]);
-      Variable low(first), high(first);
-      e.loop(thread.id, size, team.threads(), [&](Expr slot) {
-        Expr rank = rankOf(entries[slot]);
-        low.set(min(low.get(), rank));
-        high.set(max(high.get(), rank));
-      });
-      return {thread.warpReduce(Combiner::UMin, low.get()),
-              thread.warpReduce(Combiner::UMax, high.get())};
-    });
-    range = team.acrossWarps({Combiner::UMin, Combiner::UMax}, range);
-    lowest = range[0];
-    Expr spread = (range[1] - lowest) >> kBucketBits;
-    shift = spread.like(spread.getWidth()) - leadingZeros(spread);
-  }
-
-  /// The bins, for additions that need the old value.
-  const Array &counts() const { return bins.halves[0]; }
-
-  Expr bucketOf(Expr rank) const {
-    return ((rank - lowest) >> shift).resize(32);
+  /// About one for each two entries, but a scan should be quick too.
+  int chooseBuckets() const {
+    return std::clamp<int>(llvm::PowerOf2Ceil(entries.capacity()) / 2,
+                           team.threads(), std::min(8 * team.threads(), 2048));
   }
 
   Emitter &e;
@@ -112,20 +100,23 @@ private:
   const EntryArray &entries;
   Expr size;
   OfEntry rankOf;
-  Expr lowest, shift, fullest;
-  Totals bins;
+  int buckets;
+  Totals counts;
+  Array isCrowded;
+  /// For each slot, its bucket and the entries that reached that before it.
+  Array arrivals;
 };
 } // namespace
 
 void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
-                       AtPlace place) {
+                       AtPlace place, bool distinct) {
   Emitter &e = size.getEmitter();
   Team team(e);
   // An entry that is listed twice ranks twice in one place, and takes the next.
   auto spreadOver = [&](int64_t places) {
-    Array taken = team.zeros(places, e.getI32Type());
+    Array taken = distinct ? Array() : team.zeros(places, e.getI32Type());
     return [=, &e](Entry entry, Expr first) {
-      place(entry, first + taken.add(first, e.i32(1)));
+      place(entry, distinct ? first : first + taken.add(first, e.i32(1)));
     };
   };
   int64_t capacity = entries.capacity();
@@ -151,10 +142,11 @@ void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
       return byNetwork();
     Buckets buckets(entries, size, rankOf);
     e.when(
-        buckets.getFullest() <= kMaxInBucket,
-        [&] { buckets.sort(spreadOver(capacity)); }, byNetwork, Likely::Then);
+        buckets.areSmall(), [&] { buckets.sort(spreadOver(capacity)); },
+        byNetwork, Likely::Then);
   };
   if (capacity <= ir::kMaxDirectEntries)
     return byCounting();
-  e.when(size <= ir::kMaxDirectEntries, byCounting, byBuckets, Likely::Then);
+  // The planner gives a sort little more capacity than it needs.
+  e.when(size <= ir::kMaxDirectEntries, byCounting, byBuckets, Likely::Else);
 }

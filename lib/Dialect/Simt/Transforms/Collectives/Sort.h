@@ -13,7 +13,7 @@ void sortingNetwork(Expr size, llvm::function_ref<void(Expr, Expr)> order);
 
 /// Does what `simt.sort` says.
 void sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
-                 AtPlace place);
+                 AtPlace place, bool distinct);
 
 } // namespace topk::simt
 

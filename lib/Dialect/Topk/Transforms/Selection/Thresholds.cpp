@@ -126,11 +126,7 @@ constexpr int64_t kNoEntry = -1;
 SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
   Expr begin = set.bounds().first;
   auto gradeAt = [&](Entry draw) {
-    // Steps of 2^32 over the golden ratio spread evenly, and fit no period.
-    Expr fraction = draw.index / kRun * 0x9E3779B9;
-    Expr run = e(arith::MulUIExtendedOp::create(
-                     e, Value(fraction), Value((span + (kRun - 1)) / kRun))
-                     .getHigh());
+    Expr run = spreadEvenly(draw.index / kRun, (span + (kRun - 1)) / kRun);
     Expr offset = run * kRun + (draw.index & (kRun - 1));
     auto [kept, entry] = set.at(begin + offset);
     return select(kept & (offset < span), toGrade(order.plainMerit(entry)),
