@@ -2,7 +2,8 @@
 
 #include "CudaDevice.h"
 #include "DeviceBuffer.h"
-#include "SelectProgram.h"
+#include "KernelFamily.h"
+#include "Planner.h"
 #include "topk/topk.hpp"
 
 #include <chrono>
@@ -79,10 +80,11 @@ static void timePrepare(const Subject &subject, const char *cache,
 /// cuLaunchKernelEx. `arguments` must outlive it.
 static auto bareLaunch(const Device &device, const Shape &shape,
                        std::span<Argument> arguments, Stream stream) {
-  SelectOptions options = specialize({}, {});
-  Plan plan = planSelect(options, shape, device.limits());
-  Binary binary =
-      selectFamily(options).compile(plan, device.limits().target, Stage::Ptx);
+  ProgramName name{"select"};
+  KernelFamily family(name, describeProgram(name));
+  Schedule schedule =
+      planKernel(family.signature, shape, device.limits()).schedule;
+  Binary binary = family.compile(schedule, device.limits().target, Stage::Ptx);
   cuda::Module module = nullptr;
   cuda::Function function = nullptr;
   driver().moduleLoad({}, &module, binary.code.c_str(), 0, nullptr, nullptr);
@@ -91,7 +93,8 @@ static auto bareLaunch(const Device &device, const Shape &shape,
   static cuda::LaunchAttribute dependent{
       cuda::LaunchAttribute::Kind::ProgrammaticStreamSerialization, {1}};
   cuda::LaunchConfig config{
-      {static_cast<unsigned>(countBlocks(plan, shape.rows)), 1, 1},
+      {static_cast<unsigned>(countBlocks(shape.rows, schedule.rowsPerBlock)), 1,
+       1},
       {static_cast<unsigned>(binary.threads), 1, 1},
       static_cast<unsigned>(binary.sharedBytes),
       stream,
@@ -122,9 +125,10 @@ static void timeLaunch() {
   DeviceBuffer scores(*device,
                       std::vector<std::byte>(sizeof(float) * rows * columns));
   DeviceBuffer indices(*device, sizeof(int32_t) * rows * k);
-  KernelArguments arguments(
-      specialize({}, {}), {.scores = denseMatrix(scores.data(), rows, columns),
-                           .indices = denseMatrix(indices.data(), rows, k)});
+  auto arguments = std::to_array<Argument>(
+      {MatrixArgument{denseMatrix(scores.data(), rows, columns)},
+       MatrixArgument{denseMatrix(indices.data(), rows, k)}, /*pad_index=*/-1,
+       kNoCapacityCap, rows});
   auto bare = bareLaunch(*device, kShape, arguments, stream);
 
   Runtime runtime({.cache_bytes = -1,

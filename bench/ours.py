@@ -11,8 +11,14 @@ from typing import NamedTuple
 import torch
 
 METHODS = ("Guess", "Histogram", "Rank")
-ORDERS = ("any", "index", "value")
-SCORE_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+# In the order of topk_type, from 1 on, each with its word in an option.
+TYPES = {
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
+    torch.float32: "f32",
+    torch.float64: "f64",
+    torch.int32: "i32",
+}
 
 
 class Choice(NamedTuple):
@@ -27,34 +33,15 @@ class Choice(NamedTuple):
     cluster_size: int = 1
 
 
-class _Matrix(ctypes.Structure):
+class _Argument(ctypes.Structure):
+    """A topk_argument."""
+
     _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("row_stride", ctypes.c_int64),
-        ("column_stride", ctypes.c_int64),
-        ("rows", ctypes.c_int32),
-        ("columns", ctypes.c_int32),
-    )
-
-
-_MATRICES = ("scores", "starts", "lengths", "indices", "values", "counts", "kth")
-
-
-class _Arguments(ctypes.Structure):
-    _fields_ = (
-        *((name, _Matrix) for name in (*_MATRICES, "trace")),
-        ("pad_index", ctypes.c_int32),
-        ("unused", _Matrix * 8),
-    )
-
-
-class _Request(ctypes.Structure):
-    _fields_ = (
-        ("arguments", _Arguments),
-        ("score_type", ctypes.c_int32),
-        ("order", ctypes.c_int32),
-        ("capacity", ctypes.c_int32),
-        ("choice", ctypes.c_int32 * len(Choice._fields)),
+        ("name", ctypes.c_char_p),
+        ("type", ctypes.c_int64),
+        ("matrix", ctypes.c_int64 * 5),
+        ("integer", ctypes.c_int64),
+        ("real", ctypes.c_double),
     )
 
 
@@ -62,16 +49,15 @@ class _Request(ctypes.Structure):
 def _library() -> ctypes.CDLL:
     build = os.environ.get("TOPK_BUILD_DIR", Path(__file__).parents[1] / "build")
     library = ctypes.CDLL(str(Path(build) / "lib" / "libtopk-bench.so"))
-    library.topk_bench_select.restype = ctypes.c_char_p
+    library.topk_bench_launch.restype = ctypes.c_char_p
     return library
 
 
-def _matrix(tensor: torch.Tensor | None) -> _Matrix:
-    if tensor is None:
-        return _Matrix(None, 0, 1, 0, 0)
+def _matrix(name: str, tensor: torch.Tensor) -> _Argument:
     if tensor.dim() == 1:
         tensor = tensor[:, None]
-    return _Matrix(tensor.data_ptr(), tensor.stride(0), 1, *tensor.shape)
+    matrix = (tensor.data_ptr(), *tensor.shape, *tensor.stride())
+    return _Argument(name.encode(), list(TYPES).index(tensor.dtype) + 1, matrix)
 
 
 class Selection:
@@ -94,19 +80,33 @@ class Selection:
         self.indices = scores.new_full((rows, k), -2, dtype=torch.int32)
         self.values = scores.new_empty((rows, k)) if values else None
         self.trace = self.indices.new_empty((rows, 4)) if trace else None
-        self._inputs = (scores, starts, lengths)
-        tensors = (*self._inputs, self.indices, self.values, None, None, self.trace)
-        self._request = _Request(
-            _Arguments(*map(_matrix, tensors), -1),
-            SCORE_TYPES.index(scores.dtype),
-            ORDERS.index(order),
-            capacity,
-            (METHODS.index(choice.method), *choice[1:]) if choice else (),
+        self._tensors = {
+            "scores": scores,
+            "starts": starts,
+            "limits": lengths,
+            "indices": self.indices,
+            "values": self.values,
+            "trace": self.trace,
+        }
+        arguments = [_matrix(*x) for x in self._tensors.items() if x[1] is not None]
+        arguments.append(_Argument(b"pad_index", integer=-1))
+
+        windows = starts is not None or lengths is not None
+        flags = {"windows": windows, "values": values, "reports": trace}
+        options = [f"score_type={TYPES[scores.dtype]}", f"order={order}"]
+        options += [f"{name}=yes" for name, is_set in flags.items() if is_set]
+        fields = (METHODS.index(choice.method), *choice[1:]) if choice else ()
+        self._request = (
+            f"select({', '.join(options)})".encode(),
+            (_Argument * len(arguments))(*arguments),
+            ctypes.c_size_t(len(arguments)),
+            (ctypes.c_int32 * len(fields))(*fields) if choice else None,
+            capacity if capacity >= 0 else 2**31 - 1,
         )
 
     def __call__(self) -> None:
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-        if error := _library().topk_bench_select(ctypes.byref(self._request), stream):
+        if error := _library().topk_bench_launch(*self._request, stream):
             raise RuntimeError(error.decode())
 
 

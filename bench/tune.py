@@ -161,7 +161,7 @@ def write_table(times: dict[Cell, Times], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    table = Path(__file__).parents[1] / "runtime" / "tuning.csv"
+    table = Path(__file__).parents[1] / "runtime" / "Plan" / "tuning.csv"
     parser.add_argument("--table", type=Path, default=table, help="the table to write")
     parser.add_argument("--times", type=Path, help="also write every time here")
     arguments = parser.parse_args()

@@ -23,6 +23,7 @@ add_subdirectory(Dialect)
 add_subdirectory(Emulator)
 add_subdirectory(Programs)
 add_subdirectory(Reference)
+add_subdirectory(Support)
 
 add_library(topk-version OBJECT Version.cpp)
 target_compile_definitions(topk-version PRIVATE

@@ -51,29 +51,16 @@ static std::string receiveFromHost() {
   return bytes;
 }
 
-static Reply answer(const CompileSelect &request) {
-  const auto &[select, options] = request;
-  Binary binary;
-  if (std::string error; !topk_compile_select(select, options, binary, error))
-    return error;
-  return binary;
-}
-
-static Reply answer(const CompileProgram &request) {
-  const auto &[source, options] = request;
-  Signature signature;
-  Binary binary;
-  if (std::string error; !topk_describe_program(source, signature, error) ||
-                         !topk_compile_program(source, options, binary, error))
-    return error;
-  return CompiledProgram{signature, binary};
-}
-
-static Reply answer(const Describe &source) {
-  Signature signature;
-  if (std::string error; !topk_describe_program(source, signature, error))
-    return error;
-  return signature;
+static Reply answer(const Request &request) {
+  try {
+    if (const auto *source = std::get_if<Describe>(&request))
+      return describeSource(*source);
+    const auto &[source, options] = std::get<CompileProgram>(request);
+    return CompiledProgram{describeSource(source),
+                           compileSource(source, options)};
+  } catch (const std::exception &error) {
+    return error.what();
+  }
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the runtime reports the log.
@@ -93,8 +80,6 @@ int main() {
   std::optional<Request> request = decode<Request>(receiveFromHost());
   if (!request)
     return 1;
-  Reply reply =
-      std::visit([](const auto &asked) { return answer(asked); }, *request);
   // The runtime waits for our end, and LLVM's destructors would delay it.
-  _exit(sendToHost(encode(reply)) ? 0 : 1);
+  _exit(sendToHost(encode(answer(*request))) ? 0 : 1);
 }

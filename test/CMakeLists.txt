@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 
+add_subdirectory(Reference)
 add_subdirectory(Support)
 
 add_subdirectory(Command)

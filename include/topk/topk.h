@@ -346,7 +346,7 @@ TOPK_API topk_status topk_selection_launch(topk_selection *selection,
                                            const topk_select_args *args,
                                            void *stream);
 
-/*===-- Other programs ----------------------------------------------------===*/
+/*===-- Any program -------------------------------------------------------===*/
 
 /** A shipped program or a user's own, for any shape and any context. */
 typedef struct topk_kernel topk_kernel;
@@ -361,7 +361,8 @@ typedef enum topk_role {
 
 /** The rows or the columns that a matrix must have. */
 typedef struct topk_extent {
-  /** If it is not null, all extents of this name must be equal. */
+  /** If it is not null, all extents of this name must be equal. It may also be
+   * a formula, such as "k * 4 + 3" or ">= rows". */
   const char *name;
   /** The one value that is allowed, or -1. */
   int64_t value;
@@ -376,8 +377,8 @@ typedef struct topk_parameter {
   topk_extent rows, columns;
   /** Whether a matrix may have a column stride other than 1. */
   int32_t strided;
-  /** Is 0. */
-  int32_t reserved;
+  /** Whether a launch may leave a matrix out. */
+  int32_t optional;
 } topk_parameter;
 
 typedef struct topk_kernel_info {
@@ -444,8 +445,8 @@ TOPK_API topk_status topk_kernel_prepare(topk_kernel *kernel,
                                          const topk_shapes *shapes,
                                          void *stream);
 
-/** As topk_selection_launch. Every parameter needs an argument, in any order.
- */
+/** As topk_selection_launch. Every parameter but an optional one needs an
+ * argument. Any order will do, and that of the parameters is quickest. */
 TOPK_API topk_status topk_kernel_launch(topk_kernel *kernel,
                                         const topk_argument *arguments,
                                         size_t count, void *stream);

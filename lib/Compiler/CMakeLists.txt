@@ -3,7 +3,7 @@ target_sources(topk-mlir PRIVATE
 
 # Gives <target> the dialects, the passes, the language and the back end.
 function(topk_link_compiler target)
-  target_link_libraries(${target} PRIVATE topk-mlir)
+  target_link_libraries(${target} PRIVATE topk-mlir topk-support)
   topk_link_llvm(${target}
     MLIR MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM
          MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM

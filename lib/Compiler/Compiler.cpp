@@ -16,7 +16,6 @@
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
-#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -61,15 +60,6 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
 }
 
 namespace {
-/// Notices that a run has failed for want of shared memory.
-struct ShortageWatch : PassInstrumentation {
-  explicit ShortageWatch(bool &isShort) : isShort(isShort) {}
-  void runAfterPassFailed(Pass *pass, Operation *) override {
-    isShort |= pass->getArgument() == "simt-allocate-shared";
-  }
-  bool &isShort;
-};
-
 /// One program on its way through the compiler. What MLIR reports is thrown
 /// once its frames have returned.
 class Compilation {
@@ -97,6 +87,7 @@ private:
   void take(OwningOpRef<ModuleOp> made);
   FailureOr<Binary> lower(ModuleOp copy, Stage from,
                           const CompileOptions &options);
+  Schedule fitSchedule(Stage from, CompileOptions options);
 
   [[noreturn]] void fail() const {
     throw Error(ErrorKind::Compilation, StringRef(diagnostics).rtrim().str());
@@ -111,7 +102,6 @@ private:
   MLIRContext context{MLIRContext::Threading::DISABLED};
   std::string diagnostics, remarks;
   OwningOpRef<ModuleOp> module;
-  bool isShortOfMemory = false;
 };
 } // namespace
 
@@ -148,7 +138,6 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
 
   auto run = [&](function_ref<void(PassManager &)> build) {
     PassManager passes(&context);
-    passes.addInstrumentation(std::make_unique<ShortageWatch>(isShortOfMemory));
     build(passes);
     return passes.run(copy);
   };
@@ -176,7 +165,9 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
                 .sharedBytes =
                     static_cast<int>(kernel.getSharedBytes().value_or(0)),
                 .cluster = schedule.getCluster(),
-                .dependentLaunch = architecture.hasDependentLaunch()};
+                .dependentLaunch = architecture.hasDependentLaunch(),
+                .capacity = schedule.getCapacity(),
+                .sortCapacity = schedule.getSortCapacity()};
 
   if (options.stage == Stage::Remarks) {
     binary.code = std::exchange(remarks, {});
@@ -200,40 +191,71 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
   return binary;
 }
 
-Binary Compilation::finish(Stage from, const CompileOptions &options) {
-  // To fit in shared memory, each step halves the buffers. The step after the
-  // one that empties them selects by radix, which has the smallest histograms.
-  int lastStep =
-      1 + llvm::bit_width<unsigned>(std::max(
-              {options.schedule.capacity, options.schedule.sortCapacity, 1}));
-  auto attempt = [&](int steps, Stage stage) {
-    CompileOptions lowered = options;
-    lowered.schedule.capacity >>= steps;
-    lowered.schedule.sortCapacity >>= steps;
-    if (steps == lastStep)
-      lowered.schedule.method = SelectMethod::Radix;
-    lowered.stage = stage;
-    diagnostics.clear();
-    remarks.clear();
-    isShortOfMemory = false;
+/// The first number below `end` for which `holds`, or else `end`. It must hold
+/// for every later number too.
+static int findFirst(int end, function_ref<bool(int)> holds) {
+  auto numbers = llvm::to_vector(llvm::seq(end));
+  return llvm::partition_point(numbers, std::not_fn(holds)) - numbers.begin();
+}
+
+/// Lowers the capacities of a schedule that needs too much shared memory. If
+/// none fits, this gives the one that needs least.
+Schedule Compilation::fitSchedule(Stage from, CompileOptions options) {
+  const Schedule wanted = options.schedule;
+  Schedule &schedule = options.schedule;
+  options.stage = Stage::Simt;
+  auto fits = [&] {
     OwningOpRef<ModuleOp> copy = module->clone();
-    return lower(*copy, from, lowered);
+    return succeeded(lower(*copy, from, options));
   };
-  FailureOr<Binary> binary = attempt(0, options.stage);
-  if (!isShortOfMemory || !options.fitSharedMemory)
+
+  // A sort that leaves the chip costs more than a buffer that overflows, so the
+  // sort is served first, beside a buffer that is no larger.
+  auto halveSort = [&](int times) {
+    schedule.sortCapacity = wanted.sortCapacity >> times;
+    schedule.capacity = std::min(wanted.capacity, schedule.sortCapacity);
+  };
+  int sizes = 1 + llvm::bit_width<unsigned>(wanted.sortCapacity);
+  int halvings = findFirst(sizes, [&](int times) {
+    halveSort(times);
+    return fits();
+  });
+  halveSort(std::min(halvings, sizes - 1));
+  if (halvings == sizes) {
+    // Radix rounds have the smallest histograms.
+    schedule.method = SelectMethod::Radix;
+    return schedule;
+  }
+
+  // The buffer then gets as many sixteenths of its capacity as there is room
+  // for.
+  constexpr int kParts = 16;
+  int least = schedule.capacity;
+  auto dropParts = [&](int parts) {
+    schedule.capacity = std::max<int>(
+        int64_t{wanted.capacity} * (kParts - parts) / kParts, least);
+  };
+  dropParts(findFirst(kParts, [&](int parts) {
+    dropParts(parts);
+    return schedule.capacity == least || fits();
+  }));
+  return schedule;
+}
+
+Binary Compilation::finish(Stage from, const CompileOptions &options) {
+  OwningOpRef<ModuleOp> copy = module->clone();
+  FailureOr<Binary> binary = lower(*copy, from, options);
+  int64_t needed = getKernel(*copy).getSharedBytes().value_or(0);
+  if (succeeded(binary) || !options.fitSharedMemory ||
+      needed <= options.target.sharedBytes)
     return orThrow(std::move(binary));
 
-  // Each attempt runs the passes again, so this bisects. If none fits, the last
-  // step's error is the one to report.
-  int steps = 1;
-  for (int high = lastStep; steps < high;) {
-    int middle = (steps + high) / 2;
-    if (failed(attempt(middle, Stage::Simt)))
-      steps = middle + 1;
-    else
-      high = middle;
-  }
-  return orThrow(attempt(steps, options.stage));
+  CompileOptions fitted = options;
+  fitted.schedule = fitSchedule(from, options);
+  diagnostics.clear();
+  remarks.clear();
+  copy = module->clone();
+  return orThrow(lower(*copy, from, fitted));
 }
 
 Binary topk::compile(const dsl::Program &program,

@@ -43,7 +43,8 @@ static Parameter getParameter(Value argument, ir::ParameterAttr declared) {
           .role = getRole(argument),
           .strided = matrix.getStrided(),
           .rows = getExtent(declared.getRows()),
-          .columns = getExtent(declared.getColumns())};
+          .columns = getExtent(declared.getColumns()),
+          .optional = declared.getOptional()};
 }
 
 /// Whether `set` is a view of a row of `matrix`.
@@ -72,7 +73,9 @@ static bool isLight(Operation *selection) {
 static void describeWork(ir::KernelOp kernel, Value matrix,
                          Signature &signature) {
   SmallVector<Operation *> readers;
+  signature.sorts = false;
   kernel.walk([&](Operation *op) {
+    signature.sorts |= isa<ir::SortOp>(op);
     bool isSelection = isa<ir::SelectionOpInterface>(op);
     if (isSelection)
       signature.fixedK =

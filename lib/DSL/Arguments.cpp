@@ -41,10 +41,11 @@ static Attribute getExtent(Recorder &r, const Extent &extent) {
 }
 
 static Handle addArgument(Recorder &r, StringRef name, Type type,
-                          Attribute rows = {}, Attribute columns = {}) {
+                          Attribute rows = {}, Attribute columns = {},
+                          bool optional = false) {
   SmallVector<Attribute> parameters(r.kernel.getParametersAttr().getValue());
   parameters.push_back(ir::ParameterAttr::get(
-      r.e.getContext(), r.e.getStringAttr(name), rows, columns));
+      r.e.getContext(), r.e.getStringAttr(name), rows, columns, optional));
   r.kernel.setParametersAttr(r.e.getArrayAttr(parameters));
   Value argument = r.kernel.getBody()->addArgument(type, r.e.getLoc());
   // The context keeps every version of the list, so it must not grow long.
@@ -60,7 +61,7 @@ Handle dsl::detail::matrixArgument(std::string_view name, Kind kind,
   auto matrix = ir::MatrixType::get(
       r.e.getContext(), getArgumentType(r, kind, type), layout.strided);
   return addArgument(r, name, matrix, getExtent(r, layout.rows),
-                     getExtent(r, layout.columns));
+                     getExtent(r, layout.columns), layout.optional);
 }
 
 Handle dsl::detail::scalarArgument(std::string_view name, Kind kind,
@@ -149,9 +150,8 @@ void dsl::detail::write(Handle matrix, const Input &column,
                       r.getI32(column));
 }
 
-Handle dsl::detail::trace(SourceLocation here) {
-  Handle matrix = matrixArgument("trace", Kind::Int, ElementType::I32,
-                                 {.columns = kTraceColumns}, here);
+Handle dsl::detail::trace(Handle matrix, SourceLocation here) {
+  static_assert(kTraceColumns == 4, "Trace declares its matrix so");
   Recorder &r = Recorder::at(here);
   // A note is what makes a matrix the trace. The program may make none, or only
   // notes that fold away.

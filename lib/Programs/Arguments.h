@@ -3,9 +3,9 @@
 #ifndef TOPK_LIB_PROGRAMS_ARGUMENTS_H
 #define TOPK_LIB_PROGRAMS_ARGUMENTS_H
 
-#include "Options.h"
 #include "topk/DSL/DSL.h"
-#include "topk/Programs/SelectOptions.h"
+#include "topk/Support/Options.h"
+#include "topk/Support/SelectOptions.h"
 
 namespace topk::programs {
 

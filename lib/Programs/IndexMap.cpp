@@ -4,24 +4,17 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
 
-OptionalIntegers programs::declareInput(const char *name, Integers type) {
-  if (type == Integers::None)
-    return std::nullopt;
-  return Matrix<Int>(name, elementType(type),
-                     {.rows = kAnyExtent, .strided = true});
-}
-
 /// The row's element, or 0 without the input.
 static Int readOrZero(const OptionalIntegers &input) {
   return input ? input->at(row(), 0, 0) : int32(0);
 }
 
-IndexMap::IndexMap(const SelectOptions &options)
-    : options(options), offsets(declareInput("offsets", options.offsets)),
-      table(declareInput("table", options.table)),
-      tableRows(declareInput("table_rows", options.tableRows)),
-      tableStarts(declareInput("table_starts", options.tableStarts)),
-      tails(declareInput("tails", options.tails)) {}
+IndexMap::IndexMap(const SelectOptions &options, const Signature &signature)
+    : options(options), offsets(declare(signature, "offsets")),
+      table(declare(signature, "table")),
+      tableRows(declare(signature, "table_rows")),
+      tableStarts(declare(signature, "table_starts")),
+      tails(declare(signature, "tails")) {}
 
 Int IndexMap::readRequest() const {
   if (!tableRows)

@@ -4,7 +4,7 @@
 #define TOPK_LIB_PROGRAMS_INDEXMAP_H
 
 #include "topk/DSL/DSL.h"
-#include "topk/Programs/SelectOptions.h"
+#include "topk/Support/SelectOptions.h"
 
 #include <optional>
 
@@ -12,13 +12,26 @@ namespace topk::programs {
 
 using OptionalIntegers = std::optional<dsl::Matrix<dsl::Int>>;
 
-/// Declares the next argument, unless its type is None.
-OptionalIntegers declareInput(const char *name, Integers type);
+/// Declares the next argument as the signature has it, if it has it.
+template <typename M = dsl::Matrix<dsl::Int>>
+std::optional<M>
+declare(const Signature &signature, std::string_view name,
+        dsl::SourceLocation here = dsl::SourceLocation::current()) {
+  auto found = std::ranges::find(signature.parameters, name, &Parameter::name);
+  if (found == signature.parameters.end())
+    return std::nullopt;
+  return M(name, found->type,
+           {.rows = found->rows,
+            .columns = found->columns,
+            .strided = found->strided,
+            .optional = found->optional},
+           here);
+}
 
 class IndexMap {
 public:
   /// Declares the inputs from `offsets` to `tails`.
-  explicit IndexMap(const SelectOptions &options);
+  IndexMap(const SelectOptions &options, const Signature &signature);
 
   /// Reads what the row's indices share. The result maps a raw index, and gives
   /// `missing` for one that has no page.

@@ -2,7 +2,6 @@
 
 #include "Library.h"
 
-#include "Selection.h"
 #include "topk/Compiler/Compiler.h"
 #include "topk/DSL/Kernel.h"
 #include "topk/Support/Error.h"
@@ -15,6 +14,7 @@ static Body *findBody(const std::string &name) {
       {"merge", merge},
       {"route", route},
       {"sample", sample},
+      {"select", selectEntries},
       {"select_blocks", selectBlocks}};
   if (auto found = library.find(name); found != library.end())
     return found->second;
@@ -25,51 +25,28 @@ static Body *findBody(const std::string &name) {
                                        "'; the programs are " + names);
 }
 
-static dsl::Program findProgram(const ProgramName &name) {
-  return {name.program, [&name, body = findBody(name.program)] {
-            Options options(name);
+/// Recording it reads the options.
+static dsl::Program findProgram(const std::string &name,
+                                const Options &options) {
+  return {name, [&options, body = findBody(name)] {
             body(options);
             options.refuseUnknown();
           }};
 }
 
-/// Exceptions stop here, as the entry points have C linkage.
-static bool succeeds(const std::function<void()> &work, std::string &error) {
-  try {
-    work();
-    return true;
-  } catch (const std::exception &exception) {
-    error = exception.what();
-    return false;
-  }
+Signature topk::describeSource(const ProgramSource &source) {
+  const auto *name = std::get_if<ProgramName>(&source);
+  if (!name)
+    return describeSaved(std::get<SavedProgram>(source));
+  Options options(*name);
+  Signature signature = describe(findProgram(name->program, options));
+  signature.defaults = options.defaults();
+  return signature;
 }
 
-bool topk_compile_select(const SelectOptions &select,
-                         const CompileOptions &options, Binary &binary,
-                         std::string &error) {
-  auto body = [&] { selectRow(Selection(select)); };
-  return succeeds([&] { binary = compile({"select", body}, options); }, error);
-}
-
-bool topk_describe_program(const ProgramSource &source, Signature &signature,
-                           std::string &error) {
-  return succeeds(
-      [&] {
-        const auto *name = std::get_if<ProgramName>(&source);
-        signature = name ? describe(findProgram(*name))
-                         : describeSaved(std::get<SavedProgram>(source));
-      },
-      error);
-}
-
-bool topk_compile_program(const ProgramSource &source,
-                          const CompileOptions &options, Binary &binary,
-                          std::string &error) {
-  return succeeds(
-      [&] {
-        const auto *name = std::get_if<ProgramName>(&source);
-        binary = name ? compile(findProgram(*name), options)
-                      : compileSaved(std::get<SavedProgram>(source), options);
-      },
-      error);
+Binary topk::compileSource(const ProgramSource &source,
+                           const CompileOptions &options) {
+  if (const auto *name = std::get_if<ProgramName>(&source))
+    return compile(findProgram(name->program, Options(*name)), options);
+  return compileSaved(std::get<SavedProgram>(source), options);
 }

@@ -4,13 +4,13 @@
 #ifndef TOPK_LIB_PROGRAMS_LIBRARY_H
 #define TOPK_LIB_PROGRAMS_LIBRARY_H
 
-#include "Options.h"
+#include "topk/Support/Options.h"
 
 namespace topk::programs {
 
 using Body = void(const Options &options);
 
-Body merge, route, sample, selectBlocks;
+Body merge, route, sample, selectBlocks, selectEntries;
 
 } // namespace topk::programs
 

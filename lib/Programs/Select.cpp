@@ -1,12 +1,14 @@
 // The exact top k of a row's window.
 
+#include "Library.h"
 #include "Selection.h"
 
 using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
 
-void programs::selectRow(const Selection &s) {
+void programs::selectEntries(const Options &options) {
+  Selection s(readSelectOptions(options));
   Scores all = s.window.entries;
   auto takeBest = [&] {
     s.write(best(all, s.k, [&](Score e) { return s.key(e); }, s.options.ties));

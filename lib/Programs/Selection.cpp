@@ -8,67 +8,45 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
 
-/// The runtime has its own checks of a selection, whose outputs may be empty.
-static Layout anyShape(bool strided = false) {
-  return {.rows = kAnyExtent, .strided = strided};
-}
-
-/// Declares the next argument, if it is wanted.
-template <typename M>
-static std::optional<M> declareIf(bool wanted, const char *name,
-                                  ElementType type) {
-  return wanted ? std::optional(M(name, type, anyShape())) : std::nullopt;
-}
-
-/// Every selection takes the argument, but only one with reports writes it.
-static std::optional<Trace> declareTrace(bool reports) {
-  if (reports)
-    return Trace();
-  Matrix<Int> unused("trace", ElementType::I32, anyShape());
-  return std::nullopt;
-}
-
 Selection::Selection(const SelectOptions &options)
-    : options(options), type(options.scoreType),
-      scores("scores", options.scoreType, anyShape(options.stridedColumns)),
-      starts("starts", options.boundType, anyShape()),
-      limits("limits", options.boundType, anyShape()),
-      indices("indices", options.indexType,
-              {.rows = kAnyExtent, .columns = "k"}),
-      values("values", options.scoreType, anyShape()),
-      counts("counts", ElementType::I32, anyShape()),
-      kth("kth", options.scoreType, anyShape()),
-      trace(declareTrace(options.reports)),
+    : options(options), signature(selectSignature(options)),
+      type(options.scoreType),
+      scores(*declare<ScoreMatrix>(signature, "scores")),
+      starts(declare(signature, "starts")),
+      limits(declare(signature, "limits")),
+      indices(*declare(signature, "indices")),
+      values(declare<ScoreMatrix>(signature, "values")),
+      counts(declare(signature, "counts")),
+      kth(declare<ScoreMatrix>(signature, "kth")),
+      trace(declare(signature, "trace")),
       padIndex(argument<Int>("pad_index", ElementType::I32)),
-      ks(declareInput("ks", options.ks)), map(options),
-      rawIndices(declareIf<Matrix<Int>>(options.rawIndices, "raw_indices",
-                                        options.indexType)),
-      masked(declareIf<ScoreMatrix>(options.mask != Mask::None, "masked",
-                                    options.scoreType)),
-      window(loadWindow()), k(readK()), out(makeSink()) {
+      ks(declare(signature, "ks")), map(options, signature),
+      rawIndices(declare(signature, "raw_indices")),
+      masked(declare<ScoreMatrix>(signature, "masked")), window(loadWindow()),
+      k(readK()), out(makeSink()) {
   if (!trace)
     return;
   trace->followSelections();
-  counts.write(0, min(count(window.entries), k));
+  counts->write(0, min(count(window.entries), k));
 }
 
 Int Selection::readLimit() const {
   if (options.nextN == 1 && options.divisor == 1)
-    return limits.at(row(), 0, 0);
+    return limits->at(row(), 0, 0);
   Int later = options.nextN - 1 - row() % options.nextN;
-  Int shared = limits.at(row() / options.nextN, 0, 0);
+  Int shared = limits->at(row() / options.nextN, 0, 0);
   return (max(shared, later) - later) / options.divisor;
 }
 
 Window<Float> Selection::loadWindow() const {
   if (!options.windows)
     return scores.load(row());
-  Int start = int64(starts.at(row(), 0, 0));
+  Int start = int64(starts->at(row(), 0, 0));
   Int limit = int64(readLimit());
   Int end = options.limitsAreEnds ? limit : start + limit;
   if (!options.limitsAreEnds && options.boundType == ElementType::I64)
     end = saturatingEnd(start, limit);
-  Bool limited = limits.rows() > 0 && limits.columns() > 0;
+  Bool limited = limits->rows() > 0 && limits->columns() > 0;
   return scores.load(row(), start, select(limited, end, INT64_MAX));
 }
 
@@ -91,9 +69,9 @@ std::optional<Sink<Float>> Selection::makeSink() const {
   std::function<Int(Int)> apply = map.forRow(padIndex);
   auto mapped = [&](Score e) { return apply(raw(e)); };
   std::vector<Sink<Float>::Output> outputs{{indices, mapped, padIndex}};
-  if (options.values)
+  if (values)
     outputs.push_back(
-        values.asOutput<Float>([](Score e) { return e.score; }, worstScore()));
+        values->asOutput<Float>([](Score e) { return e.score; }, worstScore()));
   if (rawIndices)
     outputs.emplace_back(*rawIndices, raw, Int::Arg(padIndex));
   Sink<Float> sink(window.entries, outputs);
@@ -116,7 +94,7 @@ UInt Selection::key(Score entry) const {
 void Selection::write(Scores winners, SourceLocation here) const {
   if (out)
     out->append(winners, here);
-  if (options.kthScore)
+  if (kth)
     writeKth(maximum(winners.map(
         [&](Score e) { return rank(key(e), e.index, options.ties); })));
   if (masked)
@@ -128,7 +106,7 @@ void Selection::writeKth(UInt worstRank) const {
   UInt place = resize(options.ties == Ties::Low ? worstRank : ~worstRank, 32);
   Int index = asInt(place & ((1U << kIndexBits) - 1));
   Bool full = count(window.entries) >= k && k > 0;
-  kth.write(0, scores.at(row(), select(full, index, -1), worstScore()));
+  kth->write(0, scores.at(row(), select(full, index, -1), worstScore()));
 }
 
 void Selection::writeMasked(UInt worstKey) const {

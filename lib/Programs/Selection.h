@@ -15,7 +15,7 @@ using Score = dsl::Entry<dsl::Float>;
 
 class Selection {
 public:
-  /// Declares the arguments that SelectOptions describes.
+  /// Declares the arguments of `selectSignature`.
   explicit Selection(const SelectOptions &options);
 
   /// The lower the key, the better the entry.
@@ -36,13 +36,15 @@ private:
   void writeKth(dsl::UInt worstRank) const;
   void writeMasked(dsl::UInt worstKey) const;
 
+  Signature signature;
   ScoreType type;
+  // The arguments are in the signature's order. Those that it lacks are absent.
   ScoreMatrix scores;
-  dsl::Matrix<dsl::Int> starts, limits, indices;
-  ScoreMatrix values;
-  dsl::Matrix<dsl::Int> counts;
-  ScoreMatrix kth;
-  /// Absent without reports.
+  OptionalIntegers starts, limits;
+  dsl::Matrix<dsl::Int> indices;
+  std::optional<ScoreMatrix> values;
+  OptionalIntegers counts;
+  std::optional<ScoreMatrix> kth;
   std::optional<dsl::Trace> trace;
   dsl::Int padIndex;
   OptionalIntegers ks;
@@ -58,9 +60,6 @@ private:
   /// Absent with a mask.
   std::optional<dsl::Sink<dsl::Float>> out;
 };
-
-/// Finds the k best entries of the window.
-void selectRow(const Selection &selection);
 
 } // namespace topk::programs
 

@@ -3,8 +3,8 @@
 #ifndef TOPK_LIB_REFERENCE_COMPAREMASK_H
 #define TOPK_LIB_REFERENCE_COMPAREMASK_H
 
-#include "topk/Programs/SelectOptions.h"
 #include "topk/Reference/Elements.h"
+#include "topk/Support/SelectOptions.h"
 
 #include <optional>
 #include <span>

@@ -28,7 +28,7 @@ void python::checkDevice(std::string_view name, DLDevice device, Place gpu) {
 namespace {
 struct Type {
   DLDataType dlpack;
-  const char *dtype, *word;
+  const char *dtype;
 };
 } // namespace
 
@@ -37,27 +37,23 @@ constexpr uint8_t kFloat8E4M3 = 10, kFloat8E5M2 = 12;
 
 /// In the order of topk_type, from TOPK_TYPE_F16 on.
 constexpr auto kTypes =
-    std::to_array<Type>({{{kDLFloat, 16, 1}, "float16", "f16"},
-                         {{kDLBfloat, 16, 1}, "bfloat16", "bf16"},
-                         {{kDLFloat, 32, 1}, "float32", "f32"},
-                         {{kDLFloat, 64, 1}, "float64", "f64"},
-                         {{kDLInt, 32, 1}, "int32", "i32"},
-                         {{kDLInt, 64, 1}, "int64", "i64"},
-                         {{kDLInt, 8, 1}, "int8", "i8"},
-                         {{kDLInt, 16, 1}, "int16", "i16"},
-                         {{kDLUInt, 8, 1}, "uint8", "u8"},
-                         {{kDLUInt, 16, 1}, "uint16", "u16"},
-                         {{kDLUInt, 32, 1}, "uint32", "u32"},
-                         {{kDLUInt, 64, 1}, "uint64", "u64"},
-                         {{kFloat8E4M3, 8, 1}, "float8_e4m3fn", "f8e4m3"},
-                         {{kFloat8E5M2, 8, 1}, "float8_e5m2", "f8e5m2"}});
+    std::to_array<Type>({{{kDLFloat, 16, 1}, "float16"},
+                         {{kDLBfloat, 16, 1}, "bfloat16"},
+                         {{kDLFloat, 32, 1}, "float32"},
+                         {{kDLFloat, 64, 1}, "float64"},
+                         {{kDLInt, 32, 1}, "int32"},
+                         {{kDLInt, 64, 1}, "int64"},
+                         {{kDLInt, 8, 1}, "int8"},
+                         {{kDLInt, 16, 1}, "int16"},
+                         {{kDLUInt, 8, 1}, "uint8"},
+                         {{kDLUInt, 16, 1}, "uint16"},
+                         {{kDLUInt, 32, 1}, "uint32"},
+                         {{kDLUInt, 64, 1}, "uint64"},
+                         {{kFloat8E4M3, 8, 1}, "float8_e4m3fn"},
+                         {{kFloat8E5M2, 8, 1}, "float8_e5m2"}});
 
 const char *python::dtypeName(int32_t type) {
   return kTypes.at(type - TOPK_TYPE_F16).dtype;
-}
-
-const char *python::optionWord(int32_t type) {
-  return kTypes.at(type - TOPK_TYPE_F16).word;
 }
 
 /// TOPK_TYPE_DEFAULT stands for any type that topk lacks.
@@ -71,39 +67,21 @@ static int32_t convert(DLDataType type) {
   return TOPK_TYPE_DEFAULT;
 }
 
-[[noreturn]] static void refuseType(std::string_view name, DLDataType given,
-                                    const std::string &wanted) {
+std::string python::dtypeName(DLDataType given) {
   constexpr std::array kCodes = {"int",    "uint",    "float", "opaque",
                                  "bfloat", "complex", "bool"};
-  std::string actual = "another kind of float" + to_string(given.bits);
   if (int32_t type = convert(given); type != TOPK_TYPE_DEFAULT)
-    actual = dtypeName(type);
-  else if (given.code < kCodes.size())
-    actual = kCodes[given.code] + to_string(given.bits);
-  refuse<WrongType>(name, "must be " + wanted + ", but is " + actual);
-}
-
-int32_t python::readType(std::string_view name, DLDataType given, Kind kind) {
-  constexpr const char *kFloats =
-      "float16, bfloat16, float32, float64, float8_e4m3fn or float8_e5m2";
-  int32_t type = convert(given);
-  bool isKnown = type != TOPK_TYPE_DEFAULT;
-  bool isInteger = isKnown && (given.code == kDLInt || given.code == kDLUInt);
-  if (kind == Kind::Index && type != TOPK_TYPE_I32 && type != TOPK_TYPE_I64)
-    refuseType(name, given, "int32 or int64");
-  if (kind == Kind::Integer && !isInteger)
-    refuseType(name, given, "integers");
-  if (kind == Kind::Float && (isInteger || !isKnown))
-    refuseType(name, given, kFloats);
-  if (!isKnown)
-    refuseType(name, given, std::string("integers, ") + kFloats);
-  return type;
+    return dtypeName(type);
+  return (given.code < kCodes.size() ? kCodes[given.code]
+                                     : "another kind of float") +
+         to_string(given.bits);
 }
 
 void python::requireType(std::string_view name, DLDataType given,
                          int32_t wanted) {
   if (convert(given) != wanted)
-    refuseType(name, given, dtypeName(wanted));
+    refuse<WrongType>(name, std::string("must be ") + dtypeName(wanted) +
+                                ", but is " + dtypeName(given));
 }
 
 //===----------------------------------------------------------------------===//
@@ -151,8 +129,7 @@ topk_matrix python::toMatrix(std::string_view name, const DLTensor &tensor,
   bool isMatrix = form == Form::Matrix;
   if (isMatrix && tensor.ndim == 0)
     refuse(name, "must have at least 1 dimension");
-  int split =
-      isMatrix ? tensor.ndim - 1 : (form == Form::Row ? 0 : tensor.ndim);
+  int split = isMatrix ? tensor.ndim - 1 : tensor.ndim;
   Axis rows = merge(name, tensor, 0, split);
   Axis columns = merge(name, tensor, split, tensor.ndim);
   return {static_cast<char *>(tensor.data) + tensor.byte_offset, rows.extent,

@@ -30,23 +30,17 @@ using Place = std::optional<int>;
 
 void checkDevice(std::string_view name, DLDevice device, Place gpu);
 
-/// An Index is an int32 or an int64.
-enum class Kind { Float, Integer, Index, Number };
-
-/// Returns the topk_type, which must be of the kind.
-int32_t readType(std::string_view name, DLDataType given, Kind kind);
-void requireType(std::string_view name, DLDataType given, int32_t wanted);
-
-/// A topk_type as Python spells it, and as a program's option does.
+/// A type as Python spells it, such as "float32". The first takes a topk_type.
 const char *dtypeName(int32_t type);
-const char *optionWord(int32_t type);
+std::string dtypeName(DLDataType type);
+
+void requireType(std::string_view name, DLDataType given, int32_t wanted);
 
 enum class Form {
   /// Its last dimension gives the columns, and the others give the rows.
   Matrix,
-  /// All of its elements make one column, or one row.
+  /// All of its elements make one column.
   Column,
-  Row,
 };
 
 topk_matrix toMatrix(std::string_view name, const DLTensor &tensor, Form form);

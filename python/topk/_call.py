@@ -13,8 +13,8 @@ from ._frameworks.base import Array, Arrays, Framework, Launch, dtype_of
 # The caller's word for each of ours that it spells differently.
 Names = Mapping[str, str]
 
-# The C API's word for the inputs that share a field there.
-_FIELDS = {"lengths": "limits", "ends": "limits", "table_bounds": "table_rows"}
+# The parameter of `select` that each of these inputs is.
+PARAMETERS = {"lengths": "limits", "ends": "limits", "table_bounds": "table_rows"}
 
 _OTHER_INTEGERS = ("int8", "int16", "uint8", "uint16", "uint32", "uint64")
 
@@ -199,11 +199,9 @@ def _match_integers(framework: Framework, inputs: Arrays) -> None:
     for name, array in inputs.items():
         if name == "scores" or array is None or not framework.owns(array):
             continue
-        dtype = dtype_of(array)
-        if dtype in _OTHER_INTEGERS:
-            inputs[name], dtype = framework.widen(array), "int64"
+        inputs[name] = as_index(framework, array)
         if name in ("starts", "lengths", "ends"):
-            bounds[dtype] = name
+            bounds[dtype_of(inputs[name])] = name
     if "int32" in bounds and "int64" in bounds:
         inputs[bounds["int32"]] = framework.widen(inputs[bounds["int32"]])
 
@@ -223,7 +221,7 @@ def launch(framework: Framework, launch: Launch, names: Names) -> None:
     except (TypeError, ValueError) as error:
         fields = {
             field: names.get(name, name)
-            for name, field in _FIELDS.items()
+            for name, field in PARAMETERS.items()
             if inputs.get(name) is not None
         }
         explained = _explain(error, framework, inputs | launch.outputs)

@@ -75,7 +75,7 @@ def _find_columns(
     scores = inputs["scores"]
     like = {"indices": scores.new_empty((*scores.shape[:-1], width), dtype=torch.int64)}
     options = options | {"width": width}
-    plain = Launch("select", options, inputs, like, {}, launch.device)
+    plain = Launch("select", options, inputs, like, {"pad_index": -1}, launch.device)
     return run(replace(plain, is_drop_in=launch.is_drop_in))["indices"]
 
 
@@ -103,7 +103,7 @@ def _select(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tens
     gives_columns = (
         len(window) == len(inputs)
         and not options.get("relative_indices")
-        and options.get("pad_index", -1) < 0
+        and launch.scalars["pad_index"] < 0
     )
     if not gives_columns and options.get("order", ANY) == ANY:
         # A second launch finds the columns, and must list them in the same order.

@@ -15,7 +15,8 @@ class Parameter:
     """What a program takes.
 
     An extent is the one number that is allowed, a name that it shares with the extents
-    that it must equal, or None for any number. A scalar has None for both.
+    that it must equal, a formula such as "k * 4 + 3", or None for any number. A scalar
+    has None for both.
     """
 
     name: str
@@ -27,12 +28,15 @@ class Parameter:
     columns: int | str | None
     strided: bool
     """Whether it reads a last dimension that is not contiguous without a copy."""
+    optional: bool = False
+    """Whether a call may leave the array out, or pass None."""
 
     def __str__(self) -> str:
         if self.role == "scalar":
             return f"{self.name}: {self.dtype}"
         rows, columns = ("*" if x is None else x for x in (self.rows, self.columns))
-        return f"{self.name}: {self.role} {self.dtype}[{rows}, {columns}]"
+        default = " = None" if self.optional else ""
+        return f"{self.name}: {self.role} {self.dtype}[{rows}, {columns}]{default}"
 
 
 def _to_input(framework: Framework, parameter: Parameter, array: Array) -> Array:
@@ -75,9 +79,9 @@ class Program:
             if name not in self._names:
                 raise TypeError(f"{name} is no parameter of {self!r}")
             bound[name] = value
-        for name in self._names:
-            if name not in bound:
-                raise TypeError(f"{name} is missing from the call of {self!r}")
+        for each in self.parameters:
+            if each.name not in bound and not each.optional:
+                raise TypeError(f"{each.name} is missing from the call of {self!r}")
         return bound
 
     def __call__(self, /, *args: Array | float, **kwargs: Array | float) -> None:
@@ -88,7 +92,9 @@ class Program:
         outputs: Arrays = {}
         scalars: Scalars = {}
         for parameter in self.parameters:
-            name, value = parameter.name, bound[parameter.name]
+            name, value = parameter.name, bound.get(parameter.name)
+            if value is None and parameter.optional:
+                continue
             if parameter.role == "scalar":
                 is_integer = parameter.dtype.startswith("int")
                 convert = _call.to_int64 if is_integer else _call.to_real

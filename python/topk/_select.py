@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _call
-from ._frameworks.base import Array, Arrays, Launch
+from ._frameworks.base import Array, Arrays, Launch, Scalars
 from ._result import A, Result, adopt
 
 
@@ -47,11 +47,14 @@ def _add_map(index_map: IndexMap, inputs: Arrays, options: dict[str, int]) -> No
         raise TypeError(f"index_map must be a topk.IndexMap, not {kind}")
     if index_map.table_rows is not None and index_map.table_bounds is not None:
         raise ValueError("table_rows and table_bounds cannot both be given")
+    bounds = index_map.table_bounds
+    if bounds is not None and getattr(bounds, "ndim", 1) != 1:
+        bounds = bounds.reshape(-1)
     inputs.update(
         tails=index_map.tails,
         table=index_map.table,
         table_rows=index_map.table_rows,
-        table_bounds=index_map.table_bounds,
+        table_bounds=bounds,
         table_starts=index_map.table_starts,
         offsets=index_map.offsets,
     )
@@ -157,8 +160,8 @@ def select(
         options["smallest"] = 1
     if relative:
         options["relative_indices"] = 1
-    if next_n != 1 or divisor != 1 or pad_index != -1:
-        options.update(next_n=next_n, divisor=divisor, pad_index=pad_index)
+    if next_n != 1 or divisor != 1:
+        options.update(next_n=next_n, divisor=divisor)
     if index_map is not None:
         _add_map(index_map, inputs, options)
         values = values and options["pool_size"] == 1
@@ -189,7 +192,10 @@ def select(
     if len(batch) > 1:
         _call.match_batch(framework, batch, inputs, outputs, next_n, _NAMES_WITH_OUT)
     where, overwrites = _call.to_device(device), out is not None
-    launch = Launch("select", options, inputs, outputs, {}, where, overwrites)
+    scalars: Scalars = {
+        "pad_index": -1 if pad_index == -1 else _call.to_integer("pad_index", pad_index)
+    }
+    launch = Launch("select", options, inputs, outputs, scalars, where, overwrites)
     _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else _NAMES)
     # Only now, so that a refused call leaves `out` as it was.
     for name in added:

@@ -3,8 +3,8 @@
 #include "Arithmetic.h"
 
 #include "Functions.h"
+#include "Reference/Math.h"
 #include "Support/Rows.h"
-#include "topk/Reference/Math.h"
 
 #include <algorithm>
 #include <bit>

@@ -2,9 +2,9 @@
 
 #include "Campaign.h"
 
-#include "Companions.h"
 #include "Conduct.h"
 #include "CudaDevice.h"
+#include "EmulatorDevice.h"
 #include "Process.h"
 #include "Shrink.h"
 

@@ -4,7 +4,7 @@
 
 #include "Functions.h"
 
-#include "topk/Reference/Math.h"
+#include "Reference/Math.h"
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@ add_executable(topk-dsl-tests
   Floats.cpp Limits.cpp Mistakes.cpp Reads.cpp Results.cpp Saved.cpp
   Totals.cpp Version1.cpp)
 target_link_libraries(topk-dsl-tests PRIVATE
-  topk-compiler topk-runtime topk-test-main)
+  topk-compiler topk-runtime topk-support topk-test-main)
 target_compile_definitions(topk-dsl-tests PRIVATE
   TOPK_VERSION1_PROGRAM="${CMAKE_CURRENT_SOURCE_DIR}/Inputs/version1.mlir")
 add_dependencies(topk-dsl-tests topk-emulator)

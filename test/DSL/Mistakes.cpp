@@ -84,7 +84,9 @@ TEST(Mistakes, InNamesAndLayouts) {
   const char *text = "a name must be a letter, then letters, digits or '_'";
   EXPECT_MISTAKE(text, Matrix<Int>("", I32));
   EXPECT_MISTAKE(text, argument<Int>("top-k", I32));
-  EXPECT_MISTAKE(text, Matrix<Int>("a", I32, {.columns = "k + 1"}));
+  for (const char *extent : {"", "8", "k - 1", "k * 0", "2 * k", ">=", "k (a"})
+    EXPECT_MISTAKE("an extent must be a name, or a formula",
+                   Matrix<Int>("a", I32, {.columns = extent}));
   EXPECT_MISTAKE("cannot have -1 rows or columns",
                  Matrix<Int>("a", I32, {.rows = -1}));
   EXPECT_MISTAKE("already an argument named \"input\"",

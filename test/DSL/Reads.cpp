@@ -1,6 +1,7 @@
 // The compiler's remarks on a program's reads, beside what a Trace counts.
 
-#include "Companions.h"
+#include "EmulatorDevice.h"
+#include "topk/Compiler/Compiler.h"
 #include "topk/DSL/DSL.h"
 
 #include <gmock/gmock.h>

@@ -1,6 +1,7 @@
 // What the language's operations give at their edges, on the emulator.
 
-#include "Companions.h"
+#include "EmulatorDevice.h"
+#include "topk/Compiler/Compiler.h"
 #include "topk/DSL/DSL.h"
 
 #include <gmock/gmock.h>

@@ -40,14 +40,9 @@ static std::string edited(const std::string &from, const std::string &to) {
 
 static void expectRefusal(const std::string &text, const std::string &why) {
   SCOPED_TRACE(why);
-  Signature signature;
-  Binary binary;
-  std::string error;
-  EXPECT_FALSE(topk_describe_program(SavedProgram{text}, signature, error));
-  EXPECT_THAT(error, HasSubstr(why));
-  error.clear();
-  EXPECT_FALSE(topk_compile_program(SavedProgram{text}, {}, binary, error));
-  EXPECT_THAT(error, HasSubstr(why));
+  auto isRefused = test::failsWith(ErrorKind::Compilation, why);
+  EXPECT_THAT([&] { describeSource(SavedProgram{text}); }, isRefused);
+  EXPECT_THAT([&] { compileSource(SavedProgram{text}, {}); }, isRefused);
 }
 
 TEST(Saved, TextHasAVersionAndLinesButNoSchedule) {
@@ -69,19 +64,22 @@ TEST(Saved, SignatureHasEveryDeclaration) {
       "all", [] {
         argument<Int>("seed", I64);
         Matrix<Float> first("first", BF16, {.columns = "n", .strided = true});
-        Matrix<Float> unused("unused", F16, {.rows = 1, .columns = 256});
+        Matrix<Float> unused("unused", F16,
+                             {.rows = 1, .columns = 256, .optional = true});
         Matrix<Float> out("out", F64, {.rows = kAnyExtent, .columns = "n"});
         Trace().note(1);
         out.write(0, estimate(first.load(row()).entries, 1).low);
       }};
   using enum Parameter::Role;
-  Signature expected{"all",
-                     {{"seed", I64, Scalar},
-                      {"first", BF16, Input, true, "rows", "n"},
-                      {"unused", F16, Input, false, 1, 256},
-                      {"out", F64, Output, false, kAnyExtent, "n"},
-                      {"trace", I32, Output, false, "rows", 4}},
-                     /*estimates=*/true};
+  Signature expected{
+      .name = "all",
+      .parameters = {{"seed", I64, Scalar},
+                     {"first", BF16, Input, true, "rows", "n"},
+                     {"unused", F16, Input, false, 1, 256, /*optional=*/true},
+                     {"out", F64, Output, false, kAnyExtent, "n"},
+                     {"trace", I32, Output, false, "rows", 4}},
+      .estimates = true,
+      .sorts = false};
   EXPECT_EQ(describe(program), expected);
   EXPECT_EQ(describeSaved({save(program)}), expected);
   EXPECT_FALSE(describe(example()).estimates);
@@ -283,12 +281,12 @@ TEST(Saved, DamagedTextIsRefusedOrCompiles) {
     size_t from = place(), to = place();
     text.replace(to, whole.find(' ', to + 1) - to, whole, from,
                  whole.find(' ', from + 1 + trial % 8) - from);
-    Binary binary;
-    std::string error;
-    bool compiles = topk_compile_program(SavedProgram{text},
-                                         {.stage = Stage::Simt}, binary, error);
-    EXPECT_EQ(compiles, error.empty()) << text;
-    refused += !compiles;
+    try {
+      compileSource(SavedProgram{text}, {.stage = Stage::Simt});
+    } catch (const Error &error) {
+      EXPECT_STRNE(error.what(), "") << text;
+      ++refused;
+    }
   }
   EXPECT_GT(refused, kTrials / 2);
   EXPECT_LT(refused, kTrials);
@@ -304,8 +302,22 @@ TEST(Fitting, LowersTheCapacitiesOnlyAsFarAsItMust) {
               test::failsWith(ErrorKind::Compilation, "of shared memory"));
   options.fitSharedMemory = true;
   Binary fitted = compile(example(), options);
-  EXPECT_EQ(fitted.sharedBytes, small.sharedBytes);
-  EXPECT_THAT(fitted.code, HasSubstr("capacity = 1024, sort_capacity = 256"));
+  EXPECT_LE(fitted.sharedBytes, small.sharedBytes);
+  EXPECT_GE(fitted.capacity, 1024);
+  EXPECT_GE(fitted.sortCapacity, 256);
+  EXPECT_THAT(fitted.code, HasSubstr(" capacity = " +
+                                     std::to_string(fitted.capacity) + ","));
+
+  // Another sixteenth of the wanted buffer is too much, and so is twice the
+  // sort.
+  options.fitSharedMemory = false;
+  for (auto [capacity, sortCapacity] :
+       {std::pair(fitted.capacity + 256, fitted.sortCapacity),
+        {2 * fitted.sortCapacity, 2 * fitted.sortCapacity}}) {
+    options.schedule = {.capacity = capacity, .sortCapacity = sortCapacity};
+    EXPECT_THAT([&] { compile(example(), options); },
+                test::failsWith(ErrorKind::Compilation, "of shared memory"));
+  }
 }
 
 TEST(Symbols, AvoidTheWordsOfPtx) {
@@ -315,11 +327,13 @@ TEST(Symbols, AvoidTheWordsOfPtx) {
 }
 
 TEST(Library, NamesWhatIsWrongWithAName) {
-  auto errorOf = [](const ProgramName &name) {
-    Signature signature;
-    std::string error;
-    EXPECT_FALSE(topk_describe_program(name, signature, error));
-    return error;
+  auto errorOf = [](const ProgramName &name) -> std::string {
+    try {
+      describeSource(name);
+      return "";
+    } catch (const Error &error) {
+      return error.what();
+    }
   };
   EXPECT_THAT(errorOf({"sampel"}), HasSubstr("no program named 'sampel'"));
   EXPECT_THAT(errorOf({"sampel"}), HasSubstr("route, sample"));

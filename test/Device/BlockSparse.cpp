@@ -15,9 +15,8 @@ protected:
   };
 
   /// Blocks of two scores, in order of their maxima.
-  CallTrial ask(const Question &question,
-                const std::vector<double> &scores = {0, 1, 9, 2, 3, 7, 8, 4, 5,
-                                                     5, 2}) {
+  Trial ask(const Question &question, const std::vector<double> &scores = {
+                                          0, 1, 9, 2, 3, 7, 8, 4, 5, 5, 2}) {
     return expectAnswerWithAndWithoutBuffers(Call{
         .program = parseProgramName("select_blocks(block_size=2, order=value,"
                                     " starts=i64, lengths=i64, values=yes)"),
@@ -31,7 +30,7 @@ protected:
 };
 
 TEST_P(BlockSparse, ABlockIsAsGoodAsItsBest) {
-  CallTrial trial = ask({7});
+  Trial trial = ask({7});
   EXPECT_EQ(trial.indices(0), (Indices{1, 3, 2, 4, 5, 0, -1}));
   EXPECT_EQ(trial.output(1, 0), rowOf(kF32, {9, 8, 7, 5, 2, 1, -kInfinity}));
 }
@@ -49,7 +48,7 @@ TEST_P(BlockSparse, ABlockThatIsBothFirstAndRecentComesOnce) {
 }
 
 TEST_P(BlockSparse, BlocksCountFromTheWindow) {
-  CallTrial trial = ask({.k = 3, .start = 3, .length = 3});
+  Trial trial = ask({.k = 3, .start = 3, .length = 3});
   EXPECT_EQ(trial.indices(0), (Indices{1, 0, -1}));
   EXPECT_EQ(trial.output(1, 0), rowOf(kF32, {7, 3, -kInfinity}));
   EXPECT_EQ(ask({.k = 2, .start = -10, .length = 12}).indices(0),
@@ -58,7 +57,7 @@ TEST_P(BlockSparse, BlocksCountFromTheWindow) {
 }
 
 TEST_P(BlockSparse, SpecialValues) {
-  CallTrial trial = ask(
+  Trial trial = ask(
       {5}, {-kInfinity, -kInfinity, -0.0, -1, 0, 0, kInfinity, 0, 1, -kNan});
   EXPECT_EQ(trial.indices(0), (Indices{4, 3, 1, 2, 0}));
   EXPECT_EQ(trial.output(1, 0)[2], 0U);

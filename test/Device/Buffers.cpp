@@ -98,7 +98,7 @@ TEST_P(FullBuffers, EveryCapacityGivesTheSameSet) {
       *device,
       {.k = 20, .rows = {normal(kF32, 700, random)}, .plan = kSmallPlan});
   for (int32_t capacity = 0; capacity <= 130; ++capacity)
-    ASSERT_TRUE(isExact(trial.run(*selector, capacity))) << capacity;
+    ASSERT_TRUE(isExact(trial.run(executor, capacity))) << capacity;
 }
 
 TOPK_RUN_ON(FullBuffers, allDevices());

@@ -17,8 +17,8 @@ namespace {
 class Threads : public DeviceTest {};
 
 TEST_P(Threads, TheFirstCallsComeFromNewThreads) {
-  // A new selector, so that the threads also race to compile and load.
-  Selector fresh(*device);
+  // A new executor, so that the threads also race to compile and load.
+  auto fresh = std::make_shared<Executor>(*device);
   auto start = [&] {
     Case description{
         .k = 50, .rows = {normal(kF32, 3000, random)}, .plan = kSmallPlan};
@@ -56,8 +56,8 @@ TEST_P(Streams, TwoRunTheSameKernelAtOnce) {
   // Under racecheck each launch takes a second, so it can ask for fewer.
   const char *asked = std::getenv("TOPK_TEST_ROUNDS");
   for (int run = asked ? std::stoi(asked) : 100; run > 0; --run) {
-    first.launch(*selector, one);
-    second.launch(*selector, other);
+    first.launch(executor, one);
+    second.launch(executor, other);
   }
   EXPECT_TRUE(isExact(first.findFault(one)));
   EXPECT_TRUE(isExact(second.findFault(other)));
@@ -69,7 +69,7 @@ TEST_P(Streams, ALongKernelHoldsMostOfTheGpu) {
   CudaStream busy;
   CudaStream ours;
   neighbour.launch(busy, 2 * device->limits().multiprocessors - 8, 100ms);
-  trial.launch(*selector, ours);
+  trial.launch(executor, ours);
   EXPECT_TRUE(isExact(trial.findFault(ours)));
   device->synchronize(busy);
 }
@@ -89,7 +89,7 @@ TEST_P(Streams, ASlowProducersDataIsSeen) {
 
     producer.launch(stream, 1, 20ms, input.data, source.data(),
                     std::ssize(contents));
-    trial.launch(*selector, stream);
+    trial.launch(executor, stream);
     EXPECT_TRUE(isExact(trial.findFault(stream)));
   }
 }
@@ -102,7 +102,7 @@ TEST_P(Streams, ALostContextIsNamed) {
     SlowCopy stray(*device);
     stray.launch(nullptr, 1, 0ms, nullptr, nullptr, 4);
     try {
-      trial.run(*selector);
+      trial.run(executor);
     } catch (const Error &error) {
       std::cerr << error.what() << '\n';
     }

@@ -2,8 +2,8 @@
 
 #include "DeviceTest.h"
 
-#include "Companions.h"
 #include "CudaDevice.h"
+#include "EmulatorDevice.h"
 #include "topk/Support/Error.h"
 
 #include <algorithm>
@@ -90,8 +90,7 @@ static bool isGpuRequired() {
 void DeviceTest::SetUp() {
   struct Shared {
     std::unique_ptr<Device> device;
-    std::unique_ptr<Selector> selector;
-    std::map<std::string, ProgramRunner> runners;
+    std::shared_ptr<Executor> executor;
   };
   // Never destroyed, since the libraries behind a device go first at exit.
   static auto &opened = *new std::map<std::string, Shared>;
@@ -106,16 +105,10 @@ void DeviceTest::SetUp() {
         GTEST_SKIP() << error.what();
       FAIL() << error.what();
     }
-    shared.selector = std::make_unique<Selector>(*shared.device);
+    shared.executor = std::make_shared<Executor>(*shared.device);
   }
   device = shared.device.get();
-  selector = shared.selector.get();
-  runners = &shared.runners;
-}
-
-ProgramRunner &DeviceTest::runnerOf(const ProgramName &program) {
-  return runners->try_emplace(toString(program), *device, program)
-      .first->second;
+  executor = shared.executor;
 }
 
 Plan DeviceTest::clusterPlan() const {
@@ -125,37 +118,31 @@ Plan DeviceTest::clusterPlan() const {
   return plan;
 }
 
-static std::string describeShape(const Trial &trial) {
-  const SelectArguments &arguments = trial.deviceArguments();
-  return std::to_string(arguments.scores.rows) + " x " +
-         std::to_string(arguments.scores.columns) +
-         ", k = " + std::to_string(arguments.indices.columns);
-}
-
 /// Turns an exception, such as a report of the emulator's, into a fault, so
 /// that the failure says which input caused it.
-static std::optional<std::string> tryRun(auto &trial, auto &launcher,
-                                         std::optional<int32_t> capacity) {
+void DeviceTest::expectRun(Trial &trial, std::optional<int32_t> capacity) {
+  std::optional<std::string> fault;
   try {
-    return trial.run(launcher, capacity);
+    fault = trial.run(executor, capacity);
   } catch (const Error &error) {
     if (error.kind() != ErrorKind::Device)
       throw;
-    return error.what();
+    fault = error.what();
   }
+  EXPECT_TRUE(isExact(fault))
+      << trial.describe()
+      << (capacity ? ", capacity " + std::to_string(*capacity) : "");
 }
 
 Trial DeviceTest::expectExact(const Case &description) {
   Trial trial(*device, description);
-  EXPECT_TRUE(isExact(tryRun(trial, *selector, std::nullopt)))
-      << describeShape(trial);
+  expectRun(trial);
   return trial;
 }
 
 void DeviceTest::expectExactWithAndWithoutBuffers(const Case &description) {
   Trial trial = expectExact(description);
-  EXPECT_TRUE(isExact(tryRun(trial, *selector, 0)))
-      << describeShape(trial) << ", capacity 0";
+  expectRun(trial, 0);
 }
 
 Trial DeviceTest::expectExactAtAnyCapacity(const Case &description) {
@@ -168,8 +155,7 @@ Trial DeviceTest::expectExactAtAnyCapacity(const Case &description) {
   // A test that has failed would only repeat itself.
   for (auto at = capacities.begin(); at != capacities.end() && !HasFailure();
        ++at)
-    EXPECT_TRUE(isExact(tryRun(trial, *selector, *at)))
-        << describeShape(trial) << ", capacity " << *at;
+    expectRun(trial, *at);
   return trial;
 }
 
@@ -180,21 +166,19 @@ void DeviceTest::expectSelected(const Case &description,
   for (int32_t row = 0; row < rows && !HasFailure(); ++row) {
     Indices selected = trial.indices(row);
     std::ranges::sort(selected);
-    EXPECT_EQ(selected, answer) << describeShape(trial) << ", row " << row;
+    EXPECT_EQ(selected, answer) << trial.describe() << ", row " << row;
   }
 }
 
-CallTrial DeviceTest::expectAnswer(const Call &call) {
-  CallTrial trial(*device, call);
-  EXPECT_TRUE(isExact(tryRun(trial, runnerOf(call.program), std::nullopt)))
-      << toString(call.program);
+Trial DeviceTest::expectAnswer(const Call &call) {
+  Trial trial = Trial::ofCall(*device, call);
+  expectRun(trial);
   return trial;
 }
 
-CallTrial DeviceTest::expectAnswerWithAndWithoutBuffers(const Call &call) {
-  CallTrial trial = expectAnswer(call);
-  EXPECT_TRUE(isExact(tryRun(trial, runnerOf(call.program), 0)))
-      << toString(call.program) << ", capacity 0";
+Trial DeviceTest::expectAnswerWithAndWithoutBuffers(const Call &call) {
+  Trial trial = expectAnswer(call);
+  expectRun(trial, 0);
   return trial;
 }
 

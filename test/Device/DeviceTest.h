@@ -7,7 +7,6 @@
 #ifndef TOPK_TEST_DEVICE_DEVICETEST_H
 #define TOPK_TEST_DEVICE_DEVICETEST_H
 
-#include "Support/CallTrial.h"
 #include "Support/Trial.h"
 
 #include <gtest/gtest.h>
@@ -111,8 +110,8 @@ protected:
   void expectSelected(const Case &description, const Indices &answer);
 
   /// The first two of those, for the other programs.
-  CallTrial expectAnswer(const Call &call);
-  CallTrial expectAnswerWithAndWithoutBuffers(const Call &call);
+  Trial expectAnswer(const Call &call);
+  Trial expectAnswerWithAndWithoutBuffers(const Call &call);
 
   /// Calls `body` with a row from each distribution, and names it in failures.
   void forEachRow(std::span<const Distribution> distributions, ElementType type,
@@ -123,13 +122,11 @@ protected:
 
   /// All tests on a device share these, and with them the compiled kernels.
   Device *device = nullptr;
-  Selector *selector = nullptr;
+  std::shared_ptr<Executor> executor;
   Random random;
 
 private:
-  ProgramRunner &runnerOf(const ProgramName &program);
-
-  std::map<std::string, ProgramRunner> *runners = nullptr;
+  void expectRun(Trial &trial, std::optional<int32_t> capacity = std::nullopt);
 };
 
 /// For `EXPECT_TRUE(isExact(trial.run(...)))`.

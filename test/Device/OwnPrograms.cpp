@@ -5,6 +5,7 @@
 #include "DeviceTest.h"
 
 #include "DeviceBuffer.h"
+#include "NamedArguments.h"
 #include "topk/DSL/DSL.h"
 
 #include <gmock/gmock.h>
@@ -74,7 +75,8 @@ protected:
                        const std::function<void(const Launch &)> &check) {
     if (team.plan.clusterSize > device->limits().maxClusterSize)
       GTEST_SKIP() << "the device has no clusters";
-    ProgramRunner runner(*device, SavedProgram{save({"own", body})});
+    Dispatcher dispatcher(executor, SavedProgram{save({"own", body})},
+                          team.plan);
     for (int32_t capacity : {0, 5, INT32_MAX}) {
       SCOPED_TRACE("capacity " + std::to_string(capacity));
       check([&](const std::vector<Array> &arrays) {
@@ -85,7 +87,8 @@ protected:
               array.name, array.type,
               topk_dense(buffers.emplace_back(*device, array.bytes).data(),
                          kRows, std::ssize(array.bytes) / 4 / kRows)));
-        runner.launch(arguments, nullptr, {team.plan, capacity});
+        Binding binding = bindByName(dispatcher.binder(), arguments);
+        dispatcher.launch(binding, nullptr, capacity);
         device->synchronize(nullptr);
         for (const Array &array : arrays) {
           std::ranges::copy(buffers.front().download(), array.bytes.begin());
@@ -257,6 +260,30 @@ TEST_P(OwnPrograms, SegmentsAndExpansionsTakeTheirSizeFromTheRow) {
             expected);
       }
     }
+  });
+}
+
+TEST_P(OwnPrograms, AnOptionalMatrixThatIsLeftOutIsEmpty) {
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32);
+    Matrix<Float> scale("scale", kF32, {.columns = 1, .optional = true});
+    Matrix<Int> indices("indices", kI32, {.columns = "k"});
+    Matrix<Float> values("values", kF32, {.columns = "k", .optional = true});
+    Matrix<Float> copy("copy", kF32, {.optional = true});
+    Matrix<Float> factor("factor", kF32, {.columns = 1});
+    Set<Float> all = scores.load(row()).entries;
+    writeList(best(all, indices.columns(), kByMagnitude), indices, values, 0);
+    copy.store(all);
+    factor.write(0, scale.at(row(), 0, 7));
+  };
+  forEachCapacity(body, [&](const Launch &launch) {
+    Floats scores = draw(), factor(kRows);
+    Integers indices(kRows * kK);
+    launch({{"scores", scores}, {"indices", indices}, {"factor", factor}});
+    EXPECT_EQ(factor, Floats(kRows, 7));
+    for (int32_t row = 0; row < kRows; ++row)
+      EXPECT_THAT(Integers(&indices[row * kK], &indices[row * kK] + kK),
+                  testing::UnorderedElementsAreArray(findLargest(scores, row)));
   });
 }
 

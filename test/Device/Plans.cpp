@@ -214,7 +214,7 @@ TEST_P(SmallDevices, GetPlansThatFit) {
     SCOPED_TRACE(clusterSize);
     std::unique_ptr<Device> small =
         openDevice(DeviceLimits{{121, 101376}, 48, clusterSize});
-    Selector own(*small);
+    auto own = std::make_shared<Executor>(*small);
     EXPECT_TRUE(isExact(Trial(*small, description).run(own)));
   }
 }

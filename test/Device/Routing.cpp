@@ -12,8 +12,8 @@ namespace {
 class Routing : public DeviceTest {
 protected:
   /// Eight experts in four groups, of which two are kept.
-  CallTrial route(const std::string &options, const std::vector<double> &logits,
-                  const std::vector<double> &bias = {}) {
+  Trial route(const std::string &options, const std::vector<double> &logits,
+              const std::vector<double> &bias = {}) {
     Call call = {
         .program = parseProgramName(
             "route(experts=8, groups=4, kept_groups=2, k=3" + options + ")"),
@@ -26,19 +26,19 @@ protected:
     return expectAnswerWithAndWithoutBuffers(call);
   }
 
-  CallTrial routeBiased(const std::vector<double> &logits,
-                        const std::vector<double> &bias = std::vector(8, 0.0)) {
+  Trial routeBiased(const std::vector<double> &logits,
+                    const std::vector<double> &bias = std::vector(8, 0.0)) {
     return route(", sigmoid=yes, bias=f32, renormalize=yes", logits, bias);
   }
 
-  static double weight(const CallTrial &trial, int slot) {
+  static double weight(const Trial &trial, int slot) {
     return reference::decodeScore(kF32, trial.output(1, 0)[slot]);
   }
 };
 
 TEST_P(Routing, WithoutABiasAGroupIsAsGoodAsItsBest) {
   std::vector<double> logits = {2, 2, -1, 3, 0, 0, 4, -2};
-  CallTrial trial = route("", logits);
+  Trial trial = route("", logits);
   EXPECT_EQ(trial.indices(0), (Indices{6, 3, 2}));
   double total = 0;
   for (double logit : logits)
@@ -53,7 +53,7 @@ TEST_P(Routing, WithABiasAGroupIsAsGoodAsItsTwoBest) {
 }
 
 TEST_P(Routing, TheBiasChoosesButDoesNotWeigh) {
-  CallTrial trial =
+  Trial trial =
       routeBiased({0, 0, 0, 0, 0, -kInfinity, 0, 0}, {0, 0, 1, 0, 2, 3, 0, 0});
   EXPECT_EQ(trial.indices(0), (Indices{5, 4, 2}));
   EXPECT_EQ(trial.output(1, 0), rowOf(kF32, {0, 1, 1}));
@@ -78,7 +78,7 @@ TEST_P(Routing, AnExpertOfADroppedGroupIsNeverChosen) {
 }
 
 TEST_P(Routing, ScoresThatUnderflowKeepTheirShares) {
-  CallTrial trial =
+  Trial trial =
       routeBiased({-95, -95, -96, -1000, 1, 2, 1, 2}, {3, 3, 3, 3, 0, 0, 0, 0});
   EXPECT_EQ(trial.indices(0), (Indices{0, 1, 2}));
   EXPECT_NEAR(weight(trial, 0), 2 / (2 + std::exp(-1)), 4e-6);
@@ -105,10 +105,9 @@ TEST_P(Routing, AnyLogitsGiveFiniteWeights) {
   }
   for (const char *scoring : {"", ", sigmoid=yes"})
     for (const std::vector<double> &logits : rows) {
-      CallTrial plain = route(scoring, logits);
-      CallTrial shares =
-          route(scoring + std::string(", bias=f32, renormalize=yes"), logits,
-                {0, 0, 1, 1, 0, 2, 0, 0});
+      Trial plain = route(scoring, logits);
+      Trial shares = route(scoring + std::string(", bias=f32, renormalize=yes"),
+                           logits, {0, 0, 1, 1, 0, 2, 0, 0});
       for (int slot = 0; slot < 3; ++slot)
         EXPECT_TRUE(weight(plain, slot) >= 0 && weight(plain, slot) <= 2);
       EXPECT_NEAR(weight(shares, 0) + weight(shares, 1) + weight(shares, 2), 2,

@@ -1,7 +1,7 @@
 // Drawing a token.
 
 #include "DeviceTest.h"
-#include "topk/Reference/Math.h"
+#include "Reference/Math.h"
 
 #include <algorithm>
 #include <cmath>
@@ -53,7 +53,7 @@ protected:
 
   /// The tokens that can be drawn, if none is less likely than 1 in 16.
   Tokens drawAll(const std::vector<double> &logits, const Filters &filters) {
-    CallTrial trial = expectAnswer(
+    Trial trial = expectAnswer(
         sampleCall({rowOf(kF32, logits)}, {filters}, {0}, spreadOffsets(32)));
     Tokens tokens;
     for (int32_t row = 0; row < 32; ++row)
@@ -122,7 +122,7 @@ TEST_P(Sampling, ARowsTokenIsItsOwn) {
   std::vector<Filters> filters = {
       {0.7, 50, 0.9}, {1, 0, 0.9}, {2, 3000, 1, 0.1}, {}};
   Call call = sampleCall(rows, filters, {7}, range(0, 12));
-  CallTrial together = expectAnswer(call);
+  Trial together = expectAnswer(call);
   for (const Plan &plan : {kSmallPlan, clusterPlan()}) {
     call.plan = plan;
     expectAnswerWithAndWithoutBuffers(call);
@@ -147,7 +147,7 @@ TEST_P(Sampling, RowsThatShareASeedDrawApart) {
     } else if (call.has("seeds")) {
       call.scalars["seeds"] = int64_t{7};
     }
-    CallTrial trial = expectAnswer(call);
+    Trial trial = expectAnswer(call);
     Tokens tokens;
     for (int32_t row = 0; row < 16; ++row)
       tokens.insert(trial.indices(row).front());
@@ -168,7 +168,7 @@ TEST_P(Sampling, GreedyWithNoTopK) {
                         rowOf(kF32, {kNan, -kInfinity, kNan, -kInfinity})},
                .inputs = {{"temperature", perRow({0})}},
                .scalars = {{"offsets", int64_t{0}}}};
-  CallTrial trial = expectAnswer(call);
+  Trial trial = expectAnswer(call);
   EXPECT_EQ(trial.indices(0), Indices{1});
   EXPECT_EQ(trial.indices(1), Indices{-1});
 }
@@ -248,9 +248,9 @@ TEST_P(Sampling, TokensComeAsOftenAsTheyShould) {
        {Filters{}, {0.7, 12, 0.9}, {1.5, 0, 0.8}, {1, 0, 1, 0.2}}) {
     // Engines count up either.
     bool bySeed = filters.topP < 1;
-    CallTrial trial = expectAnswer(sampleCall({rowOf(kF32, logits)}, {filters},
-                                              bySeed ? counter : Indices{5},
-                                              bySeed ? Indices{0} : counter));
+    Trial trial = expectAnswer(sampleCall({rowOf(kF32, logits)}, {filters},
+                                          bySeed ? counter : Indices{5},
+                                          bySeed ? Indices{0} : counter));
     Indices tokens;
     for (int64_t row : counter)
       tokens.push_back(trial.indices(row).front());

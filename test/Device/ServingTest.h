@@ -4,6 +4,7 @@
 #define TOPK_TEST_DEVICE_SERVINGTEST_H
 
 #include "DeviceTest.h"
+#include "NamedArguments.h"
 #include "topk/topk.hpp"
 
 namespace topk::test {
@@ -18,31 +19,26 @@ protected:
     return Runtime(config);
   }
 
-  static topk_matrix toC(const MatrixRef &matrix) {
-    return {matrix.data, matrix.rows, matrix.columns, matrix.rowStride,
-            matrix.columnStride};
-  }
-
   static topk_select_args argsOf(const Trial &trial) {
     const SelectArguments &ours = trial.deviceArguments();
-    return {.scores = toC(ours.scores),
-            .starts = toC(ours.starts),
-            .limits = toC(ours.limits),
-            .indices = toC(ours.indices),
-            .values = toC(ours.values),
-            .counts = toC(ours.counts),
-            .kth = toC(ours.kth),
-            .trace = toC(ours.trace),
+    return {.scores = toCMatrix(ours.scores),
+            .starts = toCMatrix(ours.starts),
+            .limits = toCMatrix(ours.limits),
+            .indices = toCMatrix(ours.indices),
+            .values = toCMatrix(ours.values),
+            .counts = toCMatrix(ours.counts),
+            .kth = toCMatrix(ours.kth),
+            .trace = toCMatrix(ours.trace),
             .has_pad_index = ours.padIndex != -1,
             .pad_index = ours.padIndex != -1 ? ours.padIndex : 0,
-            .ks = toC(ours.ks),
-            .offsets = toC(ours.offsets),
-            .table = toC(ours.table),
-            .table_rows = toC(ours.tableRows),
-            .table_starts = toC(ours.tableStarts),
-            .tails = toC(ours.tails),
-            .raw_indices = toC(ours.rawIndices),
-            .masked = toC(ours.masked)};
+            .ks = toCMatrix(ours.ks),
+            .offsets = toCMatrix(ours.offsets),
+            .table = toCMatrix(ours.table),
+            .table_rows = toCMatrix(ours.tableRows),
+            .table_starts = toCMatrix(ours.tableStarts),
+            .tails = toCMatrix(ours.tails),
+            .raw_indices = toCMatrix(ours.rawIndices),
+            .masked = toCMatrix(ours.masked)};
   }
 
   static testing::AssertionResult run(const Selection &selection, Trial &trial,

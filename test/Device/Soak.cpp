@@ -2,6 +2,7 @@
 
 #include "CudaHelpers.h"
 #include "ServingTest.h"
+#include "topk/Reference/Oracle.h"
 
 #include <cstring>
 #include <future>

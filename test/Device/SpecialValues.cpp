@@ -94,7 +94,7 @@ TEST_P(SpecialValues, EqualScoresComeInIndexOrderInAnyBatch) {
                           .rows = {constant(kF32, 1000, 1)},
                           .batch = batch});
     for (int run = 0; run < (isGpu() ? 20 : 1); ++run) {
-      ASSERT_TRUE(isExact(trial.run(*selector)));
+      ASSERT_TRUE(isExact(trial.run(executor)));
       for (int32_t row = 0; row < batch; ++row)
         ASSERT_EQ(trial.indices(row), range(0, kCount)) << "row " << row;
     }

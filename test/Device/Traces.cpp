@@ -100,10 +100,10 @@ TEST_P(Traces, OverflowBeginsOneBelowTheCandidateCount) {
   RowTrace roomy = trial.traces().front();
   ASSERT_EQ(roomy.overflows, 0);
 
-  ASSERT_TRUE(isExact(trial.run(*selector, roomy.candidates)));
+  ASSERT_TRUE(isExact(trial.run(executor, roomy.candidates)));
   EXPECT_EQ(trial.traces().front().overflows, 0);
 
-  ASSERT_TRUE(isExact(trial.run(*selector, roomy.candidates - 1)));
+  ASSERT_TRUE(isExact(trial.run(executor, roomy.candidates - 1)));
   RowTrace cramped = trial.traces().front();
   EXPECT_EQ(cramped.candidates, roomy.candidates);
   EXPECT_GT(cramped.overflows, 0);
@@ -116,7 +116,7 @@ TEST_P(Traces, ReadsAreBoundedWithoutABuffer) {
   constexpr int32_t kMostReads = 24;
   forEachRow(hostileDistributions(), kF32, 30000, [&](const Row &row) {
     Trial trial(*device, {.k = 2048, .rows = {row}, .plan = kSmallPlan});
-    ASSERT_TRUE(isExact(trial.run(*selector, 0)));
+    ASSERT_TRUE(isExact(trial.run(executor, 0)));
     EXPECT_LE(trial.traces().front().reads, kMostReads);
   });
 }

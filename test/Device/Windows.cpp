@@ -190,10 +190,14 @@ TEST_P(Windows, NoRowsAreNoError) {
 
 TEST_P(Windows, KBelowOneIsAnError) {
   Trial trial(*device, {.k = 1, .rows = {ramp(kF32, 10)}});
-  SelectArguments arguments = trial.deviceArguments();
+  const SelectArguments &placed = trial.deviceArguments();
+  Dispatcher dispatcher(executor, ProgramName{"select"});
   for (int32_t k : {0, -1}) {
-    arguments.indices.columns = k;
-    EXPECT_THAT([&] { selector->select({}, arguments); }, isRefused("k ("));
+    Binding binding(dispatcher.binder());
+    binding.addMatrix(placed.scores);
+    EXPECT_THAT(
+        [&] { binding.addMatrix(denseMatrix(placed.indices.data, 1, k)); },
+        isRefused("k ("));
   }
 }
 

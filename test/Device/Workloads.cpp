@@ -1,6 +1,7 @@
 // The shapes and distributions of inference engines, under the planner's plans.
 
 #include "DeviceTest.h"
+#include "Planner.h"
 
 #include <algorithm>
 #include <cmath>
@@ -22,8 +23,8 @@ protected:
     if (isGpu())
       description.batch = shape.rows;
     else
-      description.plan =
-          planSelect(description.options, shape, device->limits());
+      description.plan = planKernel(selectSignature(description.options), shape,
+                                    device->limits());
     expectExact(description);
   }
 };
@@ -81,9 +82,10 @@ TEST_P(Workloads, RampOverAndOver) {
                         .rows = {ramp(kF32, shape.columns)},
                         .batch = isGpu() ? shape.rows : 4,
                         .optionalOutputs = false,
-                        .plan = planSelect({}, shape, device->limits())});
+                        .plan = planKernel(selectSignature({}), shape,
+                                           device->limits())});
   for (int run = 0; run < (isGpu() ? 1000 : 3); ++run)
-    ASSERT_TRUE(isExact(trial.run(*selector))) << "run " << run;
+    ASSERT_TRUE(isExact(trial.run(executor))) << "run " << run;
   EXPECT_EQ(std::ranges::min(trial.indices(0)), shape.columns - shape.k);
 }
 

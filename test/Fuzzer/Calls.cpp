@@ -2,8 +2,8 @@
 
 #include "Experiment.h"
 #include "Extras.h"
+#include "Reference/Math.h"
 #include "Scores.h"
-#include "topk/Reference/Math.h"
 
 #include <cfloat>
 #include <cmath>

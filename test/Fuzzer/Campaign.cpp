@@ -1,9 +1,8 @@
 #include "Campaign.h"
 
-#include "Companions.h"
 #include "CudaDevice.h"
+#include "EmulatorDevice.h"
 #include "Shrink.h"
-#include "Support/CallTrial.h"
 #include "Support/InterceptingDevice.h"
 #include "Support/Trial.h"
 #include "topk/Support/Error.h"
@@ -106,10 +105,8 @@ public:
           return drawSetup(name.program, kernel, settings.gpu,
                            settings.budget.mostColumns, dice);
         }()),
-        device(openDevice(settings, setup.limits, kernel)), selector(*device) {
-    if (!setup.isSelection())
-      runner.emplace(*device, setup.program);
-  }
+        device(openDevice(settings, setup.limits, kernel)),
+        executor(std::make_shared<Executor>(*device)) {}
 
   Experiment draw(uint32_t number) const {
     Dice dice{seed, kernel, number};
@@ -130,8 +127,7 @@ public:
 
 private:
   std::unique_ptr<Device> device;
-  Selector selector;
-  std::optional<ProgramRunner> runner;
+  std::shared_ptr<Executor> executor;
 };
 
 /// What a job is doing, for the thread that watches it.
@@ -160,22 +156,16 @@ private:
 Verdict Bench::judge(const Experiment &experiment) {
   Verdict verdict;
   std::optional<int32_t> capacity;
-  auto run = [&](auto &&trial, auto &launcher) {
+  try {
+    test::Trial trial = experiment.placeOn(*device);
     for (bool capped : {false, true}) {
       if (capped)
         capacity = drawCapacity(experiment, verdict.traces);
-      verdict.fault = trial.run(launcher, capacity);
+      verdict.fault = trial.run(executor, capacity);
       if (verdict.fault)
         break;
       llvm::append_range(verdict.traces, trial.traces());
     }
-  };
-  try {
-    if (const auto *call = std::get_if<test::Call>(&experiment.input))
-      run(test::CallTrial(*device, *call), *runner);
-    else
-      run(test::Trial(*device, std::get<test::Case>(experiment.input)),
-          selector);
   } catch (const Error &error) {
     if (error.kind() == ErrorKind::Unavailable)
       throw;

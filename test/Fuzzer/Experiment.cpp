@@ -26,6 +26,12 @@ const Plan &Experiment::plan() const {
   return *std::visit([](const auto &in) { return &*in.plan; }, input);
 }
 
+test::Trial Experiment::placeOn(Device &device) const {
+  if (const auto *call = std::get_if<test::Call>(&input))
+    return test::Trial::ofCall(device, *call);
+  return {device, std::get<test::Case>(input)};
+}
+
 /// Leaves out a row that is too long to read.
 static std::string describeRow(llvm::StringRef name, ElementType type,
                                const Row &row) {

@@ -4,8 +4,8 @@
 #define TOPK_TEST_FUZZER_EXPERIMENT_H
 
 #include "Setup.h"
-#include "Support/Call.h"
 #include "Support/Misleading.h"
+#include "Support/Trial.h"
 
 namespace topk::fuzz {
 
@@ -40,6 +40,7 @@ struct Experiment {
   Shape shape() const;
   const Plan &plan() const;
   std::string describe() const;
+  test::Trial placeOn(Device &device) const;
 };
 
 test::Layout drawLayout(int32_t columns, int64_t columnStride, Dice &dice);

@@ -1,6 +1,5 @@
 #include "Extras.h"
 
-#include "topk/Programs/SelectArguments.h"
 #include "topk/Support/Spelling.h"
 
 using namespace topk;

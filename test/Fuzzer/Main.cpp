@@ -34,7 +34,7 @@ namespace {
 enum class DeviceKind { Emulator, Cuda };
 enum class Size { Small, Large };
 
-struct Options {
+struct Flags {
   cl::OptionCategory category{"Options"};
   cl::opt<DeviceKind> device{
       "device", cl::desc("Where to run"), cl::cat(category),
@@ -78,7 +78,7 @@ static bool isGiven(const cl::Option &option) {
   return option.getNumOccurrences() != 0;
 }
 
-static bool run(const Options &options, const char *program) {
+static bool run(const Flags &options, const char *program) {
   if (options.jobs < 1 || options.jobs > 1024)
     throw Error(ErrorKind::BadInput, "--jobs must be from 1 to 1024");
   if (isGiven(options.replay) && !isGiven(options.seed))
@@ -128,7 +128,7 @@ static bool run(const Options &options, const char *program) {
 }
 
 int main(int argc, char **argv) {
-  Options options;
+  Flags options;
   cl::HideUnrelatedOptions(options.category);
   if (!cl::ParseCommandLineOptions(
           argc, argv,

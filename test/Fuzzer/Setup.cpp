@@ -1,10 +1,9 @@
 #include "Setup.h"
 
 #include "Calls.h"
-#include "Companions.h"
 #include "Extras.h"
-#include "KernelPlanner.h"
-#include "ProgramFamily.h"
+#include "KernelFamily.h"
+#include "Planner.h"
 #include "topk/Support/Error.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -24,8 +23,7 @@ ScheduleKind Setup::kind() const {
 }
 
 Plan Setup::askPlanner(const Shape &shape) const {
-  return isSelection() ? planSelect(options, shape, limits)
-                       : planKernel(signature, shape, limits);
+  return planKernel(signature, shape, limits);
 }
 
 static std::string
@@ -47,27 +45,8 @@ std::string Setup::describe() const {
       listFlags({{schedule.registers, " registers"},
                  {schedule.hostileEstimates, " hostileEstimates"},
                  {limits.target.sharedFences, " sharedFences"}}));
-  if (!isSelection())
-    return text + toString(program);
-  text += llvm::formatv(
-      "select by {0}: scores={1} bounds={2} indices={3} order={4}{5}",
-      kMethodNames[static_cast<int>(schedule.method)], spell(options.scoreType),
-      spell(options.boundType), spell(options.indexType),
-      spell(test::kOrders, options.order),
-      listFlags({{!options.largest, " smallest"},
-                 {options.nan == NanOrder::Low, " nan=low"},
-                 {options.ties == Ties::High, " ties=high"},
-                 {options.limitsAreEnds, " limitsAreEnds"},
-                 {options.relativeIndices, " relativeIndices"},
-                 {options.stridedColumns, " stridedColumns"},
-                 {options.kthScore, " kthScore"},
-                 {options.windows, " windows"},
-                 {options.values, " values"},
-                 {options.reports, " reports"}}));
-  for (auto [name, value] : listExtras(options))
-    if (value)
-      text += llvm::formatv(" {0}={1}", name, *value);
-  return text;
+  return text + toString(name()) + " by " +
+         kMethodNames[static_cast<int>(schedule.method)];
 }
 
 static SelectOptions drawOptions(Dice &dice) {
@@ -136,44 +115,18 @@ static Schedule drawSchedule(ScheduleKind kind, Dice &dice) {
   return schedule;
 }
 
+/// The compiler lowers the capacities itself, but not the rows of a block.
 static bool fitsSharedMemory(const Setup &setup) {
-  // A generous bound spares most setups the compiler's exact answer. It counts
-  // on arrays sharing bytes, which they do not where rows share a block.
+  KernelFamily family(setup.name(), setup.signature);
+  family.fallback = Fallback::No;
   Schedule schedule = setup.plan.schedule;
-  const Target &target = setup.limits.target;
-  // The compiler lowers the capacities of the other programs itself.
-  if (!setup.isSelection())
-    schedule.capacity = schedule.sortCapacity = 0;
-  int perRow = 32768 + 16 * schedule.capacity + 32 * schedule.sortCapacity;
-  if (schedule.rowsPerBlock == 1 && perRow <= target.sharedBytes)
-    return true;
+  schedule.capacity = schedule.sortCapacity = 0;
   try {
-    if (setup.isSelection())
-      compileSelect(setup.options, {target, schedule, Stage::Simt});
-    else
-      programFamily(setup.program, setup.signature, Fallback::No)
-          .compile({schedule}, target, Stage::Simt);
+    family.compile(schedule, setup.limits.target, Stage::Simt);
     return true;
   } catch (const Error &error) {
     // The first case reports any other error.
     return !llvm::StringRef(error.what()).contains("bytes of shared memory");
-  }
-}
-
-static void fitSharedMemory(Setup &setup) {
-  Schedule &schedule = setup.plan.schedule;
-  while (!fitsSharedMemory(setup)) {
-    int &larger = schedule.capacity > schedule.sortCapacity
-                      ? schedule.capacity
-                      : schedule.sortCapacity;
-    if (!setup.isSelection())
-      schedule.rowsPerBlock /= 2;
-    else if (larger < 512 && schedule.rowsPerBlock > 1)
-      schedule.rowsPerBlock -= (schedule.rowsPerBlock + 3) / 4;
-    else if (larger > 0)
-      larger /= 2;
-    else
-      return;
   }
 }
 
@@ -190,12 +143,11 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
       .limits = chooseLimits(number, kind == ScheduleKind::Cluster, ceiling),
       .program = {program},
       .options = drawOptions(dice)};
-  if (setup.isSelection()) {
+  if (setup.isSelection())
     drawExtraOptions(setup.options, number, dice);
-  } else {
+  else
     drawProgramOptions(setup, dice);
-    setup.signature = describeProgram(setup.program);
-  }
+  setup.signature = describeProgram(setup.name());
   setup.limits.target.sharedFences &= !dice.oneIn(3);
   if (kind == ScheduleKind::Planned) {
     int32_t columns = dice.between(1, mostScores >> dice.between(0, 10));
@@ -213,7 +165,8 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
   // By turns, so that the shortest campaign has both kinds.
   setup.plan.schedule.hostileEstimates = number % 3 == 1;
   setup.plan.schedule.cluster &= setup.limits.maxClusterSize > 1;
-  fitSharedMemory(setup);
+  while (setup.plan.schedule.rowsPerBlock > 1 && !fitsSharedMemory(setup))
+    setup.plan.schedule.rowsPerBlock /= 2;
   // Some programs leave no room for a second row. This turn comes round again,
   // with other options and another architecture.
   if (kind == ScheduleKind::Warps && setup.kind() != kind)

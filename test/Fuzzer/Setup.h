@@ -4,8 +4,9 @@
 #define TOPK_TEST_FUZZER_SETUP_H
 
 #include "Dice.h"
-#include "Planner.h"
-#include "topk/Support/Signature.h"
+#include "topk/Support/Device.h"
+#include "topk/Support/Schedule.h"
+#include "topk/Support/SelectOptions.h"
 
 #include <array>
 #include <optional>
@@ -29,7 +30,6 @@ struct Setup {
   /// of the selection whose cases its own are made from.
   ProgramName program = {kProgramNames[0]};
   SelectOptions options;
-  /// What the other programs take.
   Signature signature;
   /// The columns and the k of every case, if the options fix them.
   std::optional<Shape> fixed;
@@ -38,6 +38,9 @@ struct Setup {
   std::optional<Shape> planned;
 
   bool isSelection() const { return program.program == kProgramNames[0]; }
+  ProgramName name() const {
+    return isSelection() ? selectName(options) : program;
+  }
   ScheduleKind kind() const;
   Plan askPlanner(const Shape &shape) const;
   std::string describe() const;

@@ -24,7 +24,7 @@ namespace cl = llvm::cl;
 
 namespace {
 
-struct Options {
+struct Flags {
   cl::OptionCategory category{"Options"};
   cl::opt<std::string> kernel{
       "kernel",
@@ -48,7 +48,7 @@ enum Status { Killed = 10, Survived, Broken };
 /// Tries the mutants of one kernel after another, and keeps the score.
 class Referee {
 public:
-  explicit Referee(const Options &options) : options(options) {}
+  explicit Referee(const Flags &options) : options(options) {}
 
   void run(const NamedSetup &named);
   /// Prints the totals, and returns whether every survivor is explained.
@@ -60,7 +60,7 @@ private:
   void noteSurvivor(const Subject &subject, size_t mutant);
   std::string describe(const Mutant &mutant) const;
 
-  const Options &options;
+  const Flags &options;
   const char *kernelName = nullptr;
   std::map<pid_t, size_t> children;
   std::map<Kind, int> tried, killed;
@@ -182,7 +182,7 @@ bool Referee::finish() const {
   return complete && unexplained == 0;
 }
 
-static bool run(const Options &options) {
+static bool run(const Flags &options) {
   if (options.jobs < 1)
     throw topk::Error(ErrorKind::BadInput, "--jobs must be at least 1");
   std::vector<NamedSetup> setups = listSetups();
@@ -204,7 +204,7 @@ static bool run(const Options &options) {
 }
 
 int main(int argc, char **argv) {
-  Options options;
+  Flags options;
   cl::HideUnrelatedOptions(options.category);
   if (!cl::ParseCommandLineOptions(
           argc, argv, "Checks that each safeguard in a kernel is tested\n",

@@ -1,6 +1,6 @@
 #include "Subject.h"
 
-#include "Companions.h"
+#include "EmulatorDevice.h"
 #include "Fuzzer/Experiment.h"
 #include "topk/Support/Error.h"
 
@@ -20,8 +20,10 @@ std::vector<NamedSetup> mutation::listSetups() {
     schedule.loads = 1;
     DeviceLimits limits = typicalLimits(*findArchitecture(90));
     limits.maxClusterSize = 3;
-    return fuzz::Setup{
-        .limits = limits, .options = options, .plan = {.schedule = schedule}};
+    return fuzz::Setup{.limits = limits,
+                       .options = options,
+                       .signature = selectSignature(options),
+                       .plan = {.schedule = schedule}};
   };
   auto program = [&](const char *name, Schedule schedule) {
     fuzz::Setup other = setup({.windows = false}, schedule);
@@ -118,18 +120,12 @@ static std::vector<fuzz::Experiment> makeCorpus(const fuzz::Setup &setup) {
 std::string mutation::printKernel(const fuzz::Setup &setup) {
   CompileOptions options = {setup.limits.target, setup.plan.schedule,
                             Stage::Simt, /*locations=*/true};
-  if (setup.isSelection())
-    return compileSelect(setup.options, options).code;
-  Binary binary;
-  if (std::string error;
-      !topk_compile_program(setup.program, options, binary, error))
-    throw topk::Error(ErrorKind::Compilation, error);
-  return binary.code;
+  return compileSource(setup.name(), options).code;
 }
 
-void Subject::addRuns(auto &trial, auto &launcher, LoadedKernel &probes) {
+void Subject::addRuns(test::Trial &trial, LoadedKernel &probes) {
   auto add = [&](std::optional<int32_t> capacity) {
-    addRun({[&, capacity] { return trial.run(launcher, capacity); }}, probes);
+    addRun({[&, capacity] { return trial.run(executor, capacity); }}, probes);
   };
   add(std::nullopt);
   if (int32_t needed = trial.traces().front().candidates; needed > 0)
@@ -143,19 +139,13 @@ Subject::Subject(const fuzz::Setup &setup)
              [this](LoadedKernel &kernel, const Launch &launch) {
                onLaunch(kernel, launch);
              }),
-      selector(device) {
+      executor(std::make_shared<Executor>(device)) {
   // The probes race with each other, so they run without checks.
   std::unique_ptr<Device> unchecked = createEmulator({.limits = setup.limits});
   std::unique_ptr<LoadedKernel> probes =
       load(*unchecked, addProbes(original, all));
-  if (!setup.isSelection())
-    runner.emplace(device, setup.program);
   for (const fuzz::Experiment &experiment : makeCorpus(setup))
-    if (const auto *call = std::get_if<test::Call>(&experiment.input))
-      addRuns(callTrials.emplace_back(device, *call), *runner, *probes);
-    else
-      addRuns(trials.emplace_back(device, get<test::Case>(experiment.input)),
-              selector, *probes);
+    addRuns(trials.emplace_back(experiment.placeOn(device)), *probes);
 }
 
 std::unique_ptr<LoadedKernel> Subject::load(Device &on,

@@ -5,7 +5,6 @@
 
 #include "Fuzzer/Setup.h"
 #include "Mutant.h"
-#include "Support/CallTrial.h"
 #include "Support/InterceptingDevice.h"
 #include "Support/Trial.h"
 
@@ -47,7 +46,7 @@ private:
   };
 
   std::unique_ptr<LoadedKernel> load(Device &on, const std::string &text) const;
-  void addRuns(auto &trial, auto &launcher, LoadedKernel &probes);
+  void addRuns(test::Trial &trial, LoadedKernel &probes);
   void addRun(Run run, LoadedKernel &probes);
 
   fuzz::Setup setup;
@@ -56,10 +55,8 @@ private:
   /// What the next launch does.
   test::InterceptingDevice::Interceptor onLaunch;
   test::InterceptingDevice device;
-  Selector selector;
-  std::optional<ProgramRunner> runner;
+  std::shared_ptr<Executor> executor;
   std::deque<test::Trial> trials;
-  std::deque<test::CallTrial> callTrials;
   std::vector<Run> runs;
 };
 

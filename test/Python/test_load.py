@@ -139,3 +139,15 @@ def test_autograd_learns_of_an_update(device, halve):
 def test_an_updated_array_is_never_copied(device, halve):
     with pytest.raises(ValueError, match=r"^scores must have a column stride of 1"):
         halve(tied_scores(4).T)
+
+
+def test_an_optional_array_and_a_formula(run):
+    shift = topk.load(Path(__file__).parent / "Inputs" / "shift.mlir")
+    assert "shifts: input int32[rows, 1] = None" in repr(shift)
+    scores, out = torch.zeros(2, 3), torch.zeros(2, 7).int()
+    run(lambda x, y, z: shift(x, y, z), scores, torch.tensor([4, 5]).int(), out)
+    assert out[:, -1].tolist() == [4, 5]
+    run(lambda x, z: shift(x, out=z), scores, out)
+    assert out[:, -1].tolist() == [7, 7]
+    with pytest.raises(ValueError, match="out has 6 columns, but must have 7"):
+        shift(scores, None, out[:, :6])

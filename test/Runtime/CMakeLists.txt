@@ -23,7 +23,7 @@ set_target_properties(topk-mock-driver PROPERTIES
   CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock)
 target_include_directories(topk-mock-driver PRIVATE
-  ${PROJECT_SOURCE_DIR}/runtime)
+  ${PROJECT_SOURCE_DIR}/runtime/Cuda ${PROJECT_SOURCE_DIR}/runtime/Support)
 
 find_package(ZLIB REQUIRED)
 add_executable(topk-driver-tests
@@ -38,7 +38,7 @@ target_precompile_headers(topk-driver-tests PRIVATE <future> <gmock/gmock.h>)
 target_compile_definitions(topk-driver-tests PRIVATE
   TOPK_TEST_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
 target_link_libraries(topk-driver-tests PRIVATE
-  topk-mock-driver topk-runtime topk-test-main ZLIB::ZLIB)
+  topk-mock-driver topk-runtime topk-support topk-test-main ZLIB::ZLIB)
 # An RPATH, unlike a RUNPATH, comes before a real driver in LD_LIBRARY_PATH.
 target_link_options(topk-driver-tests PRIVATE LINKER:--disable-new-dtags)
 topk_add_test(driver topk-driver-tests)

@@ -1,9 +1,8 @@
-// Programs other than select, through the C API on the mock driver.
+// Any program, through the C API on the mock driver.
 
 #include "Bundle.h"
-#include "KernelPlanner.h"
 #include "MockTest.h"
-#include "ProgramFamily.h"
+#include "Planner.h"
 
 #include <bit>
 #include <cmath>
@@ -39,6 +38,7 @@ static Signature demoSignature() {
            {"first", I32},
            {"seed", I64},
            {"share", F64}},
+          /*defaults=*/{{"c", "f32"}},
           /*estimates=*/true};
 }
 
@@ -61,6 +61,11 @@ protected:
 
   topk_argument &named(std::string_view name) {
     return *std::ranges::find(arguments, name, &topk_argument::name);
+  }
+
+  Parameter &parameter(std::string_view name) {
+    return *std::ranges::find(bundle.tables[0].signature->parameters, name,
+                              &Parameter::name);
   }
 
   /// Expects that the arguments are refused once `change` has been made.
@@ -114,6 +119,19 @@ TEST_F(Kernels, ANameMayHaveAnyOrderAndSpacing) {
                             {"demo(a=1))", "nothing more"},
                             {"demo(a=1, a=1)", "gives a twice"}})
     EXPECT_THAT([&] { Kernel(runtime, name); }, isRefused(text));
+}
+
+TEST_F(Kernels, AnOptionAtItsDefaultMayBeGivenOrLeftOut) {
+  for (bool isBundled : {false, true}) {
+    if (isBundled)
+      bundle.tables[0].name.options["c"] = "f32";
+    Runtime runtime = load();
+    for (const char *name : {"demo(a=1, b=yes)", "demo(a=01, b=yes, c=f32)"})
+      Kernel(runtime, name).launch(arguments);
+    EXPECT_EQ(runtime.counters().bundle_loads, 1U);
+    EXPECT_THAT([&] { Kernel(runtime, "demo(a=1, b=yes, c=f16)"); },
+                isRefused("no program named 'demo'"));
+  }
 }
 
 TEST_F(Kernels, TheParametersCanBeRead) {
@@ -207,6 +225,42 @@ TEST_F(Kernels, ExtentsMustAgree) {
                 [&] { named("scores").matrix.columns = -1; });
   expectRefused("each extent must be from 0 to 2^31 - 1",
                 [&] { named("scores").matrix.columns = int64_t{1} << 32; });
+}
+
+TEST_F(Kernels, AnExtentMayBeAFormula) {
+  parameter("ids").columns = "k * 3 + 2";
+  parameter("best").rows = ">= rows";
+  parameter("bias").columns = "<= k + 14";
+  named("best").matrix = matrixAt(1, "", TOPK_TYPE_F32, 6, 2).matrix;
+  expectRefused("ids has 7 columns, but must have k * 3 + 2 for a whole k",
+                [&] { named("ids").matrix.columns = 7; });
+  expectRefused("best has 1 columns, but must have 2 to match",
+                [&] { named("best").matrix.columns = 1; });
+  expectRefused("best has 4 rows, but must have at least 5",
+                [&] { named("best").matrix.rows = 4; });
+  expectRefused("bias has 17 columns, but must have at most 16",
+                [&] { named("bias").matrix.columns = 17; });
+
+  // The rule is for the k, and not for the 8 columns that give it.
+  bundle.tables[0].rules[0].shapes.most.k = 2;
+  demo().launch(arguments);
+  EXPECT_EQ(thread.launched->code, "code");
+}
+
+TEST_F(Kernels, AnOptionalMatrixMayBeLeftOut) {
+  parameter("best").optional = true;
+  EXPECT_EQ(demo().parameters()[3].optional, 1);
+  expectRefused("best has 7 columns, but must have 8",
+                [&] { named("best").matrix.columns = 7; });
+  expectRefused("best is a null pointer",
+                [&] { named("best").matrix.data = nullptr; });
+
+  named("best").matrix.data = reinterpret_cast<void *>(4096);
+  EXPECT_EQ(passed("best"), 4096);
+  std::erase_if(arguments, [](const topk_argument &argument) {
+    return argument.name == std::string_view("best");
+  });
+  EXPECT_EQ(passed("best"), 0);
 }
 
 TEST_F(Kernels, LayoutsAreChecked) {
@@ -337,6 +391,12 @@ TEST_F(Kernels, ASignatureThatNoLaunchFitsIsRefused) {
   expectDamaged("takes no matrix");
   parameters = {{"scores", F32, Input, false, -1}};
   expectDamaged("rows must be from 0");
+  parameters = {{"scores", F32, Input, false, "rows - 1"}};
+  expectDamaged("gives scores an extent that is no formula");
+  parameters = {{"scores", F32, Input, false, ">= n", "n"}};
+  expectDamaged("bounds scores by n, which no earlier extent gives");
+  parameters = {{.name = "scores", .role = Input, .optional = true}};
+  expectDamaged("makes its first matrix optional");
   parameters = {{"scores", static_cast<ElementType>(99), Input}};
   expectDamaged("the type '99', which needs a newer topk");
 }
@@ -397,6 +457,29 @@ TEST_F(Compiled, AFaultInTheSourceIsABadArgument) {
     EXPECT_THAT([&] { Kernel::load(runtime, text); },
                 isRefused("saved program"));
   EXPECT_TRUE(std::filesystem::is_empty(cache.path));
+}
+
+TEST_F(Compiled, NamesThatMeanTheSameShareAKernel) {
+  Runtime runtime = makeRuntime({.cache_bytes = -1});
+  for (const char *name : {"merge()", "merge(values=f32, smallest=no)"})
+    Kernel(runtime, name).prepare({0, 2, 2, 100, 100, 8, 8});
+  EXPECT_EQ(runtime.counters().compiles, 1U);
+}
+
+TEST_F(Compiled, SelectIsAProgramLikeAnyOther) {
+  Runtime runtime = cached();
+  runtime.addBundleFile(TOPK_TEST_INPUTS "/version1-short.bundle");
+  Selection(runtime, {.order = TOPK_ORDER_VALUE, .windows = 1, .values = 1})
+      .launch(argsFor(7, 200, 8));
+  Kernel(runtime, "select(values=yes, windows=yes, order=value, next_n=1)")
+      .launch({matrixAt(1, "scores", TOPK_TYPE_F32, 7, 200),
+               matrixAt(2, "indices", TOPK_TYPE_I32, 7, 8),
+               topk_integer_argument("pad_index", -1)});
+  EXPECT_EQ(thread.launches, 2);
+  EXPECT_EQ(runtime.counters().bundle_loads, 1U);
+  EXPECT_EQ(runtime.counters().compiles, 0U);
+  EXPECT_THAT([&] { Kernel(runtime, "select(sorted=yes)"); },
+              isRefused("the option sorted is unknown"));
 }
 
 TEST_F(Compiled, TheCacheKeepsTheSignature) {
@@ -467,7 +550,7 @@ TEST_F(KernelThreads, LoadsAndLaunchesMayRace) {
 
 constexpr DeviceLimits kLimits = typicalLimits(*findArchitecture(90));
 
-TEST(KernelPlanner, ARangeHasOnePlanForEachShape) {
+TEST(Planning, ARangeHasOnePlanForEachShape) {
   Signature signature = demoSignature();
   std::vector<PlannedRange> ranges =
       planKernelRange(signature, {{1, 0, 1}, {300, 200000, 64}}, kLimits);
@@ -483,7 +566,7 @@ TEST(KernelPlanner, ARangeHasOnePlanForEachShape) {
       }
 }
 
-TEST(KernelPlanner, AShortRowFitsItsBuffer) {
+TEST(Planning, AShortRowFitsItsBuffer) {
   Signature signature = demoSignature();
   for (bool estimates : {false, true})
     for (int32_t rows : {1, 100000}) {
@@ -494,7 +577,7 @@ TEST(KernelPlanner, AShortRowFitsItsBuffer) {
     }
 }
 
-TEST(KernelPlanner, AServingEngineNeedsFewKernels) {
+TEST(Planning, AServingEngineNeedsFewKernels) {
   std::set<Schedule> schedules;
   for (const auto &[shapes, plan] : planKernelRange(
            demoSignature(), {{1, 151936, 1}, {1024, 151936, 64}}, kLimits))

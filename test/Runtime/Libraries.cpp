@@ -1,8 +1,8 @@
 // What happens when a library that the runtime loads is not there.
 
-#include "Companions.h"
+#include "CompilerProcess.h"
 #include "CudaDevice.h"
-#include "SharedLibrary.h"
+#include "Plugins.h"
 #include "Support/Errors.h"
 #include "topk/topk.h"
 
@@ -25,7 +25,7 @@ TEST(Libraries, AMissingFunctionIsNamed) {
 }
 
 TEST(Libraries, OneOfAnotherReleaseIsRefused) {
-  EXPECT_THAT([] { openCompanion(TOPK_OTHER_RELEASE, "the widget"); },
+  EXPECT_THAT([] { openPlugin(TOPK_OTHER_RELEASE, "the widget"); },
               failsWith(ErrorKind::Unavailable,
                         "is of topk 0.0.1, but libtopk.so is of"));
 }

@@ -1,7 +1,8 @@
 // The planner's plans fit every device, whatever the shape.
 
 #include "Planner.h"
-#include "Companions.h"
+#include "KernelFamily.h"
+#include "topk/Support/SelectOptions.h"
 
 #include <gtest/gtest.h>
 
@@ -14,6 +15,20 @@
 using namespace topk;
 
 constexpr int32_t kMost = std::numeric_limits<int32_t>::max();
+
+static Plan planSelect(const SelectOptions &options, const Shape &shape,
+                       const DeviceLimits &limits) {
+  return planKernel(selectSignature(options), shape, limits);
+}
+
+/// Plans and compiles a selection. Only its capacities may change to fit.
+static Binary compileSelect(const SelectOptions &options, const Shape &shape,
+                            const DeviceLimits &limits, Stage stage) {
+  KernelFamily family(selectName(options), selectSignature(options));
+  family.fallback = Fallback::No;
+  return family.compile(planSelect(options, shape, limits).schedule,
+                        limits.target, stage);
+}
 
 static std::vector<DeviceLimits> devices() {
   std::vector<DeviceLimits> all = {{{90, 232448}, 1, 8},
@@ -55,10 +70,6 @@ static void assertFits(const SelectOptions &options, const Shape &shape,
 
   ASSERT_GE(schedule.capacity, 0);
   ASSERT_GE(schedule.sortCapacity, 0);
-  int64_t entryBytes = byteSize(options.scoreType) + int64_t{sizeof(int32_t)};
-  ASSERT_LT((schedule.capacity + schedule.sortCapacity) * entryBytes *
-                schedule.rowsPerBlock,
-            limits.target.sharedBytes);
 }
 
 TEST(Planner, PlansFitTheDevice) {
@@ -84,11 +95,11 @@ TEST(Planner, TheLargestPlansCompile) {
       for (Shape shape : {Shape{1, 1 << 24, 100000}, Shape{kMost, 128, 8}}) {
         SelectOptions options{
             .scoreType = type, .order = Order::Value, .kthScore = true};
-        Plan plan = planSelect(options, shape, limits);
-        EXPECT_NO_THROW(
-            compileSelect(options, {limits.target, plan.schedule, Stage::Simt}))
-            << byteSize(type) << "-byte scores in "
-            << limits.target.sharedBytes;
+        SCOPED_TRACE(testing::Message() << byteSize(type) << "-byte scores in "
+                                        << limits.target.sharedBytes);
+        Binary binary = compileSelect(options, shape, limits, Stage::Simt);
+        EXPECT_LE(binary.sharedBytes, limits.target.sharedBytes);
+        EXPECT_GT(std::min(binary.capacity, binary.sortCapacity), 0);
       }
 }
 
@@ -102,8 +113,7 @@ TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {
 TEST(Planner, AnOldDriverGetsClustersInTheOldestPtxThatHasThem) {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
   limits.target.sharedFences = false;
-  Plan plan = planSelect({}, {8, 248320, 16}, limits);
-  Binary binary = compileSelect({}, {limits.target, plan.schedule});
+  Binary binary = compileSelect({}, {8, 248320, 16}, limits, Stage::Ptx);
   EXPECT_TRUE(binary.cluster);
   EXPECT_NE(binary.code.find(".version 7.8"), std::string::npos);
 }
@@ -122,7 +132,7 @@ TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
     for (ElementType type : {ElementType::BF16, ElementType::F64}) {
       SelectOptions options{.scoreType = type, .order = Order::Value};
       std::vector<PlannedRange> ranges =
-          planSelectRange(options, kRange, limits);
+          planKernelRange(selectSignature(options), kRange, limits);
       for (int count = 0; count < 500; ++count) {
         Shape shape{draw(&Shape::rows), draw(&Shape::columns), draw(&Shape::k)};
         std::vector<Plan> plans;
@@ -138,8 +148,9 @@ TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
 TEST(Planner, AServingEngineNeedsFewKernels) {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
   std::set<Schedule> schedules;
-  for (int32_t rows = 1; rows <= 1024; ++rows)
-    for (int32_t columns = 1000; columns <= 131072; columns += 1000)
-      schedules.insert(planSelect({}, {rows, columns, 2048}, limits).schedule);
+  for (const auto &[shapes, plan] :
+       planKernelRange(selectSignature({}),
+                       {{1, 1000, 2048}, {1024, 131072, 2048}}, limits))
+    schedules.insert(plan.schedule);
   EXPECT_LE(schedules.size(), 16U);
 }

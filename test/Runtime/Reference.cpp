@@ -1,9 +1,9 @@
 // The other tests trust the oracle and the comparison, so these hold both to
 // answers that are spelled out.
 
+#include "Reference/Math.h"
 #include "Support/Rows.h"
 #include "topk/Reference/Compare.h"
-#include "topk/Reference/Math.h"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 // The disk cache and bundles, on the mock driver.
 
 #include "Bundle.h"
-#include "Companions.h"
+#include "CompilerProcess.h"
 #include "DiskCache.h"
 #include "MockTest.h"
 #include "Support/Errors.h"

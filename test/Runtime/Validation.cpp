@@ -1,217 +1,230 @@
-// A bad call is refused by name, before anything reaches the device.
+// A bad selection is refused by name, before anything reaches the device.
 
-#include "Selector.h"
+#include "Dispatcher.h"
+#include "EmulatorDevice.h"
 #include "Support/Errors.h"
+#include "topk/topk.hpp"
 
 #include <bit>
-#include <limits>
 
 using namespace topk;
 using namespace topk::test;
-using testing::Return;
+using testing::HasSubstr;
 
 namespace {
-
-class MockDevice : public Device {
-public:
-  MOCK_METHOD(std::string, name, (), (const, override));
-  MOCK_METHOD(CodeFormat, codeFormat, (), (const, override));
-  MOCK_METHOD(DeviceLimits, limits, (), (const, override));
-  MOCK_METHOD(std::unique_ptr<LoadedKernel>, load, (const Binary &),
-              (override));
-  MOCK_METHOD(void *, allocate, (size_t), (override));
-  void release(void *) noexcept override {}
-  MOCK_METHOD(void, upload, (void *, const void *, size_t), (override));
-  MOCK_METHOD(void, download, (void *, const void *, size_t), (override));
-  MOCK_METHOD(void, synchronize, (Stream), (override));
-};
 
 /// Each test spoils a call that is otherwise valid.
 class Validation : public testing::Test {
 protected:
-  MatrixRef matrix(int32_t rows, int32_t columns) {
+  topk_matrix matrix(int32_t rows, int32_t columns) {
     // Nothing reads them, so it is enough that their addresses lie apart.
     address += uintptr_t{1} << 40;
-    return denseMatrix(std::bit_cast<void *>(address), rows, columns);
+    return topk_dense(std::bit_cast<void *>(address), rows, columns);
   }
 
-  void select() {
-    testing::StrictMock<MockDevice> device;
-    EXPECT_CALL(device, limits).WillRepeatedly(Return(limits));
-    Selector(device).select(options, arguments, nullptr, overrides);
+  /// A call that is accepted fails too, as the runtime is frozen.
+  void expectStatus(topk_status status, const std::string &text) {
+    Runtime runtime({.device = "emulator", .cache_bytes = -1});
+    runtime.freeze();
+    try {
+      Selection(runtime, options).launch(args);
+      EXPECT_EQ(status, TOPK_OK) << text;
+    } catch (const StatusError &error) {
+      EXPECT_EQ(error.status(), status) << text;
+      EXPECT_THAT(error.what(), HasSubstr(text));
+    }
+    args = valid;
+    options = kUsual;
   }
-
   void expectRefused(const std::string &text) {
-    EXPECT_THAT([&] { select(); }, isRefused(text));
-    arguments = valid;
-    options = {};
+    expectStatus(TOPK_ERROR_BAD_ARGUMENT, text);
   }
+  void expectAccepted() { expectStatus(TOPK_ERROR_NOT_PREPARED, "frozen"); }
 
+  static constexpr topk_select_options kUsual{
+      .windows = 1, .values = 1, .reports = 1};
   uintptr_t address = 0;
-  const SelectArguments valid{.scores = matrix(2, 100),
-                              .indices = matrix(2, 8)};
-  SelectArguments arguments = valid;
-  SelectOptions options;
-  Overrides overrides;
-  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  const topk_select_args valid{.scores = matrix(2, 100),
+                               .indices = matrix(2, 8)};
+  topk_select_args args = valid;
+  topk_select_options options = kUsual;
 };
 
 TEST_F(Validation, ZeroRowsLaunchNothing) {
-  arguments = {.scores = denseMatrix(nullptr, 0, 100),
-               .indices = denseMatrix(nullptr, 0, 8)};
-  EXPECT_NO_THROW(select());
+  args = {.scores = topk_dense(nullptr, 0, 100),
+          .indices = topk_dense(nullptr, 0, 8)};
+  expectStatus(TOPK_OK, "");
 }
 
 TEST_F(Validation, KBelowOne) {
-  arguments.indices.columns = 0;
-  expectRefused("k (the width of indices) must be at least 1, but is 0");
-  arguments.indices.columns = -3;
-  expectRefused("k (the width of indices) must be at least 1, but is -3");
+  args.indices.columns = 0;
+  expectRefused("k (the columns of indices) must be at least 1, but is 0");
+  args.indices.columns = -3;
+  expectRefused("k (the columns of indices) must be at least 1, but is -3");
 }
 
 TEST_F(Validation, Types) {
-  options.boundType = ElementType::F32;
+  options.bound_type = TOPK_TYPE_F32;
   expectRefused("bound_type must be int32 or int64");
-  options.indexType = ElementType::F64;
+  options.index_type = TOPK_TYPE_F64;
   expectRefused("index_type must be int32 or int64");
 }
 
 TEST_F(Validation, Shapes) {
-  arguments.scores.columns = -1;
+  args.scores.columns = -1;
   expectRefused("scores has a negative extent");
-  arguments.indices.rows = 3;
-  expectRefused("indices must be 2 x 8, but is 3 x 8");
-  arguments.starts = matrix(1, 1);
-  expectRefused("starts must be 2 x 1");
-  arguments.limits = matrix(2, 2);
-  expectRefused("limits must be 2 x 1");
-  arguments.values = matrix(2, 7);
-  expectRefused("values must be 2 x 8");
-  arguments.counts = matrix(0, 0);
-  expectRefused("counts must be 2 x 1");
-  arguments.trace = matrix(2, 1);
-  expectRefused("trace must be 2 x 4");
+  args.scores.rows = -1;
+  expectRefused("scores has a negative extent");
+  args.indices.rows = 3;
+  expectRefused(
+      "indices has 3 rows, but must have 2 to match the rows of scores");
+  args.starts = matrix(1, 1);
+  expectRefused("starts has 1 rows, but must have 2");
+  args.limits = matrix(2, 2);
+  expectRefused("limits has 2 columns, but must have 1");
+  args.values = matrix(2, 7);
+  expectRefused("values has 7 columns, but must have 8");
+  args.counts = matrix(0, 0);
+  expectRefused("counts has 0 rows, but must have 2");
+  args.trace = matrix(2, 1);
+  expectRefused("trace has 1 columns, but must have 4");
 }
 
 TEST_F(Validation, Pointers) {
-  arguments.scores.data = nullptr;
+  args.scores.data = nullptr;
   expectRefused("scores is a null pointer");
-  arguments.indices.data = nullptr;
+  args.indices.data = nullptr;
   expectRefused("indices is a null pointer");
-  arguments.scores.data = static_cast<char *>(valid.scores.data) + 2;
+  args.values = topk_dense(nullptr, 2, 8);
+  expectRefused("values is a null pointer");
+  args.scores.data = static_cast<char *>(valid.scores.data) + 2;
   expectRefused("scores is not aligned to its 4-byte elements");
 }
 
 TEST_F(Validation, Strides) {
-  arguments.scores.columnStride = 2;
+  args.scores.column_stride = 2;
   expectRefused("needs the strided_columns option");
-  arguments.scores.rowStride = std::numeric_limits<int64_t>::min();
+  args.scores.row_stride = INT64_MIN;
   expectRefused("scores has strides that reach beyond the address space");
-  arguments.indices.columnStride = 2;
+  args.indices.column_stride = 2;
   expectRefused("indices must have a column stride of 1");
-  arguments.indices.rowStride = 7;
+  args.indices.row_stride = 7;
   expectRefused("indices has rows that overlap");
 }
 
 TEST_F(Validation, TheKthScoreNeedsBothItsOptionAndItsMatrix) {
-  options.kthScore = true;
-  expectRefused("kth must be 2 x 1");
-  arguments.kth = matrix(2, 1);
-  expectRefused("kth needs the kth_score option");
+  options.kth_score = 1;
+  expectRefused("kth has 0 rows, but must have 2");
+  args.kth = matrix(2, 1);
+  expectRefused("kth needs the option kth_score");
 }
 
 TEST_F(Validation, OptionsThatDoNotFitTogether) {
-  options.divisor = 0;
-  expectRefused("divisor must be at least 1, but is 0");
-  options.pageSize = 64;
+  options.divisor = -1;
+  expectRefused("divisor must be at least 1, but is -1");
+  options.page_size = 64;
   expectRefused("page_size needs a table");
-  options.tableRowsAreBounds = true;
+  options.table_rows_are_bounds = 1;
   expectRefused("table_rows_are_bounds needs table_rows");
-  options = {.scoreType = ElementType::I32, .mask = Mask::Renormalize};
+  options = {.score_type = TOPK_TYPE_I32, .renormalize = 1};
   expectRefused("scores must be floats");
-  options = {.offsets = Integers::I32, .mask = Mask::Fill};
+  options = {.mask = 1, .offsets_type = TOPK_TYPE_I32};
   expectRefused("mask writes no indices");
 }
 
 TEST_F(Validation, RowsThatShareALimit) {
-  options.nextN = 3;
-  expectRefused("next_n must divide the 2 rows, but is 3");
-  options.nextN = 2;
-  arguments.limits = matrix(2, 1);
-  expectRefused("limits must be 1 x 1");
+  options.next_n = 3;
+  expectRefused("next_n must divide the 2 rows of scores, but is 3");
+  options.next_n = 2;
+  args.limits = matrix(2, 1);
+  expectRefused("limits has 2 rows, but must have 1");
+  options.next_n = 2;
+  args.limits = matrix(1, 1);
+  expectAccepted();
 }
 
 TEST_F(Validation, IndexMaps) {
-  options.offsets = Integers::I32;
-  expectRefused("offsets must be 2 x 1, but is 0 x 0");
-  arguments.offsets = matrix(2, 1);
-  expectRefused("offsets needs the option that gives its type");
-  options.table = Integers::I32;
-  arguments.table = matrix(1, 100);
-  expectRefused("table must be 2 x 100");
-  options = {.table = Integers::I32,
-             .tableRows = Integers::I32,
-             .tableRowsAreBounds = true};
-  arguments.table = matrix(5, 100);
-  arguments.tableRows = matrix(1, 5);
-  expectRefused("table_rows must be 1 x 6");
-  options.rawIndices = true;
-  expectRefused("raw_indices must be 2 x 8");
+  options.offsets_type = TOPK_TYPE_I32;
+  expectRefused("offsets has 0 rows, but must have 2");
+  args.offsets = matrix(2, 1);
+  expectRefused("offsets needs the option offsets_type");
+  options.table_type = TOPK_TYPE_I32;
+  args.table = matrix(1, 100);
+  expectRefused("table has 1 rows, but must have at least 2");
+  options.table_type = TOPK_TYPE_I32;
+  args.table = matrix(3, 100);
+  expectAccepted();
+  options = {.table_rows_are_bounds = 1,
+             .table_type = TOPK_TYPE_I32,
+             .table_rows_type = TOPK_TYPE_I32};
+  args.table = matrix(5, 100);
+  args.table_rows = matrix(1, 5);
+  expectRefused("table_rows has 5 columns, but must have 6");
+  options.raw_indices = 1;
+  expectRefused("raw_indices has 0 rows, but must have 2");
 }
 
 TEST_F(Validation, Pools) {
-  options.poolSize = 3;
-  expectRefused("indices must have k * 3 + 0 columns");
-  options = {.tails = Integers::I32, .poolSize = 4};
-  expectRefused("indices must have k * 4 + 3 columns");
-  options.poolSize = 8;
-  arguments.scores.columns = 1 << 28;
-  expectRefused("pool_size is too large");
-  options.poolSize = 4;
-  arguments.values = matrix(2, 8);
-  expectRefused("values cannot be written with a mask or with pools");
+  options.pool_size = 3;
+  expectRefused("indices has 8 columns, but must have k * 3 for a whole k");
+  options = {.pool_size = 4, .tails_type = TOPK_TYPE_I32};
+  expectRefused("indices has 8 columns, but must have k * 4 + 3");
+  options = {.pool_size = 9, .tails_type = TOPK_TYPE_I32};
+  expectRefused("must have k * 9 + 8 for a whole k of at least 1");
+  options.pool_size = 8;
+  args.scores.columns = 1 << 28;
+  expectRefused("must have at most 268435455, given pool_size");
+  options.pool_size = 8;
+  args.scores.columns = (1 << 28) - 1;
+  expectAccepted();
+  options.pool_size = 4;
+  args.values = matrix(2, 8);
+  expectRefused("cannot be written with a mask or with pools");
 }
 
 TEST_F(Validation, OutputsThatOverlap) {
-  auto columnsOfScores = [&](int first) {
-    return MatrixRef{static_cast<float *>(valid.scores.data) + first, 100, 1, 2,
-                     8};
+  auto putIndicesBesideScores = [&](int first) {
+    args.scores.columns = 50;
+    args.indices = {static_cast<float *>(valid.scores.data) + first, 2, 8, 100,
+                    1};
   };
-  arguments.values = arguments.indices;
+  args.values = args.indices;
   expectRefused("values overlaps indices");
-  arguments.indices.data = static_cast<float *>(valid.scores.data) + 199;
+  args.indices.data = static_cast<float *>(valid.scores.data) + 199;
   expectRefused("indices overlaps scores");
   for (int first : {49, 93, -7}) {
-    arguments.scores.columns = 50;
-    arguments.indices = columnsOfScores(first);
+    putIndicesBesideScores(first);
     expectRefused("indices overlaps scores");
   }
-
-  // The capacity is checked after the matrices, so these were accepted.
-  overrides.capacity = -1;
   for (int first : {50, 92, -8}) {
-    arguments.scores.columns = 50;
-    arguments.indices = columnsOfScores(first);
-    expectRefused("capacity");
+    putIndicesBesideScores(first);
+    expectAccepted();
   }
 }
 
-TEST_F(Validation, ANegativeCapacity) {
-  overrides.capacity = -1;
-  expectRefused("capacity must not be negative");
-}
-
-TEST_F(Validation, Plans) {
-  overrides.plan = Plan{{}, 0};
-  expectRefused("clusterSize must be at least 1");
-  overrides.plan = Plan{{}, 2};
-  expectRefused("the schedule is for one block");
-
-  overrides.plan = Plan{{.cluster = true}, 8};
-  arguments.scores.rows = arguments.indices.rows = 1 << 28;
-  expectRefused("blocks do not fit a grid");
-  limits.maxClusterSize = 1;
-  expectRefused("the device has none");
+TEST(Overrides, ThatNoLaunchFitsAreRefused) {
+  auto launching = [](Plan plan, int32_t capacity, int sm = 90) {
+    return [=] {
+      constexpr int32_t kRows = 1 << 28;
+      std::unique_ptr<Device> device =
+          createEmulator({.limits = typicalLimits(*findArchitecture(sm))});
+      Dispatcher dispatcher(std::make_shared<Executor>(*device),
+                            ProgramName{"select"}, plan);
+      Binding binding(dispatcher.binder());
+      binding.addMatrix(denseMatrix(nullptr, kRows, 0));
+      binding.addMatrix(denseMatrix(&binding, kRows, 1));
+      binding.addInteger(-1);
+      dispatcher.launch(binding, nullptr, capacity);
+    };
+  };
+  EXPECT_THAT(launching({}, -1), isRefused("capacity must not be negative"));
+  EXPECT_THAT(launching({{}, 0}, 0),
+              isRefused("clusterSize must be at least 1"));
+  EXPECT_THAT(launching({{}, 2}, 0),
+              isRefused("the schedule is for one block"));
+  Plan split{{.cluster = true}, 8};
+  EXPECT_THAT(launching(split, 0), isRefused("blocks do not fit a grid"));
+  EXPECT_THAT(launching(split, 0, 80), isRefused("the device has none"));
 }
 
 } // namespace

@@ -44,6 +44,8 @@ function(topk_add_twin target)
     get_property(value TARGET ${target} PROPERTY ${property})
     set_property(TARGET ${twin} PROPERTY ${property} ${value})
   endforeach()
+  # A layer's own include path does not come with its sources.
+  target_include_directories(${twin} PRIVATE ${value})
   get_property(libraries TARGET ${target} PROPERTY LINK_LIBRARIES)
   foreach(library ${libraries})
     if(TARGET ${library}-${variant})
@@ -61,7 +63,7 @@ topk_add_test(sanitized-threads topk-driver-tests-tsan --gtest_filter=*Threads.*
 
 set(variant sanitized)
 set(sanitizers address,undefined)
-foreach(target formats reference runtime command)
+foreach(target formats reference support runtime command)
   topk_add_twin(topk-${target})
 endforeach()
 add_dependencies(topk-command-sanitized topk-compiler topk-emulator)
@@ -74,7 +76,7 @@ foreach(variant sanitized tsan)
                       LINKER:--disable-new-dtags)
   # Most of a twin's build time goes on reading the same standard headers.
   target_precompile_headers(topk-runtime-${variant} PRIVATE
-                            ${PROJECT_SOURCE_DIR}/runtime/Executor.h)
+                            ${PROJECT_SOURCE_DIR}/runtime/Launch/Executor.h)
 endforeach()
 
 # One source names the command that is tested, so it alone is compiled again.
@@ -86,7 +88,7 @@ add_dependencies(topk-command-tests-sanitized topk-command-sanitized)
 
 # These are slow, and other tests here reach the same host code.
 set(left_out Files.AnyChangedByteGivesAConsistentTensorOrAnError
-  Planner.AServingEngineNeedsFewKernels Planner.TheLargestPlansCompile)
+  Planner.TheLargestPlansCompile)
 # These count allocations, and a sanitizer takes operator new for itself.
 list(APPEND left_out *.APreparedLaunchOnlyEnqueues)
 # The sanitizer's own mappings would exceed the limit.

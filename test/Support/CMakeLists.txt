@@ -1,10 +1,12 @@
 # What the tests share. topk-test-support does not depend on GoogleTest.
 
 add_library(topk-test-support STATIC
-  Call.cpp CallTrial.cpp GuardedMatrix.cpp Misleading.cpp Rows.cpp Trial.cpp)
+  Call.cpp CallTrial.cpp CaseTrial.cpp GuardedMatrix.cpp Misleading.cpp Rows.cpp
+  Trial.cpp)
 target_include_directories(topk-test-support INTERFACE
   ${CMAKE_CURRENT_SOURCE_DIR}/..)
-target_link_libraries(topk-test-support PUBLIC topk-reference topk-runtime)
+target_link_libraries(topk-test-support PUBLIC
+  topk-runtime topk-support topk-test-reference)
 
 add_library(topk-test-main STATIC Main.cpp)
 target_include_directories(topk-test-main INTERFACE

@@ -2,7 +2,7 @@
 
 #include "Call.h"
 
-#include "topk/Reference/Programs.h"
+#include "Reference/Programs.h"
 
 #include <algorithm>
 

@@ -51,9 +51,6 @@ struct Call {
 Call::Input perRow(const std::vector<int64_t> &integers);
 Call::Input perRow(ElementType type, const std::vector<double> &reals);
 
-inline constexpr auto kOrders = std::to_array<Spelling<Order>>(
-    {{"any", Order::Any}, {"index", Order::Index}, {"value", Order::Value}});
-
 /// What one row of a call's outputs must hold.
 struct Answer {
   struct Output {

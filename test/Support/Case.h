@@ -3,9 +3,9 @@
 #ifndef TOPK_TEST_SUPPORT_CASE_H
 #define TOPK_TEST_SUPPORT_CASE_H
 
-#include "Planner.h"
 #include "Rows.h"
-#include "topk/Programs/SelectOptions.h"
+#include "topk/Support/Schedule.h"
+#include "topk/Support/SelectOptions.h"
 
 #include <cstdint>
 #include <optional>

@@ -4,7 +4,7 @@
 #define TOPK_TEST_SUPPORT_MISLEADING_H
 
 #include "Rows.h"
-#include "topk/Programs/SelectOptions.h"
+#include "topk/Support/SelectOptions.h"
 
 namespace topk::test {
 

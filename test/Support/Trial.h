@@ -1,76 +1,85 @@
-// Runs a case on a device and judges the outputs.
+// Launches any shipped program on a device, and judges the outputs.
 
 #ifndef TOPK_TEST_SUPPORT_TRIAL_H
 #define TOPK_TEST_SUPPORT_TRIAL_H
 
-#include "Case.h"
+#include "Call.h"
+#include "Dispatcher.h"
 #include "GuardedMatrix.h"
-#include "Selector.h"
-#include "topk/Reference/Oracle.h"
-
-#include <deque>
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
+#include "topk/Reference/SelectArguments.h"
+#include "topk/topk.h"
 
 namespace topk::test {
 
-/// A case whose inputs are on a device and whose answer is known, so that it
+/// A launch whose inputs are on a device and whose answer is known, so that it
 /// can be run many times. The memory around the scores holds the best score
 /// there is, so a kernel that takes it for a part of a row gets a wrong result.
 class Trial {
 public:
   Trial(Device &device, const Case &description);
+  /// A second constructor would make a case in braces ambiguous.
+  static Trial ofCall(Device &device, const Call &call);
 
   /// Does the three steps below, and returns what `findFault` does.
   std::optional<std::string>
-  run(Selector &selector, std::optional<int32_t> capacity = std::nullopt);
+  run(const std::shared_ptr<Executor> &executor,
+      std::optional<int32_t> capacity = std::nullopt);
 
   void poisonOutputs() { outputs.poison(); }
-  void launch(Selector &selector, Stream stream = nullptr,
+  void launch(const std::shared_ptr<Executor> &executor,
+              Stream stream = nullptr,
               std::optional<int32_t> capacity = std::nullopt) const;
   /// Waits for `stream`, and describes the first wrong output or stray write.
   std::optional<std::string> findFault(Stream stream = nullptr);
 
+  /// Names the program and the shape, for a failure's message.
+  std::string describe() const;
+
+  /// Only a trial of a Case has these.
   const SelectArguments &deviceArguments() const { return onDevice; }
 
-  /// These read the outputs that `findFault` last saw.
+  /// These read the outputs that `findFault` last saw. The first output holds
+  /// the indices, and a call's others come in the order of its Answer.
+  Row output(size_t number, int32_t row) const;
   std::vector<int64_t> indices(int32_t row) const;
-  std::vector<RowTrace> traces() const { return readTraces(onHost.trace); }
+  std::vector<RowTrace> traces() const { return readTraces(trace); }
 
 private:
-  using Member = MatrixRef SelectArguments::*;
+  class CasePlacer;
+  struct Result {
+    MatrixRef onHost;
+    ElementType type;
+  };
 
-  void placeScores(const Case &description);
-  void placeIntegers(const Case &description);
-  void placeInput(Member member, ElementType type, int32_t rows,
-                  int32_t columns,
-                  const std::function<int64_t(int32_t, int32_t)> &element);
-  void placeOutputs(const Case &description);
-  void solve(const Case &description);
-  void placeOutput(const char *name, Member member, ElementType type,
-                   int32_t columns, const Layout &layout = {});
+  Trial(Device &device, const std::optional<Plan> &plan, int32_t batch)
+      : device(device), plan(plan), batch(batch) {}
 
-  /// The element of one of a case's lists that belongs to a row of the batch.
-  template <typename T>
-  const T &pick(const std::vector<T> &list, int32_t row) const {
-    return list[row % distinct % list.size()];
-  }
+  void addArgument(const std::string &name, topk_argument argument);
+  void addMatrix(const std::string &name, ElementType type,
+                 const MatrixRef &matrix);
+  GuardedMatrix &
+  placeInput(const std::string &name, ElementType type, int32_t rows,
+             int32_t columns, const Layout &layout, Bits filler,
+             const std::function<Bits(int32_t row, int32_t column)> &element);
+  GuardedMatrix &placeOutput(const char *name, ElementType type,
+                             int32_t columns, const Layout &layout);
 
   Device &device;
-  SelectOptions options;
+  ProgramName program;
   std::optional<Plan> plan;
   int32_t batch;
-  /// The period with which the batch's results repeat.
-  int32_t distinct;
-  std::vector<reference::RowResult> expected;
+  /// The arguments point to their names.
+  std::deque<std::string> names;
+  std::vector<topk_argument> arguments;
   std::deque<GuardedMatrix> inputs;
   std::optional<DeviceBuffer> hugeScores;
   GuardedOutputs outputs;
+  std::vector<Result> results;
+  /// On the host.
+  MatrixRef trace;
   SelectArguments onDevice;
-  /// All but the scores.
-  SelectArguments onHost;
+  /// Describes how a row of the outputs differs from the oracle's.
+  std::function<std::optional<std::string>(const Trial &, int32_t row)> judge;
 };
 
 } // namespace topk::test

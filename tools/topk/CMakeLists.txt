@@ -23,4 +23,5 @@ set_target_properties(topk-command PROPERTIES OUTPUT_NAME topk)
 target_compile_definitions(topk-command PRIVATE
   TOPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(topk-command PRIVATE
-  CLI11::CLI11 Threads::Threads topk-formats topk-reference topk-runtime)
+  CLI11::CLI11 Threads::Threads topk-formats topk-reference topk-runtime
+  topk-support)

@@ -3,9 +3,8 @@
 #ifndef TOPK_TOOLS_COMMANDS_H
 #define TOPK_TOOLS_COMMANDS_H
 
-#include "Planner.h"
 #include "topk/Compiler/Compiler.h"
-#include "topk/Programs/SelectOptions.h"
+#include "topk/Support/SelectOptions.h"
 #include "topk/Support/Target.h"
 
 #include <array>

@@ -6,6 +6,7 @@
 #include "Kernels.h"
 #include "OutputFile.h"
 #include "Parallel.h"
+#include "Planner.h"
 #include "Progress.h"
 
 #include <algorithm>
@@ -21,14 +22,14 @@ namespace {
 class BundleBuilder {
 public:
   explicit BundleBuilder(const Kernels &kernels)
-      : family(kernels.family), signature(kernels.signature),
-        shapes(kernels.shapes) {}
+      : family(kernels.family), shapes(kernels.shapes) {}
 
   void addRules(const Architecture &architecture, CodeFormat format) {
     DeviceLimits limits = typicalLimits(architecture);
     Target older = limits.target;
     older.sharedFences = false;
-    for (const auto &[planned, plan] : family.plan(shapes, limits)) {
+    for (const auto &[planned, plan] :
+         planKernelRange(family.signature, shapes, limits)) {
       ShapeRange wanted = *intersect(planned, shapes);
       addRule(wanted, {plan, limits.target, format});
       // A cluster's fences need newer PTX, which not every driver takes.
@@ -41,16 +42,16 @@ public:
   Bundle build(Progress &progress) const {
     Bundle bundle{"topk " TOPK_VERSION,
                   std::vector<BundledKernel>(recipes.size()),
-                  {{family.name, {}, signature}}};
+                  {{family.name, {}, family.signature}}};
     std::mutex mutex;
     size_t done = 0;
     forEachInParallel(recipes.size(), [&](size_t at) {
       const auto &[plan, target, format] = recipes[at];
-      Binary binary = family.compile(plan, target, stageOf(format));
+      Binary binary = family.compile(plan.schedule, target, stageOf(format));
       int ptxVersion =
           format == CodeFormat::Ptx ? cuda::findPtxVersion(binary.code) : 0;
       bundle.kernels[at] = {std::move(binary), format, target.sm, ptxVersion,
-                            family.arguments};
+                            kernelArguments(family.signature)};
       std::scoped_lock lock(mutex);
       progress.update("compiled " + std::to_string(++done) + " of " +
                       std::to_string(recipes.size()) + " kernels");
@@ -86,7 +87,6 @@ private:
   }
 
   KernelFamily family;
-  std::optional<Signature> signature;
   ShapeRange shapes;
   std::vector<Rule> rules;
   std::vector<Recipe> recipes;

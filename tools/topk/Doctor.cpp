@@ -1,10 +1,11 @@
 // `topk doctor`: shows what the runtime finds on this machine, and tests it.
 
 #include "Commands.h"
-#include "Companions.h"
+#include "CompilerProcess.h"
 #include "CudaDevice.h"
 #include "DeviceBuffer.h"
 #include "DiskCache.h"
+#include "EmulatorDevice.h"
 #include "Field.h"
 #include "Spellings.h"
 #include "topk/Reference/Compare.h"

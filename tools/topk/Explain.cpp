@@ -4,6 +4,7 @@
 #include "Commands.h"
 #include "Field.h"
 #include "Kernels.h"
+#include "Planner.h"
 #include "Spellings.h"
 
 using namespace topk;
@@ -30,13 +31,14 @@ static std::string spellExtent(const Extent &extent) {
 
 static void printProgram(const Kernels &kernels) {
   field("program") << labelOf(kernels.family.name) << '\n';
-  for (const Parameter &parameter : kernels.signature->parameters) {
+  for (const Parameter &parameter : kernels.family.signature.parameters) {
     field("  " + parameter.name)
         << spell(kRoles, parameter.role) << " of " << spell(parameter.type);
     if (parameter.role != Parameter::Role::Scalar)
       std::cout << ", " << spellExtent(parameter.rows) << " x "
                 << spellExtent(parameter.columns)
-                << (parameter.strided ? ", with any column stride" : "");
+                << (parameter.strided ? ", with any column stride" : "")
+                << (parameter.optional ? ", optional" : "");
     std::cout << '\n';
   }
   field("shape") << toString(kernels.shapes) << '\n';
@@ -53,15 +55,16 @@ static void printSchedule(const Plan &plan, int32_t rows,
                                    : "\n");
   field("blocks per row") << plan.clusterSize
                           << (schedule.cluster ? ", as a cluster\n" : "\n");
-  int64_t blocks = int64_t{countBlocks(plan, rows)} * plan.clusterSize;
+  int64_t blocks =
+      int64_t{countBlocks(rows, schedule.rowsPerBlock)} * plan.clusterSize;
   field("grid") << blocks << (blocks == 1 ? " block of " : " blocks of ")
                 << binary.threads << " threads\n";
   field("resident blocks") << schedule.residentBlocks
                            << " per multiprocessor, at least\n";
   field("loads in flight") << schedule.loads << " x 16 bytes per thread\n";
-  field("candidate buffer") << "up to " << schedule.capacity << " entries\n";
-  if (schedule.sortCapacity != 0)
-    field("sort buffer") << "up to " << schedule.sortCapacity << " entries\n";
+  field("candidate buffer") << "up to " << binary.capacity << " entries\n";
+  if (binary.sortCapacity != 0)
+    field("sort buffer") << "up to " << binary.sortCapacity << " entries\n";
   field("shared memory") << binary.sharedBytes << " of "
                          << limits.target.sharedBytes << " bytes per block\n";
   field("dependent launch") << (binary.dependentLaunch ? "yes\n" : "no\n");
@@ -73,18 +76,20 @@ void command::runExplain(const ExplainRequest &request) {
   DeviceLimits limits = typicalLimits(request.architecture);
   Kernels kernels = findKernels(request.subject);
   const Shape &shape = kernels.shapes.least;
-  Plan plan = kernels.family.plan(kernels.shapes, limits).front().plan;
-  Binary binary = kernels.family.compile(plan, limits.target,
+  Plan plan = planKernel(kernels.family.signature, shape, limits);
+  Binary binary = kernels.family.compile(plan.schedule, limits.target,
                                          request.emit.value_or(Stage::Ptx));
   if (request.emit) {
     std::cout << binary.code << (binary.code.ends_with('\n') ? "" : "\n");
     return;
   }
-  if (kernels.signature)
+  if (request.subject.path || request.subject.program)
     printProgram(kernels);
   else
     printSelection(request.subject.options, shape, plan);
   printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
   std::cout << '\n'
-            << kernels.family.compile(plan, limits.target, Stage::Remarks).code;
+            << kernels.family
+                   .compile(plan.schedule, limits.target, Stage::Remarks)
+                   .code;
 }

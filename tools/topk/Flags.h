@@ -4,7 +4,6 @@
 #define TOPK_TOOLS_FLAGS_H
 
 #include "Commands.h"
-#include "SelectProgram.h"
 #include "Spellings.h"
 #include "topk/Support/Error.h"
 
@@ -131,7 +130,7 @@ inline void addOrdering(CLI::App &app, SelectOptions &options) {
 /// A flag for each field of topk_select_options.
 inline void addFeatures(CLI::App &app, SelectOptions &options) {
   // They start as for a plain call, which passes no optional argument.
-  options = specialize(options, {});
+  options.windows = options.values = options.reports = false;
   addChoice(app, "--dtype", options.scoreType, kElementTypes,
             "The type of the scores (default: f32)");
   addOrdering(app, options);

@@ -2,8 +2,6 @@
 
 #include "Formats/Tensor.h"
 #include "InputFile.h"
-#include "ProgramFamily.h"
-#include "SelectProgram.h"
 #include "Spellings.h"
 #include "topk/Support/Error.h"
 
@@ -32,17 +30,15 @@ static ShapeRange boundShapes(const Subject &subject, ShapeRange possible,
 static Kernels programKernels(const Subject &subject,
                               const ProgramSource &source) {
   Signature signature = describeProgram(source);
-  return {programFamily(source, signature), signature,
+  return {{source, signature},
           boundShapes(subject, shapesOf(signature), signature.name)};
 }
 
 Kernels command::findKernels(const Subject &subject) {
   if (subject.program)
     return programKernels(subject, parseProgramName(*subject.program));
-  if (!subject.path) {
-    ShapeRange shapes = boundShapes(subject, kAllShapes, "select");
-    return {selectFamily(subject.options), std::nullopt, shapes};
-  }
+  if (!subject.path)
+    return programKernels(subject, selectName(subject.options));
   try {
     return programKernels(subject, readSavedProgram(readFile(*subject.path)));
   } catch (const Error &error) {

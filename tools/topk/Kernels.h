@@ -10,8 +10,6 @@ namespace topk::command {
 
 struct Kernels {
   KernelFamily family;
-  /// Every program but `select` has one.
-  std::optional<Signature> signature;
   ShapeRange shapes;
 };
 

@@ -3,8 +3,8 @@
 #ifndef TOPK_TOOLS_RESULT_H
 #define TOPK_TOOLS_RESULT_H
 
-#include "topk/Programs/SelectOptions.h"
 #include "topk/Support/KernelABI.h"
+#include "topk/Support/SelectOptions.h"
 
 #include <cstddef>
 #include <cstdint>

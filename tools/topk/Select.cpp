@@ -1,13 +1,14 @@
 // `topk select`: runs a selection on the scores in a file.
 
 #include "Commands.h"
-#include "Companions.h"
 #include "CudaDevice.h"
 #include "DeviceBuffer.h"
+#include "Dispatcher.h"
+#include "EmulatorDevice.h"
 #include "Inputs.h"
+#include "NamedArguments.h"
 #include "Outputs.h"
 #include "Progress.h"
-#include "Selector.h"
 #include "Spellings.h"
 #include "Tables.h"
 #include "topk/Reference/Compare.h"
@@ -50,22 +51,6 @@ openDevice(const SelectRequest &request,
   return createEmulator(options);
 }
 
-/// The matrices of a selection, wherever they are. A null pointer gives an
-/// absent matrix.
-static SelectArguments bindArguments(const Inputs &inputs, int32_t width,
-                                     void *scores, void *starts, void *lengths,
-                                     void *indices, void *values, void *trace) {
-  auto matrix = [&](void *data, int32_t columns) {
-    return data ? denseMatrix(data, inputs.scores.rows, columns) : MatrixRef{};
-  };
-  return {.scores = matrix(scores, inputs.scores.columns),
-          .starts = matrix(starts, 1),
-          .limits = matrix(lengths, 1),
-          .indices = matrix(indices, width),
-          .values = matrix(values, width),
-          .trace = matrix(trace, kTraceColumns)};
-}
-
 static Result selectOn(Device &device, const SelectRequest &request,
                        const Inputs &inputs) {
   Result result{request.options, inputs.scores.rows, request.k,
@@ -73,6 +58,8 @@ static Result selectOn(Device &device, const SelectRequest &request,
                     std::min<int64_t>(request.k, inputs.scores.columns))};
   result.options.scoreType = inputs.scores.type;
   result.options.boundType = ElementType::I64;
+  result.options.windows = !inputs.starts.empty() || !inputs.lengths.empty();
+  result.options.reports = request.trace;
   size_t rows = result.rows;
   size_t slots = rows * result.width;
   if (slots == 0)
@@ -85,12 +72,25 @@ static Result selectOn(Device &device, const SelectRequest &request,
   DeviceBuffer values(device, slots * byteSize(inputs.scores.type));
   DeviceBuffer trace(device, request.trace ? rows * sizeof(RowTrace) : 0);
 
-  Selector selector(device, readSettings());
-  selector.select(result.options,
-                  bindArguments(inputs, result.width, scores.data(),
-                                starts.data(), lengths.data(), indices.data(),
-                                values.data(), trace.data()),
-                  nullptr, {.capacity = request.capacity});
+  std::vector arguments{topk_integer_argument("pad_index", -1)};
+  auto add = [&](const char *name, ElementType type, const DeviceBuffer &buffer,
+                 int32_t columns) {
+    if (buffer.data())
+      arguments.push_back(namedMatrix(
+          name, type, denseMatrix(buffer.data(), result.rows, columns)));
+  };
+  add("scores", inputs.scores.type, scores, inputs.scores.columns);
+  add("starts", ElementType::I64, starts, 1);
+  add("limits", ElementType::I64, lengths, 1);
+  add("indices", ElementType::I32, indices, result.width);
+  add("values", inputs.scores.type, values, result.width);
+  add("trace", ElementType::I32, trace, kTraceColumns);
+
+  Dispatcher dispatcher(std::make_shared<Executor>(device, readSettings()),
+                        selectName(result.options));
+  Binding binding = bindByName(dispatcher.binder(), arguments);
+  dispatcher.launch(binding, nullptr,
+                    request.capacity.value_or(kNoCapacityCap));
   device.synchronize(nullptr);
   result.indices = indices.download();
   result.values = values.download();
@@ -100,15 +100,17 @@ static Result selectOn(Device &device, const SelectRequest &request,
 
 static void check(Inputs &inputs, Result &result) {
   Progress progress("comparing with a stable sort");
-  auto address = [](auto &vector) -> void * {
-    return vector.empty() ? nullptr : vector.data();
+  auto matrix = [&](auto &vector, int32_t columns) {
+    return vector.empty() ? MatrixRef{}
+                          : denseMatrix(vector.data(), result.rows, columns);
   };
   if (std::optional<std::string> difference = reference::findDifference(
           result.options,
-          bindArguments(inputs, result.width, address(inputs.scores.data),
-                        address(inputs.starts), address(inputs.lengths),
-                        address(result.indices), address(result.values),
-                        nullptr)))
+          {.scores = matrix(inputs.scores.data, inputs.scores.columns),
+           .starts = matrix(inputs.starts, 1),
+           .limits = matrix(inputs.lengths, 1),
+           .indices = matrix(result.indices, result.width),
+           .values = matrix(result.values, result.width)}))
     throw Error(ErrorKind::Device,
                 "the result differs from a stable sort, which is a bug in "
                 "topk: " +

@@ -4,7 +4,7 @@
 #define TOPK_TOOLS_SPELLINGS_H
 
 #include "topk/Compiler/Compiler.h"
-#include "topk/Programs/SelectOptions.h"
+#include "topk/Support/SelectOptions.h"
 #include "topk/Support/Spelling.h"
 
 #include <array>
@@ -23,9 +23,6 @@ inline constexpr auto kRawTypes =
     std::to_array<Spelling<ElementType>>({{"bf16", ElementType::BF16},
                                           {"f8e4m3", ElementType::F8E4M3},
                                           {"f8e5m2", ElementType::F8E5M2}});
-
-inline constexpr auto kOrders = std::to_array<Spelling<Order>>(
-    {{"any", Order::Any}, {"index", Order::Index}, {"value", Order::Value}});
 
 inline constexpr auto kTies =
     std::to_array<Spelling<Ties>>({{"low", Ties::Low}, {"high", Ties::High}});

@@ -3,7 +3,6 @@
 #include "Tables.h"
 
 #include "Spellings.h"
-#include "topk/Programs/SelectArguments.h"
 #include "topk/Reference/Elements.h"
 
 #include <algorithm>

@@ -3,7 +3,6 @@
 #ifndef TOPK_COMPILER_COMPILER_H
 #define TOPK_COMPILER_COMPILER_H
 
-#include "topk/Programs/SelectOptions.h"
 #include "topk/Support/Export.h"
 #include "topk/Support/KernelABI.h"
 #include "topk/Support/Schedule.h"
@@ -50,23 +49,13 @@ TOPK_EXPORT Signature describeSaved(const SavedProgram &program);
 TOPK_EXPORT Binary compileModule(std::string_view text, Stage from,
                                  const CompileOptions &options);
 
+/// These compile and describe a program that is shipped or saved, as the
+/// runtime asks for them. A fault in a shipped one's name is
+/// ErrorKind::BadInput.
+TOPK_EXPORT Binary compileSource(const ProgramSource &source,
+                                 const CompileOptions &options);
+TOPK_EXPORT Signature describeSource(const ProgramSource &source);
+
 } // namespace topk
-
-/// Compiles the top-k program for the runtime, whose requests are in
-/// Protocol.h. On failure returns false and leaves the diagnostics in `error`.
-extern "C" TOPK_EXPORT bool
-topk_compile_select(const topk::SelectOptions &select,
-                    const topk::CompileOptions &options, topk::Binary &binary,
-                    std::string &error);
-
-/// These two serve any other program. On failure they return false, and leave
-/// the cause in `error`.
-extern "C" TOPK_EXPORT bool
-topk_describe_program(const topk::ProgramSource &source,
-                      topk::Signature &signature, std::string &error);
-extern "C" TOPK_EXPORT bool
-topk_compile_program(const topk::ProgramSource &source,
-                     const topk::CompileOptions &options, topk::Binary &binary,
-                     std::string &error);
 
 #endif // TOPK_COMPILER_COMPILER_H

@@ -21,24 +21,21 @@ namespace topk::protocol {
 /// The greeting is this, the version, and a newline.
 inline constexpr std::string_view kGreeting = "topk ";
 
-/// Its reply is a Binary.
-using CompileSelect = std::pair<SelectOptions, CompileOptions>;
 /// Its reply is a CompiledProgram.
 using CompileProgram = std::pair<ProgramSource, CompileOptions>;
 using CompiledProgram = std::pair<Signature, Binary>;
 /// Its reply is a Signature.
 using Describe = ProgramSource;
 
-using Request = std::variant<CompileSelect, CompileProgram, Describe>;
+using Request = std::variant<CompileProgram, Describe>;
 /// A string holds the diagnostics of a request that failed.
-using Reply = std::variant<std::string, Binary, CompiledProgram, Signature>;
+using Reply = std::variant<std::string, CompiledProgram, Signature>;
 
 /// These structs are sent as their bytes, so a new field is sent too. They must
 /// hold no pointer.
 template <typename T>
 concept Flat =
-    std::same_as<T, SelectOptions> || std::same_as<T, CompileOptions> ||
-    std::same_as<T, std::monostate>;
+    std::same_as<T, CompileOptions> || std::same_as<T, std::monostate>;
 
 } // namespace topk::protocol
 
@@ -85,11 +82,11 @@ struct nlohmann::adl_serializer<std::variant<Types...>> {
 namespace topk {
 TOPK_SEND_FIELDS(ProgramName, program, options)
 TOPK_SEND_FIELDS(SavedProgram, text)
-TOPK_SEND_FIELDS(Parameter, name, type, role, strided, rows, columns)
-TOPK_SEND_FIELDS(Signature, name, parameters, estimates, onlySelects,
-                 selectsAnySize, fixedK)
+TOPK_SEND_FIELDS(Parameter, name, type, role, strided, rows, columns, optional)
+TOPK_SEND_FIELDS(Signature, name, parameters, defaults, estimates, onlySelects,
+                 selectsAnySize, fixedK, sorts)
 TOPK_SEND_FIELDS(Binary, name, code, threads, sharedBytes, cluster,
-                 dependentLaunch)
+                 dependentLaunch, capacity, sortCapacity)
 } // namespace topk
 // NOLINTEND(readability-identifier-naming)
 

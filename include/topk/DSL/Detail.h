@@ -156,7 +156,7 @@ TOPK_EXPORT std::array<Handle, 3> load(Handle matrix, const Input &row,
                                        const Input &from, const Input &to);
 TOPK_EXPORT void store(Handle matrix, Handle set, SourceLocation here);
 TOPK_EXPORT void write(Handle matrix, const Input &column, const Input &value);
-TOPK_EXPORT Handle trace(SourceLocation here);
+TOPK_EXPORT Handle trace(Handle matrix, SourceLocation here);
 TOPK_EXPORT void note(Handle trace, int32_t label, SourceLocation here);
 TOPK_EXPORT void notePaths(Handle trace, SourceLocation here);
 

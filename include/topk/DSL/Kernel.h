@@ -51,6 +51,8 @@ struct Layout {
   Extent columns = kAnyExtent;
   /// Whether the column stride may be other than 1, which is slower.
   bool strided = false;
+  /// Whether a launch may leave the matrix out. It then has no rows or columns.
+  bool optional = false;
 };
 
 /// An argument in the device's memory. T is Float, Int or UInt. The program
@@ -117,7 +119,11 @@ class Trace {
 public:
   /// Declares the next argument.
   explicit Trace(SourceLocation here = SourceLocation::current())
-      : value(detail::trace(here)) {}
+      : Trace({"trace", ElementType::I32, {.columns = 4}, here}, here) {}
+  /// Makes a trace of a matrix of int32 that the program has declared itself.
+  explicit Trace(Matrix<Int> matrix,
+                 SourceLocation here = SourceLocation::current())
+      : value(detail::trace(matrix.handle(), here)) {}
 
   /// Labels the path that the row takes. The last label stands.
   void note(int32_t label,

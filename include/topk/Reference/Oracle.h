@@ -4,9 +4,9 @@
 #ifndef TOPK_REFERENCE_ORACLE_H
 #define TOPK_REFERENCE_ORACLE_H
 
-#include "topk/Programs/SelectArguments.h"
-#include "topk/Programs/SelectOptions.h"
 #include "topk/Reference/Elements.h"
+#include "topk/Reference/SelectArguments.h"
+#include "topk/Support/SelectOptions.h"
 
 #include <cstdint>
 #include <optional>

@@ -44,6 +44,12 @@ private:
   ErrorKind errorKind;
 };
 
+/// Refuses one of the caller's arguments. The message begins with its name.
+[[noreturn]] inline void refuse(const std::string &name,
+                                const std::string &problem) {
+  throw Error(ErrorKind::BadInput, name + " " + problem);
+}
+
 } // namespace topk
 
 #endif // TOPK_SUPPORT_ERROR_H

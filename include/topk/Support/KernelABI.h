@@ -23,6 +23,18 @@ struct MatrixRef {
   int32_t columns = 0;
 };
 
+/// A matrix whose rows follow one another without a gap.
+constexpr MatrixRef denseMatrix(void *data, int32_t rows, int32_t columns) {
+  return {data, columns, 1, rows, columns};
+}
+
+constexpr bool isEmpty(const MatrixRef &matrix) {
+  return matrix.rows == 0 || matrix.columns == 0;
+}
+
+/// For the argument that caps every buffer.
+inline constexpr int32_t kNoCapacityCap = INT32_MAX;
+
 /// One row of a trace, which is a matrix of int32.
 struct RowTrace {
   /// The label of the last `note` that the row passed.
@@ -72,6 +84,8 @@ struct Binary {
   bool cluster = false;
   /// Whether it waits for the previous kernel itself, with `griddepcontrol`.
   bool dependentLaunch = false;
+  /// The schedule's capacities, once lowered to fit. Bundles do not keep them.
+  int capacity = 0, sortCapacity = 0;
 };
 
 } // namespace topk

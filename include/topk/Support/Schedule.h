@@ -24,6 +24,12 @@ enum class SelectMethod {
   Radix,
 };
 
+/// For a bracket, each thread samples this many entries of the row.
+inline constexpr int kBracketDrawsPerThread = 8;
+/// A bracket reaches this many of the sample's standard deviations either way.
+/// Independent draws stray further, to one side, 3 times in a million.
+inline constexpr double kBracketDeviations = 4.5;
+
 struct Schedule {
   /// The threads of one block that work on a row: a power of two from 32 to
   /// 1024.
@@ -49,6 +55,20 @@ struct Schedule {
 
   auto operator<=>(const Schedule &) const = default;
 };
+
+/// A schedule, with what is chosen at launch.
+struct Plan {
+  Schedule schedule;
+  /// The blocks that share a row; above 1 only if `schedule.cluster`.
+  int clusterSize = 1;
+
+  auto operator<=>(const Plan &) const = default;
+};
+
+/// The blocks, or the clusters, that `rows` take.
+constexpr int countBlocks(int rows, int rowsPerBlock) {
+  return rows == 0 ? 0 : (rows - 1) / rowsPerBlock + 1;
+}
 
 } // namespace topk
 

@@ -1,43 +1,16 @@
-// How a program is named, and what it takes.
+// What a program takes.
 
 #ifndef TOPK_SUPPORT_SIGNATURE_H
 #define TOPK_SUPPORT_SIGNATURE_H
 
 #include "topk/Support/ElementType.h"
 #include "topk/Support/Extent.h"
+#include "topk/Support/ProgramName.h"
+#include "topk/Support/Shape.h"
 
-#include <map>
-#include <string>
-#include <variant>
 #include <vector>
 
 namespace topk {
-
-/// A shipped program with its options, in the words that bundles store. Their
-/// meanings must therefore never change.
-struct ProgramName {
-  std::string program;
-  /// An option at its default is left out, so that a name from before the
-  /// option existed still matches.
-  std::map<std::string, std::string> options;
-
-  bool operator==(const ProgramName &) const = default;
-};
-
-/// Returns text such as "select(order=value, values=yes)".
-inline std::string toString(const ProgramName &name) {
-  std::string options;
-  for (const auto &[option, value] : name.options)
-    options += (options.empty() ? "" : ", ") + option + "=" + value;
-  return name.program + "(" + options + ")";
-}
-
-/// The text of a `.mlir` file.
-struct SavedProgram {
-  std::string text;
-};
-
-using ProgramSource = std::variant<ProgramName, SavedProgram>;
 
 struct Parameter {
   /// A matrix that the program never touches counts as an input. One that it
@@ -50,7 +23,10 @@ struct Parameter {
   /// Whether a matrix may have a column stride other than 1.
   bool strided = false;
   Extent rows, columns;
+  /// Whether a launch may leave the matrix out, which makes it empty.
+  bool optional = false;
 
+  bool isMatrix() const { return role != Role::Scalar; }
   bool isWritten() const { return role == Role::Output || role == Role::InOut; }
   bool operator==(const Parameter &) const = default;
 };
@@ -60,6 +36,8 @@ struct Parameter {
 struct Signature {
   std::string name;
   std::vector<Parameter> parameters;
+  /// For a shipped program, the value that each option has if it is left out.
+  OptionWords defaults;
 
   // The rest help the planner, and never change a result.
 
@@ -72,9 +50,25 @@ struct Signature {
   bool selectsAnySize = false;
   /// The most entries that its selections take, if it fixes that, or else 0.
   int32_t fixedK = 0;
+  /// Whether it has a sink that sorts.
+  bool sorts = true;
 
   bool operator==(const Signature &) const = default;
 };
+
+/// Returns why no launch could fit the signature, if none could. The functions
+/// below take only a signature that has no such fault.
+std::optional<std::string> findFault(const Signature &signature);
+
+/// The parameter that gives a launch its rows and its columns.
+const Parameter &firstMatrix(const Signature &signature);
+
+/// Every shape that a launch can have. Without an extent named "k", k is 0.
+ShapeRange shapesOf(const Signature &signature);
+
+/// The names of a kernel's arguments: the parameters, and then the two that
+/// KernelABI.h adds.
+std::vector<std::string> kernelArguments(const Signature &signature);
 
 } // namespace topk
 

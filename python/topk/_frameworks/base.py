@@ -8,8 +8,8 @@ from .._native import Exporter
 from .._runtime import find_device, preparing
 
 Array: TypeAlias = Any
-# By the names in native/SelectRequest.cpp, or by those of a program's parameters. None
-# is an absent array.
+# By the names of a program's parameters, or those in `_call.PARAMETERS`. None is an
+# absent array.
 Arrays = dict[str, Array | None]
 # A shipped program's. "float", "integer" and "number" stand for the type of the array
 # that has the option's name, and say what it may be.

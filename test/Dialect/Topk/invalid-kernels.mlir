@@ -159,6 +159,18 @@ topk.kernel @scalar_extents(%in: !topk.matrix<f32> as "in", %n: i32 as "n"[1, ?]
 
 // -----
 
+// expected-error @below {{only a matrix can be optional}}
+topk.kernel @optional_scalar(%in: !topk.matrix<f32> as "in", %n: i32 as "n" optional) {
+}
+
+// -----
+
+// expected-error @below {{an extent must be a name, or a formula}}
+topk.kernel @no_formula(%in: !topk.matrix<f32> as "in"["rows", "k - 1"]) {
+}
+
+// -----
+
 // expected-error @below {{there is already an argument named "in"}}
 // expected-note @below {{it is declared here}}
 topk.kernel @same_name(%in: !topk.matrix<f32> as "in", %n: i32 as "in") {

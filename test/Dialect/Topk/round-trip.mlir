@@ -136,10 +136,13 @@ topk.kernel @internal(%in: !topk.matrix<i64>, %n: i32, %to: i64, %out: !topk.mat
 // CHECK-NEXT: %scores: !topk.matrix<f32> as "scores"["rows", ?],
 // CHECK-NEXT: %bias: !topk.matrix<f16, strided> as "bias"[1, 256],
 // CHECK-NEXT: %any: !topk.matrix<i32> as "any",
+// CHECK-NEXT: %pools: !topk.matrix<i32> as "pools"[">= rows", "k * 4 + 3"] optional,
 // CHECK-NEXT: %scale: f32 as "scale") {
 topk.kernel @named(%0: !topk.matrix<f32> as "scores"["rows", ?],
                    %1: !topk.matrix<f16, strided> as "bias"[1, 256],
-                   %2: !topk.matrix<i32> as "any"[?, ?], %3: f32 as "scale") {
+                   %2: !topk.matrix<i32> as "any"[?, ?],
+                   %4: !topk.matrix<i32> as "pools"[">= rows", "k * 4 + 3"] optional,
+                   %3: f32 as "scale") {
 }
 
 // CHECK-LABEL: @selecting

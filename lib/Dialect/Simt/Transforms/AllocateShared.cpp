@@ -173,13 +173,14 @@ struct AllocateSharedPass
     int64_t total = rows * place(arrays, /*hotMayShare=*/false);
     if (total * kernel.getScheduleAttr().getResidentBlocks() > limit)
       total = rows * place(arrays, /*hotMayShare=*/true);
+    // It is set even if it is too much, for a caller that will try again.
+    kernel.setSharedBytes(std::min<int64_t>(total, INT32_MAX));
     if (total > limit) {
       reportShortage(kernel, arrays, total);
       return signalPassFailure();
     }
     for (Allocation &array : arrays)
       array.op.setOffset(array.bytes.begin);
-    kernel.setSharedBytes(total);
   }
 };
 } // namespace

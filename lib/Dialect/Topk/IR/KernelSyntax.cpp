@@ -39,20 +39,23 @@ static ParameterAttr parseParameter(AsmParser &parser) {
        (parseExtent(parser, rows) || parser.parseComma() ||
         parseExtent(parser, columns) || parser.parseRSquare())))
     return {};
+  bool optional = succeeded(parser.parseOptionalKeyword("optional"));
   return parser.getChecked<ParameterAttr>(
       loc, parser.getContext(), parser.getBuilder().getStringAttr(name), rows,
-      columns);
+      columns, optional);
 }
 
 static void printParameter(AsmPrinter &printer, ParameterAttr parameter) {
   printer << parameter.getName();
-  if (!parameter.getRows() && !parameter.getColumns())
-    return;
-  printer << '[';
-  printExtent(printer, parameter.getRows());
-  printer << ", ";
-  printExtent(printer, parameter.getColumns());
-  printer << ']';
+  if (parameter.getRows() || parameter.getColumns()) {
+    printer << '[';
+    printExtent(printer, parameter.getRows());
+    printer << ", ";
+    printExtent(printer, parameter.getColumns());
+    printer << ']';
+  }
+  if (parameter.getOptional())
+    printer << " optional";
 }
 
 Attribute ParameterAttr::parse(AsmParser &parser, Type) {

@@ -4,6 +4,7 @@
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 
+#include "topk/Support/Formula.h"
 #include "topk/Support/Target.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -41,10 +42,14 @@ static LogicalResult verifyParameter(Value argument, ParameterAttr parameter) {
         number && number.getInt() < 0)
       return emitError(loc, "a matrix cannot have ")
              << number.getInt() << " rows or columns";
-    if (auto name = dyn_cast<StringAttr>(extent);
-        name && failed(verifyName(loc, name)))
-      return failure();
+    if (auto text = dyn_cast<StringAttr>(extent);
+        text && !parseFormula(text.getValue()))
+      return emitError(loc, "an extent must be a name, or a formula such as "
+                            "\"k * 2 + 1\" or \">= rows\", unlike ")
+             << text;
   }
+  if (parameter.getOptional() && !isa<MatrixType>(argument.getType()))
+    return emitError(loc, "only a matrix can be optional");
   return verifyName(loc, parameter.getName());
 }
 

@@ -1,6 +1,7 @@
 #include "topk/Dialect/Topk/IR/PlannedSize.h"
 
 #include "topk/Dialect/Topk/IR/Topk.h"
+#include "topk/Support/Formula.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -25,11 +26,14 @@ std::optional<int32_t> ir::getFixedSize(Operation *selection) {
 bool ir::hasPlannedSize(Operation *selection) {
   ArrayAttr parameters =
       selection->getParentOfType<KernelOp>().getParametersAttr();
-  auto k = StringAttr::get(selection->getContext(), "k");
+  auto isK = [](Attribute extent) {
+    auto text = dyn_cast_if_present<StringAttr>(extent);
+    return text && givesK(text.str());
+  };
   return getFixedSize(selection) ||
          (parameters && llvm::any_of(parameters.getAsRange<ParameterAttr>(),
                                      [&](ParameterAttr parameter) {
-                                       return parameter.getRows() == k ||
-                                              parameter.getColumns() == k;
+                                       return isK(parameter.getRows()) ||
+                                              isK(parameter.getColumns());
                                      }));
 }

@@ -134,7 +134,7 @@ Type topk::ir::getSumsType(Type binsType) {
 
 // The rules for names are the kernel's, which knows each argument's line.
 LogicalResult ParameterAttr::verify(EmitError emitError, StringAttr,
-                                    Attribute rows, Attribute columns) {
+                                    Attribute rows, Attribute columns, bool) {
   for (Attribute extent : {rows, columns}) {
     auto number = dyn_cast_if_present<IntegerAttr>(extent);
     if (extent && !isa<StringAttr>(extent) &&

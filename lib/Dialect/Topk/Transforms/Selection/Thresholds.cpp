@@ -1,5 +1,7 @@
 #include "Thresholds.h"
 
+#include "topk/Support/Schedule.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -78,7 +80,8 @@ namespace {
 class Sample {
 public:
   Sample(const SetExpr &set, const Order &order)
-      : e(set.getEmitter()), size(8 * getSchedule(e).getThreads()),
+      : e(set.getEmitter()),
+        size(kBracketDrawsPerThread * getSchedule(e).getThreads()),
         span(getSpan(set)), grades(draw(set, order)) {}
 
   /// The places in the sample's order between which the set's n-th best entry
@@ -136,8 +139,6 @@ SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
 }
 
 std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
-  // Independent draws stray further, to one side, 3 times in a million.
-  constexpr double kDeviations = 4.5;
   auto toFloat = [&](Expr x) {
     return e.emit<arith::UIToFPOp>(e.getF32Type(), Value(x));
   };
@@ -150,7 +151,7 @@ std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
   Expr deviation =
       ((variance.bits() >> 1) + 0x1FC00000).bitcast(e.getF32Type());
   // The added places cover the long tail of a small mean.
-  Expr margin = fma(deviation, e.f32(kDeviations), 6);
+  Expr margin = fma(deviation, e.f32(kBracketDeviations), 6);
   return {toPlace(mean - margin), toPlace(mean + margin)};
 }
 

@@ -1,0 +1,77 @@
+// Takes a launch of one program to a loaded kernel. Every launch comes this
+// way.
+
+#ifndef TOPK_RUNTIME_DISPATCHER_H
+#define TOPK_RUNTIME_DISPATCHER_H
+
+#include "Binding.h"
+#include "Executor.h"
+
+#include <array>
+#include <atomic>
+#include <span>
+
+namespace topk {
+
+/// Any number of threads may share it.
+class TOPK_EXPORT Dispatcher {
+public:
+  /// A plan serves every shape, in place of the bundles' and the planner's. The
+  /// compiler may lower its capacities, but changes nothing else of it.
+  Dispatcher(std::shared_ptr<Executor> executor, const ProgramSource &source,
+             const std::optional<Plan> &plan = std::nullopt);
+
+  /// What a launch's Binding is made from.
+  const Binder &binder() const { return checks; }
+  const Signature &signature() const { return checks.signature; }
+
+  void prepare(const ShapeRange &shapes, Stream stream);
+
+  /// For a prepared shape, this takes no lock and allocates nothing. `capacity`
+  /// caps every buffer; it is an argument, so it costs no compilation.
+  void launch(Binding &binding, Stream stream,
+              int32_t capacity = kNoCapacityCap);
+
+private:
+  /// How some shapes run in one context. It never changes once it is listed.
+  struct Route {
+    uint64_t context = 0;
+    ShapeRange shapes;
+    int clusterSize = 1;
+    int rowsPerBlock = 1;
+    /// The kernel is the bundled one if there is one, and otherwise the plan's.
+    const BundledKernel *bundled = nullptr;
+    Plan plan;
+    Device *device = nullptr;
+    LoadedKernel *kernel = nullptr;
+    /// For a green context, this owns `kernel`. Otherwise the store does.
+    std::shared_ptr<LoadedKernel> greenKernel;
+    /// Where each of a bundled kernel's arguments is among the family's.
+    std::vector<size_t> positions;
+    const Route *older = nullptr;
+  };
+
+  const Route *findRoute(uint64_t context, const Shape &shape);
+  std::vector<Route> chooseRoutes(Device &device, const ShapeRange &shapes);
+  void loadMissing(Device &device, std::span<const Route *const> wanted);
+  void attachKernels(const Placement &placement, std::span<Route> chosen);
+  std::vector<size_t> findPositions(const BundledKernel &kernel) const;
+  void enqueue(const Route &route, Launch launch) const;
+
+  std::shared_ptr<Executor> executor;
+  KernelFamily family;
+  Binder checks;
+  std::optional<Plan> fixedPlan;
+
+  /// Launches read the routes as a list, which only ever grows at its head.
+  std::atomic<const Route *> newest = nullptr;
+  /// The route that each hash of a context and a shape took last.
+  std::array<std::atomic<const Route *>, 256> recent{};
+
+  Mutex mutex;
+  std::map<std::pair<uint64_t, ShapeRange>, Route> routes;
+};
+
+} // namespace topk
+
+#endif // TOPK_RUNTIME_DISPATCHER_H

@@ -1,0 +1,59 @@
+// A program, as the cache, the bundles and the dispatcher know it.
+
+#ifndef TOPK_RUNTIME_KERNELFAMILY_H
+#define TOPK_RUNTIME_KERNELFAMILY_H
+
+#include "topk/Compiler/Compiler.h"
+
+namespace topk {
+
+/// Whether a kernel that cannot be compiled for a cluster, or for several rows
+/// to a block, is compiled for one row in one block instead.
+enum class Fallback { No, Yes };
+
+/// The kernels of one program with one set of options. All give the same
+/// result, and each suits some shapes.
+struct TOPK_EXPORT KernelFamily {
+  KernelFamily(ProgramSource source, Signature signature);
+
+  /// The compiler lowers the capacities until the kernel fits.
+  Binary compile(const Schedule &schedule, const Target &target,
+                 Stage stage) const;
+
+  ProgramSource source;
+  Signature signature;
+  /// It is the same for every spelling of the options.
+  ProgramName name;
+  Fallback fallback = Fallback::Yes;
+};
+
+/// The signature of a program for which the runtime needs no compiler.
+std::optional<Signature> findBuiltInSignature(const ProgramSource &source);
+
+/// Otherwise this asks the compiler. A fault in the source is
+/// ErrorKind::BadInput.
+TOPK_EXPORT Signature describeProgram(const ProgramSource &source);
+
+/// Refuses text that a bundle could not hold.
+TOPK_EXPORT SavedProgram readSavedProgram(std::string_view text);
+
+/// Whether two names differ only in options that are at their defaults.
+bool meansTheSame(const ProgramName &a, const ProgramName &b,
+                  const Signature &signature);
+
+/// Gives the plan that a binary must be launched with, which differs from the
+/// one that it was compiled for after a fallback.
+constexpr Plan asCompiled(Plan plan, const Binary &binary) {
+  plan.schedule.rowsPerBlock = binary.threads / plan.schedule.threads;
+  plan.schedule.cluster = binary.cluster;
+  plan.clusterSize = binary.cluster ? plan.clusterSize : 1;
+  return plan;
+}
+
+constexpr Stage stageOf(CodeFormat format) {
+  return format == CodeFormat::Ptx ? Stage::Ptx : Stage::Bitcode;
+}
+
+} // namespace topk
+
+#endif // TOPK_RUNTIME_KERNELFAMILY_H

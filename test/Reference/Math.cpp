@@ -1,0 +1,56 @@
+// Computes the language's exponential and its random bits on the host.
+
+#include "Reference/Math.h"
+
+#include <algorithm>
+#include <cmath>
+
+using namespace topk;
+
+float reference::exp(float x) {
+  if (std::isnan(x))
+    return x;
+  x = std::clamp(x, -88.0F, 89.0F);
+  // The sum rounds x / ln 2 to an integer. A kernel adds the exponent's bias
+  // here too, which being odd decides the ties.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  float twos = std::fma(x, 0x1.715476p0F, kRounder) - kRounder;
+  float rest = std::fma(twos, -0x1.62e430p-1F, x);
+  float series = 0;
+  for (float term : {0x1.0fa7d8p-7F, 0x1.573ad0p-5F, 0x1.555a6ep-3F,
+                     0x1.fffdc4p-2F, 0x1.fffff6p-1F, 1.0F})
+    series = std::fma(series, rest, term);
+  return series * (twos < -126 ? 0 : std::ldexp(1.0F, static_cast<int>(twos)));
+}
+
+std::array<uint32_t, 4> reference::philox(std::array<uint32_t, 4> counter,
+                                          std::array<uint32_t, 2> key) {
+  for (int round = 0; round < 10; ++round) {
+    uint64_t first = uint64_t{0xD251'1F53} * counter[0];
+    uint64_t second = uint64_t{0xCD9E'8D57} * counter[2];
+    counter = {static_cast<uint32_t>(second >> 32) ^ counter[1] ^ key[0],
+               static_cast<uint32_t>(second),
+               static_cast<uint32_t>(first >> 32) ^ counter[3] ^ key[1],
+               static_cast<uint32_t>(first)};
+    key[0] += 0x9E37'79B9;
+    key[1] += 0xBB67'AE85;
+  }
+  return counter;
+}
+
+uint64_t reference::randomBits(uint64_t seed, uint64_t offset,
+                               uint64_t stream) {
+  auto word = [](uint64_t x, int at) {
+    return static_cast<uint32_t>(x >> 32 * at);
+  };
+  std::array<uint32_t, 4> words = philox(
+      {word(offset, 0), word(offset, 1), word(stream, 0), word(stream, 1)},
+      {word(seed, 0), word(seed, 1)});
+  return uint64_t{words[1]} << 32 | words[0];
+}
+
+int64_t reference::toWeight(float probability) {
+  if (std::isnan(probability))
+    return 0;
+  return static_cast<int64_t>(std::fmaf(probability, kUnitWeight, 0.5F));
+}

@@ -1,0 +1,62 @@
+// The definitions of the programs other than select, for one row each. Like the
+// selection's oracle, they are stable sorts and loops.
+
+#ifndef TOPK_TEST_REFERENCE_PROGRAMS_H
+#define TOPK_TEST_REFERENCE_PROGRAMS_H
+
+#include "topk/Reference/Oracle.h"
+
+#include <span>
+
+namespace topk::reference {
+
+/// Each default has the effect of leaving the parameter out.
+struct Sampling {
+  float temperature = 1;
+  int64_t topK = 0;
+  float topP = 1, minP = 0;
+  uint64_t seed = 0, offset = 0;
+  /// The row's place among those that share its seed.
+  uint64_t stream = 0;
+};
+
+/// Returns -1 if every token is masked.
+int32_t sampleRow(std::span<const float> logits, const Sampling &sampling);
+
+struct Routing {
+  int32_t groups = 1, keptGroups = 1, k = 1;
+  bool sigmoid = false, renormalize = false;
+  /// Empty, or one for each expert.
+  std::vector<float> bias;
+  float scale = 1;
+};
+
+struct RoutedExpert {
+  int32_t id;
+  float weight;
+};
+
+/// Best first.
+std::vector<RoutedExpert> routeRow(std::span<const float> logits,
+                                   const Routing &routing);
+
+/// Of the options, only the scores' type and the orderings count. The result
+/// has no padding, and under Order::Any is ordered by index.
+std::vector<Entry> mergeRow(const SelectOptions &options,
+                            std::span<const Entry> pairs, int32_t k);
+
+struct BlockSelection {
+  ElementType scoreType = ElementType::F32;
+  Order order = Order::Any;
+  int32_t blockSize = 1, k = 1, first = 0, recent = 0;
+  int64_t start = 0;
+  std::optional<int64_t> length;
+};
+
+/// Gives each block's number and maximum, ordered as `mergeRow` does.
+std::vector<Entry> selectBlocksOfRow(std::span<const Bits> scores,
+                                     const BlockSelection &selection);
+
+} // namespace topk::reference
+
+#endif // TOPK_TEST_REFERENCE_PROGRAMS_H

@@ -1,0 +1,109 @@
+// Routes a token by sorting the groups, and then the experts of the best ones.
+
+#include "Reference/Math.h"
+#include "Reference/Programs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+using namespace topk;
+using namespace topk::reference;
+
+using Floats = std::vector<float>;
+/// A merit, and the logit that breaks its ties.
+using Standing = std::pair<float, float>;
+
+static float lowestIfNan(float x) { return std::isnan(x) ? -INFINITY : x; }
+static float below(float x, float peak) { return x == peak ? 0 : x - peak; }
+static float sigmoid(float x) { return 1 / (1 + reference::exp(-x)); }
+
+/// No logit is NaN, here and below.
+static Floats scoreExperts(Floats logits, bool isSigmoid) {
+  if (isSigmoid) {
+    std::ranges::transform(logits, logits.begin(), sigmoid);
+    return logits;
+  }
+  float peak = std::ranges::max(logits);
+  int64_t total = 0;
+  for (float &score : logits) {
+    score = reference::exp(below(score, peak));
+    total += toWeight(score);
+  }
+  for (float &score : logits)
+    score /= static_cast<float>(total) / kUnitWeight;
+  return logits;
+}
+
+/// Each chosen expert's share of their scores.
+static Floats renormalize(Floats chosen, bool isSigmoid) {
+  float peak = std::ranges::max(chosen), total = 0;
+  for (float &x : chosen) {
+    x = isSigmoid ? sigmoid(peak < -17 ? below(x, peak) - 17 : x)
+                  : reference::exp(below(x, peak));
+    total += x;
+  }
+  for (float &term : chosen)
+    term /= total;
+  return chosen;
+}
+
+/// The positions of `standings`, best first.
+static std::vector<int32_t> sortPositions(std::span<const Standing> standings) {
+  std::vector<int32_t> positions(standings.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::stable_sort(positions, [&](int32_t a, int32_t b) {
+    return standings[a] > standings[b];
+  });
+  return positions;
+}
+
+/// Whether each group is kept.
+static std::vector<bool> keepGroups(std::span<const Standing> experts,
+                                    const Routing &routing) {
+  size_t size = experts.size() / routing.groups;
+  std::vector<Standing> groups(routing.groups);
+  for (size_t group = 0; group < groups.size(); ++group) {
+    auto members = experts.subspan(group * size, size);
+    std::vector<int32_t> best = sortPositions(members);
+    float second =
+        !routing.bias.empty() && size > 1 ? members[best[1]].first : 0;
+    groups[group] = {lowestIfNan(members[best[0]].first + second),
+                     std::ranges::max(members, {}, &Standing::second).second};
+  }
+  std::vector<bool> isKept(routing.groups);
+  std::vector<int32_t> order = sortPositions(groups);
+  for (int32_t group : std::span(order).first(routing.keptGroups))
+    isKept[group] = true;
+  return isKept;
+}
+
+std::vector<RoutedExpert> reference::routeRow(std::span<const float> given,
+                                              const Routing &routing) {
+  Floats logits(given.size());
+  std::ranges::transform(given, logits.begin(), lowestIfNan);
+  Floats scores = scoreExperts(logits, routing.sigmoid);
+  std::vector<Standing> standings;
+  for (size_t id = 0; id < logits.size(); ++id) {
+    bool byLogit = routing.bias.empty() || std::isnan(given[id]);
+    standings.emplace_back(byLogit ? logits[id]
+                                   : lowestIfNan(scores[id] + routing.bias[id]),
+                           logits[id]);
+  }
+
+  std::vector<bool> isKept = keepGroups(standings, routing);
+  size_t size = logits.size() / routing.groups;
+  std::vector<RoutedExpert> experts;
+  Floats chosen;
+  for (int32_t id : sortPositions(standings))
+    if (isKept[id / size] && std::ssize(experts) < routing.k) {
+      experts.push_back({id, scores[id] * routing.scale});
+      chosen.push_back(logits[id]);
+    }
+  if (routing.renormalize) {
+    Floats shares = renormalize(chosen, routing.sigmoid);
+    for (size_t slot = 0; slot < shares.size(); ++slot)
+      experts[slot].weight = shares[slot] * routing.scale;
+  }
+  return experts;
+}
