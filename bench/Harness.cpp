@@ -7,11 +7,17 @@
 
 using namespace topk;
 
-/// Returns null, or what went wrong. Without a choice, the planner chooses.
+/// A choice, and capacities in place of the planner's unless they are negative.
+struct Override {
+  Choice choice;
+  int32_t capacity, sortCapacity, longSorts;
+};
+
+/// Returns null, or what went wrong. Without an override, the planner chooses.
 extern "C" TOPK_EXPORT const char *
 topk_bench_launch(const char *program, const topk_argument *arguments,
-                  size_t count, const Choice *choice, int32_t capacity,
-                  Stream stream) {
+                  size_t count, const Override *wanted, int32_t capacity,
+                  Stream stream, void *(*getWorkspace)(size_t)) {
   static thread_local std::string error;
   try {
     // They are never destroyed, as the driver may be gone by then.
@@ -23,10 +29,18 @@ topk_bench_launch(const char *program, const topk_argument *arguments,
     Binder binder(executor->describe(name));
     Binding binding = bindByName(binder, {arguments, count});
     std::optional<Plan> plan;
-    if (choice)
-      plan = completePlan(*choice, binder.signature, binding.shape(),
-                          device.limits());
-    Dispatcher(executor, name, plan).launch(binding, stream, capacity);
+    if (wanted) {
+      plan = completePlan(wanted->choice, binder.signature, binding.shape(),
+                          device.limits(), Workspace::Yes);
+      auto replace = [](auto &field, int32_t value) {
+        field = value < 0 ? field : value;
+      };
+      replace(plan->schedule.capacity, wanted->capacity);
+      replace(plan->schedule.sortCapacity, wanted->sortCapacity);
+      replace(plan->schedule.longSorts, wanted->longSorts);
+    }
+    Dispatcher(executor, name, plan)
+        .launch(binding, stream, capacity, getWorkspace);
     return nullptr;
   } catch (const std::exception &exception) {
     error = exception.what();

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 
-METHODS = ("Guess", "Histogram", "Rank")
+METHODS = ("Guess", "Histogram", "Rank", "Bracket", "Radix", "Network")
 # In the order of topk_type, from 1 on, each with its word in an option.
 TYPES = {
     torch.float16: "f16",
@@ -31,6 +31,11 @@ class Choice(NamedTuple):
     rows_per_block: int = 1
     registers: int = 0
     cluster_size: int = 1
+    grid: int = 0
+    # The table leaves these to the planner.
+    capacity: int = -1
+    sort_capacity: int = -1
+    long_sorts: int = -1
 
 
 class _Argument(ctypes.Structure):
@@ -43,6 +48,9 @@ class _Argument(ctypes.Structure):
         ("integer", ctypes.c_int64),
         ("real", ctypes.c_double),
     )
+
+
+_GET_WORKSPACE = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
 
 
 @functools.cache
@@ -80,6 +88,7 @@ class Selection:
         self.indices = scores.new_full((rows, k), -2, dtype=torch.int32)
         self.values = scores.new_empty((rows, k)) if values else None
         self.trace = self.indices.new_empty((rows, 4)) if trace else None
+        self.workspace = scores.new_empty(0, dtype=torch.uint8)
         self._tensors = {
             "scores": scores,
             "starts": starts,
@@ -104,9 +113,15 @@ class Selection:
             capacity if capacity >= 0 else 2**31 - 1,
         )
 
+    def _get_workspace(self, size: int) -> int:
+        if len(self.workspace) < size:
+            self.workspace = self.workspace.new_empty(size)
+        return self.workspace.data_ptr()
+
     def __call__(self) -> None:
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-        if error := _library().topk_bench_launch(*self._request, stream):
+        allocate = _GET_WORKSPACE(self._get_workspace)
+        if error := _library().topk_bench_launch(*self._request, stream, allocate):
             raise RuntimeError(error.decode())
 
 

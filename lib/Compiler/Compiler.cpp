@@ -8,7 +8,7 @@
 #include "topk/Compiler/Frontend.h"
 #include "topk/Compiler/Pipeline.h"
 #include "topk/Conversion/Passes.h"
-#include "topk/Dialect/Topk/IR/Topk.h"
+#include "topk/Dialect/Simt/IR/Simt.h"
 #include "topk/Dialect/Topk/IR/Updates.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
 #include "topk/Dialect/Topk/Utils/SourceLine.h"
@@ -49,6 +49,8 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   pass.sortCapacity = schedule.sortCapacity;
   pass.residentBlocks = schedule.residentBlocks;
   pass.cluster = schedule.cluster;
+  pass.grid = schedule.grid;
+  pass.longSorts = schedule.longSorts;
   pass.rowsPerBlock = schedule.rowsPerBlock;
   pass.registers = schedule.registers;
   pass.hostileEstimates = schedule.hostileEstimates;
@@ -167,7 +169,10 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
                 .cluster = schedule.getCluster(),
                 .dependentLaunch = architecture.hasDependentLaunch(),
                 .capacity = schedule.getCapacity(),
-                .sortCapacity = schedule.getSortCapacity()};
+                .sortCapacity = schedule.getSortCapacity(),
+                .grid = schedule.getGrid(),
+                .workspace = simt::getWorkspaceSize(kernel),
+                .rowsPerBlock = schedule.getRowsPerBlock()};
 
   if (options.stage == Stage::Remarks) {
     binary.code = std::exchange(remarks, {});

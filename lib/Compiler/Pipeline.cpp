@@ -49,10 +49,12 @@ void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
   kernel.addPass(simt::createExpandCollectivesPass());
   kernel.addPass(simt::createExpandTracePass());
   addSimplification(kernel);
+  kernel.addPass(simt::createAssignBlocksPass());
   kernel.addPass(simt::createExpandStreamsPass());
   kernel.addPass(simt::createExpandAppendsPass());
   kernel.addPass(simt::createExpandTablesPass());
   kernel.addPass(simt::createHoistClearsPass());
   kernel.addPass(simt::createAllocateSharedPass());
+  kernel.addPass(simt::createAllocateWorkspacePass());
   kernel.addPass(simt::createInsertBarriersPass());
 }

@@ -1,5 +1,6 @@
 target_sources(topk-mlir PRIVATE
   SimtToNVVM/Expansions.cpp
+  SimtToNVVM/Grid.cpp
   SimtToNVVM/MemoryPatterns.cpp
   SimtToNVVM/SimtToNVVM.cpp
   SimtToNVVM/Variables.cpp

@@ -1,7 +1,11 @@
 target_sources(topk-mlir PRIVATE
   Simt/IR/Simt.cpp
   Simt/Transforms/AllocateShared.cpp
+  Simt/Transforms/AllocateWorkspace.cpp
+  Simt/Transforms/AssignBlocks.cpp
   Simt/Transforms/Batches.cpp
+  Simt/Transforms/Collectives/LongSort.cpp
+  Simt/Transforms/Collectives/Network.cpp
   Simt/Transforms/Collectives/Ranking.cpp
   Simt/Transforms/Collectives/Sort.cpp
   Simt/Transforms/Collectives/Splitters.cpp
@@ -16,6 +20,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp
   Simt/Transforms/MaterializeBuffers.cpp
+  Simt/Utils/AcrossBlocks.cpp
   Simt/Utils/Collectives.cpp
   Simt/Utils/Elements.cpp
   Simt/Utils/EntryArray.cpp

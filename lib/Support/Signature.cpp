@@ -28,7 +28,7 @@ static std::optional<std::string> findExtentFault(const Signature &signature) {
 }
 
 std::optional<std::string> topk::findFault(const Signature &signature) {
-  constexpr size_t kMost = kMaxKernelArguments - kLastArguments.size();
+  constexpr size_t kMost = kMaxProgramArguments;
   if (signature.parameters.size() > kMost)
     return "has more than " + std::to_string(kMost) + " parameters";
   if (std::ranges::none_of(signature.parameters, &Parameter::isMatrix))

@@ -71,7 +71,7 @@ private:
   bool hasMatrix = false;
   Matrices matrices;
   /// By slot. Each axis of each parameter may bring a name.
-  std::array<Named, 2 * kMaxKernelArguments> named;
+  std::array<Named, 2 * kMaxProgramArguments + 2> named;
   uint64_t isNamed = 0;
   // The union leaves the list uninitialised, as clearing it would show in the
   // time of a launch.

@@ -36,7 +36,7 @@ static void refuseSelfOverlap(const char *name, const MatrixRef &matrix) {
 
 void Matrices::add(const char *name, const MatrixArgument &argument,
                    bool strided) {
-  const auto &[matrix, elementBytes, writable] = argument;
+  const auto &[matrix, elementBytes, writable, scratch] = argument;
   if (isEmpty(matrix))
     return;
   if (!matrix.data)

@@ -48,7 +48,7 @@ public:
                       std::to_string(binary.sharedBytes) +
                       " bytes of shared memory, but the limit is " +
                       std::to_string(deviceLimits.target.sharedBytes));
-    return cuda::load(context, binary);
+    return cuda::load(context, binary, deviceLimits.multiprocessors);
   }
 
   void *allocate(size_t bytes) override {

@@ -55,10 +55,13 @@ namespace {
 
 class CudaKernel final : public LoadedKernel {
 public:
-  CudaKernel(const ContextRef &context, const Binary &binary)
+  CudaKernel(const ContextRef &context, const Binary &binary,
+             int multiprocessors)
       : owner(context), context(context), subject("kernel " + binary.name),
         threads(binary.threads), sharedBytes(binary.sharedBytes),
-        cluster(binary.cluster), dependentLaunch(binary.dependentLaunch) {
+        cluster(binary.cluster), grid(binary.grid),
+        residentBlocks(multiprocessors),
+        dependentLaunch(binary.dependentLaunch) {
     ContextScope scope(context);
     BesideCapture beside;
     module.reset(loadModule(binary, subject), [context](Module loaded) {
@@ -79,6 +82,7 @@ public:
 
   void moveTo(const ContextRef &green) {
     context = green;
+    residentBlocks = 0;
     if (!cluster)
       return;
     ContextScope scope(context);
@@ -97,8 +101,9 @@ public:
 
     // How many blocks fit depends on the chip and on the context's share of it,
     // and any number gives the same result.
-    auto clusterSize = static_cast<unsigned>(
-        std::clamp(largestCluster, 1, launch.clusterSize));
+    auto clusterSize = static_cast<unsigned>(std::clamp(
+        grid ? residentBlocks / std::max(launch.rows, 1) : largestCluster, 1,
+        launch.clusterSize));
     std::array<LaunchAttribute, 2> attributes;
     LaunchConfig config{
         .grid = {static_cast<unsigned>(launch.rows) * clusterSize, 1, 1},
@@ -110,6 +115,9 @@ public:
     if (cluster)
       attributes[config.attributeCount++] = {
           LaunchAttribute::Kind::ClusterDimension, {clusterSize, 1, 1}};
+    if (grid && clusterSize > 1)
+      attributes[config.attributeCount++] = {LaunchAttribute::Kind::Cooperative,
+                                             {1}};
     if (dependentLaunch && launch.dependent)
       attributes[config.attributeCount++] = {
           LaunchAttribute::Kind::ProgrammaticStreamSerialization, {1}};
@@ -136,7 +144,9 @@ private:
   std::string subject;
   unsigned threads;
   unsigned sharedBytes;
-  bool cluster;
+  bool cluster, grid;
+  /// The blocks that a cooperative launch surely has room for.
+  int residentBlocks;
   int largestCluster = 1;
   bool dependentLaunch;
   std::shared_ptr<OpaqueModule> module;
@@ -146,8 +156,9 @@ private:
 } // namespace
 
 std::unique_ptr<LoadedKernel> cuda::load(const ContextRef &context,
-                                         const Binary &binary) {
-  return std::make_unique<CudaKernel>(context, binary);
+                                         const Binary &binary,
+                                         int multiprocessors) {
+  return std::make_unique<CudaKernel>(context, binary, multiprocessors);
 }
 
 std::unique_ptr<LoadedKernel> cuda::shareWith(const ContextRef &green,

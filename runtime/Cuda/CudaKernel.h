@@ -13,7 +13,7 @@ TOPK_EXPORT int findPtxVersion(std::string_view ptx);
 /// The driver compiles the PTX, or finds it in its own cache. cuLinkComplete
 /// could give us a cubin to keep, but a relocatable one, which runs slower.
 std::unique_ptr<LoadedKernel> load(const ContextRef &context,
-                                   const Binary &binary);
+                                   const Binary &binary, int multiprocessors);
 
 /// Returns a kernel from `load` as a green context of its own context launches
 /// it: in clusters that the green context has room for. This loads nothing.

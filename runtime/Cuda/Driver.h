@@ -53,6 +53,7 @@ enum class CaptureStatus : int { None = 0, Active = 1 };
 struct LaunchAttribute {
   enum class Kind : int {
     Ignore = 0,
+    Cooperative = 2,
     ClusterDimension = 4,
     ProgrammaticStreamSerialization = 6,
   };

@@ -1,6 +1,5 @@
 #include "Dispatcher.h"
 
-#include "Planner.h"
 #include "topk/Support/Error.h"
 
 #include <utility>
@@ -46,7 +45,7 @@ static bool subtract(std::vector<ShapeRange> &ranges, const ShapeRange &hole) {
 /// An empty matrix gets the position just past the family's arguments.
 std::vector<size_t>
 Dispatcher::findPositions(const BundledKernel &kernel) const {
-  if (kernel.arguments.size() > kMaxKernelArguments)
+  if (kernel.arguments.size() > kMaxProgramArguments + 2)
     throw Error(ErrorKind::BadBundle,
                 "a bundled kernel has too many arguments");
   std::vector<size_t> positions;
@@ -67,12 +66,17 @@ Dispatcher::findPositions(const BundledKernel &kernel) const {
 
 /// Checks that a plan can launch `rows`. The compiler checks its schedule.
 static void checkPlan(const Plan &plan, int32_t rows,
-                      const DeviceLimits &limits) {
+                      const DeviceLimits &limits, Workspace workspace) {
+  if (plan.schedule.needsWorkspace() && workspace == Workspace::No)
+    refuse("schedule", "needs a workspace, but the launch has none");
   std::string size = std::to_string(plan.clusterSize);
   if (plan.clusterSize < 1)
     refuse("clusterSize", "must be at least 1, but is " + size);
-  if (plan.clusterSize > 1 && !plan.schedule.cluster)
+  if (plan.clusterSize > 1 && !plan.schedule.cluster && !plan.schedule.grid)
     refuse("clusterSize", "is above 1, but the schedule is for one block");
+  if (plan.schedule.grid && plan.clusterSize > kMaxGridTeam)
+    refuse("clusterSize", "must be at most " + std::to_string(kMaxGridTeam) +
+                              ", but is " + size);
   if (plan.schedule.cluster && limits.maxClusterSize == 1)
     refuse("schedule", "uses clusters, but the device has none");
   if (rows > INT32_MAX / plan.clusterSize)
@@ -83,10 +87,11 @@ static void checkPlan(const Plan &plan, int32_t rows,
 /// Returns routes that cover the shapes, best first. Each is as wide as its
 /// rule or its plan, so that a stream of new shapes adds only so many.
 std::vector<Dispatcher::Route>
-Dispatcher::chooseRoutes(Device &device, const ShapeRange &shapes) {
+Dispatcher::chooseRoutes(Device &device, const ShapeRange &shapes,
+                         Workspace workspace) {
   DeviceLimits limits = device.limits();
   if (fixedPlan) {
-    checkPlan(*fixedPlan, shapes.most.rows, limits);
+    checkPlan(*fixedPlan, shapes.most.rows, limits, workspace);
     ShapeRange all{{}, kAllShapes.most};
     all.most.rows = INT32_MAX / fixedPlan->clusterSize;
     return {{.shapes = all, .plan = *fixedPlan}};
@@ -105,7 +110,7 @@ Dispatcher::chooseRoutes(Device &device, const ShapeRange &shapes) {
   ForkGuard guard;
   for (const ShapeRange &rest : left)
     for (const auto &[planned, plan] :
-         planKernelRange(family.signature, rest, limits))
+         planKernelRange(family.signature, rest, limits, workspace))
       chosen.push_back({.shapes = planned, .plan = plan});
   return chosen;
 }
@@ -159,6 +164,7 @@ void Dispatcher::attachKernels(const Placement &placement,
       route->device = &placement.device;
       route->kernel = green ? green.get() : kernel.loaded.get();
       route->greenKernel = green;
+      route->workspaceSize = kernel.traits.workspace;
       if (route->bundled)
         continue;
       Plan compiled = asCompiled(route->plan, kernel.traits);
@@ -168,14 +174,15 @@ void Dispatcher::attachKernels(const Placement &placement,
   }
 }
 
-void Dispatcher::prepare(const ShapeRange &shapes, Stream stream) {
+void Dispatcher::prepare(const ShapeRange &shapes, Stream stream,
+                         Workspace workspace) {
   Placement placement = executor->platform->placementOf(stream);
   // A green context takes the whole GPU's plans, so that it needs no kernel of
   // its own.
   Device &device = placement.owner;
   std::vector<Route> chosen;
   try {
-    chosen = chooseRoutes(device, shapes);
+    chosen = chooseRoutes(device, shapes, workspace);
     attachKernels(placement, chosen);
   } catch (const Error &error) {
     std::string message =
@@ -190,9 +197,10 @@ void Dispatcher::prepare(const ShapeRange &shapes, Stream stream) {
   std::scoped_lock lock(mutex);
   for (auto route = chosen.rbegin(); route != chosen.rend(); ++route) {
     route->context = placement.context;
+    route->workspace = workspace;
     route->older = newest.load(std::memory_order_relaxed);
-    auto [listed, isNew] =
-        routes.try_emplace({placement.context, route->shapes}, *route);
+    auto [listed, isNew] = routes.try_emplace(
+        {placement.context, workspace, route->shapes}, *route);
     if (isNew)
       newest.store(&listed->second, std::memory_order_release);
   }
@@ -203,9 +211,11 @@ void Dispatcher::prepare(const ShapeRange &shapes, Stream stream) {
 //===----------------------------------------------------------------------===//
 
 const Dispatcher::Route *Dispatcher::findRoute(uint64_t context,
-                                               const Shape &shape) {
+                                               const Shape &shape,
+                                               Workspace workspace) {
   auto serves = [&](const Route *route) {
-    return route->context == context && route->shapes.contains(shape);
+    return route->context == context && route->workspace == workspace &&
+           route->shapes.contains(shape);
   };
   constexpr uint64_t kGoldenStep = 0x9E3779B97F4A7C15;
   uint64_t hash = context;
@@ -221,6 +231,27 @@ const Dispatcher::Route *Dispatcher::findRoute(uint64_t context,
     route = route->older;
   last.store(route, std::memory_order_release);
   return route;
+}
+
+const Dispatcher::Route &Dispatcher::getRoute(const Shape &shape, Stream stream,
+                                              Workspace workspace) {
+  const Route *route = nullptr;
+  while (!(route = findRoute(executor->platform->contextOf(stream), shape,
+                             workspace)))
+    prepare({shape, shape}, stream, workspace);
+  return *route;
+}
+
+WorkspaceLayout Dispatcher::layOut(const Route &route,
+                                   const Shape &shape) const {
+  return {route.workspaceSize, shape.rows,
+          countSortedEntries(family.signature, shape)};
+}
+
+size_t Dispatcher::getWorkspaceBytes(const Shape &shape, Stream stream) {
+  return shape.rows == 0
+             ? 0
+             : layOut(getRoute(shape, stream, Workspace::Yes), shape).bytes();
 }
 
 /// Launches the route's kernel as the settings ask.
@@ -247,28 +278,39 @@ void Dispatcher::enqueue(const Route &route, Launch launch) const {
   }
 }
 
-void Dispatcher::launch(Binding &binding, Stream stream, int32_t capacity) {
+void Dispatcher::launch(Binding &binding, Stream stream, int32_t capacity,
+                        const GetWorkspace &workspace) {
   std::span<const Argument> arguments = binding.finish(capacity);
   const Shape &shape = binding.shape();
   if (shape.rows == 0)
     return;
-  const Route *route = nullptr;
-  while (!(route = findRoute(executor->platform->contextOf(stream), shape)))
-    prepare({shape, shape}, stream);
+  const Route &route =
+      getRoute(shape, stream, workspace ? Workspace::Yes : Workspace::No);
 
-  Launch launch{countBlocks(shape.rows, route->rowsPerBlock),
-                route->clusterSize, arguments, stream};
-  if (route->bundled) {
+  Launch launch{countBlocks(shape.rows, route.rowsPerBlock), route.clusterSize,
+                arguments, stream};
+  bool hasWorkspace = route.workspaceSize != WorkspaceSize{};
+  if (route.bundled || hasWorkspace) {
     std::array<Argument, kMaxKernelArguments> ordered;
-    std::ranges::transform(route->positions, ordered.begin(), [&](size_t at) {
+    auto argumentAt = [&](size_t at) {
       return at < arguments.size()
                  ? arguments[at]
                  : MatrixArgument{{}, /*elementBytes=*/1, /*writable=*/false};
-    });
-    launch.arguments = {ordered.data(), route->positions.size()};
-    enqueue(*route, launch);
+    };
+    Argument *end = route.bundled
+                        ? std::ranges::transform(route.positions,
+                                                 ordered.data(), argumentAt)
+                              .out
+                        : std::ranges::copy(arguments, ordered.data()).out;
+    if (hasWorkspace) {
+      WorkspaceLayout layout = layOut(route, shape);
+      end = std::ranges::copy(layout.arguments(workspace(layout.bytes())), end)
+                .out;
+    }
+    launch.arguments = {ordered.data(), end};
+    enqueue(route, launch);
   } else {
-    enqueue(*route, launch);
+    enqueue(route, launch);
   }
   executor->kernels.counters.launches.fetch_add(1, std::memory_order_relaxed);
 }

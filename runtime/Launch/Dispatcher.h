@@ -6,6 +6,8 @@
 
 #include "Binding.h"
 #include "Executor.h"
+#include "Planner.h"
+#include "Workspace.h"
 
 #include <array>
 #include <atomic>
@@ -25,20 +27,29 @@ public:
   const Binder &binder() const { return checks; }
   const Signature &signature() const { return checks.signature; }
 
-  void prepare(const ShapeRange &shapes, Stream stream);
+  /// Launches that have a workspace may take other kernels than those without.
+  void prepare(const ShapeRange &shapes, Stream stream,
+               Workspace workspace = Workspace::No);
+
+  /// What a launch would ask its workspace for. This prepares the shape.
+  size_t getWorkspaceBytes(const Shape &shape, Stream stream);
 
   /// For a prepared shape, this takes no lock and allocates nothing. `capacity`
   /// caps every buffer; it is an argument, so it costs no compilation.
+  /// `workspace` is called only if the kernel needs one, and may be empty.
   void launch(Binding &binding, Stream stream,
-              int32_t capacity = kNoCapacityCap);
+              int32_t capacity = kNoCapacityCap,
+              const GetWorkspace &workspace = nullptr);
 
 private:
   /// How some shapes run in one context. It never changes once it is listed.
   struct Route {
     uint64_t context = 0;
+    Workspace workspace = Workspace::No;
     ShapeRange shapes;
     int clusterSize = 1;
     int rowsPerBlock = 1;
+    WorkspaceSize workspaceSize;
     /// The kernel is the bundled one if there is one, and otherwise the plan's.
     const BundledKernel *bundled = nullptr;
     Plan plan;
@@ -51,8 +62,12 @@ private:
     const Route *older = nullptr;
   };
 
-  const Route *findRoute(uint64_t context, const Shape &shape);
-  std::vector<Route> chooseRoutes(Device &device, const ShapeRange &shapes);
+  const Route *findRoute(uint64_t context, const Shape &shape,
+                         Workspace workspace);
+  const Route &getRoute(const Shape &shape, Stream stream, Workspace workspace);
+  WorkspaceLayout layOut(const Route &route, const Shape &shape) const;
+  std::vector<Route> chooseRoutes(Device &device, const ShapeRange &shapes,
+                                  Workspace workspace);
   void loadMissing(Device &device, std::span<const Route *const> wanted);
   void attachKernels(const Placement &placement, std::span<Route> chosen);
   std::vector<size_t> findPositions(const BundledKernel &kernel) const;
@@ -69,7 +84,7 @@ private:
   std::array<std::atomic<const Route *>, 256> recent{};
 
   Mutex mutex;
-  std::map<std::pair<uint64_t, ShapeRange>, Route> routes;
+  std::map<std::tuple<uint64_t, Workspace, ShapeRange>, Route> routes;
 };
 
 } // namespace topk

@@ -20,6 +20,8 @@ namespace topk {
 struct Choice {
   SelectMethod method;
   int32_t threads, loads, residentBlocks, rowsPerBlock, registers, clusterSize;
+  /// Whether the `clusterSize` blocks are a grid's.
+  int32_t grid = 0;
 };
 
 /// What the table has for a selection.

@@ -45,13 +45,11 @@ static int guessCapacity(const Choice &choice, const Shape &shape, int least,
 
 /// The class of the number of entries in a bracket around the k-th best.
 static int bracketCapacity(const Choice &choice, const Shape &shape, int most) {
-  // A bracket has two sides, and its own size varies by two more deviations.
-  constexpr double kDeviations = 2 * kBracketDeviations + 2;
   double draws = kBracketDrawsPerThread * choice.threads;
   double share =
       std::min(static_cast<double>(shape.k) / std::max(shape.columns, 1), 0.5);
   double likely =
-      (kDeviations * std::sqrt(draws * share * (1 - share)) + 24) / draws;
+      (kBracketWidth * std::sqrt(draws * share * (1 - share)) + 24) / draws;
   return capacityClass(static_cast<int64_t>(likely * shape.columns), 4096,
                        most);
 }
@@ -75,9 +73,11 @@ namespace {
 /// Plans one program on one device.
 class Planner {
 public:
-  Planner(const Signature &signature, const DeviceLimits &limits)
-      : signature(signature), limits(limits), possible(shapesOf(signature)),
-        scoreType(firstMatrix(signature).type) {}
+  Planner(const Signature &signature, const DeviceLimits &limits,
+          Workspace workspace)
+      : signature(signature), limits(limits),
+        hasWorkspace(workspace == Workspace::Yes),
+        possible(shapesOf(signature)), scoreType(firstMatrix(signature).type) {}
 
   /// `shape` is the largest of its class.
   Plan plan(const Shape &shape) const;
@@ -92,6 +92,7 @@ private:
 
   const Signature &signature;
   const DeviceLimits &limits;
+  bool hasWorkspace;
   ShapeRange possible;
   ElementType scoreType;
 };
@@ -127,6 +128,10 @@ Shape Planner::asSelection(Shape shape) const {
 int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
   constexpr int kLeast = 64, kLeastForAGuess = 256, kVectorBytes = 16;
   int most = signature.onlySelects ? kMostSelectionCapacity : kMostCapacity;
+  if (choice.method == Network)
+    return capacityClass(shape.k, 1, kMostCapacity);
+  if (choice.grid)
+    return kMostCapacity;
   if (choice.method == Bracket)
     return bracketCapacity(choice, shape, most);
   if (signature.onlySelects && choice.method == Rank)
@@ -153,12 +158,13 @@ int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
 }
 
 /// A sink holds no more than its output is wide.
-int Planner::chooseSortCapacity(const Shape &shape) const {
+int32_t topk::countSortedEntries(const Signature &signature,
+                                 const Shape &shape) {
   constexpr int32_t kUnknownWidth = 1024;
   if (!signature.sorts)
     return 0;
-  if (signature.onlySelects)
-    return capacityClass(shape.k, 64, kMostSortCapacity);
+  if (signature.onlySelects && shape.k != 0)
+    return shape.k;
   int32_t widest = 0;
   for (const Parameter &parameter : signature.parameters) {
     if (parameter.role != Parameter::Role::Output)
@@ -170,28 +176,43 @@ int Planner::chooseSortCapacity(const Shape &shape) const {
       width = shape.k;
     widest = std::max(widest, width);
   }
-  return coarseClass(widest);
+  return widest;
+}
+
+int Planner::chooseSortCapacity(const Shape &shape) const {
+  int32_t entries = countSortedEntries(signature, shape);
+  if (!signature.sorts)
+    return 0;
+  return signature.onlySelects ? capacityClass(entries, 64, kMostSortCapacity)
+                               : coarseClass(entries);
 }
 
 Plan Planner::complete(const Choice &wanted, const Shape &shape) const {
   Shape problem = asSelection(shape);
   Choice choice = wanted;
-  if (signature.estimates && prefersBracket(choice, problem))
+  if (signature.estimates && !choice.grid && prefersBracket(choice, problem))
     choice.method = Bracket;
   // A GPU with less shared memory than 160 KB also has fewer threads to offer.
   int mostThreads = limits.target.sharedBytes < 160 * 1024 ? 1536 : 2048;
   int mostBlocks = mostThreads / (choice.threads * choice.rowsPerBlock);
-  int clusterSize = std::min(choice.clusterSize, limits.maxClusterSize);
+  int clusterSize = std::min(
+      choice.clusterSize, choice.grid ? kMaxGridTeam : limits.maxClusterSize);
+  bool longSorts = hasWorkspace &&
+                   countSortedEntries(signature, problem) > kMostSortCapacity;
   return {{.threads = choice.threads,
            .loads = choice.loads,
            .capacity = chooseCapacity(choice, problem),
-           .sortCapacity = chooseSortCapacity(problem),
+           .sortCapacity = choice.method == Network && signature.sorts
+                               ? chooseCapacity(choice, problem)
+                               : chooseSortCapacity(problem),
            .residentBlocks =
                std::clamp(mostBlocks, 1, std::min(choice.residentBlocks, 16)),
-           .cluster = clusterSize > 1,
+           .cluster = clusterSize > 1 && !choice.grid,
            .rowsPerBlock = choice.rowsPerBlock,
            .registers = choice.registers != 0,
-           .method = choice.method},
+           .method = choice.method,
+           .grid = choice.grid != 0,
+           .longSorts = longSorts},
           clusterSize};
 }
 
@@ -228,19 +249,23 @@ Plan Planner::plan(const Shape &shape) const {
 }
 
 Plan topk::completePlan(const Choice &choice, const Signature &signature,
-                        const Shape &shape, const DeviceLimits &limits) {
-  return Planner(signature, limits).complete(choice, shape);
+                        const Shape &shape, const DeviceLimits &limits,
+                        Workspace workspace) {
+  return Planner(signature, limits, workspace).complete(choice, shape);
 }
 
 std::vector<PlannedRange> topk::planKernelRange(const Signature &signature,
                                                 const ShapeRange &shapes,
-                                                const DeviceLimits &limits) {
+                                                const DeviceLimits &limits,
+                                                Workspace workspace) {
   return planClasses(
       shapes, limits,
-      std::bind_front(&Planner::plan, Planner(signature, limits)));
+      std::bind_front(&Planner::plan, Planner(signature, limits, workspace)));
 }
 
 Plan topk::planKernel(const Signature &signature, const Shape &shape,
-                      const DeviceLimits &limits) {
-  return planKernelRange(signature, {shape, shape}, limits).front().plan;
+                      const DeviceLimits &limits, Workspace workspace) {
+  return planKernelRange(signature, {shape, shape}, limits, workspace)
+      .front()
+      .plan;
 }

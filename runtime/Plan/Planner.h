@@ -12,18 +12,28 @@
 
 namespace topk {
 
+/// Whether a launch has a workspace to offer.
+enum class Workspace { No, Yes };
+
 TOPK_EXPORT Plan planKernel(const Signature &signature, const Shape &shape,
-                            const DeviceLimits &limits);
+                            const DeviceLimits &limits,
+                            Workspace workspace = Workspace::No);
 
 /// Returns what planKernel does for every shape in a range. The ranges are
 /// disjoint, and may reach beyond `shapes`.
 TOPK_EXPORT std::vector<PlannedRange>
 planKernelRange(const Signature &signature, const ShapeRange &shapes,
-                const DeviceLimits &limits);
+                const DeviceLimits &limits,
+                Workspace workspace = Workspace::No);
 
 /// Fits a choice to the device, and gives it capacities that suit the shape.
 TOPK_EXPORT Plan completePlan(const Choice &choice, const Signature &signature,
-                              const Shape &shape, const DeviceLimits &limits);
+                              const Shape &shape, const DeviceLimits &limits,
+                              Workspace workspace = Workspace::No);
+
+/// The most entries that a sorted sink of the program is expected to hold.
+TOPK_EXPORT int32_t countSortedEntries(const Signature &signature,
+                                       const Shape &shape);
 
 } // namespace topk
 

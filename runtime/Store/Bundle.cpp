@@ -129,6 +129,10 @@ static json encode(const BundledKernel &kernel) {
   object["shared_bytes"] = binary.sharedBytes;
   object["cluster"] = binary.cluster;
   object["dependent_launch"] = binary.dependentLaunch;
+  object["grid"] = binary.grid;
+  object["workspace_bytes"] = binary.workspace.bytes;
+  object["slot_bytes"] = binary.workspace.slotBytes;
+  object["rows_per_block"] = binary.rowsPerBlock;
   object["arguments"] = kernel.arguments;
   object["code_bytes"] = binary.code.size();
   return object;
@@ -254,6 +258,12 @@ static BundledKernel decodeKernel(const json &object, std::string_view &code) {
       readInteger(object, "sm", 0),
       readInteger(object, "ptx_version", 0),
       object.at("arguments").get<std::vector<std::string>>()};
+  if (object.contains("grid")) {
+    kernel.binary.grid = object.at("grid").get<bool>();
+    kernel.binary.workspace = {readInteger(object, "workspace_bytes", 0),
+                               readInteger(object, "slot_bytes", 0)};
+    kernel.binary.rowsPerBlock = readInteger(object, "rows_per_block", 1);
+  }
   code.remove_prefix(bytes);
   return kernel;
 }

@@ -70,7 +70,8 @@ Binary KernelFamily::compile(const Schedule &schedule, const Target &target,
     return binary;
   };
   Schedule plain = schedule;
-  plain.cluster = false;
+  plain.cluster = plain.grid = false;
+  plain.threads = std::max(plain.threads, 32);
   plain.rowsPerBlock = 1;
   try {
     return compileFor(schedule);

@@ -7,8 +7,8 @@
 
 namespace topk {
 
-/// Whether a kernel that cannot be compiled for a cluster, or for several rows
-/// to a block, is compiled for one row in one block instead.
+/// Whether a kernel that cannot be compiled for several blocks to a row, or for
+/// several rows to a block, is compiled for one row in one block instead.
 enum class Fallback { No, Yes };
 
 /// The kernels of one program with one set of options. All give the same
@@ -44,9 +44,11 @@ bool meansTheSame(const ProgramName &a, const ProgramName &b,
 /// Gives the plan that a binary must be launched with, which differs from the
 /// one that it was compiled for after a fallback.
 constexpr Plan asCompiled(Plan plan, const Binary &binary) {
-  plan.schedule.rowsPerBlock = binary.threads / plan.schedule.threads;
+  plan.schedule.rowsPerBlock = binary.rowsPerBlock;
+  plan.schedule.threads = binary.threads / binary.rowsPerBlock;
   plan.schedule.cluster = binary.cluster;
-  plan.clusterSize = binary.cluster ? plan.clusterSize : 1;
+  plan.schedule.grid = binary.grid;
+  plan.clusterSize = binary.cluster || binary.grid ? plan.clusterSize : 1;
   return plan;
 }
 

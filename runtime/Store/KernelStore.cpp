@@ -13,13 +13,14 @@ std::string topk::kernelKey(const ProgramName &name, const Plan &plan,
   // These stop compiling when a struct gains a field that the key lacks.
   const auto &[schedule, clusterSize] = plan;
   const auto &[threads, loads, capacity, sortCapacity, residentBlocks, cluster,
-               rowsPerBlock, registers, hostileEstimates, method] = schedule;
+               rowsPerBlock, registers, hostileEstimates, method, grid,
+               longSorts] = schedule;
   const auto &[sm, sharedBytes, sharedFences] = target;
   std::string key = toString(name);
   for (int field : std::initializer_list<int>{
            static_cast<int>(method), threads, loads, capacity, sortCapacity,
            residentBlocks, cluster, rowsPerBlock, registers, hostileEstimates,
-           sm, sharedBytes, sharedFences})
+           grid, longSorts, sm, sharedBytes, sharedFences})
     key += ' ' + std::to_string(field);
   return key;
 }

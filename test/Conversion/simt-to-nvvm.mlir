@@ -16,7 +16,7 @@ topk.kernel @a_cluster_kernel(%in: !topk.matrix<f32>)
     target<sm = 90, shared_bytes = 1024> {
   %row = topk.row
   %array = simt.alloc at 32 : !simt.array<4 x i32>
-  simt.barrier cluster
+  simt.barrier team
   simt.step (%thread: i32) {
     %0:4 = simt.vector_load %in[%row, %row] + %thread : !topk.matrix<f32>
     %1 = simt.atomic_add %0#0, %array[%0#1] in %0#2 : !simt.array<4 x i32>

@@ -44,8 +44,8 @@ std::vector<Mutant> topk::mutation::findMutants(const Listing &listing) {
       add(line.text.contains("cluster") ? Kind::ClusterBarrier
                                         : Kind::BlockBarrier,
           "");
-    if (line.text == "simt.barrier cluster")
-      add(Kind::ClusterFence, "simt.barrier cluster light");
+    if (line.text == "simt.barrier team")
+      add(Kind::ClusterFence, "simt.barrier team light");
     if (line.text == "simt.leader split_barrier {")
       add(Kind::ClusterBarrier, "simt.leader {");
     if (isWindowClamp(line))

@@ -85,8 +85,10 @@ TOPK_SEND_FIELDS(SavedProgram, text)
 TOPK_SEND_FIELDS(Parameter, name, type, role, strided, rows, columns, optional)
 TOPK_SEND_FIELDS(Signature, name, parameters, defaults, estimates, onlySelects,
                  selectsAnySize, fixedK, sorts)
+TOPK_SEND_FIELDS(WorkspaceSize, bytes, slotBytes)
 TOPK_SEND_FIELDS(Binary, name, code, threads, sharedBytes, cluster,
-                 dependentLaunch, capacity, sortCapacity)
+                 dependentLaunch, capacity, sortCapacity, grid, workspace,
+                 rowsPerBlock)
 } // namespace topk
 // NOLINTEND(readability-identifier-naming)
 

@@ -52,7 +52,7 @@ def ConvertSimtToNVVMPass : Pass<"convert-simt-to-nvvm", "::mlir::ModuleOp"> {
     From `test/Conversion/simt-to-nvvm.mlir`,
 
     ```mlir
-    simt.barrier cluster
+    simt.barrier team
     simt.step (%thread: i32) {
       %0:4 = simt.vector_load %in[%row, %row] + %thread : !topk.matrix<f32>
       %1 = simt.atomic_add %0#0, %array[%0#1] in %0#2 : !simt.array<4 x i32>

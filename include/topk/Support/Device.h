@@ -35,19 +35,23 @@ struct MatrixArgument {
   MatrixRef matrix;
   int elementBytes = 0;
   bool writable = false;
+  /// Whether it is a workspace, which holds nothing until the kernel writes it.
+  bool scratch = false;
 };
 
 using Argument = std::variant<MatrixArgument, int32_t, int64_t, float, double>;
 
 /// It bounds arrays of arguments, so that a launch allocates nothing.
-inline constexpr size_t kMaxKernelArguments = 32;
+inline constexpr size_t kMaxKernelArguments = 34;
+/// The rest are the ones that KernelABI.h adds.
+inline constexpr size_t kMaxProgramArguments = kMaxKernelArguments - 4;
 
 /// A CUstream, or null for the default stream.
 using Stream = void *;
 
 struct Launch {
   /// The grid has `rows * clusterSize` blocks. Rows that share a block count as
-  /// one.
+  /// one. A device lowers `clusterSize` to what it has room for.
   int32_t rows = 0;
   int clusterSize = 1;
   std::span<const Argument> arguments;

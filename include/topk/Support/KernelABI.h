@@ -3,6 +3,13 @@
 // A kernel takes its program's arguments in order, then two int32: a cap on
 // the capacity of every buffer, and the number of rows. The grid is
 // one-dimensional, with one block or one cluster for each `rowsPerBlock` rows.
+//
+// A kernel that has a workspace takes two more: a matrix of int32 with a row
+// for each row, and an int32 number of slots. `WorkspaceSize` relates them.
+//
+// A `grid` kernel has the same number of blocks for each row, from 1 to
+// kMaxGridTeam, though it may share them out otherwise. With more than one, the
+// launch must be cooperative.
 
 #ifndef TOPK_SUPPORT_KERNELABI_H
 #define TOPK_SUPPORT_KERNELABI_H
@@ -73,6 +80,21 @@ enum class CodeFormat {
   Bitcode,
 };
 
+/// The workspace that a kernel needs for each row. A *slot* holds an entry of a
+/// sorted sink; a sink that has more entries than there are slots sorts slowly.
+struct WorkspaceSize {
+  /// Each row starts at a multiple of this many bytes.
+  static constexpr int kAlignment = 128;
+  /// The number of slots is a multiple of this.
+  static constexpr int kSlotGroup = 32;
+
+  int64_t bytesFor(int64_t slots) const { return bytes + slots * slotBytes; }
+  bool operator==(const WorkspaceSize &) const = default;
+
+  int32_t bytes = 0;
+  int32_t slotBytes = 0;
+};
+
 /// A compiled kernel.
 struct Binary {
   std::string name;
@@ -86,6 +108,11 @@ struct Binary {
   bool dependentLaunch = false;
   /// The schedule's capacities, once lowered to fit. Bundles do not keep them.
   int capacity = 0, sortCapacity = 0;
+  /// Whether blocks of a cooperative launch share its rows.
+  bool grid = false;
+  /// It is all zeros if the kernel takes no workspace.
+  WorkspaceSize workspace;
+  int rowsPerBlock = 1;
 };
 
 } // namespace topk

@@ -22,17 +22,22 @@ enum class SelectMethod {
   Bracket,
   /// Radix rounds alone, which are slow, but need the least shared memory.
   Radix,
+  /// For short rows that have a warp or less each: sorting networks in
+  /// registers. It is fast for a k up to the schedule's capacity.
+  Network,
 };
 
-/// For a bracket, each thread samples this many entries of the row.
+/// For a bracket, each thread samples at least this many entries of the row.
 inline constexpr int kBracketDrawsPerThread = 8;
 /// A bracket reaches this many of the sample's standard deviations either way.
 /// Independent draws stray further, to one side, 3 times in a million.
 inline constexpr double kBracketDeviations = 4.5;
+/// The deviations that a bracket rarely spans more of: it has two sides, and
+/// its own size varies by two more.
+inline constexpr double kBracketWidth = 2 * kBracketDeviations + 2;
 
 struct Schedule {
-  /// The threads of one block that work on a row: a power of two from 32 to
-  /// 1024.
+  /// The threads of one block that work on a row: a power of two up to 1024.
   int threads = 512;
   /// The 16-byte loads that a thread keeps in flight: 1, 2 or 4.
   int loads = 4;
@@ -44,7 +49,8 @@ struct Schedule {
   int residentBlocks = 1;
   /// Whether a cluster shares each row. Its size is chosen at launch.
   bool cluster = false;
-  /// The rows that share a block. More than one needs a warp for each row.
+  /// The rows that share a block. More than one needs a warp or less for each
+  /// row, and they must fill whole warps.
   int rowsPerBlock = 1;
   /// Whether the row's first `threads * loads` vectors are read once and held
   /// in registers. It suits rows that are no longer, and excludes clusters.
@@ -52,6 +58,13 @@ struct Schedule {
   /// For tests: `estimate` gives arbitrary answers, which vary with the row.
   bool hostileEstimates = false;
   SelectMethod method = SelectMethod::Guess;
+  /// Whether blocks of a cooperative launch share each row, through the
+  /// workspace. Their number is chosen at launch.
+  bool grid = false;
+  /// Whether sinks sort in the workspace, `sortCapacity` entries at a time.
+  bool longSorts = false;
+
+  bool needsWorkspace() const { return grid || longSorts; }
 
   auto operator<=>(const Schedule &) const = default;
 };
@@ -59,7 +72,8 @@ struct Schedule {
 /// A schedule, with what is chosen at launch.
 struct Plan {
   Schedule schedule;
-  /// The blocks that share a row; above 1 only if `schedule.cluster`.
+  /// The blocks that share a row; above 1 only in a cluster or a grid. A launch
+  /// takes fewer if the device has no room for them.
   int clusterSize = 1;
 
   auto operator<=>(const Plan &) const = default;

@@ -8,6 +8,8 @@
 namespace topk {
 
 inline constexpr int kMaxClusterSize = 16;
+/// The most blocks of a grid that share one row.
+inline constexpr int kMaxGridTeam = 256;
 
 struct Architecture {
   /// The compute capability: 90 for sm_90.

@@ -92,11 +92,15 @@ static void expandClear(ClearOp op) {
   Array array(e, op.getArray());
   ArrayType type = array.getType();
   Team team(e);
+  Expr zero = e.constant(type.getElementType(), 0);
+  constexpr int64_t kMostUnrolled = 64;
   team.step([&](const Thread &thread) {
+    if (type.getSize() > kMostUnrolled * team.threads())
+      return e.loop(thread.id, type.getSize(), team.threads(),
+                    [&](Expr i) { array.store(i, zero); });
     for (int64_t first = 0; first < type.getSize(); first += team.threads())
-      e.when(thread.id < type.getSize() - first, [&] {
-        array.store(thread.id + first, e.constant(type.getElementType(), 0));
-      });
+      e.when(thread.id < type.getSize() - first,
+             [&] { array.store(thread.id + first, zero); });
   });
   op.erase();
 }
@@ -107,6 +111,12 @@ static void expandLeader(LeaderOp op) {
   ir::setLikely(branch, Likely::Then);
   Block *body = branch.thenBlock();
   body->getOperations().splice(body->begin(), op.getBody()->getOperations());
+  op.erase();
+}
+
+static void expandEachBlock(EachBlockOp op) {
+  op->getBlock()->getOperations().splice(op->getIterator(),
+                                         op.getBody()->getOperations());
   op.erase();
 }
 
@@ -129,6 +139,7 @@ void simt::expandCompositeOps(ir::KernelOp kernel) {
         })
         .Case(guardClamp)
         .Case(expandClear)
-        .Case(expandLeader);
+        .Case(expandLeader)
+        .Case(expandEachBlock);
   });
 }

@@ -7,7 +7,8 @@
 
 namespace topk::simt {
 
-/// Expands keys, ranks, gathers, clears, leaders and bfloat16 conversions.
+/// Expands keys, ranks, gathers, clears, the work of single blocks, and
+/// bfloat16 conversions.
 void expandCompositeOps(ir::KernelOp kernel);
 
 } // namespace topk::simt

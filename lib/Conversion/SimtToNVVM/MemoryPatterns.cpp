@@ -35,7 +35,8 @@ void simt::addTypeConversions(LLVMTypeConverter &converter) {
          b.getI64Type(), b.getI32Type(), b.getI32Type()});
   });
   converter.addConversion([](ArrayType type) {
-    return getPointerType(type.getContext(), Space::Shared);
+    return getPointerType(type.getContext(),
+                          type.isShared() ? Space::Shared : Space::Global);
   });
   converter.addConversion([](VariableType type) {
     return getPointerType(type.getContext(), Space::Generic);
@@ -108,7 +109,7 @@ static void lowerLookup(LookupOp op, LookupOp::Adaptor in, Rewriter &b) {
 }
 
 //===----------------------------------------------------------------------===//
-// Shared arrays
+// Arrays
 //===----------------------------------------------------------------------===//
 
 static void lowerAlloc(AllocOp op, AllocOp::Adaptor, Rewriter &b) {
@@ -122,19 +123,24 @@ static void lowerAlloc(AllocOp op, AllocOp::Adaptor, Rewriter &b) {
                                     ArrayRef<LLVM::GEPArg>{offset});
 }
 
+/// Without this, LLVM would split wide accesses, and not join narrow ones.
+static void assumeAligned(OpBuilder &b, Value pointer) {
+  Location loc = pointer.getLoc();
+  LLVM::AssumeOp::create(
+      b, loc, LLVM::ConstantOp::create(b, loc, b.getI1Type(), 1),
+      LLVM::AssumeAlignTag(), pointer,
+      LLVM::ConstantOp::create(b, loc, b.getI32Type(), kVectorBytes));
+}
+
 template <typename OpT>
-static Value getSharedAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
+static Value getElementAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
   Value array = in.getArray();
   if (Value block = in.getBlock()) {
     Location loc = op.getLoc();
     array = NVVM::MapaOp::create(
         b, loc, getPointerType(b.getContext(), Space::SharedCluster), array,
         block);
-    // Without this, LLVM would split wide accesses, and not join narrow ones.
-    LLVM::AssumeOp::create(
-        b, loc, LLVM::ConstantOp::create(b, loc, b.getI1Type(), 1),
-        LLVM::AssumeAlignTag(), array,
-        LLVM::ConstantOp::create(b, loc, b.getI32Type(), kVectorBytes));
+    assumeAligned(b, array);
   }
   return offsetBy(b, array,
                   getStorageType(op.getArray().getType().getElementType()),
@@ -148,20 +154,20 @@ static unsigned getAlignment(ArrayType type) {
 
 static void lowerLoad(LoadOp op, LoadOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::LoadOp>(op, getStorageType(op.getType()),
-                                     getSharedAddress(op, in, b),
+                                     getElementAddress(op, in, b),
                                      getAlignment(op.getArray().getType()));
 }
 
 static void lowerStore(StoreOp op, StoreOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::StoreOp>(op, in.getValue(),
-                                      getSharedAddress(op, in, b),
+                                      getElementAddress(op, in, b),
                                       getAlignment(op.getArray().getType()));
 }
 
 static void lowerAtomicAdd(AtomicAddOp op, AtomicAddOp::Adaptor in,
                            Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::AtomicRMWOp>(
-      op, LLVM::AtomicBinOp::add, getSharedAddress(op, in, b), in.getValue(),
+      op, LLVM::AtomicBinOp::add, getElementAddress(op, in, b), in.getValue(),
       LLVM::AtomicOrdering::monotonic);
 }
 
@@ -198,6 +204,12 @@ static void lowerAddress(AddressOp op, AddressOp::Adaptor in, Rewriter &b) {
                                          getGlobalAddress(op, in, b));
 }
 
+static void lowerView(ViewOp op, ViewOp::Adaptor in, Rewriter &b) {
+  Value start = getGlobalAddress(op, in, b);
+  assumeAligned(b, start);
+  b.replaceOp(op, start);
+}
+
 static void lowerGlobalLoad(GlobalLoadOp op, GlobalLoadOp::Adaptor in,
                             Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::LoadOp>(op, getStorageType(op.getType()),
@@ -230,6 +242,6 @@ void simt::addMemoryPatterns(const LLVMTypeConverter &converter,
   addLowerings(converter, patterns, lowerVariable, lowerGet, lowerSet,
                lowerLookup, lowerAlloc, lowerLoad, lowerStore, lowerAtomicAdd,
                &lowerExtent<ir::RowsOp, Rows>,
-               &lowerExtent<ir::ColumnsOp, Columns>, lowerAddress,
+               &lowerExtent<ir::ColumnsOp, Columns>, lowerAddress, lowerView,
                lowerGlobalLoad, lowerVectorLoad, lowerGlobalStore);
 }

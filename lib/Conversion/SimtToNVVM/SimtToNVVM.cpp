@@ -1,6 +1,7 @@
 // Turns kernels into functions, and lowers the ops that concern threads.
 
 #include "Expansions.h"
+#include "Grid.h"
 #include "Patterns.h"
 #include "Variables.h"
 
@@ -41,21 +42,50 @@ static Value i32(OpBuilder &b, Location loc, int64_t value) {
 
 static Value allLanes(OpBuilder &b, Location loc) { return i32(b, loc, -1); }
 
+static Value getLane(OpBuilder &b, Location loc) {
+  return NVVM::LaneIdOp::create(
+      b, loc, b.getI32Type(),
+      b.getAttr<LLVM::ConstantRangeAttr>(32, 0, kWarpSize));
+}
+
+/// The first lane of the thread's aligned group of `lanes`.
+static Value getFirstLane(OpBuilder &b, Location loc, unsigned lanes) {
+  return LLVM::AndOp::create(b, loc, getLane(b, loc),
+                             i32(b, loc, kWarpSize - lanes));
+}
+
+/// A bit for each lane of that group.
+static Value getMask(OpBuilder &b, Location loc, unsigned lanes) {
+  if (lanes >= kWarpSize)
+    return allLanes(b, loc);
+  return LLVM::ShlOp::create(b, loc, i32(b, loc, (1 << lanes) - 1),
+                             getFirstLane(b, loc, lanes));
+}
+
 static void lowerShuffle(ShuffleOp op, ShuffleOp::Adaptor in, Rewriter &b) {
   bool up = op.getMode() == ShuffleMode::Up;
   NVVM::ShflKind kind = op.getMode() == ShuffleMode::Lane
                             ? NVVM::ShflKind::idx
                             : NVVM::ShflKind::bfly;
+  // The second byte has the bits of a lane's number that choose its group.
+  int64_t bounds = (kWarpSize - op.getLanes()) << 8 | (up ? 0 : kWarpSize - 1);
   b.replaceOpWithNewOp<NVVM::ShflOp>(
-      op, op.getType(), allLanes(b, op.getLoc()), in.getValue(),
-      in.getOperand(), i32(b, op.getLoc(), up ? 0 : kWarpSize - 1),
+      op, op.getType(), getMask(b, op.getLoc(), op.getLanes()), in.getValue(),
+      in.getOperand(), i32(b, op.getLoc(), bounds),
       up ? NVVM::ShflKind::up : kind, /*return_value_and_is_valid=*/nullptr);
 }
 
 static void lowerBallot(BallotOp op, BallotOp::Adaptor in, Rewriter &b) {
-  b.replaceOpWithNewOp<NVVM::VoteSyncOp>(
-      op, op.getType(), allLanes(b, op.getLoc()), in.getPredicate(),
-      NVVM::VoteSyncKind::ballot);
+  Location loc = op.getLoc();
+  Value mask = getMask(b, loc, op.getLanes());
+  Value votes =
+      NVVM::VoteSyncOp::create(b, loc, op.getType(), mask, in.getPredicate(),
+                               NVVM::VoteSyncKind::ballot);
+  if (op.getLanes() < kWarpSize)
+    votes =
+        LLVM::LShrOp::create(b, loc, LLVM::AndOp::create(b, loc, votes, mask),
+                             getFirstLane(b, loc, op.getLanes()));
+  b.replaceOp(op, votes);
 }
 
 static NVVM::ReduxKind getReduxKind(ir::Combiner combiner) {
@@ -81,11 +111,16 @@ static void lowerWarpReduce(WarpReduceOp op, WarpReduceOp::Adaptor in,
                                       allLanes(b, op.getLoc()));
 }
 
+static void syncLanes(OpBuilder &b, Location loc, int threads) {
+  if (threads > 1)
+    NVVM::SyncWarpOp::create(b, loc, getMask(b, loc, threads));
+}
+
 static void emitBarrier(OpBuilder &b, BarrierOp op, int threads) {
   Location loc = op.getLoc();
   if (op.getScope() == Scope::Block) {
-    if (threads == kWarpSize)
-      NVVM::SyncWarpOp::create(b, loc, allLanes(b, loc));
+    if (threads <= kWarpSize)
+      syncLanes(b, loc, threads);
     else
       NVVM::Barrier0Op::create(b, loc);
     return;
@@ -139,7 +174,7 @@ static void rejoinLanes(ir::KernelOp kernel) {
     if (isa<scf::SCFDialect>(op->getDialect()) && holdsStep(op) &&
         followsStep(op)) {
       OpBuilder b(op);
-      NVVM::SyncWarpOp::create(b, op->getLoc(), allLanes(b, op->getLoc()));
+      syncLanes(b, op->getLoc(), getSchedule(op).getThreads());
     }
     return WalkResult::advance();
   });
@@ -206,7 +241,7 @@ static int getBlockSize(ir::ScheduleAttr schedule) {
 static void allowDependentLaunch(ir::KernelOp kernel) {
   Block *body = kernel.getBody();
   OpBuilder b(body, llvm::find_if(*body, [](Operation &op) {
-                return touchesMatrix(&op);
+                return touchesGlobalMemory(&op);
               }));
   for (auto kind : {NVVM::GridDepActionKind::wait,
                     NVVM::GridDepActionKind::launch_dependents})
@@ -235,9 +270,7 @@ static void replicateArrays(ir::KernelOp kernel, int rows, Value rowInBlock) {
 /// predicates.
 static Value disguise(Operation *user, Value thread) {
   ir::Emitter e(user);
-  Value lane = NVVM::LaneIdOp::create(
-      e, e.getI32Type(), e.getAttr<LLVM::ConstantRangeAttr>(32, 0, kWarpSize));
-  return (e(thread) & -kWarpSize) | e(lane);
+  return (e(thread) & -kWarpSize) | e(getLane(e, e.getLoc()));
 }
 
 /// Makes each atomic operation on a fixed element seem to have an address for
@@ -245,7 +278,8 @@ static Value disguise(Operation *user, Value thread) {
 /// slower than letting them collide, and far larger.
 static void disguiseAtomics(ir::KernelOp kernel, ir::Expr zero) {
   kernel.walk([&](AtomicAddOp op) {
-    if (!op.getBlock() && matchPattern(op.getIndex(), m_Zero()))
+    if (op.getArray().getType().isShared() && !op.getBlock() &&
+        matchPattern(op.getIndex(), m_Zero()))
       op.getIndexMutable().assign(zero);
   });
 }
@@ -261,20 +295,19 @@ static void guardRest(ir::Emitter &e, Value condition) {
 }
 
 /// Replaces steps, barriers and the queries of the launch with what the
-/// hardware has.
-static void bindToLaunch(ir::KernelOp kernel) {
+/// hardware has, or with the kernel's last arguments.
+static void bindToLaunch(ir::KernelOp kernel, Value capacityLimit, Value rows) {
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
   int rowsPerBlock = schedule.getRowsPerBlock();
   ir::Emitter e(kernel);
   Type type = e.getI32Type();
-  Value capacityLimit = kernel.getBody()->addArgument(type, kernel.getLoc());
-  Value rows = kernel.getBody()->addArgument(type, kernel.getLoc());
 
   e.setInsertionPointToStart(kernel.getBody());
   Value thread = NVVM::ThreadIdXOp::create(
       e, type,
       e.getAttr<LLVM::ConstantRangeAttr>(32, 0, getBlockSize(schedule)));
-  // The runtime refuses a negative limit, which no optimiser can know.
+  // This is always 0, since the runtime refuses a negative limit. No optimiser
+  // can know that, so it seems to differ between threads.
   disguiseAtomics(kernel, (e(capacityLimit) >> 31) & e(thread));
   Value row, block, blocks;
   if (schedule.getCluster()) {
@@ -286,17 +319,41 @@ static void bindToLaunch(ir::KernelOp kernel) {
     block = e.i32(0);
     blocks = e.i32(1);
   }
+  Value gridBlock = row;
+  int threads = schedule.getThreads();
   if (rowsPerBlock > 1) {
-    ir::Expr warp = Thread{e(thread), kWarpSize}.uniformWarp();
-    thread = e(thread) & (kWarpSize - 1);
-    row = e(row) * rowsPerBlock + warp;
-    replicateArrays(kernel, rowsPerBlock, warp);
+    ir::Expr inBlock = threads == kWarpSize
+                           ? Thread{e(thread), kWarpSize}.uniformWarp()
+                           : e(thread) / threads;
+    thread = e(thread) & (threads - 1);
+    row = e(row) * rowsPerBlock + inBlock;
+    replicateArrays(kernel, rowsPerBlock, inBlock);
     guardRest(e, e(row) < e(rows));
+  }
+  AssignOp assign =
+      schedule.getGrid() ? *kernel.getOps<AssignOp>().begin() : nullptr;
+  if (assign) {
+    e.setInsertionPointAfter(assign);
+    guardRest(e, e(assign.getRow()) < e(rows));
   }
 
   IRRewriter b(kernel.getContext());
   kernel.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
+        // The walk has already lowered the operands of the `assign`, and meets
+        // the queries of the row and the team only after it.
+        .Case([&](AssignOp) {
+          row = assign.getRow();
+          block = assign.getBlock();
+          blocks = assign.getBlocks();
+          b.eraseOp(assign);
+        })
+        .Case([&](GridBlockOp) { b.replaceOp(op, gridBlock); })
+        .Case([&](GridBlocksOp) {
+          b.setInsertionPoint(op);
+          b.replaceOpWithNewOp<NVVM::GridDimXOp>(op, type);
+        })
+        .Case([&](LaunchRowsOp) { b.replaceOp(op, rows); })
         .Case([&](ir::RowIndexOp) { b.replaceOp(op, row); })
         .Case([&](BlockOp) { b.replaceOp(op, block); })
         .Case([&](BlocksOp) { b.replaceOp(op, blocks); })
@@ -309,8 +366,9 @@ static void bindToLaunch(ir::KernelOp kernel) {
         .Case([&](StepOp step) {
           Operation *yield = step.getBody()->getTerminator();
           b.inlineBlockBefore(step.getBody(), step,
-                              isHot(step->getBlock()) ? thread
-                                                      : disguise(step, thread));
+                              isHot(step->getBlock()) || threads < kWarpSize
+                                  ? thread
+                                  : disguise(step, thread));
           b.replaceOp(step, yield->getOperands());
           b.eraseOp(yield);
         });
@@ -378,6 +436,18 @@ struct ConvertSimtToNVVMPass
     for (ir::KernelOp kernel : kernels) {
       if (failed(requireAllocated(kernel)))
         return signalPassFailure();
+      if (kernel.getScheduleAttr().getGrid() &&
+          !llvm::hasSingleElement(kernel.getOps<AssignOp>())) {
+        kernel.emitOpError(
+            "needs one 'simt.assign'; run 'simt-assign-blocks' first");
+        return signalPassFailure();
+      }
+      auto addInteger = [&] {
+        return kernel.getBody()->addArgument(
+            IntegerType::get(&getContext(), 32), kernel.getLoc());
+      };
+      Value capacityLimit = addInteger(), rows = addInteger();
+      bindWorkspace(kernel);
       kernel.walk(emitSplitBarrier);
       mergeVariables(kernel);
       expandCompositeOps(kernel);
@@ -385,7 +455,7 @@ struct ConvertSimtToNVVMPass
       if (findArchitecture(kernel.getTargetAttr().getSm())
               ->hasDependentLaunch())
         allowDependentLaunch(kernel);
-      bindToLaunch(kernel);
+      bindToLaunch(kernel, capacityLimit, rows);
       if (failed(lowerControlFlow(kernel)))
         return signalPassFailure();
     }

@@ -8,8 +8,25 @@ using namespace topk::simt;
 
 using ir::Combiner;
 
-/// Shared memory holds fewer entries than this many bits can count.
+/// A cluster's `shares` pack two counts into a word, with this many bits for
+/// each. That suffices, since shared memory holds fewer than 2^16 entries.
 constexpr int kEndBits = 16;
+
+/// The most entries that a grid moves to its first block. With more, the whole
+/// team is quicker than that block alone.
+constexpr int64_t kMostGatheredInGrid = 16384;
+
+/// Whether an `if_fits` may move the set, or a refill of it, to one block.
+static bool isGathered(Value set) {
+  return llvm::any_of(set.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<ir::YieldOp>(user))
+      return isGathered(user->getParentOp()->getResult(use.getOperandNumber()));
+    if (auto refill = dyn_cast<ir::RefillOp>(user))
+      return refill.getFirst() == use.get() && isGathered(refill);
+    return isa<ir::IfFitsOp>(user);
+  });
+}
 
 Buffer::Buffer(Emitter &e, ir::CompactOp op) : e(&e) {
   Team team(e);
@@ -20,15 +37,23 @@ Buffer::Buffer(Emitter &e, ir::CompactOp op) : e(&e) {
                        op.getType().getScoreType());
   counter = team.zeros(1, e.getI32Type());
   capacity = limitCapacity(e, size);
-  if (team.isDistributed())
-    ends = team.allocate(team.lanes(), e.getI32Type());
+  // A set that is never gathered needs no list, but `shares` must still mark it
+  // as spread over a grid. One word does that, and has room for no entry.
+  if (team.isGrid() && !isGathered(op))
+    shares = team.allocateInWorkspace(1, e.getI32Type());
+  else if (team.isGrid())
+    shares = Array(e, EntryArray(e, std::min(size, kMostGatheredInGrid),
+                                 entries.getScoreType(), Memory::Workspace)
+                          .getValue());
+  else if (team.isDistributed())
+    shares = team.allocate(team.lanes(), e.getI32Type());
 }
 
 Buffer::Buffer(Emitter &e, Value set) : e(&e) {
   auto op = set.getDefiningOp<CachedOp>();
   entries = EntryArray(e, op.getWords(), op.getType().getScoreType());
   counter = Array(e, op.getCounter());
-  ends = Array(e, op.getEnds());
+  shares = Array(e, op.getShares());
   capacity = e(op.getCapacity());
   own = e(op.getSize());
   total = e(op.getTotal());
@@ -40,44 +65,94 @@ void Buffer::add(Entry entry) const {
              [&](Expr slot) { entries.storeExclusive(slot, entry); });
 }
 
+/// A team of one block skips the workspace. The tests for that are inside the
+/// steps, here and in `close`. If they were branches around the steps, the
+/// team's barrier would land in a branch, and `simt-insert-barriers` could not
+/// count on it for later steps.
+void Buffer::publish() {
+  if (!isInGrid())
+    return;
+  Team team(*e);
+  Expr hasOthers = team.blocks() > 1, found = counter[0];
+  tally = team.zerosInWorkspace(2, e->getI32Type());
+  Array start = team.allocate(1, e->getI32Type());
+  team.step([&](const Thread &thread) {
+    e->when(thread.id == 0, [&] {
+      start.store(0, e->choose(
+                         hasOthers,
+                         [&]() -> Exprs { return {tally.add(0, found)}; },
+                         [&]() -> Exprs { return {e->i32(0)}; })[0]);
+      e->when(hasOthers & (found > capacity), [&] { tally.add(1, e->i32(1)); });
+    });
+  });
+  EntryArray list = getList();
+  if (list.capacity() == 0)
+    return;
+  // Copying now, in case the set is small, spares a second barrier if it is.
+  Expr first = start[0];
+  Expr isCopied =
+      hasOthers & (found <= capacity) & (first + found <= list.capacity());
+  team.forEach(0, select(isCopied, found, 0), [&](Expr slot) {
+    list.storeExclusive(first + slot, entries[slot]);
+  });
+}
+
 void Buffer::close() {
   total = own = counter[0];
-  if (isDistributed())
-    countBlocks();
-  fits = total <= capacity;
+  if (!isInGrid()) {
+    if (isDistributed())
+      countCluster();
+    fits = total <= capacity;
+    return;
+  }
+  Team team(*e);
+  Exprs counts = team.compute([&](const Thread &) {
+    return e->choose(
+        team.blocks() > 1, [&]() -> Exprs { return {tally[0], tally[1] == 0}; },
+        [&]() -> Exprs { return {own, own <= capacity}; });
+  });
+  total = counts[0];
+  fits = counts[1];
+}
+
+Expr Buffer::fitsOneBlock() const {
+  if (!isInGrid())
+    return fits;
+  return (total <= capacity) &
+         ((Team(*e).blocks() == 1) | (total <= getList().capacity()));
 }
 
 void Buffer::trace() const { TraceBufferOp::create(*e, total, fits); }
 
 void Buffer::refill(Expr complete, Expr keep, Value extra) {
   Exprs counts = e->choose(
-      complete, [&]() -> Exprs { return {total, own}; },
+      complete, [&]() -> Exprs { return {total, own, fits}; },
       [&]() -> Exprs {
         e->when(~keep, [&] { ClearOp::create(*e, counter.getValue()); });
         emitSweep(*e, extra, [&](Entry entry) { add(entry); });
+        publish();
         close();
-        return {total, own};
+        return {total, own, fits};
       },
       Likely::Then);
   total = counts[0];
   own = counts[1];
-  fits = total <= capacity;
+  fits = isInGrid() ? counts[2] : total <= capacity;
 }
 
-void Buffer::countBlocks() {
+void Buffer::countCluster() {
   Team team(*e);
   // The leader will read entries in pairs, so the last may need a partner.
   team.step([&](const Thread &thread) {
     e->when((thread.id == 0) & (own < entries.capacity()),
             [&] { entries.storeExclusive(own, entries.blank()); });
   });
-  total = team.acrossBlocks(
-      counter, {e->i32(0)}, [&](const Thread &thread, size_t, Expr count) {
-        Expr pairs = select(thread.lane() != 0, (count + 1) / 2, 0);
-        ends.store(thread.lane(), thread.warpScan((pairs << kEndBits) + count,
-                                                  kMaxClusterSize));
-        return thread.warpReduce(Combiner::Add, count);
-      })[0];
+  total = team.acrossCluster(counter, [&](const Thread &thread, Expr count) {
+    Expr pairs = select(thread.lane() != 0, (count + 1) / 2, 0);
+    shares.store(thread.lane(),
+                 thread.warpScan((pairs << kEndBits) + count, kMaxClusterSize));
+    return thread.warpReduce(Combiner::Add, count);
+  });
 }
 
 namespace {
@@ -92,9 +167,8 @@ struct Pair {
 
 /// The leader reads, since stores to it would need a far slower barrier. Such a
 /// read costs nearly the same at any width, so each takes two entries.
-void Buffer::gather() {
-  if (!isDistributed())
-    return;
+void Buffer::gatherCluster() const {
+  const Array &ends = shares;
   constexpr int64_t kDepth = 2;
   constexpr int64_t kEndMask = (1 << kEndBits) - 1;
   auto fetch = [&](Expr pair, Expr pairs) -> Pair {
@@ -130,8 +204,18 @@ void Buffer::gather() {
                   });
             });
   });
+}
+
+void Buffer::gather() {
+  Team team(*e);
+  if (isInGrid()) {
+    Expr count = select(team.blocks() > 1, total, 0);
+    team.onLeader([&] { entries.copyFrom(getList(), e->i32(0), count); });
+  } else if (isDistributed()) {
+    gatherCluster();
+  }
   own = total;
-  ends = Array();
+  shares = Array();
 }
 
 void Buffer::rankEach(OfEntry rankOf, AtPlace action) const {
@@ -142,5 +226,5 @@ void Buffer::rankEach(OfEntry rankOf, AtPlace action) const {
 
 Value Buffer::asSet(Value source) const {
   return CachedOp::create(*e, source, entries.getValue(), own, fits, total,
-                          counter.getValue(), capacity, ends.getValue());
+                          counter.getValue(), capacity, shares.getValue());
 }

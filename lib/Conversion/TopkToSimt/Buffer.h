@@ -18,7 +18,10 @@ public:
 
   /// Counts the entry, and keeps it if there is room.
   void add(Entry entry) const;
-  /// Reads the count, after the sweep.
+  /// After the sweep, these two tell the other blocks of this one's entries,
+  /// and then count them all. Several buffers can share the barrier between the
+  /// two.
+  void publish();
   void close();
   void trace() const;
 
@@ -27,7 +30,9 @@ public:
   void refill(Expr complete, Expr keep, mlir::Value extra);
 
   /// Whether the entries are spread over several blocks.
-  bool isDistributed() const { return ends.getValue() != nullptr; }
+  bool isDistributed() const { return shares.getValue() != nullptr; }
+  /// Whether the first block can hold the whole set.
+  Expr fitsOneBlock() const;
   /// Moves all of the entries, which must fit, to the team's first block.
   void gather();
 
@@ -43,7 +48,14 @@ public:
   Expr fits;
 
 private:
-  void countBlocks();
+  bool isInGrid() const {
+    return isDistributed() && !shares.getType().isShared();
+  }
+  EntryArray getList() const {
+    return {*e, shares.getValue(), entries.getScoreType()};
+  }
+  void countCluster();
+  void gatherCluster() const;
 
   Emitter *e;
   EntryArray entries;
@@ -51,9 +63,13 @@ private:
   Expr capacity;
   /// The entries of this block.
   Expr own;
-  /// For each block, the entries up to its last, and in the high half the pairs
-  /// that the leader must fetch for those.
-  Array ends;
+  /// In a cluster, element b has two totals over the blocks 0 to b: in its low
+  /// half their entries, and in its high half the pairs of entries that the
+  /// leader must fetch from them. In a grid, it is a list in the workspace to
+  /// which the blocks copy their entries. It is null if one block has them all.
+  Array shares;
+  /// In a grid, the entries of all blocks, and the blocks that overflowed.
+  Array tally;
 };
 
 } // namespace topk::simt

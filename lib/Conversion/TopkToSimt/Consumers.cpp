@@ -24,17 +24,21 @@ struct Consumer {
   std::function<void(Entry)> visit;
   /// Emits what follows the sweep, and returns the op's results.
   std::function<Values()> finish = [] { return Values(); };
+  /// Emits what other blocks must see before they finish. All consumers publish
+  /// before any finishes, so that they share a barrier.
+  std::function<void()> publish = [] {};
 };
 } // namespace
 
 static Consumer consume(Emitter &e, ir::CompactOp op) {
-  Buffer buffer(e, op);
-  return {[=](Entry entry) { buffer.add(entry); },
+  auto buffer = std::make_shared<Buffer>(e, op);
+  return {[=](Entry entry) { buffer->add(entry); },
           [=]() mutable -> Values {
-            buffer.close();
-            buffer.trace();
-            return {buffer.asSet(op.getSource())};
-          }};
+            buffer->close();
+            buffer->trace();
+            return {buffer->asSet(op.getSource())};
+          },
+          [=] { buffer->publish(); }};
 }
 
 //===----------------------------------------------------------------------===//
@@ -121,15 +125,13 @@ static Consumer consume(Emitter &e, ir::TabulateOp op) {
 static Consumer putEach(Emitter &e, Value sink, bool exclusive) {
   Expr first = e.emit<CursorOp>(sink);
   Team team(e);
-  Array counter = team.zeros(1, e.getI32Type());
+  Array counter = team.makeCounter();
   auto visit = [=, &e](Entry entry) {
     emitAppendOnLeader(e, counter, [&](Expr slot) {
       PutOp::create(e, entry.score, entry.index, sink, first + slot, exclusive);
     });
   };
-  return {visit, [=]() -> Values {
-            return {team.combineBlocks(Combiner::Add, counter)[0]};
-          }};
+  return {visit, [=]() -> Values { return {team.readCounter(counter)}; }};
 }
 
 /// The same for a set with no gaps, whose indices give the slots.
@@ -188,6 +190,10 @@ SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
     }
   });
 
+  for (auto &[member, consumer] : consumers) {
+    e.setLoc(member.getLoc());
+    consumer.publish();
+  }
   DenseMap<Value, Values> results;
   for (auto &[member, consumer] : consumers) {
     e.setLoc(member.getLoc());

@@ -282,8 +282,7 @@ Exprs Estimator::fromRegisters() {
 
 /// Looks at the first entries of a range or of segments.
 Exprs Estimator::fromComputed() {
-  int64_t depth =
-      span.root.getDefiningOp<ir::RangeOp>() ? span.rangeDepth(team) : 1;
+  int64_t depth = span.rangeDepth(team);
   return fromThreads([&](const Thread &thread) {
     Expr best = e.i32(-1).bitcast(e.getF32Type());
     for (int64_t i = 0; i < depth; ++i) {
@@ -298,8 +297,8 @@ Exprs Estimator::fromComputed() {
   });
 }
 
-/// Each warp finds a score that its share of n + 1 threads reach, and the
-/// lowest of those is never too high.
+/// Each warp finds a score that n / warps + 1 of its threads reach. More than n
+/// entries then reach the lowest of those scores, so it is never too high.
 Exprs Estimator::fromThreads(function_ref<Seen(const Thread &)> see) {
   Exprs own = team.compute([&](const Thread &thread) -> Exprs {
     Seen seen = see(thread);

@@ -1,5 +1,7 @@
 // Finds a set's first n entries by reading the row in order, a few columns
-// for each thread at a time, until it has seen enough.
+// for each thread at a time, until it has seen enough. The blocks of a grid
+// read different columns; those of a cluster are so few that each reads them
+// all.
 
 #include "Lowerings.h"
 
@@ -18,7 +20,11 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
   bool fromLow = op.getFrom() == ir::End::Low;
   Expr n = signedMax(e(op.getN()), 0), size = span.end - span.begin;
   Array counts = team.allocate(team.warps(), e.getI32Type());
-  Array depthOfNth = team.allocate(1, e.getI32Type());
+  Array depthOfNth = team.isGrid() ? team.allocateInWorkspace(1, e.getI32Type())
+                                   : team.allocate(1, e.getI32Type());
+  int64_t perBlock = int64_t{team.threads()} * kColumnsPerThread;
+  Expr start = team.isGrid() ? team.block() * perBlock : e.i32(0);
+  Expr perRound = team.isGrid() ? team.blocks() * perBlock : e.i32(perBlock);
 
   // 1 if the set has an entry that many columns from the end that is read
   // first.
@@ -32,7 +38,7 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
   auto readChunk = [&](const Exprs &state) -> Exprs {
     Expr found = state[1];
     auto depthOf = [&](const Thread &thread) {
-      return state[0] + thread.id * kColumnsPerThread;
+      return state[0] + start + thread.id * kColumnsPerThread;
     };
     // The entries in the warp's columns before each of this thread's, and
     // after.
@@ -47,22 +53,26 @@ Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
              [&] { counts.store(thread.warp(), sums.back()); });
       return sums;
     });
-    Expr inChunk = team.compute([&](const Thread &thread) -> Exprs {
+    // The entries of the block's earlier warps, and of all.
+    Exprs ofWarps = team.compute([&](const Thread &thread) -> Exprs {
       Expr count = team.perWarp(thread, counts, 0);
-      Expr need =
-          n - found -
+      return {
           thread.warpReduce(Combiner::Add,
-                            select(thread.lane() < thread.warp(), count, 0));
+                            select(thread.lane() < thread.warp(), count, 0)),
+          thread.warpReduce(Combiner::Add, count)};
+    });
+    auto [earlier, inRound] = team.isGrid() ? team.scanGrid(ofWarps[1])
+                                            : std::pair(e.i32(0), ofWarps[1]);
+    team.step([&](const Thread &thread) {
+      Expr need = n - found - earlier - ofWarps[0];
       e.when((seen.front() < need) & (need <= seen.back()), [&] {
         Expr depth = depthOf(thread);
         for (Expr sum : ArrayRef(seen).drop_back())
           depth = depth + (sum < need).resize(32);
         depthOfNth.store(0, depth);
       });
-      return {thread.warpReduce(Combiner::Add, count)};
-    })[0];
-    return {state[0] + int64_t{team.threads()} * kColumnsPerThread,
-            found + inChunk};
+    });
+    return {state[0] + perRound, found + inRound};
   };
 
   Expr found = e.loopWhile(

@@ -4,12 +4,13 @@
 #ifndef TOPK_LIB_CONVERSION_TOPKTOSIMT_LOWERINGS_H
 #define TOPK_LIB_CONVERSION_TOPKTOSIMT_LOWERINGS_H
 
-#include "topk/Dialect/Simt/Utils/Sets.h"
+#include "topk/Dialect/Simt/Utils/Collectives.h"
 
 namespace topk::simt {
 
 /// These two read a part of a set, rather than sweep it. Every block of a team
-/// does the same reading, and so gets the same answer.
+/// gets the same answer: each does the same reading, except that the blocks of
+/// a grid share the reading of a `locate`.
 Exprs lowerEstimate(Emitter &e, ir::EstimateOp op);
 Exprs lowerLocate(Emitter &e, ir::LocateOp op);
 
@@ -18,6 +19,10 @@ Exprs lowerArrange(Emitter &e, ir::ArrangeOp op);
 /// A histogram's result may become two arrays, so each result has a list.
 llvm::SmallVector<llvm::SmallVector<mlir::Value>> lowerFused(Emitter &e,
                                                              ir::FusedOp op);
+
+/// Calls `action` on at least the n entries of lowest rank, each with its
+/// place, and returns how many of those exist. The set is as for `topk.nth`.
+Expr placeLowest(mlir::Value set, Expr n, mlir::Region &rank, AtPlace action);
 
 } // namespace topk::simt
 

@@ -12,8 +12,8 @@ struct SampleRanks {
   int amongWarps = 1;
 };
 
-/// The ranks that let few entries through, yet fewer than `share` of them
-/// only with `missChance`.
+/// The ranks whose guess lets few entries through, while the chance that it
+/// lets through less than the fraction `share` is at most `missChance`.
 /// A sample is the maximum of `elements` entries; samples are independent.
 SampleRanks chooseSampleRanks(double share, int warps, int lanes, int elements,
                               double missChance);

@@ -54,7 +54,7 @@ struct List {
 /// Gives every block all of the op's entries, in no order.
 static List collect(Emitter &e, ir::ArrangeOp op) {
   List list(e, op);
-  Array counter = Team(e).zeros(1, e.getI32Type());
+  Array counter = Team(e).makeCounter();
   emitSweep(e, op.getSource(), [&](Entry entry) {
     emitAppendOnLeader(e, counter, [&](Expr slot) { list.store(slot, entry); });
   });
@@ -71,16 +71,20 @@ Exprs simt::lowerArrange(Emitter &e, ir::ArrangeOp op) {
   auto put = [&](Entry entry, Expr place) {
     e.when(place < count, [&] { result.store(place, entry); });
   };
+  auto collectAndRank = [&] {
+    List list = collect(e, op);
+    auto entryAt = [&](Expr slot) {
+      return Entry{list.scores[slot], list.indices[slot]};
+    };
+    emitRankEach(count, size, entryAt, rankOf, put);
+  };
+  Value base = ir::getBaseSet(op.getSource());
   e.when(
       e(op.getDirect()),
-      [&] { Buffer(e, ir::getBaseSet(op.getSource())).rankEach(rankOf, put); },
       [&] {
-        List list = collect(e, op);
-        auto entryAt = [&](Expr slot) {
-          return Entry{list.scores[slot], list.indices[slot]};
-        };
-        emitRankEach(count, size, entryAt, rankOf, put);
+        placeLowest(base.getDefiningOp<CachedOp>() ? base : op.getSource(),
+                    count, op.getRegion(), put);
       },
-      Likely::Then);
+      collectAndRank, Likely::Then);
   return {e(result.scores.asValue()), e(result.indices.asValue())};
 }

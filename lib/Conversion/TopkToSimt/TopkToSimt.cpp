@@ -37,9 +37,8 @@ static Exprs lowerLoad(Emitter &e, ir::LoadOp op) {
   Exprs held;
   if (schedule.getRegisters()) {
     Vectors vectors(op.getMatrix(), e(op.getRow()), begin, end);
-    held =
-        vectors.loadFirst(e.i32(0), vectors.count(),
-                          getLoadsPerBatch(schedule, op.getMatrix().getType()));
+    int loads = getLoadsPerBatch(schedule, op.getMatrix().getType());
+    held = vectors.loadFirst(Team(e).shareOf(vectors.count(), loads), loads);
     TraceReadOp::create(e);
   }
   return {e.emit<WindowOp>(op.getResult().getType(), op.getMatrix(),
@@ -75,25 +74,51 @@ static Exprs lowerResident(Emitter &e, ir::ResidentOp op) {
   return {buffer.isDistributed() ? e.boolean(false) : buffer.fits};
 }
 
+Expr simt::placeLowest(Value set, Expr n, Region &rank, AtPlace action) {
+  Emitter &e = n.getEmitter();
+  if (set.getDefiningOp<CachedOp>()) {
+    Buffer buffer(e, set);
+    buffer.rankEach(asFunction(rank), action);
+    return min(n, buffer.total);
+  }
+  // The set has no buffer, so a sorting network reads it. That takes the bare
+  // key, and breaks ties by the slot, which is the offset in the span. Slots
+  // are in the same order as indices, and may fit in fewer bits.
+  Span span(e, set);
+  span.countRead();
+  auto getRank = [](Value value) { return value.getDefiningOp<ir::RankOp>(); };
+  return emitRankLowest(
+      n, span.end - span.begin, Team(e).schedule().getCapacity(),
+      getRank(rank.front().back().getOperand(0)).getTies(), ir::isDense(set),
+      [&](Expr slot) {
+        return span.readIf(e.boolean(true), span.begin + slot);
+      },
+      [&](Entry entry) { return e(getRank(asFunction(rank)(entry)).getKey()); },
+      action);
+}
+
 static Exprs lowerNth(Emitter &e, ir::NthOp op) {
   Array result = Team(e).allocate(1, op.getType());
-  auto rankOf = asFunction(op.getRegion());
-  Buffer(e, op.getSource()).rankEach(rankOf, [&](Entry entry, Expr place) {
-    e.when(place == e(op.getN()), [&] { result.store(0, rankOf(entry)); });
-  });
+  Expr n = e(op.getN());
+  placeLowest(
+      op.getSource(), n + 1, op.getRegion(), [&](Entry entry, Expr place) {
+        e.when(place == n,
+               [&] { result.store(0, asFunction(op.getRegion())(entry)); });
+      });
   return {result[0]};
 }
 
 static Exprs lowerAppendLowest(Emitter &e, ir::AppendLowestOp op) {
-  Buffer buffer(e, op.getSource());
   Expr first = e.emit<CursorOp>(op.getSink()), n = e(op.getN());
-  buffer.rankEach(asFunction(op.getRegion()), [&](Entry entry, Expr place) {
-    e.when(place < n, [&] {
-      PutOp::create(e, entry.score, entry.index, op.getSink(), first + place,
-                    /*exclusive=*/true);
-    });
-  });
-  ir::CommitOp::create(e, min(n, buffer.total), op.getSink());
+  Expr count = placeLowest(op.getSource(), n, op.getRegion(),
+                           [&](Entry entry, Expr place) {
+                             e.when(place < n, [&] {
+                               PutOp::create(e, entry.score, entry.index,
+                                             op.getSink(), first + place,
+                                             /*exclusive=*/true);
+                             });
+                           });
+  ir::CommitOp::create(e, count, op.getSink());
   return {};
 }
 
@@ -114,21 +139,24 @@ struct IfFitsPattern : OpConversionPattern<ir::IfFitsOp> {
                   ConversionPatternRewriter &rewriter) const override {
     Emitter e(op);
     Buffer buffer(e, op.getSource());
-    auto enter = [&](Region &region, bool fits) {
+    auto enter = [&](Region &region, Expr fits) {
       Buffer known = buffer;
-      known.fits = e.boolean(fits);
+      known.fits = fits;
       Value set = known.asSet(ir::getParentSet(op.getSource()));
       rewriter.inlineBlockBefore(&region.front(), e.getBlock(),
                                  e.getInsertionPoint(), set);
     };
 
-    auto branch = scf::IfOp::create(e, buffer.fits, /*withElseRegion=*/true);
+    auto branch =
+        scf::IfOp::create(e, buffer.fitsOneBlock(), /*withElseRegion=*/true);
     ir::setLikely(branch, Likely::Then);
     e.setInsertionPointToStart(branch.elseBlock());
-    enter(op.getOverflowRegion(), false);
+    // The blocks of a grid may hold between them what one of them could not.
+    enter(op.getOverflowRegion(),
+          Team(e).isGrid() ? buffer.fits : e.boolean(false));
     e.setInsertionPointToStart(branch.thenBlock());
     buffer.gather();
-    Team(e).onLeader([&] { enter(op.getFitsRegion(), true); });
+    Team(e).onLeader([&] { enter(op.getFitsRegion(), e.boolean(true)); });
     rewriter.eraseOp(op);
     return success();
   }
@@ -207,9 +235,9 @@ struct ConvertTopkToSimtPass
 
     RewritePatternSet patterns(context);
     patterns.add<FusedPattern, IfFitsPattern, ScanPattern>(types, context);
-    addPatterns(patterns, lowerLoad, lowerWrite, lowerFence, lowerCount, lowerResident,
-                lowerNth, lowerAppendLowest, lowerRefill, lowerEstimate,
-                lowerLocate, lowerArrange);
+    addPatterns(patterns, lowerLoad, lowerWrite, lowerFence, lowerCount,
+                lowerResident, lowerNth, lowerAppendLowest, lowerRefill,
+                lowerEstimate, lowerLocate, lowerArrange);
 
     ConversionTarget target(*context);
     target.addLegalDialect<SimtDialect>();

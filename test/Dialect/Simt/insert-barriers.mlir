@@ -43,25 +43,25 @@ topk.kernel @between_arrays_that_share_bytes(%n: i32) {
 // CHECK-LABEL: @the_other_block_has_started_and_has_not_exited
 topk.kernel @the_other_block_has_started_and_has_not_exited(%n: i32) {
   %array = simt.alloc at 0 : !array
-  // CHECK: simt.barrier cluster light
+  // CHECK: simt.barrier team light
   // CHECK-NEXT: simt.load
   %0 = simt.load %array[%n] in %n : !array
-  // CHECK-NEXT: simt.barrier cluster light
+  // CHECK-NEXT: simt.barrier team light
 }
 
 // CHECK-LABEL: @a_light_barrier_does_not_order_remote_accesses
 topk.kernel @a_light_barrier_does_not_order_remote_accesses(%n: i32) {
   %array = simt.alloc at 0 : !array
-  // CHECK: simt.barrier cluster light
+  // CHECK: simt.barrier team light
   simt.store %n, %array[%n] in %n : !array
-  // CHECK: simt.barrier cluster{{$}}
+  // CHECK: simt.barrier team{{$}}
   %0 = simt.load %array[%n] : !array
 }
 
 // CHECK-LABEL: @outside_a_leader_for_what_other_blocks_wrote
 topk.kernel @outside_a_leader_for_what_other_blocks_wrote(%out: !topk.matrix<i32>, %n: i32) {
   simt.global_store exclusive %n, %out[%n, %n] : !topk.matrix<i32>
-  // CHECK: simt.barrier cluster
+  // CHECK: simt.barrier team
   // CHECK-NEXT: simt.leader
   simt.leader {
     %0 = simt.global_load %out[%n, %n] : !topk.matrix<i32>
@@ -74,9 +74,9 @@ topk.kernel @a_branch_settles_its_own_remote_accesses(%n: i32) {
   %row = topk.row
   %test = arith.cmpi ult, %n, %row : i32
   scf.if %test {
-    // CHECK: simt.barrier cluster
+    // CHECK: simt.barrier team
     %0 = simt.load %array[%n] in %n : !array
-    // CHECK: simt.barrier cluster
+    // CHECK: simt.barrier team
     // CHECK-NEXT: }
     // CHECK-NEXT: }
   }
@@ -85,7 +85,7 @@ topk.kernel @a_branch_settles_its_own_remote_accesses(%n: i32) {
 // CHECK-LABEL: @a_leader_does_not_wait_for_the_blocks_that_it_has_read
 topk.kernel @a_leader_does_not_wait_for_the_blocks_that_it_has_read(%n: i32) {
   %array = simt.alloc at 0 : !array
-  // CHECK: simt.barrier cluster light
+  // CHECK: simt.barrier team light
   // CHECK-NEXT: simt.load
   %0 = simt.load %array[%n] in %n : !array
   // CHECK-NEXT: simt.barrier block

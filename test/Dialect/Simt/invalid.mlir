@@ -71,7 +71,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
 topk.kernel @k() {
   simt.leader {
     // expected-error @below {{involves blocks that skip 'simt.leader'}}
-    simt.barrier cluster
+    simt.barrier team
   }
 }
 

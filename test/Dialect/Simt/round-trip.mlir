@@ -9,8 +9,8 @@ topk.kernel @threads(%n: i32) {
   %blocks = simt.blocks
   // CHECK: simt.capacity_limit
   %limit = simt.capacity_limit
-  // CHECK: simt.barrier cluster light
-  simt.barrier cluster light
+  // CHECK: simt.barrier team light
+  simt.barrier team light
   // CHECK: simt.leader {
   simt.leader {
     // CHECK: simt.step -> (i32) (%[[THREAD:.*]]: i32) {

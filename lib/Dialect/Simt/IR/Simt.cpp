@@ -3,6 +3,7 @@
 #include "topk/Dialect/Simt/IR/Simt.h"
 
 #include "topk/Dialect/Topk/IR/Likelihood.h"
+#include "topk/Support/KernelABI.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -17,6 +18,18 @@ using namespace topk::simt;
 // The generated code uses these.
 using ir::parseBoundRegion; // NOLINT(misc-unused-using-decls)
 using ir::printBoundRegion; // NOLINT(misc-unused-using-decls)
+
+static ParseResult parseCounterType(OpAsmParser &parser, Type &type) {
+  type =
+      ArrayType::get(parser.getContext(), 1, parser.getBuilder().getI32Type());
+  return parser.parseOptionalColon() ? success() : parser.parseType(type);
+}
+
+static void printCounterType(OpAsmPrinter &printer, Operation *,
+                             ArrayType type) {
+  if (!type.isShared())
+    printer << " : " << Type(type);
+}
 
 #include "topk/Dialect/Simt/IR/SimtDialect.cpp.inc"
 #include "topk/Dialect/Simt/IR/SimtEnums.cpp.inc"
@@ -80,8 +93,8 @@ LogicalResult simt::requireExpanded(ir::KernelOp kernel) {
       failed(requireAbsent<ir::SinkOp>(kernel, "simt-expand-sinks")) ||
       failed(requireAbsent<SweepOp, CachedOp>(kernel,
                                               "simt-materialize-buffers")) ||
-      failed(requireAbsent<ReduceOp, ScanOp, RankEachOp, SortOp, SortInPlaceOp>(
-          kernel, "simt-expand-collectives")) ||
+      failed(requireAbsent<ReduceOp, ScanOp, RankEachOp, RankLowestOp, SortOp,
+                           SortInPlaceOp>(kernel, "simt-expand-collectives")) ||
       failed(requireAbsent<ir::NoteOp, TraceReadOp, TraceBufferOp>(
           kernel, "simt-expand-trace")) ||
       failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")) ||
@@ -94,18 +107,37 @@ LogicalResult simt::requireAllocated(ir::KernelOp kernel) {
     return failure();
   WalkResult result = kernel.walk([](AllocOp op) -> WalkResult {
     if (!op.getOffset())
-      return op.emitOpError(
-          "needs an offset; run 'simt-allocate-shared' first");
+      return op.emitOpError("needs an offset; run 'simt-allocate-")
+             << (op.getType().isShared() ? "shared" : "workspace") << "' first";
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
 }
 
-bool simt::runsOnCluster(Block *block) {
-  Operation *parent = block->getParentOp();
-  ir::ScheduleAttr schedule = getSchedule(parent);
-  return schedule && schedule.getCluster() && !isa<LeaderOp>(parent) &&
-         !parent->getParentOfType<LeaderOp>();
+WorkspaceSize simt::getWorkspaceSize(ir::KernelOp kernel) {
+  // A grid's barrier takes the start.
+  WorkspaceSize size{
+      kernel.getScheduleAttr().getGrid() ? WorkspaceSize::kAlignment : 0};
+  kernel.walk([&](AllocOp op) {
+    ArrayType type = op.getType();
+    if (type.isShared() || !op.getOffset())
+      return;
+    auto end = static_cast<int32_t>(*op.getOffset() + type.getBytes());
+    if (type.getMemory() == Memory::Slots)
+      size.slotBytes = std::max(size.slotBytes, end);
+    else
+      size.bytes = std::max<int32_t>(
+          size.bytes, llvm::alignTo(end, WorkspaceSize::kAlignment));
+  });
+  return size;
+}
+
+bool simt::isDistributed(Block *block) {
+  Operation *op = block->getParentOp();
+  ir::ScheduleAttr schedule = getSchedule(op);
+  while (op && !isa<LeaderOp, EachBlockOp>(op))
+    op = op->getParentOp();
+  return !op && schedule && (schedule.getCluster() || schedule.getGrid());
 }
 
 bool simt::isLikely(Block *block) {
@@ -118,17 +150,17 @@ bool simt::isHot(Block *block) {
   return isa<ir::KernelOp>(block->getParentOp());
 }
 
-bool simt::touchesMatrix(Operation *op) {
+bool simt::touchesGlobalMemory(Operation *op) {
   WalkResult result = op->walk([](AccessOpInterface access) {
-    return isa<ir::MatrixType>(access.getAccess().memory.getType())
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+    auto array = dyn_cast<ArrayType>(access.getAccess().memory.getType());
+    return WalkResult(success(array && array.isShared()));
   });
   return result.wasInterrupted();
 }
 
 bool simt::isStep(Operation *op) {
-  return isa<StepOp, SweepOp, StreamOp, RankEachOp, SortOp, SortInPlaceOp>(op);
+  return isa<StepOp, SweepOp, StreamOp, RankEachOp, RankLowestOp, SortOp,
+             SortInPlaceOp>(op);
 }
 
 //===----------------------------------------------------------------------===//
@@ -136,7 +168,7 @@ bool simt::isStep(Operation *op) {
 //===----------------------------------------------------------------------===//
 
 LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
-                                int64_t size, Type) {
+                                int64_t size, Type, Memory) {
   if (size < 1 || size > INT32_MAX)
     return emitError() << "an array's size must be a positive 'i32'";
   return success();
@@ -177,15 +209,15 @@ LogicalResult SweepOp::verifyRegions() {
   return verifySignature(getRegion(), {score, index}, {});
 }
 
-int simt::getVectorWidth(ir::MatrixType matrix) {
-  return matrix.getStrided()
-             ? 1
-             : kVectorBytes * 8 / static_cast<int>(matrix.getElementWidth());
+int simt::getVectorWidth(ir::ScheduleAttr schedule, ir::MatrixType matrix) {
+  if (matrix.getStrided() || schedule.getThreads() < kWarpSize)
+    return 1;
+  return kVectorBytes * 8 / static_cast<int>(matrix.getElementWidth());
 }
 
 int simt::getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix) {
-  int perVector = kVectorBytes * 8 / static_cast<int>(matrix.getElementWidth());
-  return std::min(schedule.getLoads(), 32 / perVector);
+  int width = getVectorWidth(schedule, matrix);
+  return std::min(schedule.getLoads() * (width == 1 ? 4 : 1), 32 / width);
 }
 
 /// Checks that `held` is nothing, or the words of one batch and of one edge.
@@ -223,16 +255,31 @@ LogicalResult StreamOp::verifyRegions() {
   return verifySignature(getAction(), entry, {});
 }
 
-LogicalResult LeaderOp::verifyRegions() {
-  WalkResult result = walk([](Operation *op) -> WalkResult {
+static LogicalResult verifyOneBlock(Operation *region) {
+  WalkResult result = region->walk([&](Operation *op) -> WalkResult {
     auto barrier = dyn_cast<BarrierOp>(op);
     auto access = dyn_cast<AccessOpInterface>(op);
-    if ((barrier && barrier.getScope() == Scope::Cluster) ||
+    if ((barrier && barrier.getScope() == Scope::Team) ||
         (access && access.getAccess().remote))
-      return op->emitOpError("involves blocks that skip 'simt.leader'");
+      return op->emitOpError("involves blocks that skip '")
+             << region->getName() << "'";
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
+}
+
+LogicalResult LeaderOp::verifyRegions() { return verifyOneBlock(*this); }
+
+LogicalResult EachBlockOp::verifyRegions() { return verifyOneBlock(*this); }
+
+LogicalResult AllocOp::verify() {
+  ir::ScheduleAttr schedule = getSchedule(*this);
+  bool hasGrid = !schedule || schedule.getGrid();
+  if (getZeroed() && (getType().getMemory() != Memory::Workspace || !hasGrid ||
+                      (*this)->getParentOfType<LoopLikeOpInterface>()))
+    return emitOpError(
+        "can be zeroed only in a grid's workspace, outside any loop");
+  return success();
 }
 
 LogicalResult LookupOp::verify() {
@@ -296,12 +343,39 @@ LogicalResult RankEachOp::verifyRegions() {
   return verifySignature(getRead(), i32, {*score, i32});
 }
 
+LogicalResult RankLowestOp::verifyRegions() {
+  Block &body = getKey().front();
+  if (body.getNumArguments() == 0 || body.empty() ||
+      body.back().getNumOperands() != 1)
+    return emitOpError("region must take an entry, and yield its key");
+  Type score = body.getArgument(0).getType(),
+       key = body.back().getOperand(0).getType();
+  if (!score.isIntOrFloat() || !key.isSignlessInteger() ||
+      key.getIntOrFloatBitWidth() > 128)
+    return emitOpError("needs a scalar score, and a key of up to 128 bits");
+  if (ir::ScheduleAttr schedule = getSchedule(*this);
+      schedule &&
+      (schedule.getThreads() > kWarpSize || isDistributed((*this)->getBlock())))
+    return emitOpError("needs a team of one warp or less");
+  Builder b(getContext());
+  Type i32 = b.getI32Type();
+  return failure(
+      failed(verifySignature(getRead(), i32, {b.getI1Type(), score, i32})) ||
+      failed(verifySignature(getKey(), {score, i32}, key)) ||
+      failed(verifySignature(getAction(), {score, i32, i32}, {})));
+}
+
 LogicalResult SortOp::verifyRegions() {
   FailureOr<Type> score = verifyRankAndAction(getRank(), getAction());
   if (failed(score))
     return failure();
   if (getWords().getType().getSize() * 32 < score->getIntOrFloatBitWidth() + 32)
     return emitOpError("needs an array with room for an entry");
+  if (ir::ScheduleAttr schedule = getSchedule(*this);
+      schedule && getWords().getType().getMemory() == Memory::Slots &&
+      !schedule.getLongSorts())
+    return emitOpError(
+        "sorts in the workspace, which its schedule does not ask for");
   return success();
 }
 

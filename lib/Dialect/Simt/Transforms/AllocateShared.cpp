@@ -150,6 +150,8 @@ struct AllocateSharedPass
     SmallVector<Allocation> arrays;
     int64_t smallBytes = 0;
     kernel.walk([&](AllocOp op) {
+      if (!op.getType().isShared())
+        return;
       int64_t size =
           llvm::divideCeilSigned(op.getType().getBytes(), kVectorBytes) *
           kVectorBytes;

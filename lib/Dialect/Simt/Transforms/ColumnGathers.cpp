@@ -15,13 +15,14 @@ ColumnGathers::ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords) {
   auto describe = [](ir::GatherOp gather) {
     return Gather{gather.getMatrix(), gather.getRow(), gather.getOtherwise()};
   };
-  int width = getVectorWidth(op.getMatrix().getType());
+  int width = getVectorWidth(getSchedule(op), op.getMatrix().getType());
   auto takeFrom = [&](Region &region) {
     for (ir::GatherOp gather : region.getOps<ir::GatherOp>()) {
       int own = width * static_cast<int>(llvm::divideCeil(
                             gather.getType().getIntOrFloatBitWidth(), 32U));
       // A run of narrower elements would not fill a vector.
-      int theirs = getVectorWidth(gather.getMatrix().getType());
+      int theirs =
+          getVectorWidth(getSchedule(op), gather.getMatrix().getType());
       if (readsOwnColumn(gather, region) && theirs > 1 && theirs <= width &&
           words + own <= mostWords &&
           !llvm::is_contained(gathers, describe(gather))) {

@@ -15,7 +15,8 @@ static void forRuns(Emitter &e, const Span &span, Expr length,
                     function_ref<void(Expr)> round) {
   Team team(e);
   std::optional<int64_t> size = span.knownSize();
-  if (size && size <= getConstantIntValue(Value(length)) && !team.isDistributed())
+  if (size && size <= getConstantIntValue(Value(length)) &&
+      !team.isDistributed())
     return round(span.begin);
   e.loop(span.begin + team.block() * length, span.end, team.blocks() * length,
          round);
@@ -66,21 +67,24 @@ static void sweepSegments(Emitter &e, SweepOp sweep, const Span &span,
     forRuns(e, span, e.i32(team.threads()) / lanes, [&](Expr first) {
       Expr segment = first + thread.id / lanes;
       Expr last = min(segment, span.end - 1);
-      e.when(
-          first + thread.warp() * (e.i32(team.lanes()) / lanes) < span.end, [&] {
-            Viewed viewed =
-                span.view(segments.foldTogether(thread, last), segment);
-            Expr owns = (segment < span.end) & ((thread.id & (lanes - 1)) == 0);
-            e.when(owns & viewed.kept, [&] {
-              e.evaluate(sweep.getRegion(), viewed.entry.score, segment);
-            });
-          });
+      e.when(first + thread.warp() * (e.i32(team.lanes()) / lanes) < span.end,
+             [&] {
+               Viewed viewed =
+                   span.view(segments.foldTogether(thread, last), segment);
+               Expr owns =
+                   (segment < span.end) & ((thread.id & (lanes - 1)) == 0);
+               e.when(owns & viewed.kept, [&] {
+                 e.evaluate(sweep.getRegion(), viewed.entry.score, segment);
+               });
+             });
     });
   });
 }
 
 void simt::sweepComputed(Emitter &e, SweepOp sweep, const Span &span) {
-  if (auto segments = span.root.getDefiningOp<ir::SegmentsOp>())
+  // Less than a warp may have too few lanes to share a segment.
+  if (auto segments = span.root.getDefiningOp<ir::SegmentsOp>();
+      segments && Team(e).lanes() == kWarpSize)
     return sweepSegments(e, sweep, span, Segments(e, segments));
   sweepRange(e, sweep, span);
 }

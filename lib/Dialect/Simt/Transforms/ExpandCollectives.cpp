@@ -1,3 +1,5 @@
+#include "Collectives/LongSort.h"
+#include "Collectives/Network.h"
 #include "Collectives/Ranking.h"
 #include "Collectives/Sort.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
@@ -35,8 +37,8 @@ static void lowerReductions(ArrayRef<ReduceOp> ops, Block &block,
 }
 
 /// A reduction's time is mostly that of its barriers. Each is therefore put off
-/// until an op needs its result or its variable, and is joined by those
-/// between.
+/// until an op needs its result or its variable, and is then lowered together
+/// with the reductions that have come up meanwhile.
 static void lowerReductions(Block &block) {
   SmallVector<ReduceOp> waiting;
   DenseSet<Operation *> users;
@@ -78,8 +80,10 @@ static Exprs lowerRankEach(Emitter &e, RankEachOp op) {
 
 static Exprs lowerSort(Emitter &e, SortOp op) {
   EntryArray entries(e, op.getWords(), op.getRank().getArgument(0).getType());
-  sortEntries(entries, e(op.getSize()), asFunction(op.getRank()),
-              asAction(op.getAction()), op.getDistinct());
+  auto *sort =
+      op.getWords().getType().isShared() ? sortEntries : sortInWorkspace;
+  sort(entries, e(op.getSize()), asFunction(op.getRank()),
+       asAction(op.getAction()), op.getDistinct());
   return {};
 }
 
@@ -136,11 +140,12 @@ struct ExpandCollectivesPass
 
     RewritePatternSet patterns(context);
     patterns.add<ScanPattern, SearchPattern>(types, context);
-    addPatterns(patterns, lowerRankEach, lowerSort, lowerSortInPlace);
+    addPatterns(patterns, lowerRankEach, lowerRankLowest, lowerSort,
+                lowerSortInPlace);
 
     ConversionTarget target(*context);
-    target.addIllegalOp<ReduceOp, ScanOp, ir::SearchOp, RankEachOp, SortOp,
-                        SortInPlaceOp>();
+    target.addIllegalOp<ReduceOp, ScanOp, ir::SearchOp, RankEachOp,
+                        RankLowestOp, SortOp, SortInPlaceOp>();
     if (failed(applyPatterns(kernel, target, std::move(patterns))))
       signalPassFailure();
   }

@@ -16,8 +16,8 @@ using namespace topk::simt;
 
 namespace {
 /// An unsorted sink writes each entry as it comes. A sorted one *stages* them
-/// in the first block's shared memory or, if they may not fit, keeps their
-/// indices in its first output.
+/// in the first block's shared memory or in the workspace. If they may not fit
+/// there, it keeps their indices in its first output.
 class Sink {
 public:
   /// Emits the code of the sink's declarations, each in its place.
@@ -26,7 +26,7 @@ public:
   Expr getCursor() const { return cursor.get(); }
   void commit(Expr count) { cursor.set(min(cursor.get() + count, length)); }
   void put(Expr slot, Entry entry, bool exclusive);
-  /// Sorts and pads. It runs on one block.
+  /// Sorts and pads.
   void close();
 
 private:
@@ -39,6 +39,7 @@ private:
   /// Writes the tail, if any, and then the padding.
   void pad(Expr begin);
   Expr rankOf(Entry entry);
+  void sortStaged(Expr size);
   void sortInPlace(Expr size);
 
   Emitter &e;
@@ -76,10 +77,18 @@ Sink::Sink(Emitter &e, ir::SinkOp op)
 
 void Sink::declare(Operation *declaration) {
   e.moveTo(declaration);
-  int capacity = Team(e).schedule().getSortCapacity();
+  ir::ScheduleAttr schedule = Team(e).schedule();
+  int capacity = schedule.getSortCapacity();
   if (auto order = dyn_cast<ir::SortOp>(declaration)) {
     sort = order;
-    staged = EntryArray(e, capacity, op.getType().getScoreType());
+    // A long sort moves the entries between the two halves of its array, which
+    // therefore has room for 2 entries for each of the workspace's slots.
+    Type score = op.getType().getScoreType();
+    staged = schedule.getLongSorts()
+                 ? EntryArray(e, 2, score, Memory::Slots)
+                 : EntryArray(e, capacity, score,
+                              schedule.getGrid() ? Memory::Workspace
+                                                 : Memory::Shared);
   } else {
     expand = cast<ir::ExpandOp>(declaration);
     Value dynamic = expand.getDynamicFactor();
@@ -87,7 +96,9 @@ void Sink::declare(Operation *declaration) {
     length = widths[0] / factor;
   }
   if (sort)
-    isStaged = length <= limitCapacity(e, capacity);
+    isStaged =
+        length <= limitCapacity(e, schedule.getLongSorts() ? e.emit<SlotsOp>()
+                                                           : e.i32(capacity));
 }
 
 Expr Sink::columnOf(Expr slot) { return expand ? slot * factor : slot; }
@@ -180,22 +191,33 @@ void Sink::pad(Expr begin) {
   });
 }
 
+void Sink::sortStaged(Expr size) {
+  emitSort(
+      size, staged, [&](Entry entry) { return rankOf(entry); },
+      [&](Entry entry, Expr place) { write(place, entry); },
+      sort.getDistinct());
+}
+
 void Sink::close() {
+  Team team(e);
+  bool sortsTogether = sort && team.isGrid() && team.schedule().getLongSorts();
   e.setLoc(op.getLoc());
-  Expr size = cursor.get();
-  pad(columnOf(size));
-  if (!sort)
-    return;
-  e.setLoc(sort.getLoc());
-  e.when(
-      isStaged,
-      [&] {
-        emitSort(
-            size, staged, [&](Entry entry) { return rankOf(entry); },
-            [&](Entry entry, Expr place) { write(place, entry); },
-            sort.getDistinct());
-      },
-      [&] { sortInPlace(size); }, Likely::Then);
+  team.onLeader([&] {
+    Expr size = cursor.get();
+    pad(columnOf(size));
+    if (!sort)
+      return;
+    e.setLoc(sort.getLoc());
+    e.when(
+        isStaged, [&] { sortsTogether ? void() : sortStaged(size); },
+        [&] { sortInPlace(size); }, Likely::Then);
+  });
+  // The leader may have appended entries by itself, so only its cursor is sure
+  // to be right.
+  if (sortsTogether)
+    e.when(
+        isStaged, [&] { sortStaged(team.fromLeader(cursor.get())); }, nullptr,
+        Likely::Then);
 }
 
 //===----------------------------------------------------------------------===//
@@ -210,7 +232,8 @@ struct SinkPattern : OpConversionPattern<ir::SinkOp> {
   LogicalResult
   matchAndRewrite(ir::SinkOp op, OpAdaptor,
                   ConversionPatternRewriter &rewriter) const override {
-    auto closes = llvm::filter_to_vector(op->getUsers(), llvm::IsaPred<CloseOp>);
+    auto closes =
+        llvm::filter_to_vector(op->getUsers(), llvm::IsaPred<CloseOp>);
     for (Operation *close : closes)
       if (closes.size() > 1 || close->getBlock() != op->getBlock())
         return close->emitOpError(
@@ -235,7 +258,7 @@ struct SinkPattern : OpConversionPattern<ir::SinkOp> {
       e.moveTo(closes.front());
     else
       e.setInsertionPointToEnd(op->getBlock());
-    Team(e).onLeader([&] { sink.close(); });
+    sink.close();
 
     for (Operation *user : users)
       rewriter.eraseOp(user);

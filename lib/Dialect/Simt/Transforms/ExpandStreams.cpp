@@ -26,7 +26,7 @@ constexpr int kMostGatheredWords = 16;
 /// last load or barrier before it, which must not wait behind them.
 static Operation *findEarliestStart(StreamOp op, const ColumnGathers &gathers) {
   auto mustPrecede = [&](Operation *earlier) {
-    return touchesMatrix(earlier) || isa<BarrierOp>(earlier) ||
+    return touchesGlobalMemory(earlier) || isa<BarrierOp>(earlier) ||
            gathers.uses(earlier) ||
            llvm::any_of(op->getOperands(), [&](Value operand) {
              return operand.getDefiningOp() == earlier;
@@ -53,7 +53,9 @@ static int chooseDepth(StreamOp op) {
   return worthTheCode || !op.getHeld().empty() ? loads : std::min(loads, 2);
 }
 
-/// A stream whose batch is not held already can make it shorter, to leave room.
+/// The registers that gathers may take for each vector of the stream. A stream
+/// can give one vector all of them, by loading fewer vectors at once, unless
+/// its batch is already held in registers.
 static int getWordsForGathers(StreamOp op) {
   if (!isHot(op->getBlock()) || op.getCold())
     return 0;
@@ -83,20 +85,21 @@ public:
             llvm::bit_floor<unsigned>(kMostGatheredWords /
                                       std::max(gathers.getWords(), 1)))),
         vectors(op.getMatrix(), e(op.getRow()), e(op.getBegin()),
-                e(op.getEnd())) {
-    std::tie(begin, end) = team.shareOf(vectors.count());
-  }
+                e(op.getEnd())),
+        share(team.shareOf(vectors.count(), op.getCold() ? 1 : depth)),
+        end(share.end) {}
 
   void run() {
     if (op.getCold()) {
       team.step([&](const Thread &thread) { streamRolled(thread); });
     } else {
-      Exprs first = op.getHeld().empty() ? vectors.loadFirst(begin, end, depth)
+      Exprs first = op.getHeld().empty() ? vectors.loadFirst(share, depth)
                                          : e.wrap(op.getHeld());
       Exprs batch(vectors.batchOf(first));
       if (gathers.size() != 0)
-        batch.append(team.compute(
-            [&](const Thread &thread) { return gather(begin + thread.id); }));
+        batch.append(team.compute([&](const Thread &thread) {
+          return gather(share.firstOf(thread));
+        }));
       e.setInsertionPoint(op);
       team.step([&](const Thread &thread) {
         streamUnrolled(thread, batch);
@@ -148,7 +151,7 @@ private:
   /// The small form, with one copy of each region. The edge element stands in
   /// as the thread's first vector.
   void streamRolled(const Thread &thread) {
-    Exprs initial{begin + thread.id, vectors.edgeColumn(thread),
+    Exprs initial{share.firstOf(thread), vectors.edgeColumn(thread),
                   vectors.hasEdge(thread).resize(32)};
     initial.append(vectors.loadEdge(thread));
     e.loopWhile(
@@ -157,9 +160,9 @@ private:
         [&](const Exprs &state) {
           Expr ahead = state[0], column = state[1], elements = state[2];
           Exprs words(drop_begin(state, 3));
-          Exprs next{ahead + team.threads(), vectors.firstColumn(ahead),
+          Exprs next{ahead + share.batchStep, vectors.firstColumn(ahead),
                      select(ahead < end, e.i32(vectors.width()), 0)};
-          next.append(vectors.loadBatch(ahead, end, 1, words));
+          next.append(vectors.loadBatch(ahead, share, 1, words));
           e.loop(e.i32(0), elements, 1,
                  [&](Expr i) { visit(vectors.element(words, i), column + i); });
           return next;
@@ -170,23 +173,24 @@ private:
     // Loading a batch ahead doubles the registers and adds moves. That pays
     // only where the other warps' loads are too few to hide the latency.
     int loadsInFlight =
-        team.threads() * team.schedule().getResidentBlocks() * depth;
+        team.threads() * team.schedule().getResidentBlocks() * depth *
+        (team.threads() < kWarpSize ? team.schedule().getRowsPerBlock() : 1);
     bool prefetch =
         op.getHeld().empty() && gathers.size() == 0 && loadsInFlight <= 2048;
     // Where it visits all entries, a warp stays together.
     Expr lane = selective ? e.i32(0) : thread.lane();
-    Exprs initial{
-        begin + (selective ? thread.id : thread.uniformWarp() * team.lanes())};
+    Exprs initial{selective ? share.firstOf(thread)
+                            : share.firstOfWarp(thread)};
     initial.append(firstBatch.begin(), firstBatch.end());
     e.loopWhile(
         initial, [&](const Exprs &state) { return state[0] < end; },
         [&](const Exprs &state) {
           Expr first = state[0];
           Exprs words(drop_begin(state));
-          Exprs next{addWithoutWrap(first, e.i32(stride(depth)))};
+          Exprs next{addWithoutWrap(first, share.batchStep)};
           auto loadNext = [&] {
             Expr own = addWithoutWrap(next[0], lane);
-            Exprs batch = vectors.loadBatch(own, end, depth, words);
+            Exprs batch = vectors.loadBatch(own, share, depth, words);
             batch.append(e.choose(
                 gathers.size() == 0 ? e.boolean(false) : own < end,
                 [&] { return gather(own); },
@@ -202,14 +206,18 @@ private:
         });
   }
 
-  int64_t stride(int loads) const { return int64_t{loads} * team.threads(); }
+  int64_t stride(int loads) const { return loads * share.itemStep; }
 
   /// The column of element `i` of a batch.
   Expr columnOf(Expr first, Expr i) {
-    // One product puts the load's number and the element's place side by side.
     int64_t width = vectors.width();
+    if (width == 1)
+      return vectors.firstColumn(first) + i * share.itemStep;
+    // This is (i / width) * itemStep * width + i % width. All factors are
+    // powers of two and i < itemStep, so the product holds two copies of i that
+    // do not overlap, and the mask takes one term from each.
     int64_t fields = stride(depth - 1) * width | (width - 1);
-    return vectors.firstColumn(first) + ((i * (team.threads() + 1)) & fields);
+    return vectors.firstColumn(first) + ((i * (share.itemStep + 1)) & fields);
   }
 
   void visitAll(const Thread &thread, Expr firstOfWarp, ArrayRef<Expr> words) {
@@ -284,7 +292,8 @@ private:
   int depth;
   Vectors vectors;
   /// This block's vectors.
-  Expr begin, end;
+  Share share;
+  Expr end;
 };
 
 struct ExpandStreamsPass

@@ -29,7 +29,8 @@ struct HoistClearsPass : simt::impl::HoistClearsPassBase<HoistClearsPass> {
     SmallVector<std::pair<AllocOp, ClearOp>> hoisted;
     getOperation().walk([&](ClearOp clear) {
       auto alloc = clear.getArray().getDefiningOp<AllocOp>();
-      if (alloc && !alloc.getOffset() && initializes(clear, alloc))
+      if (alloc && alloc.getType().isShared() && !alloc.getOffset() &&
+          initializes(clear, alloc))
         hoisted.emplace_back(alloc, clear);
     });
     for (auto [alloc, clear] : llvm::reverse(hoisted)) {

@@ -36,7 +36,15 @@ struct llvm::DenseMapInfo<Access> {
 using Accesses = llvm::SmallSetVector<Access, 8>;
 
 static bool isShared(const Access &access) {
-  return isa<ArrayType>(access.memory.getType());
+  auto array = dyn_cast<ArrayType>(access.memory.getType());
+  return array && array.isShared();
+}
+
+/// Whether the access depends on another block's start: that gives the block
+/// its shared memory, and in a grid clears the zeroed arrays.
+static bool needsStart(const Access &access) {
+  auto alloc = access.memory.getDefiningOp<AllocOp>();
+  return (access.remote && isShared(access)) || (alloc && alloc.getZeroed());
 }
 
 static bool overlap(Value a, Value b) {
@@ -48,7 +56,7 @@ static bool overlap(Value a, Value b) {
 static bool conflict(const Access &a, const Access &b) {
   if (a.memory == b.memory)
     return a.kind != b.kind || a.kind == Kind::Write;
-  return overlap(a.memory, b.memory) &&
+  return isShared(a) && isShared(b) && overlap(a.memory, b.memory) &&
          (a.kind != Kind::Read || b.kind != Kind::Read);
 }
 
@@ -82,10 +90,11 @@ enum class Barrier { None, Block, Light, Full };
 /// What may be unsettled at a point, on any path that leads to it.
 struct State {
   Accesses sinceBlockBarrier;
-  Accesses sinceClusterBarrier;
+  Accesses sinceTeamBarrier;
   bool blocksMayNotHaveStarted = true;
-  /// Whether a block must wait for those that may be using its memory.
-  bool visited = false;
+  /// Whether a block may have accessed another's shared memory since the last
+  /// barrier of the team. No block may exit while that holds.
+  bool hasRemoteAccess = false;
 
   /// Returns whether it changed.
   bool join(const State &other) {
@@ -94,18 +103,18 @@ struct State {
     };
     bool changed =
         raise(blocksMayNotHaveStarted, other.blocksMayNotHaveStarted);
-    changed |= raise(visited, other.visited);
+    changed |= raise(hasRemoteAccess, other.hasRemoteAccess);
     changed |= sinceBlockBarrier.set_union(other.sinceBlockBarrier);
-    changed |= sinceClusterBarrier.set_union(other.sinceClusterBarrier);
+    changed |= sinceTeamBarrier.set_union(other.sinceTeamBarrier);
     return changed;
   }
 
-  void add(const Accesses &accesses, bool hasClusters) {
+  void add(const Accesses &accesses, bool hasSeveralBlocks) {
     sinceBlockBarrier.set_union(accesses);
-    // Without clusters, nothing would ever read this list or shorten it.
-    if (hasClusters)
-      sinceClusterBarrier.set_union(accesses);
-    visited |= llvm::any_of(accesses, [](const Access &access) {
+    // With one block, nothing would ever read this list or shorten it.
+    if (hasSeveralBlocks)
+      sinceTeamBarrier.set_union(accesses);
+    hasRemoteAccess |= llvm::any_of(accesses, [](const Access &access) {
       return access.remote && isShared(access);
     });
   }
@@ -113,15 +122,15 @@ struct State {
   void pass(BarrierOp barrier) {
     if (barrier.getScope() == Scope::Block)
       return sinceBlockBarrier.clear();
-    blocksMayNotHaveStarted = visited = false;
-    for (Accesses *accesses : {&sinceBlockBarrier, &sinceClusterBarrier})
+    blocksMayNotHaveStarted = hasRemoteAccess = false;
+    for (Accesses *accesses : {&sinceBlockBarrier, &sinceTeamBarrier})
       accesses->remove_if([&](const Access &access) {
         return !barrier.getLight() || isLocal(access);
       });
   }
 
   bool hasRemoteWrites() const {
-    return llvm::any_of(sinceClusterBarrier, [](const Access &access) {
+    return llvm::any_of(sinceTeamBarrier, [](const Access &access) {
       return access.remote && access.kind != Kind::Read;
     });
   }
@@ -130,7 +139,7 @@ struct State {
   /// another block, so its reads are over once any barrier has ordered its
   /// stores.
   Barrier beforeExit() const {
-    if (!visited)
+    if (!hasRemoteAccess)
       return Barrier::None;
     return hasRemoteWrites() ? Barrier::Full : Barrier::Light;
   }
@@ -140,9 +149,9 @@ struct State {
     Barrier needed = Barrier::None;
     auto require = [&](Barrier barrier) { needed = std::max(needed, barrier); };
     for (const Access &next : accesses) {
-      if (next.remote && isShared(next) && blocksMayNotHaveStarted)
+      if (needsStart(next) && blocksMayNotHaveStarted)
         require(Barrier::Light);
-      for (const Access &earlier : sinceClusterBarrier)
+      for (const Access &earlier : sinceTeamBarrier)
         if ((earlier.remote || next.remote) && conflict(earlier, next))
           require(isLocal(earlier) ? Barrier::Light : Barrier::Full);
       for (const Access &earlier : sinceBlockBarrier)
@@ -165,10 +174,11 @@ private:
   void visitStep(Operation *op, State &state);
   void visitIf(scf::IfOp op, State &state);
   void visitLeader(LeaderOp op, State &state);
+  void visitEachBlock(EachBlockOp op, State &state);
   State visitLoop(Operation *loop, State head,
                   function_ref<State(const State &)> round);
 
-  bool hasClusters;
+  bool hasSeveralBlocks;
   DenseSet<Value> raceFreeMatrices;
   /// The state at each loop's head, when the loop was last visited.
   DenseMap<Operation *, State> heads;
@@ -176,7 +186,7 @@ private:
 } // namespace
 
 BarrierInsertion::BarrierInsertion(ir::KernelOp kernel)
-    : hasClusters(kernel.getScheduleAttr().getCluster()),
+    : hasSeveralBlocks(isDistributed(kernel.getBody())),
       raceFreeMatrices(llvm::from_range,
                        llvm::make_filter_range(kernel.getBody()->getArguments(),
                                                isRaceFree)) {}
@@ -187,8 +197,9 @@ Accesses BarrierInsertion::getAccesses(Operation *root) const {
     std::optional<Access> access = getAccess(op);
     if (!access || raceFreeMatrices.contains(access->memory))
       return;
+    // In global memory, `remote` means that several blocks make the access.
     if (!isShared(*access))
-      access->remote = runsOnCluster(op->getBlock());
+      access->remote = isDistributed(op->getBlock());
     accesses.insert(*access);
   });
   return accesses;
@@ -198,21 +209,26 @@ static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
                           State &state) {
   if (kind == Barrier::None)
     return;
+  auto kernel =
+      builder.getBlock()->getParent()->getParentOfType<ir::KernelOp>();
+  bool isGrid = kernel.getScheduleAttr().getGrid();
+  // A grid's full barrier counts in a word that is itself zeroed at the start.
+  if (isGrid && kind == Barrier::Full && state.blocksMayNotHaveStarted)
+    insertBarrier(builder, loc, Barrier::Light, state);
   auto barrier = BarrierOp::create(
-      builder, loc, kind == Barrier::Block ? Scope::Block : Scope::Cluster);
+      builder, loc, kind == Barrier::Block ? Scope::Block : Scope::Team);
   barrier.setLight(kind == Barrier::Light &&
-                   barrier->getParentOfType<ir::KernelOp>()
-                       .getTargetAttr()
-                       .getSharedFences());
+                   (isGrid || kernel.getTargetAttr().getSharedFences()));
   state.pass(barrier);
 }
 
 void BarrierInsertion::visitStep(Operation *op, State &state) {
   Accesses accesses = getAccesses(op);
-  // A light barrier may leave a race on a matrix within the block.
+  // One barrier may not do: a light one does not settle accesses to global
+  // memory, so a barrier of the block may have to follow it.
   while (state.before(accesses) != Barrier::None)
     insertBarrier(OpBuilder(op), op->getLoc(), state.before(accesses), state);
-  state.add(accesses, hasClusters);
+  state.add(accesses, hasSeveralBlocks);
 }
 
 /// Goes round a loop until the state at its head is stable, and returns that.
@@ -237,11 +253,13 @@ void BarrierInsertion::visitIf(scf::IfOp op, State &state) {
   std::array<State, 2> ends{visit(op.getThenRegion(), state),
                             visit(op.getElseRegion(), state)};
   // If one branch alone would need a cluster barrier later, it takes one now,
-  // so that the other need not pay for it after the join.
+  // so that the other need not pay for it after the join. A grid's barrier is
+  // too slow to take on the chance of that.
   auto isDirty = [](const State &end) {
-    return end.visited || end.hasRemoteWrites();
+    return end.hasRemoteAccess || end.hasRemoteWrites();
   };
-  if (isDirty(ends[0]) != isDirty(ends[1]) && runsOnCluster(op->getBlock())) {
+  if (isDirty(ends[0]) != isDirty(ends[1]) && isDistributed(op->getBlock()) &&
+      getSchedule(op).getCluster()) {
     unsigned branch = isDirty(ends[0]) ? 0 : 1;
     if (Region &region = op->getRegion(branch); !region.empty())
       insertBarrier(OpBuilder::atBlockTerminator(&region.front()), op.getLoc(),
@@ -254,19 +272,32 @@ void BarrierInsertion::visitIf(scf::IfOp op, State &state) {
 void BarrierInsertion::visitLeader(LeaderOp op, State &state) {
   // An earlier round of a loop may have set it.
   op.setSplitBarrier(false);
-  // The other blocks could not join a barrier inside, and may be done.
+  // The other blocks skip the op, and may exit while it runs. Any barrier of
+  // the team that its accesses or their exit needs must therefore come first.
   Barrier inside = state.before(getAccesses(op));
   if (inside > Barrier::Block || state.beforeExit() == Barrier::Full) {
     insertBarrier(OpBuilder(op), op.getLoc(),
                   std::max(inside, state.beforeExit()), state);
-  } else if (state.visited) {
+  } else if (state.hasRemoteAccess) {
     if (llvm::any_of(state.sinceBlockBarrier,
                      [](const Access &access) { return access.remote; }))
       insertBarrier(OpBuilder(op), op.getLoc(), Barrier::Block, state);
     op.setSplitBarrier(true);
-    state.visited = false;
+    state.hasRemoteAccess = false;
   }
   state.join(visit(op.getRegion(), state));
+}
+
+/// Within the op a block orders only its own accesses, but those to global
+/// memory may race with what other blocks do before and after it.
+void BarrierInsertion::visitEachBlock(EachBlockOp op, State &state) {
+  Accesses global;
+  for (const Access &access : getAccesses(op))
+    if (!isShared(access))
+      global.insert({access.memory, access.kind, /*remote=*/true});
+  insertBarrier(OpBuilder(op), op.getLoc(), state.before(global), state);
+  state = visit(op.getRegion(), state);
+  state.add(global, hasSeveralBlocks);
 }
 
 State BarrierInsertion::visit(Region &region, State state) {
@@ -286,6 +317,7 @@ State BarrierInsertion::visit(Region &region, State state) {
           });
         })
         .Case([&](LeaderOp op) { visitLeader(op, state); })
+        .Case([&](EachBlockOp op) { visitEachBlock(op, state); })
         .Default([&](Operation *op) { visitStep(op, state); });
   }
   return state;

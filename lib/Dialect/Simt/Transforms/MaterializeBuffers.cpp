@@ -46,7 +46,8 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
     return team.forEach(0, size, visit);
 
   team.step([&](const Thread &thread) {
-    // Whole batches need no guards. The last threads take what those leave.
+    // Whole batches need no guards. The entries left over are dealt from the
+    // last thread down, since the last warps have had the fewest batches.
     int64_t perWarp = depth * team.lanes();
     Expr whole = size / perWarp * perWarp;
     e.loop(thread.uniformWarp() * perWarp, whole, depth * team.threads(),

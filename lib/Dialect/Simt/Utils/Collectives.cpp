@@ -34,14 +34,15 @@ void simt::emitAppendOnLeader(Emitter &e, const Array &counter,
   fillSlot(e, AppendOp::create(e, counter.getValue(), Value(), true), fill);
 }
 
-template <typename OpT>
-static void fillRankAndAction(Emitter &e, OpT op, Type score, OfEntry rankOf,
-                              AtPlace action) {
+/// Fills the last two regions of `op`.
+static void fillRankAndAction(Emitter &e, Operation *op, Type score,
+                              OfEntry rankOf, AtPlace action) {
+  MutableArrayRef<Region> regions = op->getRegions().take_back(2);
   Type i32 = e.getI32Type();
-  e.fill<YieldOp>(op.getRank(), {score, i32}, [&](const Exprs &entry) -> Exprs {
+  e.fill<YieldOp>(regions[0], {score, i32}, [&](const Exprs &entry) -> Exprs {
     return {rankOf({entry[0], entry[1]})};
   });
-  fillAction(e, op.getAction(), {score, i32, i32}, [&](const Exprs &placed) {
+  fillAction(e, regions[1], {score, i32, i32}, [&](const Exprs &placed) {
     action({placed[0], placed[1]}, placed[2]);
   });
 }
@@ -56,6 +57,21 @@ void simt::emitRankEach(Expr size, int64_t most, EntryAt read, OfEntry rankOf,
                                   return {score, index};
                                 });
   fillRankAndAction(e, op, entry[0].getType(), rankOf, action);
+}
+
+Expr simt::emitRankLowest(Expr n, Expr size, int64_t most, ir::End ties,
+                          bool dense, function_ref<Viewed(Expr)> read,
+                          OfEntry keyOf, AtPlace action) {
+  Emitter &e = size.getEmitter();
+  auto op = RankLowestOp::create(e, n, size, static_cast<uint32_t>(most), ties,
+                                 dense);
+  Exprs yielded = e.fill<YieldOp>(op.getRead(), e.getI32Type(),
+                                  [&](const Exprs &slot) -> Exprs {
+                                    auto [kept, entry] = read(slot[0]);
+                                    return {kept, entry.score, entry.index};
+                                  });
+  fillRankAndAction(e, op, yielded[1].getType(), keyOf, action);
+  return e(op);
 }
 
 void simt::emitSort(Expr size, const EntryArray &entries, OfEntry rankOf,

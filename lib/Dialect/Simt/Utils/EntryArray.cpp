@@ -6,10 +6,14 @@ using namespace topk::simt;
 
 constexpr int64_t kWordBits = 32;
 
-EntryArray::EntryArray(Emitter &e, int64_t capacity, Type scoreType)
-    : e(&e), scoreType(scoreType),
-      words(Team(e).allocate(std::max<int64_t>(capacity, 1) * stride(),
-                             e.getI32Type())) {}
+EntryArray::EntryArray(Emitter &e, int64_t capacity, Type scoreType,
+                       Memory memory)
+    : e(&e), scoreType(scoreType) {
+  int64_t size = std::max<int64_t>(capacity, 1) * stride();
+  words = memory == Memory::Shared
+              ? Team(e).allocate(size, e.getI32Type())
+              : Team(e).allocateInWorkspace(size, e.getI32Type(), memory);
+}
 
 EntryArray::EntryArray(Emitter &e, Value words, Type scoreType)
     : e(&e), scoreType(scoreType), words(e, words) {}
@@ -55,4 +59,29 @@ void EntryArray::storeExclusive(Expr slot, Entry entry) const {
   Expr first = slot * stride();
   for (auto [i, word] : llvm::enumerate(toWords(entry)))
     words.storeExclusive(first + static_cast<int64_t>(i), word);
+}
+
+void EntryArray::visitShare(const Thread &thread, const Share &share,
+                            Expr first,
+                            function_ref<void(Expr, Entry)> visit) const {
+  e->loop(share.firstOf(thread), share.end, share.batchStep, [&](Expr start) {
+    SmallVector<std::pair<Expr, Entry>> batch;
+    for (int i = 0; i < kBatch; ++i) {
+      Expr slot = start + i * share.itemStep;
+      batch.emplace_back(
+          slot, (*this)[first + select(slot < share.end, slot, start)]);
+    }
+    for (auto [slot, entry] : batch)
+      e->when(slot < share.end, [&] { visit(slot, entry); });
+  });
+}
+
+void EntryArray::copyFrom(const EntryArray &source, Expr first,
+                          Expr count) const {
+  Team team(*e);
+  Share share = team.shareOf(count, kBatch);
+  team.step([&](const Thread &thread) {
+    source.visitShare(thread, share, first,
+                      [&](Expr slot, Entry entry) { store(slot, entry); });
+  });
 }

@@ -16,7 +16,7 @@ void Variable::set(Expr value) const { SetOp::create(*e, variable, value); }
 
 Array Array::in(Value block) const {
   Array result = *this;
-  result.block = block;
+  result.block = getType().isShared() ? block : Value();
   return result;
 }
 
@@ -62,6 +62,11 @@ void Totals::add(Operand index, Expr value) const {
   value.getEmitter().when(high != 0, [&] { halves[1].add(index, high); });
 }
 
+void Totals::store(Operand index, Expr value) const {
+  for (auto [i, half] : llvm::enumerate(halves))
+    half.store(index, (value >> static_cast<int64_t>(32 * i)).resize(32));
+}
+
 Expr Totals::operator[](Operand index) const {
   return join(llvm::map_to_vector<4>(
       halves, [&](const Array &half) { return half[index]; }));
@@ -77,7 +82,7 @@ Expr simt::addWithoutWrap(Expr a, Expr b) {
                                             arith::IntegerOverflowFlags::nuw);
 }
 
-Expr simt::limitCapacity(Emitter &e, int64_t entries) {
+Expr simt::limitCapacity(Emitter &e, Operand entries) {
   return min(e.emit<CapacityLimitOp>(), entries);
 }
 

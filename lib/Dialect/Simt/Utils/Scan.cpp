@@ -20,9 +20,7 @@ int64_t simt::padBins(TeamSize team, int64_t size) {
 
 Sums::Sums(Emitter &e, int64_t size)
     : e(e), team(e), size(size), run(getRun(team, size)),
-      groups(getGroups(team, size)) {
-  assert(run <= team.lanes() && "a search gives each bin of a run a lane");
-}
+      groups(getGroups(team, size)) {}
 
 Sums::Sums(Emitter &e, ValueRange arrays, int64_t size) : Sums(e, size) {
   withinGroups = Array(e, arrays.front());
@@ -42,29 +40,58 @@ void Sums::getTypes(TeamSize team, ir::SumsType type,
   Totals::getTypes(team.lanes(), type.getTotalType(), types);
 }
 
-Sums Sums::scan(Emitter &e, const Totals &bins, int64_t size) {
+Sums Sums::allocate(Emitter &e, int64_t size, Type type) {
   Sums sums(e, size);
-  Type type = e.getIntegerType(32 * bins.halves.size());
   sums.withinGroups = sums.team.allocate(padBins(sums.team, size), type);
-  sums.bases = sums.team.zeroTotals(sums.team.lanes(), type);
+  for (unsigned bit = 0; bit < type.getIntOrFloatBitWidth(); bit += 32)
+    sums.bases.halves.push_back(
+        sums.team.allocate(sums.team.lanes(), e.getI32Type()));
+  return sums;
+}
+
+Sums Sums::scan(Emitter &e, const Totals &bins, int64_t size) {
+  Sums sums = allocate(e, size, e.getIntegerType(32 * bins.halves.size()));
   sums.fill(bins);
   return sums;
 }
 
+/// The longest run whose totals a thread keeps in registers.
+constexpr int64_t kMaxUnrolledRun = 32;
+
 void Sums::fill(const Totals &bins) const {
+  for (Value half : bases.getValues())
+    ClearOp::create(e, half);
+  // Gives the total of the group's runs before this thread's.
+  auto joinRuns = [&](const Thread &thread, Expr ofRun) {
+    Expr total = thread.warpReduce(Combiner::Add, ofRun);
+    e.when(thread.lane() > thread.warp(),
+           [&] { bases.add(thread.lane(), total); });
+    return thread.warpScan(ofRun) - ofRun;
+  };
+  auto unrolled = [&](const Thread &thread, Expr first) {
+    Exprs sums{bins[first]};
+    for (int64_t i = 1; i < run; ++i)
+      sums.push_back(sums.back() + bins[first + i]);
+    Expr before = joinRuns(thread, sums.back());
+    for (int64_t i = 0; i < run; ++i)
+      withinGroups.store(first + i, before + sums[i]);
+  };
+  auto rolled = [&](const Thread &thread, Expr first) {
+    Variable sum(bins[first].like(0));
+    e.loop(first, first + run, 1,
+           [&](Expr bin) { sum.set(sum.get() + bins[bin]); });
+    sum.set(joinRuns(thread, sum.get()));
+    e.loop(first, first + run, 1, [&](Expr bin) {
+      sum.set(sum.get() + bins[bin]);
+      withinGroups.store(bin, sum.get());
+    });
+  };
   team.step([&](const Thread &thread) {
     e.when(groups == team.warps() ? e.boolean(true) : thread.warp() < groups,
            [&] {
              Expr first = thread.id * run;
-             Exprs sums{bins[first]};
-             for (int64_t i = 1; i < run; ++i)
-               sums.push_back(sums.back() + bins[first + i]);
-             Expr total = thread.warpReduce(Combiner::Add, sums.back());
-             e.when(thread.lane() > thread.warp(),
-                    [&] { bases.add(thread.lane(), total); });
-             Expr before = thread.warpScan(sums.back()) - sums.back();
-             for (int64_t i = 0; i < run; ++i)
-               withinGroups.store(first + i, before + sums[i]);
+             run <= kMaxUnrolledRun ? unrolled(thread, first)
+                                    : rolled(thread, first);
            });
   });
 }
@@ -82,6 +109,13 @@ Exprs Sums::search(Expr target) const {
   Expr bin = team.compute([&](const Thread &thread) -> Exprs {
     // Totals only grow, so a count of those below the target is a position.
     auto countShort = [&](int64_t count, function_ref<Expr(Expr)> totalAt) {
+      if (count > team.lanes()) {
+        Variable below(e.i32(0));
+        e.loop(thread.lane(), count, team.lanes(), [&](Expr i) {
+          below.set(below.get() + (totalAt(i) < target).resize(32));
+        });
+        return thread.warpReduce(Combiner::Add, below.get());
+      }
       Expr below = totalAt(min(thread.lane(), count - 1)) < target;
       return popCount(thread.ballot(below & (thread.lane() < count)));
     };
@@ -89,7 +123,7 @@ Exprs Sums::search(Expr target) const {
       return bases[i + 1];
     });
     Expr base = bases[group], first = group * (run * team.lanes());
-    if (run > 1)
+    if (run > 1 && team.lanes() > 1)
       first = first + countShort(team.lanes() - 1, [&](Expr i) {
                         return base + withinGroups[first + (i + 1) * run - 1];
                       }) * run;

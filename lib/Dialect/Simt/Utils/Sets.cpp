@@ -77,9 +77,15 @@ std::optional<int64_t> Span::knownSize() const {
 
 int64_t Span::rangeDepth(const Team &team) const {
   constexpr int64_t kMaxDepth = 16;
+  auto range = root.getDefiningOp<ir::RangeOp>();
+  if (!range)
+    return 1;
+  // A multiple of a constant is taken in runs of that length.
+  auto product = range.getN().getDefiningOp<arith::MulIOp>();
+  std::optional<int64_t> run =
+      product ? getConstantIntValue(product.getRhs()) : knownSize();
   return std::clamp<int64_t>(
-      llvm::divideCeilSigned(knownSize().value_or(0), team.threads()), 1,
-      kMaxDepth);
+      llvm::divideCeilSigned(run.value_or(0), team.threads()), 1, kMaxDepth);
 }
 
 ValueRange Span::getHeld() const {
@@ -104,8 +110,8 @@ Vectors::Vectors(Value matrix, Expr row, Expr begin, Expr end)
       type(cast<ir::MatrixType>(matrix.getType())), row(row), begin(begin),
       end(end), bodyBegin(begin) {
   int elementBytes = static_cast<int>(type.getElementWidth() / 8);
-  elements = getVectorWidth(type);
-  words = type.getStrided() ? 1 : kVectorBytes / 4;
+  elements = getVectorWidth(Team(e).schedule(), type);
+  words = elements == 1 ? 1 : kVectorBytes / 4;
   if (elements > 1) {
     Expr address = e.emit<AddressOp>(matrix, row, begin).resize(32);
     Expr head = ((e.i32(0) - address) & (kVectorBytes - 1)) / elementBytes;
@@ -127,20 +133,21 @@ Exprs Vectors::blank(int vectors) const {
   return Exprs(static_cast<size_t>(vectors) * words, zero);
 }
 
-Exprs Vectors::loadBatch(Expr first, Expr end, int depth,
+Exprs Vectors::loadBatch(Expr first, const Share &share, int depth,
                          const Exprs &otherwise) const {
-  int64_t threads = Team(e).threads();
   Exprs batch;
   for (int i = 0; i < depth; ++i) {
-    Expr vector = addWithoutWrap(first, e.i32(i * threads));
+    Expr vector = addWithoutWrap(first, e.i32(i * share.itemStep));
     batch.append(e.choose(
-        vector < end, [&] { return load(vector); },
+        vector < share.end, [&] { return load(vector); },
         [&] { return Exprs(ArrayRef(otherwise).slice(batch.size(), words)); }));
   }
   return batch;
 }
 
 Expr Vectors::hasEdge(const Thread &thread) const {
+  if (elements == 1)
+    return e.boolean(false);
   return (thread.id < end - begin - vectors * elements) &
          (Team(e).block() == 0);
 }
@@ -162,9 +169,9 @@ Exprs Vectors::loadEdge(const Thread &thread) const {
   return e.choose(hasEdge(thread), read, [&] { return blank(); });
 }
 
-Exprs Vectors::loadFirst(Expr begin, Expr end, int depth) const {
+Exprs Vectors::loadFirst(const Share &share, int depth) const {
   return Team(e).compute([&](const Thread &thread) {
-    Exprs first = loadBatch(begin + thread.id, end, depth, blank(depth));
+    Exprs first = loadBatch(share.firstOf(thread), share, depth, blank(depth));
     first.append(loadEdge(thread));
     return first;
   });

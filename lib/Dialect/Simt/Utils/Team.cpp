@@ -1,5 +1,7 @@
 #include "topk/Dialect/Simt/Utils/Team.h"
 
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -42,31 +44,37 @@ Expr simt::combine(Combiner combiner, Expr a, Expr b) {
 // Warps
 //===----------------------------------------------------------------------===//
 
-static Expr shuffle(Expr value, ShuffleMode mode, Expr operand) {
+static Expr shuffle(Expr value, ShuffleMode mode, Expr operand, int lanes) {
+  if (lanes == 1)
+    return value;
   if (value.isFloat())
-    return shuffle(value.bits(), mode, operand).bitcast(value.getType());
+    return shuffle(value.bits(), mode, operand, lanes).bitcast(value.getType());
   Emitter &e = value.getEmitter();
   Expr result = value.like(0);
   for (unsigned bit = 0; bit < value.getWidth(); bit += 32) {
-    Expr word = e.emit<ShuffleOp>((value >> bit).resize(32), mode, operand);
+    Expr word =
+        e.emit<ShuffleOp>((value >> bit).resize(32), mode, operand, lanes);
     result = result | (word.resize(value.getWidth()) << bit);
   }
   return result;
 }
 
 Expr Thread::ballot(Expr predicate) const {
-  return predicate.getEmitter().emit<BallotOp>(predicate);
+  return lanes == 1 ? predicate.resize(32)
+                    : predicate.getEmitter().emit<BallotOp>(predicate, lanes);
 }
 
 Expr Thread::readLane(Expr value, Expr lane) const {
-  return shuffle(value, ShuffleMode::Lane, lane);
+  return shuffle(value, ShuffleMode::Lane, lane, lanes);
 }
 
 Expr Thread::exchange(Expr value, int distance) const {
-  return shuffle(value, ShuffleMode::Xor, value.getEmitter().i32(distance));
+  return shuffle(value, ShuffleMode::Xor, id.like(distance), lanes);
 }
 
-Expr Thread::uniformWarp() const { return readLane(warp(), id.like(0)); }
+Expr Thread::uniformWarp() const {
+  return lanes < kWarpSize ? id.like(0) : readLane(warp(), id.like(0));
+}
 
 Expr Thread::warpReduce(Combiner combiner, Expr value,
                         std::optional<int> group) const {
@@ -93,7 +101,7 @@ Expr Thread::warpReduce(Combiner combiner, Expr value,
 Expr Thread::warpScan(Expr value, std::optional<int> count) const {
   Emitter &e = value.getEmitter();
   for (int distance = 1; distance < count.value_or(lanes); distance *= 2) {
-    Expr earlier = shuffle(value, ShuffleMode::Up, e.i32(distance));
+    Expr earlier = shuffle(value, ShuffleMode::Up, e.i32(distance), lanes);
     value = select(lane() >= distance, value + earlier, value);
   }
   return value;
@@ -108,25 +116,48 @@ Team::Team(Emitter &e)
 
 Team::Team(Emitter &e, ir::ScheduleAttr schedule)
     : TeamSize(schedule), e(e), scheduleAttr(schedule),
-      cluster(runsOnCluster(e.getInsertionBlock())) {}
+      distributed(simt::isDistributed(e.getInsertionBlock())) {}
 
-Expr Team::block() const { return cluster ? e.emit<BlockOp>() : e.i32(0); }
+Expr Team::block() const { return distributed ? e.emit<BlockOp>() : e.i32(0); }
 
-Expr Team::blocks() const { return cluster ? e.emit<BlocksOp>() : e.i32(1); }
+Expr Team::blocks() const {
+  return distributed ? e.emit<BlocksOp>() : e.i32(1);
+}
 
-std::pair<Expr, Expr> Team::shareOf(Expr size) const {
-  if (!cluster)
-    return {e.i32(0), size};
+Expr Share::firstOf(const Thread &thread) const {
+  return begin + thread.id + thread.warp() * (warpStep - thread.lanes);
+}
+
+Expr Share::firstOfWarp(const Thread &thread) const {
+  return begin + thread.uniformWarp() * warpStep;
+}
+
+Share Team::shareOf(Expr size, int depth) const {
+  // The blocks of a grid take turns at each warp's batch. Neighbours are often
+  // alike, so this keeps any one block from finding most of a set's entries.
+  if (int64_t perWarp = int64_t{lanes()} * depth; isGrid())
+    return {block() * perWarp, size, lanes(), blocks() * perWarp,
+            blocks() * (perWarp * warps())};
+  Share whole{e.i32(0), size, threads(), e.i32(lanes()),
+              e.i32(int64_t{threads()} * depth)};
+  if (!distributed)
+    return whole;
   // Each part but the last is a whole number of warps long.
-  Expr share = (size + blocks() - 1) / blocks();
-  share = (share + (lanes() - 1)) & -lanes();
-  Expr begin = block() * share;
-  return {begin, min(begin + share, size)};
+  Expr part = (size + blocks() - 1) / blocks();
+  part = (part + (lanes() - 1)) & -lanes();
+  whole.begin = block() * part;
+  whole.end = min(whole.begin + part, size);
+  return whole;
+}
+
+static Array allocateIn(Emitter &e, Memory memory, int64_t size,
+                        Type elementType, bool zeroed = false) {
+  auto type = ArrayType::get(e.getContext(), size, elementType, memory);
+  return {e, AllocOp::create(e, type, /*offset=*/nullptr, zeroed)};
 }
 
 Array Team::allocate(int64_t size, Type elementType) const {
-  auto type = ArrayType::get(e.getContext(), size, elementType);
-  return {e, AllocOp::create(e, type, /*offset=*/nullptr)};
+  return allocateIn(e, Memory::Shared, size, elementType);
 }
 
 Array Team::zeros(int64_t size, Type elementType) const {
@@ -142,7 +173,39 @@ Totals Team::zeroTotals(int64_t size, Type totalType) const {
   return totals;
 }
 
-Value Team::leader() const { return cluster ? e.i32(0) : Value(); }
+Value Team::leader() const {
+  return distributed && !isGrid() ? e.i32(0) : Value();
+}
+
+Array Team::allocateInWorkspace(int64_t size, Type elementType,
+                                Memory memory) const {
+  return allocateIn(e, memory, size, elementType);
+}
+
+Array Team::zerosInWorkspace(int64_t size, Type elementType) const {
+  // A `zeroed` array is cleared at the launch's start, which spares a barrier
+  // of the team. In a loop, the array must instead be cleared in every round.
+  bool isUsedOnce =
+      !e.getBlock()->getParent()->getParentOfType<LoopLikeOpInterface>();
+  Array array = allocateIn(e, Memory::Workspace, size, elementType, isUsedOnce);
+  if (!isUsedOnce)
+    onLeader([&] { ClearOp::create(e, array.getValue()); });
+  return array;
+}
+
+Array Team::makeCounter() const {
+  return isGrid() ? zerosInWorkspace(1, e.getI32Type())
+                  : zeros(1, e.getI32Type());
+}
+
+Expr Team::readCounter(const Array &counter) const {
+  if (!leader())
+    return counter[0];
+  // Only the leader's counter is not 0, so the blocks' sum is its value.
+  return acrossCluster(counter, [](const Thread &thread, Expr count) {
+    return thread.warpReduce(Combiner::Add, count);
+  });
+}
 
 //===----------------------------------------------------------------------===//
 // Steps and barriers
@@ -176,8 +239,15 @@ void Team::forEach(Operand begin, Operand end,
 
 void Team::onLeader(Emitter::Body body) const {
   OpBuilder::InsertionGuard guard(e);
-  if (cluster)
+  if (distributed)
     e.createBlock(&LeaderOp::create(e).getRegion());
+  body();
+}
+
+void Team::onEachBlock(Emitter::Body body) const {
+  OpBuilder::InsertionGuard guard(e);
+  if (distributed)
+    e.createBlock(&EachBlockOp::create(e).getRegion());
   body();
 }
 
@@ -197,47 +267,6 @@ Expr Team::perWarp(const Thread &thread, const Array &array,
                    Operand otherwise) const {
   Expr value = array[thread.lane() & (warps() - 1)];
   return select(thread.lane() < warps(), value, otherwise);
-}
-
-static Exprs readFirsts(ArrayRef<Array> arrays) {
-  return llvm::map_to_vector<4>(arrays,
-                                [](const Array &array) { return array[0]; });
-}
-
-Exprs Team::acrossBlocks(
-    ArrayRef<Array> arrays, const Exprs &otherwise,
-    function_ref<Expr(const Thread &, size_t, Expr)> summarize) const {
-  // Remote reads are slow enough to be worth a barrier to avoid.
-  SmallVector<Array> results = llvm::map_to_vector(
-      otherwise, [&](Expr value) { return allocate(1, value.getType()); });
-  step([&](const Thread &thread) {
-    for (size_t i = 0; i < arrays.size(); ++i) {
-      // Different warps take the arrays, so that their reads overlap.
-      Expr lane = thread.id - static_cast<int64_t>(i % warps()) * lanes();
-      e.when(lane < lanes(), [&] {
-        Expr theirs = e.choose(
-            lane < blocks(), [&]() -> Exprs { return {arrays[i].in(lane)[0]}; },
-            [&]() -> Exprs { return {otherwise[i]}; })[0];
-        Expr summary = summarize(thread, i, theirs);
-        e.when(lane == 0, [&] { results[i].store(0, summary); });
-      });
-    }
-  });
-  return readFirsts(results);
-}
-
-Exprs Team::combineBlocks(ArrayRef<Combiner> combiners,
-                          ArrayRef<Array> arrays) const {
-  if (!cluster)
-    return readFirsts(arrays);
-  Exprs identities;
-  for (auto [combiner, array] : llvm::zip(combiners, arrays))
-    identities.push_back(
-        identity(e, combiner, array.getType().getElementType()));
-  return acrossBlocks(arrays, identities,
-                      [&](const Thread &thread, size_t i, Expr theirs) {
-                        return thread.warpReduce(combiners[i], theirs);
-                      });
 }
 
 Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
@@ -274,56 +303,5 @@ Exprs Team::reduce(ArrayRef<Combiner> combiners,
       results.push_back(thread.warpReduce(combiner, variable.get()));
     return results;
   });
-  Exprs totals = acrossWarps(combiners, ofWarp);
-  if (!cluster)
-    return totals;
-
-  SmallVector<Array> ofBlock = llvm::map_to_vector(
-      totals, [&](Expr total) { return allocate(1, total.getType()); });
-  step([&](const Thread &thread) {
-    e.when(thread.id == 0, [&] {
-      for (auto [array, total] : llvm::zip(ofBlock, totals))
-        array.store(0, total);
-    });
-  });
-  return combineBlocks(combiners, ofBlock);
-}
-
-/// A step that calls `add` with the elements that each block's `arrays` have at
-/// each index below `size`, rounded up to whole vectors. It must store them.
-void Team::forEachCopy(ArrayRef<Array> arrays, int64_t size,
-                       function_ref<void(Expr, const Exprs &)> add) const {
-  // A read of another block costs nearly the same at any width.
-  int64_t width = kVectorBytes / arrays[0].getType().getElementBytes();
-  int64_t vectors = llvm::divideCeilSigned(size, width);
-  forEach(0, blocks() * vectors, [&](Expr i) {
-    Expr block = i / vectors, first = (i - block * vectors) * width;
-    SmallVector<Exprs> theirs(width);
-    for (const Array &array : arrays)
-      for (int64_t offset = 0; offset < width; ++offset)
-        theirs[offset].push_back(array.in(block)[first + offset]);
-    for (int64_t offset = 0; offset < width; ++offset)
-      add(first + offset, theirs[offset]);
-  });
-}
-
-Array Team::sumBlocks(const Array &array, int64_t size) const {
-  if (!cluster)
-    return array;
-  Array sum =
-      zeros(array.getType().getSize(), array.getType().getElementType());
-  forEachCopy(array, size,
-              [&](Expr i, const Exprs &theirs) { sum.add(i, theirs[0]); });
-  return sum;
-}
-
-Totals Team::sumBlocks(const Totals &totals, int64_t size) const {
-  if (!cluster)
-    return totals;
-  Totals sum =
-      zeroTotals(totals.size(), e.getIntegerType(32 * totals.halves.size()));
-  forEachCopy(totals.halves, size, [&](Expr i, const Exprs &theirs) {
-    sum.add(i, Totals::join(theirs));
-  });
-  return sum;
+  return combineBlocks(combiners, acrossWarps(combiners, ofWarp));
 }

@@ -148,21 +148,31 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
                                    int capacity, int sortCapacity,
                                    int residentBlocks, bool cluster,
                                    int rowsPerBlock, bool registers, bool,
-                                   Method) {
-  if (threads < 32 || threads > 1024 || !llvm::isPowerOf2_32(threads))
-    return emitError() << "threads must be a power of two from 32 to 1024";
+                                   Method method, bool grid, bool longSorts) {
+  if (threads < 1 || threads > 1024 || !llvm::isPowerOf2_32(threads))
+    return emitError() << "threads must be a power of two from 1 to 1024";
   if (!llvm::is_contained({1, 2, 4}, loads))
     return emitError() << "loads must be 1, 2 or 4";
   if (capacity < 0 || sortCapacity < 0)
     return emitError() << "a capacity cannot be negative";
   if (residentBlocks < 1 || residentBlocks > 32)
     return emitError() << "resident_blocks must be from 1 to 32";
-  if (rowsPerBlock < 1 || rowsPerBlock > 32)
-    return emitError() << "rows_per_block must be from 1 to 32";
-  if (rowsPerBlock > 1 && (threads != 32 || cluster))
-    return emitError() << "rows can share a block only if each has one warp";
-  if (registers && cluster)
-    return emitError() << "a cluster cannot hold its row in registers";
+  if (rowsPerBlock > 1 && (threads > 32 || cluster || grid))
+    return emitError()
+           << "rows can share a block only if each has one warp or less";
+  if (rowsPerBlock < 1 || rowsPerBlock > 1024 / threads ||
+      rowsPerBlock * threads % 32 != 0)
+    return emitError()
+           << "rows_per_block must make a block of 1 to 32 whole warps";
+  if (cluster && grid)
+    return emitError() << "a row cannot have both a cluster and the grid";
+  if (registers && (cluster || grid || threads < 32))
+    return emitError()
+           << "only one warp or one block can hold its row in registers";
+  if (method == Method::Network && (threads > 32 || cluster || grid))
+    return emitError() << "the method 'network' needs one warp or less";
+  if (longSorts && threads < 32)
+    return emitError() << "long sorts need a warp or more";
   return success();
 }
 

@@ -301,20 +301,33 @@ LogicalResult ResidentOp::verify() {
   return verifyCompacted(*this, getSource());
 }
 
+/// A set that is ranked directly is compacted, or has nothing to do with a
+/// buffer and ranks by a key and its own index.
+static LogicalResult verifyRankable(Operation *op, Value set, Value buffer) {
+  Block &body = op->getRegion(0).front();
+  auto rank = body.empty() || body.back().getNumOperands() != 1
+                  ? nullptr
+                  : body.back().getOperand(0).getDefiningOp<RankOp>();
+  bool isByKey = rank && body.getNumArguments() == 2 &&
+                 rank.getIndex() == body.getArgument(1);
+  return isByKey && !isCompacted(getBaseSet(set)) ? success()
+                                                  : verifyCompacted(op, buffer);
+}
+
 LogicalResult NthOp::verifyRegions() {
-  if (failed(verifyCompacted(*this, getSource())))
+  if (failed(verifyRankable(*this, getSource(), getSource())))
     return failure();
   return verifyYields(*this, getSource().getType().getScoreType(), getType());
 }
 
 LogicalResult AppendLowestOp::verifyRegions() {
-  if (failed(verifyCompacted(*this, getSource())))
+  if (failed(verifyRankable(*this, getSource(), getSource())))
     return failure();
   return verifyYieldsRank(*this, getSource().getType().getScoreType());
 }
 
 LogicalResult ArrangeOp::verifyRegions() {
-  if (failed(verifyCompacted(*this, getBaseSet(getSource()))))
+  if (failed(verifyRankable(*this, getSource(), getBaseSet(getSource()))))
     return failure();
   return verifyYieldsRank(*this, getSource().getType().getScoreType());
 }

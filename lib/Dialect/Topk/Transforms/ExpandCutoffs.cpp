@@ -43,6 +43,20 @@ static void expandFirst(FirstOp op) {
   op.erase();
 }
 
+/// Erases the sink's sort, if `append` is all that fills the sink, and would
+/// append the entries of `op` in the sort's own order.
+static void eraseRedundantSort(BestOp op, AppendOp append) {
+  SortOp sort;
+  for (Operation *user : append.getSink().getUsers()) {
+    if (isa<SortOp>(user))
+      sort = cast<SortOp>(user);
+    else if (user != append && !isa<ExpandOp>(user))
+      return;
+  }
+  if (sort && sort.getDistinct() && haveSameOrder(op, sort))
+    sort.erase();
+}
+
 namespace {
 /// Finds a rank that exactly n entries lie below, and filters by it.
 class Cutoff {
@@ -51,12 +65,15 @@ public:
       : e(op), key(op.getRegion()), ties(op.getTies()),
         keyType(key.front().back().getOperand(0).getType()),
         rankType(getRankType(keyType)), set(op.getSource()) {
-    if (!isCompacted(set))
+    ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
+    byNetwork = schedule && schedule.getMethod() == Method::Network &&
+                !isCompacted(getBaseSet(set));
+    if (!byNetwork && !isCompacted(set))
       set = CompactOp::create(e, set, e.getI32IntegerAttr(kMaxDirectEntries));
     size = e.emit<CountOp>(set);
     n = signedMax(e(op.getN()), 0);
-    few = e.emit<ResidentOp>(set);
-    if (!hasSmallBuffer(set))
+    few = byNetwork ? e.boolean(true) : e.emit<ResidentOp>(set);
+    if (!byNetwork && !hasSmallBuffer(set))
       few = few & (size <= kMaxDirectEntries);
   }
 
@@ -66,11 +83,25 @@ public:
     if (append) {
       e.setInsertionPoint(append);
       Value sink = append.getSink();
+      if (byNetwork)
+        eraseRedundantSort(op, append);
       e.when(
           few,
           [&] { fillByRank(AppendLowestOp::create(e, set, sink, n), itself); },
           [&] { AppendOp::create(e, below(rankByRadix()), sink); });
       append.erase();
+    } else if (byNetwork) {
+      // A network is sized for n entries, so this does not ask for one more.
+      op.replaceAllUsesWith(below(e.choose(
+          (n != 0) & (n < size),
+          [&]() -> Exprs {
+            return {e(byRank(NthOp::create(e, rankType, set, n - 1), itself)) +
+                    1};
+          },
+          [&]() -> Exprs {
+            return {select(n == 0, e.constant(rankType, 0), -1)};
+          },
+          Likely::Then)[0]));
     } else {
       op.replaceAllUsesWith(below(e.choose(
           few & (n < size),
@@ -84,9 +115,12 @@ public:
 
   void replace(RankingOp op) {
     n = min(min(n, op.getScores().getType().getSize()), size);
-    Value winners = below(e.choose(
-        few, [&]() -> Exprs { return {e.constant(rankType, 0)}; },
-        [&]() -> Exprs { return {rankByRadix()}; })[0]);
+    Value winners =
+        byNetwork
+            ? set
+            : below(e.choose(
+                  few, [&]() -> Exprs { return {e.constant(rankType, 0)}; },
+                  [&]() -> Exprs { return {rankByRadix()}; })[0]);
     auto tables = ArrangeOp::create(e, op.getScores().getType(),
                                     op.getIndices().getType(), winners, n, few);
     fillByRank(tables, itself);
@@ -162,6 +196,9 @@ private:
   Expr size, n;
   /// Whether the set can be ranked directly.
   Expr few;
+  /// Whether a sorting network ranks the set as it reads it. That needs no
+  /// buffer, so `few` then holds for a set of any size.
+  bool byNetwork;
 };
 
 struct ExpandCutoffsPass : ir::impl::ExpandCutoffsPassBase<ExpandCutoffsPass> {

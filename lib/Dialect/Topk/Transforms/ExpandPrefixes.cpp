@@ -171,7 +171,8 @@ void SharedPass::replace(const Search &search, const SetExpr &near,
 void SharedPass::expand() {
   e.setInsertionPoint(searches.front().op);
   e.setLoc(searches.front().op->getLoc());
-  // `near` holds the searches' bins, and `head` all bins up to a prefix's.
+  // `near` holds the entries in the searches' bins. If a search is a `prefix`,
+  // `head` holds those in all bins up to the last that any search needs.
   SetExpr near = running.getSet(), head = near;
   if (!running.hasExactBins()) {
     chooseBins();

@@ -33,6 +33,9 @@ static Method chooseMethod(Operation *op) {
   Operation *base = getBaseSet(op->getOperand(0)).getDefiningOp();
   if (!schedule || schedule.getMethod() == Method::Radix)
     return Method::Radix;
+  if (schedule.getMethod() == Method::Network)
+    return isa_and_present<LoadOp, RangeOp>(base) ? Method::Network
+                                                  : Method::Radix;
   // An estimate looks at all of a range of known size, and so is always close.
   if (auto range = dyn_cast_if_present<RangeOp>(base))
     return isa<RankingOp>(op) && matchPattern(range.getN(), m_Constant())
@@ -126,6 +129,8 @@ void Expansion::appendBest(Expr n, Value sink) {
     noteIfMany(candidates, undecided);
     best({undecided, boundary.getNeeded()}).appendTo(sink);
   };
+  if (method == Method::Network)
+    return best({all, n}).appendTo(sink);
   if (method == Method::Histogram)
     return decide(findCandidates(selection, method, n).front());
   if (method != Method::Rank)
@@ -144,6 +149,8 @@ void Expansion::expand(RankingOp op) {
   int size = static_cast<int>(op.getScores().getType().getSize());
   Expr n = min(getN(op.getN()), size);
   selection.note(SelectPath::OnePass);
+  if (method == Method::Network)
+    return;
   if (method == Method::Rank) {
     // Small buffers let more rows share a multiprocessor.
     op.getSourceMutable().assign(
@@ -181,14 +188,22 @@ void Expansion::expand(BestOp op) {
     delay(append, selection.trace);
     e.setInsertionPoint(append);
     Value sink = append.getSink();
-    auto [begin, end] = all.bounds();
-    e.when(
-        isDense(all) ? end - begin > n : e.boolean(true),
-        [&] { appendBest(n, sink); },
-        [&] {
-          selection.note(SelectPath::ShortRow);
-          all.appendTo(sink);
-        });
+    Expr isLong = isDense(all) ? all.count() > n : e.boolean(true);
+    auto noteShort = [&] { selection.note(SelectPath::ShortRow); };
+    // A network appends in order, and if no other append joins it, that may
+    // spare the sink its sort.
+    if (method == Method::Network &&
+        llvm::any_of(sink.getUsers(), llvm::IsaPred<SortOp>)) {
+      appendBest(n, sink);
+      e.when(~isLong, noteShort);
+    } else {
+      e.when(
+          isLong, [&] { appendBest(n, sink); },
+          [&] {
+            noteShort();
+            all.appendTo(sink);
+          });
+    }
     append.erase();
     return op.erase();
   }
@@ -197,6 +212,8 @@ void Expansion::expand(BestOp op) {
   if (order.getKeyWidth() > 64)
     return;
   selection.note(SelectPath::OnePass);
+  if (method == Method::Network)
+    return;
   Candidates candidates = findCandidates(selection, method, n).front();
   if (method == Method::Rank)
     return op.getSourceMutable().assign(candidates.set);
@@ -216,8 +233,12 @@ void Expansion::expand(ArrayRef<KthOp> ops) {
   Exprs ns =
       llvm::map_to_vector<4>(ops, [&](KthOp op) { return getN(op.getN()); });
   SmallVector<Undecided> undecided;
-  if (method == Method::Radix) {
-    SetExpr set = isCompacted(all) ? all : all.compact(kMaxDirectEntries);
+  if (method == Method::Network)
+    selection.note(SelectPath::OnePass);
+  if (method == Method::Radix || method == Method::Network) {
+    SetExpr set = method == Method::Network || isCompacted(all)
+                      ? all
+                      : all.compact(kMaxDirectEntries);
     for (Expr n : ns)
       undecided.push_back({set, n});
   } else {
@@ -254,11 +275,7 @@ static bool canJoin(ArrayRef<KthOp> group, KthOp later) {
   };
   return first->getBlock() == later->getBlock() &&
          first.getSource() == later.getSource() &&
-         first.getTies() == later.getTies() &&
-         OperationEquivalence::isRegionEquivalentTo(
-             &first.getRegion(), &later.getRegion(),
-             OperationEquivalence::IgnoreLocations) &&
-         llvm::none_of(group, isNeededBy);
+         haveSameOrder(first, later) && llvm::none_of(group, isNeededBy);
 }
 
 /// Computing an entry of `topk.segments` reads the row, so all are kept.
@@ -277,7 +294,7 @@ static bool isAppendedOnce(Value sink) {
       !insideMutuallyExclusiveRegions(appends[0], appends[1]))
     return false;
   return appends.size() <= 2 && llvm::none_of(appends, [](Operation *op) {
-           return op->getParentOfType<scf::WhileOp>();
+           return op->getParentOfType<LoopLikeOpInterface>();
          });
 }
 

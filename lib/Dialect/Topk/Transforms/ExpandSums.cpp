@@ -45,7 +45,7 @@ static Expr sumDigits(const SetExpr &terms, Expr peak, Expr divisor) {
   constexpr int64_t kBase = int64_t{1} << kDigitBits;
   // Adding this rounds a float to an integer, which lands in its low bits.
   Expr rounder = f64(e, std::ldexp(1.5, kFractionBits));
-  // The least exponent keeps the scale of a tiny peak finite.
+  // The exponent is clamped from below, so that a tiny peak has a finite scale.
   Expr exponent = max(peak.bits() >> kFractionBits, kDigitBits - 1);
   Expr scale =
       ((exponent.like(2 * kBias + kDigitBits - 1) - exponent) << kFractionBits)

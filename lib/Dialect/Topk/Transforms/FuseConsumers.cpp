@@ -69,7 +69,8 @@ bool Group::canTake(ConsumerOpInterface op) const {
       llvm::any_of(members, hasSameOutput) ||
       getBaseSet(first) != getBaseSet(op.getSource()))
     return false;
-  // To pass the waiting ops, a consumer must need no large array beside theirs.
+  // Joining moves a consumer ahead of the waiting ops, so that its memory would
+  // be in use together with theirs. Only those that need no large array may.
   return waiting.empty() || isa<CountOp, ReduceOp, EstimateSumOp>(op);
 }
 

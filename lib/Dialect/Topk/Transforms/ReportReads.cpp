@@ -143,6 +143,10 @@ Origin Report::visit(Operation *op, Path path) {
       .Case([&](LocateOp op) { addRead(op, op.getSource(), path); })
       .Case([&](FusedOp op) { addSweep(op, op.getSource(), path); })
       .Case([&](RefillOp op) { addSweep(op, op.getExtra(), path.unless(op)); })
+      .Case<NthOp, AppendLowestOp>([&](auto op) {
+        if (!isCompacted(op.getSource()))
+          addRead(op, op.getSource(), path);
+      })
       .Case([&](ArrangeOp op) { addSweep(op, op.getSource(), path); });
   // A read has made itself the origin of its results.
   return op->getNumResults() ? origins[op->getResult(0)] : origin;

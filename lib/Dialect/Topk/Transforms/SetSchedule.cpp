@@ -36,7 +36,8 @@ struct SetSchedulePass : ir::impl::SetSchedulePassBase<SetSchedulePass> {
           capacity.getValue(), sortCapacity.getValue(),
           residentBlocks.getValue(), cluster.getValue(),
           rowsPerBlock.getValue(), registers.getValue(),
-          hostileEstimates.getValue(), *chosen));
+          hostileEstimates.getValue(), *chosen, grid.getValue(),
+          longSorts.getValue()));
     if (!kernel.getTargetAttr())
       kernel.setTargetAttr(TargetAttr::getChecked(emitError, &getContext(),
                                                   sm.getValue(), limit,

@@ -71,7 +71,8 @@ static bool mustStayWhole(Operation *op) {
 namespace {
 /// Follows what the sweeps of a tail draw on, as the tail's start moves down a
 /// block. A sweep's *source* is the nearest compacted set in its lineage that
-/// is made before the tail. Failing that, it needs the row or nothing.
+/// is made before the tail. A sweep with no source forbids a split if it reads
+/// the row, unless it is rare. If it only computes a range, it is ignored.
 class Sources {
 public:
   /// Starts with the tail that is all of `block`.
@@ -137,8 +138,9 @@ void Sources::drop(Operation *op) {
   }
 }
 
-/// The sets from which a sorted sink's set is derived. A split on one would
-/// copy that set, and the copy would not be recognised as its subset.
+/// The ancestors of each `topk.sort`'s source. A split on one would clone that
+/// source into the arms. The sets appended there would derive from the clone,
+/// and the verifier would no longer see that they are subsets of the source.
 static DenseSet<Value> findUncopyable(KernelOp kernel) {
   DenseSet<Value> sets;
   for (SortOp sort : kernel.getOps<SortOp>())
@@ -158,7 +160,7 @@ static void cloneViews(OpBuilder &builder, Value set, Value source,
     builder.clone(*view, mapping);
 }
 
-static void split(const Tail &tail, Value source) {
+static IfFitsOp split(const Tail &tail, Value source) {
   SmallVector<Operation *> ops(llvm::make_pointer_range(tail.ops()));
   llvm::SetVector<Value> outerSets;
   for (Operation *op : ops)
@@ -182,28 +184,40 @@ static void split(const Tail &tail, Value source) {
   }
   for (Operation *op : llvm::reverse(ops))
     op->erase();
+  return branch;
 }
 
-/// Splits each path through `block`, which ends the kernel, at most once.
-static void splitPaths(Block &block, const DenseSet<Value> &uncopyable) {
+/// Splits each path through `block`, which ends the kernel, at most `depth`
+/// times.
+static void splitPaths(Block &block, DenseSet<Value> &uncopyable, int depth) {
   Sources sources(block, uncopyable);
   Operation *last = nullptr;
   for (Operation &op : block.without_terminator()) {
-    if (Value source = sources.getSole())
-      return split(Tail(op), source);
+    if (Value source = sources.getSole()) {
+      Block &overflow = split(Tail(op), source).getOverflowRegion().front();
+      uncopyable.insert(overflow.getArgument(0));
+      if (depth > 1)
+        splitPaths(overflow, uncopyable, depth - 1);
+      return;
+    }
     sources.drop(&op);
     last = &op;
   }
   if (isa_and_present<scf::IfOp>(last) && last->getNumResults() == 0)
     for (Region &region : last->getRegions())
       if (!region.empty())
-        splitPaths(region.front(), uncopyable);
+        splitPaths(region.front(), uncopyable, depth);
 }
 
 namespace {
 struct SplitOnChipPass : ir::impl::SplitOnChipPassBase<SplitOnChipPass> {
   void runOnOperation() override {
-    splitPaths(*getOperation().getBody(), findUncopyable(getOperation()));
+    // A grid often has more candidates than one block holds. It then narrows
+    // them together, and can still leave the few that remain to one block.
+    ScheduleAttr schedule = getOperation().getScheduleAttr();
+    DenseSet<Value> uncopyable = findUncopyable(getOperation());
+    splitPaths(*getOperation().getBody(), uncopyable,
+               schedule && schedule.getGrid() ? 2 : 1);
   }
 };
 } // namespace

@@ -1,4 +1,4 @@
-// Variables, shared arrays, constant tables and global memory.
+// Variables, arrays, constant tables and global memory.
 
 def Simt_Index : Arg<I32, "the element's index">;
 def Simt_Owner
@@ -48,22 +48,48 @@ def Simt_SetOp : Simt_Op<"set", [Simt_InVariable<"value">]> {
 }
 
 def Simt_AllocOp : Simt_Op<"alloc", [Simt_Collective]> {
-  let summary = "Declares a shared array";
+  let summary = "Declares an array";
   let description = [{
-    Its contents are undefined. `simt-allocate-shared` gives it its offset.
+    Its contents are undefined, unless it is `zeroed`. That suits an array in a
+    grid's workspace, outside any loop: the launch then starts by clearing it.
+    `simt-allocate-shared` or `simt-allocate-workspace` gives it its offset.
 
     ```mlir
     %bins = simt.alloc at 4096 : !simt.array<1024 x i32>
     ```
   }];
   let arguments = (ins
-      OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$offset);
+      OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$offset,
+      UnitAttr:$zeroed);
   let results = (outs Res<Simt_Array, "", [MemAlloc]>:$array);
-  let assemblyFormat = "(`at` $offset^)? attr-dict `:` qualified(type($array))";
+  let assemblyFormat = [{
+    (`zeroed` $zeroed^)? (`at` $offset^)? attr-dict `:` qualified(type($array))
+  }];
+  let hasVerifier = 1;
+}
+
+def Simt_ViewOp : Simt_Op<"view", [Pure]> {
+  let summary = "An array that starts at an aligned element of a matrix";
+  let description = [{
+    `convert-simt-to-nvvm` turns each array in the workspace into one of these,
+    once the workspace is an argument of the kernel.
+
+    ```mlir
+    %bins = simt.view %workspace[%row, %column]
+        : !topk.matrix<i32> -> !simt.array<1024 x i32, workspace>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Matrix, "the matrix">:$matrix, Simt_Row:$row,
+      Arg<I32, "a column whose address is a multiple of 16">:$column);
+  let results = (outs Simt_Array:$array);
+  let assemblyFormat = [{
+    $matrix `[` $row `,` $column `]` attr-dict `:` qualified(type($matrix)) `->`
+    qualified(type($array))
+  }];
 }
 
 def Simt_ClearOp : Simt_AccessOp<"clear", [Simt_Collective]> {
-  let summary = "Fills a shared array with zeros";
+  let summary = "Fills an array with zeros";
   let description = [{
     ```mlir
     simt.clear %bins : !simt.array<1024 x i32>
@@ -74,10 +100,11 @@ def Simt_ClearOp : Simt_AccessOp<"clear", [Simt_Collective]> {
 }
 
 def Simt_LoadOp : Simt_AccessOp<"load", [Simt_InArray<"result">]> {
-  let summary = "Reads a shared array, of this block or another";
+  let summary = "Reads an array, of this block or another";
   let description = [{
-    A step that reads another block's array must store what it makes of that to
-    one of its own, which shows when the read is over.
+    A step that reads another block's array must store a result that depends on
+    the read to an array of its own block. A barrier that orders that store then
+    also proves that the read is over, so that the other block may exit.
 
     ```mlir
     %theirs = simt.load %bins[%bin] in %block : !simt.array<1024 x i32>
@@ -92,7 +119,7 @@ def Simt_LoadOp : Simt_AccessOp<"load", [Simt_InArray<"result">]> {
 }
 
 def Simt_StoreOp : Simt_AccessOp<"store", [Simt_InArray<"value">]> {
-  let summary = "Writes a shared array, of this block or another";
+  let summary = "Writes an array, of this block or another";
   let description = [{
     `exclusive` promises that no other exclusive store writes the element, as
     when its index was reserved atomically.
@@ -113,7 +140,7 @@ def Simt_StoreOp : Simt_AccessOp<"store", [Simt_InArray<"value">]> {
 
 def Simt_AtomicAddOp : Simt_AccessOp<"atomic_add", [
     Simt_InArray<"value">, Simt_InArray<"result">]> {
-  let summary = "Adds to an element of a shared array, and gives its old value";
+  let summary = "Adds to an element of an array, and gives its old value";
   let description = [{
     ```mlir
     %old = simt.atomic_add %one, %bins[%bin] : !simt.array<1024 x i32>

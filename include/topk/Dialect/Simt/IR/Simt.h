@@ -5,13 +5,17 @@
 
 #include "topk/Dialect/Topk/IR/Topk.h"
 
+namespace topk {
+struct WorkspaceSize;
+} // namespace topk
+
 namespace topk::simt {
 
 /// The hardware's. A lowering asks its `Team` for the lanes that it has.
 inline constexpr int kWarpSize = 32;
 inline constexpr int kVectorBytes = 16;
 
-/// How an op touches a shared array or a matrix.
+/// How an op touches an array or a matrix.
 struct Access {
   /// Two accesses to one memory commute if they have the same kind, and it is
   /// not Write.
@@ -28,11 +32,13 @@ struct Access {
 /// The schedule of the kernel that is, or holds, `op`. It may be null.
 ir::ScheduleAttr getSchedule(mlir::Operation *op);
 
-/// The elements in one load of a matrix: one, if it has a column stride.
-int getVectorWidth(ir::MatrixType matrix);
+/// The elements in one load of a matrix. That is one if it has a column stride,
+/// or if a row has too few threads to be worth aligning their loads.
+int getVectorWidth(ir::ScheduleAttr schedule, ir::MatrixType matrix);
 
 /// The vectors that a thread loads from a matrix at once: as many as the
 /// schedule says, but no more than 32 elements, so that a word can mark each.
+/// If a vector is a single element, it loads four times the schedule's number.
 int getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix);
 
 /// Reports an error if `kernel` lacks a schedule or a target.
@@ -61,8 +67,11 @@ llvm::LogicalResult requireAbsent(ir::KernelOp kernel, llvm::StringRef pass) {
   return llvm::failure(kernel.walk(check).wasInterrupted());
 }
 
-/// Whether all blocks of a cluster run `block`, as opposed to one.
-bool runsOnCluster(mlir::Block *block);
+/// What the kernel's arrays that have offsets take of each row's workspace.
+WorkspaceSize getWorkspaceSize(ir::KernelOp kernel);
+
+/// Whether several blocks may run `block` as one team.
+bool isDistributed(mlir::Block *block);
 
 /// Whether `block` probably runs whenever its parent does: it is a leader's, or
 /// the arm of an `scf.if` that is marked as likely.
@@ -71,8 +80,8 @@ bool isLikely(mlir::Block *block);
 /// Whether the likely path through the kernel runs `block`, outside any loop.
 bool isHot(mlir::Block *block);
 
-/// Whether `op`, or one inside it, reads or writes a matrix.
-bool touchesMatrix(mlir::Operation *op);
+/// Whether `op`, or one inside it, reads or writes a matrix or the workspace.
+bool touchesGlobalMemory(mlir::Operation *op);
 
 /// Whether threads may diverge inside `op`.
 bool isStep(mlir::Operation *op);

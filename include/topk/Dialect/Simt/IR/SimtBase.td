@@ -14,7 +14,7 @@ def Simt_Dialect : Dialect {
     Every thread of a row runs the kernel's body. Threads diverge only inside a
     *step*: a `simt.step`, or a region of a sweep, a stream or a sort. Control
     flow outside steps is the same for all threads of a block and, outside
-    `simt.leader`, for all blocks of a cluster.
+    `simt.leader` and `simt.each_block`, for all blocks of the row's team.
 
     A step has no barrier inside, and must not race with itself. Races between
     steps are left for `simt-insert-barriers` to remove.
@@ -33,12 +33,24 @@ def Simt_Element : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64, I128, I<256>]>
 
 def Simt_Array : TypeDef<Simt_Dialect, "Array"> {
   let mnemonic = "array";
-  let summary = "shared array";
-  let description = "An array in shared memory. Each block has its own.";
-  let parameters = (ins "int64_t":$size, Simt_Element:$elementType);
-  let assemblyFormat = "`<` $size `x` $elementType `>`";
+  let summary = "array";
+  let description = [{
+    By default it is in shared memory, and each block has its own. An array in the
+    `workspace`, which is scratch space in global memory, belongs to the whole team.
+    So does one in `slots`, the part of the workspace that is sized at the launch for
+    long sorts. Such an array has `size` times `simt.slots` elements.
+  }];
+  let parameters = (ins "int64_t":$size, Simt_Element:$elementType,
+      DefaultValuedParameter<"Memory", "Memory::Shared">:$memory);
+  let builders = [
+    TypeBuilder<(ins "int64_t":$size, "::mlir::Type":$elementType), [{
+      return $_get($_ctxt, size, elementType, Memory::Shared);
+    }]>
+  ];
+  let assemblyFormat = "`<` $size `x` $elementType (`,` $memory^)? `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
+    bool isShared() const { return getMemory() == Memory::Shared; }
     int64_t getElementBytes() const {
       return getElementType().getIntOrFloatBitWidth() / 8;
     }
@@ -53,9 +65,14 @@ def Simt_Counter : ConfinedType<Simt_Array, [CPred<
     BuildableType<"$_builder.getType<::topk::simt::ArrayType>(1, "
                   "$_builder.getI32Type())">;
 
+def Simt_TeamCounter : ConfinedType<Simt_Array, [CPred<
+    "::llvm::cast<::topk::simt::ArrayType>($_self).getBytes() == 4">, CPred<
+    "::llvm::cast<::topk::simt::ArrayType>($_self).getElementType().isInteger(32)">],
+    "array of one 'i32'", "::topk::simt::ArrayType">;
+
 def Simt_Words : ConfinedType<Simt_Array, [CPred<
     "::llvm::cast<::topk::simt::ArrayType>($_self).getElementType().isInteger(32)">],
-    "shared array of 'i32'", "::topk::simt::ArrayType">;
+    "array of 'i32'", "::topk::simt::ArrayType">;
 
 def Simt_Variable : TypeDef<Simt_Dialect, "Variable"> {
   let mnemonic = "variable";

@@ -7,7 +7,14 @@ include "mlir/IR/EnumAttr.td"
 
 def Simt_Scope : I32EnumAttr<"Scope", "the threads that meet", [
     I32EnumAttrCase<"Block", 0, "block">,
-    I32EnumAttrCase<"Cluster", 1, "cluster">]> {
+    I32EnumAttrCase<"Team", 1, "team">]> {
+  let cppNamespace = "::topk::simt";
+}
+
+def Simt_Memory : I32EnumAttr<"Memory", "where an array is", [
+    I32EnumAttrCase<"Shared", 0, "shared">,
+    I32EnumAttrCase<"Workspace", 1, "workspace">,
+    I32EnumAttrCase<"Slots", 2, "slots">]> {
   let cppNamespace = "::topk::simt";
 }
 

@@ -53,12 +53,12 @@ def Simt_CachedOp : Simt_Op<"cached", [
       Arg<Simt_Counter, "the counter of the buffer's appends">:$counter,
       Arg<I32, "the entries that the buffer may take">:$capacity,
       Arg<Optional<Simt_Words>,
-          "where each block's share ends, if the set is spread over blocks">:$ends);
+          "what it takes to gather the set, if it is spread over blocks">:$shares);
   let results = (outs Topk_Set:$result);
   let assemblyFormat = [{
     $source `in` $words `size` $size `if` $valid
     `total` $total `counter` $counter `capacity` $capacity
-    (`ends` `(` $ends^ `:` qualified(type($ends)) `)`)? attr-dict `:`
+    (`shares` `(` $shares^ `:` qualified(type($shares)) `)`)? attr-dict `:`
     qualified(type($source)) `,` qualified(type($words))
   }];
 }

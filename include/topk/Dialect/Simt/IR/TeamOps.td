@@ -6,7 +6,8 @@ def Simt_AppendOp : Simt_Op<"append", [RecursiveMemoryEffects, SingleBlock]> {
   let description = [{
     It adds one to the counter, and runs the region on the old value if that is
     below the capacity. The counter therefore keeps counting when the list is
-    full. With `on_leader`, all blocks use the first block's counter.
+    full. With `on_leader`, all blocks use the first block's counter. A counter
+    that is not in shared memory is followed by its type.
 
     Which append gets which slot is unspecified, so a loop may reserve the slots
     of many with one atomic operation.
@@ -19,12 +20,13 @@ def Simt_AppendOp : Simt_Op<"append", [RecursiveMemoryEffects, SingleBlock]> {
     ```
   }];
   let arguments = (ins
-      Arg<Simt_Counter, "the appends so far", [MemRead, MemWrite]>:$counter,
+      Arg<Simt_TeamCounter, "the appends so far", [MemRead, MemWrite]>:$counter,
       Arg<Optional<I32>, "the slots that exist; by default, all">:$capacity,
       UnitAttr:$on_leader);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    `to` $counter (`on_leader` $on_leader^)? (`capacity` $capacity^)? attr-dict
+    `to` $counter `` custom<CounterType>(type($counter))
+    (`on_leader` $on_leader^)? (`capacity` $capacity^)? attr-dict
     custom<BoundRegion>($region)
   }];
   let extraClassDeclaration = [{
@@ -105,13 +107,58 @@ def Simt_RankEachOp : Simt_Op<"rank_each", [
   let hasRegionVerifier = 1;
 }
 
+def Simt_RankLowestOp : Simt_Op<"rank_lowest", [
+    Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Finds the first n places among some entries, in registers";
+  let description = [{
+    The team must be one warp or less. `read` takes any number, and gives whether
+    that slot has an entry, and the entry. Only slots below `size` may have one,
+    and with `dense` all of those do. `by` gives an entry's unsigned key, whose ties
+    go to the slot at the end that `ties` names. Some thread runs `do` for each of
+    the `n` lowest entries, with its place. The result is their number.
+
+    It is fast for an `n` up to `most`, which is first rounded down to a power of two,
+    and limited to 4 * `loads` for each lane and to the launch's cap on buffers. For a
+    larger `n`, or for 16-bit keys in more than 65,535 slots, it reads all slots for
+    each place.
+
+    ```mlir
+    %found = simt.rank_lowest %n most 8 of dense %size ties low read (%slot: i32) {
+      ...
+      simt.yield %exists, %score, %slot : i1, i32, i32
+    } by (%score: i32, %index: i32) {
+      simt.yield %score : i32
+    } do (%score: i32, %index: i32, %place: i32) {
+      ...
+      simt.yield
+    }
+    ```
+  }];
+  let arguments = (ins Arg<I32, "how many entries to place, unsigned">:$n,
+      Arg<I32, "the number of slots">:$size,
+      ConfinedAttr<I32Attr, [IntNonNegative]>:$most, Topk_End:$ties,
+      UnitAttr:$dense);
+  let results = (outs I32:$found);
+  let regions = (region SizedRegion<1>:$read, SizedRegion<1>:$key,
+                        SizedRegion<1>:$action);
+  let assemblyFormat = [{
+    $n `most` $most `of` (`dense` $dense^)? $size `ties` $ties attr-dict
+    `read` custom<BoundRegion>($read) `by` custom<BoundRegion>($key)
+    `do` custom<BoundRegion>($action)
+  }];
+  let hasRegionVerifier = 1;
+}
+
 def Simt_SortOp : Simt_Op<"sort", [
     Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
-  let summary = "Sorts entries that are in shared memory";
+  let summary = "Sorts the entries in an array";
   let description = [{
     The array is laid out as for `simt.cached`, and is left in no particular order.
     The regions are as for `simt.rank_each`, but entries of equal rank get
     consecutive places. `distinct` promises that there are none such.
+
+    One block sorts, unless the array is in the workspace's slots. Then the whole
+    team does, and the array must have room for twice the entries.
 
     ```mlir
     simt.sort %n of %words : !simt.array<2048 x i32>

@@ -25,7 +25,7 @@ def Simt_StepOp : Simt_Op<"step", [
 def Simt_YieldOp : Simt_Op<"yield", [
     Pure, ReturnLike, Terminator,
     ParentOneOf<["StepOp", "SweepOp", "StreamOp", "AppendOp", "RankEachOp",
-                 "SortOp", "SortInPlaceOp"]>]> {
+                 "RankLowestOp", "SortOp", "SortInPlaceOp"]>]> {
   let summary = "Ends a region of a step or of an append";
   let description = [{
     ```mlir
@@ -39,7 +39,7 @@ def Simt_YieldOp : Simt_Op<"yield", [
 def Simt_LeaderOp : Simt_Op<"leader", [
     Simt_Collective, RecursiveMemoryEffects, NoRegionArguments, NoTerminator,
     SingleBlock]> {
-  let summary = "Work for the first block of the cluster alone";
+  let summary = "Work for the first block of the team alone";
   let description = [{
     The other blocks skip it, so nothing inside may involve them.
 
@@ -62,15 +62,50 @@ def Simt_LeaderOp : Simt_Op<"leader", [
   let hasRegionVerifier = 1;
 }
 
-def Simt_BarrierOp : Simt_Op<"barrier", [Simt_Collective]> {
-  let summary = "Waits for the block or the cluster, and orders their accesses";
+def Simt_EachBlockOp : Simt_Op<"each_block", [
+    Simt_Collective, RecursiveMemoryEffects, NoRegionArguments, NoTerminator,
+    SingleBlock]> {
+  let summary = "Work that each block does as a team of its own";
   let description = [{
-    A `light` barrier of the cluster publishes only what each block wrote to its
-    own shared memory, and is faster.
+    The blocks may take different paths inside, and must not race with each other.
+
+    ```mlir
+    simt.each_block {
+      ...
+    }
+    ```
+  }];
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "attr-dict-with-keyword $region";
+  let hasRegionVerifier = 1;
+}
+
+def Simt_AssignOp : Simt_Op<"assign", [Simt_Collective, HasParent<"::topk::ir::KernelOp">]> {
+  let summary = "Gives a block of a grid its row, and its place in that row's team";
+  let description = [{
+    `topk.row`, `simt.block` and `simt.blocks` give these values, and so must come
+    later. A block whose row does not exist goes no further.
+
+    ```mlir
+    simt.assign %block of %blocks to %row
+    ```
+  }];
+  let arguments = (ins Arg<I32, "the block's number in its team">:$block,
+                       Arg<I32, "the blocks in the team">:$blocks,
+                       Arg<I32, "the team's row">:$row);
+  let assemblyFormat = "$block `of` $blocks `to` $row attr-dict";
+}
+
+def Simt_BarrierOp : Simt_Op<"barrier", [Simt_Collective]> {
+  let summary = "Waits for the block or the team, and orders their accesses";
+  let description = [{
+    A `light` barrier of the team is faster, and publishes less. In a cluster, that
+    is what each block wrote to its own shared memory. In a grid, it is only the
+    zeros of the `zeroed` arrays.
 
     ```mlir
     simt.barrier block
-    simt.barrier cluster light
+    simt.barrier team light
     ```
   }];
   let arguments = (ins Simt_Scope:$scope, UnitAttr:$light);
@@ -88,13 +123,21 @@ class Simt_QueryOp<string mnemonic, string what> : Simt_Op<mnemonic, [Pure]> {
   let results = (outs I32:$result);
   let assemblyFormat = "attr-dict";
 }
-def Simt_BlockOp : Simt_QueryOp<"block", "The block's number in its cluster">;
-def Simt_BlocksOp : Simt_QueryOp<"blocks", "The blocks in the cluster, up to 16">;
+def Simt_BlockOp : Simt_QueryOp<"block", "The block's number in its team">;
+def Simt_BlocksOp : Simt_QueryOp<"blocks", "The blocks in the team">;
+def Simt_GridBlockOp : Simt_QueryOp<"grid_block", "The block's number in the launch">;
+def Simt_GridBlocksOp : Simt_QueryOp<"grid_blocks", "The blocks in the launch">;
+def Simt_LaunchRowsOp : Simt_QueryOp<"launch_rows", "The rows in the launch">;
+def Simt_SlotsOp : Simt_QueryOp<"slots", "The slots in a row's workspace">;
 def Simt_CapacityLimitOp
     : Simt_QueryOp<"capacity_limit", "The launch's cap on every buffer">;
 
 // The warp operations declare no effects, so that nothing moves or merges them.
-// All 32 lanes must reach them together.
+// Each works within aligned groups of `lanes`, all of which must reach it
+// together.
+
+def Simt_Lanes : DefaultValuedAttr<
+    ConfinedAttr<I32Attr, [IntMinValue<2>, IntMaxValue<32>, IntPowerOf2]>, "32">;
 
 def Simt_ShuffleOp : Simt_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
   let summary = "Another lane's value";
@@ -108,7 +151,8 @@ def Simt_ShuffleOp : Simt_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
   }];
   let arguments = (ins Arg<I32, "what this lane offers">:$value,
                        Simt_ShuffleMode:$mode,
-                       Arg<I32, "the lane, the distance or the mask">:$operand);
+                       Arg<I32, "the lane, the distance or the mask">:$operand,
+                       Simt_Lanes:$lanes);
   let results = (outs I32:$result);
   let assemblyFormat = "$value $mode $operand attr-dict";
 }
@@ -120,7 +164,7 @@ def Simt_BallotOp : Simt_Op<"ballot"> {
     %lanes = simt.ballot %reached
     ```
   }];
-  let arguments = (ins Arg<I1, "this lane's vote">:$predicate);
+  let arguments = (ins Arg<I1, "this lane's vote">:$predicate, Simt_Lanes:$lanes);
   let results = (outs I32:$result);
   let assemblyFormat = "$predicate attr-dict";
 }

@@ -10,9 +10,10 @@ def ExpandSinksPass : Simt_Pass<"simt-expand-sinks"> {
   let summary = "Turns sinks into stores, padding and a sort";
   let description = [{
     An unsorted sink writes each entry as it comes. A sorted one keeps its entries
-    in shared memory for a `simt.sort` or, if they may not fit, keeps their indices
-    in its first output for a `simt.sort_in_place`. The kernel ends with the padding
-    and the sort.
+    for a `simt.sort`: in the workspace if the schedule has a grid or long sorts, and
+    otherwise in shared memory. If they may not fit there, it keeps their indices in
+    its first output for a `simt.sort_in_place`. The padding and the sort come at the
+    sink's `simt.close`, or else at the kernel's end.
 
     From `test/Dialect/Simt/expand-sinks.mlir`,
 
@@ -90,7 +91,9 @@ def ExpandCollectivesPass : Simt_Pass<"simt-expand-collectives"> {
     | `topk.search` | a ballot at each of those levels |
     | `simt.rank_each` | compares all pairs of ranks |
     | `simt.sort` | the same for up to 128 entries; for more, within buckets of ranks, or by a bitonic network if a bucket is crowded |
+    | `simt.sort` in the workspace's slots | a sample sort, which cuts the list into parts that one block can sort on the chip |
     | `simt.sort_in_place` | the bitonic network |
+    | `simt.rank_lowest` | sorting networks in registers, or one pass for each place if n is too large for those |
 
     From `test/Dialect/Simt/expand-collectives.mlir`,
 
@@ -142,6 +145,29 @@ def ExpandTracePass : Simt_Pass<"simt-expand-trace"> {
         simt.global_store (simt.get %reads), %trace[%row, 3]
       }
     }
+    ```
+  }];
+}
+
+def AssignBlocksPass : Simt_Pass<"simt-assign-blocks"> {
+  let summary = "Shares out a grid's blocks among the rows";
+  let description = [{
+    Each row gets equally many, unless the kernel streams a window whose length it
+    reads from a matrix. Then every block first works out all of the rows' lengths.
+    A short row gets one block, and the long ones share the rest by length. A kernel
+    that is not scheduled for a grid stays as it is.
+
+    From `test/Dialect/Simt/assign-blocks.mlir`, a kernel whose rows are alike
+    starts with
+
+    ```mlir
+    %0 = simt.grid_block
+    %1 = simt.grid_blocks
+    %2 = simt.launch_rows
+    %blocks = arith.divui %1, %2 : i32
+    %row = arith.divui %0, %blocks : i32
+    ...
+    simt.assign %block of %blocks to %row
     ```
   }];
 }
@@ -276,7 +302,7 @@ def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
     Large arrays whose lifetimes are disjoint may share bytes. Since sharing
     can cost a barrier, small ones do only if together they take over 16 KiB,
     and two on the likely path do only if the schedule's resident blocks would
-    not fit otherwise.
+    not fit otherwise. If several rows share a block, no arrays share bytes.
 
     From `test/Dialect/Simt/allocate-shared.mlir`,
 
@@ -300,13 +326,42 @@ def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
   }];
 }
 
+def AllocateWorkspacePass : Simt_Pass<"simt-allocate-workspace"> {
+  let summary = "Places the arrays that are in the workspace";
+  let description = [{
+    Each starts a cache line, so that the atomics on one do not hold up another.
+    Zeroed arrays come first, and can be cleared as one. The offset of an array in
+    the slots is multiplied at run time by the number of slots, and counts from the
+    end of the other arrays.
+
+    From `test/Dialect/Simt/allocate-workspace.mlir`,
+
+    ```mlir
+    %0 = simt.alloc : !simt.array<40 x i32, workspace>
+    %1 = simt.alloc zeroed : !simt.array<1 x i32, workspace>
+    %2 = simt.alloc : !simt.array<4 x i32, slots>
+    ```
+
+    becomes, in a grid, whose barrier takes the first cache line,
+
+    ```mlir
+    %0 = simt.alloc at 256 : !simt.array<40 x i32, workspace>
+    %1 = simt.alloc zeroed at 128 : !simt.array<1 x i32, workspace>
+    %2 = simt.alloc at 0 : !simt.array<4 x i32, slots>
+    ```
+  }];
+}
+
 def InsertBarriersPass : Simt_Pass<"simt-insert-barriers"> {
   let summary = "Puts a barrier between each two steps that could race";
   let description = [{
     A race needs two accesses to overlapping memory that do not commute. The
-    barrier spans the cluster if either may come from another block. There is
-    also one before a block first touches another's shared memory, since that
-    block may not have started, and one after the last time, since it may exit.
+    barrier spans the team if either may come from another block. There is also
+    one before a block first touches another's shared memory, since that block may
+    not have started, and one after the last time, since it may exit. In a grid, a
+    light barrier waits for the zeroed arrays to be cleared. It comes before the
+    first use of one, and before the first full barrier of the team, whose counter
+    is cleared with them.
 
     From `test/Dialect/Simt/insert-barriers.mlir`,
 

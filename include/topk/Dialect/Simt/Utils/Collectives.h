@@ -20,6 +20,9 @@ void emitAppendOnLeader(Emitter &e, const Array &counter,
                         llvm::function_ref<void(Expr slot)> fill);
 void emitRankEach(Expr size, int64_t most, EntryAt read, OfEntry rankOf,
                   AtPlace action);
+Expr emitRankLowest(Expr n, Expr size, int64_t most, ir::End ties, bool dense,
+                    llvm::function_ref<Viewed(Expr slot)> read, OfEntry keyOf,
+                    AtPlace action);
 void emitSort(Expr size, const EntryArray &entries, OfEntry rankOf,
               AtPlace action, bool distinct);
 void emitSortInPlace(Expr size, llvm::function_ref<void(Expr, Expr)> order);

@@ -1,4 +1,4 @@
-// Entries in shared memory.
+// Entries in an array.
 
 #ifndef TOPK_DIALECT_SIMT_UTILS_ENTRYARRAY_H
 #define TOPK_DIALECT_SIMT_UTILS_ENTRYARRAY_H
@@ -12,7 +12,8 @@ namespace topk::simt {
 class EntryArray {
 public:
   EntryArray() = default;
-  EntryArray(Emitter &e, int64_t capacity, mlir::Type scoreType);
+  EntryArray(Emitter &e, int64_t capacity, mlir::Type scoreType,
+             Memory memory = Memory::Shared);
   /// The entries that an existing array holds.
   EntryArray(Emitter &e, mlir::Value words, mlir::Type scoreType);
 
@@ -29,6 +30,14 @@ public:
   Entry operator[](Expr slot) const;
   void store(Expr slot, Entry entry) const;
   void storeExclusive(Expr slot, Entry entry) const;
+
+  /// Within a step: calls `visit` on each of a share of the slots, which count
+  /// from `first`. It loads a batch at once, as global memory needs.
+  static constexpr int kBatch = 4;
+  void visitShare(const Thread &thread, const Share &share, Expr first,
+                  llvm::function_ref<void(Expr slot, Entry)> visit) const;
+  /// A step in which one block copies `count` entries, from `first` on.
+  void copyFrom(const EntryArray &source, Expr first, Expr count) const;
 
 private:
   /// The words in an entry.

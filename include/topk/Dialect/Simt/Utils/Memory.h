@@ -31,13 +31,14 @@ private:
   mlir::Value variable;
 };
 
-/// An array in shared memory.
+/// An array in shared memory or in the workspace.
 class Array {
 public:
   Array() = default;
   Array(Emitter &e, mlir::Value array) : e(&e), array(array) {}
 
-  /// The same array in the given block, or in this one if that is null.
+  /// The same array in the given block, or in this one if that is null. The
+  /// workspace is the same for all blocks.
   Array in(mlir::Value block) const;
 
   Expr operator[](Operand index) const;
@@ -69,6 +70,7 @@ struct Totals {
   static Expr join(const Exprs &halves);
 
   void add(Operand index, Expr value) const;
+  void store(Operand index, Expr value) const;
   Expr operator[](Operand index) const;
   int64_t size() const { return halves[0].getType().getSize(); }
   llvm::SmallVector<mlir::Value> getValues() const;
@@ -82,7 +84,7 @@ struct Totals {
 Expr addWithoutWrap(Expr a, Expr b);
 
 /// A capacity of `entries`, lowered to the launch's cap.
-Expr limitCapacity(Emitter &e, int64_t entries);
+Expr limitCapacity(Emitter &e, Operand entries);
 
 /// The columns that a matrix has in `row`: none, if there is no such row.
 Expr getRowWidth(Emitter &e, mlir::Value matrix, Expr row);

@@ -21,6 +21,9 @@ class Sums {
 public:
   /// Scans `size` bins, whose arrays are as long as `padBins` says.
   static Sums scan(Emitter &e, const Totals &bins, int64_t size);
+  /// The two halves of that, for sums that outlive the branch that fills them.
+  static Sums allocate(Emitter &e, int64_t size, mlir::Type totalType);
+  void fill(const Totals &bins) const;
 
   /// The sums whose `getValues` gave `arrays`.
   Sums(Emitter &e, mlir::ValueRange arrays, int64_t size);
@@ -39,14 +42,14 @@ public:
 
 private:
   Sums(Emitter &e, int64_t size);
-  void fill(const Totals &bins) const;
 
   Emitter &e;
   Team team;
   int64_t size, run, groups;
   /// Running totals that restart with each group.
   Array withinGroups;
-  /// For each group, the total of those before it. Each has a lane.
+  /// For each group, the total of the groups before it. There is an element for
+  /// each lane, since a block has no more warps than that.
   Totals bases;
 };
 

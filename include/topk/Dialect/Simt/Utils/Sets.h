@@ -53,7 +53,7 @@ private:
 };
 
 /// The columns [begin, end) of a row, cut where they are aligned to a vector.
-/// In a matrix with a column stride, a vector is one element.
+/// A vector may be just one element; see `getVectorWidth`.
 class Vectors {
 public:
   Vectors(mlir::Value matrix, Expr row, Expr begin, Expr end);
@@ -68,9 +68,9 @@ public:
   /// Words that stand in for vectors that do not exist.
   Exprs blank(int vectors = 1) const;
 
-  /// The vectors `first`, `first + threads` and so on, `depth` in all. Those at
-  /// or past `end` come from `otherwise`.
-  Exprs loadBatch(Expr first, Expr end, int depth,
+  /// The vectors `first`, `first + share.itemStep` and so on, `depth` in all.
+  /// Those past the share come from `otherwise`.
+  Exprs loadBatch(Expr first, const Share &share, int depth,
                   const Exprs &otherwise) const;
 
   /// The elements before the first vector and after the last are the *edge*.
@@ -81,7 +81,7 @@ public:
   Exprs loadEdge(const Thread &thread) const;
 
   /// A step that gives each thread's first batch, and then its edge.
-  Exprs loadFirst(Expr begin, Expr end, int depth) const;
+  Exprs loadFirst(const Share &share, int depth) const;
   llvm::ArrayRef<Expr> batchOf(llvm::ArrayRef<Expr> first) const {
     return first.drop_back(words);
   }

@@ -40,8 +40,12 @@ struct Thread {
 };
 
 /// A team is some *blocks*, each with its own memory. A block is some *warps*,
-/// whose *lanes* exchange values with no barrier. These sizes are powers of
-/// two.
+/// whose *lanes* exchange values with no barrier. The warps in a block and the
+/// lanes in a warp are powers of two.
+///
+/// If several rows share a CUDA block, these words cover one row's threads
+/// alone: its "block" is one "warp" of 32 lanes or fewer, numbered from 0.
+/// `convert-simt-to-nvvm` maps them to the hardware's.
 class TeamSize {
 public:
   explicit TeamSize(ir::ScheduleAttr schedule) : count(schedule.getThreads()) {}
@@ -55,7 +59,23 @@ private:
   int count;
 };
 
-/// The team at an emitter's insertion point: one warp, one block or a cluster.
+/// How a team deals out some items, in batches of a few for each thread. The
+/// lanes of a warp take neighbours.
+struct Share {
+  /// The first item of a thread's first batch, and that of its warp's lane 0.
+  Expr firstOf(const Thread &thread) const;
+  Expr firstOfWarp(const Thread &thread) const;
+
+  /// The block's first item, and the bound on its last.
+  Expr begin, end;
+  /// The distance between a thread's items in one batch, between the first
+  /// items of two warps, and between those of two batches.
+  int64_t itemStep;
+  Expr warpStep, batchStep;
+};
+
+/// The team at an emitter's insertion point: a part of a warp, a warp, a block,
+/// a cluster, or some blocks of a grid.
 class Team : public TeamSize {
 public:
   explicit Team(Emitter &e);
@@ -67,11 +87,13 @@ public:
   //===--------------------------------------------------------------------===//
 
   /// Whether it may have several blocks.
-  bool isDistributed() const { return cluster; }
+  bool isDistributed() const { return distributed; }
+  /// Whether those meet in the workspace, and not in each other's memory.
+  bool isGrid() const { return distributed && scheduleAttr.getGrid(); }
   Expr block() const;
   Expr blocks() const;
-  /// This block's part of [0, size), as its begin and its end.
-  std::pair<Expr, Expr> shareOf(Expr size) const;
+  /// Deals out [0, size), `depth` items to a batch.
+  Share shareOf(Expr size, int depth) const;
 
   //===--------------------------------------------------------------------===//
   // Memory
@@ -81,8 +103,18 @@ public:
   Array allocate(int64_t size, mlir::Type elementType) const;
   Array zeros(int64_t size, mlir::Type elementType) const;
   Totals zeroTotals(int64_t size, mlir::Type totalType) const;
-  /// What `Array::in` takes to reach the first block.
+  /// What `Array::in` takes to reach the first block of a cluster.
   mlir::Value leader() const;
+
+  /// The team gets one array in the workspace. Only a grid can have zeros
+  /// there.
+  Array allocateInWorkspace(int64_t size, mlir::Type elementType,
+                            Memory memory = Memory::Workspace) const;
+  Array zerosInWorkspace(int64_t size, mlir::Type elementType) const;
+
+  /// A zero for all blocks to append to, `on_leader`, and its value afterwards.
+  Array makeCounter() const;
+  Expr readCounter(const Array &counter) const;
 
   //===--------------------------------------------------------------------===//
   // Steps and barriers
@@ -97,6 +129,8 @@ public:
 
   /// Runs `body` on the first block alone.
   void onLeader(Emitter::Body body) const;
+  /// Has each block run `body` as a team of its own.
+  void onEachBlock(Emitter::Body body) const;
   /// A step that only the first thread of the first block takes.
   void once(Emitter::Body body) const;
 
@@ -121,31 +155,50 @@ public:
   Exprs acrossWarps(llvm::ArrayRef<ir::Combiner> combiners,
                     const Exprs &values) const;
 
-  /// For each of `arrays`, has one warp read element 0 of each block's copy, a
-  /// block to a lane, and gives what `summarize` makes of that. Lanes without a
-  /// block get the array's element of `otherwise`.
-  Exprs acrossBlocks(
-      llvm::ArrayRef<Array> arrays, const Exprs &otherwise,
-      llvm::function_ref<Expr(const Thread &, size_t, Expr)> summarize) const;
+  //===--------------------------------------------------------------------===//
+  // Exchanges between blocks, in AcrossBlocks.cpp
+  //===--------------------------------------------------------------------===//
 
-  /// For each of `arrays`, combines element 0 of each block's copy.
+  /// Combines each of some values over the blocks. The threads of a block must
+  /// agree on them.
   Exprs combineBlocks(llvm::ArrayRef<ir::Combiner> combiners,
-                      llvm::ArrayRef<Array> arrays) const;
+                      const Exprs &values) const;
 
-  /// Sums the blocks' copies of the first `size` elements, one by one. The
-  /// arrays must be a whole number of vectors long.
+  /// In a cluster: has one warp read element 0 of each block's `array`, a block
+  /// to a lane, and gives what `summarize` makes of that. The other lanes get
+  /// 0.
+  Expr
+  acrossCluster(const Array &array,
+                llvm::function_ref<Expr(const Thread &, Expr)> summarize) const;
+
+  /// In a grid: the sum of `count` over the earlier blocks, and over all.
+  std::pair<Expr, Expr> scanGrid(Expr count) const;
+  /// In a grid: what `value` is in the first block.
+  Expr fromLeader(Expr value) const;
+
+  /// Sums the blocks' copies of the first `size` elements, one by one, which
+  /// may overwrite them. The arrays must be a whole number of vectors long.
   Array sumBlocks(const Array &array, int64_t size) const;
   Totals sumBlocks(const Totals &totals, int64_t size) const;
+  /// In a grid: replaces each of `counts` with its sum over the blocks. Returns
+  /// for each the sum of the blocks that added theirs earlier, so that blocks
+  /// get disjoint ranges. That is undefined where this block's count is 0.
+  Array reserveInGrid(const Array &counts, int64_t size) const;
 
 private:
   Team(Emitter &e, ir::ScheduleAttr schedule);
 
+  /// Has one warp compute each of some values, and gives all to every thread.
+  Exprs byWarps(mlir::TypeRange types,
+                llvm::function_ref<Expr(const Thread &, size_t)> compute) const;
+  /// An array in the workspace with each block's `value`.
+  Array publish(Expr value) const;
   void forEachCopy(llvm::ArrayRef<Array> arrays, int64_t size,
                    llvm::function_ref<void(Expr, const Exprs &)> add) const;
 
   Emitter &e;
   ir::ScheduleAttr scheduleAttr;
-  bool cluster;
+  bool distributed;
 };
 
 } // namespace topk::simt

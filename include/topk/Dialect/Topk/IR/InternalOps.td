@@ -123,6 +123,9 @@ def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
     The set must be resident, with more than `n` entries and at most 128. The
     region must give each a different rank, with its top bit clear.
 
+    Under the method `network`, the set may instead be a view of a root, of any
+    size. The region must then yield a `topk.rank` of the entry's own index.
+
     ```mlir
     %bound = topk.nth %n of %tied : !topk.set<i32> -> i64
         (%score: i32, %index: i32) {
@@ -132,7 +135,7 @@ def Topk_NthOp : Topk_EntryOp<"nth", [NoMemoryEffect]> {
     ```
   }];
   let arguments = (ins
-      Arg<Topk_Set, "a small compacted set">:$source,
+      Arg<Topk_Set, "the entries">:$source,
       Arg<I32, "how many ranks lie below the result">:$n);
   let results = (outs Res<Topk_Rank, "an entry's rank">:$result);
   let assemblyFormat = [{
@@ -158,7 +161,7 @@ def Topk_AppendLowestOp : Topk_EntryOp<"append_lowest", [
     ```
   }];
   let arguments = (ins
-      Arg<Topk_Set, "a small compacted set">:$source,
+      Arg<Topk_Set, "the entries">:$source,
       Arg<Topk_Sink, "the list">:$sink,
       Arg<I32, "how many to add, unsigned">:$n);
   let assemblyFormat = [{
@@ -174,7 +177,8 @@ def Topk_ArrangeOp : Topk_EntryOp<"arrange", [
     The source is a view of a compacted set, and the region is as for
     `topk.nth`. If `direct`, the compacted set is resident with at most 128
     entries, and its `count` lowest are taken. If not, the source has exactly
-    `count` entries. `topk.ranking` expands to this and a filter.
+    `count` entries. `topk.ranking` expands to this and a filter. A source that is
+    a view of a root is as for `topk.nth`, and needs `direct`.
 
     ```mlir
     %scores, %indices = topk.arrange %count of %winners direct %few
@@ -185,7 +189,7 @@ def Topk_ArrangeOp : Topk_EntryOp<"arrange", [
     ```
   }];
   let arguments = (ins
-      Arg<Topk_Set, "a view of a compacted set">:$source,
+      Arg<Topk_Set, "the entries">:$source,
       Arg<I32, "how many entries to take">:$count,
       Arg<I1, "whether to rank the whole compacted set">:$direct);
   let results = (outs
@@ -208,7 +212,7 @@ def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
   let description = [{
     Each region takes the set. In the first it is resident, and only the block
     that holds it goes on, so nothing may follow this op. In the second it is
-    known to have overflowed.
+    too large for one block.
 
     ```mlir
     topk.if_fits %candidates : !topk.set<f32> (%resident: !topk.set<f32>) {

@@ -22,7 +22,7 @@ struct Limit {
 };
 
 /// A launch adds two arguments: the limit on capacities and the number of rows.
-inline constexpr Limit kArgumentLimit{kMaxKernelArguments - 2,
+inline constexpr Limit kArgumentLimit{kMaxProgramArguments,
                                       "a program has at most {0} arguments"};
 inline constexpr Limit kOpLimit{100'000,
                                 "a program has at most {0} operations"};

@@ -145,7 +145,9 @@ def Topk_ScheduleAttr : AttrDef<Topk_Dialect, "Schedule"> {
     DefaultValuedParameter<"int", "1">:$rows_per_block,
     DefaultValuedParameter<"bool", "false">:$registers,
     DefaultValuedParameter<"bool", "false">:$hostile_estimates,
-    DefaultValuedParameter<"Method", "Method::Guess">:$method);
+    DefaultValuedParameter<"Method", "Method::Guess">:$method,
+    DefaultValuedParameter<"bool", "false">:$grid,
+    DefaultValuedParameter<"bool", "false">:$long_sorts);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

@@ -14,7 +14,7 @@ def Topk_Method : I32EnumAttr<"Method", "a way to find a row's best entries", [
     I32EnumAttrCase<"Guess", 0, "guess">,
     I32EnumAttrCase<"Histogram", 1, "histogram">,
     I32EnumAttrCase<"Rank", 2, "rank">, I32EnumAttrCase<"Bracket", 3, "bracket">,
-    I32EnumAttrCase<"Radix", 4, "radix">]> {
+    I32EnumAttrCase<"Radix", 4, "radix">, I32EnumAttrCase<"Network", 5, "network">]> {
   let cppNamespace = "::topk::ir";
 }
 

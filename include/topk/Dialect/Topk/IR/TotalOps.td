@@ -58,7 +58,8 @@ def Topk_ReachOp : Topk_RowOp<"reach", [Pure, Topk_ScoreOf<"source", "score">]> 
   let description = [{
     Also gives the running total there. A target that is not positive gives no
     entry and a total of 0, and one that is never reached gives no entry and the
-    whole total. No entry has the index and score that `topk.kth` gives it.
+    whole total. Where there is no entry, the index is -1, and the score is NaN
+    or, for integers, 0.
 
     ```mlir
     %score, %index, %total = topk.reach %target of %running : !topk.set<f32>

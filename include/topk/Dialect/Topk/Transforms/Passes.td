@@ -29,6 +29,8 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
     Option<"residentBlocks", "resident-blocks", "int", "1",
            "Blocks that a multiprocessor should hold">,
     Option<"cluster", "cluster", "bool", "false", "Share a row over a cluster">,
+    Option<"grid", "grid", "bool", "false", "Share a row over blocks of the grid">,
+    Option<"longSorts", "long-sorts", "bool", "false", "Sort in the workspace">,
     Option<"rowsPerBlock", "rows-per-block", "int", "1", "Rows in a block">,
     Option<"registers", "registers", "bool", "false",
            "Hold the start of the row in registers">,
@@ -218,7 +220,9 @@ def ExpandSelectionsPass
     ```
 
     A `kth` that is followed by others of the same set and order shares its pass
-    over the row with them. A set that is already compacted is left as it is.
+    over the row with them. Nothing is narrowed if the set is already compacted,
+    or if the method is `radix` or `network`; a `kth` then just becomes a `best`
+    and reductions.
   }];
   let dependentDialects = ["::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }
@@ -230,7 +234,11 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
     rank. Its bound comes from `nth` where the set is small and on the chip, and
     otherwise from radix rounds of `histogram`, `scan` and `search`. Where
     the result is only appended, `append_lowest` takes the place of `nth`.
-    A `ranking` becomes the same filter and an `arrange`.
+    A `ranking` becomes the same filter and an `arrange`. Under the method
+    `network`, a set that is not compacted needs no buffer and no radix rounds:
+    `nth`, `append_lowest` and `arrange` take it directly, whatever its size.
+    A network appends its entries in order, so a sink's `sort` is erased if it
+    would only repeat that order.
 
     From `test/Dialect/Topk/expand-cutoffs.mlir`,
 
@@ -298,8 +306,9 @@ def SplitOnChipPass : Pass<"topk-split-on-chip", "::topk::ir::KernelOp"> {
   let description = [{
     From the point at which all remaining sweeps draw on one compacted set or on
     a range, the kernel is cloned into the two regions of an `if_fits`. The first
-    never reads global memory to sweep, and so needs only one block. The second
-    holds the fallback, out of the way.
+    sweeps global memory only for a `compact` that is marked as rare, and so needs
+    only one block. The second holds the fallback, out of the way. In a grid, the
+    second may be split once more, on a later compacted set.
 
     From `test/Dialect/Topk/split-on-chip.mlir`,
 

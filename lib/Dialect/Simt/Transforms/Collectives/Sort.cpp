@@ -11,7 +11,8 @@ using namespace topk::simt;
 /// Past this, a network beats comparing all pairs in a bucket.
 constexpr int kMaxInBucket = 512;
 
-/// Shared memory holds fewer entries than this many bits can count.
+/// A word packs a bucket above a slot or a count of this many bits. That
+/// suffices, since shared memory holds fewer than 2^16 entries.
 constexpr int kSlotBits = 16;
 constexpr int kSlotMask = (1 << kSlotBits) - 1;
 
@@ -38,6 +39,20 @@ void simt::sortingNetwork(Expr size, function_ref<void(Expr, Expr)> order) {
       });
 }
 
+void simt::sortEntriesInPlace(const EntryArray &entries, Expr first, Expr size,
+                              OfEntry rankOf, AtPlace place) {
+  Emitter &e = size.getEmitter();
+  sortingNetwork(size, [&](Expr i, Expr j) {
+    Entry a = entries[first + i], b = entries[first + j];
+    e.when(rankOf(b) < rankOf(a), [&] {
+      entries.store(first + i, b);
+      entries.store(first + j, a);
+    });
+  });
+  Team(e).forEach(0, size,
+                  [&](Expr slot) { place(entries[first + slot], slot); });
+}
+
 namespace {
 /// Deals the entries into buckets of a few each, and compares all pairs in
 /// each.
@@ -45,7 +60,7 @@ class Buckets {
 public:
   Buckets(const EntryArray &entries, Expr size, OfEntry rankOf)
       : e(size.getEmitter()), team(e), entries(entries), size(size),
-        rankOf(rankOf), buckets(chooseBuckets()),
+        rankOf(rankOf), buckets(countBuckets(team, entries.capacity())),
         counts(team.zeroTotals(padBins(team, buckets), e.getI32Type())),
         isCrowded(team.zeros(1, e.getI32Type())),
         arrivals(team.allocate(entries.capacity(), e.getI32Type())) {
@@ -79,8 +94,8 @@ public:
     // Taken in this order, neighbouring threads write neighbouring places.
     team.forEach(0, size, [&](Expr i) {
       Expr source = sources[i], bucket = source >> kSlotBits;
-      // Ranks outside the bucket compare as they should, so whole groups will
-      // do.
+      // The ranks of earlier buckets are all lower, and those of later ones all
+      // higher, so the bucket can be widened to whole groups.
       Expr begin = sums.before(bucket) & -kRankGroup;
       place(entries[source & kSlotMask],
             begin + countBelow(ranks, ranks[i], begin, sums.upTo(bucket),
@@ -89,12 +104,6 @@ public:
   }
 
 private:
-  /// About one for each two entries, but a scan should be quick too.
-  int chooseBuckets() const {
-    return std::clamp<int>(llvm::PowerOf2Ceil(entries.capacity()) / 2,
-                           team.threads(), std::min(8 * team.threads(), 2048));
-  }
-
   Emitter &e;
   Team team;
   const EntryArray &entries;
@@ -103,7 +112,7 @@ private:
   int buckets;
   Totals counts;
   Array isCrowded;
-  /// For each slot, its bucket and the entries that reached that before it.
+  /// For each slot, its bucket, and how many entries entered that bucket first.
   Array arrivals;
 };
 } // namespace
@@ -112,7 +121,8 @@ void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
                        AtPlace place, bool distinct) {
   Emitter &e = size.getEmitter();
   Team team(e);
-  // An entry that is listed twice ranks twice in one place, and takes the next.
+  // Copies of one entry have the same rank, and so get the same place. A
+  // counter for each place spreads them over the places that follow.
   auto spreadOver = [&](int64_t places) {
     Array taken = distinct ? Array() : team.zeros(places, e.getI32Type());
     return [=, &e](Entry entry, Expr first) {
@@ -127,14 +137,7 @@ void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
              spreadOver(most));
   };
   auto byNetwork = [&] {
-    sortingNetwork(size, [&](Expr i, Expr j) {
-      Entry a = entries[i], b = entries[j];
-      e.when(rankOf(b) < rankOf(a), [&] {
-        entries.store(i, b);
-        entries.store(j, a);
-      });
-    });
-    team.forEach(0, size, [&](Expr slot) { place(entries[slot], slot); });
+    sortEntriesInPlace(entries, e.i32(0), size, rankOf, place);
   };
   auto byBuckets = [&] {
     // One warp is not worth the buckets' memory.

@@ -11,7 +11,11 @@ namespace topk::simt {
 /// the lower of the two in slot i.
 void sortingNetwork(Expr size, llvm::function_ref<void(Expr, Expr)> order);
 
-/// Does what `simt.sort` says.
+/// Sorts `size` entries from `first` on by that network, and then places each.
+void sortEntriesInPlace(const EntryArray &entries, Expr first, Expr size,
+                        OfEntry rankOf, AtPlace place);
+
+/// Does what `simt.sort` says, for an array in shared memory.
 void sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
                  AtPlace place, bool distinct);
 

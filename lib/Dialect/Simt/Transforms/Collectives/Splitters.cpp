@@ -7,6 +7,11 @@ using namespace topk::simt;
 using ir::Combiner;
 using ir::kIndexBits;
 
+int simt::countBuckets(const TeamSize &team, int64_t capacity) {
+  return std::clamp<int>(llvm::PowerOf2Ceil(capacity) / 2, team.threads(),
+                         std::min(8 * team.threads(), 2048));
+}
+
 /// The bits that it takes to write `x`.
 static Expr countBits(Expr x) { return x.like(x.getWidth()) - leadingZeros(x); }
 
@@ -18,7 +23,8 @@ Expr Splitters::Gap::close(Expr rank) const {
 
 Splitters::Gap Splitters::findGap(const Thread &thread, Expr sample) {
   unsigned width = sample.getWidth();
-  // Of a wide key, only the lowest word can join the gap.
+  // `unused` masks the low bits in which all sampled keys agree. Only a key's
+  // lowest 31 bits are considered.
   Expr key = (sample >> kIndexBits).resize(32);
   Expr first = thread.readLane(key, key.like(0)), changed = key ^ first;
   Expr unused = min(thread.warpReduce(Combiner::UMin, (changed - 1) & ~changed),
@@ -67,7 +73,8 @@ Expr Splitters::bucketOf(Expr rank) const {
     segment =
         select(sorted[segment + (half - 1)] <= point, segment + half, segment);
 
-  // Those two hold the tails, which are longer than the segments next to them.
+  // The first and the last segment hold the distribution's tails, which are
+  // long. Each is taken to be as wide as this many of its neighbours together.
   constexpr int kTailSegments = 4;
   Expr isFirst = segment == 0, isLast = segment == last;
   Expr from = sorted[select(isLast, segment.like(last - 1 - kTailSegments),

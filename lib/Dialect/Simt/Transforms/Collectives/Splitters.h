@@ -10,6 +10,11 @@
 
 namespace topk::simt {
 
+/// The buckets for lists that are sorted `capacity` entries at a time: about
+/// `capacity / 2`, but at least one for each thread, and few enough that a
+/// block scans them quickly.
+int countBuckets(const TeamSize &team, int64_t capacity);
+
 class Splitters {
 public:
   /// Samples the slots [0, size), of which there is at least one. Every block

@@ -26,7 +26,7 @@ static StringRef getNoun(Operation *op) {
       .Case<AppendOp, DraftOp, AppendLowestOp>([](auto) { return "append"; })
       .Case([](EstimateSumOp) { return "sum"; })
       .Case([](TabulateOp) { return "table"; })
-      .Case([](ArrangeOp) { return "ranking"; })
+      .Case<ArrangeOp, NthOp>([](auto) { return "ranking"; })
       .Case([](LocateOp) { return "search for the first entries"; })
       .Case([](LoadOp) { return "load into registers"; })
       .Case<scf::IfOp, IfFitsOp>([](auto) { return "branch"; })

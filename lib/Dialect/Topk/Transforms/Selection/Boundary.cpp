@@ -1,6 +1,7 @@
 // The best merit that was sampled has a depth of about 3/4, and a bin is the
-// depth's fourth power. Bins are then finest at the low end, where candidates
-// crowd, and reach well past that merit.
+// depth's fourth power, scaled to the number of bins. Bins are then finest at
+// the worst merits, where candidates crowd, and also cover merits well above
+// the best that was sampled.
 
 #include "Boundary.h"
 

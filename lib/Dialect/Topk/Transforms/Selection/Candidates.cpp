@@ -85,9 +85,10 @@ private:
 
     /// Whether they are just the first pass's entries.
     Expr isRight;
-    /// Whether they are the plain merits in [lower, upper]. If not, they are
-    /// the first pass's entries, and those in [begin, end) that tie at its
-    /// threshold.
+    /// If `missed`, the candidates are the entries whose plain merit is at
+    /// least `lower` and, for a bracket, at most `upper`. If not, they are the
+    /// first pass's entries, and those in the columns [begin, end) that tie at
+    /// its lower threshold. `above` is as in `Candidates`.
     Expr missed, begin, end, lower, upper, above;
   };
 

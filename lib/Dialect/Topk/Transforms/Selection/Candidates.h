@@ -25,8 +25,8 @@ struct Selection {
 
 struct Candidates {
   SetExpr set;
-  /// The n best entries are `above` others, and the `n - above` best of the
-  /// set.
+  /// How many entries beat all of `set`, and so were left out of it. The n best
+  /// entries are those, and the `n - above` best of `set`.
   Expr above;
   /// Most of the set's merits lie in [low, high].
   Expr low, high;

@@ -59,9 +59,18 @@ private:
   /// Whether the key falls as that value rises.
   bool isDescending = false;
   bool nanIsBest = false;
-  /// Whether it decides the lower bits too.
+  /// Whether `leading` decides the whole key, and has at most 64 bits.
   bool isWholeKey = true;
 };
+
+/// Whether two ops that order entries by a key, such as a `best` and a `sort`,
+/// have the same key and the same rule for ties.
+bool haveSameOrder(auto a, auto b) {
+  return a.getTies() == b.getTies() &&
+         mlir::OperationEquivalence::isRegionEquivalentTo(
+             &a.getRegion(), &b.getRegion(),
+             mlir::OperationEquivalence::IgnoreLocations);
+}
 
 /// Maps a float's bits to an unsigned integer that is lower for a higher float,
 /// and back again. It is cheaper than a key, but takes no NaN or -0.

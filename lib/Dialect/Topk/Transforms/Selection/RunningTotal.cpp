@@ -26,8 +26,8 @@ RunningTotal::RunningTotal(Emitter &e, RunningTotalOp op)
       order(e, op.getRegion(), op.getTies()),
       bins(getBinsByIndex(op).value_or(limitBins(op, /*perThread=*/8))) {
   if (!getBinsByIndex(op)) {
-    // The other bins lie above the best merit that was sampled, since the few
-    // entries there often hold most of the weight.
+    // The sampled range of merits gets this share of the bins. The rest are for
+    // better merits, since those few entries often hold most of the weight.
     constexpr double kSampledShare = 0.625;
     Thresholds range = estimateLower(set, order, e.i32(0));
     depths.emplace(order, range.low, range.high, kSampledShare);

@@ -79,18 +79,16 @@ namespace {
 /// Entries from all over a set, each with its grade as its score.
 class Sample {
 public:
-  Sample(const SetExpr &set, const Order &order)
-      : e(set.getEmitter()),
-        size(kBracketDrawsPerThread * getSchedule(e).getThreads()),
-        span(getSpan(set)), grades(draw(set, order)) {}
+  Sample(const SetExpr &set, const Order &order, ArrayRef<Expr> ns)
+      : e(set.getEmitter()), span(getSpan(set)), size(chooseSize(ns)),
+        grades(draw(set, order)) {}
 
   /// The places in the sample's order between which the set's n-th best entry
   /// nearly always falls. Either may lie outside the sample.
   std::pair<Expr, Expr> getLikelyPlaces(Expr n) const;
 
   Emitter &e;
-  int size;
-  Expr span;
+  Expr span, size;
   SetExpr grades;
 
 private:
@@ -101,6 +99,7 @@ private:
     auto [begin, end] = set.bounds();
     return end - begin;
   }
+  Expr chooseSize(ArrayRef<Expr> ns) const;
   SetExpr draw(const SetExpr &set, const Order &order) const;
 };
 
@@ -126,6 +125,38 @@ struct Zoom {
 /// The grade of an entry that the set's filters drop. No plain merit has it.
 constexpr int64_t kNoEntry = -1;
 
+static Expr toFloat(Expr x) {
+  Emitter &e = x.getEmitter();
+  return e.emit<arith::UIToFPOp>(e.getF32Type(), Value(x));
+}
+
+static Expr toInteger(Expr x) {
+  Emitter &e = x.getEmitter();
+  return e.emit<arith::FPToSIOp>(e.getI32Type(), Value(x));
+}
+
+/// A long row gets more draws, so that its brackets still fit their buffers.
+Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
+  ScheduleAttr schedule = getSchedule(e);
+  int64_t perRound = int64_t{kBracketDrawsPerThread} * schedule.getThreads();
+  // The blocks of a grid share the draws, so they can afford many.
+  constexpr int kMostDraws = 1 << 20, kColumnsPerDrawInGrid = 64,
+                kLeastColumnsPerDraw = 16;
+  Expr wanted = span / kColumnsPerDrawInGrid;
+  if (!schedule.getGrid()) {
+    // With d draws, a bracket holds about w * span * sqrt(n / span / d)
+    // entries.
+    Expr n = e.i32(0);
+    for (Expr own : ns)
+      n = max(n, min(own, span / 4));
+    double ratio = kBracketWidth / std::max(schedule.getCapacity(), 1);
+    Expr draws = toFloat(n) * toFloat(span) * e.f32(ratio * ratio);
+    wanted = min(toInteger(min(draws, kMostDraws)) + perRound,
+                 span / kLeastColumnsPerDraw);
+  }
+  return max(min(wanted, kMostDraws) / perRound, 1) * perRound;
+}
+
 SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
   Expr begin = set.bounds().first;
   auto gradeAt = [&](Entry draw) {
@@ -135,24 +166,18 @@ SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
     return select(kept & (offset < span), toGrade(order.plainMerit(entry)),
                   kNoEntry);
   };
-  return SetExpr::range(e.i32(size)).map(gradeAt);
+  return SetExpr::range(size).map(gradeAt);
 }
 
 std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
-  auto toFloat = [&](Expr x) {
-    return e.emit<arith::UIToFPOp>(e.getF32Type(), Value(x));
-  };
-  auto toPlace = [&](Expr x) {
-    return e.emit<arith::FPToSIOp>(e.getI32Type(), Value(x));
-  };
   Expr share = toFloat(min(n, span)) / toFloat(max(span, 1));
-  Expr mean = share * size, variance = mean * (share.like(1) - share);
+  Expr mean = share * toFloat(size), variance = mean * (share.like(1) - share);
   // Halving a float's exponent gives its square root, or up to 6% more.
   Expr deviation =
       ((variance.bits() >> 1) + 0x1FC00000).bitcast(e.getF32Type());
   // The added places cover the long tail of a small mean.
   Expr margin = fma(deviation, e.f32(kBracketDeviations), 6);
-  return {toPlace(mean - margin), toPlace(mean + margin)};
+  return {toInteger(mean - margin), toInteger(mean + margin)};
 }
 
 /// Sorting the sample would be slow, so two histograms stand in: one of all of
@@ -161,7 +186,7 @@ static SmallVector<Thresholds>
 sampleBrackets(const SetExpr &set, const Order &order, ArrayRef<Expr> ns) {
   Emitter &e = set.getEmitter();
   Thresholds range = estimateLower(set, order, e.i32(0));
-  Sample sample(set, order);
+  Sample sample(set, order, ns);
   Zoom coarse(toGrade(range.high), toGrade(range.low));
   SumsExpr coarseSums = sample.grades.sums(kMaxBins, coarse);
 

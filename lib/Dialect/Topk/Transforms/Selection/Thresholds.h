@@ -1,5 +1,6 @@
 // Finds thresholds near a set's n-th best merit: quickly from a sample, or
-// surely by radix rounds. Every set here is a view of a `topk.load`.
+// surely by radix rounds. `estimateLower` takes any set; the other functions
+// need a view of a `topk.load`.
 
 #ifndef TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_THRESHOLDS_H
 #define TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_THRESHOLDS_H

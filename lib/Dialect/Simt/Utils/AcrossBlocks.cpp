@@ -1,0 +1,192 @@
+// How the blocks of a team combine what each has found. Those of a cluster read
+// each other's shared memory, and those of a grid meet in the workspace.
+
+#include "topk/Dialect/Simt/Utils/Team.h"
+#include "topk/Support/Target.h"
+
+using namespace mlir;
+using namespace topk;
+using namespace topk::simt;
+
+using ir::Combiner;
+
+//===----------------------------------------------------------------------===//
+// Scalars
+//===----------------------------------------------------------------------===//
+
+/// Reads of another block or of the workspace are slow. One warp makes them and
+/// shares the result, which costs a barrier, but beats every warp making them.
+Exprs Team::byWarps(TypeRange types,
+                    function_ref<Expr(const Thread &, size_t)> compute) const {
+  SmallVector<Array> results =
+      llvm::map_to_vector(types, [&](Type type) { return allocate(1, type); });
+  step([&](const Thread &thread) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      // Different warps take the values, so that their reads overlap.
+      Expr lane = thread.id - static_cast<int64_t>(i % warps()) * lanes();
+      e.when(lane < lanes(), [&] {
+        Expr value = compute(thread, i);
+        e.when(lane == 0, [&] { results[i].store(0, value); });
+      });
+    }
+  });
+  return llvm::map_to_vector<4>(results,
+                                [](const Array &array) { return array[0]; });
+}
+
+/// The value that a block has in its own `array`, or in its element of one in
+/// the workspace.
+static Expr readBlock(const Team &team, const Array &array, Expr block,
+                      Expr otherwise) {
+  return block.getEmitter().choose(
+      block < team.blocks(),
+      [&]() -> Exprs {
+        return {team.isGrid() ? array[block] : array.in(block)[0]};
+      },
+      [&]() -> Exprs { return {otherwise}; })[0];
+}
+
+Expr Team::acrossCluster(
+    const Array &array,
+    function_ref<Expr(const Thread &, Expr)> summarize) const {
+  return byWarps(e.getI32Type(), [&](const Thread &thread, size_t) {
+    return summarize(thread, readBlock(*this, array, thread.lane(), e.i32(0)));
+  })[0];
+}
+
+Array Team::publish(Expr value) const {
+  Array array = isGrid() ? allocateInWorkspace(kMaxGridTeam, value.getType())
+                         : allocate(1, value.getType());
+  step([&](const Thread &thread) {
+    e.when(thread.id == 0,
+           [&] { array.store(isGrid() ? block() : e.i32(0), value); });
+  });
+  return array;
+}
+
+/// Combines the values that the blocks below `end` have published.
+static Expr combineFirst(const Team &team, const Thread &thread,
+                         Combiner combiner, const Array &array, Expr end) {
+  Expr none =
+      identity(end.getEmitter(), combiner, array.getType().getElementType());
+  int most = team.isGrid() ? kMaxGridTeam : kMaxClusterSize;
+  Expr total;
+  for (int first = 0; first < most; first += team.lanes()) {
+    Expr block = thread.lane() + first;
+    Expr theirs =
+        select(block < end, readBlock(team, array, block, none), none);
+    total = first == 0 ? theirs : combine(combiner, total, theirs);
+  }
+  return thread.warpReduce(combiner, total);
+}
+
+Exprs Team::combineBlocks(ArrayRef<Combiner> combiners,
+                          const Exprs &values) const {
+  if (!distributed)
+    return values;
+  SmallVector<Array> arrays =
+      llvm::map_to_vector(values, [&](Expr value) { return publish(value); });
+  SmallVector<Value> typed = Emitter::unwrap(values);
+  return byWarps(
+      ValueRange(typed).getTypes(), [&](const Thread &thread, size_t i) {
+        return combineFirst(*this, thread, combiners[i], arrays[i], blocks());
+      });
+}
+
+std::pair<Expr, Expr> Team::scanGrid(Expr count) const {
+  Array counts = publish(count);
+  Exprs sums = byWarps(
+      {count.getType(), count.getType()}, [&](const Thread &thread, size_t i) {
+        return combineFirst(*this, thread, Combiner::Add, counts,
+                            i == 0 ? block() : blocks());
+      });
+  return {sums[0], sums[1]};
+}
+
+Expr Team::fromLeader(Expr value) const {
+  Array array = allocateInWorkspace(1, value.getType());
+  once([&] { array.store(0, value); });
+  return array[0];
+}
+
+//===----------------------------------------------------------------------===//
+// Arrays
+//===----------------------------------------------------------------------===//
+
+/// A step that calls `add` with the elements that each block's `arrays` have at
+/// each index below `size`, rounded up to whole vectors. `add` must store what
+/// it gets to this block's memory, as `simt.load` requires.
+void Team::forEachCopy(ArrayRef<Array> arrays, int64_t size,
+                       function_ref<void(Expr, const Exprs &)> add) const {
+  // A read of another block costs nearly the same at any width.
+  int64_t width = kVectorBytes / arrays[0].getType().getElementBytes();
+  int64_t vectors = llvm::divideCeilSigned(size, width);
+  forEach(0, blocks() * vectors, [&](Expr i) {
+    Expr block = i / vectors, first = (i - block * vectors) * width;
+    SmallVector<Exprs> theirs(width);
+    for (const Array &array : arrays)
+      for (int64_t offset = 0; offset < width; ++offset)
+        theirs[offset].push_back(array.in(block)[first + offset]);
+    for (int64_t offset = 0; offset < width; ++offset)
+      add(first + offset, theirs[offset]);
+  });
+}
+
+/// Adds each block's first `size` terms in the workspace, and returns the sums.
+/// `reserved` is told what each sum was before this block added to it.
+static Array addInWorkspace(const Team &team, int64_t size, Type type,
+                            function_ref<Expr(Expr)> termAt,
+                            function_ref<void(Expr, Expr)> reserved = nullptr) {
+  Array sums = team.zerosInWorkspace(size, type);
+  team.forEach(0, size, [&](Expr i) {
+    Expr term = termAt(i);
+    i.getEmitter().when(term != 0, [&] {
+      Expr earlier = sums.add(i, term);
+      if (reserved)
+        reserved(i, earlier);
+    });
+  });
+  return sums;
+}
+
+Array Team::sumBlocks(const Array &array, int64_t size) const {
+  if (!distributed)
+    return array;
+  Type type = array.getType().getElementType();
+  if (isGrid()) {
+    Array sums =
+        addInWorkspace(*this, size, type, [&](Expr i) { return array[i]; });
+    forEach(0, size, [&](Expr i) { array.store(i, sums[i]); });
+    return array;
+  }
+  Array sum = zeros(array.getType().getSize(), type);
+  forEachCopy(array, size,
+              [&](Expr i, const Exprs &theirs) { sum.add(i, theirs[0]); });
+  return sum;
+}
+
+Totals Team::sumBlocks(const Totals &totals, int64_t size) const {
+  if (!distributed)
+    return totals;
+  Type type = e.getIntegerType(32 * totals.halves.size());
+  if (isGrid()) {
+    Array sums =
+        addInWorkspace(*this, size, type, [&](Expr i) { return totals[i]; });
+    forEach(0, size, [&](Expr i) { totals.store(i, sums[i]); });
+    return totals;
+  }
+  Totals sum = zeroTotals(totals.size(), type);
+  forEachCopy(totals.halves, size, [&](Expr i, const Exprs &theirs) {
+    sum.add(i, Totals::join(theirs));
+  });
+  return sum;
+}
+
+Array Team::reserveInGrid(const Array &counts, int64_t size) const {
+  Array starts = allocate(size, e.getI32Type());
+  Array sums = addInWorkspace(
+      *this, size, e.getI32Type(), [&](Expr i) { return counts[i]; },
+      [&](Expr i, Expr start) { starts.store(i, start); });
+  forEach(0, size, [&](Expr i) { counts.store(i, sums[i]); });
+  return starts;
+}
