@@ -66,6 +66,7 @@ ShapeRange topk::shapesOf(const Signature &signature) {
 
 std::vector<std::string> topk::kernelArguments(const Signature &signature) {
   std::vector<std::string> names;
+  names.reserve(signature.parameters.size() + kLastArguments.size());
   for (const Parameter &parameter : signature.parameters)
     names.push_back(parameter.name);
   names.insert(names.end(), kLastArguments.begin(), kLastArguments.end());

@@ -243,7 +243,8 @@ TEST_F(Kernels, AnExtentMayBeAFormula) {
 
   // The rule is for the k, and not for the 8 columns that give it.
   bundle.tables[0].rules[0].shapes.most.k = 2;
-  demo().launch(arguments);
+  Kernel kernel = demo();
+  kernel.launch(arguments);
   EXPECT_EQ(thread.launched->code, "code");
 }
 
