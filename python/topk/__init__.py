@@ -5,7 +5,8 @@ and `load` reads a program of your own. `distributed` serves rows that are split
 ranks. `compat` stands in for the calls of SGLang, FlashInfer, vLLM and PyTorch.
 """
 
-from . import compat, distributed
+# The native module uses _naming, whose import in a launch could race with a fork.
+from . import _naming, compat, distributed  # noqa: F401
 from ._blocks import select_blocks
 from ._errors import ContextLostError, Error, NotPreparedError
 from ._merge import merge

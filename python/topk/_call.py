@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NoReturn
 
 from ._frameworks import framework_of
-from ._frameworks.base import Array, Arrays, Framework, Launch, dtype_of
+from ._frameworks.base import Array, Arrays, Framework, Launch, Scalars, dtype_of
 
 # The caller's word for each of ours that it spells differently.
 Names = Mapping[str, str]
@@ -16,6 +16,10 @@ Names = Mapping[str, str]
 # The parameter of `select` that each of these inputs is.
 PARAMETERS = {"lengths": "limits", "ends": "limits", "table_bounds": "table_rows"}
 
+# The scalars of a selection that pads with -1. Nothing may change them.
+USUAL_PADDING: Scalars = {"pad_index": -1}
+
+_BOUNDS = ("starts", "lengths", "ends")
 _OTHER_INTEGERS = ("int8", "int16", "uint8", "uint16", "uint32", "uint64")
 
 # As in topk_order.
@@ -195,27 +199,27 @@ def begin(scores: Array, name: str) -> Framework:
 
 def _match_integers(framework: Framework, inputs: Arrays) -> None:
     """A selection takes int32 or int64 beside its scores, and bounds of one type."""
-    bounds = {}
+    has_wide_bound = False
     for name, array in inputs.items():
-        if name == "scores" or array is None or not framework.owns(array):
+        if name == "scores" or array is None:
             continue
-        inputs[name] = as_index(framework, array)
-        if name in ("starts", "lengths", "ends"):
-            bounds[dtype_of(inputs[name])] = name
-    if "int32" in bounds and "int64" in bounds:
-        inputs[bounds["int32"]] = framework.widen(inputs[bounds["int32"]])
+        if getattr(array, "dtype", None) is framework.int32:
+            continue
+        if framework.owns(array):
+            array = inputs[name] = as_index(framework, array)
+            has_wide_bound |= name in _BOUNDS and dtype_of(array) == "int64"
+    if has_wide_bound:
+        for name in _BOUNDS:
+            bound = inputs.get(name)
+            if framework.owns(bound) and dtype_of(bound) == "int32":
+                inputs[name] = framework.widen(bound)
 
 
 def launch(framework: Framework, launch: Launch, names: Names) -> None:
     """Launches a shipped program, and puts a refusal in the caller's words."""
     inputs = launch.inputs
     if len(inputs) > 1 and launch.source == "select":
-        for name, x in inputs.items():
-            if x is None or name == "scores":
-                continue
-            if getattr(x, "dtype", None) is not framework.int32:
-                _match_integers(framework, inputs)
-                break
+        _match_integers(framework, inputs)
     try:
         framework.launch(launch)
     except (TypeError, ValueError) as error:

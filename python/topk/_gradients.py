@@ -12,7 +12,7 @@ from typing import NoReturn, cast
 import torch
 from torch.autograd import forward_ad
 
-from ._call import ANY, BY_INDEX, BY_VALUE
+from ._call import ANY, BY_INDEX, BY_VALUE, USUAL_PADDING
 from ._frameworks.base import Array, Launch, Options
 
 Tensors = dict[str, Array]
@@ -75,7 +75,7 @@ def _find_columns(
     scores = inputs["scores"]
     like = {"indices": scores.new_empty((*scores.shape[:-1], width), dtype=torch.int64)}
     options = options | {"width": width}
-    plain = Launch("select", options, inputs, like, {"pad_index": -1}, launch.device)
+    plain = Launch("select", options, inputs, like, USUAL_PADDING, launch.device)
     return run(replace(plain, is_drop_in=launch.is_drop_in))["indices"]
 
 

@@ -23,11 +23,12 @@ _INTEGERS = {
     for bits in (8, 16, 32, 64)
 }
 _ANY_FLOAT = "float16, bfloat16, float32, float64, float8_e4m3fn or float8_e5m2"
-# For each kind of array, the words for its dtypes, and what a refusal calls them.
+# For each kind of array, the words for its dtypes, and what a refusal calls them. A
+# kind stands in an option, so it must not be a value of one, such as "index".
 _KINDS = {
     "float": (_FLOATS, _ANY_FLOAT),
     "integer": (_INTEGERS, "integers"),
-    "index": ({"int32": "i32", "int64": "i64"}, "int32 or int64"),
+    "index_type": ({"int32": "i32", "int64": "i64"}, "int32 or int64"),
     "number": (_FLOATS | _INTEGERS, f"integers, {_ANY_FLOAT}"),
 }
 
@@ -70,7 +71,7 @@ def _select_words(options: Options, dtypes: Dtypes) -> Options:
     for name in dtypes:
         type_option, flag = _SELECT_ARRAYS.get(name, (f"{name}_type", None))
         if type_option:
-            kind = "number" if name == "scores" else "index"
+            kind = "number" if name == "scores" else "index_type"
             words.setdefault(type_option, _type_word(name, kind, dtypes))
         if flag:
             words[flag] = "yes"

@@ -92,7 +92,8 @@ class Program:
         outputs: Arrays = {}
         scalars: Scalars = {}
         for parameter in self.parameters:
-            name, value = parameter.name, bound.get(parameter.name)
+            name = parameter.name
+            value: Any = bound.get(name)
             if value is None and parameter.optional:
                 continue
             if parameter.role == "scalar":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _call
-from ._frameworks.base import Array, Arrays, Launch, Scalars
+from ._frameworks.base import Array, Arrays, Launch
 from ._result import A, Result, adopt
 
 
@@ -144,10 +144,14 @@ def select(
     }
     if order != "value":
         options["order"] = _call.choose("order", order, _call.ORDERS)
-    if starts is not None or lengths is not None or ends is not None:
-        if lengths is not None and ends is not None:
+    if starts is not None:
+        inputs["starts"] = starts
+    if lengths is not None:
+        inputs["lengths"] = lengths
+    if ends is not None:
+        if lengths is not None:
             raise ValueError("lengths and ends cannot both be given")
-        inputs.update(starts=starts, lengths=lengths, ends=ends)
+        inputs["ends"] = ends
     if row_k is not None:
         inputs["ks"] = row_k
     if ties != "low":
@@ -175,7 +179,8 @@ def select(
     else:
         result = adopt(out, framework)
     outputs = {"indices": result.indices, "values": result.values}
-    if out is not None:
+    # A pair has none of these.
+    if result is out:
         outputs["raw_indices"], outputs["counts"] = result.raw_indices, result.counts
         outputs["kth"], outputs["trace"] = result.kth, result.trace
     added = {}
@@ -191,10 +196,10 @@ def select(
         outputs.update(added)
     if len(batch) > 1:
         _call.match_batch(framework, batch, inputs, outputs, next_n, _NAMES_WITH_OUT)
-    where, overwrites = _call.to_device(device), out is not None
-    scalars: Scalars = {
-        "pad_index": -1 if pad_index == -1 else _call.to_integer("pad_index", pad_index)
-    }
+    where, overwrites = None if device is None else str(device), out is not None
+    scalars = _call.USUAL_PADDING
+    if pad_index != -1:
+        scalars = {"pad_index": _call.to_integer("pad_index", pad_index)}
     launch = Launch("select", options, inputs, outputs, scalars, where, overwrites)
     _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else _NAMES)
     # Only now, so that a refused call leaves `out` as it was.

@@ -4,7 +4,7 @@ import abc
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from .._native import Exporter
+from .._native import Device, Exporter
 from .._runtime import find_device, preparing
 
 Array: TypeAlias = Any
@@ -99,11 +99,17 @@ class Framework(abc.ABC):
     def _to_int64(self, integers: Array) -> Array:
         return integers.astype("int64")
 
-    def launch(self, launch: Launch) -> None:
+    def place(self, launch: Launch) -> tuple[Device, int]:
+        """Where a launch runs: the device, and the stream there."""
         arrays = launch.inputs or launch.outputs
         name = next(iter(arrays))
         gpu, stream = self.locate(arrays[name])
-        find_device(name, gpu, launch.device, self.waits, launch.is_drop_in).launch(
+        device = find_device(name, gpu, launch.device, self.waits, launch.is_drop_in)
+        return device, stream
+
+    def launch(self, launch: Launch) -> None:
+        device, stream = self.place(launch)
+        device.launch(
             self._exporter,
             launch.source,
             launch.options,

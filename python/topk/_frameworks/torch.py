@@ -12,7 +12,7 @@ from torch.utils.dlpack import to_dlpack
 
 from .. import ops
 from .._native import Device
-from .._runtime import find_device, preparing
+from .._runtime import find_device
 from .base import Array, Arrays, Framework, Launch, refuse_generator
 
 _DTYPES = {"float32": torch.float32, "int32": torch.int32, "int64": torch.int64}
@@ -141,29 +141,20 @@ class OnCurrentGpu(Eager):
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: str | None) -> Array:
         kind = _DTYPES[dtype] if dtype else like.dtype
-        match shape:
-            case rows, columns:
-                return _empty_on_current_gpu((rows, columns), (columns or 1, 1), kind)
-            case (rows,):
-                return _empty_on_current_gpu((rows,), (1,), kind)
+        if len(shape) == 2:
+            rows, columns = shape
+            return _empty_on_current_gpu((rows, columns), (columns or 1, 1), kind)
+        if len(shape) == 1:
+            return _empty_on_current_gpu((shape[0],), (1,), kind)
         return like.new_empty(shape, dtype=kind)
 
-    def enqueue(self, launch: Launch) -> None:
+    def place(self, launch: Launch) -> tuple[Device, int]:
         if launch.device is not None:
-            return Framework.launch(self, launch)
+            return super().place(launch)
         if not (device := self._devices.get(launch.is_drop_in)):
             device = find_device("", self._gpu, None, self.waits, launch.is_drop_in)
             self._devices[launch.is_drop_in] = device
-        device.launch(
-            self._exporter,
-            launch.source,
-            launch.options,
-            launch.inputs,
-            launch.outputs,
-            launch.scalars,
-            _current_stream(self._gpu),
-            preparing.get(),
-        )
+        return device, _current_stream(self._gpu)
 
 
 EAGER = Eager(torch.Tensor)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeAlias, TypeVar
 
 from .. import _call
-from .._frameworks.base import Array, Arrays, Framework, Launch, Options, Scalars
+from .._frameworks.base import Array, Arrays, Framework, Launch, Options
 
 # A torch.Tensor. Naming that class would import torch.
 Tensor: TypeAlias = Array
@@ -67,7 +67,7 @@ def launch_select(
     if scores.ndim > 2:
         batch, next_n = tuple(scores.shape)[:-1], options.get("next_n", 1)
         _call.match_batch(framework, batch, inputs, outputs, next_n, names)
-    scalars: Scalars = {"pad_index": -1}
+    scalars = _call.USUAL_PADDING
     launch = Launch("select", options, inputs, outputs, scalars, None, overwrites, True)
     _call.launch(framework, launch, names)
 
