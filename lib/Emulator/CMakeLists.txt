@@ -11,12 +11,14 @@ add_library(topk-emulator SHARED
   Check/ShadowMemory.cpp
   DeviceMemory.cpp
   Emulator.cpp
-  Execute/Cluster.cpp
   Execute/Fiber.cpp
   Execute/Scheduler.cpp
+  Execute/Spins.cpp
   Execute/WarpOperation.cpp
+  Execute/Wave.cpp
   Grid.cpp
   Mapping.cpp
+  Translate/GridSynchronisation.cpp
   Translate/HostKernel.cpp
   Translate/Instrument.cpp
   Translate/LowerIntrinsics.cpp

@@ -3,7 +3,7 @@
 #include "topk/Emulator/Emulator.h"
 
 #include "DeviceMemory.h"
-#include "Execute/Cluster.h"
+#include "Execute/Wave.h"
 #include "Grid.h"
 #include "Mapping.h"
 #include "Translate/HostKernel.h"
@@ -12,6 +12,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <mutex>
@@ -51,9 +52,9 @@ public:
 private:
   EmulatorOptions options;
   DeviceMemory memory;
-  /// Launches take turns, since they reuse one cluster's stacks and memory.
+  /// Launches take turns, since they reuse one wave's stacks and memory.
   std::mutex launchMutex;
-  Cluster cluster;
+  Wave wave;
 };
 
 class EmulatedKernel final : public LoadedKernel {
@@ -85,6 +86,8 @@ std::unique_ptr<LoadedKernel> Emulator::load(const Binary &binary) {
                  llvm::formatv("it needs {0} bytes of shared memory, but the "
                                "device has {1}",
                                binary.sharedBytes, mostShared));
+  if (binary.cluster && binary.grid)
+    refuseKernel(binary.name, "it asks for both clusters and a grid");
 
   // LLVM aborts when an allocation fails, so first see that the process has
   // room for every translation under way. One takes about 190 times its
@@ -97,13 +100,29 @@ std::unique_ptr<LoadedKernel> Emulator::load(const Binary &binary) {
   return std::make_unique<EmulatedKernel>(*this, binary, options.check);
 }
 
+static void poison(const MatrixArgument &argument) {
+  const MatrixRef &matrix = argument.matrix;
+  for (int64_t row = 0; row < matrix.rows; ++row)
+    for (int64_t column = 0; column < matrix.columns; ++column) {
+      int64_t index = row * matrix.rowStride + column * matrix.columnStride;
+      std::fill_n(static_cast<std::byte *>(matrix.data) +
+                      index * argument.elementBytes,
+                  argument.elementBytes, kPoison);
+    }
+}
+
 void Emulator::run(const Kernel &kernel, const Launch &launch) {
   Grid grid(kernel, launch, options.limits);
   std::scoped_lock lock(launchMutex);
-  for (; grid.row < grid.rows; ++grid.row) {
-    cluster.run(grid, options.check, options.seed);
+  for (const Argument &argument : launch.arguments)
+    if (const auto *matrix = std::get_if<MatrixArgument>(&argument);
+        matrix && matrix->scratch)
+      poison(*matrix);
+  for (; grid.wave < grid.waves; ++grid.wave) {
+    wave.run(grid, options.check, options.seed);
     if (options.progress)
-      options.progress(grid.row + 1, grid.rows);
+      options.progress(grid.cooperative ? launch.rows : grid.wave + 1,
+                       launch.rows);
   }
 }
 

@@ -27,8 +27,7 @@ static const void *addressOf(const auto &scalar) { return &scalar; }
 
 Grid::Grid(const Kernel &kernel, const Launch &launch,
            const DeviceLimits &limits)
-    : kernel(kernel), arguments(launch.arguments), rows(launch.rows),
-      clusterSize(launch.clusterSize) {
+    : kernel(kernel), arguments(launch.arguments) {
   auto refuse = [&](const std::string &reason) {
     throw Error(ErrorKind::Device,
                 "cannot launch kernel '" + kernel.name + "': " + reason);
@@ -36,13 +35,26 @@ Grid::Grid(const Kernel &kernel, const Launch &launch,
 
   int mostBlocks =
       kernel.cluster ? std::min(limits.maxClusterSize, kMaxClusterSize) : 1;
+  if (kernel.grid)
+    mostBlocks = kMaxGridTeam;
   if (launch.clusterSize < 1 || launch.clusterSize > mostBlocks)
     refuse(formatv("the cluster size is {0}, but must be from 1 to {1}",
                    launch.clusterSize, mostBlocks));
-  int mostRows = std::numeric_limits<int32_t>::max() / launch.clusterSize;
+  int rowBlocks = launch.clusterSize;
+  if (kernel.grid) {
+    int room = std::min<int>(limits.multiprocessors,
+                             kMaxWaveThreads / kernel.blockSize);
+    rowBlocks = std::clamp(room / std::max(launch.rows, 1), 1, rowBlocks);
+  }
+  int mostRows = std::numeric_limits<int32_t>::max() / rowBlocks;
   if (launch.rows < 0 || launch.rows > mostRows)
     refuse(formatv("there are {0} rows, but a grid holds from 0 to {1}",
                    launch.rows, mostRows));
+  cooperative = kernel.grid && rowBlocks > 1 && launch.rows > 0;
+  waves = cooperative ? 1 : launch.rows;
+  waveBlocks = cooperative ? launch.rows * rowBlocks : rowBlocks;
+  clusterSize = kernel.grid ? 1 : rowBlocks;
+
   if (arguments.size() != kernel.parameters.size())
     refuse(formatv("it takes {0} arguments, but got {1}",
                    kernel.parameters.size(), arguments.size()));
@@ -58,8 +70,7 @@ Grid::Grid(const Kernel &kernel, const Launch &launch,
 }
 
 std::string Grid::describe(ThreadId thread) const {
-  return formatv("block {0}, thread {1}",
-                 row * clusterSize + thread / kernel.blockSize,
+  return formatv("block {0}, thread {1}", numberOf(thread / kernel.blockSize),
                  thread % kernel.blockSize);
 }
 

@@ -17,15 +17,21 @@ namespace topk::emulator {
 inline constexpr uint32_t kWarpSize = 32;
 inline constexpr uint32_t kAllLanes = ~uint32_t{0};
 inline constexpr int kMaxBlockSize = 1024;
+/// The most threads that run at once: those of the largest cluster.
+inline constexpr int kMaxWaveThreads = kMaxClusterSize * kMaxBlockSize;
 
-/// The distance between the shared memories of a cluster's blocks. It is far
+/// The distance between the shared memories of a wave's blocks. It is far
 /// more than their size, so that an overrun rarely lands in a neighbour.
 inline constexpr int64_t kSharedStride = int64_t{1} << 24;
 
 /// Fills whatever a GPU leaves undefined.
 inline constexpr std::byte kPoison{0x7B};
 
-enum class AccessKind : uint8_t { Read, Write, Atomic };
+enum class AccessKind : uint8_t { Read, Write, Atomic, AtomicRead };
+
+constexpr bool modifies(AccessKind kind) {
+  return kind == AccessKind::Write || kind == AccessKind::Atomic;
+}
 
 enum class Space : uint8_t {
   /// Shared or global; only the address tells which.
@@ -70,6 +76,9 @@ struct Registers {
   uint32_t cluster;
   uint32_t rank;
   uint32_t clusterSize;
+  /// `envreg1` and `envreg2`: the halves of the address of the driver's memory.
+  uint32_t driverHigh;
+  uint32_t driverLow;
 };
 
 /// In the order of the alternatives of `Argument`.
@@ -86,6 +95,7 @@ struct Kernel {
   uint32_t blockSize = 0;
   int64_t sharedBytes = 0;
   bool cluster = false;
+  bool grid = false;
   bool dependentLaunch = false;
 
   Entry *entry = nullptr;

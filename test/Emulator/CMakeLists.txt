@@ -5,6 +5,7 @@ add_executable(topk-emulator-tests
   ClusterTest.cpp
   CopyTest.cpp
   DeviceTest.cpp
+  GridTest.cpp
   Harness.cpp
   RaceModelTest.cpp
   RaceTest.cpp

@@ -68,8 +68,9 @@ Binary TestKernel::binary() const {
           .code = code,
           .threads = threads,
           .sharedBytes = sharedBytes,
-          .cluster = clusterSize > 1,
-          .dependentLaunch = dependentLaunch};
+          .cluster = clusterSize > 1 && !grid,
+          .dependentLaunch = dependentLaunch,
+          .grid = grid};
 }
 
 std::unique_ptr<Device> createDevice(bool check, uint64_t seed) {
@@ -149,6 +150,19 @@ std::string mapToBlock(const std::string &name, const std::string &pointer,
          " = call ptr addrspace(7) @llvm.nvvm.mapa.shared.cluster("
          "ptr addrspace(3) " +
          pointer + ", i32 " + rank + ")\n";
+}
+
+std::string spinUntilFlipped(const std::string &word, const std::string &old,
+                             const std::string &order) {
+  static int spins = 0;
+  std::string spin = "spin" + std::to_string(++spins), name = "%" + spin;
+  return "br label " + name + "\n" + spin + ":\n" + name +
+         ".now = load atomic i32, ptr addrspace(1) " + word +
+         " syncscope(\"device\") " + order + ", align 4 ; line 9\n" + name +
+         ".change = xor i32 " + name + ".now, " + old + "\n" + name +
+         ".flipped = icmp slt i32 " + name + ".change, 0\nbr i1 " + name +
+         ".flipped, label " + name + ".end, label " + name + "\n" + spin +
+         ".end:\n";
 }
 
 } // namespace topk::test

@@ -36,6 +36,8 @@ struct TestKernel {
   int rows = 1;
   int sharedBytes = 4096;
   bool dependentLaunch = false;
+  /// Whether a row's `clusterSize` blocks are those of a cooperative launch.
+  bool grid = false;
 
   Binary binary() const;
   int gridThreads() const { return rows * clusterSize * threads; }
@@ -82,6 +84,8 @@ inline const std::string kRelaxedArrive =
 inline const std::string kWait =
     "call void @llvm.nvvm.barrier.cluster.wait()\n";
 inline const std::string kClusterBarrier = kArrive + kWait;
+inline const std::string kReleaseFence =
+    "fence syncscope(\"device\") release\n";
 
 /// Gives one of those instructions a source line.
 std::string atLine(int line, const std::string &instruction);
@@ -89,6 +93,11 @@ std::string atLine(int line, const std::string &instruction);
 /// Returns IR that defines `name` as `pointer` in the block of the given rank.
 std::string mapToBlock(const std::string &name, const std::string &pointer,
                        const std::string &rank);
+
+/// Returns IR, on line 9, that loads the global `word` in the given atomic
+/// order until its top bit differs from that of `old`.
+std::string spinUntilFlipped(const std::string &word, const std::string &old,
+                             const std::string &order);
 
 } // namespace topk::test
 

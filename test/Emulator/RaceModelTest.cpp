@@ -13,12 +13,12 @@ namespace {
 constexpr int kBlockSize = 64;
 constexpr int kModelThreads = 2 * kBlockSize;
 
-/// Builds a straight-line kernel for a cluster of two blocks, whose threads
-/// touch one word.
+/// Builds a straight-line kernel for two blocks of a cluster or of a `grid`,
+/// whose threads touch one word.
 class RandomKernel {
 public:
   /// No access races, except the last one if `racy`.
-  RandomKernel(unsigned seed, bool racy) : random(seed) {
+  RandomKernel(unsigned seed, bool racy, bool grid) : random(seed), grid(grid) {
     for (int steps = draw(40); steps > 0; --steps) {
       synchronize();
       // Most of these are unordered and left out. Those that remain often
@@ -41,6 +41,13 @@ public:
   }
 
   TestKernel kernel() const {
+    if (grid)
+      return {.body =
+                  "%word = getelementptr i8, ptr addrspace(1) %out, i32 0\n" +
+                  body,
+              .threads = kBlockSize,
+              .clusterSize = 2,
+              .grid = true};
     return {.body = mapToBlock("%word", "%array", "0") +
                     "store i32 0, ptr addrspace(3) %slot\n" + kClusterBarrier +
                     body + kClusterBarrier,
@@ -98,11 +105,11 @@ private:
     });
     if (races != wantRace)
       return false;
-    constexpr std::array kCode = {
-        "load i32, ptr addrspace(7) %word",
-        "store i32 1, ptr addrspace(7) %word",
-        "atomicrmw add ptr addrspace(7) %word, i32 1 monotonic"};
-    emit(-1, thread, kCode[kind]);
+    std::string word =
+        grid ? "ptr addrspace(1) %word" : "ptr addrspace(7) %word";
+    std::array code = {"load i32, " + word, "store i32 1, " + word,
+                       "atomicrmw add " + word + ", i32 1 monotonic"};
+    emit(-1, thread, code[kind]);
     events.push_back({kind, thread, ++clocks[thread][thread]});
     return true;
   }
@@ -126,6 +133,34 @@ private:
     stage = (stage + 1) % 4;
   }
 
+  /// One thread raises a flag of its own, and another waits for a raised one.
+  /// The flags are the output's further words, which start as -1.
+  void passFlag() {
+    int sender = drawActor(), receiver = drawActor();
+    if (draw(4) != 0) {
+      emit(-1, sender, kReleaseFence);
+      fenced[sender] = clocks[sender];
+    }
+    if (flags.size() + 1 < kModelThreads) {
+      flags.push_back(fenced[sender]);
+      std::string number = std::to_string(flags.size());
+      body += "%flag" + number +
+              " = getelementptr i32, ptr addrspace(1) %out, i32 " + number +
+              "\n";
+      emit(-1, sender,
+           "atomicrmw add ptr addrspace(1) %flag" + number +
+               ", i32 1 monotonic");
+    }
+    int flag = draw(2) == 0 ? draw(static_cast<int>(flags.size()))
+                            : static_cast<int>(flags.size()) - 1;
+    bool acquires = draw(4) != 0;
+    emit(-1, receiver,
+         spinUntilFlipped("%flag" + std::to_string(flag + 1), "-1",
+                          acquires ? "acquire" : "monotonic"));
+    if (acquires)
+      join(clocks[receiver], flags[flag]);
+  }
+
   void synchronize() {
     int actor = drawActor();
     int choice = draw(16);
@@ -139,15 +174,20 @@ private:
       barrier(~bit, actor & ~bit,
               "call void @llvm.nvvm.bar.warp.sync(i32 " +
                   std::to_string(lanes) + ")");
+    } else if (grid) {
+      passFlag();
     } else {
       stepClusterBarrier();
     }
   }
 
   std::mt19937 random;
+  bool grid;
   std::string body;
   std::vector<Clock> clocks = std::vector<Clock>(kModelThreads);
   Clock released = {};
+  /// As of each thread's last fence, and as each flag was raised.
+  std::vector<Clock> fenced = clocks, flags;
   std::vector<Event> events;
   int stage = 0;
   int halfMask = 0;
@@ -156,11 +196,11 @@ private:
 
 } // namespace
 
-TEST(RaceModel, AgreesWithVectorClocks) {
+static void compareWithModel(bool grid, unsigned kernels) {
   std::array devices = {createDevice(true, 0), createDevice(true, 1)};
-  for (unsigned seed = 0; seed < 600; ++seed) {
+  for (unsigned seed = 0; seed < kernels; ++seed) {
     bool racy = seed % 3 != 0;
-    TestKernel kernel = RandomKernel(seed, racy).kernel();
+    TestKernel kernel = RandomKernel(seed, racy, grid).kernel();
     std::string report = errorOf([&] { runOn(*devices[seed % 2], kernel); });
     if (racy)
       ASSERT_THAT(report, testing::HasSubstr(": race: ")) << kernel.body;
@@ -168,3 +208,9 @@ TEST(RaceModel, AgreesWithVectorClocks) {
       ASSERT_EQ(report, "") << kernel.body;
   }
 }
+
+TEST(RaceModel, AgreesWithVectorClocksInACluster) {
+  compareWithModel(false, 600);
+}
+
+TEST(RaceModel, AgreesWithVectorClocksInAGrid) { compareWithModel(true, 300); }

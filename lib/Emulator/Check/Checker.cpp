@@ -26,16 +26,18 @@ static bool fits(uint64_t offset, uint64_t bytes, uint64_t size) {
 }
 
 static const char *spell(AccessKind kind) {
-  constexpr std::array kNames = {"read", "write", "atomic update"};
+  constexpr std::array kNames = {"read", "write", "atomic update",
+                                 "atomic read"};
   return kNames[static_cast<size_t>(kind)];
 }
 
-Checker::Checker(const Grid &grid, const std::byte *shared,
-                 ShadowMemory &shadow)
-    : grid(grid), sharedBase(toInteger(shared)), shadow(shadow),
-      happensBefore(grid.kernel.blockSize, grid.clusterSize),
-      matrices(grid.arguments.size()), lifetimes(grid.clusterSize),
-      mayUseGlobal(size_t{grid.kernel.blockSize} * grid.clusterSize,
+Checker::Checker(const Grid &grid, std::span<const std::byte> shared,
+                 const uint32_t *driversBarrier, ShadowMemory &shadow)
+    : grid(grid), sharedBase(toInteger(shared.data())),
+      sharedSpan(shared.size()), driversBarrier(driversBarrier), shadow(shadow),
+      happensBefore(grid.kernel.blockSize, grid.waveBlocks),
+      matrices(grid.arguments.size()), lifetimes(grid.waveBlocks),
+      mayUseGlobal(size_t{grid.kernel.blockSize} * grid.waveBlocks,
                    !grid.kernel.dependentLaunch) {
   shadow.clear();
   for (auto [index, argument] : llvm::enumerate(grid.arguments)) {
@@ -68,10 +70,8 @@ void Checker::access(ThreadId thread, const Site &site,
   checkAlignment(request);
   if (isShared(request))
     checkShared(request);
-  else if (checkGlobal(request))
-    forEachCell(request.address, bytes, [&](Cell &cell) {
-      checkRaces(request, cell, /*ownShared=*/false);
-    });
+  else
+    checkGlobal(request);
 }
 
 void Checker::accessObject(ThreadId thread, const Site &site,
@@ -101,7 +101,7 @@ void Checker::checkAlignment(const Request &request) const {
 bool Checker::isShared(const Request &request) const {
   if (request.site.space != Space::Generic)
     return request.site.space != Space::Global;
-  return request.address - sharedBase < kMaxClusterSize * kSharedStride;
+  return request.address - sharedBase < sharedSpan;
 }
 
 namespace {
@@ -126,7 +126,7 @@ void Checker::checkShared(const Request &request) {
   uint32_t own = happensBefore.blockOf(request.thread);
   auto [block, offset] =
       locate(site, distance(sharedBase, request.address), own);
-  if (block < 0 || block >= grid.clusterSize)
+  if (grid.cooperative ? block != own : block < 0 || block >= grid.clusterSize)
     report(request, "out of bounds",
            formatv("the cluster has {0} blocks", grid.clusterSize));
   SharedArray array =
@@ -189,7 +189,7 @@ void Checker::checkOutlives(uint32_t block) const {
   grid.report(lifetime.visitor.thread, site,
               formatv("the block may have exited: {0} of the shared memory of "
                       "block {1}; that block waits at no later cluster barrier",
-                      spell(site.kind), grid.row * grid.clusterSize + block));
+                      spell(site.kind), grid.numberOf(block)));
 }
 
 void Checker::startCopy(ThreadId thread, const Site &site,
@@ -211,27 +211,43 @@ void Checker::finishCopy(ThreadId thread, const Site &site,
 // Global memory
 //===----------------------------------------------------------------------===//
 
-/// Returns whether the memory is writable, so that the access could race.
-bool Checker::checkGlobal(const Request &request) const {
+void Checker::checkGlobal(const Request &request) {
   if (!mayUseGlobal[request.thread])
     report(request, "too early", "it precedes griddepcontrol.wait");
 
+  bool scratch = false;
+  if (!driversBarrier || request.address != toInteger(driversBarrier) ||
+      request.bytes != sizeof(*driversBarrier)) {
+    const MatrixArgument &matrix = findMatrix(request);
+    if (!matrix.writable && modifies(request.site.kind))
+      report(request, "read-only", "the matrix is not writable");
+    if (!matrix.writable)
+      return;
+    scratch = matrix.scratch;
+  }
+  forEachCell(request.address, request.bytes, [&](Cell &cell) {
+    checkRaces(request, cell, /*ownShared=*/false);
+    if (scratch && request.site.kind != AccessKind::Write)
+      checkWritten(request, cell);
+  });
+}
+
+/// Of several matrices that hold the bytes, it prefers one that is writable.
+const MatrixArgument &Checker::findMatrix(const Request &request) const {
   llvm::ArrayRef<Matrix> candidates = matrices;
   if (request.site.parameter)
     candidates = candidates.slice(*request.site.parameter, 1);
-  bool found = false;
+  const MatrixArgument *found = nullptr;
   for (const Matrix &matrix : candidates) {
     if (!matrix.bounds.contains(request.address, request.bytes))
       continue;
     if (matrix.argument->writable)
-      return true;
-    found = true;
+      return *matrix.argument;
+    found = matrix.argument;
   }
 
-  if (found && request.site.kind != AccessKind::Read)
-    report(request, "read-only", "the matrix is not writable");
   if (found)
-    return false;
+    return *found;
   if (!request.site.parameter)
     report(request, "out of bounds", "it is in no matrix");
   const MatrixArgument &argument = *candidates.front().argument;
@@ -271,7 +287,7 @@ void Checker::checkRaces(const Request &request, Cell &cell, bool ownShared) {
   AccessKind kind = request.site.kind;
   if (kind != AccessKind::Read)
     checkAgainst(cell.reads);
-  if (kind != AccessKind::Atomic)
+  if (kind == AccessKind::Read || kind == AccessKind::Write)
     checkAgainst(cell.atomics);
 
   Access access = happensBefore.stamp(request.thread, request.site, ownShared);
@@ -298,7 +314,7 @@ std::string Checker::describePlace(const Request &request) const {
         locate(request.site, distance(sharedBase, request.address),
                happensBefore.blockOf(request.thread));
     return formatv("byte {0} of the shared memory of block {1}", offset,
-                   int64_t{grid.row} * grid.clusterSize + block);
+                   grid.numberOf(block));
   }
   for (auto [index, matrix] : llvm::enumerate(matrices))
     if (request.site.parameter ? *request.site.parameter == index

@@ -1,4 +1,4 @@
-// Judges each access that a cluster makes to memory.
+// Judges each access that a wave makes to memory.
 
 #ifndef TOPK_LIB_EMULATOR_CHECK_CHECKER_H
 #define TOPK_LIB_EMULATOR_CHECK_CHECKER_H
@@ -12,11 +12,13 @@
 
 namespace topk::emulator {
 
-/// It lasts for one row, and throws the first fault that it finds.
+/// It lasts for one wave, and throws the first fault that it finds.
 class Checker {
 public:
-  /// `shared` is the shared memory of the cluster's first block.
-  Checker(const Grid &grid, const std::byte *shared, ShadowMemory &shadow);
+  /// `shared` is the address space that holds the blocks' shared memory.
+  /// `driversBarrier` is null unless the launch is cooperative.
+  Checker(const Grid &grid, std::span<const std::byte> shared,
+          const uint32_t *driversBarrier, ShadowMemory &shadow);
 
   /// To be told of every barrier.
   HappensBefore &order() { return happensBefore; }
@@ -61,7 +63,8 @@ private:
   void checkShared(const Request &request);
   void checkVisit(const Request &request, uint32_t block);
   void checkOutlives(uint32_t block) const;
-  bool checkGlobal(const Request &request) const;
+  void checkGlobal(const Request &request);
+  const MatrixArgument &findMatrix(const Request &request) const;
   void checkWritten(const Request &request, const Cell &cell) const;
   void checkRaces(const Request &request, Cell &cell, bool ownShared);
   template <typename Visitor>
@@ -72,7 +75,8 @@ private:
                            const llvm::Twine &detail) const;
 
   const Grid &grid;
-  uintptr_t sharedBase;
+  uintptr_t sharedBase, sharedSpan;
+  const uint32_t *driversBarrier;
   ShadowMemory &shadow;
   HappensBefore happensBefore;
   /// One for each argument.

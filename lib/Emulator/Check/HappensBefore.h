@@ -1,9 +1,12 @@
-// Which accesses a cluster's barriers have ordered before which threads.
+// Which accesses a wave's barriers and fences have ordered before which
+// threads.
 
 #ifndef TOPK_LIB_EMULATOR_CHECK_HAPPENSBEFORE_H
 #define TOPK_LIB_EMULATOR_CHECK_HAPPENSBEFORE_H
 
 #include "Grid.h"
+
+#include "llvm/ADT/DenseMap.h"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +14,7 @@
 
 namespace topk::emulator {
 
-/// Counts the cluster's synchronisations, in the order in which they ran.
+/// Counts the wave's synchronisations, in the order in which they ran.
 using Time = uint64_t;
 
 struct Access {
@@ -28,7 +31,7 @@ struct Access {
 /// time covers the accesses that are stamped earlier.
 class HappensBefore {
 public:
-  HappensBefore(uint32_t blockSize, uint32_t clusterSize);
+  HappensBefore(uint32_t blockSize, uint32_t blocks);
 
   void warpBarrier(uint32_t warp, uint32_t lanes);
   void blockBarrier(uint32_t block);
@@ -39,6 +42,12 @@ public:
   void arrive(ThreadId thread, bool releases);
   void completePhase();
   void wait(ThreadId thread);
+  /// The three steps of synchronising through a word of global memory. What
+  /// happens before a thread's fence, its later atomic updates attach to their
+  /// words, and an acquiring load of such a word takes it from there.
+  void releaseFence(ThreadId thread);
+  void update(ThreadId thread, const void *word);
+  void acquire(ThreadId thread, const void *word);
 
   Access stamp(ThreadId thread, const Site &site, bool ownShared) const {
     return {&site, now, thread, ownShared};
@@ -46,10 +55,10 @@ public:
 
   /// Whether `access` happens before what `thread` does next.
   bool precedes(const Access &access, ThreadId thread) const {
-    return precedesInWarp(access, thread) || precedesBlock(access, thread);
+    return precedesThread(access, thread) || precedesBlock(access, thread);
   }
-  /// Whether program order or a warp's barrier makes it so.
-  bool precedesInWarp(const Access &access, ThreadId thread) const;
+  /// Whether program order, a warp's barrier or an acquiring load makes it so.
+  bool precedesThread(const Access &access, ThreadId thread) const;
   /// Whether a wider barrier makes it so. Then the same holds for each thread
   /// of that block whose `acquired` is at least this thread's.
   bool precedesBlock(const Access &access, ThreadId thread) const;
@@ -71,6 +80,19 @@ private:
     std::vector<Time> lanes;
   };
 
+  /// A thread that has passed a release fence is a *fencer*. This counts, for
+  /// each fencer, its fences that happen before some point. Missing counts are
+  /// 0.
+  using FenceCounts = std::vector<uint32_t>;
+
+  struct Fencer {
+    ThreadId thread;
+    /// As of each of its fences.
+    std::vector<Past> pasts;
+    /// As of its last fence, which is included.
+    FenceCounts released;
+  };
+
   struct ThreadClock {
     uint32_t arrivals = 0;
     uint32_t acquired = 0;
@@ -79,6 +101,8 @@ private:
     std::vector<Time> lanes;
     /// As of its last shared fence.
     Past fenced;
+    /// What it has acquired since its block's last barrier.
+    FenceCounts fences;
   };
 
   /// What arrivals have released, of each thread, warp and block.
@@ -90,6 +114,8 @@ private:
 
   Past pastOf(ThreadId thread);
   void release(ThreadId thread, const Past &past, Release &into) const;
+  std::optional<uint32_t> findFencer(ThreadId thread) const;
+  bool precedesFences(const Access &access, const FenceCounts &counts) const;
 
   uint32_t blockSize;
   Time now = 0;
@@ -103,10 +129,19 @@ private:
   /// every live thread has waited for the one before.
   std::array<Releases, 2> published;
   uint32_t phases = 0;
+
+  std::vector<Fencer> fencers;
+  /// For each block, the indices of its fencers, and what it had acquired by
+  /// its last barrier.
+  std::vector<std::vector<uint32_t>> blockFencers;
+  std::vector<FenceCounts> blockFences;
+  llvm::DenseMap<const void *, FenceCounts> wordFences;
 };
 
-inline bool HappensBefore::precedesInWarp(const Access &access,
+inline bool HappensBefore::precedesThread(const Access &access,
                                           ThreadId thread) const {
+  if (!fencers.empty() && precedesFences(access, threads[thread].fences))
+    return true;
   ThreadId other = access.thread;
   if (other / kWarpSize != thread / kWarpSize)
     return false;
@@ -120,6 +155,8 @@ inline bool HappensBefore::precedesBlock(const Access &access,
   ThreadId other = access.thread;
   uint32_t block = blockOf(other);
   if (block == blockOf(thread) && access.time < blockTimes[block])
+    return true;
+  if (!fencers.empty() && precedesFences(access, blockFences[blockOf(thread)]))
     return true;
   if (acquired(thread) == 0)
     return false;

@@ -9,7 +9,7 @@ namespace topk::emulator {
 
 void AccessSet::add(const Access &access, const HappensBefore &order) {
   ThreadId thread = access.thread;
-  orderedBlocks = 0;
+  orderedBlocks.clear();
   if (!accesses.empty()) {
     if (newest.thread == thread)
       accesses.pop_back();
@@ -26,7 +26,7 @@ void AccessSet::add(const Access &access, const HappensBefore &order) {
 }
 
 void AccessSet::keepLatestOfEachThread() {
-  std::bitset<size_t{kMaxClusterSize} * kMaxBlockSize> seen;
+  std::bitset<kMaxWaveThreads> seen;
   auto *kept = accesses.end();
   for (const Access &access : llvm::reverse(accesses)) {
     if (!seen[access.thread])
@@ -39,21 +39,24 @@ void AccessSet::keepLatestOfEachThread() {
 
 const Access *AccessSet::findUnordered(ThreadId thread,
                                        const HappensBefore &order) {
-  uint32_t blockBit = 1U << order.blockOf(thread);
+  uint32_t block = order.blockOf(thread);
   uint32_t phases = order.acquired(thread);
-  if ((orderedBlocks & blockBit) != 0 && phases >= orderedPhases)
+  if (block < orderedBlocks.size() && orderedBlocks.test(block) &&
+      phases >= orderedPhases)
     return nullptr;
 
   bool holdsForBlock = true;
   for (const Access &access : accesses) {
     if (order.precedesBlock(access, thread))
       continue;
-    if (!order.precedesInWarp(access, thread))
+    if (!order.precedesThread(access, thread))
       return &access;
     holdsForBlock = false;
   }
   if (holdsForBlock) {
-    orderedBlocks |= blockBit;
+    if (block >= orderedBlocks.size())
+      orderedBlocks.resize(block + 1);
+    orderedBlocks.set(block);
     orderedPhases = std::max(orderedPhases, phases);
   }
   return nullptr;
@@ -62,7 +65,8 @@ const Access *AccessSet::findUnordered(ThreadId thread,
 void AccessSet::clear() {
   accesses.clear();
   limit = kMinLimit;
-  orderedBlocks = orderedPhases = 0;
+  orderedBlocks.clear();
+  orderedPhases = 0;
 }
 
 void ShadowMemory::clear() {

@@ -1,4 +1,4 @@
-// The history of each unit of memory that a cluster has touched.
+// The history of each unit of memory that a wave has touched.
 
 #ifndef TOPK_LIB_EMULATOR_CHECK_SHADOWMEMORY_H
 #define TOPK_LIB_EMULATOR_CHECK_SHADOWMEMORY_H
@@ -6,6 +6,7 @@
 #include "Check/HappensBefore.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <array>
@@ -34,11 +35,11 @@ private:
   Access newest;
   /// The size at which to drop repeats.
   uint32_t limit = kMinLimit;
-  /// A mask of blocks in which every thread that has acquired `orderedPhases`
+  uint32_t orderedPhases = 0;
+  /// The blocks in which every thread that has acquired `orderedPhases`
   /// is known to follow the whole set. Without it, a counter that all threads
   /// add to and then read would take quadratic time.
-  uint32_t orderedBlocks = 0;
-  uint32_t orderedPhases = 0;
+  llvm::SmallBitVector orderedBlocks;
 };
 
 /// The last plain write to a unit of memory, and the accesses since.

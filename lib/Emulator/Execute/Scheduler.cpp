@@ -23,8 +23,8 @@ void Scheduler::reserveStacks(size_t threads, size_t frameBytes) {
     stacks = mapSparse(threads * stackBytes);
 }
 
-void Scheduler::run(uint32_t warps, size_t frameBytes, uint64_t seed,
-                    Body body) {
+void Scheduler::run(uint32_t warps, size_t frameBytes, uint64_t seed, Body body,
+                    llvm::function_ref<bool()> revive) {
   unfinished = warps * kWarpSize;
   reserveStacks(unfinished, frameBytes);
   fibers.resize(unfinished);
@@ -40,13 +40,16 @@ void Scheduler::run(uint32_t warps, size_t frameBytes, uint64_t seed,
 
   threadBody = body;
   random.seed(seed);
+  urgent.clear();
   readyLanes.assign(warps, kAllLanes);
   readyWarps.resize(warps);
   std::iota(readyWarps.begin(), readyWarps.end(), 0);
   running = randomBelow(unfinished);
   std::erase(readyWarps, running / kWarpSize);
 
-  host.switchTo(pickNext());
+  do
+    host.switchTo(pickNext());
+  while (revive());
   if (unfinished != 0)
     for (Fiber &fiber : fibers)
       fiber.drop();
@@ -65,8 +68,20 @@ uint32_t Scheduler::randomBelow(uint32_t bound) {
   return ((random() >> 32) * bound) >> 32;
 }
 
+Fiber &Scheduler::pickUrgent() {
+  if (uint32_t warp = running / kWarpSize; readyLanes[warp] != 0)
+    readyWarps.push_back(warp);
+  running = urgent.front();
+  urgent.pop_front();
+  if (uint32_t warp = running / kWarpSize; readyLanes[warp] != 0)
+    std::erase(readyWarps, warp);
+  return fibers[running];
+}
+
 /// Returns the host's fiber if no thread is ready.
 Fiber &Scheduler::pickNext() {
+  if (!urgent.empty())
+    return pickUrgent();
   // Staying with a warp keeps its stacks in the cache, so leave it only now and
   // then: on average once in this many switches.
   constexpr uint32_t kStay = 8 * kWarpSize;
@@ -96,6 +111,17 @@ void Scheduler::wake(uint32_t warp, uint32_t lanes) {
   if (readyLanes[warp] == 0 && warp != running / kWarpSize)
     readyWarps.push_back(warp);
   readyLanes[warp] |= lanes;
+}
+
+void Scheduler::yieldTo(llvm::ArrayRef<ThreadId> threads) {
+  urgent.push_front(running);
+  urgent.insert(urgent.begin(), threads.begin(), threads.end());
+  suspend();
+}
+
+void Scheduler::yieldToUrgent() {
+  urgent.push_back(running);
+  suspend();
 }
 
 void Scheduler::stop() { fibers[running].leaveFor(host); }

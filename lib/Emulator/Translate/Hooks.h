@@ -3,7 +3,7 @@
 #ifndef TOPK_LIB_EMULATOR_TRANSLATE_HOOKS_H
 #define TOPK_LIB_EMULATOR_TRANSLATE_HOOKS_H
 
-#include "Execute/Cluster.h"
+#include "Execute/Wave.h"
 #include "Translate/HostKernel.h"
 #include "Translate/SiteBuilder.h"
 
@@ -13,18 +13,18 @@
 
 namespace topk::emulator {
 
-/// A plain function that calls a member of the thread's cluster.
+/// A plain function that calls a member of the thread's wave.
 template <auto Member>
 struct Hook;
 
 template <typename Result, typename... Operands,
-          Result (Cluster::*Member)(Thread &, const Site &, Operands...)>
+          Result (Wave::*Member)(Thread &, const Site &, Operands...)>
 struct Hook<Member> {
   static Result call(Thread *thread, const Site *site,
                      Operands... operands) noexcept {
-    Cluster &cluster = *thread->cluster;
-    return cluster.guard(
-        [&] { return (cluster.*Member)(*thread, *site, operands...); });
+    Wave &wave = *thread->wave;
+    return wave.guard(
+        [&] { return (wave.*Member)(*thread, *site, operands...); });
   }
 };
 
@@ -38,7 +38,7 @@ public:
       : IRBuilder(body.getContext()), kernel(kernel), body(body),
         thread(thread), registers(registers) {}
 
-  /// Calls a member of `Cluster`. Each operand is an IR value or a constant.
+  /// Calls a member of `Wave`. Each operand is an IR value or a constant.
   template <auto Member>
   llvm::Value *call(const Site &site, auto... operands) {
     return callFunction(&Hook<Member>::call, thread, addressOf(&site),

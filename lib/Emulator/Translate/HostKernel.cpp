@@ -118,6 +118,7 @@ HostKernel::HostKernel(const Binary &binary, bool check)
                   .blockSize = static_cast<uint32_t>(binary.threads),
                   .sharedBytes = binary.sharedBytes,
                   .cluster = binary.cluster,
+                  .grid = binary.grid,
                   .dependentLaunch = binary.dependentLaunch},
       jit(createJit(binary.name)) {
   auto diagnostics = std::make_shared<Diagnostics>();

@@ -34,7 +34,7 @@ static void checkAccess(Hooks &hooks, Instruction &instruction, AccessKind kind,
     Site &site =
         addAccessSite(hooks.kernel, instruction, kind, pointer, alignment,
                       constant ? constant->getZExtValue() : 1);
-    hooks.call<&Cluster::checkAccess>(site, pointer, bytes);
+    hooks.call<&Wave::checkAccess>(site, pointer, bytes);
     return;
   }
 
@@ -42,13 +42,13 @@ static void checkAccess(Hooks &hooks, Instruction &instruction, AccessKind kind,
   if (origins.size() != 1)
     return;
   auto *object = const_cast<Value *>(origins.front());
-  if (kind != AccessKind::Read && isa<GlobalVariable>(object))
+  if (modifies(kind) && isa<GlobalVariable>(object))
     hooks.refuse(instruction, "a write to a constant table");
   Site &site = addSite(hooks.kernel, instruction);
   site.kind = kind;
   site.alignment = alignment.value();
-  hooks.call<&Cluster::checkObjectAccess>(
-      site, pointer, bytes, object, objectSize(object, layout).value_or(0));
+  hooks.call<&Wave::checkObjectAccess>(site, pointer, bytes, object,
+                                       objectSize(object, layout).value_or(0));
 }
 
 static void instrument(Hooks &hooks, Instruction &instruction) {
@@ -60,7 +60,8 @@ static void instrument(Hooks &hooks, Instruction &instruction) {
 
   hooks.SetInsertPoint(&instruction);
   if (auto *load = dyn_cast<LoadInst>(&instruction)) {
-    check(AccessKind::Read, load, load->getType());
+    check(load->isAtomic() ? AccessKind::AtomicRead : AccessKind::Read, load,
+          load->getType());
   } else if (auto *store = dyn_cast<StoreInst>(&instruction)) {
     check(AccessKind::Write, store, store->getValueOperand()->getType());
   } else if (auto *update = dyn_cast<AtomicRMWInst>(&instruction)) {

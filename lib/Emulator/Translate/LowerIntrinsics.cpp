@@ -63,8 +63,7 @@ private:
   const Site &site() { return addSite(b.kernel, call); }
 
   Value *warp(WarpOperation operation, auto lanes, auto value) {
-    return b.call<&Cluster::warpOperation>(site(), operation, lanes, value, 0,
-                                           0);
+    return b.call<&Wave::warpOperation>(site(), operation, lanes, value, 0, 0);
   }
   void converge() { warp(WarpOperation::Converge, kAllLanes, 0); }
   Value *shuffle(WarpOperation operation);
@@ -106,6 +105,10 @@ Value *CallLowering::lowerRegister() {
     return read(offsetof(Registers, rank));
   case Intrinsic::nvvm_read_ptx_sreg_cluster_nctarank:
     return read(offsetof(Registers, clusterSize));
+  case Intrinsic::nvvm_read_ptx_sreg_envreg1:
+    return read(offsetof(Registers, driverHigh));
+  case Intrinsic::nvvm_read_ptx_sreg_envreg2:
+    return read(offsetof(Registers, driverLow));
   default:
     return nullptr;
   }
@@ -113,8 +116,8 @@ Value *CallLowering::lowerRegister() {
 
 Value *CallLowering::shuffle(WarpOperation operation) {
   Value *bits = b.CreateBitCast(operand(1), b.getInt32Ty());
-  Value *result = b.call<&Cluster::warpOperation>(site(), operation, operand(0),
-                                                  bits, operand(2), operand(3));
+  Value *result = b.call<&Wave::warpOperation>(site(), operation, operand(0),
+                                               bits, operand(2), operand(3));
   return b.CreateBitCast(result, call.getType());
 }
 
@@ -173,7 +176,7 @@ Value *CallLowering::countInBlock(auto predicate) {
   // makes no difference unless it varies between them.
   if (!isa<ConstantInt>(operand(0)))
     b.refuse(call, "a barrier whose number is not a constant");
-  return b.call<&Cluster::blockBarrier>(site(), predicate);
+  return b.call<&Wave::blockBarrier>(site(), predicate);
 }
 
 Value *CallLowering::lowerBarrier() {
@@ -189,24 +192,24 @@ Value *CallLowering::lowerBarrier() {
   case Intrinsic::nvvm_barrier_cta_red_and_aligned_all:
     return b.CreateIsNull(countInBlock(b.CreateNot(operand(1))));
   case Intrinsic::nvvm_fence_release_sync_restrict_space_cta_scope_cluster:
-    return b.call<&Cluster::sharedFence>(site());
+    return b.call<&Wave::sharedFence>(site());
   case Intrinsic::nvvm_barrier_cluster_arrive_aligned:
     converge();
     [[fallthrough]];
   case Intrinsic::nvvm_barrier_cluster_arrive:
-    return b.call<&Cluster::clusterArrive>(site(), /*releases=*/true);
+    return b.call<&Wave::clusterArrive>(site(), /*releases=*/true);
   case Intrinsic::nvvm_barrier_cluster_arrive_relaxed_aligned:
     converge();
     [[fallthrough]];
   case Intrinsic::nvvm_barrier_cluster_arrive_relaxed:
-    return b.call<&Cluster::clusterArrive>(site(), /*releases=*/false);
+    return b.call<&Wave::clusterArrive>(site(), /*releases=*/false);
   case Intrinsic::nvvm_barrier_cluster_wait_aligned:
     converge();
     [[fallthrough]];
   case Intrinsic::nvvm_barrier_cluster_wait:
-    return b.call<&Cluster::clusterWait>(site());
+    return b.call<&Wave::clusterWait>(site());
   case Intrinsic::nvvm_griddepcontrol_wait:
-    return b.call<&Cluster::waitForGrid>(site());
+    return b.call<&Wave::waitForGrid>(site());
   case Intrinsic::nvvm_griddepcontrol_launch_dependents:
     // A hint: the next kernel may always start later.
     return &call;
@@ -217,19 +220,19 @@ Value *CallLowering::lowerBarrier() {
 
 Value *CallLowering::lowerMemory() {
   if (std::optional<CopyOperands> copy = matchAsyncCopy(call))
-    return b.call<&Cluster::startCopy>(
+    return b.call<&Wave::startCopy>(
         addAccessSite(b.kernel, call, AccessKind::Write, copy->destination,
                       Align(copy->bytes), copy->bytes),
         copy->destination, copy->source, copy->bytes, copy->sourceBytes);
 
   switch (call.getIntrinsicID()) {
   case Intrinsic::nvvm_cp_async_commit_group:
-    return b.call<&Cluster::commitCopies>(site());
+    return b.call<&Wave::commitCopies>(site());
   case Intrinsic::nvvm_cp_async_wait_group:
-    return b.call<&Cluster::waitForCopies>(site(), operand(0));
+    return b.call<&Wave::waitForCopies>(site(), operand(0));
   case Intrinsic::nvvm_cp_async_wait_all:
-    b.call<&Cluster::commitCopies>(site());
-    return b.call<&Cluster::waitForCopies>(site(), 0);
+    b.call<&Wave::commitCopies>(site());
+    return b.call<&Wave::waitForCopies>(site(), 0);
   case Intrinsic::nvvm_mapa_shared_cluster: {
     // A bad rank is a fault only once the address is used.
     Value *blocks = b.CreateSub(operand(1), read(offsetof(Registers, rank)));
@@ -281,7 +284,7 @@ Value *CallLowering::lowerArithmetic() {
   }
   case Intrinsic::trap:
   case Intrinsic::debugtrap:
-    return b.call<&Cluster::trapIf>(site(), Trap::Explicit, true);
+    return b.call<&Wave::trapIf>(site(), Trap::Explicit, true);
   default:
     return nullptr;
   }

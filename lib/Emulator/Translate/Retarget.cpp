@@ -89,10 +89,6 @@ static void refuseUnsupported(const Hooks &hooks) {
                                       call->getCalledOperand()->getName() +
                                       "'");
     }
-    // The checker knows no order but that of barriers.
-    if (instruction.isAtomic() &&
-        !isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
-      hooks.refuse(instruction, "a fence, or an atomic load or store");
     if (const auto *local = dyn_cast<AllocaInst>(&instruction);
         local && !local->isStaticAlloca())
       hooks.refuse(instruction, "a dynamic alloca");
@@ -122,8 +118,8 @@ static void guardDivision(Hooks &hooks, Instruction &division) {
   if (type->isVectorTy())
     bad = hooks.CreateOrReduce(bad);
   if (bad != hooks.getFalse())
-    hooks.call<&Cluster::trapIf>(addSite(hooks.kernel, division),
-                                 Trap::Division, bad);
+    hooks.call<&Wave::trapIf>(addSite(hooks.kernel, division), Trap::Division,
+                              bad);
 }
 
 /// Keeps the host from faulting, or rounding, where a GPU would not.
@@ -135,8 +131,8 @@ static void adaptToHost(Hooks &hooks, Instruction &instruction) {
   if (instruction.isIntDivRem())
     guardDivision(hooks, instruction);
   else if (isa<UnreachableInst>(instruction))
-    hooks.call<&Cluster::trapIf>(addSite(hooks.kernel, instruction),
-                                 Trap::Unreachable, true);
+    hooks.call<&Wave::trapIf>(addSite(hooks.kernel, instruction),
+                              Trap::Unreachable, true);
   else if (isa<LoadInst, StoreInst>(instruction))
     setLoadStoreAlignment(&instruction, Align(1));
   // Only one thread runs at a time, so plain instructions are atomic.
@@ -199,6 +195,7 @@ Function &retarget(Module &module, Kernel &kernel, bool check) {
   refuseUnsupported(hooks);
   if (check)
     instrumentAccesses(hooks);
+  lowerGridSynchronisation(hooks);
   lowerIntrinsics(hooks);
   for (Instruction &instruction : make_early_inc_range(instructions(*body)))
     adaptToHost(hooks, instruction);

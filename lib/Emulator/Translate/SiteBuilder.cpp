@@ -94,7 +94,7 @@ Site &addAccessSite(Kernel &kernel, const Instruction &instruction,
   site.kind = kind;
   site.space = spaceOf(pointer);
   site.alignment = alignment.value();
-  if (kind != AccessKind::Read)
+  if (modifies(kind))
     kernel.granule =
         std::min(kernel.granule, commonAlignment(alignment, sizeUnit).value());
 

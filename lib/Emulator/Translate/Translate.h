@@ -27,6 +27,10 @@ void instrumentAccesses(Hooks &hooks);
 /// Replaces NVVM intrinsics with hooks and plain instructions.
 void lowerIntrinsics(Hooks &hooks);
 
+/// Replaces fences with hooks, and adds hooks to the atomic operations through
+/// which the blocks of a grid may synchronise.
+void lowerGridSynchronisation(Hooks &hooks);
+
 /// A `cp.async`, which pads `sourceBytes` with zeros to `bytes`.
 struct CopyOperands {
   llvm::Value *destination;

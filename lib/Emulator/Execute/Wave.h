@@ -1,11 +1,12 @@
-// Runs one row's cluster, and gives meaning to the instructions that involve
-// more than one thread. A block without a cluster is a cluster of one.
+// Runs the blocks of one wave together, and gives meaning to the instructions
+// that involve more than one thread.
 
-#ifndef TOPK_LIB_EMULATOR_EXECUTE_CLUSTER_H
-#define TOPK_LIB_EMULATOR_EXECUTE_CLUSTER_H
+#ifndef TOPK_LIB_EMULATOR_EXECUTE_WAVE_H
+#define TOPK_LIB_EMULATOR_EXECUTE_WAVE_H
 
 #include "Check/Checker.h"
 #include "Execute/Scheduler.h"
+#include "Execute/Spins.h"
 #include "Execute/WarpOperation.h"
 #include "Grid.h"
 #include "Mapping.h"
@@ -15,7 +16,7 @@
 
 namespace topk::emulator {
 
-class Cluster;
+class Wave;
 
 /// A `cp.async` that its thread has not waited for. It takes effect at the
 /// wait, which is the latest that a GPU allows.
@@ -29,9 +30,16 @@ struct AsyncCopy {
 };
 
 struct Thread {
-  enum class State : uint8_t { Ready, InWarp, InBlock, InCluster, Exited };
+  enum class State : uint8_t {
+    Ready,
+    InWarp,
+    InBlock,
+    InCluster,
+    InSpin,
+    Exited
+  };
 
-  Cluster *cluster = nullptr;
+  Wave *wave = nullptr;
   ThreadId id = 0;
   State state = State::Ready;
   /// Where it waits, and in a warp operation, for which lanes.
@@ -48,9 +56,9 @@ struct Thread {
 enum class Trap : uint32_t { Explicit, Unreachable, Division };
 
 /// It keeps its stacks and memory from one run to the next.
-class Cluster {
+class Wave {
 public:
-  /// Runs `grid.row` to its end, or throws the first fault.
+  /// Runs `grid.wave` to its end, or throws the first fault.
   void run(const Grid &grid, bool check, uint64_t seed);
 
   /// Runs `action` for a thread. If it throws, the run ends with that
@@ -76,6 +84,13 @@ public:
   void clusterArrive(Thread &thread, const Site &site, uint32_t releases);
   void clusterWait(Thread &thread, const Site &site);
   void waitForGrid(Thread &thread, const Site &site);
+
+  // The blocks of a cooperative launch synchronise with these three.
+
+  void releaseFence(Thread &thread, const Site &site);
+  void afterAtomicUpdate(Thread &thread, const Site &site, const void *word);
+  void beforeAtomicLoad(Thread &thread, const Site &site, const void *word,
+                        uint32_t acquires);
 
   /// Copies `sourceBytes`, and pads them with zeros to `bytes`.
   void startCopy(Thread &thread, const Site &site, std::byte *destination,
@@ -115,12 +130,14 @@ private:
     uint32_t result = 0;
   };
 
-  void reset();
+  void reset(uint64_t seed);
   void runThread(Thread &thread);
   void finishThread(Thread &thread);
   void wait(Thread &thread, const Site &site, Thread::State state);
   bool isWarpComplete(const Thread &thread) const;
   void countArrival();
+  bool retrySpins();
+  void checkDriversBarrier() const;
   const Thread &findAwaited(const Thread &thread) const;
   [[noreturn]] void reportStall() const;
 
@@ -135,6 +152,9 @@ private:
   /// have yet to arrive in the current one.
   uint32_t phases = 0;
   uint32_t absentThreads = 0;
+  Spins spins;
+  /// What the driver gives a cooperative launch. The second word is a barrier.
+  std::array<uint32_t, 2> driverMemory{};
 
   ShadowMemory shadow;
   std::optional<Checker> checker;
@@ -143,4 +163,4 @@ private:
 
 } // namespace topk::emulator
 
-#endif // TOPK_LIB_EMULATOR_EXECUTE_CLUSTER_H
+#endif // TOPK_LIB_EMULATOR_EXECUTE_WAVE_H

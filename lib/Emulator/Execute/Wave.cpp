@@ -1,10 +1,12 @@
-#include "Execute/Cluster.h"
+#include "Execute/Wave.h"
 
 #include "Lanes.h"
+#include "topk/Support/Error.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Compiler.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/xxhash.h"
 
 #include <algorithm>
@@ -20,60 +22,78 @@ using State = Thread::State;
 // Starting and finishing
 //===----------------------------------------------------------------------===//
 
-void Cluster::reset() {
+/// The bit of the driver's barrier that flips when all blocks have arrived.
+constexpr uint32_t kPhaseBit = 1U << 31;
+
+void Wave::reset(uint64_t seed) {
   const Kernel &kernel = grid->kernel;
-  if (!sharedMemory)
-    sharedMemory = mapSparse(kMaxClusterSize * kSharedStride);
+  size_t sharedBytes =
+      std::max<size_t>(grid->waveBlocks, kMaxClusterSize) * kSharedStride;
+  if (sharedBytes > sharedMemory.get_deleter().bytes)
+    sharedMemory = mapSparse(sharedBytes);
   blocks.clear();
-  for (uint32_t rank = 0; rank < grid->clusterSize; ++rank) {
+  for (uint32_t rank = 0; rank < grid->waveBlocks; ++rank) {
     std::byte *shared = sharedMemory.get() + rank * kSharedStride;
     std::fill_n(shared, kernel.sharedBytes, kPoison);
     blocks.push_back({.shared = shared, .live = kernel.blockSize});
   }
 
-  liveThreads = absentThreads = grid->clusterSize * kernel.blockSize;
+  liveThreads = absentThreads = grid->waveBlocks * kernel.blockSize;
   phases = 0;
   warps.assign(liveThreads / kWarpSize, {});
   threads.clear();
   for (ThreadId id = 0; id < liveThreads; ++id)
-    threads.push_back({.cluster = this, .id = id});
+    threads.push_back({.wave = this, .id = id});
+  spins = {};
+  // Earlier launches may have left the barrier in either phase.
+  driverMemory[1] = seed & kPhaseBit;
 }
 
-void Cluster::run(const Grid &newGrid, bool check, uint64_t seed) {
+void Wave::run(const Grid &newGrid, bool check, uint64_t seed) {
   grid = &newGrid;
-  reset();
+  uint64_t waveSeed = llvm::xxh3_64bits(std::bit_cast<std::array<uint8_t, 16>>(
+      std::array<uint64_t, 2>{seed, grid->wave}));
+  reset(waveSeed);
   checker.reset();
   if (check)
-    checker.emplace(*grid, sharedMemory.get(), shadow);
+    checker.emplace(
+        *grid, std::span(sharedMemory.get(), sharedMemory.get_deleter().bytes),
+        grid->cooperative ? &driverMemory[1] : nullptr, shadow);
 
-  auto key = std::bit_cast<std::array<uint8_t, 16>>(
-      std::array<uint64_t, 2>{seed, grid->row});
-  scheduler.run(warps.size(), grid->kernel.frameBytes, llvm::xxh3_64bits(key),
-                [this](ThreadId id) { runThread(threads[id]); });
+  scheduler.run(
+      warps.size(), grid->kernel.frameBytes, waveSeed,
+      [this](ThreadId id) { runThread(threads[id]); },
+      [this] { return !fault && retrySpins(); });
   if (fault)
     std::rethrow_exception(std::exchange(fault, nullptr));
   if (liveThreads != 0)
     reportStall();
+  checkDriversBarrier();
 }
 
 // UBSan looks for a signature in front of the callee, which the JIT omits.
-LLVM_NO_SANITIZE("function") void Cluster::runThread(Thread &thread) {
+LLVM_NO_SANITIZE("function") void Wave::runThread(Thread &thread) {
   uint32_t blockSize = grid->kernel.blockSize;
-  uint32_t rank = thread.id / blockSize;
-  Registers registers = {.shared = blocks[rank].shared,
+  uint32_t index = thread.id / blockSize;
+  auto block = static_cast<uint32_t>(grid->numberOf(index));
+  uint64_t driver =
+      grid->cooperative ? reinterpret_cast<uintptr_t>(driverMemory.data()) : 0;
+  Registers registers = {.shared = blocks[index].shared,
                          .thread = thread.id % blockSize,
                          .blockSize = blockSize,
                          .lane = thread.id % kWarpSize,
-                         .block = grid->row * grid->clusterSize + rank,
-                         .blocks = grid->rows * grid->clusterSize,
-                         .cluster = grid->row,
-                         .rank = rank,
-                         .clusterSize = grid->clusterSize};
+                         .block = block,
+                         .blocks = grid->waves * grid->waveBlocks,
+                         .cluster = block / grid->clusterSize,
+                         .rank = block % grid->clusterSize,
+                         .clusterSize = grid->clusterSize,
+                         .driverHigh = llvm::Hi_32(driver),
+                         .driverLow = llvm::Lo_32(driver)};
   grid->kernel.entry(&thread, &registers, grid->values.data());
   guard([&] { finishThread(thread); });
 }
 
-void Cluster::finishThread(Thread &thread) {
+void Wave::finishThread(Thread &thread) {
   thread.state = State::Exited;
   --liveThreads;
   uint32_t rank = thread.id / grid->kernel.blockSize;
@@ -83,8 +103,8 @@ void Cluster::finishThread(Thread &thread) {
     countArrival();
 }
 
-void Cluster::trapIf(Thread &thread, const Site &site, Trap trap,
-                     uint32_t condition) {
+void Wave::trapIf(Thread &thread, const Site &site, Trap trap,
+                  uint32_t condition) {
   constexpr std::array kFaults = {
       "the kernel trapped", "the kernel reached code marked unreachable",
       "an integer division by zero, or one that overflows"};
@@ -96,7 +116,7 @@ void Cluster::trapIf(Thread &thread, const Site &site, Trap trap,
 // Warp operations and barriers
 //===----------------------------------------------------------------------===//
 
-void Cluster::wait(Thread &thread, const Site &site, State state) {
+void Wave::wait(Thread &thread, const Site &site, State state) {
   thread.site = &site;
   thread.state = state;
   scheduler.suspend();
@@ -104,7 +124,7 @@ void Cluster::wait(Thread &thread, const Site &site, State state) {
 }
 
 /// Whether all lanes of the thread's warp operation wait in that same one.
-bool Cluster::isWarpComplete(const Thread &thread) const {
+bool Wave::isWarpComplete(const Thread &thread) const {
   uint32_t warp = thread.id / kWarpSize;
   if ((thread.lanes & ~warps[warp].inOperation) != 0)
     return false;
@@ -116,10 +136,9 @@ bool Cluster::isWarpComplete(const Thread &thread) const {
   return same;
 }
 
-uint32_t Cluster::warpOperation(Thread &thread, const Site &site,
-                                WarpOperation operation, uint32_t lanes,
-                                uint64_t value, uint32_t source,
-                                uint32_t clamp) {
+uint32_t Wave::warpOperation(Thread &thread, const Site &site,
+                             WarpOperation operation, uint32_t lanes,
+                             uint64_t value, uint32_t source, uint32_t clamp) {
   uint32_t index = thread.id / kWarpSize;
   uint32_t lane = thread.id % kWarpSize;
   if (((lanes >> lane) & 1) == 0)
@@ -144,8 +163,8 @@ uint32_t Cluster::warpOperation(Thread &thread, const Site &site,
   return warp.results[lane];
 }
 
-uint32_t Cluster::blockBarrier(Thread &thread, const Site &site,
-                               uint32_t predicate) {
+uint32_t Wave::blockBarrier(Thread &thread, const Site &site,
+                            uint32_t predicate) {
   uint32_t blockSize = grid->kernel.blockSize;
   uint32_t rank = thread.id / blockSize;
   Block &block = blocks[rank];
@@ -170,7 +189,7 @@ uint32_t Cluster::blockBarrier(Thread &thread, const Site &site,
 }
 
 /// Notes that a thread has arrived at the cluster's barrier, or has exited.
-void Cluster::countArrival() {
+void Wave::countArrival() {
   if (--absentThreads != 0 || liveThreads == 0)
     return;
   ++phases;
@@ -182,13 +201,15 @@ void Cluster::countArrival() {
       scheduler.wake(index, std::exchange(warp.inCluster, 0));
 }
 
-void Cluster::sharedFence(Thread &thread, const Site &) {
+void Wave::sharedFence(Thread &thread, const Site &) {
   if (checker)
     checker->order().sharedFence(thread.id);
 }
 
-void Cluster::clusterArrive(Thread &thread, const Site &site,
-                            uint32_t releases) {
+void Wave::clusterArrive(Thread &thread, const Site &site, uint32_t releases) {
+  if (grid->cooperative)
+    grid->report(thread.id, site,
+                 "a cooperative launch has no cluster barrier");
   if (thread.arrivals != thread.waits)
     grid->report(thread.id, site,
                  "a second arrival at the cluster barrier without a wait");
@@ -198,7 +219,7 @@ void Cluster::clusterArrive(Thread &thread, const Site &site,
   countArrival();
 }
 
-void Cluster::clusterWait(Thread &thread, const Site &site) {
+void Wave::clusterWait(Thread &thread, const Site &site) {
   if (thread.arrivals == thread.waits)
     grid->report(thread.id, site,
                  "deadlock: a wait at the cluster barrier without an arrival");
@@ -211,18 +232,63 @@ void Cluster::clusterWait(Thread &thread, const Site &site) {
     checker->order().wait(thread.id);
 }
 
-void Cluster::waitForGrid(Thread &thread, const Site &) {
+void Wave::waitForGrid(Thread &thread, const Site &) {
   // The previous kernel has always finished, so only the checker cares.
   if (checker)
     checker->waitForGrid(thread.id);
 }
 
 //===----------------------------------------------------------------------===//
+// Synchronisation through global memory
+//===----------------------------------------------------------------------===//
+
+// A spin must end on the first value that lets it. From a later one, it would
+// acquire what a fast block did after the barrier, and that would hide races.
+// An update therefore hands over to its word's sleepers, and nothing new is
+// released until all of them have loaded the word.
+
+void Wave::releaseFence(Thread &thread, const Site &) {
+  scheduler.yieldToUrgent();
+  if (checker)
+    checker->order().releaseFence(thread.id);
+}
+
+void Wave::afterAtomicUpdate(Thread &thread, const Site &, const void *word) {
+  if (checker)
+    checker->order().update(thread.id, word);
+  if (Spins::Threads sleepers = spins.afterUpdate(word); !sleepers.empty())
+    scheduler.yieldTo(sleepers);
+}
+
+void Wave::beforeAtomicLoad(Thread &thread, const Site &site, const void *word,
+                            uint32_t acquires) {
+  if (spins.beforeLoad(thread.id, word))
+    wait(thread, site, State::InSpin);
+  if (checker && acquires != 0)
+    checker->order().acquire(thread.id, word);
+}
+
+bool Wave::retrySpins() {
+  Spins::Threads sleepers = spins.retry();
+  for (ThreadId id : sleepers)
+    scheduler.wake(id / kWarpSize, 1U << (id % kWarpSize));
+  return !sleepers.empty();
+}
+
+void Wave::checkDriversBarrier() const {
+  if ((driverMemory[1] & ~kPhaseBit) != 0)
+    throw Error(ErrorKind::Device,
+                "kernel '" + grid->kernel.name +
+                    "': not all blocks reach the driver's barrier, which a "
+                    "later launch may use again");
+}
+
+//===----------------------------------------------------------------------===//
 // Stalls
 //===----------------------------------------------------------------------===//
 
-/// Returns a thread that keeps `thread` waiting, in a cluster that has stalled.
-const Thread &Cluster::findAwaited(const Thread &thread) const {
+/// Returns a thread that keeps `thread` waiting, in a wave that has stalled.
+const Thread &Wave::findAwaited(const Thread &thread) const {
   uint32_t blockSize = grid->kernel.blockSize;
   return *llvm::find_if(threads, [&](const Thread &other) {
     if (thread.state == State::InCluster)
@@ -243,9 +309,23 @@ static std::string describeWait(const Thread &thread) {
   return thread.state == State::InBlock ? "block barrier" : "cluster barrier";
 }
 
-void Cluster::reportStall() const {
-  // The narrowest wait is the likeliest cause of the others.
-  const Thread &thread = *std::ranges::min_element(threads, {}, &Thread::state);
+void Wave::reportStall() const {
+  uint32_t blockSize = grid->kernel.blockSize;
+  std::vector<bool> hasSpin(blocks.size());
+  for (const Thread &thread : threads)
+    if (thread.state == State::InSpin)
+      hasSpin[thread.id / blockSize] = true;
+  // The narrowest wait is the likeliest cause of the others, but a thread that
+  // spins holds up its whole block.
+  const Thread &thread =
+      *std::ranges::min_element(threads, {}, [&](const Thread &each) {
+        return hasSpin[each.id / blockSize] && each.state != State::InSpin
+                   ? State::Exited
+                   : each.state;
+      });
+  if (thread.state == State::InSpin)
+    grid->report(thread.id, *thread.site,
+                 "deadlock: it spins on a word that no thread will update");
   const Thread &other = findAwaited(thread);
   if (other.state == State::Exited)
     grid->report(thread.id, *thread.site,
@@ -261,9 +341,9 @@ void Cluster::reportStall() const {
 // Memory
 //===----------------------------------------------------------------------===//
 
-void Cluster::startCopy(Thread &thread, const Site &site,
-                        std::byte *destination, const std::byte *source,
-                        uint32_t bytes, uint32_t sourceBytes) {
+void Wave::startCopy(Thread &thread, const Site &site, std::byte *destination,
+                     const std::byte *source, uint32_t bytes,
+                     uint32_t sourceBytes) {
   if (sourceBytes > bytes)
     grid->report(thread.id, site,
                  formatv("an asynchronous copy of {0} bytes reads {1}", bytes,
@@ -275,11 +355,11 @@ void Cluster::startCopy(Thread &thread, const Site &site,
   thread.copies.push_back(copy);
 }
 
-void Cluster::commitCopies(Thread &thread, const Site &) {
+void Wave::commitCopies(Thread &thread, const Site &) {
   ++thread.committedGroups;
 }
 
-void Cluster::waitForCopies(Thread &thread, const Site &, uint32_t newest) {
+void Wave::waitForCopies(Thread &thread, const Site &, uint32_t newest) {
   auto copy = thread.copies.begin();
   for (; copy != thread.copies.end() &&
          thread.committedGroups - copy->group > newest;
@@ -292,14 +372,14 @@ void Cluster::waitForCopies(Thread &thread, const Site &, uint32_t newest) {
   thread.copies.erase(thread.copies.begin(), copy);
 }
 
-void Cluster::checkAccess(Thread &thread, const Site &site,
-                          const std::byte *address, uint64_t bytes) {
+void Wave::checkAccess(Thread &thread, const Site &site,
+                       const std::byte *address, uint64_t bytes) {
   checker->access(thread.id, site, address, bytes);
 }
 
-void Cluster::checkObjectAccess(Thread &thread, const Site &site,
-                                const std::byte *address, uint64_t bytes,
-                                const std::byte *object, uint64_t objectBytes) {
+void Wave::checkObjectAccess(Thread &thread, const Site &site,
+                             const std::byte *address, uint64_t bytes,
+                             const std::byte *object, uint64_t objectBytes) {
   checker->accessObject(thread.id, site, address, bytes, object, objectBytes);
 }
 
