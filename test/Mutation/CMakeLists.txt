@@ -1,10 +1,12 @@
 # The mutation tests.
 
 add_executable(topk-mutate
+  Conditions.cpp
   Explanations.cpp
   Listing.cpp
   Main.cpp
   Mutant.cpp
+  Races.cpp
   Subject.cpp)
 target_link_libraries(topk-mutate PRIVATE topk-compiler topk-fuzz-cases)
 topk_link_llvm(topk-mutate LLVM support)

@@ -7,8 +7,11 @@
 
 namespace topk::mutation {
 
-/// Returns the reason for which a mutant is allowed to survive, or null. Each
-/// reason is tied to a property of the listing, and not to a position in it.
+/// Returns a reason why no input can show the mutant, or null. Each reason is
+/// tied to a property of the listing, and not to a position in it.
+const char *proveHarmless(const Listing &listing, const Mutant &mutant);
+
+/// The same, or else a reason that leaves such an input possible.
 const char *explain(const Listing &listing, const Mutant &mutant, bool reached);
 
 } // namespace topk::mutation

@@ -46,11 +46,13 @@ Listing::Listing(std::string text) : source(std::move(text)) {
   for (StringRef raw : split(StringRef(source).rtrim(), '\n')) {
     Line &line = all.emplace_back(parseLine(all.size() + 1, raw));
     for (StringRef operand : line.operands)
-      line.definitions.push_back(definitions.lookup(operand));
-    if (!line.result.empty())
-      definitions[line.result] = &line;
+      line.definitions.push_back(definitions.lookup(operand.split('#').first));
+    if (StringRef name = line.text.split(" = ").first.split(':').first;
+        name.starts_with("%"))
+      definitions[name] = &line;
     if (line.text.starts_with("}") && open) {
       line.continues = open;
+      all[open->number - 1].closer = &line;
       open = open->parent;
     }
     line.parent = open;

@@ -24,14 +24,21 @@ struct Line {
   /// The op's name, and the value that it defines, if it has exactly one.
   llvm::StringRef op, result;
   /// The values that it names after the op, and the lines that define them.
-  /// Those of block arguments and of ops with several results are null.
+  /// Those of block arguments, and of results that share a line with other
+  /// names, are null.
   llvm::SmallVector<llvm::StringRef, 2> operands;
   llvm::SmallVector<const Line *, 2> definitions;
   /// The line that opens its region.
   const Line *parent = nullptr;
   /// If it closes a region, the line that opened that.
   const Line *continues = nullptr;
+  /// If it opens a region, the line that closes that.
+  const Line *closer = nullptr;
 
+  /// The first and the last line of the op that this line belongs to.
+  const Line &owner() const { return continues ? continues->owner() : *this; }
+  const Line &end() const { return closer ? closer->end() : *this; }
+  llvm::ArrayRef<Line> extent() const { return {this, &end() + 1}; }
   bool isWithin(llvm::StringRef enclosingOp) const;
 };
 

@@ -116,6 +116,12 @@ void Referee::reap(const Subject &subject) {
     outs() << "killed " << describe(mutant) << ": it hangs\n";
   if (hung || code == Killed) {
     ++killed[mutant.kind];
+    // This is what tests the explanations.
+    if (const char *proof = proveHarmless(subject.listing(), mutant)) {
+      outs() << "FAILED " << describe(mutant) << ": a case disproves that "
+             << proof << '\n';
+      ++unexplained;
+    }
   } else if (code == Survived) {
     noteSurvivor(subject, index);
   } else {

@@ -1,0 +1,243 @@
+// Walks each path back from the barrier, and from each access on the way walks
+// each path forward. A walk ends at another barrier that is strong enough.
+
+#include "Races.h"
+
+#include "Conditions.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <map>
+#include <optional>
+
+using namespace llvm;
+using namespace topk::mutation;
+
+//===----------------------------------------------------------------------===//
+// Accesses
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct Access {
+  const Line *line;
+  /// The array's allocation, or else the matrix's name.
+  const Line *array;
+  StringRef matrix;
+
+  bool has(StringRef word) const { return line->text.contains(word); }
+  bool isRead() const { return has("load ") || has("topk.gather"); }
+  /// Whether it is to the block's own shared memory.
+  bool isLocal() const { return array && !has("] in %"); }
+};
+} // namespace
+
+static std::optional<Access> getAccess(const Line &line) {
+  if (is_contained({"simt.global_load", "simt.vector_load", "topk.gather"},
+                   line.op))
+    return Access{&line, nullptr, line.operands[0]};
+  if (line.op == "simt.global_store")
+    return Access{&line, nullptr, line.operands[1]};
+  for (const Line *definition : line.definitions)
+    if (definition && definition->op == "simt.alloc")
+      return Access{&line, definition};
+  return std::nullopt;
+}
+
+/// The number that follows `word` in the line.
+static int64_t numberAfter(const Line &line, StringRef word) {
+  int64_t number = -1;
+  line.text.split(word).second.consumeInteger(10, number);
+  return number;
+}
+
+static bool overlap(const Access &a, const Access &b) {
+  if (!a.array || !b.array)
+    return a.matrix == b.matrix;
+  auto beginOf = [](const Line &array) { return numberAfter(array, " at "); };
+  auto endOf = [&](const Line &array) {
+    int64_t bits =
+        std::max({numberAfter(array, " x i"), numberAfter(array, " x f"),
+                  numberAfter(array, " x bf")});
+    return beginOf(array) + numberAfter(array, "<") * bits / 8;
+  };
+  return beginOf(*a.array) < endOf(*b.array) &&
+         beginOf(*b.array) < endOf(*a.array);
+}
+
+/// Two clears write the same zeros, so their order cannot matter.
+static bool conflict(const Access &a, const Access &b) {
+  auto both = [&](StringRef word) { return a.has(word) && b.has(word); };
+  return overlap(a, b) && !(a.isRead() && b.isRead()) && !both("simt.clear") &&
+         !(a.array == b.array && (both("atomic_add") || both("exclusive")));
+}
+
+//===----------------------------------------------------------------------===//
+// Paths
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct Edge {
+  const Line *to;
+  std::optional<Condition> condition;
+  /// The loop whose next round it starts, or which it lets have no round.
+  const Line *repeats = nullptr, *skips = nullptr;
+};
+
+/// What a walk knows of the path that it has come along.
+struct Path {
+  Conditions conditions;
+  /// Each round of a loop has values of its own, so a walk that has crossed
+  /// into another round takes on no more conditions.
+  SmallVector<const Line *> repeated;
+
+  void assume(std::optional<Condition> condition) {
+    if (condition && repeated.empty())
+      conditions.push_back(*condition);
+  }
+};
+
+/// The kernel's control flow, in which an op that holds no barrier is one node.
+class RaceFinder {
+public:
+  RaceFinder(const Listing &listing, const Mutant &mutant, Paths paths);
+
+  bool mayRace() const;
+
+private:
+  using Edges = std::multimap<const Line *, Edge>;
+  using Visitor = function_ref<bool(const Access &, const Conditions &)>;
+
+  bool isBarrier(const Line &line) const;
+  bool holdsBarrier(const Line &op) const {
+    return any_of(op.extent(), [&](auto &line) { return isBarrier(line); });
+  }
+  void connect(const Line *from, Edge edge);
+  void connectRegion(const Line &opener);
+  void connectOp(const Line &op);
+  bool anyIn(const Line &node, const Path &path, Visitor visit) const;
+  bool anyBeyond(const Edges &edges, const Line *node, const Path &path,
+                 Visitor visit) const;
+
+  const Line &barrier;
+  bool isFence;
+  Paths paths;
+  Edges forward, backward;
+};
+} // namespace
+
+RaceFinder::RaceFinder(const Listing &listing, const Mutant &mutant,
+                       Paths paths)
+    : barrier(*mutant.line), isFence(mutant.kind == Kind::ClusterFence),
+      paths(paths) {
+  // The kernel's brace is on the line of its last argument.
+  const Line *opener = &listing.kernel();
+  while (!opener->text.ends_with("{"))
+    ++opener;
+  for (const Line *op = opener + 1; !op->continues; op = &op->end() + 1)
+    connectOp(*op);
+}
+
+/// Whether it orders all that the mutated barrier did.
+bool RaceFinder::isBarrier(const Line &line) const {
+  return line.text == "simt.barrier cluster" ||
+         (!isFence && line.text == "simt.barrier block");
+}
+
+void RaceFinder::connect(const Line *from, Edge edge) {
+  forward.emplace(from, edge);
+  const Line *to = std::exchange(edge.to, from);
+  backward.emplace(to, edge);
+}
+
+void RaceFinder::connectRegion(const Line &opener) {
+  for (const Line *op = &opener + 1; op != opener.closer; op = &op->end() + 1)
+    connectOp(*op);
+}
+
+void RaceFinder::connectOp(const Line &op) {
+  const Line *first = &op + 1, *middle = op.closer, *end = &op.end();
+  if (!middle || !holdsBarrier(op))
+    return connect(&op, {end + 1});
+  connectRegion(op);
+  if (middle != end)
+    connectRegion(*middle);
+  if (op.op == "scf.if") {
+    connect(&op, {first, Condition{&op, 0, true}});
+    connect(&op, {middle + 1, Condition{&op, 0, false}});
+    connect(middle, {end + 1, Condition{&op, 0, true}});
+    if (middle != end)
+      connect(end, {end + 1, Condition{&op, 0, false}});
+  } else if (op.op == "scf.while") {
+    connect(&op, {.to = first, .skips = &op});
+    connect(middle, {middle + 1});
+    connect(middle, {end + 1});
+    connect(end, {.to = first, .repeats = &op});
+  } else {
+    connect(&op, {first});
+    connect(end, {end + 1});
+    // The other blocks go past a `simt.leader`.
+    connect(&op, {.to = end + 1, .skips = op.op == "scf.for" ? &op : nullptr});
+    if (op.op == "scf.for")
+      connect(end, {.to = first, .repeats = &op});
+  }
+}
+
+/// Visits the accesses of a node, each with the conditions that lead to it.
+bool RaceFinder::anyIn(const Line &node, const Path &path,
+                       Visitor visit) const {
+  if (node.continues || holdsBarrier(node))
+    return false;
+  return any_of(node.extent(), [&](const Line &line) {
+    std::optional<Access> access = getAccess(line);
+    if (!access)
+      return false;
+    Path inner = path;
+    for (const Line *arm = line.parent; arm != node.parent; arm = arm->parent)
+      if (arm->owner().op == "scf.if")
+        inner.assume(conditionOf(*arm));
+    return visit(*access, inner.conditions);
+  });
+}
+
+bool RaceFinder::anyBeyond(const Edges &edges, const Line *node,
+                           const Path &path, Visitor visit) const {
+  return any_of(make_range(edges.equal_range(node)), [&](const auto &entry) {
+    const Edge &edge = entry.second;
+    bool hasNoRound = edge.skips && &edges == &backward &&
+                      !is_contained(path.repeated, edge.skips) &&
+                      (&barrier < edge.skips || &barrier > &edge.skips->end());
+    if ((isBarrier(*edge.to) && edge.to != &barrier) ||
+        is_contained(path.repeated, edge.repeats) ||
+        (hasNoRound && paths == Paths::WithRounds))
+      return false;
+    Path next = path;
+    next.assume(edge.condition);
+    if (edge.repeats)
+      next.repeated.push_back(edge.repeats);
+    return anyIn(*edge.to, next, visit) ||
+           anyBeyond(edges, edge.to, next, visit);
+  });
+}
+
+bool RaceFinder::mayRace() const {
+  Path start;
+  for (const Line *arm = barrier.parent; arm; arm = arm->parent)
+    if (arm->owner().op == "scf.if")
+      start.assume(conditionOf(*arm));
+  auto racesWithLater = [&](const Access &earlier, const Conditions &before) {
+    // A light barrier still orders the accesses to a block's own memory.
+    if (isFence && earlier.isLocal())
+      return false;
+    return anyBeyond(forward, &barrier, {before},
+                     [&](const Access &later, const Conditions &both) {
+                       return conflict(earlier, later) &&
+                              (paths == Paths::All || canAllHold(both));
+                     });
+  };
+  return anyBeyond(backward, &barrier, start, racesWithLater);
+}
+
+bool topk::mutation::mayRace(const Listing &listing, const Mutant &mutant,
+                             Paths paths) {
+  return RaceFinder(listing, mutant, paths).mayRace();
+}

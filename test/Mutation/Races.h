@@ -1,0 +1,26 @@
+// Looks, in a kernel's text, for two accesses that only one barrier orders. It
+// shares no code with the pass that placed the barrier.
+
+#ifndef TOPK_TEST_MUTATION_RACES_H
+#define TOPK_TEST_MUTATION_RACES_H
+
+#include "Mutant.h"
+
+namespace topk::mutation {
+
+/// Which paths through a kernel to consider. Each is a subset of the last.
+enum class Paths {
+  All,
+  /// Those whose branches do not contradict each other.
+  Consistent,
+  /// Those on which, too, each loop before the barrier has a round.
+  WithRounds,
+};
+
+/// Whether a mutant of a block barrier or of a cluster fence leaves two
+/// conflicting accesses unordered. It errs toward true.
+bool mayRace(const Listing &listing, const Mutant &mutant, Paths paths);
+
+} // namespace topk::mutation
+
+#endif // TOPK_TEST_MUTATION_RACES_H
