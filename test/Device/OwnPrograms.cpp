@@ -1,6 +1,6 @@
-// Updates in place and sizes that only the kernel knows, in programs as a user
-// writes them. Each runs on every kind of team, and with buffers that hold
-// nothing, a few entries, or as many as the plan says.
+// Updates in place, totals, and sizes that only the kernel knows, in programs
+// as a user writes them. Each runs on every kind of team, and with buffers that
+// hold nothing, a few entries, or as many as the plan says.
 
 #include "DeviceTest.h"
 
@@ -284,6 +284,116 @@ TEST_P(OwnPrograms, AnOptionalMatrixThatIsLeftOutIsEmpty) {
     for (int32_t row = 0; row < kRows; ++row)
       EXPECT_THAT(Integers(&indices[row * kK], &indices[row * kK] + kK),
                   testing::UnorderedElementsAreArray(findLargest(scores, row)));
+  });
+}
+
+/// Some weights are 0, and some negative.
+auto weightOf(auto index) { return index % 7 * 10 - 10; }
+
+/// The compiler predicts a target that rises with an earlier total, and mostly
+/// fails to predict one that is scrambled.
+auto scramble(auto total, auto whole) { return total * 7919 % (whole + 2); }
+
+/// What the program below reports of a row, and marks in `prefix`.
+Integers searchSorted(std::span<const float> scores, int32_t percent,
+                      std::span<int32_t> prefix) {
+  Integers order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](int32_t i) { return std::pair(-scores[i], -i); });
+  int32_t whole = 0;
+  for (int32_t index : order)
+    whole += std::max(weightOf(index), 0);
+  Integers found{whole};
+  // Reports an entry and its total, and returns the length of the prefix.
+  auto reach = [&](int64_t target) {
+    int32_t total = 0, length = 0;
+    while (total < target && length < std::ssize(order))
+      total += std::max(weightOf(order[length++]), 0);
+    bool exists = length > 0 && total >= target;
+    found.insert(found.end(), {exists ? order[length - 1] : -1, total});
+    return length;
+  };
+  for (int32_t index : std::span(order).first(reach(whole * percent / 100)))
+    prefix[index] = 1;
+  int64_t first = found.back();
+  reach(first / 3);
+  reach(scramble(first, whole));
+  return found;
+}
+
+TEST_P(OwnPrograms, SearchesByWeightAgreeWithASort) {
+  constexpr int32_t kFound = 7;
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32);
+    Matrix<Int> ends("ends", kI32), percents("percents", kI32);
+    Matrix<Int> found("found", kI32), prefix("prefix", kI32);
+    RunningTotal<Float> running = runningTotal(
+        scores.load(row(), 0, ends.at(row(), 0, 0)).entries, highestFirst(),
+        [](auto e) { return weightOf(e.index); }, Ties::High);
+    Int target = running.total * percents.at(row(), 0, 0) / 100;
+    Set<Float> taken = running.prefix(target);
+    Reached<Float> first = running.reach(target);
+    int column = 0;
+    for (auto [entry, total] :
+         {first, running.reach(first.total / 3),
+          running.reach(scramble(first.total, running.total))}) {
+      found.write(++column, entry.index);
+      found.write(++column, int32(total));
+    }
+    found.write(0, int32(running.total));
+    prefix.store(taken.map([](auto) { return 1; }));
+  };
+  // The second launch has an empty set, and one that weighs nothing.
+  const std::pair<Integers, Integers> launches[] = {
+      {{columns, columns, columns}, {90, 7, 50}},
+      {{0, 2, columns}, {50, 50, 101}}};
+  forEachCapacity(body, [&](const Launch &launch) {
+    for (auto [ends, percents] : launches) {
+      Floats scores = draw();
+      Integers found(kRows * kFound), prefix(scores.size());
+      launch({{"scores", scores},
+              {"ends", ends},
+              {"percents", percents},
+              {"found", found},
+              {"prefix", prefix}});
+      Integers expected(scores.size());
+      for (int32_t row = 0; row < kRows; ++row)
+        EXPECT_THAT(
+            std::span(found).subspan(row * kFound, kFound),
+            testing::ElementsAreArray(searchSorted(
+                std::span(scores).subspan(row * columns, ends[row]),
+                percents[row], std::span(expected).subspan(row * columns))));
+      EXPECT_EQ(prefix, expected);
+    }
+  });
+}
+
+TEST_P(OwnPrograms, ASumThatCancelsIsComputedAgain) {
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32), sums("sums", kF32);
+    Trace trace;
+    sums.write(0, sum(scores.load(row()).entries));
+  };
+  forEachCapacity(body, [&](const Launch &launch) {
+    Floats scores = draw(), sums(kRows);
+    Integers trace(kRows * kTraceColumns);
+    // In the second row, a double that holds either of these loses the rest.
+    scores[columns + 1] = 0x1p70;
+    scores[2 * columns - 2] = -0x1p70;
+    launch({{"scores", scores}, {"sums", sums}, {"trace", trace}});
+    scores[columns + 1] = scores[2 * columns - 2] = 0;
+    for (int32_t row = 0; row < kRows; ++row) {
+      const float *first = &scores[row * columns];
+      double exact = std::accumulate(first, first + columns, 0.0);
+      // A sum that is halfway between two floats rounds away from zero.
+      EXPECT_EQ(sums[row], static_cast<float>(exact * (1 + 0x1p-40)));
+    }
+    auto readsOf = [&](int row) {
+      return trace[(row + 1) * kTraceColumns - 1];
+    };
+    EXPECT_EQ(readsOf(0), 1);
+    EXPECT_EQ(readsOf(1), 3);
   });
 }
 
