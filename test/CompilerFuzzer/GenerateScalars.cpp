@@ -194,8 +194,8 @@ Value Generator::arithmetic() {
   case LeadingZeros:
     return make(op, {x}, x.type.promoted());
   case FromBits: {
-    int bits = dice.pick({32, 64});
-    return make(op, {convert(x, {Kind::UInt, bits})}, {Kind::Float, bits});
+    Type type = floatType();
+    return make(op, {convert(x, {Kind::UInt, type.bits})}, type);
   }
   case Rank: {
     int bits = dice.pick({16, 32, 64});

@@ -181,10 +181,12 @@ Handle Recorder::recordScalar(const Node &node) {
   case Op::Input:
   case Op::Updated:
   case Op::Output:
-  case Op::Trace:
-    return detail::matrixArgument(nameOf(node), type.kind, type.inMemory(),
-                                  {.rows = kAnyExtent, .strided = node.a != 0},
-                                  here);
+  case Op::Trace: {
+    Handle matrix = detail::matrixArgument(
+        nameOf(node), type.kind, type.inMemory(),
+        {.rows = kAnyExtent, .strided = node.a != 0}, here);
+    return node.op == Op::Trace ? detail::trace(matrix, here) : matrix;
+  }
   case Op::Argument:
     return detail::scalarArgument(nameOf(node), type.kind, type.element(),
                                   here);
@@ -233,6 +235,9 @@ Handle Recorder::recordScalar(const Node &node) {
     return detail::scoreOf(in(0), type.element());
   case Op::ToBits:
     return bitsOfNumber(dsl::Float(x[0]));
+  case Op::FromBits:
+    return type.bits == 16 ? detail::fromBits(in(0), type.element())
+                           : detail::unary(detail::Unary::FromBits, in(0));
   case Op::Select:
     return detail::select(in(0), in(1), in(2));
   case Op::Fma:
