@@ -6,7 +6,9 @@ add_executable(topk-mutate
   Listing.cpp
   Main.cpp
   Mutant.cpp
+  OwnPrograms.cpp
   Races.cpp
+  ShippedPrograms.cpp
   Subject.cpp)
 target_link_libraries(topk-mutate PRIVATE topk-compiler topk-fuzz-cases)
 topk_link_llvm(topk-mutate LLVM support)
@@ -15,3 +17,4 @@ target_compile_options(topk-mutate PRIVATE -O0)
 
 # A few mutants only: `./dev mutate` tries them all.
 add_test(NAME mutate COMMAND topk-mutate --kernel warps --most 4)
+add_test(NAME mutate-own COMMAND topk-mutate --kernel sums --most 2)

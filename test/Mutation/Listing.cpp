@@ -21,11 +21,13 @@ static SmallVector<StringRef, 2> findValues(StringRef text) {
 }
 
 static Line parseLine(int number, StringRef text) {
-  static const Regex kLocation(R"re( loc\("([^"]*)":([0-9]+):[0-9]+\)$)re");
+  static const Regex kPlace(R"re("([^"]*)":([0-9]+):)re");
   Line line{.number = number, .text = text.trim()};
-  if (SmallVector<StringRef> parts; kLocation.match(line.text, &parts)) {
-    line.text = line.text.drop_back(parts[0].size());
-    line.location = (parts[1] + ":" + parts[2]).str();
+  if (line.text.ends_with(")")) {
+    StringRef location;
+    std::tie(line.text, location) = line.text.rsplit(" loc(");
+    if (SmallVector<StringRef> parts; kPlace.match(location, &parts))
+      line.location = (parts[1] + ":" + parts[2]).str();
   }
   StringRef rest = line.text;
   if (rest.starts_with("%"))

@@ -27,10 +27,7 @@ namespace {
 struct Flags {
   cl::OptionCategory category{"Options"};
   cl::opt<std::string> kernel{
-      "kernel",
-      cl::desc(
-          "Only this one: warps, registers, block, bracket, cluster or sample"),
-      cl::cat(category)};
+      "kernel", cl::desc("Only the kernel of this name"), cl::cat(category)};
   cl::list<int> lines{"lines", cl::desc("Only the mutants on these lines"),
                       cl::CommaSeparated, cl::cat(category)};
   cl::opt<unsigned> most{"most",
@@ -50,7 +47,7 @@ class Referee {
 public:
   explicit Referee(const Flags &options) : options(options) {}
 
-  void run(const NamedSetup &named);
+  void run(const Specimen &specimen);
   /// Prints the totals, and returns whether every survivor is explained.
   bool finish() const;
 
@@ -73,7 +70,7 @@ private:
 std::string Referee::describe(const Mutant &mutant) const {
   return formatv("{0}:{1}: {2} from {3}", kernelName, mutant.line->number,
                  kKindNames[static_cast<int>(mutant.kind)],
-                 mutant.line->location);
+                 mutant.line->end().location);
 }
 
 void Referee::start(Subject &subject, size_t mutant) {
@@ -117,7 +114,7 @@ void Referee::reap(const Subject &subject) {
   if (hung || code == Killed) {
     ++killed[mutant.kind];
     // This is what tests the explanations.
-    if (const char *proof = proveHarmless(subject.listing(), mutant)) {
+    if (const char *proof = proveHarmless(subject, index)) {
       outs() << "FAILED " << describe(mutant) << ": a case disproves that "
              << proof << '\n';
       ++unexplained;
@@ -133,7 +130,7 @@ void Referee::reap(const Subject &subject) {
 void Referee::noteSurvivor(const Subject &subject, size_t index) {
   const Mutant &mutant = subject.mutants()[index];
   bool reached = subject.reaches(index);
-  if (const char *reason = explain(subject.listing(), mutant, reached)) {
+  if (const char *reason = explain(subject, index)) {
     outs() << "spared " << describe(mutant) << ": " << reason << '\n';
     ++explained[reason];
     return;
@@ -143,10 +140,10 @@ void Referee::noteSurvivor(const Subject &subject, size_t index) {
   ++unexplained;
 }
 
-void Referee::run(const NamedSetup &named) {
-  kernelName = named.name;
-  Subject subject(named.setup);
-  outs() << formatv("{0}: {1} mutants, {2} launches\n", named.name,
+void Referee::run(const Specimen &specimen) {
+  kernelName = specimen.name;
+  Subject subject(specimen);
+  outs() << formatv("{0}: {1} mutants, {2} launches\n", specimen.name,
                     subject.mutants().size(), subject.countRuns());
   std::map<Kind, unsigned> seen;
   for (auto [index, mutant] : llvm::enumerate(subject.mutants())) {
@@ -191,21 +188,25 @@ bool Referee::finish() const {
 static bool run(const Flags &options) {
   if (options.jobs < 1)
     throw topk::Error(ErrorKind::BadInput, "--jobs must be at least 1");
-  std::vector<NamedSetup> setups = listSetups();
-  std::erase_if(setups, [&](const NamedSetup &named) {
-    return !options.kernel.empty() && options.kernel != named.name;
+  std::vector<Specimen> specimens = listShippedSpecimens();
+  llvm::append_range(specimens, listOwnSpecimens());
+  std::string names;
+  std::erase_if(specimens, [&](const Specimen &specimen) {
+    names += std::string(" ") + specimen.name;
+    return !options.kernel.empty() && options.kernel != specimen.name;
   });
-  if (setups.empty())
-    throw topk::Error(ErrorKind::BadInput,
-                      "there is no kernel named '" + options.kernel + "'");
+  if (specimens.empty())
+    throw topk::Error(ErrorKind::BadInput, "there is no kernel named '" +
+                                               options.kernel +
+                                               "'; there are:" + names);
   if (options.print) {
-    for (const NamedSetup &named : setups)
-      outs() << printKernel(named.setup);
+    for (const Specimen &specimen : specimens)
+      outs() << printKernel(specimen);
     return true;
   }
   Referee referee(options);
-  for (const NamedSetup &named : setups)
-    referee.run(named);
+  for (const Specimen &specimen : specimens)
+    referee.run(specimen);
   return referee.finish();
 }
 

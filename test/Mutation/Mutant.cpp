@@ -18,9 +18,21 @@ static bool isCapacity(const Line *line) {
           (line->op == "arith.minui" && isCapacity(line->definitions[0])));
 }
 
+/// Whether it takes the lesser of a bound and the width of a row.
+static bool clampsToRow(const Line &line) {
+  const Line *op = &line;
+  for (auto [name, operand] :
+       {std::pair("arith.minsi", 1), {"arith.extui", 0}, {"arith.select", 1}})
+    op = op && op->op == name ? op->definitions[operand] : nullptr;
+  return op && op->op == "topk.columns";
+}
+
+/// Each end of a window is raised to a least value, and then clamped to the
+/// row.
 static bool isWindowClamp(const Line &line) {
-  return (line.op == "arith.maxsi" || line.op == "arith.minsi") &&
-         line.text.ends_with(": i64") && line.parent->op == "topk.kernel";
+  const Line *next = &line + 1;
+  return clampsToRow(line) || (line.op == "arith.maxsi" && clampsToRow(*next) &&
+                               next->definitions[0] == &line);
 }
 
 /// A test that something is too large only counts overflows for the trace.

@@ -28,8 +28,23 @@ struct Access {
   bool isRead() const { return has("load ") || has("topk.gather"); }
   /// Whether it is to the block's own shared memory.
   bool isLocal() const { return array && !has("] in %"); }
+  bool isToOtherBlock() const { return array && !isLocal(); }
+  /// The kernel's start and its end count as accesses to no memory.
+  bool isStartOrEnd() const { return !array && matrix.empty(); }
+  bool isByFirstThread() const;
 };
 } // namespace
+
+bool Access::isByFirstThread() const {
+  const Line *arm = line;
+  while (arm->parent && arm->parent->op != "simt.step")
+    arm = arm->parent;
+  const Line *test = arm->op == "scf.if" ? arm->definitions[0] : nullptr;
+  return test && test->text.contains("arith.cmpi eq") &&
+         test->operands[0] == arm->parent->operands[0] &&
+         test->definitions[1] &&
+         test->definitions[1]->text.ends_with("arith.constant 0 : i32");
+}
 
 static std::optional<Access> getAccess(const Line &line) {
   if (is_contained({"simt.global_load", "simt.vector_load", "topk.gather"},
@@ -52,7 +67,7 @@ static int64_t numberAfter(const Line &line, StringRef word) {
 
 static bool overlap(const Access &a, const Access &b) {
   if (!a.array || !b.array)
-    return a.matrix == b.matrix;
+    return !a.matrix.empty() && a.matrix == b.matrix;
   auto beginOf = [](const Line &array) { return numberAfter(array, " at "); };
   auto endOf = [&](const Line &array) {
     int64_t bits =
@@ -76,6 +91,17 @@ static bool conflict(const Access &a, const Access &b) {
 //===----------------------------------------------------------------------===//
 
 namespace {
+/// What a barrier is there to prevent.
+enum class Hazard {
+  RaceInBlock,
+  RaceInCluster,
+  /// The same, but a light barrier still orders a block's own earlier accesses
+  /// to its shared memory.
+  RacePastLightBarrier,
+  /// An access to a block that has not started, or has exited.
+  AbsentBlock,
+};
+
 struct Edge {
   const Line *to;
   std::optional<Condition> condition;
@@ -99,7 +125,8 @@ struct Path {
 /// The kernel's control flow, in which an op that holds no barrier is one node.
 class RaceFinder {
 public:
-  RaceFinder(const Listing &listing, const Mutant &mutant, Paths paths);
+  RaceFinder(const Listing &listing, const Line &barrier, Hazard hazard,
+             Paths paths);
 
   bool mayRace() const;
 
@@ -108,6 +135,7 @@ private:
   using Visitor = function_ref<bool(const Access &, const Conditions &)>;
 
   bool isBarrier(const Line &line) const;
+  bool isHazard(const Access &earlier, const Access &later) const;
   bool holdsBarrier(const Line &op) const {
     return any_of(op.extent(), [&](auto &line) { return isBarrier(line); });
   }
@@ -119,28 +147,42 @@ private:
                  Visitor visit) const;
 
   const Line &barrier;
-  bool isFence;
+  /// The lines of the kernel's two braces.
+  const Line *entry, *exit;
+  Hazard hazard;
   Paths paths;
   Edges forward, backward;
 };
 } // namespace
 
-RaceFinder::RaceFinder(const Listing &listing, const Mutant &mutant,
-                       Paths paths)
-    : barrier(*mutant.line), isFence(mutant.kind == Kind::ClusterFence),
-      paths(paths) {
-  // The kernel's brace is on the line of its last argument.
-  const Line *opener = &listing.kernel();
-  while (!opener->text.ends_with("{"))
-    ++opener;
-  for (const Line *op = opener + 1; !op->continues; op = &op->end() + 1)
-    connectOp(*op);
+RaceFinder::RaceFinder(const Listing &listing, const Line &barrier,
+                       Hazard hazard, Paths paths)
+    : barrier(barrier), entry(&listing.kernel()), exit(entry->closer),
+      hazard(hazard), paths(paths) {
+  // The kernel's arguments have lines of their own, which pass for ops.
+  connect(entry, {entry + 1});
+  connectRegion(*entry);
 }
 
-/// Whether it orders all that the mutated barrier did.
+/// Whether it is the mutated barrier, or one that prevents the hazard as well.
 bool RaceFinder::isBarrier(const Line &line) const {
-  return line.text == "simt.barrier cluster" ||
-         (!isFence && line.text == "simt.barrier block");
+  if (&line == &barrier || line.text == "simt.barrier cluster")
+    return true;
+  if (hazard == Hazard::AbsentBlock)
+    return line.text == "simt.barrier cluster light" ||
+           line.text == "simt.leader split_barrier {";
+  return hazard == Hazard::RaceInBlock && line.text == "simt.barrier block";
+}
+
+bool RaceFinder::isHazard(const Access &earlier, const Access &later) const {
+  if (hazard == Hazard::AbsentBlock)
+    return (earlier.isStartOrEnd() && later.isToOtherBlock()) ||
+           (earlier.isToOtherBlock() && later.isStartOrEnd());
+  if (hazard == Hazard::RaceInBlock && earlier.isByFirstThread() &&
+      later.isByFirstThread())
+    return false;
+  return conflict(earlier, later) &&
+         !(hazard == Hazard::RacePastLightBarrier && earlier.isLocal());
 }
 
 void RaceFinder::connect(const Line *from, Edge edge) {
@@ -185,6 +227,8 @@ void RaceFinder::connectOp(const Line &op) {
 /// Visits the accesses of a node, each with the conditions that lead to it.
 bool RaceFinder::anyIn(const Line &node, const Path &path,
                        Visitor visit) const {
+  if (&node == entry || &node == exit)
+    return visit({&node}, path.conditions);
   if (node.continues || holdsBarrier(node))
     return false;
   return any_of(node.extent(), [&](const Line &line) {
@@ -201,8 +245,8 @@ bool RaceFinder::anyIn(const Line &node, const Path &path,
 
 bool RaceFinder::anyBeyond(const Edges &edges, const Line *node,
                            const Path &path, Visitor visit) const {
-  return any_of(make_range(edges.equal_range(node)), [&](const auto &entry) {
-    const Edge &edge = entry.second;
+  return any_of(make_range(edges.equal_range(node)), [&](const auto &pair) {
+    const Edge &edge = pair.second;
     bool hasNoRound = edge.skips && &edges == &backward &&
                       !is_contained(path.repeated, edge.skips) &&
                       (&barrier < edge.skips || &barrier > &edge.skips->end());
@@ -225,12 +269,9 @@ bool RaceFinder::mayRace() const {
     if (arm->owner().op == "scf.if")
       start.assume(conditionOf(*arm));
   auto racesWithLater = [&](const Access &earlier, const Conditions &before) {
-    // A light barrier still orders the accesses to a block's own memory.
-    if (isFence && earlier.isLocal())
-      return false;
     return anyBeyond(forward, &barrier, {before},
                      [&](const Access &later, const Conditions &both) {
-                       return conflict(earlier, later) &&
+                       return isHazard(earlier, later) &&
                               (paths == Paths::All || canAllHold(both));
                      });
   };
@@ -239,5 +280,14 @@ bool RaceFinder::mayRace() const {
 
 bool topk::mutation::mayRace(const Listing &listing, const Mutant &mutant,
                              Paths paths) {
-  return RaceFinder(listing, mutant, paths).mayRace();
+  auto mayHave = [&](Hazard hazard) {
+    return RaceFinder(listing, *mutant.line, hazard, paths).mayRace();
+  };
+  if (mutant.kind == Kind::BlockBarrier)
+    return mayHave(Hazard::RaceInBlock);
+  if (mutant.kind == Kind::ClusterFence)
+    return mayHave(Hazard::RacePastLightBarrier);
+  // A leader's split barrier orders no access.
+  return mayHave(Hazard::AbsentBlock) ||
+         (mutant.line->op == "simt.barrier" && mayHave(Hazard::RaceInCluster));
 }

@@ -17,8 +17,9 @@ enum class Paths {
   WithRounds,
 };
 
-/// Whether a mutant of a block barrier or of a cluster fence leaves two
-/// conflicting accesses unordered. It errs toward true.
+/// Whether a mutant of a barrier or a fence leaves two conflicting accesses
+/// unordered, or lets a block use the memory of one that may not be running. It
+/// errs toward true.
 bool mayRace(const Listing &listing, const Mutant &mutant, Paths paths);
 
 } // namespace topk::mutation

@@ -1,32 +1,23 @@
-// A kernel to mutate, with the cases that are to notice.
+// Runs a specimen's mutants on its cases.
 
 #ifndef TOPK_TEST_MUTATION_SUBJECT_H
 #define TOPK_TEST_MUTATION_SUBJECT_H
 
-#include "Fuzzer/Setup.h"
 #include "Mutant.h"
+#include "Specimen.h"
 #include "Support/InterceptingDevice.h"
-#include "Support/Trial.h"
-
-#include <deque>
 
 namespace topk::mutation {
 
-struct NamedSetup {
-  const char *name;
-  fuzz::Setup setup;
-};
-
-/// Between them, they have every method, every kind of schedule, and tables.
-std::vector<NamedSetup> listSetups();
-
 /// The kernel at Stage::Simt, with its locations.
-std::string printKernel(const fuzz::Setup &setup);
+std::string printKernel(const Specimen &specimen);
 
 class Subject {
 public:
   /// Runs the unchanged kernel on every case, and throws if one fails.
-  explicit Subject(const fuzz::Setup &setup);
+  explicit Subject(const Specimen &specimen);
+
+  const Specimen &specimen;
 
   const Listing &listing() const { return original; }
   llvm::ArrayRef<Mutant> mutants() const { return all; }
@@ -39,24 +30,24 @@ public:
 
 private:
   struct Run {
-    /// Launches, and returns the fault.
-    std::function<std::optional<std::string>()> judge;
+    std::optional<std::string> judge() const { return input->run(capacity); }
+
+    Case *input;
+    std::optional<int32_t> capacity;
     /// The probes' output, with a word for each mutant.
     std::vector<int32_t> reached;
   };
 
   std::unique_ptr<LoadedKernel> load(Device &on, const std::string &text) const;
-  void addRuns(test::Trial &trial, LoadedKernel &probes);
+  void addRuns(Case &input, LoadedKernel &probes);
   void addRun(Run run, LoadedKernel &probes);
 
-  fuzz::Setup setup;
   Listing original;
   std::vector<Mutant> all;
   /// What the next launch does.
-  test::InterceptingDevice::Interceptor onLaunch;
+  test::InterceptingDevice::Interceptor onLaunch = &LoadedKernel::launch;
   test::InterceptingDevice device;
-  std::shared_ptr<Executor> executor;
-  std::deque<test::Trial> trials;
+  Cases cases;
   std::vector<Run> runs;
 };
 

@@ -1,0 +1,208 @@
+// The shipped programs as specimens. Their oracles judge the results.
+
+#include "Specimen.h"
+
+#include "Support/Trial.h"
+#include "topk/Compiler/Compiler.h"
+
+using namespace topk;
+using namespace topk::mutation;
+
+DeviceLimits mutation::getLimits() {
+  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  limits.maxClusterSize = 3;
+  return limits;
+}
+
+//===----------------------------------------------------------------------===//
+// The cases
+//===----------------------------------------------------------------------===//
+
+/// A row that misleads the guess, and whose first `tied` scores are the best.
+static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
+                          int32_t tied, int clusterSize) {
+  test::Random random;
+  test::Row row = test::misleading(setup.options, columns,
+                                   {setup.plan.schedule.threads, 0, columns},
+                                   test::Bias::TooBad, random);
+  std::fill_n(row.begin(), tied,
+              test::encodeScore(setup.options.scoreType, 256));
+  Plan plan = setup.plan;
+  plan.clusterSize = plan.schedule.cluster ? clusterSize : 1;
+  return {.options = setup.options,
+          .k = k,
+          .rows = {row},
+          .starts = {0},
+          .plan = plan};
+}
+
+/// A flat row that fits the buffer of the bins in question, but not that of
+/// one.
+static test::Call flatRow(const fuzz::Setup &setup) {
+  return {.program = setup.program,
+          .rows = {test::Row(3000)},
+          .inputs = {{"temperature", test::perRow(ElementType::F32, {1})},
+                     {"top_k", test::perRow({0})},
+                     {"top_p", test::perRow(ElementType::F32, {0.9})},
+                     {"seeds", test::perRow({1})}},
+          .scalars = {{"offsets", int64_t{0}}},
+          .plan = setup.plan};
+}
+
+/// A row whose candidates have filled the buffer by the time of its ragged end.
+static test::Call crowdedRow(const fuzz::Setup &setup) {
+  test::Call call = flatRow(setup);
+  call.rows =
+      mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1).rows;
+  call.inputs["top_k"] = test::perRow({50});
+  return call;
+}
+
+/// Windows that start before the row, and whose bounds would lie inside it if
+/// they were cut to 32 bits.
+static test::Call strayWindows(const fuzz::Setup &setup) {
+  constexpr int64_t kFar = int64_t{1} << 32;
+  return {.program = setup.program,
+          .k = 4,
+          .rows = {test::ramp(ElementType::F32, 200)},
+          .inputs = {{"starts", test::perRow({-40, kFar + 5, 0})},
+                     {"lengths", test::perRow({140, 50, 50 - kFar})}},
+          .scalars = {{"first", int64_t{1}}, {"recent", int64_t{2}}},
+          .plan = setup.plan};
+}
+
+/// Those that the fuzzer rarely draws.
+static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
+  if (setup.program.program == "sample")
+    return {{flatRow(setup)}, {crowdedRow(setup)}};
+  if (setup.program.program == "select_blocks")
+    return {{strayWindows(setup)}};
+  if (!setup.isSelection())
+    return {};
+  return {// A tie that is taken whole overflows the boundary's buffer.
+          {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
+          {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/1)},
+          // The same needs no round of ranking after a missed guess.
+          {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
+          // One block's buffer is full by the time of the row's ragged end.
+          {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
+}
+
+std::vector<fuzz::Experiment>
+mutation::drawExperiments(const fuzz::Setup &setup, uint32_t count) {
+  constexpr fuzz::Budget kBudget = {.perThread = 8,
+                                    .perSortedResult = 8,
+                                    .mostPerCase = 8192,
+                                    .mostRows = 4,
+                                    .mostColumns = 12'000};
+  std::vector<fuzz::Experiment> experiments = chooseCases(setup);
+  for (uint32_t number = 0; number < count; ++number) {
+    fuzz::Dice dice{number};
+    experiments.push_back(fuzz::drawExperiment(setup, kBudget, dice));
+  }
+  return experiments;
+}
+
+//===----------------------------------------------------------------------===//
+// The specimens
+//===----------------------------------------------------------------------===//
+
+namespace {
+class JudgedByOracle final : public Case {
+public:
+  JudgedByOracle(const fuzz::Experiment &experiment, Device &device,
+                 std::shared_ptr<Executor> executor)
+      : trial(experiment.placeOn(device)), executor(std::move(executor)) {}
+
+  std::optional<std::string> run(std::optional<int32_t> capacity) override {
+    return trial.run(executor, capacity);
+  }
+  int32_t candidates() const override {
+    return trial.traces().front().candidates;
+  }
+
+private:
+  test::Trial trial;
+  std::shared_ptr<Executor> executor;
+};
+} // namespace
+
+static Specimen specimenOf(const char *name, fuzz::Setup setup,
+                           Schedule schedule) {
+  schedule.loads = 1;
+  setup.limits = getLimits();
+  setup.plan = {.schedule = schedule};
+  auto makeCases = [setup](Device &device,
+                           const std::shared_ptr<Executor> &executor) {
+    Cases cases;
+    for (const fuzz::Experiment &experiment : drawExperiments(setup, 500))
+      cases.push_back(
+          std::make_unique<JudgedByOracle>(experiment, device, executor));
+    return cases;
+  };
+  return {name, setup.name(), schedule, makeCases,
+          /*hasRisingTargets=*/setup.program.program == "sample"};
+}
+
+static fuzz::Setup select(const SelectOptions &options) {
+  return {.options = options, .signature = selectSignature(options)};
+}
+
+/// The program's cases are made from those of a selection that is `like` it.
+static fuzz::Setup program(const char *name,
+                           const SelectOptions &like = {.windows = false},
+                           std::optional<Shape> fixed = std::nullopt) {
+  ProgramName parsed = parseProgramName(name);
+  return {.program = parsed,
+          .options = like,
+          .signature = describeSource(parsed),
+          .fixed = fixed};
+}
+
+std::vector<Specimen> mutation::listShippedSpecimens() {
+  using enum SelectMethod;
+  // A capacity above 1024 lets a boundary bin overflow when its source fitted.
+  // With 64-bit scores, a row short enough to sort on the chip spans two
+  // blocks. A true estimate never misses in a router's table, so only a hostile
+  // one reaches the recovery.
+  return {
+      specimenOf(
+          "warps", select({}),
+          {.threads = 32, .capacity = 128, .rowsPerBlock = 2, .method = Rank}),
+      specimenOf("registers", select({.order = Order::Value}),
+                 {.threads = 64,
+                  .capacity = 512,
+                  .sortCapacity = 512,
+                  .registers = true,
+                  .method = Histogram}),
+      specimenOf("block", select({}), {.threads = 64, .capacity = 2048}),
+      specimenOf("bracket", select({}),
+                 {.threads = 64, .capacity = 2048, .method = Bracket}),
+      specimenOf("cluster",
+                 select({.scoreType = ElementType::F64, .order = Order::Index}),
+                 {.threads = 64,
+                  .capacity = 2048,
+                  .sortCapacity = 128,
+                  .cluster = true}),
+      specimenOf("sample",
+                 program("sample(temperature=f32, top_k=i64, top_p=f32, "
+                         "seeds=i32, offsets=scalar, trace=yes)"),
+                 {.threads = 64, .capacity = 4096}),
+      specimenOf("route",
+                 program("route(experts=512, groups=8, kept_groups=6, k=24, "
+                         "bias=f32, renormalize=yes, trace=yes)",
+                         {.windows = false}, Shape{1, 512, 24}),
+                 {.threads = 64,
+                  .capacity = 512,
+                  .hostileEstimates = true,
+                  .method = Rank}),
+      specimenOf("merge",
+                 program("merge(order=value, trace=yes)",
+                         {.order = Order::Value, .windows = false}),
+                 {.threads = 64, .capacity = 2048, .sortCapacity = 128}),
+      specimenOf("select_blocks",
+                 program("select_blocks(block_size=4, starts=i64, lengths=i64, "
+                         "values=yes, trace=yes)",
+                         {.boundType = ElementType::I64, .windows = true}),
+                 {.threads = 64, .capacity = 2048})};
+}
