@@ -53,8 +53,8 @@ std::vector<Mutant> topk::mutation::findMutants(const Listing &listing) {
                      line.operands[0], type);
     };
     if (line.op == "simt.barrier")
-      add(line.text.contains("cluster") ? Kind::ClusterBarrier
-                                        : Kind::BlockBarrier,
+      add(line.text.contains("team") ? Kind::ClusterBarrier
+                                     : Kind::BlockBarrier,
           "");
     if (line.text == "simt.barrier team")
       add(Kind::ClusterFence, "simt.barrier team light");

@@ -166,10 +166,10 @@ RaceFinder::RaceFinder(const Listing &listing, const Line &barrier,
 
 /// Whether it is the mutated barrier, or one that prevents the hazard as well.
 bool RaceFinder::isBarrier(const Line &line) const {
-  if (&line == &barrier || line.text == "simt.barrier cluster")
+  if (&line == &barrier || line.text == "simt.barrier team")
     return true;
   if (hazard == Hazard::AbsentBlock)
-    return line.text == "simt.barrier cluster light" ||
+    return line.text == "simt.barrier team light" ||
            line.text == "simt.leader split_barrier {";
   return hazard == Hazard::RaceInBlock && line.text == "simt.barrier block";
 }
