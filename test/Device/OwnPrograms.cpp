@@ -42,12 +42,13 @@ constexpr Plan with(Plan plan, SelectMethod method, int blocks = 1,
   return plan;
 }
 
-const std::vector<Team> kTeams{
-    {"warp", with(kWarpPlan, SelectMethod::Rank), 203},
-    {"block", kSmallPlan, 5003},
-    {"histogram", with(kSmallPlan, SelectMethod::Histogram), 2001},
-    {"cluster", with(kSmallPlan, SelectMethod::Guess, 3), 7001},
-    {"misled_bracket", with(kSmallPlan, SelectMethod::Bracket, 2, true), 3001}};
+constexpr auto kTeams = std::to_array<Team>(
+    {{"warp", with(kWarpPlan, SelectMethod::Rank), 203},
+     {"block", kSmallPlan, 5003},
+     {"histogram", with(kSmallPlan, SelectMethod::Histogram), 2001},
+     {"cluster", with(kSmallPlan, SelectMethod::Guess, 3), 7001},
+     {"misled_bracket", with(kSmallPlan, SelectMethod::Bracket, 2, true),
+      3001}});
 
 /// A matrix of `kRows` rows on the host, which a launch updates.
 struct Array {
@@ -82,6 +83,7 @@ protected:
       check([&](const std::vector<Array> &arrays) {
         std::list<DeviceBuffer> buffers;
         std::vector<topk_argument> arguments;
+        arguments.reserve(arrays.size());
         for (const Array &array : arrays)
           arguments.push_back(topk_matrix_argument(
               array.name, array.type,
