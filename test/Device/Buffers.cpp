@@ -2,6 +2,8 @@
 
 #include "DeviceTest.h"
 
+#include "Support/Misleading.h"
+
 #include <algorithm>
 #include <array>
 
@@ -99,6 +101,15 @@ TEST_P(FullBuffers, EveryCapacityGivesTheSameSet) {
       {.k = 20, .rows = {normal(kF32, 700, random)}, .plan = kSmallPlan});
   for (int32_t capacity = 0; capacity <= 130; ++capacity)
     ASSERT_TRUE(isExact(trial.run(executor, capacity))) << capacity;
+}
+
+TEST_P(FullBuffers, OneBucketOfASortHoldsNearlyAll) {
+  Plan plan = kSmallPlan;
+  plan.schedule.sortCapacity = 1024;
+  expectExact({.options = {.order = Order::Value},
+               .k = 1000,
+               .rows = {crowding(1000, random)},
+               .plan = plan});
 }
 
 TOPK_RUN_ON(FullBuffers, allDevices());

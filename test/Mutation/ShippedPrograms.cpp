@@ -79,7 +79,14 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
     return {{strayWindows(setup)}};
   if (!setup.isSelection())
     return {};
-  return {// A tie that is taken whole overflows the boundary's buffer.
+  test::Random random;
+  return {// One bucket of a sort is too full to compare all pairs.
+          {test::Case{.options = setup.options,
+                      .k = 1000,
+                      .rows = {test::crowding(1000, random)},
+                      .starts = {0},
+                      .plan = setup.plan}},
+          // A tie that is taken whole overflows the boundary's buffer.
           {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
           {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/1)},
           // The same needs no round of ranking after a missed guess.
@@ -172,7 +179,7 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
       specimenOf("registers", select({.order = Order::Value}),
                  {.threads = 64,
                   .capacity = 512,
-                  .sortCapacity = 512,
+                  .sortCapacity = 1024,
                   .registers = true,
                   .method = Histogram}),
       specimenOf("block", select({}), {.threads = 64, .capacity = 2048}),

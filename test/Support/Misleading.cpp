@@ -1,5 +1,6 @@
-// Mirrors the sampling in lib/Conversion/TopkToSimt/Estimate.cpp. The fuzzer
-// counts the rows that do mislead it.
+// Mirrors the sampling in lib/Conversion/TopkToSimt/Estimate.cpp, and that of
+// simt::Splitters. The fuzzer counts the rows that do mislead the first, and
+// the mutation tests fail if none misleads the second.
 
 #include "Misleading.h"
 
@@ -27,5 +28,14 @@ Row test::misleading(const SelectOptions &options, int32_t columns,
     for (int64_t i = 0; i < width; ++i)
       row[first + vector * width + i] = encodeScore(type, outlier(random));
   }
+  return row;
+}
+
+Row test::crowding(int32_t columns, Random &random) {
+  constexpr int kSamples = 32;
+  Row row = normal(ElementType::F32, columns, random);
+  for (int sample = 0; sample < kSamples; ++sample)
+    row[(int64_t{sample * kGoldenStep} * columns) >> 32] =
+        encodeScore(ElementType::F32, 1000 + sample);
   return row;
 }

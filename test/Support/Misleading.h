@@ -1,4 +1,4 @@
-// Rows that are built to defeat the sample behind a kernel's guess.
+// Rows that are built to defeat the sample behind a kernel's guess or sort.
 
 #ifndef TOPK_TEST_SUPPORT_MISLEADING_H
 #define TOPK_TEST_SUPPORT_MISLEADING_H
@@ -23,6 +23,10 @@ struct Sampling {
 /// Normal scores, except that the sampled ones lie far from all the others.
 Row misleading(const SelectOptions &options, int32_t columns,
                const Sampling &sampling, Bias bias, Random &random);
+
+/// 32-bit floats that defeat the sample behind a sort's buckets, if all of them
+/// are sorted: the sampled ones are close, so the others share one bucket.
+Row crowding(int32_t columns, Random &random);
 
 } // namespace topk::test
 
