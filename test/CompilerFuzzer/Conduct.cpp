@@ -112,6 +112,7 @@ static std::optional<std::string> launch(const Experiment &experiment,
   Arguments arguments(device, program, run);
   // This comes first, since it refuses a program that would not end.
   std::vector<Expectation> expected;
+  expected.reserve(run.rows);
   for (int32_t row = 0; row < run.rows; ++row)
     expected.push_back(evaluate(program, arguments.onHost, row, executed));
 
