@@ -106,7 +106,7 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
   %true = arith.constant true
   %array = simt.alloc : !simt.array<8 x f32>
-  // expected-error @below {{must be shared array of 'i32'}}
+  // expected-error @below {{must be array of 'i32'}}
   %0 = simt.cached %set in %array size %n if %true
       total %n counter %found capacity %n
       : !topk.set<f32>, !simt.array<8 x f32>
@@ -188,4 +188,135 @@ topk.kernel @k(%x: f64) {
   %partial = simt.variable %x : !simt.variable<f64>
   // expected-error @below {{can only add floats}}
   %0 = simt.reduce umax %partial : !simt.variable<f64>
+}
+
+// -----
+
+topk.kernel @k() {
+  // expected-error @below {{can be zeroed only in a grid's workspace, outside any loop}}
+  %0 = simt.alloc zeroed : !simt.array<1 x i32>
+}
+
+// -----
+
+topk.kernel @k() schedule<threads = 32, capacity = 0, long_sorts = true> {
+  // expected-error @below {{can be zeroed only in a grid's workspace, outside any loop}}
+  %0 = simt.alloc zeroed : !simt.array<1 x i32, workspace>
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  scf.for %i = %n to %n step %n : i32 {
+    // expected-error @below {{can be zeroed only in a grid's workspace, outside any loop}}
+    %0 = simt.alloc zeroed : !simt.array<1 x i32, workspace>
+  }
+}
+
+// -----
+
+topk.kernel @k() {
+  simt.each_block {
+    // expected-error @below {{involves blocks that skip 'simt.each_block'}}
+    simt.barrier team
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  simt.leader {
+    // expected-error @below {{expects parent op 'topk.kernel'}}
+    simt.assign %n of %n to %n
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  // expected-error @below {{attribute 'lanes' failed to satisfy constraint}}
+  %0 = simt.shuffle %n xor %n {lanes = 3 : i32}
+}
+
+// -----
+
+topk.kernel @k(%n: i32) schedule<threads = 64, capacity = 0> {
+  %t = arith.constant true
+  // expected-error @below {{needs a team of one warp or less}}
+  %0 = simt.rank_lowest %n most 8 of %n ties low read (%slot: i32) {
+    simt.yield %t, %n, %slot : i1, i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %x : i32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) schedule<threads = 32, capacity = 0, grid = true> {
+  %t = arith.constant true
+  // expected-error @below {{needs a team of one warp or less}}
+  %0 = simt.rank_lowest %n most 8 of %n ties low read (%slot: i32) {
+    simt.yield %t, %n, %slot : i1, i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %x : i32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %t = arith.constant true
+  // expected-error @below {{region must take an entry, and yield its key}}
+  %0 = simt.rank_lowest %n most 8 of %n ties low read (%slot: i32) {
+    simt.yield %t, %n, %slot : i1, i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32, %f: f32) {
+  %t = arith.constant true
+  // expected-error @below {{needs a scalar score, and a key of up to 128 bits}}
+  %0 = simt.rank_lowest %n most 8 of %n ties low read (%slot: i32) {
+    simt.yield %t, %n, %slot : i1, i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %f : f32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  // expected-error @below {{region must yield ('i1', 'i32', 'i32')}}
+  %0 = simt.rank_lowest %n most 8 of %n ties low read (%slot: i32) {
+    simt.yield %n, %slot : i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %x : i32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}
+
+// -----
+
+topk.kernel @k(%n: i32) schedule<threads = 32, capacity = 0> {
+  %words = simt.alloc : !simt.array<4 x i32, slots>
+  // expected-error @below {{sorts in the workspace, which its schedule does not ask for}}
+  simt.sort %n of %words : !simt.array<4 x i32, slots>
+  by (%x: i32, %i: i32) {
+    %rank = topk.rank %x, %i ties low : i32
+    simt.yield %rank : i64
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
 }

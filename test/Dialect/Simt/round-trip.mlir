@@ -136,3 +136,53 @@ topk.kernel @teams_and_outputs(%out: !topk.matrix<i32>, %n: i32) {
   simt.trace_read
   simt.trace_buffer %n, %true
 }
+
+// CHECK-LABEL: @grids_and_the_workspace
+// CHECK-NEXT: %0 = simt.grid_block{{$}}
+// CHECK-NEXT: %1 = simt.grid_blocks
+// CHECK-NEXT: %2 = simt.launch_rows
+// CHECK-NEXT: simt.assign %0 of %1 to %2
+// CHECK-NEXT: %3 = simt.slots
+// CHECK-NEXT: %4 = simt.alloc zeroed at 128 : !simt.array<1 x i32, workspace>
+// CHECK-NEXT: simt.alloc : !simt.array<4 x i32, slots>
+// CHECK-NEXT: simt.view %arg0[%2, %3] : !topk.matrix<i32> -> !simt.array<8 x i64, workspace>
+// CHECK-NEXT: simt.each_block {
+// CHECK-NEXT: simt.append to %4 : !simt.array<1 x i32, workspace> capacity %3 (
+topk.kernel @grids_and_the_workspace(%workspace: !topk.matrix<i32>) {
+  %block = simt.grid_block
+  %blocks = simt.grid_blocks
+  %rows = simt.launch_rows
+  simt.assign %block of %blocks to %rows
+  %slots = simt.slots
+  %counter = simt.alloc zeroed at 128 : !simt.array<1 x i32, workspace>
+  %list = simt.alloc : !simt.array<4 x i32, slots>
+  %view = simt.view %workspace[%rows, %slots]
+      : !topk.matrix<i32> -> !simt.array<8 x i64, workspace>
+  simt.each_block {
+    simt.append to %counter : !simt.array<1 x i32, workspace> capacity %slots (%slot: i32) {
+      simt.yield
+    }
+  }
+}
+
+// CHECK-LABEL: @parts_of_a_warp
+// CHECK: simt.shuffle %{{.*}} up %arg0 {lanes = 4 : i32}
+// CHECK: simt.ballot %true {lanes = 16 : i32}
+// CHECK: simt.rank_lowest %arg0 most 8 of dense %arg0 ties high read (
+// CHECK: } by (
+// CHECK: } do (
+topk.kernel @parts_of_a_warp(%n: i32) {
+  %true = arith.constant true
+  simt.step (%thread: i32) {
+    %0 = simt.shuffle %thread up %n {lanes = 4 : i32}
+    %1 = simt.ballot %true {lanes = 16 : i32}
+    simt.yield
+  }
+  %found = simt.rank_lowest %n most 8 of dense %n ties high read (%slot: i32) {
+    simt.yield %true, %n, %slot : i1, i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %x : i32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}

@@ -18,7 +18,7 @@ topk.kernel @k() schedule<threads = 32, capacity = 0, cluster = true> target<sm 
 
 // -----
 
-// expected-error @below {{threads must be a power of two from 32 to 1024}}
+// expected-error @below {{threads must be a power of two from 1 to 1024}}
 topk.kernel @k() schedule<threads = 48, capacity = 0> {
 }
 
@@ -122,7 +122,7 @@ topk.note 1 to %in : !topk.matrix<i32>
 
 // -----
 
-// expected-error @below {{rows_per_block must be from 1 to 32}}
+// expected-error @below {{rows_per_block must make a block of 1 to 32 whole warps}}
 topk.kernel @k() schedule<threads = 32, capacity = 0, rows_per_block = 33> {
 }
 
@@ -134,7 +134,7 @@ topk.kernel @k() schedule<threads = 64, capacity = 0, rows_per_block = 2> {
 
 // -----
 
-// expected-error @below {{a cluster cannot hold its row in registers}}
+// expected-error @below {{only one warp or one block can hold its row in registers}}
 topk.kernel @k() schedule<threads = 64, capacity = 0, cluster = true, registers = true> {
 }
 
