@@ -72,7 +72,7 @@ TEST_P(BlockSparse, ALongContextUnderAnyPlan) {
                .scalars = {{"first", 1}, {"recent", 2}}};
   forEveryDistribution(kType, 9001,
                        [&](const Row &row) { call.rows.push_back(row); });
-  for (const Plan &plan : {kSmallPlan, clusterPlan()}) {
+  for (const Plan &plan : {kSmallPlan, clusterPlan(), kNetworkPlan}) {
     call.plan = plan;
     expectAnswerWithAndWithoutBuffers(call);
   }

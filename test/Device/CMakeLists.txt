@@ -21,6 +21,7 @@ add_executable(topk-device-tests
   Serving.cpp
   Soak.cpp
   SpecialValues.cpp
+  Teams.cpp
   Traces.cpp
   Windows.cpp
   Workloads.cpp)

@@ -34,44 +34,54 @@ TEST_P(Threads, TheFirstCallsComeFromNewThreads) {
 
 TOPK_RUN_ON(Threads, allDevices());
 
+/// The planner's, and a grid that asks for the whole GPU.
+const std::vector<std::optional<Plan>> kPlans = {
+    std::nullopt,
+    Plan{{.threads = 1024, .capacity = 8192, .grid = true}, kMaxGridTeam}};
+
 class Streams : public DeviceTest {
 protected:
   /// Few long rows, which the planner splits where there are clusters. The
   /// kernel is loaded on return, so that the next launch is prompt.
-  Trial prepare(int32_t batch) {
+  Trial prepare(int32_t batch, const std::optional<Plan> &plan = std::nullopt) {
     Trial trial = expectExact({.k = 2048,
                                .rows = {normal(kF32, 131072, random)},
                                .limits = {131072, 70001},
-                               .batch = batch});
+                               .batch = batch,
+                               .plan = plan});
     trial.poisonOutputs();
     return trial;
   }
 };
 
 TEST_P(Streams, TwoRunTheSameKernelAtOnce) {
-  Trial first = prepare(4);
-  Trial second = prepare(4);
-  CudaStream one;
-  CudaStream other;
-  // Under racecheck each launch takes a second, so it can ask for fewer.
-  const char *asked = std::getenv("TOPK_TEST_ROUNDS");
-  for (int run = asked ? std::stoi(asked) : 100; run > 0; --run) {
-    first.launch(executor, one);
-    second.launch(executor, other);
+  for (const std::optional<Plan> &plan : kPlans) {
+    Trial first = prepare(4, plan);
+    Trial second = prepare(4, plan);
+    CudaStream one;
+    CudaStream other;
+    // Under racecheck each launch takes a second, so it can ask for fewer.
+    const char *asked = std::getenv("TOPK_TEST_ROUNDS");
+    for (int run = asked ? std::stoi(asked) : 100; run > 0; --run) {
+      first.launch(executor, one);
+      second.launch(executor, other);
+    }
+    EXPECT_TRUE(isExact(first.findFault(one)));
+    EXPECT_TRUE(isExact(second.findFault(other)));
   }
-  EXPECT_TRUE(isExact(first.findFault(one)));
-  EXPECT_TRUE(isExact(second.findFault(other)));
 }
 
 TEST_P(Streams, ALongKernelHoldsMostOfTheGpu) {
-  Trial trial = prepare(8);
-  SlowCopy neighbour(*device);
-  CudaStream busy;
-  CudaStream ours;
-  neighbour.launch(busy, 2 * device->limits().multiprocessors - 8, 100ms);
-  trial.launch(executor, ours);
-  EXPECT_TRUE(isExact(trial.findFault(ours)));
-  device->synchronize(busy);
+  for (const std::optional<Plan> &plan : kPlans) {
+    Trial trial = prepare(8, plan);
+    SlowCopy neighbour(*device);
+    CudaStream busy;
+    CudaStream ours;
+    neighbour.launch(busy, 2 * device->limits().multiprocessors - 8, 100ms);
+    trial.launch(executor, ours);
+    EXPECT_TRUE(isExact(trial.findFault(ours)));
+    device->synchronize(busy);
+  }
 }
 
 TEST_P(Streams, ASlowProducersDataIsSeen) {

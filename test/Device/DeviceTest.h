@@ -36,6 +36,23 @@ inline constexpr Plan kWarpPlan{{.threads = 32,
                                  .rowsPerBlock = 2,
                                  .registers = true}};
 
+/// Three blocks of a grid, which also sort together.
+inline constexpr Plan kGridPlan{{.threads = 64,
+                                 .loads = 2,
+                                 .capacity = 1024,
+                                 .sortCapacity = 16,
+                                 .grid = true,
+                                 .longSorts = true},
+                                3};
+
+/// Eight lanes for each row. It is slow to find more than 16 entries.
+inline constexpr Plan kNetworkPlan{{.threads = 8,
+                                    .loads = 2,
+                                    .capacity = 16,
+                                    .sortCapacity = 16,
+                                    .rowsPerBlock = 4,
+                                    .method = SelectMethod::Network}};
+
 struct DeviceModel {
   std::string name;
   bool isGpu;

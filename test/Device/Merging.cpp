@@ -74,7 +74,8 @@ TEST_P(Merging, ShardsGiveWhatTheWholeRowWould) {
                  .rows = {values},
                  .inputs = {{"indices", {{indices}}}}};
     Indices answer = expectExact(whole).indices(0);
-    for (std::optional<Plan> plan : {std::optional<Plan>(), {clusterPlan()}}) {
+    for (std::optional<Plan> plan :
+         {std::optional<Plan>(), {clusterPlan()}, {kGridPlan}}) {
       call.plan = plan;
       EXPECT_EQ(expectAnswerWithAndWithoutBuffers(call).indices(0), answer);
     }

@@ -44,6 +44,8 @@ constexpr Plan with(Plan plan, SelectMethod method, int blocks = 1,
 
 constexpr auto kTeams = std::to_array<Team>(
     {{"warp", with(kWarpPlan, SelectMethod::Rank), 203},
+     {"network", kNetworkPlan, 203},
+     {"grid", kGridPlan, 7001},
      {"block", kSmallPlan, 5003},
      {"histogram", with(kSmallPlan, SelectMethod::Histogram), 2001},
      {"cluster", with(kSmallPlan, SelectMethod::Guess, 3), 7001},
@@ -74,7 +76,7 @@ protected:
   /// Calls `check` with a way to launch `body`, once for each capacity.
   void forEachCapacity(const std::function<void()> &body,
                        const std::function<void(const Launch &)> &check) {
-    if (team.plan.clusterSize > device->limits().maxClusterSize)
+    if (team.plan.schedule.cluster && device->limits().maxClusterSize == 1)
       GTEST_SKIP() << "the device has no clusters";
     Dispatcher dispatcher(executor, SavedProgram{save({"own", body})},
                           team.plan);
@@ -90,8 +92,10 @@ protected:
               topk_dense(buffers.emplace_back(*device, array.bytes).data(),
                          kRows, std::ssize(array.bytes) / 4 / kRows)));
         Binding binding = bindByName(dispatcher.binder(), arguments);
-        dispatcher.launch(binding, nullptr, capacity);
+        GuardedWorkspace workspace(*device);
+        dispatcher.launch(binding, nullptr, capacity, workspace.provider());
         device->synchronize(nullptr);
+        EXPECT_TRUE(isExact(workspace.findDamage()));
         for (const Array &array : arrays) {
           std::ranges::copy(buffers.front().download(), array.bytes.begin());
           buffers.pop_front();

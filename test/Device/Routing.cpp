@@ -124,7 +124,7 @@ TEST_P(Routing, ManyExpertsUnderAnyPlan) {
                .scalars = {{"scale", 2.5}}};
   forEveryDistribution(kF32, 256,
                        [&](const Row &row) { call.rows.push_back(row); });
-  for (const Plan &plan : {kSmallPlan, clusterPlan()}) {
+  for (const Plan &plan : {kSmallPlan, clusterPlan(), kNetworkPlan}) {
     call.plan = plan;
     expectAnswerWithAndWithoutBuffers(call);
   }

@@ -123,7 +123,7 @@ TEST_P(Sampling, ARowsTokenIsItsOwn) {
       {0.7, 50, 0.9}, {1, 0, 0.9}, {2, 3000, 1, 0.1}, {}};
   Call call = sampleCall(rows, filters, {7}, range(0, 12));
   Trial together = expectAnswer(call);
-  for (const Plan &plan : {kSmallPlan, clusterPlan()}) {
+  for (const Plan &plan : {kSmallPlan, clusterPlan(), kGridPlan}) {
     call.plan = plan;
     expectAnswerWithAndWithoutBuffers(call);
     for (int32_t row : {1, 6}) {

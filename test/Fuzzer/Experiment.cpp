@@ -107,7 +107,8 @@ static int32_t drawColumns(const Setup &setup, int32_t most, Dice &dice) {
 }
 
 static int32_t drawK(const Schedule &schedule, int32_t columns, Dice &dice) {
-  int32_t k = dice.scaleFree(1, std::clamp(columns, 1, 4096));
+  int32_t most = schedule.longSorts ? 1 << 20 : 4096;
+  int32_t k = dice.scaleFree(1, std::clamp(columns, 1, most));
   if (dice.oneIn(4))
     k = dice.near(
         dice.pick({columns, columns / 2, columns + dice.scaleFree(1, 64),
@@ -116,13 +117,29 @@ static int32_t drawK(const Schedule &schedule, int32_t columns, Dice &dice) {
   return std::max(k, 1);
 }
 
+/// A few threads take too long over a long row.
+static int32_t getMostColumns(const Schedule &schedule, const Budget &budget) {
+  if (schedule.method == SelectMethod::Network)
+    return 1024;
+  return schedule.threads < 32 ? 1024 * schedule.threads : budget.mostColumns;
+}
+
 static std::pair<Shape, Plan> drawShape(const Setup &setup,
                                         const Budget &budget, Dice &dice) {
   Plan plan = setup.plan;
   if (plan.schedule.cluster)
     plan.clusterSize =
         dice.oneIn(10) ? 1 : dice.scaleFree(2, setup.limits.maxClusterSize);
-  int32_t columns = drawColumns(setup, budget.mostColumns, dice);
+  if (plan.schedule.grid)
+    plan.clusterSize =
+        dice.oneIn(10) ? 1
+                       : dice.scaleFree(2, std::clamp(budget.mostGridThreads /
+                                                          plan.schedule.threads,
+                                                      3, kMaxGridTeam));
+  int32_t columns =
+      drawColumns(setup, getMostColumns(plan.schedule, budget), dice);
+  if (plan.schedule.grid && setup.options.windows && !dice.oneIn(3))
+    columns = dice.between(kLongWindow, 3 * kLongWindow / 2);
   int32_t k = drawK(plan.schedule,
                     std::min(columns, budget.mostPerCase /
                                           budget.costOfResult(setup.options)),
@@ -134,6 +151,9 @@ static std::pair<Shape, Plan> drawShape(const Setup &setup,
   auto mostRows = static_cast<int32_t>(std::clamp<int64_t>(
       budget.mostPerCase / budget.costOfRow(setup.options, plan, columns, k), 1,
       budget.mostRows));
+  // The rows of a grid meet at the start, so even costly ones come in batches.
+  if (plan.schedule.grid)
+    mostRows = std::max(mostRows, 3);
   return {{dice.between(1, mostRows), columns, k}, plan};
 }
 

@@ -9,6 +9,9 @@
 
 namespace topk::fuzz {
 
+/// A grid gives several blocks to a window that is about this long, or longer.
+inline constexpr int32_t kLongWindow = 1 << 17;
+
 /// Bounds the work, in units of what one score costs to draw and to judge.
 struct Budget {
   int32_t perThread, perSortedResult, perCase;
@@ -17,14 +20,20 @@ struct Budget {
   /// Select has the most paths, so its kernels get more than the others'.
   int32_t mostPerSelection, mostPerKernel;
   int32_t mostRows, mostColumns;
+  /// The most threads that a grid asks for on one row.
+  int32_t mostGridThreads;
 
   int32_t costOfResult(const SelectOptions &options) const {
     return options.order == Order::Any ? 1 : perSortedResult;
   }
   int64_t costOfRow(const SelectOptions &options, const Plan &plan,
                     int32_t columns, int32_t k) const {
+    int threads = plan.schedule.threads;
+    // Above its capacity, a network reads the row once for each result.
+    if (plan.schedule.method == SelectMethod::Network)
+      return columns + int64_t{columns} * k / 8 + threads * perThread + 1;
     // Even one warp has a whole histogram to clear and to scan.
-    int threads = std::max(plan.schedule.threads, 128) * plan.clusterSize;
+    threads = std::max(threads, 128) * plan.clusterSize;
     return columns + k * costOfResult(options) + threads * perThread;
   }
 };

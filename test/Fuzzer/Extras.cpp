@@ -59,11 +59,16 @@ static void drawIndexMap(SelectOptions &options, Dice &dice) {
 void fuzz::drawExtraOptions(SelectOptions &options, uint32_t number,
                             const Dice &shared) {
   Dice dice{static_cast<uint32_t>(Dice(shared).engine())};
-  // Chance alone would often leave the rarest option out of a short run.
+  // Chance alone would often leave the rarest options out of a short run.
   if (number % 11 == 10) {
     drawIndexMap(options, dice);
     options.table = options.tableRows = drawType(dice);
     options.tableRowsAreBounds = true;
+    if (number % 2 == 1) {
+      options.poolSize = dice.between(2, 5);
+      options.tails = drawType(dice);
+      options.values = false;
+    }
     return;
   }
   if (dice.oneIn(2))

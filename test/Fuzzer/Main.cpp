@@ -19,7 +19,8 @@ constexpr Budget kSmall = {.perThread = 32,
                            .mostPerSelection = 2 << 20,
                            .mostPerKernel = 1 << 19,
                            .mostRows = 48,
-                           .mostColumns = 60'000};
+                           .mostColumns = 60'000,
+                           .mostGridThreads = 1 << 11};
 constexpr Budget kLarge = {.perThread = 0,
                            .perSortedResult = 1,
                            .perCase = 1 << 13,
@@ -27,7 +28,8 @@ constexpr Budget kLarge = {.perThread = 0,
                            .mostPerSelection = 12 << 20,
                            .mostPerKernel = 6 << 20,
                            .mostRows = 1024,
-                           .mostColumns = 260'000};
+                           .mostColumns = 260'000,
+                           .mostGridThreads = 1 << 18};
 
 namespace {
 

@@ -17,13 +17,18 @@ ScheduleKind Setup::kind() const {
     return ScheduleKind::Planned;
   if (schedule.cluster)
     return ScheduleKind::Cluster;
+  if (schedule.grid)
+    return ScheduleKind::Grid;
+  if (schedule.threads < 32)
+    return ScheduleKind::Lanes;
   if (schedule.rowsPerBlock > 1)
     return ScheduleKind::Warps;
   return schedule.registers ? ScheduleKind::Registers : ScheduleKind::Block;
 }
 
 Plan Setup::askPlanner(const Shape &shape) const {
-  return planKernel(signature, shape, limits);
+  return planKernel(signature, shape, limits,
+                    hasWorkspace ? Workspace::Yes : Workspace::No);
 }
 
 static std::string
@@ -43,6 +48,7 @@ std::string Setup::describe() const {
       schedule.threads, schedule.loads, schedule.capacity,
       schedule.sortCapacity, schedule.residentBlocks, schedule.rowsPerBlock,
       listFlags({{schedule.registers, " registers"},
+                 {schedule.longSorts, " longSorts"},
                  {schedule.hostileEstimates, " hostileEstimates"},
                  {limits.target.sharedFences, " sharedFences"}}));
   return text + toString(name()) + " by " +
@@ -79,7 +85,10 @@ static DeviceLimits chooseLimits(uint32_t number, bool wantsClusters,
   if (wantsClusters && choices.back().hasClusters())
     std::erase_if(choices, std::not_fn(&Architecture::hasClusters));
 
-  DeviceLimits limits = typicalLimits(choices[number % choices.size()]);
+  // Each kind of schedule moves on to the next target in each round.
+  uint32_t kinds = kScheduleKindNames.size();
+  uint32_t turn = number % kinds + number / kinds;
+  DeviceLimits limits = typicalLimits(choices[turn % choices.size()]);
   if (ceiling) {
     limits.target.sharedBytes =
         std::min(limits.target.sharedBytes, ceiling->target.sharedBytes);
@@ -90,7 +99,11 @@ static DeviceLimits chooseLimits(uint32_t number, bool wantsClusters,
   return limits;
 }
 
-static Schedule drawSchedule(ScheduleKind kind, Dice &dice) {
+static Schedule drawSchedule(ScheduleKind kind, uint32_t number, Dice &dice) {
+  // The methods with the most paths take the most turns.
+  using enum SelectMethod;
+  constexpr std::array kMethods = {Guess, Histogram, Bracket, Rank,
+                                   Guess, Bracket,   Guess,   Radix};
   auto drawCapacity = [&](int32_t most) {
     if (dice.oneIn(8))
       return dice.between(0, 1);
@@ -101,12 +114,37 @@ static Schedule drawSchedule(ScheduleKind kind, Dice &dice) {
                        .capacity = drawCapacity(1 << 15),
                        .sortCapacity = drawCapacity(1 << 13),
                        .cluster = kind == ScheduleKind::Cluster,
-                       .registers = kind == ScheduleKind::Registers};
+                       .registers = kind == ScheduleKind::Registers,
+                       // By turns, so that the shortest campaign has both.
+                       .hostileEstimates = number % 3 == 1,
+                       .method = kMethods[number % kMethods.size()],
+                       .grid = kind == ScheduleKind::Grid};
   if (kind == ScheduleKind::Warps) {
     schedule.threads = 32;
     schedule.rowsPerBlock = dice.scaleFree(2, 32);
     schedule.registers = dice.oneIn(2);
   }
+  if (kind == ScheduleKind::Lanes) {
+    schedule.threads = 1 << dice.between(0, 4);
+    schedule.rowsPerBlock = 32 / schedule.threads * dice.scaleFree(1, 8);
+  }
+
+  // These two also come by turns, on the kinds of schedule that need them most.
+  bool isTurn = number / kScheduleKindNames.size() % 3 == 0;
+  if (schedule.threads <= 32 && !schedule.cluster && !schedule.grid &&
+      ((isTurn && kind == ScheduleKind::Lanes) || dice.oneIn(3))) {
+    schedule.method = Network;
+    schedule.capacity =
+        dice.scaleFree(1, 8 * schedule.loads * schedule.threads);
+  }
+  schedule.longSorts =
+      schedule.threads >= 32 &&
+      ((isTurn && (schedule.grid || kind == ScheduleKind::Warps)) ||
+       dice.oneIn(5));
+  // Only so little room takes a short list through every level of a long sort.
+  if (schedule.longSorts && !dice.oneIn(3))
+    schedule.sortCapacity = dice.scaleFree(0, 32);
+
   // The fewest that a multiprocessor holds on any architecture.
   constexpr int kResidentThreads = 1536, kResidentBlocks = 16;
   schedule.residentBlocks = dice.scaleFree(
@@ -130,23 +168,39 @@ static bool fitsSharedMemory(const Setup &setup) {
   }
 }
 
+/// Halves the rows of a block, down to one warp, until they fit.
+static void fitRows(Setup &setup) {
+  Schedule &schedule = setup.plan.schedule;
+  while (schedule.rowsPerBlock > 1 && !fitsSharedMemory(setup)) {
+    int warps = schedule.rowsPerBlock * schedule.threads / 32;
+    if (warps == 1)
+      schedule.threads *= 2;
+    schedule.rowsPerBlock = std::max(warps / 2, 1) * 32 / schedule.threads;
+  }
+}
+
 Setup fuzz::drawSetup(const std::string &program, uint32_t number,
                       const std::optional<DeviceLimits> &ceiling,
                       int32_t mostScores, Dice &dice) {
   auto kind = static_cast<ScheduleKind>(number % kScheduleKindNames.size());
-  // The methods with the most paths take the most turns.
-  using enum SelectMethod;
-  constexpr std::array kMethods = {Guess, Histogram, Bracket, Rank,
-                                   Guess, Bracket,   Guess,   Radix};
-
   Setup setup = {
       .limits = chooseLimits(number, kind == ScheduleKind::Cluster, ceiling),
       .program = {program},
-      .options = drawOptions(dice)};
+      .options = drawOptions(dice),
+      .plan = {drawSchedule(kind, number, dice)}};
+  Schedule &schedule = setup.plan.schedule;
+  if (schedule.longSorts && setup.options.order == Order::Any)
+    setup.options.order = dice.pick({Order::Index, Order::Value});
+  // A grid shares out its blocks in one way with windows, and another without.
+  if (schedule.grid)
+    setup.options.windows = number / kScheduleKindNames.size() % 2 == 1;
   if (setup.isSelection())
     drawExtraOptions(setup.options, number, dice);
   else
     drawProgramOptions(setup, dice);
+  // Only a sampler without top-k has the greedy path, so give that a turn.
+  if (number % 4 == 2)
+    setup.program.options.erase("top_k");
   setup.signature = describeProgram(setup.name());
   setup.limits.target.sharedFences &= !dice.oneIn(3);
   if (kind == ScheduleKind::Planned) {
@@ -156,20 +210,17 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
     if (setup.fixed)
       setup.planned = {setup.planned->rows, setup.fixed->columns,
                        setup.fixed->k};
+    setup.hasWorkspace = !dice.oneIn(3);
     setup.plan = setup.askPlanner(*setup.planned);
     return setup;
   }
 
-  setup.plan = {.schedule = drawSchedule(kind, dice)};
-  setup.plan.schedule.method = kMethods[number % kMethods.size()];
-  // By turns, so that the shortest campaign has both kinds.
-  setup.plan.schedule.hostileEstimates = number % 3 == 1;
-  setup.plan.schedule.cluster &= setup.limits.maxClusterSize > 1;
-  while (setup.plan.schedule.rowsPerBlock > 1 && !fitsSharedMemory(setup))
-    setup.plan.schedule.rowsPerBlock /= 2;
+  schedule.cluster &= setup.limits.maxClusterSize > 1;
+  fitRows(setup);
   // Some programs leave no room for a second row. This turn comes round again,
   // with other options and another architecture.
-  if (kind == ScheduleKind::Warps && setup.kind() != kind)
+  if ((kind == ScheduleKind::Warps || kind == ScheduleKind::Lanes) &&
+      setup.kind() != kind)
     return drawSetup(program, number + kScheduleKindNames.size(), ceiling,
                      mostScores, dice);
   return setup;

@@ -14,11 +14,19 @@
 
 namespace topk::fuzz {
 
-enum class ScheduleKind { Block, Cluster, Warps, Registers, Planned };
-inline constexpr std::array kScheduleKindNames = {"block", "cluster", "warps",
-                                                  "registers", "planned"};
-inline constexpr std::array kMethodNames = {"guess", "histogram", "rank",
-                                            "bracket", "radix"};
+enum class ScheduleKind {
+  Block,
+  Cluster,
+  Warps,
+  Registers,
+  Planned,
+  Grid,
+  Lanes
+};
+inline constexpr std::array kScheduleKindNames = {
+    "block", "cluster", "warps", "registers", "planned", "grid", "lanes"};
+inline constexpr std::array kMethodNames = {"guess",   "histogram", "rank",
+                                            "bracket", "radix",     "network"};
 inline constexpr std::array kProgramNames = {"select", "sample", "route",
                                              "merge", "select_blocks"};
 
@@ -36,6 +44,8 @@ struct Setup {
   Plan plan;
   /// The shape that the plan is for, if it is the planner's.
   std::optional<Shape> planned;
+  /// Whether the planner may count on a workspace.
+  bool hasWorkspace = false;
 
   bool isSelection() const { return program.program == kProgramNames[0]; }
   ProgramName name() const {

@@ -52,6 +52,32 @@ static std::string featureOf(const Extra &extra) {
   return std::string("option: ") + extra.name;
 }
 
+/// The paths that take a schedule together with a shape or another choice, each
+/// with whether this selection has both.
+static std::vector<std::pair<std::string, bool>>
+listCombinations(const test::Case &selection, const Shape &shape) {
+  Plan plan = selection.plan.value_or(Plan());
+  const Schedule &schedule = plan.schedule;
+  int32_t results = std::min(shape.k, shape.columns);
+  bool shared = schedule.grid && plan.clusterSize > 1;
+  bool network = schedule.method == SelectMethod::Network;
+  bool longSort = schedule.longSorts && selection.options.order != Order::Any &&
+                  results > schedule.sortCapacity;
+  return {
+      {"grid: several rows", shared && shape.rows > 1},
+      {"grid: bracket", shared && schedule.method == SelectMethod::Bracket},
+      {"grid: ragged windows", shared && shape.rows > 1 &&
+                                   selection.options.windows &&
+                                   shape.columns >= kLongWindow},
+      {"long sort: by a grid", longSort && shared},
+      {"long sort: by one block", longSort && !schedule.grid},
+      {"long sort: of two levels",
+       longSort && results > schedule.sortCapacity * schedule.threads},
+      {"network: k within capacity", network && results <= schedule.capacity},
+      {"network: k above capacity", network && results > schedule.capacity},
+      {"lanes: another method", schedule.threads < 32 && !network}};
+}
+
 static std::string nameOfPath(llvm::StringRef program, int32_t label,
                               bool overflowed) {
   const auto *path = llvm::find_if(kPaths, [&](const Path &path) {
@@ -77,6 +103,8 @@ static std::vector<std::string> listRequired(const std::string &program,
     return names;
   for (const Extra &extra : listExtras({}))
     names.push_back(featureOf(extra));
+  for (const auto &[name, holds] : listCombinations({}, {}))
+    names.push_back(name);
   for (Bias bias : {Bias::TooGood, Bias::TooBad})
     names.push_back(featureOf(bias));
   for (size_t method = 0; method < kMethodNames.size(); ++method)
@@ -121,6 +149,9 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
     return;
 
   add(featureOf(setup.plan.schedule.method), shape.rows);
+  for (const auto &[name, holds] :
+       listCombinations(std::get<test::Case>(experiment.input), shape))
+    add(name, holds ? shape.rows : 0);
   for (const Extra &extra : listExtras(setup.options))
     if (extra.value)
       add(featureOf(extra), shape.rows);

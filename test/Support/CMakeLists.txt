@@ -1,8 +1,8 @@
 # What the tests share. topk-test-support does not depend on GoogleTest.
 
 add_library(topk-test-support STATIC
-  Call.cpp CallTrial.cpp CaseTrial.cpp GuardedMatrix.cpp Misleading.cpp Rows.cpp
-  Trial.cpp)
+  Call.cpp CallTrial.cpp CaseTrial.cpp GuardedMatrix.cpp GuardedWorkspace.cpp
+  Misleading.cpp Rows.cpp Trial.cpp)
 target_include_directories(topk-test-support INTERFACE
   ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(topk-test-support PUBLIC

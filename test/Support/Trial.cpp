@@ -48,16 +48,19 @@ std::optional<std::string> Trial::run(const std::shared_ptr<Executor> &executor,
 }
 
 void Trial::launch(const std::shared_ptr<Executor> &executor, Stream stream,
-                   std::optional<int32_t> capacity) const {
+                   std::optional<int32_t> capacity) {
   // The executor keeps the kernels, so a new dispatcher costs little.
   Dispatcher dispatcher(executor, program, plan);
   Binding binding = bindByName(dispatcher.binder(), arguments);
-  dispatcher.launch(binding, stream, capacity.value_or(kNoCapacityCap));
+  dispatcher.launch(binding, stream, capacity.value_or(kNoCapacityCap),
+                    workspace.provider());
 }
 
 std::optional<std::string> Trial::findFault(Stream stream) {
   device.synchronize(stream);
   if (std::optional<std::string> damage = outputs.download())
+    return damage;
+  if (std::optional<std::string> damage = workspace.findDamage())
     return damage;
   for (int32_t row = 0; row < batch; ++row)
     if (std::optional<std::string> difference = judge(*this, row))

@@ -6,6 +6,7 @@
 #include "Call.h"
 #include "Dispatcher.h"
 #include "GuardedMatrix.h"
+#include "GuardedWorkspace.h"
 #include "topk/Reference/SelectArguments.h"
 #include "topk/topk.h"
 
@@ -28,7 +29,7 @@ public:
   void poisonOutputs() { outputs.poison(); }
   void launch(const std::shared_ptr<Executor> &executor,
               Stream stream = nullptr,
-              std::optional<int32_t> capacity = std::nullopt) const;
+              std::optional<int32_t> capacity = std::nullopt);
   /// Waits for `stream`, and describes the first wrong output or stray write.
   std::optional<std::string> findFault(Stream stream = nullptr);
 
@@ -74,6 +75,7 @@ private:
   std::deque<GuardedMatrix> inputs;
   std::optional<DeviceBuffer> hugeScores;
   GuardedOutputs outputs;
+  GuardedWorkspace workspace{device};
   std::vector<Result> results;
   /// On the host.
   MatrixRef trace;
