@@ -32,7 +32,8 @@ target_compile_options(topk-fuzz-compiler PRIVATE -O0)
 # The evaluation must round as often as a kernel does.
 target_compile_options(topk-fuzz-compiler PRIVATE -ffp-contract=off)
 
-add_test(NAME fuzz-compiler COMMAND topk-fuzz-compiler --seed 1 --programs 50)
+# So short a run reaches every op and trait only from some seeds.
+add_test(NAME fuzz-compiler COMMAND topk-fuzz-compiler --seed 80 --programs 50)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME corrupt-ir COMMAND Python3::Interpreter

@@ -6,6 +6,7 @@
 #include "Judge.h"
 #include "Record.h"
 #include "Support/GuardedMatrix.h"
+#include "Support/GuardedWorkspace.h"
 #include "topk/Support/Error.h"
 
 #include <algorithm>
@@ -40,7 +41,9 @@ namespace {
 /// The arguments of one launch, on the device and on the host.
 class Arguments {
 public:
-  Arguments(Device &device, const Program &program, const Run &run) {
+  Arguments(Device &device, const Program &program, const Run &run,
+            const WorkspaceSize &size)
+      : workspace(device) {
     for (const Node &node : program.body.nodes) {
       if (!isAmong(node.op, Op::Input, Op::Argument))
         continue;
@@ -56,6 +59,11 @@ public:
       onDevice.push_back(toArgument(bits, value.type));
     }
     onDevice.insert(onDevice.end(), {run.capacityCap, run.rows});
+    if (size == WorkspaceSize{})
+      return;
+    WorkspaceLayout layout(size, run.rows, run.slots);
+    std::ranges::copy(layout.arguments(workspace.provider()(layout.bytes())),
+                      std::back_inserter(onDevice));
   }
 
   /// Fetches the matrices, and describes a write outside one.
@@ -66,7 +74,7 @@ public:
         return "v" + std::to_string(id) + " at element " +
                std::to_string(*offset);
     }
-    return std::nullopt;
+    return workspace.findDamage();
   }
 
   std::vector<Argument> onDevice;
@@ -101,15 +109,17 @@ private:
   }
 
   std::map<int, test::GuardedMatrix> matrices;
+  test::GuardedWorkspace workspace;
 };
 } // namespace
 
 static std::optional<std::string> launch(const Experiment &experiment,
                                          const Run &run, Device &device,
                                          LoadedKernel &kernel,
+                                         const WorkspaceSize &workspace,
                                          Executed &executed) {
   const Program &program = experiment.program;
-  Arguments arguments(device, program, run);
+  Arguments arguments(device, program, run, workspace);
   // This comes first, since it refuses a program that would not end.
   std::vector<Expectation> expected;
   expected.reserve(run.rows);
@@ -150,14 +160,15 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
                    {experiment.target, experiment.schedule, stage});
   };
   bool takesPtx = device.codeFormat() == CodeFormat::Ptx;
-  std::unique_ptr<LoadedKernel> kernel =
-      device.load(compileTo(takesPtx ? Stage::Ptx : Stage::Bitcode));
+  Binary binary = compileTo(takesPtx ? Stage::Ptx : Stage::Bitcode);
+  std::unique_ptr<LoadedKernel> kernel = device.load(binary);
   if (experiment.alsoPtx && !takesPtx)
     compileTo(Stage::Ptx);
 
   Executed executed;
   for (const Run &run : experiment.runs)
-    if (auto failure = launch(experiment, run, device, *kernel, executed))
+    if (auto failure = launch(experiment, run, device, *kernel,
+                              binary.workspace, executed))
       return failure;
   coverage.add(experiment, device.limits(), executed);
   return std::nullopt;
@@ -165,6 +176,12 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
   if (std::string_view(error.what())
           .find("shared memory, but the target has") == std::string_view::npos)
     return describeError(error);
+  // A warp of fewer rows needs fewer copies of each array.
+  if (Schedule &schedule = experiment.schedule; schedule.threads < 32) {
+    schedule.threads *= 2;
+    schedule.rowsPerBlock = 32 / schedule.threads;
+    return conduct(std::move(experiment), device, plantFault, coverage);
+  }
   coverage.addTooLarge();
   return std::nullopt;
 }

@@ -15,7 +15,8 @@ inline constexpr auto kMethods = std::to_array<Spelling<SelectMethod>>(
      {"histogram", SelectMethod::Histogram},
      {"rank", SelectMethod::Rank},
      {"bracket", SelectMethod::Bracket},
-     {"radix", SelectMethod::Radix}});
+     {"radix", SelectMethod::Radix},
+     {"network", SelectMethod::Network}});
 
 struct Run {
   /// Decides the arguments: their shapes, layouts and contents.
@@ -25,6 +26,8 @@ struct Run {
   int32_t columns;
   int32_t capacityCap;
   int clusterSize;
+  /// The entries that a long sort has room for in the workspace.
+  int32_t slots;
 };
 
 struct Experiment {

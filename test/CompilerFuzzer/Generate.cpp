@@ -1,5 +1,6 @@
 // The outline of a program, and the scopes of its values.
 
+#include "Experiment.h"
 #include "Generator.h"
 
 #include <algorithm>
@@ -64,13 +65,14 @@ Block Generator::nested(const std::vector<Type> &types,
   return result;
 }
 
-/// The lengths of these lists have no factor in common with the number of
-/// methods, which also take turns. Each selection therefore meets each method.
+/// The methods also take turns, and each of these must meet each of them. The
+/// selections therefore slip by one in each round of the methods.
 void Generator::takeTurn(uint32_t turn) {
   constexpr Op kSelections[] = {Best, Ranking, Kth};
   constexpr Op kMeasures[] = {Sum,       Minimum, Reach, Maximum,
                               LogSumExp, Mean,    Reach};
-  Op selection = kSelections[turn % std::size(kSelections)];
+  Op selection =
+      kSelections[(turn + turn / kMethods.size()) % std::size(kSelections)];
   if (selection == Best)
     expose(best(selectable()));
   else if (selection == Ranking)

@@ -139,13 +139,19 @@ struct Shrinker {
     };
     attempt([&](Experiment &e) { return set(e.alsoPtx, false); });
     attempt([&](Experiment &e) { return set(e.schedule.registers, false); });
-    attempt([&](Experiment &e) { return set(e.schedule.rowsPerBlock, 1); });
-    attempt([&](Experiment &e) { return set(e.schedule.threads, 32); });
+    attempt([&](Experiment &e) { return set(e.schedule.longSorts, false); });
+    attempt([&](Experiment &e) {
+      e.schedule.threads = 32;
+      return set(e.schedule.rowsPerBlock, 1);
+    });
+    attempt([&](Experiment &e) {
+      return e.schedule.threads > 32 && set(e.schedule.threads, 32);
+    });
     attempt([&](Experiment &e) { return set(e.schedule.loads, 1); });
     attempt([&](Experiment &e) {
       for (Run &run : e.runs)
         run.clusterSize = 1;
-      return set(e.schedule.cluster, false);
+      return set(e.schedule.cluster, false) || set(e.schedule.grid, false);
     });
     attempt([&](Experiment &e) { return set(e.runs[0].rows, 1); });
     while (attempt([&](Experiment &e) {

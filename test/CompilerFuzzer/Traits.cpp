@@ -97,18 +97,32 @@ void Survey::noteDefinitions(const Block &block) {
 void Survey::addSchedules() {
   const Schedule &s = schedule;
   bool light = experiment.target.sharedFences;
+  bool network = s.method == SelectMethod::Network;
+  add("lanes-with-network", s.threads < 32 && network);
+  add("lanes-without-network", s.threads < 32 && !network);
   add("one-warp", s.threads == 32);
-  add("several-warps", s.threads > 32 && !s.cluster);
+  add("several-warps", s.threads > 32 && !s.cluster && !s.grid);
   add("shared-block", s.rowsPerBlock > 1);
   add("registers", s.registers);
   add("full-fences", s.cluster && !light, Needs::Clusters);
   add("shared-fences", s.cluster && light, Needs::SharedFences);
-  add("odd-cluster", anyRun([](Run run) {
-        return run.clusterSize > 1 && run.clusterSize % 2;
-      }),
+  add("odd-cluster", s.cluster && anyRun([](Run run) {
+                       return run.clusterSize > 1 && run.clusterSize % 2;
+                     }),
       Needs::Clusters);
-  add("wide-cluster", anyRun([](Run run) { return run.clusterSize >= 8; }),
+  add("wide-cluster",
+      s.cluster && anyRun([](Run run) { return run.clusterSize >= 8; }),
       Needs::Clusters);
+  add("grid-of-several-rows", s.grid && anyRun([](Run run) {
+                                return run.clusterSize > 1 && run.rows > 1;
+                              }));
+  add("grid-of-one-block",
+      s.grid && anyRun([](Run run) { return run.clusterSize == 1; }));
+  add("grid-with-bracket", s.grid && s.method == SelectMethod::Bracket);
+  bool longSort = s.longSorts && any(Sort, [](const Node &) { return true; });
+  add("long-sort", longSort && !s.grid);
+  add("long-sort-on-grid", longSort && s.grid);
+  add("long-sort-in-little-room", longSort && s.sortCapacity <= 4);
   for (int loads : {1, 2, 4})
     add("loads-" + std::to_string(loads), s.loads == loads);
   add("capacity-0", s.capacity == 0);
@@ -233,6 +247,7 @@ void Survey::addUpdates() {
   add("several-updates", updates > 1);
   add("update-beside-sort",
       updates > 0 && any(Sort, [](const Node &) { return true; }));
+  add("update-on-grid", updates > 0 && schedule.grid);
   add("update-on-cluster", updates > 0 && schedule.cluster, Needs::Clusters);
   add("update-from-overflowing-buffer",
       anyRun([](Run run) { return run.capacityCap == 0; }) &&
