@@ -31,6 +31,38 @@ static bool followsMisprediction(const Line &line) {
   return false;
 }
 
+/// Whether the barrier comes before all steps of a branch, and that branch
+/// right after a step. `convert-simt-to-nvvm` synchronises each warp there.
+static bool followsRejoin(const Line &barrier) {
+  const Line &arm = *barrier.parent, &branch = arm.owner();
+  auto isStep = [](const Line &line) { return line.owner().op == "simt.step"; };
+  return branch.op == "scf.if" && isStep(*(&branch - 1)) &&
+         std::none_of(&arm, &barrier, isStep);
+}
+
+/// Whether the barrier lies between the step in which a grid's leader copies a
+/// set from the workspace and one that only stores the rank of each slot. Both
+/// deal the slots to the threads in turn. The ranks' padding repeats the last
+/// slot, but within its warp, which rejoins before the leader's branch.
+static bool separatesCopyFromRanks(const Line &barrier) {
+  const Line &next = *(&barrier + 1), *leader = barrier.parent;
+  if (leader->op == "scf.if")
+    leader = leader->parent;
+  if (leader->op != "simt.leader")
+    return false;
+  const Line &copy = (leader - 1)->owner();
+  auto count = [](const Line &op, StringRef word) {
+    return count_if(op.extent(),
+                    [&](const Line &line) { return line.text.contains(word); });
+  };
+  return copy.op == "simt.leader" && count(copy, ", workspace>") != 0 &&
+         std::none_of(
+             leader, &barrier,
+             [](const Line &line) { return line.op == "simt.step"; }) &&
+         count(next, "topk.rank") == 1 && count(next, "store") == 1 &&
+         count(next, "atomic") == 0;
+}
+
 const char *topk::mutation::proveHarmless(const Subject &subject,
                                           size_t index) {
   const Mutant &mutant = subject.mutants()[index];
@@ -50,6 +82,12 @@ const char *topk::mutation::explain(const Subject &subject, size_t index) {
   if (const char *proof = proveHarmless(subject, index))
     return proof;
   const Mutant &mutant = subject.mutants()[index];
+  if (subject.reaches(index) && mutant.kind == Kind::BlockBarrier) {
+    if (subject.specimen.schedule.threads <= 32 && followsRejoin(*mutant.line))
+      return "the lanes have just rejoined, and they are the whole team";
+    if (separatesCopyFromRanks(*mutant.line))
+      return "each warp ranks only the slots that it has just copied";
+  }
   if (subject.reaches(index) && isOfBarrier(mutant) &&
       !mayRace(subject.listing(), mutant, Paths::WithRounds))
     return "it is needed only if the loop before it has no round, which the "

@@ -201,7 +201,7 @@ static bool run(const Flags &options) {
                                                "'; there are:" + names);
   if (options.print) {
     for (const Specimen &specimen : specimens)
-      outs() << printKernel(specimen);
+      outs() << printKernel(specimen).code;
     return true;
   }
   Referee referee(options);

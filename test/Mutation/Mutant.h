@@ -10,10 +10,11 @@
 namespace topk::mutation {
 
 enum class Kind {
-  /// Removes a barrier of a block, which may be one warp, or of a cluster.
+  /// Removes a barrier of a block, which may be one warp, or of a team of
+  /// blocks.
   BlockBarrier,
   ClusterBarrier,
-  /// Makes a full cluster barrier a light one.
+  /// Makes a full barrier of a team a light one.
   ClusterFence,
   /// Leaves out one of the bounds on the row's window.
   WindowClamp,
@@ -22,8 +23,8 @@ enum class Kind {
   /// Takes a slot or a count to be within a buffer's capacity.
   CapacityGuard,
 };
-inline constexpr std::array kKindNames = {"block barrier", "cluster barrier",
-                                          "cluster fence", "window clamp",
+inline constexpr std::array kKindNames = {"block barrier", "team barrier",
+                                          "team fence",    "window clamp",
                                           "buffer size",   "capacity guard"};
 
 struct Mutant {

@@ -27,11 +27,24 @@ struct Access {
   bool has(StringRef word) const { return line->text.contains(word); }
   bool isRead() const { return has("load ") || has("topk.gather"); }
   /// Whether it is to the block's own shared memory.
-  bool isLocal() const { return array && !has("] in %"); }
-  bool isToOtherBlock() const { return array && !isLocal(); }
+  bool isLocal() const { return isShared() && !has("] in %"); }
+  bool isToOtherBlock() const { return isShared() && !isLocal(); }
+  bool isShared() const {
+    return array && !array->text.ends_with(", workspace>") &&
+           !array->text.ends_with(", slots>");
+  }
+  /// A grid's full barrier counts as an access, since its word starts at zero.
+  bool needsZeros() const {
+    return line->op == "simt.barrier" ||
+           (array && array->text.contains(" zeroed "));
+  }
   /// The kernel's start and its end count as accesses to no memory.
-  bool isStartOrEnd() const { return !array && matrix.empty(); }
+  bool isStartOrEnd() const {
+    return !array && matrix.empty() && !needsZeros();
+  }
   bool isByFirstThread() const;
+  /// Whether its index is its thread's number, plus a multiple of `threads`.
+  bool isAtOwnIndex(int threads) const;
 };
 } // namespace
 
@@ -46,12 +59,27 @@ bool Access::isByFirstThread() const {
          test->definitions[1]->text.ends_with("arith.constant 0 : i32");
 }
 
+bool Access::isAtOwnIndex(int threads) const {
+  if (!isLocal() || !line->isWithin("simt.step"))
+    return false;
+  StringRef index = line->operands.back();
+  std::string stride = "arith.constant " + std::to_string(threads) + " : i32";
+  const Line *outer = line->parent;
+  for (; outer->op != "simt.step"; outer = outer->parent)
+    if (outer->op == "scf.for" && outer->operands[0] == index &&
+        outer->definitions[3] && outer->definitions[3]->text.ends_with(stride))
+      index = outer->operands[1];
+  return index == outer->operands[0];
+}
+
 static std::optional<Access> getAccess(const Line &line) {
   if (is_contained({"simt.global_load", "simt.vector_load", "topk.gather"},
                    line.op))
     return Access{&line, nullptr, line.operands[0]};
   if (line.op == "simt.global_store")
     return Access{&line, nullptr, line.operands[1]};
+  if (line.text == "simt.barrier team")
+    return Access{&line};
   for (const Line *definition : line.definitions)
     if (definition && definition->op == "simt.alloc")
       return Access{&line, definition};
@@ -68,6 +96,8 @@ static int64_t numberAfter(const Line &line, StringRef word) {
 static bool overlap(const Access &a, const Access &b) {
   if (!a.array || !b.array)
     return !a.matrix.empty() && a.matrix == b.matrix;
+  if (!a.isShared() || !b.isShared())
+    return a.array == b.array;
   auto beginOf = [](const Line &array) { return numberAfter(array, " at "); };
   auto endOf = [&](const Line &array) {
     int64_t bits =
@@ -94,12 +124,14 @@ namespace {
 /// What a barrier is there to prevent.
 enum class Hazard {
   RaceInBlock,
-  RaceInCluster,
+  RaceInTeam,
   /// The same, but a light barrier still orders a block's own earlier accesses
   /// to its shared memory.
   RacePastLightBarrier,
   /// An access to a block that has not started, or has exited.
   AbsentBlock,
+  /// In a grid, a use of the workspace's zeros before they are written.
+  MissingZeros,
 };
 
 struct Edge {
@@ -151,14 +183,29 @@ private:
   const Line *entry, *exit;
   Hazard hazard;
   Paths paths;
+  bool isGrid;
+  int threads;
   Edges forward, backward;
 };
 } // namespace
 
+static bool hasGrid(const Listing &listing) {
+  return any_of(listing.lines(),
+                [](const Line &line) { return line.op == "simt.assign"; });
+}
+
+static int countThreads(const Listing &listing) {
+  const Line *schedule = find_if(listing.lines(), [](const Line &line) {
+    return line.text.contains("schedule<");
+  });
+  return static_cast<int>(numberAfter(*schedule, "threads = "));
+}
+
 RaceFinder::RaceFinder(const Listing &listing, const Line &barrier,
                        Hazard hazard, Paths paths)
     : barrier(barrier), entry(&listing.kernel()), exit(entry->closer),
-      hazard(hazard), paths(paths) {
+      hazard(hazard), paths(paths), isGrid(hasGrid(listing)),
+      threads(countThreads(listing)) {
   // The kernel's arguments have lines of their own, which pass for ops.
   connect(entry, {entry + 1});
   connectRegion(*entry);
@@ -166,20 +213,30 @@ RaceFinder::RaceFinder(const Listing &listing, const Line &barrier,
 
 /// Whether it is the mutated barrier, or one that prevents the hazard as well.
 bool RaceFinder::isBarrier(const Line &line) const {
+  if (hazard == Hazard::MissingZeros)
+    return line.text == "simt.barrier team light";
   if (&line == &barrier || line.text == "simt.barrier team")
     return true;
   if (hazard == Hazard::AbsentBlock)
     return line.text == "simt.barrier team light" ||
            line.text == "simt.leader split_barrier {";
-  return hazard == Hazard::RaceInBlock && line.text == "simt.barrier block";
+  // A grid's start and its light barrier each hold a barrier of the block.
+  return hazard == Hazard::RaceInBlock &&
+         (line.text == "simt.barrier block" || line.op == "simt.assign" ||
+          (isGrid && line.text == "simt.barrier team light"));
 }
 
 bool RaceFinder::isHazard(const Access &earlier, const Access &later) const {
+  if (hazard == Hazard::MissingZeros)
+    return earlier.isStartOrEnd() && later.needsZeros();
   if (hazard == Hazard::AbsentBlock)
     return (earlier.isStartOrEnd() && later.isToOtherBlock()) ||
            (earlier.isToOtherBlock() && later.isStartOrEnd());
   if (hazard == Hazard::RaceInBlock && earlier.isByFirstThread() &&
       later.isByFirstThread())
+    return false;
+  if (hazard == Hazard::RaceInBlock && earlier.array == later.array &&
+      earlier.isAtOwnIndex(threads) && later.isAtOwnIndex(threads))
     return false;
   return conflict(earlier, later) &&
          !(hazard == Hazard::RacePastLightBarrier && earlier.isLocal());
@@ -287,7 +344,14 @@ bool topk::mutation::mayRace(const Listing &listing, const Mutant &mutant,
     return mayHave(Hazard::RaceInBlock);
   if (mutant.kind == Kind::ClusterFence)
     return mayHave(Hazard::RacePastLightBarrier);
+  // The blocks of a grid share only global memory, which a light barrier does
+  // not order among them.
+  if (hasGrid(listing))
+    return mayHave(Hazard::RaceInBlock) ||
+           mayHave(mutant.line->text.ends_with("light")
+                       ? Hazard::MissingZeros
+                       : Hazard::RacePastLightBarrier);
   // A leader's split barrier orders no access.
   return mayHave(Hazard::AbsentBlock) ||
-         (mutant.line->op == "simt.barrier" && mayHave(Hazard::RaceInCluster));
+         (mutant.line->op == "simt.barrier" && mayHave(Hazard::RaceInTeam));
 }

@@ -18,8 +18,8 @@ enum class Paths {
 };
 
 /// Whether a mutant of a barrier or a fence leaves two conflicting accesses
-/// unordered, or lets a block use the memory of one that may not be running. It
-/// errs toward true.
+/// unordered, or lets a block use the memory of one that may not be running, or
+/// zeros that may not be there yet. It errs toward true.
 bool mayRace(const Listing &listing, const Mutant &mutant, Paths paths);
 
 } // namespace topk::mutation

@@ -28,11 +28,12 @@ static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
   std::fill_n(row.begin(), tied,
               test::encodeScore(setup.options.scoreType, 256));
   Plan plan = setup.plan;
-  plan.clusterSize = plan.schedule.cluster ? clusterSize : 1;
+  plan.clusterSize =
+      plan.schedule.cluster || plan.schedule.grid ? clusterSize : 1;
   return {.options = setup.options,
           .k = k,
           .rows = {row},
-          .starts = {0},
+          .starts = std::vector<int64_t>(setup.options.windows),
           .plan = plan};
 }
 
@@ -77,14 +78,14 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
     return {{flatRow(setup)}, {crowdedRow(setup)}};
   if (setup.program.program == "select_blocks")
     return {{strayWindows(setup)}};
-  if (!setup.isSelection())
+  if (!setup.isSelection() || setup.plan.schedule.threads < 32)
     return {};
   test::Random random;
   return {// One bucket of a sort is too full to compare all pairs.
           {test::Case{.options = setup.options,
                       .k = 1000,
                       .rows = {test::crowding(1000, random)},
-                      .starts = {0},
+                      .starts = std::vector<int64_t>(setup.options.windows),
                       .plan = setup.plan}},
           // A tie that is taken whole overflows the boundary's buffer.
           {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
@@ -101,7 +102,8 @@ mutation::drawExperiments(const fuzz::Setup &setup, uint32_t count) {
                                     .perSortedResult = 8,
                                     .mostPerCase = 8192,
                                     .mostRows = 4,
-                                    .mostColumns = 12'000};
+                                    .mostColumns = 12'000,
+                                    .mostGridThreads = 192};
   std::vector<fuzz::Experiment> experiments = chooseCases(setup);
   for (uint32_t number = 0; number < count; ++number) {
     fuzz::Dice dice{number};
@@ -191,6 +193,21 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
                   .capacity = 2048,
                   .sortCapacity = 128,
                   .cluster = true}),
+      specimenOf("network", select({.order = Order::Index}),
+                 {.threads = 4,
+                  .capacity = 8,
+                  .sortCapacity = 16,
+                  .rowsPerBlock = 8,
+                  .method = Network}),
+      specimenOf("grid", select({.windows = false}),
+                 {.threads = 64, .capacity = 2048, .grid = true}),
+      specimenOf("long_sort", select({.order = Order::Value, .windows = false}),
+                 {.threads = 64,
+                  .capacity = 256,
+                  .sortCapacity = 4,
+                  .method = Radix,
+                  .grid = true,
+                  .longSorts = true}),
       specimenOf("sample",
                  program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, offsets=scalar, trace=yes)"),

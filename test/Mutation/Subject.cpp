@@ -1,16 +1,16 @@
 #include "Subject.h"
 
 #include "EmulatorDevice.h"
+#include "Workspace.h"
 #include "topk/Compiler/Compiler.h"
 #include "topk/Support/Error.h"
 
 using namespace topk;
 using namespace topk::mutation;
 
-std::string mutation::printKernel(const Specimen &specimen) {
+Binary mutation::printKernel(const Specimen &specimen) {
   return compileSource(specimen.source, {getLimits().target, specimen.schedule,
-                                         Stage::Simt, /*locations=*/true})
-      .code;
+                                         Stage::Simt, /*locations=*/true});
 }
 
 void Subject::addRuns(Case &input, LoadedKernel &probes) {
@@ -18,10 +18,15 @@ void Subject::addRuns(Case &input, LoadedKernel &probes) {
   if (int32_t needed = input.candidates(); needed > 0)
     for (int32_t capacity : {0, needed - 1})
       addRun({&input, capacity}, probes);
+  if (workspace.slotBytes != 0)
+    addRun({.input = &input, .hasFewSlots = true}, probes);
 }
 
 Subject::Subject(const Specimen &specimen)
-    : specimen(specimen), original(printKernel(specimen)),
+    : Subject(specimen, printKernel(specimen)) {}
+
+Subject::Subject(const Specimen &specimen, const Binary &printed)
+    : specimen(specimen), workspace(printed.workspace), original(printed.code),
       all(findMutants(original)),
       device(createEmulator({.limits = getLimits(), .check = true}),
              [this](LoadedKernel &kernel, const Launch &launch) {
@@ -43,19 +48,35 @@ std::unique_ptr<LoadedKernel> Subject::load(Device &on,
                     {getLimits().target, specimen.schedule, Stage::Bitcode}));
 }
 
+std::optional<std::string>
+Subject::judge(const Run &run,
+               const test::InterceptingDevice::Interceptor &launch) {
+  onLaunch = [&](LoadedKernel &kernel, Launch given) {
+    std::vector arguments(given.arguments.begin(), given.arguments.end());
+    if (run.hasFewSlots) {
+      auto last = arguments.end() - 2;
+      MatrixRef whole = std::get<MatrixArgument>(*last).matrix;
+      std::ranges::copy(WorkspaceLayout(workspace, whole.rows, /*entries=*/1)
+                            .arguments(whole.data),
+                        last);
+    }
+    given.arguments = arguments;
+    launch(kernel, given);
+  };
+  return run.input->run(run.capacity);
+}
+
 void Subject::addRun(Run run, LoadedKernel &probes) {
   run.reached.resize(all.size());
-  onLaunch = [&](LoadedKernel &, const Launch &launch) {
+  judge(run, [&](LoadedKernel &, const Launch &launch) {
     std::vector<Argument> arguments = {MatrixArgument{
         denseMatrix(run.reached.data(), static_cast<int32_t>(all.size()), 1),
         sizeof(int32_t), /*writable=*/true}};
     arguments.insert(arguments.end(), launch.arguments.begin(),
                      launch.arguments.end());
     probes.launch({launch.rows, launch.clusterSize, arguments});
-  };
-  run.judge();
-  onLaunch = &LoadedKernel::launch;
-  if (std::optional<std::string> fault = run.judge())
+  });
+  if (std::optional<std::string> fault = judge(run, &LoadedKernel::launch))
     throw topk::Error(ErrorKind::Device,
                       "the unchanged kernel fails: " + *fault);
   runs.push_back(std::move(run));
@@ -71,13 +92,13 @@ std::optional<std::string> Subject::attack(size_t mutant) {
       createEmulator({.limits = getLimits(), .check = true});
   std::unique_ptr<LoadedKernel> kernel =
       load(*checked, all[mutant].applyTo(original));
-  onLaunch = [&](LoadedKernel &, const Launch &launch) {
+  auto launchMutant = [&](LoadedKernel &, const Launch &launch) {
     kernel->launch(launch);
   };
   try {
     for (const Run &run : runs)
       if (run.reached[mutant] != 0)
-        if (auto fault = run.judge())
+        if (auto fault = judge(run, launchMutant))
           return fault;
   } catch (const topk::Error &error) {
     if (error.kind() != ErrorKind::Device)

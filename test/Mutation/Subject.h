@@ -10,7 +10,7 @@
 namespace topk::mutation {
 
 /// The kernel at Stage::Simt, with its locations.
-std::string printKernel(const Specimen &specimen);
+Binary printKernel(const Specimen &specimen);
 
 class Subject {
 public:
@@ -30,18 +30,24 @@ public:
 
 private:
   struct Run {
-    std::optional<std::string> judge() const { return input->run(capacity); }
-
     Case *input;
     std::optional<int32_t> capacity;
+    /// Whether the workspace is cut down to one group of slots.
+    bool hasFewSlots = false;
     /// The probes' output, with a word for each mutant.
     std::vector<int32_t> reached;
   };
 
+  Subject(const Specimen &specimen, const Binary &printed);
+
+  /// Hands the run's launch to `launch`, and describes what is wrong.
+  std::optional<std::string>
+  judge(const Run &run, const test::InterceptingDevice::Interceptor &launch);
   std::unique_ptr<LoadedKernel> load(Device &on, const std::string &text) const;
   void addRuns(Case &input, LoadedKernel &probes);
   void addRun(Run run, LoadedKernel &probes);
 
+  WorkspaceSize workspace;
   Listing original;
   std::vector<Mutant> all;
   /// What the next launch does.
