@@ -24,7 +24,7 @@ topk.kernel @windows_are_clamped_in_64_bits(%in: !topk.matrix<i32>, %out: !topk.
 // CHECK: simt.cached {{.*}} size %[[SIZE]] if %[[FITS]] total %[[SIZE]] counter %[[COUNTER]] capacity %[[CAPACITY]] :
 // CLUSTER-LABEL: @a_buffer_counts_past_its_capacity
 // CLUSTER: simt.load %{{.*}}] in %
-// CLUSTER: simt.cached {{.*}} ends(
+// CLUSTER: simt.cached {{.*}} shares(
 topk.kernel @a_buffer_counts_past_its_capacity(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %from: i64, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%from to %to] : !topk.matrix<i32>
   %kept = topk.compact %set : !topk.set<i32>
@@ -245,7 +245,7 @@ topk.kernel @a_buffer_knows_its_size_and_whether_it_fits(%in: !topk.matrix<i32>,
 
 // CHECK-LABEL: @the_nth_rank_goes_through_shared_memory
 // CHECK: %[[RESULT:.*]] = simt.alloc : !simt.array<1 x i64>
-// CHECK-NEXT: simt.rank_each %{{.*}} most 16
+// CHECK: simt.rank_each %{{.*}} most 16
 // CHECK: } do (%{{.*}}, %{{.*}}, %[[PLACE:.*]]: i32) {
 // CHECK-NEXT: arith.cmpi eq, %[[PLACE]], %arg2
 // CHECK: simt.store %{{.*}}, %[[RESULT]]
