@@ -144,6 +144,8 @@ static Schedule drawSchedule(ScheduleKind kind, uint32_t number, Dice &dice) {
   // Only so little room takes a short list through every level of a long sort.
   if (schedule.longSorts && !dice.oneIn(3))
     schedule.sortCapacity = dice.scaleFree(0, 32);
+  if (isTurn && kind == ScheduleKind::Warps)
+    schedule.sortCapacity %= 4;
 
   // The fewest that a multiprocessor holds on any architecture.
   constexpr int kResidentThreads = 1536, kResidentBlocks = 16;
