@@ -22,7 +22,7 @@ TYPES = {
 
 
 class Choice(NamedTuple):
-    """What the planner's table holds for a shape."""
+    """A schedule in place of the planner's."""
 
     method: str
     threads: int
@@ -31,11 +31,14 @@ class Choice(NamedTuple):
     rows_per_block: int = 1
     registers: int = 0
     cluster_size: int = 1
+    # The table leaves the rest to the planner.
     grid: int = 0
-    # The table leaves these to the planner.
     capacity: int = -1
     sort_capacity: int = -1
     long_sorts: int = -1
+
+
+TABLE_FIELDS = Choice._fields.index("grid")
 
 
 class _Argument(ctypes.Structure):
@@ -102,6 +105,7 @@ class Selection:
 
         windows = starts is not None or lengths is not None
         flags = {"windows": windows, "values": values, "reports": trace}
+        flags["strided_columns"] = scores.stride(1) != 1
         options = [f"score_type={TYPES[scores.dtype]}", f"order={order}"]
         options += [f"{name}=yes" for name, is_set in flags.items() if is_set]
         fields = (METHODS.index(choice.method), *choice[1:]) if choice else ()
@@ -125,15 +129,23 @@ class Selection:
             raise RuntimeError(error.decode())
 
 
-# A score type, rows, columns, k, and a choice in place of the planner's.
-Problem = tuple[torch.dtype, int, int, int, Choice | None]
+class Problem(NamedTuple):
+    """All that decides a selection's kernel."""
+
+    dtype: torch.dtype
+    rows: int
+    columns: int
+    k: int
+    choice: Choice | None = None
+    order: str = "any"
+    values: bool = False
 
 
 def _launch_each(problems: list[Problem]) -> None:
     def launch(problem: Problem) -> None:
-        dtype, rows, columns, k, choice = problem
+        dtype, rows, columns, k, choice, order, values = problem
         scores = torch.zeros(columns, dtype=dtype, device="cuda").expand(rows, -1)
-        Selection(scores, k, choice=choice)()
+        Selection(scores, k, choice=choice, order=order, values=values)()
 
     with concurrent.futures.ThreadPoolExecutor() as pool:
         list(pool.map(launch, problems))

@@ -146,6 +146,14 @@ def tables(report: Report) -> str:
     )
 
 
+def _begin_svg(width: int, height: int) -> list[str]:
+    return [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        'font-family="sans-serif" font-size="12">',
+        '<rect width="100%" height="100%" fill="white"/>',
+    ]
+
+
 def _text(x: float, y: float, words: str, anchor: str = "start") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{words}</text>'
 
@@ -159,9 +167,7 @@ def chart(report: Report) -> str:
     unit = width / math.ceil(max(report.counted_speedups()))
     bottom = top + line * len(report.rows)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + width + 130}" '
-        f'height="{bottom + 44}" font-family="sans-serif" font-size="12">',
-        '<rect width="100%" height="100%" fill="white"/>',
+        *_begin_svg(left + width + 130, bottom + 44),
         _text(left, 22, f"Speed over each case's best peer, on {report.device}"),
     ]
     for i, row in enumerate(report.rows):
@@ -182,3 +188,41 @@ def chart(report: Report) -> str:
         "</svg>\n",
     ]
     return "\n".join(parts)
+
+
+def scatter(
+    title: str, points: Sequence[tuple[int, float, str]], kinds: Sequence[str]
+) -> str:
+    """An SVG with a dot for each (columns, ratio, kind), on logarithmic axes."""
+    colours = ("#3b7dd8", "#d1495b", "#edae49", "#2e9e6b", "#808080")
+    left, top, per_octave, per_doubling, octaves = 50, 40, 24, 70, range(2, 29)
+    doublings = range(-1, max(math.ceil(math.log2(p[1])) for p in points) + 1)
+    bottom = top + per_doubling * (len(doublings) - 1)
+    right = left + per_octave * (len(octaves) - 1)
+
+    def x(columns: float) -> float:
+        return left + per_octave * (math.log2(columns) - octaves[0])
+
+    def y(ratio: float) -> float:
+        return bottom - per_doubling * (math.log2(ratio) - doublings[0])
+
+    def dot(at: float, height: float, kind: str) -> str:
+        colour = colours[kinds.index(kind)]
+        return f'<circle cx="{at:.0f}" cy="{height:.0f}" r="4" fill="{colour}"/>'
+
+    parts = [
+        *_begin_svg(right + 240, bottom + 50),
+        _text(left, 22, title),
+        _text((left + right) / 2, bottom + 38, "Columns", "middle"),
+    ]
+    for ratio in (2.0**doubling for doubling in doublings):
+        parts += [
+            f'<path d="M{left} {y(ratio):.0f}H{right}" stroke="#dddddd"/>',
+            _text(left - 8, y(ratio) + 4, f"{ratio:g}x", "end"),
+        ]
+    parts += [_text(x(2**i), bottom + 18, f"2^{i}", "middle") for i in octaves[::2]]
+    parts += [dot(x(columns), y(ratio), kind) for columns, ratio, kind in points]
+    for i, kind in enumerate(kinds):
+        height = top + 20 * i
+        parts += [dot(right + 20, height, kind), _text(right + 30, height + 4, kind)]
+    return "\n".join([*parts, "</svg>\n"])

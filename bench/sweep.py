@@ -46,7 +46,7 @@ def main() -> None:
     }
     groups: dict[tuple[torch.dtype, int], list[Problem]] = {}
     for shape in inputs:
-        groups.setdefault((shape[0], shape[2]), []).append((*shape, None))
+        groups.setdefault((shape[0], shape[2]), []).append(Problem(*shape))
     precompile(list(groups.values()))
 
     ours, leads = {}, {}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import torch
 from measure import microseconds
-from ours import Choice, Problem, Selection, precompile
+from ours import TABLE_FIELDS, Choice, Problem, Selection, precompile
 
 # The table counts rows as a GPU of this size sees them.
 TABLE_MULTIPROCESSORS = 132
@@ -104,7 +104,8 @@ def measure() -> dict[Cell, Times]:
     groups: dict[tuple[int, Choice], set[Problem]] = {}
     for cell, choice in jobs:
         kernel = choice._replace(cluster_size=min(choice.cluster_size, 2))
-        problem = (pools[cell.score_bytes].dtype, 1, cell.columns, cell.k, kernel)
+        dtype = pools[cell.score_bytes].dtype
+        problem = Problem(dtype, 1, cell.columns, cell.k, kernel)
         groups.setdefault((cell.score_bytes, kernel), set()).add(problem)
     precompile([list(group) for group in groups.values()])
 
@@ -146,7 +147,7 @@ def write_table(times: dict[Cell, Times], path: Path) -> None:
         for cell in [cell for cell in times if cell.rows == fewer]:
             unclustered = {c: t for c, t in times[cell].items() if c.cluster_size == 1}
             times.setdefault(cell._replace(rows=rows), unclustered)
-    lines: list[list[object]] = [[*Cell._fields, *Choice._fields]]
+    lines: list[list[object]] = [[*Cell._fields, *Choice._fields[:TABLE_FIELDS]]]
     for (score_bytes, k, rows), cells in itertools.groupby(
         sorted(times), lambda cell: cell[:3]
     ):
@@ -154,7 +155,7 @@ def write_table(times: dict[Cell, Times], path: Path) -> None:
         for i, (last, choice) in enumerate(rules):
             columns = "any" if i == len(rules) - 1 else last.columns
             bounds = ("any" if k == KS[-1] else k, "any" if rows == ROWS[-1] else rows)
-            lines.append([score_bytes, *bounds, columns, *choice])
+            lines.append([score_bytes, *bounds, columns, *choice[:TABLE_FIELDS]])
     with path.open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(lines)
 

@@ -1,5 +1,5 @@
 // Lesson 2: each row's median, and its mean without the lowest and the highest
-// tenth. It takes two reads of the row, and no sort.
+// tenth. It takes no sort, and two or three reads of the row.
 
 #include "Lesson.h"
 
@@ -15,7 +15,8 @@ static void trimmedMean() {
   // cannot test it; `select` and `when` can.
   Int n = count(all), cut = n / 10;
 
-  // `kth` gives the entry at one place in an order. These three share a read.
+  // `kth` gives the entry at one place in an order. These three share their
+  // reads.
   Float low = kth(all, cut + 1, lowestFirst()).score;
   Float median = kth(all, (n + 1) / 2, lowestFirst()).score;
   Float high = kth(all, n - cut, lowestFirst()).score;

@@ -93,8 +93,9 @@ removes 'simt\.scan'
 adds 'simt\.shuffle'
 
 # A stream becomes a loop of 16-byte loads, with code for its ragged ends, and
-# appends become atomics. The last pass has work only in a program with tables.
-run simt-expand-streams simt-expand-appends simt-expand-tables
+# appends become atomics. The first pass has work only under `grid`, and the
+# last only in a program with tables.
+run simt-assign-blocks simt-expand-streams simt-expand-appends simt-expand-tables
 removes 'simt\.(stream|append)'
 adds 'simt\.vector_load'
 
@@ -105,7 +106,7 @@ firstClear() { grep -n -m1 'simt\.clear' "$1" | cut -d: -f1; }
 
 # Arrays get offsets; those never alive at once may share bytes. This is the
 # pass that tells an author of too much shared memory.
-run simt-allocate-shared
+run simt-allocate-shared simt-allocate-workspace
 adds 'simt\.alloc at'
 
 # A barrier goes between any two steps whose accesses could race.

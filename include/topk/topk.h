@@ -56,7 +56,7 @@ typedef enum topk_status {
   TOPK_ERROR_OUT_OF_MEMORY = 9,
   /** Anything else. */
   TOPK_ERROR_INTERNAL = 10,
-  /** The `progress` callback abandoned the call. Nothing was launched. */
+  /** A callback abandoned the call. Nothing was launched. */
   TOPK_ERROR_CANCELLED = 11
 } topk_status;
 
@@ -215,6 +215,20 @@ typedef struct topk_shapes {
   int64_t min_k, max_k;
 } topk_shapes;
 
+/** Scratch memory on the device, which lets a few long rows use the whole GPU,
+ * and a large k be sorted quickly. It needs no alignment and no clearing, and
+ * holds nothing between launches. Launches that may overlap need one each. */
+typedef struct topk_workspace {
+  size_t size;
+  void *data;
+  size_t bytes;
+  /** Optional. If `bytes` is too few, the launch calls this once instead of
+   * failing, for memory that stays valid until its kernel ends. Returning null
+   * abandons the launch with TOPK_ERROR_CANCELLED. */
+  void *(*allocate)(void *user, size_t bytes);
+  void *user;
+} topk_workspace;
+
 /*===-- Selections --------------------------------------------------------===*/
 
 /** A described selection, for any shape and any context. */
@@ -346,6 +360,19 @@ TOPK_API topk_status topk_selection_launch(topk_selection *selection,
                                            const topk_select_args *args,
                                            void *stream);
 
+/** As topk_selection_prepare, for launches with a workspace, which may take
+ * other kernels. It sets `bytes` to a size that serves all of the shapes; that
+ * is often 0. */
+TOPK_API topk_status topk_selection_prepare_with_workspace(
+    topk_selection *selection, const topk_shapes *shapes, size_t *bytes,
+    void *stream);
+
+/** Gives the results of topk_selection_launch, on some shapes far sooner. A
+ * workspace that is too small is TOPK_ERROR_BAD_ARGUMENT. */
+TOPK_API topk_status topk_selection_launch_with_workspace(
+    topk_selection *selection, const topk_select_args *args,
+    const topk_workspace *workspace, void *stream);
+
 /*===-- Any program -------------------------------------------------------===*/
 
 /** A shipped program or a user's own, for any shape and any context. */
@@ -450,6 +477,16 @@ TOPK_API topk_status topk_kernel_prepare(topk_kernel *kernel,
 TOPK_API topk_status topk_kernel_launch(topk_kernel *kernel,
                                         const topk_argument *arguments,
                                         size_t count, void *stream);
+
+/** As topk_selection_prepare_with_workspace. */
+TOPK_API topk_status topk_kernel_prepare_with_workspace(
+    topk_kernel *kernel, const topk_shapes *shapes, size_t *bytes,
+    void *stream);
+
+/** As topk_selection_launch_with_workspace. */
+TOPK_API topk_status topk_kernel_launch_with_workspace(
+    topk_kernel *kernel, const topk_argument *arguments, size_t count,
+    const topk_workspace *workspace, void *stream);
 
 /* NOLINTEND(readability-identifier-naming, modernize-use-nullptr) */
 

@@ -81,10 +81,26 @@ public:
     shapes.size = sizeof(shapes);
     throwIfFailed(topk_selection_prepare(get(), &shapes, stream));
   }
+  /// Returns the workspace's size.
+  size_t prepareWithWorkspace(topk_shapes shapes,
+                              void *stream = nullptr) const {
+    shapes.size = sizeof(shapes);
+    size_t bytes = 0;
+    throwIfFailed(
+        topk_selection_prepare_with_workspace(get(), &shapes, &bytes, stream));
+    return bytes;
+  }
 
   void launch(topk_select_args args, void *stream = nullptr) const {
     args.size = sizeof(args);
     throwIfFailed(topk_selection_launch(get(), &args, stream));
+  }
+  void launchWithWorkspace(topk_select_args args, topk_workspace workspace,
+                           void *stream = nullptr) const {
+    args.size = sizeof(args);
+    workspace.size = sizeof(workspace);
+    throwIfFailed(
+        topk_selection_launch_with_workspace(get(), &args, &workspace, stream));
   }
 
   topk_selection *get() const { return handle.get(); }
@@ -126,6 +142,15 @@ public:
     shapes.size = sizeof(shapes);
     throwIfFailed(topk_kernel_prepare(get(), &shapes, stream));
   }
+  /// Returns the workspace's size.
+  size_t prepareWithWorkspace(topk_shapes shapes,
+                              void *stream = nullptr) const {
+    shapes.size = sizeof(shapes);
+    size_t bytes = 0;
+    throwIfFailed(
+        topk_kernel_prepare_with_workspace(get(), &shapes, &bytes, stream));
+    return bytes;
+  }
 
   void launch(std::initializer_list<topk_argument> arguments,
               void *stream = nullptr) const {
@@ -136,6 +161,13 @@ public:
               void *stream = nullptr) const {
     throwIfFailed(
         topk_kernel_launch(get(), arguments.data(), arguments.size(), stream));
+  }
+  void launchWithWorkspace(const std::vector<topk_argument> &arguments,
+                           topk_workspace workspace,
+                           void *stream = nullptr) const {
+    workspace.size = sizeof(workspace);
+    throwIfFailed(topk_kernel_launch_with_workspace(
+        get(), arguments.data(), arguments.size(), &workspace, stream));
   }
 
   topk_kernel *get() const { return handle.get(); }

@@ -35,6 +35,29 @@ int reportProgress(void *, size_t done, size_t total) {
   }
 }
 
+/// Takes a launch's workspace from the arrays' framework, if it needs one.
+struct WorkspaceSource {
+  static void *allocate(void *user, size_t bytes) {
+    auto &self = *static_cast<WorkspaceSource *>(user);
+    py::gil_scoped_acquire acquired;
+    try {
+      self.array = self.framework.attr("make_workspace")(self.inputs,
+                                                         self.outputs, bytes);
+      return self.request.addWorkspace(self.exporter, self.array);
+    } catch (...) {
+      self.failure = std::current_exception();
+      return nullptr;
+    }
+  }
+
+  const Exporter &exporter;
+  py::handle framework, inputs, outputs;
+  Request &request;
+  py::object array;
+  /// What the framework raised, such as an error for want of memory.
+  std::exception_ptr failure;
+};
+
 class Device {
 public:
   Device(const std::string &name, Place gpu, bool waits, bool releasesEarly)
@@ -50,7 +73,8 @@ public:
   void launch(const Exporter &exporter, const py::str &source,
               const std::optional<py::dict> &options, const py::dict &inputs,
               const py::dict &outputs, const py::dict &scalars,
-              uintptr_t stream, const std::optional<Ranges> &prepare);
+              uintptr_t stream, const std::optional<Ranges> &prepare,
+              py::handle framework);
 
   topk::Runtime runtime;
 
@@ -95,7 +119,8 @@ void Device::launch(const Exporter &exporter, const py::str &source,
                     const std::optional<py::dict> &options,
                     const py::dict &inputs, const py::dict &outputs,
                     const py::dict &scalars, uintptr_t stream,
-                    const std::optional<Ranges> &prepare) {
+                    const std::optional<Ranges> &prepare,
+                    py::handle framework) {
   Request request(gpu);
   if (options)
     request.addOptions(*options);
@@ -114,11 +139,20 @@ void Device::launch(const Exporter &exporter, const py::str &source,
   const Recipe &recipe = found->second;
   std::vector<topk_argument> arguments = request.bind(recipe);
 
+  WorkspaceSource workspace{exporter, framework, inputs, outputs, request};
   py::gil_scoped_release released;
   auto *handle = std::bit_cast<void *>(stream);
   if (prepare)
-    recipe.kernel.prepare(request.shapes(recipe, *prepare), handle);
-  recipe.kernel.launch(arguments, handle);
+    recipe.kernel.prepareWithWorkspace(request.shapes(recipe, *prepare),
+                                       handle);
+  try {
+    recipe.kernel.launchWithWorkspace(
+        arguments, {.allocate = WorkspaceSource::allocate, .user = &workspace},
+        handle);
+  } catch (const topk::StatusError &) {
+    std::rethrow_exception(workspace.failure ? workspace.failure
+                                             : std::current_exception());
+  }
 }
 
 static py::object toPython(const topk_extent &extent) {

@@ -82,6 +82,14 @@ void Request::addArrays(const Exporter &exporter, py::handle given,
   }
 }
 
+void *Request::addWorkspace(const Exporter &exporter, py::handle array) {
+  py::dict named;
+  named["workspace"] = array;
+  addArrays(exporter, named, /*areOutputs=*/true);
+  const DLTensor &tensor = arrays.back().tensor;
+  return static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
+}
+
 void Request::addScalars(py::handle given) {
   for (auto [key, value] : itemsOf(given)) {
     std::string_view name = textOf(key);

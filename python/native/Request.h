@@ -36,6 +36,8 @@ public:
   void addArrays(const Exporter &exporter, pybind11::handle arrays,
                  bool areOutputs);
   void addScalars(pybind11::handle scalars);
+  /// Adds one more output, and returns its address.
+  void *addWorkspace(const Exporter &exporter, pybind11::handle array);
 
   /// All that decides the kernel and the arguments' order, but for the source.
   std::string_view key() const { return text; }

@@ -26,6 +26,7 @@ class Device:
         scalars: Mapping[str, float],
         stream: int,
         prepare: tuple[_Range, _Range, _Range] | None,
+        framework: object,
         /,
     ) -> None: ...
     def freeze(self) -> None: ...

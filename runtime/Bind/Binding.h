@@ -46,6 +46,10 @@ public:
   // These two need every argument to have been added.
 
   const Shape &shape() const { return extents; }
+  /// Refuses a workspace that overlaps one of the matrices.
+  void checkWorkspace(const MatrixArgument &workspace) {
+    matrices.add("workspace", workspace, /*strided=*/false);
+  }
   /// Ends the list as KernelABI.h describes, and returns it.
   std::span<const Argument> finish(int32_t capacity);
 

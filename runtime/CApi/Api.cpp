@@ -111,8 +111,8 @@ MatrixRef api::readMatrix(const char *name, const topk_matrix &matrix) {
   return {matrix.data, matrix.row_stride, matrix.column_stride, rows, columns};
 }
 
-void api::prepare(Dispatcher &dispatcher, const topk_shapes *shapes,
-                  Stream stream) {
+size_t api::prepare(Dispatcher &dispatcher, const topk_shapes *shapes,
+                    Stream stream, Workspace workspace) {
   topk_shapes given = readStruct("shapes", shapes, /*firstBytes=*/56);
   ShapeRange possible = shapesOf(dispatcher.signature()), range = possible;
   auto read = [&](const ShapeAxis &axis, int64_t least, int64_t most) {
@@ -136,7 +136,30 @@ void api::prepare(Dispatcher &dispatcher, const topk_shapes *shapes,
   // A launch with no rows needs no kernel.
   if (auto needed =
           intersect(range, {{1, 0, possible.least.k}, kAllShapes.most}))
-    dispatcher.prepare(*needed, stream);
+    return dispatcher.prepare(*needed, stream, workspace);
+  return 0;
+}
+
+void api::launchWithWorkspace(Dispatcher &dispatcher, Binding &binding,
+                              const topk_workspace *workspace, Stream stream) {
+  topk_workspace given = readStruct("workspace", workspace, /*firstBytes=*/40);
+  if (!given.data && given.bytes != 0)
+    refuse("workspace", "has " + to_string(given.bytes) +
+                            " bytes, but its data is a null pointer");
+  dispatcher.launch(binding, stream, kNoCapacityCap, [&given](size_t bytes) {
+    if (bytes <= given.bytes)
+      return given.data;
+    if (!given.allocate)
+      refuse("workspace", "has " + to_string(given.bytes) +
+                              " bytes, but this launch needs " +
+                              to_string(bytes));
+    void *memory = given.allocate(given.user, bytes);
+    if (!memory)
+      throw Error(ErrorKind::Cancelled,
+                  "the workspace's `allocate` gave no memory for " +
+                      to_string(bytes) + " bytes");
+    return memory;
+  });
 }
 
 //===----------------------------------------------------------------------===//

@@ -80,8 +80,12 @@ inline bool isGiven(const topk_matrix &matrix) {
   return matrix.data || matrix.rows != 0 || matrix.columns != 0;
 }
 
-/// Does the work of topk_selection_prepare and topk_kernel_prepare.
-void prepare(Dispatcher &dispatcher, const topk_shapes *shapes, Stream stream);
+/// Does the work of every function that prepares. Returns the workspace's size.
+size_t prepare(Dispatcher &dispatcher, const topk_shapes *shapes, Stream stream,
+               Workspace workspace = Workspace::No);
+
+void launchWithWorkspace(Dispatcher &dispatcher, Binding &binding,
+                         const topk_workspace *workspace, Stream stream);
 
 } // namespace topk::api
 

@@ -88,14 +88,40 @@ topk_status topk_kernel_prepare(topk_kernel *kernel, const topk_shapes *shapes,
   });
 }
 
+topk_status topk_kernel_prepare_with_workspace(topk_kernel *kernel,
+                                               const topk_shapes *shapes,
+                                               size_t *bytes, void *stream) {
+  return guard([&] {
+    size_t &result = dereference("bytes", bytes);
+    result = prepare(dereference("kernel", kernel).dispatcher, shapes, stream,
+                     Workspace::Yes);
+  });
+}
+
+static Binding bind(topk_kernel *kernel, const topk_argument *arguments,
+                    size_t count) {
+  const Dispatcher &dispatcher = dereference("kernel", kernel).dispatcher;
+  if (count != 0)
+    dereference("arguments", arguments);
+  return bindByName(dispatcher.binder(), {arguments, count});
+}
+
 topk_status topk_kernel_launch(topk_kernel *kernel,
                                const topk_argument *arguments, size_t count,
                                void *stream) {
   return guard([&] {
-    Dispatcher &dispatcher = dereference("kernel", kernel).dispatcher;
-    if (count != 0)
-      dereference("arguments", arguments);
-    Binding binding = bindByName(dispatcher.binder(), {arguments, count});
-    dispatcher.launch(binding, stream);
+    Binding binding = bind(kernel, arguments, count);
+    kernel->dispatcher.launch(binding, stream);
+  });
+}
+
+topk_status topk_kernel_launch_with_workspace(topk_kernel *kernel,
+                                              const topk_argument *arguments,
+                                              size_t count,
+                                              const topk_workspace *workspace,
+                                              void *stream) {
+  return guard([&] {
+    Binding binding = bind(kernel, arguments, count);
+    launchWithWorkspace(kernel->dispatcher, binding, workspace, stream);
   });
 }

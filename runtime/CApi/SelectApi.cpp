@@ -133,28 +133,52 @@ topk_status topk_selection_prepare(topk_selection *selection,
   });
 }
 
+topk_status topk_selection_prepare_with_workspace(topk_selection *selection,
+                                                  const topk_shapes *shapes,
+                                                  size_t *bytes, void *stream) {
+  return guard([&] {
+    size_t &result = dereference("bytes", bytes);
+    result = prepare(dereference("selection", selection).dispatcher, shapes,
+                     stream, Workspace::Yes);
+  });
+}
+
+static Binding bind(topk_selection *selection, const topk_select_args *args) {
+  auto &[dispatcher, taken, unused] = dereference("selection", selection);
+  Args given = readStruct("args", args, /*firstBytes=*/336);
+  // A kernel would ignore a matrix that it was not compiled for.
+  for (const Field *field : unused)
+    if (isGiven(given.*field->matrix))
+      refuse(field->name, std::string("needs the option ") + field->option);
+  if (given.scores.columns > 1 && given.scores.column_stride != 1 &&
+      !dispatcher.signature().parameters.front().strided)
+    refuse("scores", "has a column stride of " +
+                         std::to_string(given.scores.column_stride) +
+                         ", which needs the strided_columns option");
+
+  Binding binding(dispatcher.binder());
+  for (const Field *field : taken) {
+    if (field)
+      binding.addMatrix(readMatrix(field->name, given.*field->matrix));
+    else
+      binding.addInteger(given.has_pad_index ? given.pad_index : -1);
+  }
+  return binding;
+}
+
 topk_status topk_selection_launch(topk_selection *selection,
                                   const topk_select_args *args, void *stream) {
   return guard([&] {
-    auto &[dispatcher, taken, unused] = dereference("selection", selection);
-    Args given = readStruct("args", args, /*firstBytes=*/336);
-    // A kernel would ignore a matrix that it was not compiled for.
-    for (const Field *field : unused)
-      if (isGiven(given.*field->matrix))
-        refuse(field->name, std::string("needs the option ") + field->option);
-    if (given.scores.columns > 1 && given.scores.column_stride != 1 &&
-        !dispatcher.signature().parameters.front().strided)
-      refuse("scores", "has a column stride of " +
-                           std::to_string(given.scores.column_stride) +
-                           ", which needs the strided_columns option");
+    Binding binding = bind(selection, args);
+    selection->dispatcher.launch(binding, stream);
+  });
+}
 
-    Binding binding(dispatcher.binder());
-    for (const Field *field : taken) {
-      if (field)
-        binding.addMatrix(readMatrix(field->name, given.*field->matrix));
-      else
-        binding.addInteger(given.has_pad_index ? given.pad_index : -1);
-    }
-    dispatcher.launch(binding, stream);
+topk_status topk_selection_launch_with_workspace(
+    topk_selection *selection, const topk_select_args *args,
+    const topk_workspace *workspace, void *stream) {
+  return guard([&] {
+    Binding binding = bind(selection, args);
+    launchWithWorkspace(selection->dispatcher, binding, workspace, stream);
   });
 }

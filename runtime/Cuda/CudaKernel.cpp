@@ -82,7 +82,13 @@ public:
 
   void moveTo(const ContextRef &green) {
     context = green;
-    residentBlocks = 0;
+    if (const auto &getResource = driver().contextGetResource; grid) {
+      Resource resource{};
+      if (getResource)
+        (*getResource)(subject, context.handle, &resource,
+                       Resource::Kind::Multiprocessors);
+      residentBlocks = static_cast<int>(resource.multiprocessors);
+    }
     if (!cluster)
       return;
     ContextScope scope(context);

@@ -16,7 +16,8 @@ std::unique_ptr<LoadedKernel> load(const ContextRef &context,
                                    const Binary &binary, int multiprocessors);
 
 /// Returns a kernel from `load` as a green context of its own context launches
-/// it: in clusters that the green context has room for. This loads nothing.
+/// it: in clusters or grids that the green context has room for. This loads
+/// nothing.
 std::unique_ptr<LoadedKernel> shareWith(const ContextRef &green,
                                         const LoadedKernel &kernel);
 

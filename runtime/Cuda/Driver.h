@@ -73,6 +73,14 @@ struct LaunchConfig {
 };
 static_assert(sizeof(LaunchConfig) == 56);
 
+/// CUdevResource, when it is asked for a context's multiprocessors.
+struct Resource {
+  enum class Kind : int { Multiprocessors = 1 };
+  std::array<unsigned, 24> header;
+  unsigned multiprocessors;
+  std::array<unsigned, 39> rest;
+};
+
 /// Throws an error that names the call and the status, after probing whether
 /// the current context is lost. `subject` is what the call acted on, and
 /// `detail` is put on a line of its own; both may be empty.
@@ -168,6 +176,11 @@ struct Driver {
       library.has("cuStreamGetGreenCtx")
           ? std::make_optional<Call<Stream, GreenContext *>>(
                 library, "cuStreamGetGreenCtx")
+          : std::nullopt;
+  std::optional<Call<Context, Resource *, Resource::Kind>> contextGetResource =
+      library.has("cuCtxGetDevResource")
+          ? std::make_optional<Call<Context, Resource *, Resource::Kind>>(
+                library, "cuCtxGetDevResource")
           : std::nullopt;
 };
 

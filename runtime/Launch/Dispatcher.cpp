@@ -99,7 +99,9 @@ Dispatcher::chooseRoutes(Device &device, const ShapeRange &shapes,
   std::vector<Route> chosen;
   std::vector<ShapeRange> left{shapes};
   for (auto [rule, kernel] : executor->findBundled(family, device))
-    if (subtract(left, rule->shapes))
+    if ((workspace == Workspace::Yes ||
+         kernel->binary.workspace == WorkspaceSize{}) &&
+        subtract(left, rule->shapes))
       chosen.push_back(
           {.shapes = rule->shapes,
            .clusterSize = std::min(rule->clusterSize, limits.maxClusterSize),
@@ -174,8 +176,8 @@ void Dispatcher::attachKernels(const Placement &placement,
   }
 }
 
-void Dispatcher::prepare(const ShapeRange &shapes, Stream stream,
-                         Workspace workspace) {
+size_t Dispatcher::prepare(const ShapeRange &shapes, Stream stream,
+                           Workspace workspace) {
   Placement placement = executor->platform->placementOf(stream);
   // A green context takes the whole GPU's plans, so that it needs no kernel of
   // its own.
@@ -204,6 +206,14 @@ void Dispatcher::prepare(const ShapeRange &shapes, Stream stream,
     if (isNew)
       newest.store(&listed->second, std::memory_order_release);
   }
+
+  // An older route may still serve some of the shapes.
+  size_t most = 0;
+  for (const auto &[key, route] : routes)
+    if (auto served = intersect(route.shapes, shapes);
+        served && route.context == placement.context)
+      most = std::max(most, layOut(route, served->most).bytes());
+  return most;
 }
 
 //===----------------------------------------------------------------------===//
@@ -246,12 +256,6 @@ WorkspaceLayout Dispatcher::layOut(const Route &route,
                                    const Shape &shape) const {
   return {route.workspaceSize, shape.rows,
           countSortedEntries(family.signature, shape)};
-}
-
-size_t Dispatcher::getWorkspaceBytes(const Shape &shape, Stream stream) {
-  return shape.rows == 0
-             ? 0
-             : layOut(getRoute(shape, stream, Workspace::Yes), shape).bytes();
 }
 
 /// Launches the route's kernel as the settings ask.
@@ -304,8 +308,10 @@ void Dispatcher::launch(Binding &binding, Stream stream, int32_t capacity,
                         : std::ranges::copy(arguments, ordered.data()).out;
     if (hasWorkspace) {
       WorkspaceLayout layout = layOut(route, shape);
-      end = std::ranges::copy(layout.arguments(workspace(layout.bytes())), end)
-                .out;
+      std::array<Argument, 2> last =
+          layout.arguments(workspace(layout.bytes()));
+      binding.checkWorkspace(std::get<MatrixArgument>(last[0]));
+      end = std::ranges::copy(last, end).out;
     }
     launch.arguments = {ordered.data(), end};
     enqueue(route, launch);

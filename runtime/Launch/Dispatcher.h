@@ -28,11 +28,9 @@ public:
   const Signature &signature() const { return checks.signature; }
 
   /// Launches that have a workspace may take other kernels than those without.
-  void prepare(const ShapeRange &shapes, Stream stream,
-               Workspace workspace = Workspace::No);
-
-  /// What a launch would ask its workspace for. This prepares the shape.
-  size_t getWorkspaceBytes(const Shape &shape, Stream stream);
+  /// Returns the most bytes that any of them asks its workspace for.
+  size_t prepare(const ShapeRange &shapes, Stream stream,
+                 Workspace workspace = Workspace::No);
 
   /// For a prepared shape, this takes no lock and allocates nothing. `capacity`
   /// caps every buffer; it is an argument, so it costs no compilation.

@@ -1,58 +1,11 @@
 #include "Planner.h"
 
+#include "Capacities.h"
+#include "Teams.h"
 #include "topk/Support/Formula.h"
-
-#include <bit>
-#include <cmath>
 
 using namespace topk;
 using enum SelectMethod;
-
-//===----------------------------------------------------------------------===//
-// Capacities
-//===----------------------------------------------------------------------===//
-
-/// Past these, a larger buffer costs more in occupancy than it saves.
-constexpr int kMostCapacity = 16384;
-constexpr int kMostSortCapacity = 8192;
-/// A program that only selects gets the limit that tuning.csv was timed with.
-constexpr int kMostSelectionCapacity = 24960;
-
-/// Rounds up to a power of two, so that few kernels serve all shapes.
-static int capacityClass(int64_t entries, int least, int most) {
-  auto rounded = std::bit_ceil<uint64_t>(std::max<int64_t>(entries, least));
-  return static_cast<int>(std::min<uint64_t>(rounded, most));
-}
-
-/// Rounds up to a power of 4, from 64. Finer steps would multiply the kernels.
-static int coarseClass(int32_t entries) {
-  int rounded = capacityClass(entries, 64, kMostSortCapacity);
-  bool isPowerOf4 = std::countr_zero<unsigned>(rounded) % 2 == 0;
-  return std::min(isPowerOf4 ? rounded : 2 * rounded, kMostSortCapacity);
-}
-
-/// The class of the number of entries that beat a guess in nearly every row.
-static int guessCapacity(const Choice &choice, const Shape &shape, int least,
-                         int most) {
-  // The samples that beat the guess follow a Poisson law, so their spread adds
-  // most where they are few.
-  double perSample = static_cast<double>(shape.columns) / choice.threads;
-  double likely = shape.k + 8 * std::sqrt(shape.k * perSample) + 14 * perSample;
-  return capacityClass(
-      std::min<int64_t>(shape.columns, static_cast<int64_t>(likely)), least,
-      most);
-}
-
-/// The class of the number of entries in a bracket around the k-th best.
-static int bracketCapacity(const Choice &choice, const Shape &shape, int most) {
-  double draws = kBracketDrawsPerThread * choice.threads;
-  double share =
-      std::min(static_cast<double>(shape.k) / std::max(shape.columns, 1), 0.5);
-  double likely =
-      (kBracketWidth * std::sqrt(draws * share * (1 - share)) + 24) / draws;
-  return capacityClass(static_cast<int64_t>(likely * shape.columns), 4096,
-                       most);
-}
 
 /// Whether a choice to guess should become a bracket, as k is large.
 static bool prefersBracket(const Choice &choice, const Shape &shape) {
@@ -88,7 +41,10 @@ private:
   Shape asSelection(Shape shape) const;
   void spreadOut(Choice &choice, const Shape &shape) const;
   int chooseCapacity(const Choice &choice, Shape shape) const;
-  int chooseSortCapacity(const Shape &shape) const;
+  Choice chooseForLargeK(Choice choice, const Shape &shape) const;
+  bool hasLongSort(const Shape &shape) const;
+  int chooseSortCapacity(const Choice &choice, const Shape &shape) const;
+  void makeRoomToSort(Choice &choice, const Shape &shape) const;
 
   const Signature &signature;
   const DeviceLimits &limits;
@@ -129,9 +85,12 @@ int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
   constexpr int kLeast = 64, kLeastForAGuess = 256, kVectorBytes = 16;
   int most = signature.onlySelects ? kMostSelectionCapacity : kMostCapacity;
   if (choice.method == Network)
-    return capacityClass(shape.k, 1, kMostCapacity);
+    return capacityClass(std::min(shape.k, shape.columns), 1, kMostCapacity);
   if (choice.grid)
-    return kMostCapacity;
+    return choice.method == Guess &&
+                   countGuessedByBlock(choice, shape, limits) > kMostCapacity
+               ? kMostSelectionCapacity
+               : kMostCapacity;
   if (choice.method == Bracket)
     return bracketCapacity(choice, shape, most);
   if (signature.onlySelects && choice.method == Rank)
@@ -179,32 +138,74 @@ int32_t topk::countSortedEntries(const Signature &signature,
   return widest;
 }
 
-int Planner::chooseSortCapacity(const Shape &shape) const {
+bool Planner::hasLongSort(const Shape &shape) const {
+  return hasWorkspace &&
+         countSortedEntries(signature, shape) > kMostSortCapacity;
+}
+
+int Planner::chooseSortCapacity(const Choice &choice,
+                                const Shape &shape) const {
   int32_t entries = countSortedEntries(signature, shape);
   if (!signature.sorts)
     return 0;
+  // A long sort takes its entries in runs. Shorter ones are quicker while each
+  // block has only one.
+  constexpr int kRun = 4096, kFewEntries = 1 << 18;
+  if (hasLongSort(shape))
+    return choice.grid && int64_t{entries} * shape.rows <= kFewEntries
+               ? kRun / 2
+               : kRun;
+  if (choice.method == Network)
+    return capacityClass(entries, 1, kMostSortCapacity);
   return signature.onlySelects ? capacityClass(entries, 64, kMostSortCapacity)
                                : coarseClass(entries);
+}
+
+/// The table was timed without sorts. A large one leaves room for few blocks on
+/// a multiprocessor, which must then be large.
+void Planner::makeRoomToSort(Choice &choice, const Shape &shape) const {
+  constexpr int kEntriesPerThread = 8, kMostThreads = 1024;
+  int entries =
+      capacityClass(countSortedEntries(signature, shape), 1, kMostSortCapacity);
+  if (entries <= kMostThreads)
+    return;
+  bool hasMultiprocessorToItself =
+      choice.clusterSize == 1 && shape.rows <= limits.multiprocessors;
+  choice.threads = std::max(choice.threads, hasMultiprocessorToItself
+                                                ? kMostThreads
+                                                : entries / kEntriesPerThread);
+  choice.residentBlocks =
+      std::min(choice.residentBlocks, kMostThreads / choice.threads);
+  choice.rowsPerBlock = 1;
+}
+
+/// A bracket's sample is a long chain of latencies. With many rows, two blocks
+/// on a multiprocessor overlap theirs. A row that is short enough is sooner
+/// read twice, the second time from the cache.
+Choice Planner::chooseForLargeK(Choice choice, const Shape &shape) const {
+  constexpr int32_t kMostReadTwice = 49152, kMostForTwoBlocks = 131072;
+  choice.method = Bracket;
+  if (signature.sorts || shape.rows <= limits.multiprocessors ||
+      shape.columns > kMostForTwoBlocks)
+    return choice;
+  return shape.columns <= kMostReadTwice ? Choice{Histogram, 512, 4, 2, 1, 0, 1}
+                                         : Choice{Bracket, 512, 2, 2, 1, 0, 1};
 }
 
 Plan Planner::complete(const Choice &wanted, const Shape &shape) const {
   Shape problem = asSelection(shape);
   Choice choice = wanted;
   if (signature.estimates && !choice.grid && prefersBracket(choice, problem))
-    choice.method = Bracket;
+    choice = chooseForLargeK(choice, problem);
   // A GPU with less shared memory than 160 KB also has fewer threads to offer.
   int mostThreads = limits.target.sharedBytes < 160 * 1024 ? 1536 : 2048;
   int mostBlocks = mostThreads / (choice.threads * choice.rowsPerBlock);
   int clusterSize = std::min(
       choice.clusterSize, choice.grid ? kMaxGridTeam : limits.maxClusterSize);
-  bool longSorts = hasWorkspace &&
-                   countSortedEntries(signature, problem) > kMostSortCapacity;
   return {{.threads = choice.threads,
            .loads = choice.loads,
            .capacity = chooseCapacity(choice, problem),
-           .sortCapacity = choice.method == Network && signature.sorts
-                               ? chooseCapacity(choice, problem)
-                               : chooseSortCapacity(problem),
+           .sortCapacity = chooseSortCapacity(choice, problem),
            .residentBlocks =
                std::clamp(mostBlocks, 1, std::min(choice.residentBlocks, 16)),
            .cluster = clusterSize > 1 && !choice.grid,
@@ -212,7 +213,7 @@ Plan Planner::complete(const Choice &wanted, const Shape &shape) const {
            .registers = choice.registers != 0,
            .method = choice.method,
            .grid = choice.grid != 0,
-           .longSorts = longSorts},
+           .longSorts = hasLongSort(problem)},
           clusterSize};
 }
 
@@ -232,6 +233,15 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
     if (signature.estimates)
       choice = {choice.method, 512, choice.loads, 2, 1, 0, 2};
   }
+  // A histogram of the whole row evaluates the program's views twice, and a row
+  // this long leaves them no registers.
+  constexpr int32_t kMostHeldColumns = 8192;
+  if (choice.method == Histogram && choice.clusterSize == 1 &&
+      shape.columns > kMostHeldColumns) {
+    bool isKSmall = signature.estimates && shape.k <= shape.columns / 4;
+    int blocks = shape.rows > limits.multiprocessors ? 2 : 1;
+    choice = {isKSmall ? Guess : Histogram, 1024 / blocks, 4, blocks, 1, 0, 1};
+  }
   // Every block of a cluster reads all the others' histograms.
   if (!signature.estimates)
     choice.clusterSize = std::min(choice.clusterSize, kMostBlocks);
@@ -242,10 +252,16 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
 
 Plan Planner::plan(const Shape &shape) const {
   Shape problem = asSelection(shape);
-  Choice choice = findChoice(scoreType, problem, limits);
-  if (!signature.onlySelects)
-    spreadOut(choice, problem);
-  return complete(choice, shape);
+  std::optional<Choice> choice = choosePartOfWarp(signature, problem, limits);
+  if (!choice && hasWorkspace)
+    choice = chooseGrid(signature, problem, limits, hasLongSort(problem));
+  if (!choice) {
+    choice = findChoice(scoreType, problem, limits);
+    makeRoomToSort(*choice, problem);
+    if (!signature.onlySelects)
+      spreadOut(*choice, problem);
+  }
+  return complete(*choice, shape);
 }
 
 Plan topk::completePlan(const Choice &choice, const Signature &signature,

@@ -134,6 +134,9 @@ static json encode(const BundledKernel &kernel) {
   object["slot_bytes"] = binary.workspace.slotBytes;
   object["rows_per_block"] = binary.rowsPerBlock;
   object["arguments"] = kernel.arguments;
+  if (binary.workspace != WorkspaceSize{})
+    for (const char *name : kWorkspaceArguments)
+      object["arguments"].push_back(name);
   object["code_bytes"] = binary.code.size();
   return object;
 }
@@ -264,6 +267,17 @@ static BundledKernel decodeKernel(const json &object, std::string_view &code) {
                                readInteger(object, "slot_bytes", 0)};
     kernel.binary.rowsPerBlock = readInteger(object, "rows_per_block", 1);
   }
+  const WorkspaceSize &workspace = kernel.binary.workspace;
+  require(workspace.bytes % WorkspaceSize::kAlignment == 0 &&
+              workspace.slotBytes % 4 == 0 &&
+              (!kernel.binary.grid || workspace.bytes != 0),
+          "a kernel's workspace has an impossible size");
+  if (workspace != WorkspaceSize{})
+    for (const char *name : {kWorkspaceArguments[1], kWorkspaceArguments[0]}) {
+      require(!kernel.arguments.empty() && kernel.arguments.back() == name,
+              "a kernel lacks the arguments of its workspace");
+      kernel.arguments.pop_back();
+    }
   code.remove_prefix(bytes);
   return kernel;
 }
@@ -278,10 +292,10 @@ static BundleRule decodeRule(const json &object,
   }
   rule.kernel = readInteger(object, "kernel", 0, std::ssize(kernels) - 1);
   // The blocks of the largest batch must fit a grid.
+  const Binary &binary = kernels[rule.kernel].binary;
+  int mostBlocks = binary.cluster ? INT32_MAX / std::max(most.rows, 1) : 1;
   rule.clusterSize = readInteger(object, "cluster_size", 1,
-                                 kernels[rule.kernel].binary.cluster
-                                     ? INT32_MAX / std::max(most.rows, 1)
-                                     : 1);
+                                 binary.grid ? kMaxGridTeam : mostBlocks);
   rule.rowsPerBlock = readInteger(object, "rows_per_block", 1);
   return rule;
 }

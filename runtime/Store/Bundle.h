@@ -25,12 +25,18 @@ inline constexpr auto kRoles = std::to_array<Spelling<Parameter::Role>>(
 /// program has no parameter of the rest of the name.
 inline constexpr char kEmptyIfUnknown = '?';
 
+/// The last arguments of a kernel that has a workspace. A release that knows of
+/// no workspace refuses the kernel for them.
+inline constexpr std::array<const char *, 2> kWorkspaceArguments = {
+    "(workspace)", "(slots)"};
+
 struct BundledKernel {
   Binary binary;
   CodeFormat format = CodeFormat::Ptx;
   int sm = 0;
   /// 86 for PTX 8.6, and 0 for another format.
   int ptxVersion = 0;
+  /// They leave out kWorkspaceArguments, which only the file has.
   std::vector<std::string> arguments;
 };
 

@@ -31,8 +31,9 @@ TEST_F(Explain, TellsHowOftenTheRowIsRead) {
   EXPECT_THAT(explain("--mask"),
               AllOf(HasSubstr(": 2 on the likely path"),
                     HasSubstr("read 2 is for the store; it needs the result")));
+  // Its `first` searches the row itself, and not the buffer.
   EXPECT_THAT(explain("'" TOPK_TEST_INPUTS "/list_high.mlir'"),
-              HasSubstr(": 1 on the likely path"));
+              HasSubstr(": 2 on the likely path (1 of only a part)"));
 }
 
 TEST_F(Explain, EmitPrintsOneStageAlone) {

@@ -28,6 +28,12 @@ public:
     DeviceLimits limits = typicalLimits(architecture);
     Target older = limits.target;
     older.sharedFences = false;
+    // The first rule that holds wins, and a launch without a workspace skips
+    // those that need one.
+    for (const auto &[planned, plan] :
+         planKernelRange(family.signature, shapes, limits, Workspace::Yes))
+      if (plan.schedule.needsWorkspace())
+        addRule(*intersect(planned, shapes), {plan, limits.target, format});
     for (const auto &[planned, plan] :
          planKernelRange(family.signature, shapes, limits)) {
       ShapeRange wanted = *intersect(planned, shapes);

@@ -6,6 +6,7 @@
 #include "Kernels.h"
 #include "Planner.h"
 #include "Spellings.h"
+#include "Workspace.h"
 
 using namespace topk;
 using namespace topk::command;
@@ -54,17 +55,24 @@ static void printSchedule(const Plan &plan, int32_t rows,
                                    ? ", holding it in registers\n"
                                    : "\n");
   field("blocks per row") << plan.clusterSize
-                          << (schedule.cluster ? ", as a cluster\n" : "\n");
+                          << (schedule.cluster ? ", as a cluster" : "")
+                          << (schedule.grid ? ", in a cooperative launch\n"
+                                            : "\n");
   int64_t blocks =
       int64_t{countBlocks(rows, schedule.rowsPerBlock)} * plan.clusterSize;
   field("grid") << blocks << (blocks == 1 ? " block of " : " blocks of ")
                 << binary.threads << " threads\n";
   field("resident blocks") << schedule.residentBlocks
                            << " per multiprocessor, at least\n";
-  field("loads in flight") << schedule.loads << " x 16 bytes per thread\n";
+  if (schedule.method == SelectMethod::Network || schedule.threads < 32)
+    field("loads in flight") << 4 * schedule.loads << " elements per thread\n";
+  else
+    field("loads in flight") << schedule.loads << " x 16 bytes per thread\n";
   field("candidate buffer") << "up to " << binary.capacity << " entries\n";
   if (binary.sortCapacity != 0)
-    field("sort buffer") << "up to " << binary.sortCapacity << " entries\n";
+    field("sort buffer") << "up to " << binary.sortCapacity
+                         << (schedule.longSorts ? " entries at a time\n"
+                                                : " entries\n");
   field("shared memory") << binary.sharedBytes << " of "
                          << limits.target.sharedBytes << " bytes per block\n";
   field("dependent launch") << (binary.dependentLaunch ? "yes\n" : "no\n");
@@ -76,7 +84,11 @@ void command::runExplain(const ExplainRequest &request) {
   DeviceLimits limits = typicalLimits(request.architecture);
   Kernels kernels = findKernels(request.subject);
   const Shape &shape = kernels.shapes.least;
-  Plan plan = planKernel(kernels.family.signature, shape, limits);
+  Plan plan =
+      planKernel(kernels.family.signature, shape, limits, Workspace::Yes);
+  if (plan.schedule.grid)
+    plan.clusterSize = std::clamp(
+        limits.multiprocessors / std::max(shape.rows, 1), 1, plan.clusterSize);
   Binary binary = kernels.family.compile(plan.schedule, limits.target,
                                          request.emit.value_or(Stage::Ptx));
   if (request.emit) {
@@ -88,6 +100,11 @@ void command::runExplain(const ExplainRequest &request) {
   else
     printSelection(request.subject.options, shape, plan);
   printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
+  if (size_t bytes =
+          WorkspaceLayout(binary.workspace, shape.rows,
+                          countSortedEntries(kernels.family.signature, shape))
+              .bytes())
+    field("workspace") << bytes << " bytes; a launch without one is slower\n";
   std::cout << '\n'
             << kernels.family
                    .compile(plan.schedule, limits.target, Stage::Remarks)

@@ -89,8 +89,10 @@ static Result selectOn(Device &device, const SelectRequest &request,
   Dispatcher dispatcher(std::make_shared<Executor>(device, readSettings()),
                         selectName(result.options));
   Binding binding = bindByName(dispatcher.binder(), arguments);
-  dispatcher.launch(binding, nullptr,
-                    request.capacity.value_or(kNoCapacityCap));
+  std::optional<DeviceBuffer> workspace;
+  dispatcher.launch(
+      binding, nullptr, request.capacity.value_or(kNoCapacityCap),
+      [&](size_t bytes) { return workspace.emplace(device, bytes).data(); });
   device.synchronize(nullptr);
   result.indices = indices.download();
   result.values = values.download();

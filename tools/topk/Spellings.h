@@ -35,7 +35,8 @@ inline constexpr auto kMethods = std::to_array<Spelling<SelectMethod>>(
      {"histogram", SelectMethod::Histogram},
      {"rank", SelectMethod::Rank},
      {"bracket", SelectMethod::Bracket},
-     {"radix", SelectMethod::Radix}});
+     {"radix", SelectMethod::Radix},
+     {"network", SelectMethod::Network}});
 
 inline constexpr auto kStages =
     std::to_array<Spelling<Stage>>({{"topk", Stage::Topk},

@@ -208,10 +208,12 @@ private:
   TOPK_DSL_BINARY(max, Max, kNumber)
 #undef TOPK_DSL_BINARY
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.
 #define TOPK_DSL_ASSIGNMENT(symbol)                                            \
   friend Scalar &operator symbol## = (Scalar & a, Arg b) {                     \
     return a = Arg(a, b.here) symbol b;                                        \
   }
+  // NOLINTEND(bugprone-macro-parentheses)
   TOPK_DSL_ASSIGNMENT(+)
   TOPK_DSL_ASSIGNMENT(-)
   TOPK_DSL_ASSIGNMENT(*)

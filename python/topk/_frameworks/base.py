@@ -107,6 +107,14 @@ class Framework(abc.ABC):
         device = find_device(name, gpu, launch.device, self.waits, launch.is_drop_in)
         return device, stream
 
+    def make_workspace(self, inputs: Arrays, outputs: Arrays, size: int) -> Array:
+        """At least `size` bytes for one launch, which drops them once it is enqueued.
+
+        That is safe because the launch either waits for its kernel, or runs on the
+        stream to which the framework's allocator ties the array.
+        """
+        return self.empty(next(iter((inputs or outputs).values())), (-(-size // 4),), "int32")
+
     def launch(self, launch: Launch) -> None:
         device, stream = self.place(launch)
         device.launch(
@@ -118,6 +126,7 @@ class Framework(abc.ABC):
             launch.scalars,
             stream,
             preparing.get(),
+            self,
         )
 
 

@@ -54,6 +54,21 @@ static Exprs assignSlots(const Thread &thread, AppendOp append,
   return slots;
 }
 
+/// The same with no help from other lanes, at the cost of an atomic for each.
+static Exprs assignOwnSlots(AppendOp append, const Exprs &taken) {
+  Emitter &e = taken.front().getEmitter();
+  Expr total = e.i32(0);
+  for (Expr takes : taken)
+    total = total + takes.resize(32);
+  Expr next = e.choose(
+      total != 0, [&]() -> Exprs { return {reserveSlots(append, total)}; },
+      [&]() -> Exprs { return {total}; })[0];
+  Exprs slots;
+  for (Expr takes : taken)
+    slots.push_back(std::exchange(next, select(takes, next + 1, next)));
+  return slots;
+}
+
 namespace {
 class BatchVisit {
 public:
@@ -94,10 +109,15 @@ public:
 
 private:
   void visitTogether(Block &block, const Exprs &taken) {
-    for (AppendOp append : getAppends(block))
-      for (auto [slot, mapping] :
-           llvm::zip(assignSlots(thread, append, taken), mappings))
+    for (AppendOp append : getAppends(block)) {
+      // A buffer under a branch takes few of the entries, and needs no
+      // coalescing, since it is in shared memory. Ballots would cost more.
+      bool isSparse = &block != &body.front() && append.getCapacity();
+      Exprs slots = isSparse ? assignOwnSlots(append, taken)
+                             : assignSlots(thread, append, taken);
+      for (auto [slot, mapping] : llvm::zip(slots, mappings))
         mapping.map(append.getSlot(), Value(slot));
+    }
     visitEach(block, taken);
   }
 

@@ -56,6 +56,9 @@ private:
   /// The columns of a slot, if the sink is expanded.
   Expr factor;
   ir::SortOp sort;
+  /// The bits that an index can have. A rank has no others below its key, which
+  /// lets a sort spread entries of equal key over its buckets.
+  Expr indexMask;
   EntryArray staged;
   Expr isStaged;
 };
@@ -81,6 +84,7 @@ void Sink::declare(Operation *declaration) {
   int capacity = schedule.getSortCapacity();
   if (auto order = dyn_cast<ir::SortOp>(declaration)) {
     sort = order;
+    indexMask = e.i32(-1) >> leadingZeros(Span(e, sort.getSource()).end | 1);
     // A long sort moves the entries between the two halves of its array, which
     // therefore has room for 2 entries for each of the workspace's slots.
     Type score = op.getType().getScoreType();
@@ -145,7 +149,11 @@ void Sink::put(Expr slot, Entry entry, bool exclusive) {
 
 Expr Sink::rankOf(Entry entry) {
   Expr key = e.evaluate(sort.getRegion(), entry.score, entry.index)[0];
-  return e.emit<ir::RankOp>(key, entry.index, sort.getTies());
+  unsigned width = ir::getRankType(key.getType()).getIntOrFloatBitWidth();
+  Expr place =
+      (sort.getTies() == ir::End::Low ? entry.index : ~entry.index) & indexMask;
+  return (key.resize(width) << popCount(indexMask).resize(width)) |
+         place.resize(width);
 }
 
 void Sink::sortInPlace(Expr size) {

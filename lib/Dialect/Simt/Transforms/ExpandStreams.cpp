@@ -223,9 +223,16 @@ private:
   void visitAll(const Thread &thread, Expr firstOfWarp, ArrayRef<Expr> words) {
     int width = vectors.width();
     Expr first = firstOfWarp + thread.lane();
+    // Appends need the whole warp. Without them, a lane whose vector does not
+    // exist skips it, which spares a test for each element.
+    bool staysTogether =
+        op.getAction()
+            .walk([](AppendOp) { return WalkResult::interrupt(); })
+            .wasInterrupted();
     for (int load = 0; load < depth; ++load)
-      e.when(firstOfWarp + stride(load) < end, [&] {
-        Expr exists = first + stride(load) < end;
+      e.when((staysTogether ? firstOfWarp : first) + stride(load) < end, [&] {
+        Expr exists =
+            staysTogether ? first + stride(load) < end : e.boolean(true);
         SmallVector<Visit> batch;
         for (int i = load * width; i < (load + 1) * width; ++i) {
           Exprs arguments = getArguments(first, words, e.i32(i));

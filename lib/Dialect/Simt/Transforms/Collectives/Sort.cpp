@@ -8,13 +8,12 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
+/// A word holds a slot or a bucket, and below it two counts of this many bits.
+constexpr int kCountBits = 9;
 /// Past this, a network beats comparing all pairs in a bucket.
-constexpr int kMaxInBucket = 512;
-
-/// A word packs a bucket above a slot or a count of this many bits. That
-/// suffices, since shared memory holds fewer than 2^16 entries.
-constexpr int kSlotBits = 16;
-constexpr int kSlotMask = (1 << kSlotBits) - 1;
+constexpr int kMaxInBucket = (1 << kCountBits) - 1;
+/// Shared memory has no room to sort more than this by buckets.
+constexpr int kMaxSlots = 1 << (32 - 2 * kCountBits);
 
 /// A bitonic network in which every comparator points the same way, so that
 /// those that reach past the end can be left out.
@@ -66,10 +65,13 @@ public:
         arrivals(team.allocate(entries.capacity(), e.getI32Type())) {
     auto rankAt = [&](Expr slot) { return rankOf(entries[slot]); };
     Splitters splitters(size, rankAt, buckets);
-    team.forEach(0, size, [&](Expr slot) {
-      Expr bucket = splitters.bucketOf(rankAt(slot));
+    auto bucketAt = [&](Expr slot) -> Exprs {
+      return {splitters.bucketOf(rankAt(slot))};
+    };
+    forEachSlot(bucketAt, [&](Expr slot, const Exprs &found) {
+      Expr bucket = found[0];
       Expr earlier = counts.halves[0].add(bucket, e.i32(1));
-      arrivals.store(slot, (bucket << kSlotBits) | earlier);
+      arrivals.store(slot, (bucket << kCountBits) | earlier);
       e.when(earlier == kMaxInBucket, [&] { isCrowded.add(0, e.i32(1)); });
     });
   }
@@ -80,30 +82,52 @@ public:
     Sums sums = Sums::scan(e, counts, buckets);
     int64_t capacity = entries.capacity();
     Expr anyRank = rankOf(entries.blank());
-    // The entries in order of bucket: each one's rank, and its bucket and slot.
+    // The entries in order of bucket. Each has its rank, and in `sources` its
+    // slot, the size of its bucket and its offset there.
     Array ranks = team.allocate(capacity + kRankGroup, anyRank.getType());
     Array sources = team.allocate(capacity, e.getI32Type());
     team.forEach(size, size + kRankGroup,
                  [&](Expr i) { ranks.storeExclusive(i, lastRank(anyRank)); });
-    team.forEach(0, size, [&](Expr slot) {
-      Expr arrival = arrivals[slot];
-      Expr i = sums.before(arrival >> kSlotBits) + (arrival & kSlotMask);
-      ranks.storeExclusive(i, rankOf(entries[slot]));
-      sources.storeExclusive(i, (arrival & ~kSlotMask) | slot);
+    auto moveOf = [&](Expr slot) -> Exprs {
+      Expr arrival = arrivals[slot], bucket = arrival >> kCountBits,
+           offset = arrival & kMaxInBucket;
+      return {sums.before(bucket) + offset, rankOf(entries[slot]),
+              (((slot << kCountBits) | counts[bucket]) << kCountBits) | offset};
+    };
+    forEachSlot(moveOf, [&](Expr, const Exprs &move) {
+      ranks.storeExclusive(move[0], move[1]);
+      sources.storeExclusive(move[0], move[2]);
     });
     // Taken in this order, neighbouring threads write neighbouring places.
     team.forEach(0, size, [&](Expr i) {
-      Expr source = sources[i], bucket = source >> kSlotBits;
+      Expr source = sources[i], first = i - (source & kMaxInBucket);
+      Expr end = first + ((source >> kCountBits) & kMaxInBucket);
       // The ranks of earlier buckets are all lower, and those of later ones all
       // higher, so the bucket can be widened to whole groups.
-      Expr begin = sums.before(bucket) & -kRankGroup;
-      place(entries[source & kSlotMask],
-            begin + countBelow(ranks, ranks[i], begin, sums.upTo(bucket),
-                               kRankGroup));
+      Expr begin = first & -kRankGroup;
+      place(entries[source >> 2 * kCountBits],
+            begin + countBelow(ranks, ranks[i], begin, end, kRankGroup));
     });
   }
 
 private:
+  /// A step that reads something for each slot, and then acts on it. The reads
+  /// are long chains of loads, so a thread overlaps those of two slots.
+  void forEachSlot(function_ref<Exprs(Expr)> read,
+                   function_ref<void(Expr, const Exprs &)> act) const {
+    if (entries.capacity() <= team.threads())
+      return team.forEach(0, size, [&](Expr slot) { act(slot, read(slot)); });
+    team.step([&](const Thread &thread) {
+      e.loop(thread.id, size, 2 * int64_t{team.threads()}, [&](Expr slot) {
+        Expr other = slot + team.threads();
+        Exprs first = read(slot),
+              second = read(select(other < size, other, slot));
+        act(slot, first);
+        e.when(other < size, [&] { act(other, second); });
+      });
+    });
+  }
+
   Emitter &e;
   Team team;
   const EntryArray &entries;
@@ -141,7 +165,7 @@ void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
   };
   auto byBuckets = [&] {
     // One warp is not worth the buckets' memory.
-    if (team.warps() == 1)
+    if (team.warps() == 1 || capacity > kMaxSlots)
       return byNetwork();
     Buckets buckets(entries, size, rankOf);
     e.when(

@@ -10,8 +10,8 @@
 
 namespace topk::simt {
 
-/// The buckets for lists that are sorted `capacity` entries at a time: about
-/// `capacity / 2`, but at least one for each thread, and few enough that a
+/// The number of buckets for lists that are sorted `capacity` entries at a
+/// time: about one for each entry and for each thread, but few enough that a
 /// block scans them quickly.
 int countBuckets(const TeamSize &team, int64_t capacity);
 
@@ -25,24 +25,12 @@ public:
   Expr bucketOf(Expr rank) const;
 
 private:
-  /// Entries that tie on their keys differ only in their indices, and unused
-  /// bits lie between the two: the index's highest, and often the key's lowest.
-  /// Buckets of equal width would waste their resolution on those.
-  struct Gap {
-    /// Drops the gap's bits. It keeps the order of any two ranks, or ties them.
-    Expr close(Expr rank) const;
-
-    /// The gap is the bits [begin, end). Below `end`, ranks are measured from
-    /// `origin`.
-    Expr begin, end, origin;
-  };
-  static Gap findGap(const Thread &thread, Expr sample);
+  Array sortSample(Expr size, llvm::function_ref<Expr(Expr)> rankAt) const;
 
   Team team;
   int bucketBits;
-  Gap gap;
-  /// The sample in ascending order, with its gap closed.
-  Array sorted;
+  /// For each segment, its lowest rank, and the bits of a bucket's width.
+  Array starts, shifts;
 };
 
 } // namespace topk::simt

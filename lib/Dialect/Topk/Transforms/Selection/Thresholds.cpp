@@ -206,10 +206,16 @@ sampleBrackets(const SetExpr &set, const Order &order, ArrayRef<Expr> ns) {
     Zoom fine(first, last);
     searches.push_back({early, late, fine, sample.grades.sums(kMaxBins, fine)});
   }
-  for (Search &search : searches) {
-    // The lower threshold is a merit that was drawn, and not a bin's edge,
-    // since only its exact merit finds a plateau.
-    Expr bin = search.sums.search(search.late).bin;
+  // A scan between two histograms would keep them apart.
+  for (Search &search : searches)
+    search.sums.value.getDefiningOp()->moveBefore(e.getBlock(),
+                                                  e.getInsertionPoint());
+  Exprs lateBins = llvm::map_to_vector<4>(searches, [](const Search &search) {
+    return search.sums.search(search.late).bin;
+  });
+  // The lower threshold is a merit that was drawn, and not a bin's edge, since
+  // only its exact merit finds a plateau.
+  for (auto [search, bin] : llvm::zip(searches, lateBins)) {
     search.lower =
         sample.grades
             .filter([&](Entry grade) { return search.fine(grade) >= bin; })

@@ -1,0 +1,146 @@
+"""Checks and times selections of shapes drawn at random, with values and indices."""
+
+import argparse
+import dataclasses
+import math
+import random
+import statistics
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import report
+import torch
+from floor import read_once
+from measure import LAUNCHES, expected_indices, microseconds, require_right, same_sets
+from ours import Problem, Selection, precompile
+
+# What a selection may take beyond the time to read its bytes.
+_ALLOWANCE = 2.0
+# A larger input is checked on its first rows alone.
+_CHECKED_ELEMENTS = 1 << 24
+
+# A shape is of the first kind that it fits.
+_KINDS: dict[str, Callable[[Problem], bool]] = {
+    "Up to 256 columns": lambda p: p.columns <= 256,
+    "k above 4,096, sorted": lambda p: p.k > 4096 and p.order == "value",
+    "k above 4,096, unsorted": lambda p: p.k > 4096,
+    "Up to 16 rows of over a million": lambda p: p.rows <= 16 and p.columns > 10**6,
+    "The rest": lambda _: True,
+}
+
+
+@dataclasses.dataclass
+class Timing:
+    problem: Problem
+    ours: float
+    floor: float
+    torch: float
+
+    @property
+    def kind(self) -> str:
+        return next(name for name, fits in _KINDS.items() if fits(self.problem))
+
+    @property
+    def over_floor(self) -> float:
+        return self.ours / (self.floor + _ALLOWANCE)
+
+    @property
+    def lead(self) -> float:
+        return self.torch / self.ours
+
+
+def draw(dice: random.Random) -> Problem:
+    def between(least: int, most: int) -> int:
+        return round(math.exp(dice.uniform(math.log(least), math.log(most))))
+
+    elements = between(2**16, 2**28)
+    columns = between(4, elements)
+    return Problem(
+        dice.choice((torch.float32, torch.bfloat16)),
+        elements // columns,
+        columns,
+        between(1, min(columns // 2, 2**17)),
+        order=dice.choice(("any", "value")),
+        values=True,
+    )
+
+
+def time(problem: Problem) -> Timing:
+    dtype, rows, columns, k, _, order, _ = problem
+    scores = torch.randn(rows, columns, dtype=dtype, device="cuda")
+    ours = Selection(scores, k, order=order, values=True)
+    ours()
+    checked = slice(max(_CHECKED_ELEMENTS // columns, 1))
+    indices, expected = ours.indices[checked], expected_indices(scores[checked], k)
+    is_sorted = order == "value"
+    is_right = indices.long().equal(expected) if is_sorted else same_sets(indices, expected)
+    require_right(is_right, problem)
+    assert ours.values is not None
+    require_right(scores.gather(1, ours.indices.long()).equal(ours.values), problem)
+
+    size = scores.nbytes + ours.indices.nbytes + ours.values.nbytes
+    as_large = torch.empty(1, math.ceil(size / 16) * 4, device="cuda")
+    launches = LAUNCHES if scores.numel() < 2**24 else 4
+    return Timing(
+        problem,
+        microseconds(ours, launches),
+        microseconds(read_once(as_large, None), launches),
+        microseconds(lambda: scores.topk(k, sorted=is_sorted), launches // 4, 3),
+    )
+
+
+def summary(timings: list[Timing]) -> str:
+    kinds = {name: [t for t in timings if t.kind == name] for name in _KINDS}
+    heads = ("Over the floor + 2 us", "Lead over torch.topk", "Least lead")
+    return report.table(
+        ("Kind", "Shapes", *heads),
+        (
+            (
+                name,
+                len(some),
+                statistics.geometric_mean(t.over_floor for t in some),
+                statistics.geometric_mean(t.lead for t in some),
+                min(t.lead for t in some),
+            )
+            for name, some in {**kinds, "All": timings}.items()
+            if some
+        ),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    results = Path(__file__).parents[1] / "build" / "bench-results"
+    parser.add_argument("--out", type=Path, default=results, help="the report's folder")
+    parser.add_argument("--shapes", type=int, default=120)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    arguments = parser.parse_args()
+    if not torch.cuda.is_available():
+        sys.exit("error: the benchmark needs a GPU, and torch finds none")
+
+    dice = random.Random(arguments.seed)
+    problems = [draw(dice) for _ in range(arguments.shapes)]
+    precompile([[problem] for problem in problems])
+    timings = [time(problem) for problem in problems]
+
+    device = torch.cuda.get_device_name()
+    text = f"Seed {arguments.seed}, on {device}.\n\n{summary(timings)}"
+    each = report.table(
+        ("Type", "Rows", "Columns", "k", "Order", "topk", "Floor", "torch.topk"),
+        (
+            (*t.problem[:4], t.problem.order, t.ours, t.floor, t.torch)
+            for t in sorted(timings, key=lambda t: -t.over_floor)
+        ),
+    )
+    points = [(t.problem.columns, t.over_floor, t.kind) for t in timings]
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    (arguments.out / "draw.md").write_text(f"{text}\n{each}")
+    (arguments.out / "draw.svg").write_text(
+        report.scatter(f"Time over the floor + 2 µs, on {device}", points, list(_KINDS))
+    )
+    print(text)
+
+
+if __name__ == "__main__":
+    main()

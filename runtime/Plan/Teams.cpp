@@ -1,0 +1,122 @@
+#include "Teams.h"
+
+#include "Capacities.h"
+
+using namespace topk;
+using enum SelectMethod;
+
+//===----------------------------------------------------------------------===//
+// Short rows
+//===----------------------------------------------------------------------===//
+
+/// Whether networks beat the table's methods. Their time grows with the row and
+/// with k, but has almost no fixed part. Both extents are powers of two.
+static bool suitsNetworks(const Signature &signature, int32_t rows, int columns,
+                          int k) {
+  constexpr int kMostK = 128, kManyRows = 2048;
+  const Parameter &scores = firstMatrix(signature);
+  if (k > kMostK)
+    return false;
+  if (!signature.onlySelects)
+    return columns <= 32 && rows > kManyRows;
+  // Rows that run down the columns of memory coalesce only if they share a
+  // warp.
+  if (scores.strided && rows > kManyRows)
+    return columns <= 1024;
+  // A rank fits one word only if the score has 16 bits or fewer.
+  int longest = byteSize(scores.type) <= 2 ? 512 : 256;
+  return columns <= 128 ||
+         (columns <= longest && k * 16 > columns / (longest / 256));
+}
+
+std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
+                                             const Shape &shape,
+                                             const DeviceLimits &limits) {
+  constexpr int kAny = 1 << 30, kWarpSize = 32;
+  int columns = capacityClass(shape.columns, 4, kAny),
+      k = capacityClass(shape.k, 1, kAny);
+  if (!suitsNetworks(signature, shape.rows, columns, k))
+    return std::nullopt;
+  k = std::min(k, columns);
+
+  // Few lanes do least work. But they must be enough to coalesce their reads of
+  // the row and their writes of the list.
+  int lanes = std::max({1, std::min(columns / 16, std::max(columns / 32, 4)),
+                        k / (columns <= 64 ? 4 : 8)});
+  // With few rows, more lanes use threads that would be idle.
+  int64_t enoughThreads = int64_t{limits.multiprocessors} * 1024;
+  int leastPerLane = k <= 2 || columns <= 8 ? 8 : 4;
+  while (lanes < kWarpSize && columns / lanes > leastPerLane &&
+         int64_t{shape.rows} * lanes * 2 <= enoughThreads)
+    lanes *= 2;
+
+  int perLane = std::min(columns / lanes, k >= 8 && columns <= 64 ? 8 : 16);
+  // A row that ends early in its last batch wastes less with shorter batches.
+  if (shape.columns <= columns / 4 * 3 && perLane * lanes * 2 >= columns &&
+      lanes > 1)
+    perLane /= 2;
+  int loads = std::clamp(std::max(perLane, k / lanes) / 4, 1, 4);
+  // Other programs may need shared memory for each of a block's rows.
+  int blockSize = signature.onlySelects ? 256 : 64;
+  return Choice{Network, lanes, loads, 1, blockSize / lanes, 0, 1};
+}
+
+//===----------------------------------------------------------------------===//
+// Long rows
+//===----------------------------------------------------------------------===//
+
+static int countBlocksPerRow(const Choice &choice, const Shape &shape,
+                             const DeviceLimits &limits) {
+  return std::clamp(limits.multiprocessors / std::max(shape.rows, 1), 1,
+                    choice.clusterSize);
+}
+
+int64_t topk::countGuessedByBlock(const Choice &choice, const Shape &shape,
+                                  const DeviceLimits &limits) {
+  return countGuessed(choice, shape) / countBlocksPerRow(choice, shape, limits);
+}
+
+std::optional<Choice> topk::chooseGrid(const Signature &signature,
+                                       const Shape &shape,
+                                       const DeviceLimits &limits,
+                                       bool hasLongSort) {
+  if (shape.rows > limits.multiprocessors / 2)
+    return std::nullopt;
+  // A grid's barriers take some microseconds more than a cluster's. It repays
+  // that on rows that it reads much sooner, or whose candidates are too many
+  // for the one block that a cluster leaves them to.
+  constexpr int64_t kMiB = 1 << 20, kBytesPerBlock = 16384;
+  constexpr int kMostK = 4096, kLeastColumns = 32768;
+  int64_t bytes =
+      int64_t{shape.columns} * byteSize(firstMatrix(signature).type);
+  bool isLong =
+      bytes >
+      (signature.onlySelects && limits.maxClusterSize > 1 ? 2 * kMiB : kMiB);
+  bool hasLargeK =
+      signature.estimates && shape.k > kMostK && shape.columns > kLeastColumns;
+  if (!isLong && !hasLargeK && !hasLongSort)
+    return std::nullopt;
+
+  Choice choice{Guess,
+                1024,
+                2,
+                1,
+                1,
+                0,
+                capacityClass(bytes / kBytesPerBlock, 2, kMaxGridTeam),
+                /*grid=*/1};
+  // `countGuessed` allows for neighbours being alike, so that a sampled vector
+  // tells no more than one element. A bracket costs about as much as an
+  // overflow, so it is chosen only if independent elements would overflow too.
+  Choice ifIndependent = choice;
+  ifIndependent.threads *= 4;
+  if (countGuessedByBlock(ifIndependent, shape, limits) >
+      kMostSelectionCapacity) {
+    // A bracket appends as it reads, which is cheaper within a cluster.
+    if (countBlocksPerRow(choice, shape, limits) <= 2 && !hasLongSort &&
+        limits.maxClusterSize > 1)
+      return std::nullopt;
+    choice.method = Bracket;
+  }
+  return choice;
+}

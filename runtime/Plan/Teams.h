@@ -1,0 +1,28 @@
+// Rules for the shapes that lie outside the table: rows so short that a warp is
+// too many threads, and rows so long that a cluster is too few. Their numbers
+// were fitted on an H100.
+
+#ifndef TOPK_RUNTIME_TEAMS_H
+#define TOPK_RUNTIME_TEAMS_H
+
+#include "PlanTable.h"
+#include "topk/Support/Signature.h"
+
+namespace topk {
+
+/// A warp or less for each row, with sorting networks, if that suits.
+std::optional<Choice> choosePartOfWarp(const Signature &signature,
+                                       const Shape &shape,
+                                       const DeviceLimits &limits);
+
+/// Blocks of a grid for each row, if that suits. It takes a workspace.
+std::optional<Choice> chooseGrid(const Signature &signature, const Shape &shape,
+                                 const DeviceLimits &limits, bool hasLongSort);
+
+/// The most entries that one block of a grid is likely to keep for a guess.
+int64_t countGuessedByBlock(const Choice &choice, const Shape &shape,
+                            const DeviceLimits &limits);
+
+} // namespace topk
+
+#endif // TOPK_RUNTIME_TEAMS_H
