@@ -24,7 +24,8 @@ add_executable(topk-device-tests
   Teams.cpp
   Traces.cpp
   Windows.cpp
-  Workloads.cpp)
+  Workloads.cpp
+  Workspaces.cpp)
 # It is relative, so that the program can be run in another copy of the tree.
 target_compile_definitions(topk-device-tests PRIVATE
   TOPK_TEST_INPUTS="test/Runtime/Inputs")

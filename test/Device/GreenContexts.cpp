@@ -2,6 +2,7 @@
 
 #include "CudaContext.h"
 #include "CudaHelpers.h"
+#include "DeviceBuffer.h"
 #include "ServingTest.h"
 
 using namespace topk;
@@ -104,6 +105,28 @@ TEST_P(GreenContexts, WhatOnePreparesServesAnotherEvenInACapture) {
   trial.poisonOutputs();
   graph.launch(green.stream);
   EXPECT_TRUE(isExact(trial.findFault(green.stream)));
+}
+
+TEST_P(GreenContexts, AGridShrinksToTheirMultiprocessors) {
+  constexpr int32_t kLong = 1 << 20;
+  Runtime runtime = makeRuntime();
+  Selection selection(runtime);
+  size_t bytes =
+      selection.prepareWithWorkspace({0, 1, 12, kLong, kLong, kK, kK});
+  ASSERT_GT(bytes, 0U);
+  DeviceBuffer workspace(*device, bytes);
+  Green green(8, 0);
+  for (int32_t rows : {1, 3, 12}) {
+    Trial trial(*device, {.k = kK,
+                          .rows = {normal(kF32, kLong, random)},
+                          .batch = rows,
+                          .optionalOutputs = false});
+    trial.poisonOutputs();
+    selection.launchWithWorkspace(argsOf(trial),
+                                  {.data = workspace.data(), .bytes = bytes},
+                                  green.stream);
+    EXPECT_TRUE(isExact(trial.findFault(green.stream))) << rows << " rows";
+  }
 }
 
 TOPK_RUN_ON(GreenContexts, nativeGpu());

@@ -4,20 +4,13 @@
 #define TOPK_TEST_RUNTIME_MOCKTEST_H
 
 #include "MockDriver.h"
+#include "Support/Statuses.h"
 #include "Support/TemporaryFolder.h"
 #include "topk/topk.hpp"
 
 #include <gmock/gmock.h>
 
 namespace topk::test {
-
-/// Matches a function that throws a status whose message contains `text`.
-inline auto givesStatus(topk_status status, const std::string &text) {
-  using namespace testing;
-  return Throws<StatusError>(
-      AllOf(Property("status", &StatusError::status, status),
-            Property("what", &StatusError::what, HasSubstr(text))));
-}
 
 class MockTest : public testing::Test {
 protected:

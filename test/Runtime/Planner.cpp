@@ -17,8 +17,9 @@ using namespace topk;
 constexpr int32_t kMost = std::numeric_limits<int32_t>::max();
 
 static Plan planSelect(const SelectOptions &options, const Shape &shape,
-                       const DeviceLimits &limits) {
-  return planKernel(selectSignature(options), shape, limits);
+                       const DeviceLimits &limits,
+                       Workspace workspace = Workspace::No) {
+  return planKernel(selectSignature(options), shape, limits, workspace);
 }
 
 /// Plans and compiles a selection. Only its capacities may change to fit.
@@ -51,21 +52,23 @@ static std::vector<Shape> shapes() {
 }
 
 static void assertFits(const SelectOptions &options, const Shape &shape,
-                       const DeviceLimits &limits) {
-  auto [schedule, clusterSize] = planSelect(options, shape, limits);
+                       const DeviceLimits &limits, Workspace workspace) {
+  auto [schedule, clusterSize] = planSelect(options, shape, limits, workspace);
   ASSERT_TRUE(std::has_single_bit<unsigned>(schedule.threads));
-  ASSERT_GE(schedule.threads, 32);
-  ASSERT_LE(schedule.threads, 1024);
+  ASSERT_EQ(schedule.threads * schedule.rowsPerBlock % 32, 0);
+  ASSERT_LE(schedule.threads * schedule.rowsPerBlock, 1024);
+  ASSERT_TRUE(workspace == Workspace::Yes || !schedule.needsWorkspace());
   ASSERT_TRUE(schedule.loads == 1 || schedule.loads == 2 ||
               schedule.loads == 4);
   ASSERT_GE(schedule.residentBlocks, 1);
 
-  ASSERT_TRUE(schedule.rowsPerBlock == 1 || schedule.threads == 32);
+  ASSERT_TRUE(schedule.rowsPerBlock == 1 || schedule.threads <= 32);
   ASSERT_FALSE(schedule.registers && schedule.cluster);
 
   ASSERT_GE(clusterSize, 1);
-  ASSERT_LE(clusterSize, limits.maxClusterSize);
-  ASSERT_EQ(schedule.cluster, clusterSize > 1);
+  ASSERT_LE(clusterSize, schedule.grid ? kMaxGridTeam : limits.maxClusterSize);
+  ASSERT_EQ(schedule.cluster, clusterSize > 1 && !schedule.grid);
+  ASSERT_TRUE(!schedule.grid || 2 * shape.rows <= limits.multiprocessors);
   ASSERT_LE(int64_t{shape.rows} * clusterSize, kMost);
 
   ASSERT_GE(schedule.capacity, 0);
@@ -78,11 +81,12 @@ TEST(Planner, PlansFitTheDevice) {
                              ElementType::F32, ElementType::F64})
       for (Order order : {Order::Any, Order::Index, Order::Value})
         for (const Shape &shape : shapes())
-          ASSERT_NO_FATAL_FAILURE(
-              assertFits({.scoreType = type, .order = order}, shape, limits))
-              << shape.rows << " x " << shape.columns << ", k = " << shape.k
-              << ", " << byteSize(type) << "-byte scores, sm_"
-              << limits.target.sm << " with " << limits.target.sharedBytes;
+          for (Workspace workspace : {Workspace::No, Workspace::Yes})
+            ASSERT_NO_FATAL_FAILURE(assertFits(
+                {.scoreType = type, .order = order}, shape, limits, workspace))
+                << shape.rows << " x " << shape.columns << ", k = " << shape.k
+                << ", " << byteSize(type) << "-byte scores, sm_"
+                << limits.target.sm << " with " << limits.target.sharedBytes;
 }
 
 TEST(Planner, TheLargestPlansCompile) {
@@ -108,6 +112,29 @@ TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {
   EXPECT_GT(planSelect({}, {8, 248320, 16}, limits).clusterSize, 1);
   EXPECT_EQ(planSelect({}, {2048, 131072, 2048}, limits).clusterSize, 1);
   EXPECT_EQ(planSelect({}, {8, 256, 8}, limits).clusterSize, 1);
+}
+
+TEST(Planner, AShortRowGetsPartOfAWarp) {
+  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  auto threadsFor = [&](Shape shape) {
+    return planSelect({}, shape, limits).schedule.threads;
+  };
+  EXPECT_EQ(threadsFor({1 << 22, 4, 2}), 1);
+  EXPECT_LT(threadsFor({1 << 20, 64, 6}), threadsFor({100, 64, 6}));
+  EXPECT_GE(threadsFor({1 << 20, 1024, 6}), 32);
+}
+
+TEST(Planner, AWorkspaceServesLongRowsAndLongSortsOnEveryTarget) {
+  for (const Architecture &architecture : kArchitectures) {
+    auto planSorted = [&](Shape shape) {
+      return planSelect({.order = Order::Value}, shape,
+                        typicalLimits(architecture), Workspace::Yes)
+          .schedule;
+    };
+    EXPECT_TRUE(planSorted({1, 1 << 24, 100}).grid);
+    EXPECT_TRUE(planSorted({1000, 1 << 17, 20000}).longSorts);
+    EXPECT_FALSE(planSorted({8, 151936, 50}).needsWorkspace());
+  }
 }
 
 TEST(Planner, AnOldDriverGetsClustersInTheOldestPtxThatHasThem) {
