@@ -1,4 +1,4 @@
-"""Checks and times selections of shapes drawn at random, with values and indices."""
+"""Checks and times selections of extreme shapes, and of shapes drawn at random."""
 
 import argparse
 import dataclasses
@@ -13,12 +13,31 @@ import report
 import torch
 from floor import read_once
 from measure import LAUNCHES, expected_indices, microseconds, require_right, same_sets
-from ours import Problem, Selection, precompile
+from ours import TYPES, Problem, Selection, precompile
 
 # What a selection may take beyond the time to read its bytes.
 _ALLOWANCE = 2.0
 # A larger input is checked on its first rows alone.
 _CHECKED_ELEMENTS = 1 << 24
+
+_EXTREMES = tuple(
+    Problem(dtype, rows, columns, k, order=order, values=True)
+    for dtype, rows, columns, k, order in (
+        (torch.float32, 1, 10**7, 100, "value"),
+        (torch.float32, 1, 2**24, 16_384, "any"),
+        (torch.float32, 1, 2**26, 131_072, "any"),
+        (torch.bfloat16, 1, 2**27, 131_072, "any"),
+        (torch.float32, 16, 10**7, 1000, "value"),
+        (torch.float32, 8, 131_072, 16_384, "value"),
+        (torch.float32, 1, 1_400_529, 83_276, "value"),
+        (torch.bfloat16, 256, 131_072, 32_768, "any"),
+        (torch.float32, 1024, 16_384, 8192, "any"),
+        (torch.float32, 10_000, 10_000, 10, "value"),
+        (torch.bfloat16, 2**22, 4, 2, "any"),
+        (torch.float32, 65_536, 8, 2, "value"),
+        (torch.bfloat16, 32_768, 64, 6, "value"),
+    )
+)
 
 # A shape is of the first kind that it fits.
 _KINDS: dict[str, Callable[[Problem], bool]] = {
@@ -90,6 +109,24 @@ def time(problem: Problem) -> Timing:
     )
 
 
+def listing(timings: list[Timing]) -> str:
+    return report.table(
+        ("Rows x columns", "k", "Type", "Order", "topk", "torch.topk", "Floor"),
+        (
+            (
+                f"{t.problem.rows:,} x {t.problem.columns:,}",
+                f"{t.problem.k:,}",
+                TYPES[t.problem.dtype],
+                t.problem.order,
+                t.ours,
+                t.torch,
+                t.floor,
+            )
+            for t in timings
+        ),
+    )
+
+
 def summary(timings: list[Timing]) -> str:
     kinds = {name: [t for t in timings if t.kind == name] for name in _KINDS}
     heads = ("Over the floor + 2 us", "Lead over torch.topk", "Least lead")
@@ -121,18 +158,14 @@ def main() -> None:
 
     dice = random.Random(arguments.seed)
     problems = [draw(dice) for _ in range(arguments.shapes)]
-    precompile([[problem] for problem in problems])
+    precompile([[problem] for problem in (*_EXTREMES, *problems)])
+    extremes = listing([time(problem) for problem in _EXTREMES])
     timings = [time(problem) for problem in problems]
 
     device = torch.cuda.get_device_name()
-    text = f"Seed {arguments.seed}, on {device}.\n\n{summary(timings)}"
-    each = report.table(
-        ("Type", "Rows", "Columns", "k", "Order", "topk", "Floor", "torch.topk"),
-        (
-            (*t.problem[:4], t.problem.order, t.ours, t.floor, t.torch)
-            for t in sorted(timings, key=lambda t: -t.over_floor)
-        ),
-    )
+    text = f"Microseconds on {device}.\n\n{extremes}\n"
+    text += f"Drawn with the seed {arguments.seed}:\n\n{summary(timings)}"
+    each = listing(sorted(timings, key=lambda t: -t.over_floor))
     points = [(t.problem.columns, t.over_floor, t.kind) for t in timings]
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / "draw.md").write_text(f"{text}\n{each}")
