@@ -93,7 +93,9 @@ def time(problem: Problem) -> Timing:
     checked = slice(max(_CHECKED_ELEMENTS // columns, 1))
     indices, expected = ours.indices[checked], expected_indices(scores[checked], k)
     is_sorted = order == "value"
-    is_right = indices.long().equal(expected) if is_sorted else same_sets(indices, expected)
+    is_right = (
+        indices.long().equal(expected) if is_sorted else same_sets(indices, expected)
+    )
     require_right(is_right, problem)
     assert ours.values is not None
     require_right(scores.gather(1, ours.indices.long()).equal(ours.values), problem)

@@ -33,7 +33,9 @@ def main(compiler, include):
         # A precompiled header makes each compilation ten times as quick.
         header, source = Path(folder, "all.h"), Path(folder, "mistake.cpp")
         header.write_text('#include "topk/DSL/DSL.h"\n')
-        subprocess.run([*command, "-xc++-header", header, f"-o{header}.gch"], check=True)
+        subprocess.run(
+            [*command, "-xc++-header", header, f"-o{header}.gch"], check=True
+        )
         for statement in filter(None, map(str.strip, body.splitlines()[:-1])):
             if statement.startswith("//"):
                 wording = statement.removeprefix("// ")

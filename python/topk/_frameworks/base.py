@@ -113,7 +113,9 @@ class Framework(abc.ABC):
         That is safe because the launch either waits for its kernel, or runs on the
         stream to which the framework's allocator ties the array.
         """
-        return self.empty(next(iter((inputs or outputs).values())), (-(-size // 4),), "int32")
+        return self.empty(
+            next(iter((inputs or outputs).values())), (-(-size // 4),), "int32"
+        )
 
     def launch(self, launch: Launch) -> None:
         device, stream = self.place(launch)

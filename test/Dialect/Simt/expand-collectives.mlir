@@ -146,7 +146,7 @@ topk.kernel @distinct_entries_need_no_count_of_each_place(%out: !topk.matrix<i32
 // The splitters are sorted by ballots.
 // CHECK: simt.alloc : !simt.array<32 x i64>
 // CHECK: simt.ballot
-// CHECK: arith.cmpi eq, %{{.*}}, %c512_i32
+// CHECK: arith.cmpi eq, %{{.*}}, %c511_i32
 // CHECK: simt.alloc : !simt.array<1028 x i64>
 // CHECK: } else {
 // CHECK: scf.while

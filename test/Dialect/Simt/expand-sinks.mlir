@@ -50,7 +50,9 @@ topk.kernel @a_narrower_output_drops_what_lies_past_it(%out: !topk.matrix<i32>, 
 // CHECK: simt.global_store exclusive %arg2, %arg0
 // CHECK: scf.if %[[FITS]]
 // CHECK-NEXT: simt.sort %{{.*}} of %[[STAGED]]
-// CHECK: topk.rank
+// CHECK: math.ctpop
+// CHECK: arith.shli
+// CHECK: arith.ori
 // CHECK: } do (%{{.*}}, %[[INDEX:.*]]: i32, %[[PLACE:.*]]: i32) {
 // CHECK: simt.global_store exclusive %[[INDEX]], %arg0[%{{.*}}, %[[PLACE]]]
 // CHECK: } else {
