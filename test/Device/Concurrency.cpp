@@ -35,9 +35,10 @@ TEST_P(Threads, TheFirstCallsComeFromNewThreads) {
 TOPK_RUN_ON(Threads, allDevices());
 
 /// The planner's, and a grid that asks for the whole GPU.
-const std::vector<std::optional<Plan>> kPlans = {
-    std::nullopt,
-    Plan{{.threads = 1024, .capacity = 8192, .grid = true}, kMaxGridTeam}};
+std::vector<std::optional<Plan>> listPlans() {
+  return {std::nullopt, Plan{{.threads = 1024, .capacity = 8192, .grid = true},
+                             kMaxGridTeam}};
+}
 
 class Streams : public DeviceTest {
 protected:
@@ -55,7 +56,7 @@ protected:
 };
 
 TEST_P(Streams, TwoRunTheSameKernelAtOnce) {
-  for (const std::optional<Plan> &plan : kPlans) {
+  for (const std::optional<Plan> &plan : listPlans()) {
     Trial first = prepare(4, plan);
     Trial second = prepare(4, plan);
     CudaStream one;
@@ -72,7 +73,7 @@ TEST_P(Streams, TwoRunTheSameKernelAtOnce) {
 }
 
 TEST_P(Streams, ALongKernelHoldsMostOfTheGpu) {
-  for (const std::optional<Plan> &plan : kPlans) {
+  for (const std::optional<Plan> &plan : listPlans()) {
     Trial trial = prepare(8, plan);
     SlowCopy neighbour(*device);
     CudaStream busy;
