@@ -120,7 +120,7 @@ class Selection:
     def _get_workspace(self, size: int) -> int:
         if len(self.workspace) < size:
             self.workspace = self.workspace.new_empty(size)
-        return self.workspace.data_ptr()
+        return int(self.workspace.data_ptr())
 
     def __call__(self) -> None:
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
