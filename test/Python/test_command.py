@@ -129,7 +129,7 @@ def test_compiling_shows_progress_and_stops_on_ctrl_c():
 
 
 def test_selecting_shows_progress_and_stops_on_ctrl_c():
-    np.save("x.npy", np.zeros((1_000_000, 4), np.float32))
+    np.save("x.npy", np.zeros((1_000_000, 64), np.float16))
     arguments = ["x.npy", "-k", "3", "--device", "emulator", "--check", "-o", "i.npy"]
     with Terminal(COMMAND, "select", *arguments) as terminal:
         terminal.wait_for(" of 1000000 rows (")
