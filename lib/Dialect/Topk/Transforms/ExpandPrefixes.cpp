@@ -65,7 +65,8 @@ bool SharedPass::findSteps(Value value, Search &search, int &budget) const {
     return value == reach.getTotal() &&
            std::ranges::find(searches, op, &Search::op) != searches.end();
   }
-  return --budget >= 0 && isPure(op) && !op->hasTrait<RowLevel>() &&
+  --budget;
+  return budget >= 0 && isPure(op) && !op->hasTrait<RowLevel>() &&
          op->getNumRegions() == 0 &&
          llvm::all_of(op->getOperands(),
                       [&](Value operand) {
