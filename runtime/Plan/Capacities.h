@@ -12,6 +12,8 @@ inline constexpr int kMostCapacity = 16384;
 inline constexpr int kMostSortCapacity = 8192;
 /// A program that only selects gets the limit that tuning.csv was timed with.
 inline constexpr int kMostSelectionCapacity = 24960;
+/// Stands for `most` where a class is wanted however large it is.
+inline constexpr int kNoLimit = 1 << 30;
 
 /// Rounds up to a power of two, so that few kernels serve all shapes.
 int capacityClass(int64_t entries, int least, int most);

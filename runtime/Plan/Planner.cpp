@@ -11,11 +11,11 @@ using enum SelectMethod;
 static bool prefersBracket(const Choice &choice, const Shape &shape) {
   // A bracket's sample and second comparison cost time, which only a far
   // smaller buffer repays.
-  constexpr int kAny = 1 << 30, kLargeBuffer = 16384;
-  int forGuess = guessCapacity(choice, shape, 1, kAny);
+  constexpr int kLargeBuffer = 16384;
+  int forGuess = guessCapacity(choice, shape, 1, kNoLimit);
   return choice.method == Guess && shape.k > kLargeBuffer / 4 &&
          forGuess >= kLargeBuffer &&
-         forGuess > bracketCapacity(choice, shape, kAny);
+         forGuess > bracketCapacity(choice, shape, kNoLimit);
 }
 
 //===----------------------------------------------------------------------===//

@@ -32,9 +32,9 @@ static bool suitsNetworks(const Signature &signature, int32_t rows, int columns,
 std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
                                              const Shape &shape,
                                              const DeviceLimits &limits) {
-  constexpr int kAny = 1 << 30, kWarpSize = 32;
-  int columns = capacityClass(shape.columns, 4, kAny),
-      k = capacityClass(shape.k, 1, kAny);
+  constexpr int kWarpSize = 32;
+  int columns = capacityClass(shape.columns, 4, kNoLimit),
+      k = capacityClass(shape.k, 1, kNoLimit);
   if (!suitsNetworks(signature, shape.rows, columns, k))
     return std::nullopt;
   k = std::min(k, columns);

@@ -6,17 +6,10 @@
 #include "Program.h"
 #include "topk/Compiler/Compiler.h"
 #include "topk/Support/Device.h"
+#include "topk/Support/MethodSpellings.h"
 #include "topk/Support/Spelling.h"
 
 namespace topk::fuzz {
-
-inline constexpr auto kMethods = std::to_array<Spelling<SelectMethod>>(
-    {{"guess", SelectMethod::Guess},
-     {"histogram", SelectMethod::Histogram},
-     {"rank", SelectMethod::Rank},
-     {"bracket", SelectMethod::Bracket},
-     {"radix", SelectMethod::Radix},
-     {"network", SelectMethod::Network}});
 
 struct Run {
   /// Decides the arguments: their shapes, layouts and contents.

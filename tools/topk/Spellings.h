@@ -4,6 +4,7 @@
 #define TOPK_TOOLS_SPELLINGS_H
 
 #include "topk/Compiler/Compiler.h"
+#include "topk/Support/MethodSpellings.h"
 #include "topk/Support/SelectOptions.h"
 #include "topk/Support/Spelling.h"
 
@@ -29,14 +30,6 @@ inline constexpr auto kTies =
 
 inline constexpr auto kNanOrders = std::to_array<Spelling<NanOrder>>(
     {{"high", NanOrder::High}, {"low", NanOrder::Low}});
-
-inline constexpr auto kMethods = std::to_array<Spelling<SelectMethod>>(
-    {{"guess", SelectMethod::Guess},
-     {"histogram", SelectMethod::Histogram},
-     {"rank", SelectMethod::Rank},
-     {"bracket", SelectMethod::Bracket},
-     {"radix", SelectMethod::Radix},
-     {"network", SelectMethod::Network}});
 
 inline constexpr auto kStages =
     std::to_array<Spelling<Stage>>({{"topk", Stage::Topk},
