@@ -11,14 +11,26 @@ from pathlib import Path
 
 import report
 import torch
+from cases import DISTRIBUTIONS
+from cub_peer import device_topk
 from floor import read_once
-from measure import LAUNCHES, expected_indices, microseconds, require_right, same_sets
+from measure import (
+    LAUNCHES,
+    expected_indices,
+    microseconds,
+    require_right,
+    same_scores,
+    same_sets,
+)
 from ours import TYPES, Problem, Selection, precompile
+from peers import Missing, Unsupported
 
 # What a selection may take beyond the time to read its bytes.
 _ALLOWANCE = 2.0
 # A larger input is checked on its first rows alone.
 _CHECKED_ELEMENTS = 1 << 24
+# A larger input would take too long to make and check in every distribution.
+_VARIED_ELEMENTS = 1 << 26
 
 _EXTREMES = tuple(
     Problem(dtype, rows, columns, k, order=order, values=True)
@@ -55,6 +67,8 @@ class Timing:
     ours: float
     floor: float
     torch: float
+    # A peer without a time has the reason instead.
+    peers: dict[str, float | str]
 
     @property
     def kind(self) -> str:
@@ -85,9 +99,14 @@ def draw(dice: random.Random) -> Problem:
     )
 
 
-def time(problem: Problem) -> Timing:
-    dtype, rows, columns, k, _, order, _ = problem
-    scores = torch.randn(rows, columns, dtype=dtype, device="cuda")
+def _launches(scores: torch.Tensor) -> int:
+    return LAUNCHES if scores.numel() < 2**24 else 4
+
+
+def _checked(problem: Problem, scores: torch.Tensor, distribution: str) -> Selection:
+    """Our selection from the scores, once its result has been found right."""
+    _, _, columns, k, _, order, _ = problem
+    case = f"{problem} with {distribution} scores"
     ours = Selection(scores, k, order=order, values=True)
     ours()
     checked = slice(max(_CHECKED_ELEMENTS // columns, 1))
@@ -96,36 +115,83 @@ def time(problem: Problem) -> Timing:
     is_right = (
         indices.long().equal(expected) if is_sorted else same_sets(indices, expected)
     )
-    require_right(is_right, problem)
+    require_right(is_right, case)
     assert ours.values is not None
-    require_right(scores.gather(1, ours.indices.long()).equal(ours.values), problem)
+    require_right(scores.gather(1, ours.indices.long()).equal(ours.values), case)
+    return ours
 
+
+def _time_cub(scores: torch.Tensor, k: int, expected: torch.Tensor) -> float | str:
+    try:
+        launch = device_topk(scores, k)
+    except Missing:
+        return "missing"
+    except Unsupported:
+        return "unsupported"
+    # CUB breaks ties as it likes.
+    if not same_scores(scores, launch(), expected):
+        return "wrong"
+    return microseconds(launch, _launches(scores))
+
+
+def time(problem: Problem, *, with_cub: bool = False) -> Timing:
+    dtype, rows, columns, k, _, order, _ = problem
+    scores = torch.randn(rows, columns, dtype=dtype, device="cuda")
+    ours = _checked(problem, scores, "normal")
+    assert ours.values is not None
     size = scores.nbytes + ours.indices.nbytes + ours.values.nbytes
     as_large = torch.empty(1, math.ceil(size / 16) * 4, device="cuda")
-    launches = LAUNCHES if scores.numel() < 2**24 else 4
+    launches = _launches(scores)
     return Timing(
         problem,
         microseconds(ours, launches),
         microseconds(read_once(as_large, None), launches),
-        microseconds(lambda: scores.topk(k, sorted=is_sorted), launches // 4, 3),
+        microseconds(lambda: scores.topk(k, sorted=order == "value"), launches // 4, 3),
+        # Our indices have just been checked, so they spare CUB's check a long sort.
+        {"CUB, unsorted": _time_cub(scores, k, ours.indices.long())}
+        if with_cub
+        else {},
     )
 
 
+def slowdowns(problem: Problem) -> dict[str, float]:
+    """Each other distribution's time, over the time on normal scores."""
+    times = {}
+    for name, make in DISTRIBUTIONS.items():
+        scores = make((problem.rows, problem.columns)).to(problem.dtype)
+        ours = _checked(problem, scores, name)
+        times[name] = microseconds(ours, _launches(scores), replays=3)
+    normal = times.pop("normal")
+    return {name: each / normal for name, each in times.items()}
+
+
+def _shape_cells(problem: Problem) -> tuple[str, ...]:
+    dtype, rows, columns, k, _, order, _ = problem
+    return f"{rows:,} x {columns:,}", f"{k:,}", TYPES[dtype], order
+
+
 def listing(timings: list[Timing]) -> str:
+    shape = ("Rows x columns", "k", "Type", "Order")
     return report.table(
-        ("Rows x columns", "k", "Type", "Order", "topk", "torch.topk", "Floor"),
+        (*shape, "topk", "torch.topk", *timings[0].peers, "Floor"),
         (
-            (
-                f"{t.problem.rows:,} x {t.problem.columns:,}",
-                f"{t.problem.k:,}",
-                TYPES[t.problem.dtype],
-                t.problem.order,
-                t.ours,
-                t.torch,
-                t.floor,
-            )
+            (*_shape_cells(t.problem), t.ours, t.torch, *t.peers.values(), t.floor)
             for t in timings
         ),
+    )
+
+
+def distributions(varied: dict[Problem, dict[str, float]]) -> str:
+    def row(name: str) -> tuple[object, ...]:
+        ratios = {problem: each[name] for problem, each in varied.items()}
+        worst = max(ratios, key=ratios.__getitem__)
+        mean = statistics.geometric_mean(ratios.values())
+        return name.capitalize(), mean, ratios[worst], *_shape_cells(worst)
+
+    shape = ("Rows x columns of the worst", "k", "Type", "Order")
+    return report.table(
+        ("Distribution", "Geometric mean", "Worst", *shape),
+        (row(name) for name in DISTRIBUTIONS if name != "normal"),
     )
 
 
@@ -153,6 +219,13 @@ def main() -> None:
     results = Path(__file__).parents[1] / "build" / "bench-results"
     parser.add_argument("--out", type=Path, default=results, help="the report's folder")
     parser.add_argument("--shapes", type=int, default=120)
+    parser.add_argument(
+        "--varied",
+        type=int,
+        default=40,
+        metavar="N",
+        help="how many of the shapes to time in every distribution",
+    )
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     arguments = parser.parse_args()
     if not torch.cuda.is_available():
@@ -161,12 +234,17 @@ def main() -> None:
     dice = random.Random(arguments.seed)
     problems = [draw(dice) for _ in range(arguments.shapes)]
     precompile([[problem] for problem in (*_EXTREMES, *problems)])
-    extremes = listing([time(problem) for problem in _EXTREMES])
+    extremes = listing([time(problem, with_cub=True) for problem in _EXTREMES])
     timings = [time(problem) for problem in problems]
+    small = [p for p in problems if p.rows * p.columns < _VARIED_ELEMENTS]
+    varied = {problem: slowdowns(problem) for problem in small[: arguments.varied]}
 
     device = torch.cuda.get_device_name()
     text = f"Microseconds on {device}.\n\n{extremes}\n"
     text += f"Drawn with the seed {arguments.seed}:\n\n{summary(timings)}"
+    if varied:
+        text += f"\nOver the time on normal scores, in {len(varied)} shapes:\n\n"
+        text += distributions(varied)
     each = listing(sorted(timings, key=lambda t: -t.over_floor))
     points = [(t.problem.columns, t.over_floor, t.kind) for t in timings]
     arguments.out.mkdir(parents=True, exist_ok=True)
