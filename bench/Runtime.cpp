@@ -21,6 +21,8 @@ struct Subject {
   const char *name;
   Shape shape;
   topk_select_options options;
+  /// Whether every batch up to the shape's is prepared, as a server does.
+  bool isEveryBatch = false;
 };
 } // namespace
 
@@ -30,7 +32,14 @@ constexpr auto kSubjects =
                             {"long rows", {256, 131072, 2048}, {.windows = 1}},
                             {"logits, sorted",
                              {8, 151936, 50},
-                             {.order = TOPK_ORDER_VALUE, .values = 1}}});
+                             {.order = TOPK_ORDER_VALUE, .values = 1}},
+                            {"the whole GPU, sorted",
+                             {1, 1 << 27, 100000},
+                             {.order = TOPK_ORDER_VALUE, .values = 1}},
+                            {"logits, sorted, every batch",
+                             {512, 151936, 50},
+                             {.order = TOPK_ORDER_VALUE, .values = 1},
+                             true}});
 
 template <typename Function>
 static double timeMicroseconds(Function function) {
@@ -68,11 +77,15 @@ static void timePrepare(const Subject &subject, const char *cache,
   auto [rows, columns, k] = subject.shape;
   Runtime runtime({.cache_dir = cache, .cache_bytes = int64_t{1} << 30});
   Selection selection(runtime, subject.options);
-  double time = timeMicroseconds(
-      [&] { selection.prepare({0, rows, rows, columns, columns, k, k}); });
+  double time = timeMicroseconds([&] {
+    selection.prepareWithWorkspace(
+        {0, subject.isEveryBatch ? 1 : rows, rows, columns, columns, k, k});
+  });
   topk_counters counters = runtime.counters();
-  if (counters.compiles != !cached || counters.cache_hits != cached)
+  if ((cached ? counters.compiles : counters.cache_hits) != 0)
     throw std::runtime_error("the kernel did not come from where it should");
+  if (!cached)
+    std::printf(" %d |", static_cast<int>(counters.compiles));
   std::printf(" %.1f |", time / 1000);
 }
 
@@ -168,8 +181,9 @@ static void measure(const char *cache) {
   // The driver's own cache must start empty too, and be on.
   setenv("CUDA_CACHE_PATH", (cache + std::string("/driver")).c_str(), 1);
   unsetenv("CUDA_CACHE_DISABLE");
-  std::puts("| Kernel | Shape | k | Cold prepare, ms | Cached, ms |\n"
-            "|---|---|---:|---:|---:|");
+  std::puts(
+      "| Selection | Shape | k | Kernels | Cold prepare, ms | Cached, ms |\n"
+      "|---|---|---:|---:|---:|---:|");
   for (const Subject &subject : kSubjects) {
     auto [rows, columns, k] = subject.shape;
     std::printf("| %s | %d x %d | %d |", subject.name, rows, columns, k);

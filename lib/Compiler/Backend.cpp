@@ -58,10 +58,11 @@ createTargetMachine(const Architecture &architecture, int ptxVersion) {
 /// itself.
 static int getPtxVersion(const llvm::Module &module,
                          const Architecture &architecture) {
-  bool fences = llvm::any_of(module, [](const llvm::Function &function) {
-    return function.getName().contains("sync_restrict");
+  bool isNew = llvm::any_of(module, [](const llvm::Function &function) {
+    return function.getName().contains("sync_restrict") ||
+           function.getName().contains("bulk.prefetch");
   });
-  return std::max(architecture.ptxVersion, fences ? kSharedFencePtxVersion : 0);
+  return std::max(architecture.ptxVersion, isNew ? kSharedFencePtxVersion : 0);
 }
 
 /// The passes that every kernel gets.

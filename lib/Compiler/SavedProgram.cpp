@@ -1,9 +1,11 @@
 #include "SavedProgram.h"
 
+#include "Describe.h"
 #include "topk/Dialect/Topk/IR/Limits.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/IR/Updates.h"
 #include "topk/Dialect/Topk/Utils/Guards.h"
+#include "topk/Support/Formula.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -55,8 +57,9 @@ constexpr StringLiteral kVocabularies[] = {R"(
 )"};
 constexpr int kFormatVersion = std::size(kVocabularies);
 
-/// Updating a matrix in place takes no new word, but version 1 refused it.
-constexpr int kFirstVersionWithUpdates = 2;
+/// Updating a matrix in place takes no new word, and nor does a formula for an
+/// extent. But version 1 refused the first, and took the second for a name.
+constexpr int kFirstVersionWithUpdatesAndFormulas = 2;
 
 namespace {
 /// MLIR's parser crashes on some malformed attributes and on deep nesting, and
@@ -254,6 +257,17 @@ OwningOpRef<ModuleOp> topk::parseSaved(StringRef text, MLIRContext &context) {
   return module;
 }
 
+static bool hasFormula(ir::KernelOp kernel) {
+  auto isFormula = [](const Extent &extent) {
+    const auto *text = std::get_if<std::string>(&extent);
+    return text && toFormula(extent).value_or(Formula{}).name != *text;
+  };
+  return llvm::any_of(
+      getSignature(kernel).parameters, [&](const Parameter &parameter) {
+        return isFormula(parameter.rows) || isFormula(parameter.columns);
+      });
+}
+
 FailureOr<std::string> topk::printSaved(ModuleOp module) {
   MLIRContext &context = *module.getContext();
   auto print = [&](int version) {
@@ -267,8 +281,9 @@ FailureOr<std::string> topk::printSaved(ModuleOp module) {
   // Older releases can then load every program that they could have saved.
   std::string text = print(1);
   int version = Screen(text, context).findOldestVersion();
-  if (!ir::getUpdatedMatrices(*module.getOps<ir::KernelOp>().begin()).empty())
-    version = std::max(version, kFirstVersionWithUpdates);
+  ir::KernelOp kernel = *module.getOps<ir::KernelOp>().begin();
+  if (!ir::getUpdatedMatrices(kernel).empty() || hasFormula(kernel))
+    version = std::max(version, kFirstVersionWithUpdatesAndFormulas);
   if (version > 1)
     text = print(version);
   if (!parseSaved(text, context))

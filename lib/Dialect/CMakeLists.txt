@@ -4,11 +4,13 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/AllocateWorkspace.cpp
   Simt/Transforms/AssignBlocks.cpp
   Simt/Transforms/Batches.cpp
+  Simt/Transforms/Collectives/Lists.cpp
   Simt/Transforms/Collectives/LongSort.cpp
   Simt/Transforms/Collectives/Network.cpp
   Simt/Transforms/Collectives/Ranking.cpp
   Simt/Transforms/Collectives/Sort.cpp
   Simt/Transforms/Collectives/Splitters.cpp
+  Simt/Transforms/Collectives/WarpSort.cpp
   Simt/Transforms/ColumnGathers.cpp
   Simt/Transforms/ComputedSweeps.cpp
   Simt/Transforms/ExpandAppends.cpp
@@ -20,6 +22,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp
   Simt/Transforms/MaterializeBuffers.cpp
+  Simt/Transforms/Prefetch.cpp
   Simt/Utils/AcrossBlocks.cpp
   Simt/Utils/Collectives.cpp
   Simt/Utils/Elements.cpp

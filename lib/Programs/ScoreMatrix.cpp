@@ -48,6 +48,14 @@ ScoreMatrix::ScoreMatrix(std::string_view name, ElementType type,
     : matrix(isFloat(type) ? Either(Floats(name, type, layout, here))
                            : Either(Integers(name, type, layout, here))) {}
 
+Int ScoreMatrix::rows() const {
+  return std::visit([](const auto &held) { return held.rows(); }, matrix);
+}
+
+Int ScoreMatrix::columns() const {
+  return std::visit([](const auto &held) { return held.columns(); }, matrix);
+}
+
 Float ScoreMatrix::at(Int row, Int column, Float::Arg otherwise) const {
   if (const auto *floats = std::get_if<Floats>(&matrix))
     return floats->at(row, column, otherwise);

@@ -45,6 +45,9 @@ public:
               const dsl::Layout &layout,
               dsl::SourceLocation here = dsl::SourceLocation::current());
 
+  dsl::Int rows() const;
+  dsl::Int columns() const;
+
   dsl::Float at(dsl::Int row, dsl::Int column, dsl::Float::Arg otherwise) const;
   dsl::Window<dsl::Float> load(dsl::Int row, dsl::Int::Arg from = 0,
                                dsl::Int::Arg to = INT64_MAX) const;

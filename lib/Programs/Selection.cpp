@@ -12,6 +12,7 @@ Selection::Selection(const SelectOptions &options)
     : options(options), signature(selectSignature(options)),
       type(options.scoreType),
       scores(*declare<ScoreMatrix>(signature, "scores")),
+      stack(declare<ScoreMatrix>(signature, "stack")),
       starts(declare(signature, "starts")),
       limits(declare(signature, "limits")),
       indices(*declare(signature, "indices")),
@@ -22,12 +23,29 @@ Selection::Selection(const SelectOptions &options)
       padIndex(argument<Int>("pad_index", ElementType::I32)),
       ks(declare(signature, "ks")), map(options, signature),
       rawIndices(declare(signature, "raw_indices")),
-      masked(declare<ScoreMatrix>(signature, "masked")), window(loadWindow()),
-      k(readK()), out(makeSink()) {
+      masked(declare<ScoreMatrix>(signature, "masked")), place(findScores()),
+      window(loadWindow()), k(readK()), out(makeSink()) {
   if (!trace)
     return;
   trace->followSelections();
   counts->write(0, min(count(window.entries), k));
+}
+
+Selection::Place Selection::findScores() const {
+  if (!stack)
+    return {scores, row(), int32(0)};
+  Int rows = max(stack->rows(), 1);
+  return {*stack, row() % rows, row() / rows * scores.columns()};
+}
+
+Window<Float> Selection::load(Int::Arg from, Int::Arg to) const {
+  if (!stack)
+    return scores.load(row(), from, to);
+  auto inStack = [&](Int::Arg column) {
+    return place.first +
+           int32(min(max(int64(column), 0), int64(scores.columns())));
+  };
+  return stack->load(place.row, inStack(from), inStack(to));
 }
 
 Int Selection::readLimit() const {
@@ -40,14 +58,14 @@ Int Selection::readLimit() const {
 
 Window<Float> Selection::loadWindow() const {
   if (!options.windows)
-    return scores.load(row());
+    return load();
   Int start = int64(starts->at(row(), 0, 0));
   Int limit = int64(readLimit());
   Int end = options.limitsAreEnds ? limit : start + limit;
   if (!options.limitsAreEnds && options.boundType == ElementType::I64)
     end = saturatingEnd(start, limit);
   Bool limited = limits->rows() > 0 && limits->columns() > 0;
-  return scores.load(row(), start, select(limited, end, INT64_MAX));
+  return load(start, select(limited, end, INT64_MAX));
 }
 
 Int Selection::readK() const {
@@ -64,7 +82,7 @@ std::optional<Sink<Float>> Selection::makeSink() const {
     return std::nullopt;
   auto raw = [&](Score e) {
     return options.relativeIndices ? e.index - window.begin * options.poolSize
-                                   : e.index;
+                                   : e.index - place.first;
   };
   std::function<Int(Int)> apply = map.forRow(padIndex);
   auto mapped = [&](Score e) { return apply(raw(e)); };
@@ -103,10 +121,11 @@ void Selection::write(Scores winners, SourceLocation here) const {
 
 void Selection::writeKth(UInt worstRank) const {
   // A key forgets the sign of a zero, so the score is read again.
-  UInt place = resize(options.ties == Ties::Low ? worstRank : ~worstRank, 32);
-  Int index = asInt(place & ((1U << kIndexBits) - 1));
+  UInt tie = resize(options.ties == Ties::Low ? worstRank : ~worstRank, 32);
+  Int index = asInt(tie & ((1U << kIndexBits) - 1));
   Bool full = count(window.entries) >= k && k > 0;
-  kth->write(0, scores.at(row(), select(full, index, -1), worstScore()));
+  kth->write(0,
+             place.matrix.at(place.row, select(full, index, -1), worstScore()));
 }
 
 void Selection::writeMasked(UInt worstKey) const {

@@ -28,6 +28,16 @@ public:
   const SelectOptions options;
 
 private:
+  /// Where the row's scores are: in which matrix and row, and from which column
+  /// on.
+  struct Place {
+    const ScoreMatrix &matrix;
+    dsl::Int row, first;
+  };
+
+  Place findScores() const;
+  dsl::Window<dsl::Float> load(dsl::Int::Arg from = 0,
+                               dsl::Int::Arg to = INT64_MAX) const;
   dsl::Int readLimit() const;
   dsl::Window<dsl::Float> loadWindow() const;
   dsl::Int readK() const;
@@ -40,6 +50,7 @@ private:
   ScoreType type;
   // The arguments are in the signature's order. Those that it lacks are absent.
   ScoreMatrix scores;
+  std::optional<ScoreMatrix> stack;
   OptionalIntegers starts, limits;
   dsl::Matrix<dsl::Int> indices;
   std::optional<ScoreMatrix> values;
@@ -51,6 +62,7 @@ private:
   IndexMap map;
   OptionalIntegers rawIndices;
   std::optional<ScoreMatrix> masked;
+  Place place;
 
 public:
   const dsl::Window<dsl::Float> window;

@@ -22,8 +22,8 @@ static void forEachOption(SelectOptions &options, auto choice, auto count) {
   // The name keys the kernels, so a new field must not be left out. This stops
   // compiling when there is one.
   auto &[scoreType, boundType, indexType, largest, nan, ties, order,
-         limitsAreEnds, relativeIndices, stridedColumns, kthScore, nextN,
-         divisor, ks, offsets, table, tableRows, tableStarts, tails,
+         limitsAreEnds, relativeIndices, stridedColumns, stacked, kthScore,
+         nextN, divisor, ks, offsets, table, tableRows, tableStarts, tails,
          tableRowsAreBounds, pageSize, poolSize, rawIndices, mask, windows,
          values, reports] = options;
   constexpr auto kIndexTypes = std::to_array<Spelling<ElementType>>(
@@ -42,6 +42,7 @@ static void forEachOption(SelectOptions &options, auto choice, auto count) {
   for (auto [name, field] : {std::pair{"limits_are_ends", &limitsAreEnds},
                              {"relative_indices", &relativeIndices},
                              {"strided_columns", &stridedColumns},
+                             {"stacked", &stacked},
                              {"windows", &windows},
                              {"values", &values},
                              {"reports", &reports},
@@ -65,6 +66,8 @@ static void checkTogether(const SelectOptions &options) {
           {"table_starts", options.tableStarts != Integers::None}})
       if (isSet)
         refuse(name, "needs a table");
+  if (options.stacked && (options.mask != Mask::None || options.poolSize > 1))
+    refuse("stacked", "cannot be combined with a mask or with pools");
   if (options.tableRowsAreBounds && options.tableRows == Integers::None)
     refuse("table_rows_are_bounds", "needs table_rows");
   if (options.mask == Mask::Renormalize && !isFloat(options.scoreType))
@@ -169,6 +172,8 @@ Signature topk::selectSignature(const SelectOptions &options) {
 
   addIf(true, {"scores", score, Input, options.stridedColumns, rows,
                scoresWidth(options)});
+  addIf(options.stacked, {"stack", score, Input, options.stridedColumns,
+                          kAnyExtent, kAnyExtent});
   addIf(options.windows, {"starts", bound, Input, false, rows, 1, kOptional});
   addIf(options.windows,
         {"limits", bound, Input, false, requests, 1, kOptional});

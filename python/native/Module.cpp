@@ -103,12 +103,14 @@ Recipe Device::makeRecipe(const py::str &source,
     return request.makeRecipe(create(source), {});
 
   py::module_ naming = py::module_::import("topk._naming");
+  bool isStack = textOf(source) == "select" && request.hasStackedScores();
   auto shipped = [&](bool isStrided) {
     auto [name, renamed] =
         naming
-            .attr("name_program")(source, options, request.dtypes(), isStrided)
+            .attr("name_program")(source, options, request.dtypes(), isStrided,
+                                  isStack)
             .cast<std::pair<std::string, py::dict>>();
-    return request.makeRecipe(create(name), renamed);
+    return request.makeRecipe(create(name), renamed, isStack);
   };
   Recipe dense = shipped(/*isStrided=*/false);
   return request.needsStrides(dense) ? shipped(/*isStrided=*/true)

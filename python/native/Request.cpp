@@ -78,6 +78,8 @@ void Request::addArrays(const Exporter &exporter, py::handle given,
     checkDevice(name, tensor.device, gpu);
     arrays.push_back({name, tensor});
     text.append(name) += isStrided(tensor) ? '/' : ':';
+    if (isStacked(tensor))
+      text += '|';
     text += bytesOf(tensor.dtype);
   }
 }
@@ -124,7 +126,13 @@ findPlace(const Range &range, std::string_view name, Projection nameOf) {
                               : std::optional<size_t>(found - range.begin());
 }
 
-Recipe Request::makeRecipe(Kernel kernel, const py::dict &renamed) const {
+bool Request::hasStackedScores() const {
+  std::optional<size_t> place = findPlace(arrays, "scores", &Array::name);
+  return place && isStacked(arrays[*place].tensor);
+}
+
+Recipe Request::makeRecipe(Kernel kernel, const py::dict &renamed,
+                           bool isStack) const {
   auto parameterOf = [&](const Array &array) {
     py::str name(array.name);
     return renamed.contains(name) ? textOf(renamed[name]) : array.name;
@@ -135,13 +143,20 @@ Recipe Request::makeRecipe(Kernel kernel, const py::dict &renamed) const {
     std::optional<size_t> place =
         isScalar ? findPlace(scalars, parameter.name, &topk_argument::name)
                  : findPlace(arrays, parameter.name, parameterOf);
+    Form form = parameter.columns.value == 1 ? Form::Column : Form::Matrix;
+    // One array fills both of these parameters, of which `scores` is the first.
+    if (isStack && parameter.name == std::string_view("stack")) {
+      recipe.sources.front().form = Form::Shape;
+      place = recipe.sources.front().place;
+      form = Form::Stack;
+    }
     if (place && !isScalar)
       requireType(arrays[*place].name, arrays[*place].tensor.dtype,
                   parameter.type);
     // A matrix that can have no rows is no more than its width.
     if (place || parameter.rows.value == 0)
       recipe.sources.push_back(
-          {parameter, place, formulaOfK(parameter.columns).has_value()});
+          {parameter, place, formulaOfK(parameter.columns).has_value(), form});
     else if (!parameter.optional)
       refuse<WrongType>(parameter.name,
                         isScalar ? "must be a number" : "must be an array");
@@ -162,9 +177,7 @@ topk_matrix Request::matrixOf(const Recipe::Source &source) const {
   if (!source.place)
     return topk_dense(nullptr, 0, width.value_or(0));
   const auto &[name, tensor] = arrays[*source.place];
-  topk_matrix matrix = toMatrix(
-      name, tensor,
-      source.parameter.columns.value == 1 ? Form::Column : Form::Matrix);
+  topk_matrix matrix = toMatrix(name, tensor, source.form);
   if (source.isList && width && matrix.columns != *width)
     refuse(name, "must have " + std::to_string(*width) + " columns, but has " +
                      std::to_string(matrix.columns));

@@ -17,6 +17,7 @@ struct Recipe {
     std::optional<size_t> place;
     /// Whether its columns follow from k.
     bool isList;
+    Form form;
   };
 
   Kernel kernel;
@@ -46,8 +47,11 @@ public:
   pybind11::dict dtypes() const;
 
   /// Checks the arrays' types. `renamed` has the parameter of each array whose
-  /// name is another.
-  Recipe makeRecipe(Kernel kernel, const pybind11::dict &renamed) const;
+  /// name is another. `isStack` is for a selection whose scores are stacked.
+  Recipe makeRecipe(Kernel kernel, const pybind11::dict &renamed,
+                    bool isStack = false) const;
+
+  bool hasStackedScores() const;
 
   /// Whether an input has a column stride that its parameter does not allow.
   bool needsStrides(const Recipe &recipe) const;

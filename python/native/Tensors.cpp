@@ -124,16 +124,33 @@ static Axis merge(std::string_view name, const DLTensor &tensor, int first,
   return merged;
 }
 
+bool python::isStacked(const DLTensor &tensor) {
+  if (tensor.ndim != 3 || !tensor.strides)
+    return false;
+  const int64_t *shape = tensor.shape, *strides = tensor.strides;
+  return shape[0] > 1 && shape[1] > 1 && shape[2] > 1 &&
+         strides[0] != strides[1] * shape[1] &&
+         strides[0] == strides[2] * shape[2];
+}
+
 topk_matrix python::toMatrix(std::string_view name, const DLTensor &tensor,
                              Form form) {
+  void *data = static_cast<char *>(tensor.data) + tensor.byte_offset;
+  if (form == Form::Stack || form == Form::Shape) {
+    const int64_t *shape = tensor.shape;
+    int64_t across = strideOf(tensor, 2);
+    return form == Form::Stack
+               ? topk_matrix{data, shape[1], shape[0] * shape[2],
+                             strideOf(tensor, 1), across}
+               : topk_matrix{data, shape[0] * shape[1], shape[2], 0, across};
+  }
   bool isMatrix = form == Form::Matrix;
   if (isMatrix && tensor.ndim == 0)
     refuse(name, "must have at least 1 dimension");
   int split = isMatrix ? tensor.ndim - 1 : tensor.ndim;
   Axis rows = merge(name, tensor, 0, split);
   Axis columns = merge(name, tensor, split, tensor.ndim);
-  return {static_cast<char *>(tensor.data) + tensor.byte_offset, rows.extent,
-          columns.extent, rows.stride, columns.stride};
+  return {data, rows.extent, columns.extent, rows.stride, columns.stride};
 }
 
 topk_shapes python::toShapes(const Ranges &ranges, const topk_matrix &first,

@@ -41,7 +41,17 @@ enum class Form {
   Matrix,
   /// All of its elements make one column.
   Column,
+  /// For a tensor that `isStacked`: the `stack` of a selection, and its
+  /// `scores`,
+  /// which give only the shape.
+  Stack,
+  Shape,
 };
+
+/// Whether its rows are not evenly spaced, but are runs of the rows of a
+/// matrix. That is so when the middle dimension of a dense tensor has been
+/// moved last.
+bool isStacked(const DLTensor &tensor);
 
 topk_matrix toMatrix(std::string_view name, const DLTensor &tensor, Form form);
 

@@ -93,6 +93,31 @@ def as_rows(array: Array) -> Array:
     return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
 
 
+def as_scores(framework: Framework, array: Array) -> Array:
+    """Like `as_rows`, for a selection that has no mask and no pools.
+
+    Where a dense array's middle dimension has been moved last, no one stride leads from
+    row to row. A selection can still read it in place, as three dimensions.
+    """
+    if array.ndim <= 2:
+        return array
+    *batch, columns = array.shape
+    *steps, across = framework.strides(array)
+    # The extent and the stride of each run of dimensions that can be merged.
+    runs: list[tuple[int, int]] = []
+    for extent, step in zip(batch, steps, strict=True):
+        if extent == 1:
+            continue
+        if runs and runs[-1][1] == step * extent:
+            extent *= runs.pop()[0]
+        runs.append((extent, step))
+    if len(runs) == 2 and columns > 1:
+        (outer, step), (inner, _) = runs
+        if step == across * columns and 0 < outer * columns < 2**31:
+            return array.reshape(outer, inner, columns)
+    return as_rows(array)
+
+
 def as_column(
     framework: Framework, name: str, array: Array, batch: tuple[int, ...]
 ) -> Array:

@@ -62,9 +62,8 @@ def _gather(scores: Array, columns: Array, result: Array) -> Array:
     """The scores in the columns; where a column is -1, the result's padding."""
     if scores.numel() == 0:
         return result + scores.sum()
-    rows = scores.reshape(-1, scores.shape[-1])
-    columns = columns.reshape(rows.shape[0], -1).long()
-    found = rows.gather(1, columns.clamp(min=0))
+    columns = columns.reshape(*scores.shape[:-1], -1).long()
+    found = scores.gather(-1, columns.clamp(min=0))
     return found.where(columns >= 0, result.view(columns.shape)).view(result.shape)
 
 

@@ -83,7 +83,7 @@ def _select_words(options: Options, dtypes: Dtypes) -> Options:
 
 
 def name_program(
-    source: str, options: Options, dtypes: Dtypes, is_strided: bool
+    source: str, options: Options, dtypes: Dtypes, is_strided: bool, is_stacked: bool
 ) -> tuple[str, dict[str, str]]:
     """The program's name, and the parameter of each array whose name is another."""
     if source == "select":
@@ -97,5 +97,7 @@ def name_program(
         renamed, strided = {}, "strided"
     if is_strided:
         words[strided] = "yes"
+    if is_stacked:
+        words["stacked"] = "yes"
     listed = ", ".join(f"{name}={word}" for name, word in words.items())
     return f"{source}({listed})", renamed

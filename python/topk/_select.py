@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _call
+from ._axis import Axis
 from ._frameworks.base import Array, Arrays, Launch
 from ._result import A, Result, adopt
 
@@ -71,6 +72,7 @@ def select(
     scores: A,
     k: int,
     *,
+    dim: int = -1,
     starts: A | None = None,
     lengths: A | None = None,
     order: Literal["any", "index", "value"] = "value",
@@ -100,8 +102,10 @@ def select(
 
     Args:
         scores: A torch, CuPy, JAX or NumPy array of integers or floats, of 8 to 64
-            bits, whose last dimension holds the rows' entries.
+            bits.
         k: At least 1. It may exceed the number of columns.
+        dim: The dimension that holds each row's entries, and then its results. The
+            results are views whose k entries lie side by side in memory.
         starts: Where each row's window begins. Like `lengths`, `ends` and `row_k`,
             it holds an integer for each row, and any value is clamped.
         lengths: The length of each row's window.
@@ -132,9 +136,18 @@ def select(
     """
     rows: Array = scores
     framework = _call.begin(rows, "scores")
+    axis, given = None, out
+    if type(dim) is not int or dim != -1:
+        axis = Axis(framework, dim, rows.ndim)
+        if axis.is_last:
+            axis = None
+        else:
+            rows = axis.move_last(rows)
+            out = None if out is None else axis.stand_in(out)
     batch = tuple(rows.shape)[:-1]
     if len(batch) > 1:
-        rows = _call.as_rows(rows)
+        has_pools = getattr(index_map, "pool_size", 1) != 1
+        rows = _call.as_rows(rows) if has_pools else _call.as_scores(framework, rows)
 
     # What is at its default is left out, since each step shows in the host time.
     inputs = {"scores": rows}
@@ -205,4 +218,4 @@ def select(
     # Only now, so that a refused call leaves `out` as it was.
     for name in added:
         setattr(result, name, added[name])
-    return result
+    return result if axis is None else axis.move_back(result, given)

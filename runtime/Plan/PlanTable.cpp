@@ -85,8 +85,8 @@ static Bounds rowBounds(const DeviceLimits &limits) {
     auto *rows = new std::set<int32_t>;
     for (const Rule &rule : kRules)
       rows->insert(rule.rows);
-    // The lanes of a short row depend on the rows up to these.
-    rows->insert({1, 8192, 32768, 65536});
+    // The blocks of a long row, and the lanes of a short one, change at these.
+    rows->insert({1, 33, 44, 1024, 8192, 32768, 65536});
     return rows;
   }();
   Bounds bounds;

@@ -4,6 +4,8 @@
 #include "Teams.h"
 #include "topk/Support/Formula.h"
 
+#include <bit>
+
 using namespace topk;
 using enum SelectMethod;
 
@@ -94,7 +96,7 @@ int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
   if (choice.method == Bracket)
     return bracketCapacity(choice, shape, most);
   if (signature.onlySelects && choice.method == Rank)
-    return choice.threads == 32 ? 64 : 128;
+    return 128;
   if (signature.onlySelects && choice.method == Histogram)
     return std::max(choice.threads, 256);
 
@@ -139,8 +141,16 @@ int32_t topk::countSortedEntries(const Signature &signature,
 }
 
 bool Planner::hasLongSort(const Shape &shape) const {
-  return hasWorkspace &&
-         countSortedEntries(signature, shape) > kMostSortCapacity;
+  // A list that turns out not to fit the chip is sorted very slowly, so only
+  // those that leave room for the rest of the kernel are planned to stay there.
+  // Another program's keys may be as wide as a 64-bit score's.
+  constexpr int kRestBytes = 16384;
+  int bytesPerEntry =
+      signature.onlySelects && byteSize(scoreType) <= 4 ? 26 : 48;
+  int room = (limits.target.sharedBytes - kRestBytes) / bytesPerEntry;
+  int most = std::min<int>(std::bit_floor<unsigned>(std::max(room, 1)),
+                           kMostSortCapacity);
+  return hasWorkspace && countSortedEntries(signature, shape) > most;
 }
 
 int Planner::chooseSortCapacity(const Choice &choice,
@@ -253,6 +263,8 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
 Plan Planner::plan(const Shape &shape) const {
   Shape problem = asSelection(shape);
   std::optional<Choice> choice = choosePartOfWarp(signature, problem, limits);
+  if (!choice)
+    choice = chooseSmallTeam(signature, problem, limits);
   if (!choice && hasWorkspace)
     choice = chooseGrid(signature, problem, limits, hasLongSort(problem));
   if (!choice) {

@@ -19,14 +19,28 @@ static bool suitsNetworks(const Signature &signature, int32_t rows, int columns,
     return false;
   if (!signature.onlySelects)
     return columns <= 32 && rows > kManyRows;
-  // Rows that run down the columns of memory coalesce only if they share a
-  // warp.
-  if (scores.strided && rows > kManyRows)
-    return columns <= 1024;
   // A rank fits one word only if the score has 16 bits or fewer.
-  int longest = byteSize(scores.type) <= 2 ? 512 : 256;
-  return columns <= 128 ||
-         (columns <= longest && k * 16 > columns / (longest / 256));
+  if (byteSize(scores.type) <= 2)
+    return columns <= 128 || (columns <= 256 && k > 8) ||
+           (columns <= 512 && k == 32);
+  return columns <= 64 || (columns <= 128 && (k <= 8 || signature.sorts ||
+                                              rows <= kManyRows / 2));
+}
+
+/// Rows that run down the columns of memory coalesce only if they share a warp,
+/// so each gets no more lanes than it takes to fill the GPU.
+static std::optional<Choice> chooseForStridedRows(int32_t rows, int columns,
+                                                  int k,
+                                                  const DeviceLimits &limits) {
+  constexpr int kWarpSize = 32, kMostK = 256, kPerLane = 16, kBlockSize = 256;
+  int64_t enoughThreads = int64_t{limits.multiprocessors} * 256;
+  if (k > kMostK || rows <= limits.multiprocessors * 4 || columns <= 64)
+    return std::nullopt;
+  int lanes = std::max(2, k / (kPerLane / 2));
+  while (lanes < kWarpSize / 2 && int64_t{rows} * lanes < enoughThreads)
+    lanes *= 2;
+  lanes = std::clamp(lanes, 4, kWarpSize / 2);
+  return Choice{Network, lanes, 4, 2, kBlockSize / lanes, 0, 1};
 }
 
 std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
@@ -35,6 +49,10 @@ std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
   constexpr int kWarpSize = 32;
   int columns = capacityClass(shape.columns, 4, kNoLimit),
       k = capacityClass(shape.k, 1, kNoLimit);
+  if (signature.onlySelects && firstMatrix(signature).strided)
+    if (std::optional<Choice> choice = chooseForStridedRows(
+            shape.rows, columns, std::min(k, columns), limits))
+      return choice;
   if (!suitsNetworks(signature, shape.rows, columns, k))
     return std::nullopt;
   k = std::min(k, columns);
@@ -59,6 +77,48 @@ std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
   // Other programs may need shared memory for each of a block's rows.
   int blockSize = signature.onlySelects ? 256 : 64;
   return Choice{Network, lanes, loads, 1, blockSize / lanes, 0, 1};
+}
+
+//===----------------------------------------------------------------------===//
+// Many rows of middling length
+//===----------------------------------------------------------------------===//
+
+std::optional<Choice> topk::chooseSmallTeam(const Signature &signature,
+                                            const Shape &shape,
+                                            const DeviceLimits &limits) {
+  const Parameter &scores = firstMatrix(signature);
+  int bytes = byteSize(scores.type);
+  if (!signature.onlySelects || scores.strided || bytes > 4 ||
+      shape.rows <= limits.multiprocessors * 8)
+    return std::nullopt;
+  int64_t vectors = int64_t{shape.columns} * std::max(bytes, 2) / 16;
+  constexpr int kWarpSize = 32, kWarpsPerBlock = 4;
+
+  // The threads' maxima give a close threshold while there are a few threads
+  // for each of the k. A thread takes up to 12 vectors, and those past its
+  // fourth twice.
+  int threads =
+      capacityClass(std::max<int64_t>(vectors / 12, shape.k > 16 ? 64 : 0),
+                    kWarpSize, kNoLimit);
+  if (shape.k <= 16 && threads == kWarpSize)
+    return Choice{Rank,
+                  threads,
+                  capacityClass((vectors + threads - 1) / threads, 1, 4),
+                  10,
+                  kWarpsPerBlock,
+                  1,
+                  1};
+  if (shape.k <= 32 && threads <= 256 && shape.columns >= 1024)
+    return Choice{Rank, threads, 4, 1024 / threads, 1, 1, 1};
+
+  // Most of a short row's work is fixed, and each warp of a team repeats it.
+  constexpr int32_t kMostColumns = 2560, kMostSorted = 256;
+  if (shape.columns <= kMostColumns &&
+      (!signature.sorts || shape.k <= kMostSorted))
+    return Choice{Histogram, kWarpSize,      bytes == 4 && vectors > 64 ? 4 : 2,
+                  8,         kWarpsPerBlock, 1,
+                  1};
+  return std::nullopt;
 }
 
 //===----------------------------------------------------------------------===//

@@ -15,6 +15,12 @@ std::optional<Choice> choosePartOfWarp(const Signature &signature,
                                        const Shape &shape,
                                        const DeviceLimits &limits);
 
+/// A warp or a few for each of many rows, if that suits. The table's teams are
+/// larger, which is quicker only while the GPU has threads to spare.
+std::optional<Choice> chooseSmallTeam(const Signature &signature,
+                                      const Shape &shape,
+                                      const DeviceLimits &limits);
+
 /// Blocks of a grid for each row, if that suits. It takes a workspace.
 std::optional<Choice> chooseGrid(const Signature &signature, const Shape &shape,
                                  const DeviceLimits &limits, bool hasLongSort);

@@ -20,7 +20,7 @@ using Words = std::vector<int64_t>;
 static Words
 run(Words input, size_t size,
     const std::function<void(Matrix<Int> input, Matrix<Int> output)> &body,
-    int threads = 32) {
+    Schedule schedule = {.threads = 32}) {
   Program program{"test", [&] {
                     Matrix<Int> input("input", I64), output("output", I64);
                     body(input, output);
@@ -35,8 +35,7 @@ run(Words input, size_t size,
   Argument arguments[] = {matrixOf(input, false), matrixOf(output, true),
                           INT32_MAX, 1};
   createEmulator({.check = true})
-      ->load(compile(
-          program, {.schedule = {.threads = threads}, .stage = Stage::Bitcode}))
+      ->load(compile(program, {.schedule = schedule, .stage = Stage::Bitcode}))
       ->launch({.rows = 1, .arguments = arguments});
   return output;
 }
@@ -430,7 +429,7 @@ TEST(Sinks, SortAnEntryThatIsAppendedTwice) {
       input.push_back(i * 7 % size);
       expected.insert(expected.end(), 2, i);
     }
-    EXPECT_EQ(run(input, 2 * size, program, /*threads=*/64), expected) << size;
+    EXPECT_EQ(run(input, 2 * size, program, {.threads = 64}), expected) << size;
   }
 }
 
@@ -453,6 +452,20 @@ TEST(Segments, CombineInOneOrderWhateverComputesThem) {
   };
   Words expected = run(input, kSegments, swept);
   EXPECT_NE(expected[0], expected[1]);
-  EXPECT_EQ(run(input, kSegments, swept, /*threads=*/256), expected);
+  EXPECT_EQ(run(input, kSegments, swept, {.threads = 256}), expected);
   EXPECT_EQ(run(input, kSegments, read), expected);
+}
+
+TEST(Best, OfARangeUnderANetwork) {
+  auto program = [](Matrix<Int> input, Matrix<Int> output) {
+    Set<Int> scores =
+        range(6).map([&](Entry<Int> e) { return input.at(row(), e.index, 0); });
+    Set<Int> lowest =
+        best(scores, 2, [](Entry<Int> e) { return asUInt(e.score); });
+    output.write(0, sum(lowest));
+  };
+  EXPECT_EQ(
+      run({50, 7, 30, 2, 40, 60}, 1, program,
+          {.threads = 32, .capacity = 2, .method = SelectMethod::Network}),
+      Words{9});
 }

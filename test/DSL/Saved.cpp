@@ -130,6 +130,18 @@ TEST(Saved, OnlyASizeThatIsNotConstantNeedsVersion2) {
   EXPECT_THAT(saveWith(false), HasSubstr("topk.format = 2"));
 }
 
+TEST(Saved, AFormulaNeedsVersion2) {
+  auto saveWith = [](const char *columns) {
+    return save({"wide", [&] {
+                   Matrix<Int> in("in", I32, {.columns = "n"});
+                   Matrix<Int> out("out", I32, {.columns = columns});
+                   out.write(0, in.columns());
+                 }});
+  };
+  EXPECT_THAT(saveWith("n"), HasSubstr("topk.format = 1"));
+  EXPECT_THAT(saveWith("n * 2"), HasSubstr("topk.format = 2"));
+}
+
 TEST(Saved, OutputsAreWrittenThoughNothingIsPutInThem) {
   std::string text =
       save({"idle", [] {

@@ -82,6 +82,28 @@ TEST_P(Traces, PlateauStaysOutOfTheBuffer) {
                          Field("overflows", &RowTrace::overflows, 0))));
 }
 
+TEST_P(Traces, APlateauIsFoundAtTheRowsEnd) {
+  Row row = constant(kF32, 16384, 0);
+  std::fill(row.end() - 4096, row.end(), encodeScore(kF32, 1));
+  EXPECT_THAT(tracesOf({.k = 8, .rows = {row}}),
+              Each(tookPath(SelectPath::Plateau)));
+}
+
+TEST_P(Traces, TiesTakeNoRadixRoundsOverAShortRow) {
+  // The registers' load, the search for the first ties, their worst key, and
+  // the refill. Radix rounds would add three or more.
+  constexpr int32_t kMostReads = 4;
+  for (SelectMethod method : {SelectMethod::Rank, SelectMethod::Histogram})
+    EXPECT_THAT(
+        tracesOf({.k = 5,
+                  .rows = {constant(kF32, 2000, 0.1)},
+                  .plan = Plan{{.threads = 128,
+                                .capacity = 128,
+                                .registers = true,
+                                .method = method}}}),
+        Each(Field("reads", &RowTrace::reads, testing::Le(kMostReads))));
+}
+
 TEST_P(Traces, MissedGuess) {
   // A guess is a number, and here fewer than k scores are above or at any.
   Row row = nans(kF32, 4096, random);

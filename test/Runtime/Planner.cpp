@@ -107,6 +107,33 @@ TEST(Planner, TheLargestPlansCompile) {
       }
 }
 
+TEST(Planner, WithAWorkspaceNoSortIsLeftWithoutRoom) {
+  for (int sm : {80, 89, 90})
+    for (ElementType type : {ElementType::BF16, ElementType::F64})
+      for (int32_t k : {2048, 4096, 8192}) {
+        DeviceLimits limits = typicalLimits(*findArchitecture(sm));
+        SelectOptions options{.scoreType = type, .order = Order::Value};
+        Schedule schedule =
+            planSelect(options, {200, 110000, k}, limits, Workspace::Yes)
+                .schedule;
+        if (schedule.longSorts)
+          continue;
+        KernelFamily family(selectName(options), selectSignature(options));
+        EXPECT_GE(
+            family.compile(schedule, limits.target, Stage::Simt).sortCapacity,
+            k)
+            << byteSize(type) << "-byte scores on sm_" << sm;
+      }
+}
+
+TEST(Planner, StridedRowsShareAWarpHoweverLongTheyAre) {
+  Schedule schedule = planSelect({.stridedColumns = true}, {8192, 1 << 16, 32},
+                                 typicalLimits(*findArchitecture(90)))
+                          .schedule;
+  EXPECT_LE(schedule.threads, 8);
+  EXPECT_EQ(schedule.method, SelectMethod::Network);
+}
+
 TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
   EXPECT_GT(planSelect({}, {8, 248320, 16}, limits).clusterSize, 1);

@@ -26,8 +26,6 @@ public:
 
   void addRules(const Architecture &architecture, CodeFormat format) {
     DeviceLimits limits = typicalLimits(architecture);
-    Target older = limits.target;
-    older.sharedFences = false;
     // The first rule that holds wins, and a launch without a workspace skips
     // those that need one.
     for (const auto &[planned, plan] :
@@ -35,33 +33,16 @@ public:
       if (plan.schedule.needsWorkspace())
         addRule(*intersect(planned, shapes), {plan, limits.target, format});
     for (const auto &[planned, plan] :
-         planKernelRange(family.signature, shapes, limits)) {
-      ShapeRange wanted = *intersect(planned, shapes);
-      addRule(wanted, {plan, limits.target, format});
-      // A cluster's fences need newer PTX, which not every driver takes.
-      if (format == CodeFormat::Ptx && plan.schedule.cluster &&
-          architecture.ptxVersion < kSharedFencePtxVersion)
-        addRule(wanted, {plan, older, format});
-    }
+         planKernelRange(family.signature, shapes, limits))
+      addRule(*intersect(planned, shapes), {plan, limits.target, format});
   }
 
-  Bundle build(Progress &progress) const {
-    Bundle bundle{"topk " TOPK_VERSION,
-                  std::vector<BundledKernel>(recipes.size()),
-                  {{family.name, {}, family.signature}}};
-    std::mutex mutex;
-    size_t done = 0;
-    forEachInParallel(recipes.size(), [&](size_t at) {
-      const auto &[plan, target, format] = recipes[at];
-      Binary binary = family.compile(plan.schedule, target, stageOf(format));
-      int ptxVersion =
-          format == CodeFormat::Ptx ? cuda::findPtxVersion(binary.code) : 0;
-      bundle.kernels[at] = {std::move(binary), format, target.sm, ptxVersion,
-                            kernelArguments(family.signature)};
-      std::scoped_lock lock(mutex);
-      progress.update("compiled " + std::to_string(++done) + " of " +
-                      std::to_string(recipes.size()) + " kernels");
-    });
+  Bundle build(Progress &progress) {
+    Bundle bundle{
+        "topk " TOPK_VERSION, {}, {{family.name, {}, family.signature}}};
+    compileRest(bundle.kernels, progress);
+    addRulesForOldDrivers(bundle.kernels);
+    compileRest(bundle.kernels, progress);
     for (const auto &[planned, kernel] : rules) {
       Plan plan = asCompiled(planned.plan, bundle.kernels[kernel].binary);
       bundle.tables.front().rules.push_back({planned.shapes, kernel,
@@ -90,6 +71,39 @@ private:
     if (isNew)
       recipes.push_back(recipe);
     rules.push_back({{wanted, plan}, position->second});
+  }
+
+  /// Compiles the recipes that have no kernel yet.
+  void compileRest(std::vector<BundledKernel> &kernels,
+                   Progress &progress) const {
+    const size_t first = kernels.size();
+    size_t done = first;
+    kernels.resize(recipes.size());
+    std::mutex mutex;
+    forEachInParallel(recipes.size() - first, [&](size_t offset) {
+      const auto &[plan, target, format] = recipes[first + offset];
+      Binary binary = family.compile(plan.schedule, target, stageOf(format));
+      int ptxVersion =
+          format == CodeFormat::Ptx ? cuda::findPtxVersion(binary.code) : 0;
+      kernels[first + offset] = {std::move(binary), format, target.sm,
+                                 ptxVersion, kernelArguments(family.signature)};
+      std::scoped_lock lock(mutex);
+      progress.update("compiled " + std::to_string(++done) + " of " +
+                      std::to_string(recipes.size()) + " kernels");
+    });
+  }
+
+  /// A kernel may use newer PTX than its GPU needs, which not every driver
+  /// takes.
+  void addRulesForOldDrivers(const std::vector<BundledKernel> &kernels) {
+    for (const auto &[planned, kernel] : std::vector(rules)) {
+      Recipe older = recipes[kernel];
+      older.plan = planned.plan;
+      older.target.sharedFences = false;
+      if (kernels[kernel].ptxVersion >
+          findArchitecture(older.target.sm)->ptxVersion)
+        addRule(planned.shapes, older);
+    }
   }
 
   KernelFamily family;

@@ -55,6 +55,10 @@ struct SelectOptions {
   bool relativeIndices = false;
   /// Whether the scores may have a column stride other than 1.
   bool stridedColumns = false;
+  /// Whether `scores` gives only the shape, and the rows are read from `stack`.
+  /// If that has n rows, row r is the (r / n)-th run of columns in its row r %
+  /// n. This reaches the middle dimension of an array of three.
+  bool stacked = false;
   bool kthScore = false;
 
   /// The rows that share a limit. The last has all of it, and each other one

@@ -29,6 +29,7 @@ struct Architecture {
     return sm < 120 ? kMaxClusterSize : 8;
   }
   constexpr bool hasDependentLaunch() const { return sm >= 90; }
+  constexpr bool hasBulkPrefetch() const { return sm >= 90; }
 };
 
 inline constexpr std::array<Architecture, 7> kArchitectures = {{
@@ -57,7 +58,8 @@ struct Target {
   int sm = 90;
   /// The most shared memory that a block may use, in bytes.
   int sharedBytes = 232448;
-  /// Whether the driver takes kSharedFencePtxVersion, which speeds up clusters.
+  /// Whether the driver takes kSharedFencePtxVersion. Clusters then get cheaper
+  /// fences, and other kernels may prefetch.
   bool sharedFences = true;
 
   auto operator<=>(const Target &) const = default;

@@ -24,11 +24,18 @@ static Expr isNan(Expr score) {
 
 /// Keys run both ways from the middle of their range, so the zeros share one.
 static Expr expand(Emitter &e, ir::KeyOp op) {
-  Expr bits = e(op.getScore()).bits();
+  Expr score = e(op.getScore());
+  // The GPU has no 16-bit integers, so a short score is moved to the top of a
+  // word.
+  unsigned width = score.getWidth(), spare = width < 32 ? 32 - width : 0;
+  Expr bits = score.bits().resize(width + spare) << spare;
   Expr key =
       select(signedLess(bits, 0), bits.like(0) - bits, bits | signBit(bits));
-  return select(isNan(e(op.getScore())),
-                key.like(op.getNan() == ir::End::High ? -1 : 0), key);
+  Expr nan =
+      isNan(score.getType().isBF16() ? bits.bitcast(e.getF32Type()) : score);
+  return (select(nan, key.like(op.getNan() == ir::End::High ? -1 : 0), key) >>
+          spare)
+      .resize(width);
 }
 
 static Expr expand(Emitter &e, ir::FromKeyOp op) {

@@ -231,6 +231,11 @@ static void lowerVectorLoad(VectorLoadOp op, VectorLoadOp::Adaptor in,
   b.replaceOp(op, words);
 }
 
+static void lowerPrefetch(PrefetchOp op, PrefetchOp::Adaptor in, Rewriter &b) {
+  b.replaceOpWithNewOp<NVVM::CpAsyncBulkPrefetchOp>(
+      op, getGlobalAddress(op, in, b), in.getBytes(), /*l2CacheHint=*/nullptr);
+}
+
 static void lowerGlobalStore(GlobalStoreOp op, GlobalStoreOp::Adaptor in,
                              Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::StoreOp>(op, in.getValue(),
@@ -243,5 +248,6 @@ void simt::addMemoryPatterns(const LLVMTypeConverter &converter,
                lowerLookup, lowerAlloc, lowerLoad, lowerStore, lowerAtomicAdd,
                &lowerExtent<ir::RowsOp, Rows>,
                &lowerExtent<ir::ColumnsOp, Columns>, lowerAddress, lowerView,
-               lowerGlobalLoad, lowerVectorLoad, lowerGlobalStore);
+               lowerGlobalLoad, lowerVectorLoad, lowerPrefetch,
+               lowerGlobalStore);
 }

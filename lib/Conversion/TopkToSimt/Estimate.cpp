@@ -263,20 +263,37 @@ static Expr deal(const Team &team, Expr value) {
   })[0];
 }
 
+/// A threshold from the start of a row would be far too low if the scores rise.
+/// What the registers do not hold is therefore read too, mostly into the cache.
 Exprs Estimator::fromRegisters() {
   Exprs held = e.wrap(span.getHeld());
-  return fromThreads([&](const Thread &thread) {
-    ArrayRef<Expr> batch = vectors->batchOf(held);
-    int64_t loads =
-        getLoadsPerBatch(team.schedule(), span.window.getMatrix().getType());
+  int loads =
+      getLoadsPerBatch(team.schedule(), span.window.getMatrix().getType());
+  Share share = team.shareOf(vectors->count(), loads);
+  auto lookAtBatch = [&](ArrayRef<Expr> batch, Expr first) {
     size_t size = batch.size() / loads;
     SmallVector<Loaded> loaded;
     for (int64_t i = 0; i < (wantsThreshold ? loads : 1); ++i) {
-      Expr vector = thread.id + i * team.threads();
+      Expr vector = first + i * share.itemStep;
       loaded.push_back(
-          {batch.slice(i * size, size), vector, vector < vectors->count()});
+          {batch.slice(i * size, size), vector, vector < share.end});
     }
     return look(loaded);
+  };
+  return fromThreads([&](const Thread &thread) {
+    Seen seen = lookAtBatch(vectors->batchOf(held), share.firstOf(thread));
+    // A schedule with fewer than the most loads is meant for rows that it
+    // holds.
+    if (!wantsThreshold || team.schedule().getLoads() < 4)
+      return seen;
+    Variable best(seen.best);
+    e.loop(share.firstOf(thread) + share.batchStep, share.end, share.batchStep,
+           [&](Expr first) {
+             Exprs batch =
+                 vectors->loadBatch(first, share, loads, vectors->blank(loads));
+             best.set(max(best.get(), lookAtBatch(batch, first).best));
+           });
+    return Seen{seen.first, best.get()};
   });
 }
 
@@ -297,8 +314,9 @@ Exprs Estimator::fromComputed() {
   });
 }
 
-/// Each warp finds a score that n / warps + 1 of its threads reach. More than n
-/// entries then reach the lowest of those scores, so it is never too high.
+/// Each warp picks a score that some of its threads reach. The threshold is a
+/// pick that so many warps reach that more than n threads do. It is therefore
+/// never too high.
 Exprs Estimator::fromThreads(function_ref<Seen(const Thread &)> see) {
   Exprs own = team.compute([&](const Thread &thread) -> Exprs {
     Seen seen = see(thread);
@@ -307,11 +325,25 @@ Exprs Estimator::fromThreads(function_ref<Seen(const Thread &)> see) {
   });
   Expr pick = e.i32(0);
   if (wantsThreshold) {
-    Expr dealt = deal(team, own[0]), share = n / team.warps() + 1;
+    // The lowest picks vary most, so a quarter of the warps are not relied on.
+    int trusted = team.warps() - team.warps() / 4;
+    Expr dealt = deal(team, own[0]), share = n / trusted + 1;
     pick = team.compute([&](const Thread &thread) -> Exprs {
       Expr place = select(share <= team.lanes(), share, 0);
       return {nthHighest(thread, {dealt}, {place})[0] & -team.lanes()};
     })[0];
+    if (trusted < team.warps()) {
+      Array picks = team.allocate(team.warps(), e.getI32Type());
+      team.step([&](const Thread &thread) {
+        e.when(thread.lane() == 0, [&] { picks.store(thread.warp(), pick); });
+      });
+      pick = team.compute([&](const Thread &thread) -> Exprs {
+        Expr asHigh = thread.ballot(team.perWarp(thread, picks, 0) >= pick);
+        return {select(popCount(asHigh) * share > n, pick, 0)};
+      })[0];
+      return team.acrossWarps({Combiner::UMax, Combiner::UMin, Combiner::UMax},
+                              {pick, own[1], own[2]});
+    }
   }
   return team.acrossWarps({Combiner::UMin, Combiner::UMin, Combiner::UMax},
                           {pick, own[1], own[2]});

@@ -90,8 +90,11 @@ Expr simt::placeLowest(Value set, Expr n, Region &rank, AtPlace action) {
   return emitRankLowest(
       n, span.end - span.begin, Team(e).schedule().getCapacity(),
       getRank(rank.front().back().getOperand(0)).getTies(), ir::isDense(set),
-      [&](Expr slot) {
-        return span.readIf(e.boolean(true), span.begin + slot);
+      [&](Expr slot) -> Viewed {
+        // Under a branch, a load might be waited for before the next is issued.
+        Expr size = span.end - span.begin;
+        Viewed read = span.read(span.begin + min(slot, size - 1));
+        return {read.kept & (slot < size), read.entry};
       },
       [&](Entry entry) { return e(getRank(asFunction(rank)(entry)).getKey()); },
       action);

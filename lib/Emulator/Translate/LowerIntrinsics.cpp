@@ -233,6 +233,9 @@ Value *CallLowering::lowerMemory() {
   case Intrinsic::nvvm_cp_async_wait_all:
     b.call<&Wave::commitCopies>(site());
     return b.call<&Wave::waitForCopies>(site(), 0);
+  case Intrinsic::nvvm_cp_async_bulk_prefetch_L2:
+    // A hint, and the emulator has no cache.
+    return &call;
   case Intrinsic::nvvm_mapa_shared_cluster: {
     // A bad rank is a fault only once the address is used.
     Value *blocks = b.CreateSub(operand(1), read(offsetof(Registers, rank)));

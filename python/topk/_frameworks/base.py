@@ -85,6 +85,9 @@ class Framework(abc.ABC):
         """In any unit."""
         return tuple(array.strides)
 
+    def permute(self, array: Array, axes: list[int]) -> Array:
+        return array.transpose(axes)
+
     def with_dense_rows(self, array: Array) -> Array:
         """The array or a copy, whose last dimension has a stride of 1."""
         return array if array.strides[-1] == array.itemsize else array.copy(order="C")

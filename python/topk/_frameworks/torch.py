@@ -97,6 +97,9 @@ class Torch(Framework):
     def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
         return array.expand(shape)
 
+    def permute(self, array: Array, axes: list[int]) -> Array:
+        return array.permute(axes)
+
     def with_dense_rows(self, array: Array) -> Array:
         return array if array.stride(-1) == 1 else array.contiguous()
 

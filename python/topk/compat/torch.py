@@ -15,19 +15,24 @@ class _OutOfRangeError(ValueError, RuntimeError):
 def _select(rows: Tensor, k: int, largest: bool) -> tuple[Tensor, Tensor]:
     """Selects along the last dimension."""
     framework = _call.begin(rows, "input")
-    shape = (*rows.shape[:-1], k)
-    indices = framework.empty(rows, shape, "int64")
     if k == 0:
-        return rows[..., :0].clone(), indices
+        return rows[..., :0].clone(), framework.empty(
+            rows, (*rows.shape[:-1], 0), "int64"
+        )
+    scores = _call.as_scores(framework, rows)
+    shape = (*scores.shape[:-1], k)
+    indices = framework.empty(rows, shape, "int64")
     values = framework.empty(rows, shape, None)
     launch_select(
         framework,
-        {"scores": rows.flatten(0, -2) if rows.ndim > 2 else rows},
+        {"scores": scores},
         {"indices": indices, "values": values},
         {"width": k, "order": _call.BY_VALUE, "smallest": 0 if largest else 1},
         _NAMES,
     )
-    return values, indices
+    if rows.ndim <= 2:
+        return values, indices
+    return values.view(*rows.shape[:-1], k), indices.view(*rows.shape[:-1], k)
 
 
 def _write(results: tuple[Tensor, Tensor], out: tuple[Tensor, Tensor]) -> None:

@@ -77,3 +77,24 @@ topk.kernel @a_length_that_takes_a_team_to_find_is_not_used(%in: !topk.matrix<f3
     simt.yield
   }
 }
+
+// Another row's team may already have changed its length.
+// CHECK-LABEL: @lengths_that_are_updated_are_not_consulted
+// CHECK-NOT: topk.gather
+// CHECK: simt.assign
+topk.kernel @lengths_that_are_updated_are_not_consulted(%in: !topk.matrix<f32>, %lengths: !topk.matrix<i32>) {
+  %zero = arith.constant 0 : i32
+  %true = arith.constant true
+  %row = topk.row
+  %end = topk.gather %lengths[%row, %zero] else %zero : !topk.matrix<i32>
+  simt.stream %in[%row][%zero to %end] : !topk.matrix<f32>
+  where (%x: f32, %i: i32) {
+    simt.yield %true : i1
+  } do (%x: f32, %i: i32) {
+    simt.yield
+  }
+  simt.step (%thread: i32) {
+    simt.global_store %zero, %lengths[%row, %zero] : !topk.matrix<i32>
+    simt.yield
+  }
+}

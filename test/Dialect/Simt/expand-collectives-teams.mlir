@@ -93,3 +93,25 @@ topk.kernel @a_grid_divides_a_long_sort_among_its_blocks(%out: !topk.matrix<i32>
     simt.yield
   }
 }
+
+// A batch's ranks go to a queue, which a network drains now and then.
+// CHECK-LABEL: @a_strided_row_is_filtered_before_it_is_sorted
+// CHECK: %[[QUEUE:.*]] = simt.alloc : !simt.array<20 x i64>
+// CHECK: scf.while
+// CHECK-COUNT-4: simt.global_load
+// CHECK-COUNT-4: simt.store exclusive %{{.*}}, %[[QUEUE]]
+// CHECK: scf.if
+// CHECK: simt.load %[[QUEUE]]
+// CHECK: simt.shuffle %{{.*}} xor
+topk.kernel @a_strided_row_is_filtered_before_it_is_sorted(%in: !topk.matrix<i32, strided>, %n: i32)
+    schedule<threads = 4, loads = 1, capacity = 0, rows_per_block = 8> {
+  %true = arith.constant true
+  %found = simt.rank_lowest %n most 4 of dense %n ties low read (%slot: i32) {
+    %x = simt.global_load %in[%n, %slot] : !topk.matrix<i32, strided>
+    simt.yield %true, %x, %slot : i1, i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %x : i32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.yield
+  }
+}

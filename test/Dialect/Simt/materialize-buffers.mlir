@@ -1,16 +1,18 @@
 // RUN: topk-opt %s --topk-set-schedule --simt-materialize-buffers | FileCheck %s
 
-// CHECK-LABEL: @the_fallback_skips_to_the_window
+// CHECK-LABEL: @the_fallback_tries_an_outer_buffer_and_then_the_window
 // CHECK-NOT: simt.cached
 // CHECK: scf.if %[[INNER:.*]] {
 // CHECK:   simt.load %{{.*}} : !simt.array<4 x i32>
+// CHECK: } else {
+// CHECK:   simt.load %{{.*}} : !simt.array<64 x i32>
 // CHECK: } else {
 // CHECK-NOT: simt.load
 // CHECK:   simt.trace_read
 // CHECK:   simt.stream cold %arg0{{.*}} where (%[[X:.*]]: i32, %{{.*}}: i32) {
 // CHECK:     arith.cmpi sgt, %[[X]], %arg1
 // CHECK: } {topk.likely = "then"}
-topk.kernel @the_fallback_skips_to_the_window(%in: !topk.matrix<i32>, %n: i32) {
+topk.kernel @the_fallback_tries_an_outer_buffer_and_then_the_window(%in: !topk.matrix<i32>, %n: i32) {
   %found = simt.alloc : !simt.array<1 x i32>
   %large = simt.alloc : !simt.array<64 x i32>
   %small = simt.alloc : !simt.array<4 x i32>

@@ -56,6 +56,8 @@ topk.kernel @memory(%matrix: !topk.matrix<i32>, %n: i32) {
   %5 = simt.global_load %matrix[%n, %n] : !topk.matrix<i32>
   // CHECK: simt.vector_load %arg0[%arg1, %arg1] + %arg1 : !topk.matrix<i32>
   %6:4 = simt.vector_load %matrix[%n, %n] + %n : !topk.matrix<i32>
+  // CHECK: simt.prefetch %arg0[%arg1, %arg1], %arg1 : !topk.matrix<i32>
+  simt.prefetch %matrix[%n, %n], %n : !topk.matrix<i32>
   // CHECK: simt.global_store %arg1, %arg0[%arg1, %arg1] : !topk.matrix<i32>
   simt.global_store %n, %matrix[%n, %n] : !topk.matrix<i32>
 }

@@ -65,7 +65,11 @@ topk.kernel @histogram(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> a
 // CHECK: topk.estimate
 // CHECK: %[[CLOSE:.*]] = topk.compact
 // CHECK-NOT: topk.histogram
-// CHECK: topk.best %{{.*}} of %[[CLOSE]]
+// CHECK: topk.locate
+// CHECK: topk.reduce umax
+// CHECK: %[[WITHOUT_LATE_TIES:.*]] = topk.refill %[[CLOSE]]
+// CHECK-NOT: topk.histogram
+// CHECK: topk.best %{{.*}} of %[[WITHOUT_LATE_TIES]]
 topk.kernel @rank(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
     schedule<threads = 64, capacity = 512, method = rank> target<sm = 90, shared_bytes = 65536> {
   %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
@@ -119,4 +123,32 @@ topk.kernel @two_places_share_a_pass(%in: !topk.matrix<f32>, %out: !topk.matrix<
   }
   topk.write %a to %out[%i] : !topk.matrix<f32>
   topk.write %b to %out[%j] : !topk.matrix<f32>
+}
+
+// CHECK-LABEL: @one_append_gives_distinct_entries
+// CHECK: topk.sort {{.*}}distinct
+topk.kernel @one_append_gives_distinct_entries(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%score: i32, %index: i32) {
+    topk.yield %index : i32
+  }
+  topk.sort %sink over %row ties low : !topk.set<i32> (%score: i32, %index: i32) {
+    topk.yield %score : i32
+  }
+  topk.append %row to %sink : !topk.set<i32>
+}
+
+// CHECK-LABEL: @an_append_in_a_loop_may_repeat_them
+// CHECK-NOT: distinct
+topk.kernel @an_append_in_a_loop_may_repeat_them(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %sink = topk.sink %out : !topk.matrix<i32> pad %n : i32 -> !topk.sink<i32> (%score: i32, %index: i32) {
+    topk.yield %index : i32
+  }
+  topk.sort %sink over %row ties low : !topk.set<i32> (%score: i32, %index: i32) {
+    topk.yield %score : i32
+  }
+  scf.for %round = %n to %end step %n : i32 {
+    topk.append %row to %sink : !topk.set<i32>
+  }
 }

@@ -82,8 +82,8 @@ Expr Length::inRow(Expr row) const {
   return e(mapping.lookup(end)) - e(mapping.lookup(begin));
 }
 
-/// Gives the block's number in its team, the team's size and its row. Each warp
-/// works them out for itself, with a row to a lane.
+/// Gives the block's number in its team, the team's size and its row. One warp
+/// works them out, with a row to a lane.
 static Exprs shareByLength(const Thread &thread, const Length &length,
                            Expr number, Expr spare, Expr rows) {
   Emitter &e = number.getEmitter();
@@ -147,10 +147,19 @@ struct AssignBlocksPass : simt::impl::AssignBlocksPassBase<AssignBlocksPass> {
       return {number - row * blocks, blocks, row};
     };
     auto byLength = [&] {
-      return Team(e).compute([&](const Thread &thread) {
-        return shareByLength(thread, *length, number,
-                             min(all - rows, kMostSpareBlocks), rows);
+      Team team(e);
+      Array found = team.allocate(3, e.getI32Type());
+      team.step([&](const Thread &thread) {
+        e.when(thread.uniformWarp() == 0, [&] {
+          Exprs own = shareByLength(thread, *length, number,
+                                    min(all - rows, kMostSpareBlocks), rows);
+          e.when(thread.id == 0, [&] {
+            for (auto [i, value] : llvm::enumerate(own))
+              found.store(static_cast<int64_t>(i), value);
+          });
+        });
       });
+      return Exprs{found[0], found[1], found[2]};
     };
     Exprs place = e.choose(length ? all > rows : e.boolean(false), byLength,
                            equally, Likely::Then);

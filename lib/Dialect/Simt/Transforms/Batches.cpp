@@ -69,6 +69,41 @@ static Exprs assignOwnSlots(AppendOp append, const Exprs &taken) {
   return slots;
 }
 
+/// Whether `op` only stores, under any conditions, what is cheap to compute.
+static bool onlyStores(Operation *op) {
+  auto check = [](Operation *nested) {
+    bool isCheap =
+        isa<arith::ArithDialect>(nested->getDialect()) && isPure(nested);
+    bool isBranch =
+        isa<scf::IfOp, scf::YieldOp>(nested) && nested->getNumResults() == 0;
+    return WalkResult(
+        success(isCheap || isBranch || isa<StoreOp, GlobalStoreOp>(nested)));
+  };
+  return !op->walk(check).wasInterrupted();
+}
+
+/// Replaces the nested branches of such an op with one branch around each run
+/// of stores. The assembler turns those into predicates, but keeps a nest as
+/// jumps.
+static void flatten(Emitter &e, Block &block, Expr condition) {
+  scf::IfOp last;
+  for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
+    if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      flatten(e, *branch.thenBlock(), condition & e(branch.getCondition()));
+      if (branch.elseBlock())
+        flatten(e, *branch.elseBlock(), condition & ~e(branch.getCondition()));
+      last = nullptr;
+    } else if (isPure(&op)) {
+      last ? op.moveBefore(last)
+           : op.moveBefore(e.getBlock(), e.getInsertionPoint());
+    } else {
+      if (!last)
+        last = scf::IfOp::create(e, condition);
+      op.moveBefore(last.thenYield());
+    }
+  }
+}
+
 namespace {
 class BatchVisit {
 public:
@@ -130,16 +165,22 @@ private:
 
   /// Emits the block for each entry, but for the work that was done ahead.
   void visitEach(Block &block, const Exprs &taken) {
-    for (auto [takes, mapping] : llvm::zip(taken, mappings))
-      e.when(takes, [&] {
-        for (Operation &op : block.without_terminator()) {
-          auto append = dyn_cast<AppendOp>(op);
-          if (append && mapping.contains(append.getSlot()))
-            fillSlot(e, append, mapping);
-          else if (!early.contains(&op))
-            e.clone(op, mapping);
-        }
-      });
+    for (auto [takes, mapping] : llvm::zip(taken, mappings)) {
+      auto branch = scf::IfOp::create(e, takes);
+      e.setInsertionPoint(branch.thenYield());
+      for (Operation &op : block.without_terminator()) {
+        auto append = dyn_cast<AppendOp>(op);
+        if (append && mapping.contains(append.getSlot()))
+          fillSlot(e, append, mapping);
+        else if (!early.contains(&op))
+          e.clone(op, mapping);
+      }
+      e.setInsertionPointAfter(branch);
+      if (onlyStores(branch)) {
+        flatten(e, *branch.thenBlock(), takes);
+        branch.erase();
+      }
+    }
   }
 
   Emitter &e;

@@ -2,6 +2,7 @@
 #include "Collectives/Network.h"
 #include "Collectives/Ranking.h"
 #include "Collectives/Sort.h"
+#include "Collectives/WarpSort.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Patterns.h"
 #include "topk/Dialect/Simt/Utils/Scan.h"
@@ -72,9 +73,21 @@ static Exprs lowerRankEach(Emitter &e, RankEachOp op) {
     Exprs entry = e.evaluate(op.getRead(), slot);
     return {entry[0], entry[1]};
   };
-  rankEach(e(op.getSize()), op.getMost(),
-           op.getRank().front().back().getOperand(0).getType(), read,
-           asFunction(op.getRank()), asAction(op.getAction()));
+  Expr size = e(op.getSize());
+  auto most = static_cast<int64_t>(op.getMost());
+  auto rankOf = asFunction(op.getRank());
+  auto action = asAction(op.getAction());
+  int64_t counted = canSortInRegisters(Team(e), most)
+                        ? std::min<int64_t>(most, kMostCountedByWarp)
+                        : most;
+  e.when(
+      counted == most ? e.boolean(true) : size <= counted,
+      [&] {
+        rankEach(size, counted,
+                 op.getRank().front().back().getOperand(0).getType(), read,
+                 rankOf, action);
+      },
+      [&] { sortInRegisters(size, most, read, rankOf, action); }, Likely::Then);
   return {};
 }
 

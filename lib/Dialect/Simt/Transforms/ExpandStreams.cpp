@@ -1,6 +1,7 @@
 #include "Appends.h"
 #include "Batches.h"
 #include "ColumnGathers.h"
+#include "Prefetch.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
@@ -89,7 +90,8 @@ public:
         share(team.shareOf(vectors.count(), op.getCold() ? 1 : depth)),
         end(share.end) {}
 
-  void run() {
+  /// `isFirst` marks the stream that first reads the row on the likely path.
+  void run(bool isFirst) {
     if (op.getCold()) {
       team.step([&](const Thread &thread) { streamRolled(thread); });
     } else {
@@ -108,6 +110,8 @@ public:
                 vectors.edgeColumn(thread));
         });
       });
+      if (isFirst)
+        prefetchLaterRow(e, op);
     }
     op.erase();
   }
@@ -308,7 +312,11 @@ struct ExpandStreamsPass
   void runOnOperation() override {
     if (failed(requireSchedule(getOperation())))
       return signalPassFailure();
-    getOperation().walk([](StreamOp op) { StreamExpansion(op).run(); });
+    bool hasRead = false;
+    getOperation().walk([&](StreamOp op) {
+      bool isLikely = isHot(op->getBlock()) && !op.getCold();
+      StreamExpansion(op).run(isLikely && !std::exchange(hasRead, true));
+    });
   }
 };
 } // namespace

@@ -22,13 +22,12 @@ static int64_t getMaxDepth(const Team &team) {
   return team.threads() == kMaxThreads ? 2 : 4;
 }
 
-/// The nearest cache in the lineage of `set` whose validity passes `test`.
-static CachedOp findCache(Value set, function_ref<bool(Value)> test) {
+static SmallVector<CachedOp> findCaches(Value set) {
+  SmallVector<CachedOp> caches;
   for (Value ancestor : ir::getLineage(set))
-    if (auto cache = ancestor.getDefiningOp<CachedOp>();
-        cache && test(cache.getValid()))
-      return cache;
-  return nullptr;
+    if (auto cache = ancestor.getDefiningOp<CachedOp>())
+      caches.push_back(cache);
+  return caches;
 }
 
 static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
@@ -68,7 +67,7 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
 
 static void sweepRoot(Emitter &e, SweepOp sweep) {
   Span span(e, sweep.getSource());
-  bool cold = findCache(sweep.getSource(), [](Value) { return true; });
+  bool cold = !findCaches(sweep.getSource()).empty();
   ValueRange held = isHot(e.getBlock()) ? span.getHeld() : ValueRange();
   if (held.empty())
     span.countRead();
@@ -87,18 +86,28 @@ static void sweepRoot(Emitter &e, SweepOp sweep) {
   });
 }
 
-static void materialize(SweepOp sweep) {
-  Emitter e(sweep);
-  Value set = sweep.getSource();
-  CachedOp likely = findCache(
-      set, [](Value valid) { return !matchPattern(valid, m_Zero()); });
-  CachedOp certain =
-      findCache(set, [](Value valid) { return matchPattern(valid, m_One()); });
+/// Sweeps the first of `caches` that is valid, or else the root.
+static void sweepFirstValid(Emitter &e, SweepOp sweep,
+                            ArrayRef<CachedOp> caches) {
+  if (caches.empty())
+    return sweepRoot(e, sweep);
+  CachedOp cache = caches.front();
   e.when(
-      likely ? e(likely.getValid()) : e.boolean(false),
-      [&] { sweepBuffer(e, sweep, likely); },
-      [&] { certain ? sweepBuffer(e, sweep, certain) : sweepRoot(e, sweep); },
-      Likely::Then);
+      e(cache.getValid()), [&] { sweepBuffer(e, sweep, cache); },
+      [&] { sweepFirstValid(e, sweep, caches.drop_front()); }, Likely::Then);
+}
+
+static void materialize(SweepOp sweep) {
+  // Each cache that may or may not be valid costs a copy of the sweep.
+  constexpr int kMostUncertain = 2;
+  SmallVector<CachedOp> caches;
+  int uncertain = 0;
+  for (CachedOp cache : findCaches(sweep.getSource()))
+    if (matchPattern(cache.getValid(), m_Constant()) ||
+        ++uncertain <= kMostUncertain)
+      caches.push_back(cache);
+  Emitter e(sweep);
+  sweepFirstValid(e, sweep, caches);
   sweep.erase();
 }
 

@@ -59,13 +59,16 @@ Sums Sums::scan(Emitter &e, const Totals &bins, int64_t size) {
 constexpr int64_t kMaxUnrolledRun = 32;
 
 void Sums::fill(const Totals &bins) const {
-  for (Value half : bases.getValues())
-    ClearOp::create(e, half);
+  if (groups > 1)
+    for (Value half : bases.getValues())
+      ClearOp::create(e, half);
   // Gives the total of the group's runs before this thread's.
   auto joinRuns = [&](const Thread &thread, Expr ofRun) {
-    Expr total = thread.warpReduce(Combiner::Add, ofRun);
-    e.when(thread.lane() > thread.warp(),
-           [&] { bases.add(thread.lane(), total); });
+    if (groups > 1) {
+      Expr total = thread.warpReduce(Combiner::Add, ofRun);
+      e.when(thread.lane() > thread.warp(),
+             [&] { bases.add(thread.lane(), total); });
+    }
     return thread.warpScan(ofRun) - ofRun;
   };
   auto unrolled = [&](const Thread &thread, Expr first) {
@@ -97,7 +100,8 @@ void Sums::fill(const Totals &bins) const {
 }
 
 Expr Sums::upTo(Expr bin) const {
-  return bases[bin / (run * team.lanes())] + withinGroups[bin];
+  Expr within = withinGroups[bin];
+  return groups == 1 ? within : bases[bin / (run * team.lanes())] + within;
 }
 
 Expr Sums::before(Expr bin) const {
@@ -122,7 +126,8 @@ Exprs Sums::search(Expr target) const {
     Expr group = groups == 1 ? e.i32(0) : countShort(groups - 1, [&](Expr i) {
       return bases[i + 1];
     });
-    Expr base = bases[group], first = group * (run * team.lanes());
+    Expr base = groups == 1 ? target.like(0) : bases[group],
+         first = group * (run * team.lanes());
     if (run > 1 && team.lanes() > 1)
       first = first + countShort(team.lanes() - 1, [&](Expr i) {
                         return base + withinGroups[first + (i + 1) * run - 1];

@@ -2,7 +2,7 @@
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
-#include "topk/Dialect/Topk/Utils/Emitter.h"
+#include "topk/Dialect/Topk/Utils/SetExpr.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -156,6 +156,25 @@ private:
     return filter([&](Expr rank) { return rank < bound; });
   }
 
+  /// A rank that no entry lies below, and the bits of the highest's excess over
+  /// it. The entries of a boundary bin are so alike that this spares several
+  /// rounds.
+  std::pair<Expr, Expr> findRange() {
+    Expr zero = e.constant(rankType, 0);
+    unsigned keyWidth = keyType.getIntOrFloatBitWidth();
+    // The rank of a wider key cannot be a set's score.
+    if (keyWidth > 64)
+      return {zero, zero.like(keyWidth + kIndexBits)};
+    SetExpr ranks(
+        e, byRank(MapOp::create(e, SetType::get(e.getContext(), rankType), set),
+                  itself));
+    Expr lowest = ranks.reduce(Combiner::UMin),
+         highest = ranks.reduce(Combiner::UMax);
+    lowest = min(lowest, highest);
+    return {lowest,
+            zero.like(zero.getWidth()) - leadingZeros(highest - lowest)};
+  }
+
   /// Narrows a range of ranks [low, low + 2^shift) that holds `inside` entries,
   /// of which `need` are wanted, until that is all of them or none. Ranks are
   /// distinct, so a range of one rank ends it.
@@ -165,9 +184,9 @@ private:
     Type binsType =
         BinsType::get(e.getContext(), 1 << digitBits, e.getI32Type());
     Expr one = e.constant(rankType, 1);
+    auto [lowest, bits] = findRange();
     Exprs range = e.loopWhile(
-        {one.like(0), one.like(keyType.getIntOrFloatBitWidth() + kIndexBits), n,
-         size},
+        {lowest, bits, n, size},
         [](const Exprs &state) {
           Expr need = state[2], inside = state[3];
           return (need > 0) & (need < inside);

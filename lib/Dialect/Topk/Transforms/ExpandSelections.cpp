@@ -83,7 +83,6 @@ private:
   SetExpr best(const Undecided &undecided);
   Undecided narrow(const Candidates &candidates, Expr n);
   Expr getLastRank(const Undecided &undecided);
-  void noteIfMany(const Candidates &candidates, const SetExpr &undecided);
 
   Emitter e;
   Method method;
@@ -105,17 +104,10 @@ Expr Expansion::getLastRank(const Undecided &undecided) {
       .reduce(Combiner::UMax);
 }
 
-void Expansion::noteIfMany(const Candidates &candidates,
-                           const SetExpr &undecided) {
-  if (selection.trace)
-    e.when(candidates.isFirstPass & (undecided.count() > kMaxDirectEntries),
-           [&] { selection.note(SelectPath::Refined); });
-}
-
 Undecided Expansion::narrow(const Candidates &candidates, Expr n) {
   if (method == Method::Rank && isCompacted(candidates.set))
     return {candidates.set, n};
-  Boundary boundary(order, candidates, n - candidates.above);
+  Boundary boundary(selection, candidates, n - candidates.above);
   return {boundary.getUndecided(), boundary.getNeeded()};
 }
 
@@ -123,11 +115,9 @@ Undecided Expansion::narrow(const Candidates &candidates, Expr n) {
 void Expansion::appendBest(Expr n, Value sink) {
   selection.note(SelectPath::OnePass);
   auto decide = [&](const Candidates &candidates) {
-    Boundary boundary(order, candidates, n - candidates.above);
+    Boundary boundary(selection, candidates, n - candidates.above);
     boundary.getWinners().appendTo(sink);
-    SetExpr undecided = boundary.getUndecided();
-    noteIfMany(candidates, undecided);
-    best({undecided, boundary.getNeeded()}).appendTo(sink);
+    best({boundary.getUndecided(), boundary.getNeeded()}).appendTo(sink);
   };
   if (method == Method::Network)
     return best({all, n}).appendTo(sink);
@@ -135,14 +125,8 @@ void Expansion::appendBest(Expr n, Value sink) {
     return decide(findCandidates(selection, method, n).front());
   if (method != Method::Rank)
     return appendOrDecide(selection, method, n, sink, decide);
-  Candidates close = guessCloseCandidates(selection, n, kMaxDirectEntries);
-  e.when(
-      close.isFirstPass,
-      [&] {
-        noteIfMany(close, close.set);
-        best({close.set, n}).appendTo(sink);
-      },
-      [&] { best({all, n}).appendTo(sink); });
+  best({findCloseCandidates(selection, n, kMaxDirectEntries).set, n})
+      .appendTo(sink);
 }
 
 void Expansion::expand(RankingOp op) {
@@ -158,7 +142,8 @@ void Expansion::expand(RankingOp op) {
     return;
   }
   Candidates candidates = findCandidates(selection, method, n).front();
-  op.getSourceMutable().assign(Boundary(order, candidates, n).getShortlist());
+  op.getSourceMutable().assign(
+      Boundary(selection, candidates, n).getShortlist());
 }
 
 /// Moves an append past the rest of its block, if that keeps the order of its
@@ -218,7 +203,6 @@ void Expansion::expand(BestOp op) {
   if (method == Method::Rank)
     return op.getSourceMutable().assign(candidates.set);
   Undecided undecided = narrow(candidates, n);
-  noteIfMany(candidates, undecided.set);
   Expr last = getLastRank(undecided);
   Expr bound = select(undecided.needed <= undecided.set.count(), last + 1, -1);
   bound = select(n != 0, bound, 0);

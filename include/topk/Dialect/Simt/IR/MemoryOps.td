@@ -224,6 +224,24 @@ def Simt_VectorLoadOp : Simt_AccessOp<"vector_load"> {
   let hasVerifier = 1;
 }
 
+def Simt_PrefetchOp : Simt_Op<"prefetch"> {
+  let summary = "Asks for a part of a matrix to be brought into the L2 cache";
+  let description = [{
+    It is a hint, which never waits and takes part in no race.
+
+    ```mlir
+    simt.prefetch %scores[%row, %column], %bytes : !topk.matrix<f32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Matrix, "the matrix">:$matrix, Simt_Row:$row,
+      Arg<I32, "a column whose address is a multiple of 16">:$column,
+      Arg<I32, "a multiple of 16, which ends within the row">:$bytes);
+  let assemblyFormat = [{
+    $matrix `[` $row `,` $column `]` `,` $bytes attr-dict
+    `:` qualified(type($matrix))
+  }];
+}
+
 def Simt_GlobalStoreOp : Simt_AccessOp<"global_store", [
     Simt_InMatrix<"value">]> {
   let summary = "Writes an element of a matrix";

@@ -112,8 +112,8 @@ def Simt_RankLowestOp : Simt_Op<"rank_lowest", [
   let summary = "Finds the first n places among some entries, in registers";
   let description = [{
     The team must be one warp or less. `read` takes any number, and gives whether
-    that slot has an entry, and the entry. Only slots below `size` may have one,
-    and with `dense` all of those do. `by` gives an entry's unsigned key, whose ties
+    that slot has an entry, and the entry; it does not run if `size` is 0. Only slots
+    below `size` may have an entry, and with `dense` all of those do. `by` gives an entry's unsigned key, whose ties
     go to the slot at the end that `ties` names. Some thread runs `do` for each of
     the `n` lowest entries, with its place. The result is their number.
 

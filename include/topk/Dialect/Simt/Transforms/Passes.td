@@ -47,9 +47,10 @@ def MaterializeBuffersPass : Simt_Pass<"simt-materialize-buffers"> {
   let summary = "Decides where each sweep reads, and adds the overflow fallback";
   let description = [{
     A sweep over a cached set loops over the buffer if that is valid. If not, it
-    applies the same maps and filters to the nearest ancestor that is known to
-    be on the chip, or else to a cold stream of the window. A sweep therefore
-    has two versions at most, however many buffers lie above it. A range or
+    applies the same maps and filters to the nearest ancestor whose buffer is, or
+    else to a cold stream of the window. Only two buffers of uncertain validity
+    are tried, so a sweep has three versions at most, however many lie above it.
+    A range or
     segments take the place of the stream where they are the root: their
     entries are computed in a step.
 
@@ -179,7 +180,8 @@ def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
     ends are read element by element. A thread tests a batch of scores into a bit
     mask, and runs the action only for the bits that are set, while its next batch is
     in flight. One atomic operation reserves the slots of a batch's appends. A stream
-    that keeps everything skips the mask, and a cold one is not unrolled.
+    that keeps everything skips the mask, and a cold one is not unrolled. After the
+    first read of its row, a block may prefetch the start of a later row.
 
     From `test/Dialect/Simt/expand-streams.mlir`,
 

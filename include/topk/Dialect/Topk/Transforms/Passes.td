@@ -232,7 +232,8 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
   let description = [{
     `first` becomes a `locate` and a `slice`. `best` becomes a filter on the
     rank. Its bound comes from `nth` where the set is small and on the chip, and
-    otherwise from radix rounds of `histogram`, `scan` and `search`. Where
+    otherwise from radix rounds of `histogram`, `scan` and `search`, which start
+    from the range between the lowest rank and the highest. Where
     the result is only appended, `append_lowest` takes the place of `nth`.
     A `ranking` becomes the same filter and an `arrange`. Under the method
     `network`, a set that is not compacted needs no buffer and no radix rounds:
@@ -255,6 +256,7 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
     %bound = scf.if %few_and_more_than_n -> (i64) {
       %rank = topk.nth %n of %kept (...) {...}
     } else {
+      %lowest, %highest = two of topk.reduce
       scf.while {...} do {
         %bins = topk.histogram %undecided
         %sums = topk.scan %bins
@@ -265,7 +267,7 @@ def ExpandCutoffsPass : Pass<"topk-expand-cutoffs", "::topk::ir::KernelOp"> {
     topk.store %best to %out
     ```
   }];
-  let dependentDialects = ["::mlir::scf::SCFDialect"];
+  let dependentDialects = ["::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }
 
 def DeferUpdatesPass : Pass<"topk-defer-updates", "::topk::ir::KernelOp"> {

@@ -3,7 +3,7 @@
 // sorts each on the chip. If one bucket is too large for that, its block
 // divides it in the same way, back into the first half. A bucket that is still
 // too large after that is sorted by a slow network in global memory. Each level
-// has up to 2,048 buckets (see `countBuckets`), so that is rare.
+// has hundreds of buckets or more, so that is rare.
 
 #include "LongSort.h"
 
@@ -15,6 +15,15 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
+/// A grid's list may be long enough to need many buckets. A single block has
+/// few, so that its writes fill each bucket's lines of memory while those are
+/// still in the cache.
+static int countCoarseBuckets(const Team &team, int capacity) {
+  constexpr int kMostInBlock = 256;
+  int buckets = countBuckets(team, capacity);
+  return team.isGrid() ? buckets : std::min(buckets, kMostInBlock);
+}
+
 namespace {
 class LongSort {
 public:
@@ -23,7 +32,7 @@ public:
       : e(size.getEmitter()), list(list), size(size), rankOf(rankOf),
         place(place), distinct(distinct),
         capacity(std::max(Team(e).schedule().getSortCapacity(), 1)),
-        buckets(countBuckets(Team(e), capacity)) {}
+        buckets(countCoarseBuckets(Team(e), capacity)) {}
 
   void run();
   /// Sorts `count` slots from `first` on, which take the places from `base` on.

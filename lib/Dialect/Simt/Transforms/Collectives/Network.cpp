@@ -1,9 +1,10 @@
-// The team keeps sorted *lists* of the lowest ranks so far. A list is a run of
-// registers in each of a *group* of lanes, lowest lane first. To keep the lower
-// half of two lists, each rank meets its mirror image in the other list. The
-// lower of each pair then form a bitonic sequence, which a short network sorts.
+// The team keeps a sorted list of the lowest ranks so far, in registers. It
+// sorts each batch of the row, merges it with the list, and drops the upper
+// half.
 
 #include "Network.h"
+
+#include "Lists.h"
 
 #include <bit>
 
@@ -13,92 +14,7 @@ using namespace topk::simt;
 
 using ir::Combiner;
 
-//===----------------------------------------------------------------------===//
-// Networks
-//===----------------------------------------------------------------------===//
-
-static void order(Expr &low, Expr &high) {
-  Expr swaps = high < low;
-  std::tie(low, high) =
-      low.getWidth() <= 32
-          ? std::pair(min(low, high), max(low, high))
-          : std::pair(select(swaps, high, low), select(swaps, low, high));
-}
-
-/// Batcher's odd-even merge sort, which takes fewer comparisons than a bitonic
-/// one. The size is a power of two.
-static void sortRegisters(MutableArrayRef<Expr> ranks) {
-  size_t size = ranks.size();
-  for (size_t merged = 1; merged < size; merged *= 2)
-    for (size_t step = merged; step != 0; step /= 2)
-      for (size_t i = step % merged; i + step < size; ++i)
-        if ((i - step % merged) / step % 2 == 0 &&
-            i / (2 * merged) == (i + step) / (2 * merged))
-          order(ranks[i], ranks[i + step]);
-}
-
 namespace {
-/// The operations on lists, within a step.
-struct Lists {
-  /// The run of the lane `lane ^ distance`, in reverse. With a distance of 0,
-  /// that is this lane's own.
-  Exprs mirror(ArrayRef<Expr> run, int distance) const {
-    return llvm::map_to_vector<4>(llvm::reverse(run), [&](Expr rank) {
-      return distance == 0 ? rank : thread.exchange(rank, distance);
-    });
-  }
-
-  /// Of each pair, the lanes without the bit `distance` keep the lower rank,
-  /// and the others the higher.
-  void split(Exprs &run, ArrayRef<Expr> theirs, int distance) const {
-    Expr keepsLower = (thread.lane() & distance) == 0;
-    for (auto [own, other] : llvm::zip(run, theirs))
-      own = select((other < own) == keepsLower, other, own);
-  }
-
-  /// Sorts the bitonic sequence that each group of `lanes` holds.
-  void sortBitonic(Exprs &run, int lanes) const {
-    for (int distance = lanes / 2; distance != 0; distance /= 2)
-      split(
-          run,
-          llvm::map_to_vector(
-              run, [&](Expr rank) { return thread.exchange(rank, distance); }),
-          distance);
-    for (size_t step = run.size() / 2; step != 0; step /= 2)
-      for (size_t i = 0; i < run.size(); ++i)
-        if ((i & step) == 0)
-          order(run[i], run[i + step]);
-  }
-
-  /// Makes a list of each group's runs.
-  Exprs sort(ArrayRef<Expr> unsorted) const {
-    Exprs run(unsorted);
-    sortRegisters(run);
-    for (int lanes = 2; lanes <= group; lanes *= 2) {
-      split(run, mirror(run, lanes - 1), lanes / 2);
-      sortBitonic(run, lanes / 2);
-    }
-    return run;
-  }
-
-  /// Merges two lists, and keeps the lower half of the result. `list` is this
-  /// group's, and `other` is read from the group of the lane `lane ^ distance`.
-  Exprs keepLowest(Exprs list, ArrayRef<Expr> other, int distance) const {
-    for (auto [own, theirs] :
-         llvm::zip(list, mirror(other, distance | (group - 1))))
-      own = min(own, theirs);
-    sortBitonic(list, group);
-    return list;
-  }
-
-  const Thread &thread;
-  int group;
-};
-
-//===----------------------------------------------------------------------===//
-// The op
-//===----------------------------------------------------------------------===//
-
 /// Ranks with the key in the high bits and the slot in the low `slotBits`. The
 /// value `none`, with all bits set, stands for a slot that has no entry. No
 /// entry's rank equals it.
@@ -118,29 +34,32 @@ public:
         .getIntOrFloatBitWidth();
   }
 
-  Expr at(Expr slot) const {
-    Exprs read = e.evaluate(op.getRead(), slot);
+  /// A *tag* is a slot, counted from the end that wins ties.
+  Exprs read(Expr tag) const { return e.evaluate(op.getRead(), orient(tag)); }
+
+  /// The rank of a tag, given what `read` gave for it.
+  Expr at(Expr tag, const Exprs &read) const {
     Expr key = e.evaluate(op.getKey(), read[1], read[2])[0];
     unsigned width = none.getWidth();
-    return select(read[0],
-                  (key.resize(width) << slotBits) | orient(slot).resize(width),
+    return select(read[0], (key.resize(width) << slotBits) | tag.resize(width),
                   none);
   }
 
-  /// The low bits of a rank, which are all that `act` needs.
+  Expr keyOf(Expr rank) const {
+    return (rank >> slotBits).resize(getKeyWidth(op));
+  }
   Expr tagOf(Expr rank) const { return rank.resize(slotBits).resize(32); }
 
   void act(Expr tag, Expr place) const {
-    Exprs read = e.evaluate(op.getRead(), orient(tag));
-    e.evaluate(op.getAction(), {read[1], read[2], place});
+    Exprs entry = read(tag);
+    e.evaluate(op.getAction(), {entry[1], entry[2], place});
   }
 
   Expr getNone() const { return none; }
 
 private:
-  /// Counts slots from the end that wins ties, or undoes that.
-  Expr orient(Expr slot) const {
-    return op.getTies() == ir::End::Low ? slot : e(op.getSize()) - 1 - slot;
+  Expr orient(Expr tag) const {
+    return op.getTies() == ir::End::Low ? tag : e(op.getSize()) - 1 - tag;
   }
 
   Emitter &e;
@@ -156,7 +75,10 @@ public:
         depth(4 * team.schedule().getLoads()),
         most(std::bit_floor(
             std::clamp<unsigned>(op.getMost(), 1, depth * team.lanes()))),
-        run(std::min(most, depth)), group(most / run) {}
+        hasQueue(team.lanes() > 1 && readsStridedMatrix()),
+        run(hasQueue ? std::max(most / team.lanes(), 1)
+                     : std::min(most, depth)),
+        group(most / run) {}
 
   Expr lower() {
     // Ranks of one word take a third of the instructions.
@@ -173,7 +95,12 @@ public:
   }
 
 private:
+  bool readsStridedMatrix();
+  Exprs readBatch(const Thread &thread, const Ranks &ranks, Expr first);
+  Exprs joinGroups(const Thread &thread, Exprs list);
   Exprs findLowest(const Thread &thread, const Ranks &ranks);
+  Exprs findLowestByQueue(const Ranks &ranks);
+  Exprs drain(const Array &queue, Expr count, const Exprs &list, Expr none);
   Expr byNetworks(const Ranks &ranks);
   Expr oneByOne(const Ranks &ranks);
 
@@ -183,23 +110,52 @@ private:
   Expr n, size;
   /// A lane reads `depth` slots at once. A list has `most` ranks: `run` of them
   /// in each of `group` lanes.
-  int depth, most, run, group;
+  int depth, most;
+  /// Strided rows share a warp however long they are, so that their loads
+  /// coalesce.
+  bool hasQueue;
+  int run, group;
 };
 } // namespace
 
+bool RankLowest::readsStridedMatrix() {
+  auto check = [](GlobalLoadOp load) {
+    return WalkResult(failure(load.getMatrix().getType().getStrided()));
+  };
+  return op.getRead().walk(check).wasInterrupted();
+}
+
+/// All loads come before any rank, or the assembler would wait for each in
+/// turn.
+Exprs RankLowest::readBatch(const Thread &thread, const Ranks &ranks,
+                            Expr first) {
+  SmallVector<std::pair<Expr, Exprs>> reads;
+  for (int64_t i = 0; i < depth; ++i) {
+    Expr tag = addWithoutWrap(first + thread.lane(), e.i32(i * team.lanes()));
+    reads.emplace_back(tag, ranks.read(tag));
+  }
+  return llvm::map_to_vector<4>(reads, [&](const auto &read) {
+    return ranks.at(read.first, read.second);
+  });
+}
+
+/// Leaves every group with the lowest ranks of all the groups' lists.
+Exprs RankLowest::joinGroups(const Thread &thread, Exprs list) {
+  for (int distance = group; distance < team.lanes(); distance *= 2)
+    list = Lists(thread, group).keepLowest(list, list, distance);
+  return list;
+}
+
 /// Leaves every group with the list of the lowest ranks of all.
 Exprs RankLowest::findLowest(const Thread &thread, const Ranks &ranks) {
-  Lists lists{thread, group};
+  Lists lists(thread, group);
   Exprs state(run, ranks.getNone());
   state.push_back(e.i32(0));
   Exprs lowest = e.loopWhile(
       state, [&](const Exprs &state) { return state.back() < size; },
       [&](const Exprs &state) {
         Expr first = state.back();
-        Exprs batch;
-        for (int64_t i = 0; i < depth; ++i)
-          batch.push_back(ranks.at(
-              addWithoutWrap(first + thread.lane(), e.i32(i * team.lanes()))));
+        Exprs batch = readBatch(thread, ranks, first);
         Exprs list = lists.sort(ArrayRef(batch).take_front(run));
         for (int i = run; i < depth; i += run)
           list = lists.keepLowest(list,
@@ -213,9 +169,98 @@ Exprs RankLowest::findLowest(const Thread &thread, const Ranks &ranks) {
         return next;
       });
   lowest.pop_back();
-  for (int distance = group; distance < team.lanes(); distance *= 2)
-    lowest = lists.keepLowest(lowest, lowest, distance);
-  return lowest;
+  return joinGroups(thread, lowest);
+}
+
+/// Merges the queue's `count` ranks into the list, which every group holds.
+Exprs RankLowest::drain(const Array &queue, Expr count, const Exprs &list,
+                        Expr none) {
+  return team.compute([&](const Thread &thread) {
+    Lists lists(thread, group);
+    // The groups' lists will be joined, so only one may keep the old ranks.
+    Exprs state = llvm::map_to_vector<4>(list, [&](Expr rank) {
+      return select(thread.lane() < group, rank, none);
+    });
+    state.push_back(e.i32(0));
+    state = e.loopWhile(
+        state, [&](const Exprs &state) { return state.back() < count; },
+        [&](const Exprs &state) {
+          Exprs taken;
+          for (int64_t i = 0; i < run; ++i) {
+            Expr slot = state.back() + thread.lane() + i * team.lanes();
+            taken.push_back(
+                select(slot < count, queue[min(slot, count - 1)], none));
+          }
+          Exprs next = lists.keepLowest(lists.sort(taken),
+                                        ArrayRef(state).drop_back(), 0);
+          next.push_back(state.back() + int64_t{run} * team.lanes());
+          return next;
+        });
+    state.pop_back();
+    return joinGroups(thread, state);
+  });
+}
+
+/// The same for a row of any length. Once the list is full, few ranks beat its
+/// last. Those wait in a queue, so that a network runs for many batches at
+/// once.
+Exprs RankLowest::findLowestByQueue(const Ranks &ranks) {
+  Expr none = ranks.getNone();
+  int64_t full = int64_t{run} * team.lanes(),
+          batch = int64_t{depth} * team.lanes();
+  Array queue = team.allocate(full + batch, none.getType());
+  // The state is the next slot to read, the ranks in the queue, the slot at
+  // which the queue is next due to be drained, the list's last rank, and the
+  // list.
+  Exprs state{e.i32(0), e.i32(0), e.i32(0), none};
+  state.append(run, none);
+  state = e.loopWhile(
+      state, [&](const Exprs &state) { return state[0] < size; },
+      [&](const Exprs &state) {
+        Expr next = state[0] + batch, due = state[2], last = state[3];
+        Exprs list(drop_begin(state, 4));
+        Expr count = team.compute([&](const Thread &thread) -> Exprs {
+          Exprs read = readBatch(thread, ranks, state[0]);
+          // These tags are later than any in the list, and so lose all ties. A
+          // few ranks that cannot win may pass, which does no harm.
+          Expr worst = ranks.keyOf(last);
+          worst = select(last == none, worst, max(worst, 1) - 1);
+          auto passes = [&](Expr rank) { return ranks.keyOf(rank) <= worst; };
+          Expr hits = e.i32(0);
+          for (Expr rank : read)
+            hits = hits + passes(rank).resize(32);
+          Expr end = state[1] + thread.warpScan(hits), slot = end - hits;
+          for (Expr rank : read) {
+            e.when(passes(rank), [&] { queue.storeExclusive(slot, rank); });
+            slot = slot + passes(rank).resize(32);
+          }
+          return {thread.readLane(end, e.i32(team.lanes() - 1))};
+        })[0];
+        // The rows of a warp take turns if they drain at different times, so
+        // they drain on a timetable. In a row of random order, the queue is
+        // then about half full.
+        Expr isDue = next >= min(due, size);
+        Exprs result{next};
+        result.append(e.choose(
+            isDue | (count > full),
+            [&] {
+              Exprs merged = drain(queue, count, list, none);
+              Expr newLast = team.compute([&](const Thread &thread) -> Exprs {
+                return {thread.readLane(merged.back(), e.i32(group - 1))};
+              })[0];
+              Exprs after{e.i32(0), select(isDue, next + next / 2, due),
+                          newLast};
+              after.append(merged);
+              return after;
+            },
+            [&] {
+              Exprs after{count, due, last};
+              after.append(list);
+              return after;
+            }));
+        return result;
+      });
+  return Exprs(drop_begin(state, 4));
 }
 
 Expr RankLowest::byNetworks(const Ranks &ranks) {
@@ -224,8 +269,11 @@ Expr RankLowest::byNetworks(const Ranks &ranks) {
   // their writes coalesce.
   bool isAlone = team.lanes() == 1;
   Array tags = isAlone ? Array() : team.allocate(most, e.getI32Type());
+  Exprs lowest = hasQueue ? findLowestByQueue(ranks)
+                          : team.compute([&](const Thread &thread) {
+                              return findLowest(thread, ranks);
+                            });
   Expr found = team.compute([&](const Thread &thread) -> Exprs {
-    Exprs lowest = findLowest(thread, ranks);
     Expr entries = size;
     if (!op.getDense()) {
       entries = e.i32(0);
@@ -260,8 +308,8 @@ Expr RankLowest::oneByOne(const Ranks &ranks) {
         [&](const Exprs &state) { return (state[0] < n) & (state[1] != none); },
         [&](const Exprs &state) -> Exprs {
           Variable own(none);
-          e.loop(thread.lane(), size, team.lanes(), [&](Expr slot) {
-            Expr rank = ranks.at(slot);
+          e.loop(thread.lane(), size, team.lanes(), [&](Expr tag) {
+            Expr rank = ranks.at(tag, ranks.read(tag));
             own.set(min(own.get(), select(rank >= state[1], rank, none)));
           });
           Expr lowest = thread.warpReduce(Combiner::UMin, own.get());

@@ -2,6 +2,7 @@
 
 #include "Ranking.h"
 #include "Splitters.h"
+#include "WarpSort.h"
 #include "topk/Dialect/Simt/Utils/Scan.h"
 
 using namespace mlir;
@@ -154,11 +155,13 @@ void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
     };
   };
   int64_t capacity = entries.capacity();
+  bool inRegisters = canSortInRegisters(team, capacity);
+  auto entryAt = [&](Expr slot) { return entries[slot]; };
+  int64_t counted = std::min<int64_t>(
+      capacity, inRegisters ? kMostCountedByWarp : ir::kMaxDirectEntries);
   auto byCounting = [&] {
-    int64_t most = std::min<int64_t>(capacity, ir::kMaxDirectEntries);
-    auto entryAt = [&](Expr slot) { return entries[slot]; };
-    rankEach(size, most, rankOf(entries.blank()).getType(), entryAt, rankOf,
-             spreadOver(most));
+    rankEach(size, counted, rankOf(entries.blank()).getType(), entryAt, rankOf,
+             spreadOver(counted));
   };
   auto byNetwork = [&] {
     sortEntriesInPlace(entries, e.i32(0), size, rankOf, place);
@@ -172,8 +175,11 @@ void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
         buckets.areSmall(), [&] { buckets.sort(spreadOver(capacity)); },
         byNetwork, Likely::Then);
   };
-  if (capacity <= ir::kMaxDirectEntries)
-    return byCounting();
+  auto byWarp = [&] {
+    sortInRegisters(size, capacity, entryAt, rankOf, place);
+  };
   // The planner gives a sort little more capacity than it needs.
-  e.when(size <= ir::kMaxDirectEntries, byCounting, byBuckets, Likely::Else);
+  e.when(
+      capacity == counted ? e.boolean(true) : size <= counted, byCounting,
+      [&] { inRegisters ? byWarp() : byBuckets(); }, Likely::Else);
 }

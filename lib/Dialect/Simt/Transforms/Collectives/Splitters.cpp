@@ -5,8 +5,10 @@ using namespace topk;
 using namespace topk::simt;
 
 int simt::countBuckets(const TeamSize &team, int64_t capacity) {
+  // A longer list leaves less of the chip for its buckets.
+  int most = capacity <= 4096 ? 4096 : 2048;
   return std::clamp<int>(llvm::PowerOf2Ceil(capacity), team.threads(),
-                         std::min(8 * team.threads(), 4096));
+                         std::min(8 * team.threads(), most));
 }
 
 /// Takes a rank for each lane. Each warp finds the places of some of them.

@@ -1,18 +1,25 @@
-// The best merit that was sampled has a depth of about 3/4, and a bin is the
-// depth's fourth power, scaled to the number of bins. Bins are then finest at
-// the worst merits, where candidates crowd, and also cover merits well above
-// the best that was sampled.
+// A whole row's boundary may lie anywhere in the range of its merits, so its
+// bins are of equal width. Candidates that a threshold has picked crowd at
+// their worst merits. For those a bin is the depth's fourth power, scaled to
+// the number of bins, and the best merit that was sampled has a depth of about
+// 3/4. Bins are then finest where they are needed, and also cover merits well
+// above that one.
 
 #include "Boundary.h"
 
 using namespace mlir;
 using namespace topk::ir;
 
-Boundary::Boundary(const Order &order, const Candidates &candidates, Expr n)
-    : depths(order, candidates.low, candidates.high, /*share=*/0.25),
-      candidates(candidates.set) {
+Boundary::Boundary(const Selection &selection, const Candidates &candidates,
+                   Expr n)
+    : selection(selection), candidates(candidates.set),
+      isWholeRow(candidates.isWholeRow), isFirstPass(candidates.isFirstPass),
+      bins(
+          limitBins(n.getEmitter().getBlock()->getParentOp(), /*perThread=*/8)),
+      depths(selection.order, candidates.low, candidates.high,
+             isWholeRow ? 0.75 : 0.25) {
   Found found =
-      candidates.set.sums(kMaxBins, [&](Entry entry) { return binOf(entry); })
+      candidates.set.sums(bins, [&](Entry entry) { return binOf(entry); })
           .search(n);
   bin = found.bin;
   needed = n - found.before;
@@ -20,7 +27,9 @@ Boundary::Boundary(const Order &order, const Candidates &candidates, Expr n)
 
 Expr Boundary::binOf(Entry entry) const {
   Expr depth = depths(entry), square = depth * depth;
-  return roundProduct(square * (kMaxBins - 1), square);
+  return (isWholeRow ? roundProduct(depth, depth.like(bins - 1))
+                     : roundProduct(square * (bins - 1), square)) &
+         (bins - 1);
 }
 
 SetExpr Boundary::getWinners() const {
@@ -28,8 +37,17 @@ SetExpr Boundary::getWinners() const {
 }
 
 SetExpr Boundary::getUndecided() const {
-  return candidates.filter([&](Entry entry) { return binOf(entry) == bin; })
-      .compact(kMaxBins);
+  SetExpr inBin =
+      candidates.filter([&](Entry entry) { return binOf(entry) == bin; });
+  SetExpr first = isWholeRow ? selection.compactForRefill(inBin, kMaxBins)
+                             : inBin.compact(kMaxBins);
+  Expr isFew = first.count() <= kMaxDirectEntries;
+  if (selection.trace)
+    needed.getEmitter().when(isFirstPass & ~isFew,
+                             [&] { selection.note(SelectPath::Refined); });
+  // Other candidates are on the chip, where radix rounds are quick.
+  return isWholeRow ? selection.dropLateTies(inBin, first, isFew, needed)
+                    : first;
 }
 
 SetExpr Boundary::getShortlist() const {

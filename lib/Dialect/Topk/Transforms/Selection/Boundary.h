@@ -12,11 +12,12 @@ namespace topk::ir {
 class Boundary {
 public:
   /// Emits the histogram, and finds the bin of the `n`-th best candidate.
-  Boundary(const Order &order, const Candidates &candidates, Expr n);
+  Boundary(const Selection &selection, const Candidates &candidates, Expr n);
 
   /// The candidates in better bins, all of which win.
   SetExpr getWinners() const;
-  /// The candidates in that bin, compacted, and how many of them win.
+  /// The candidates in that bin that may win, compacted, and how many of them
+  /// do.
   SetExpr getUndecided() const;
   Expr getNeeded() const { return needed; }
   /// Both of those sets together.
@@ -25,8 +26,12 @@ public:
 private:
   Expr binOf(Entry entry) const;
 
-  Depths depths;
+  const Selection &selection;
   SetExpr candidates;
+  bool isWholeRow;
+  Expr isFirstPass;
+  int bins;
+  Depths depths;
   Expr bin, needed;
 };
 

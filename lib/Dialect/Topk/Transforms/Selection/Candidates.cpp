@@ -14,43 +14,64 @@ void Selection::note(SelectPath path) const {
     NoteOp::create(all.getEmitter(), static_cast<uint32_t>(path), trace);
 }
 
-/// Compacts a set whose buffer a `topk.refill` will take over.
-static SetExpr compactForRefill(const Selection &selection, const SetExpr &set,
-                                size_t part = 0, int expect = 0) {
+SetExpr Selection::compactForRefill(const SetExpr &set, int expect) const {
   SetExpr compacted = set.compact(expect);
   Value(compacted).getDefiningOp()->setDiscardableAttr(
-      "topk.owner", set.getEmitter().getDenseI32ArrayAttr(
-                        {selection.number, static_cast<int32_t>(part)}));
+      "topk.owner", set.getEmitter().getDenseI32ArrayAttr({number, buffers++}));
   return compacted;
 }
 
-static SetExpr keepClose(const Selection &selection, Expr threshold,
-                         Expr isFiltered) {
-  return selection.all.filter([&](Entry entry) {
-    return ~isFiltered | selection.order.reaches(entry, threshold);
-  });
-}
-
-Candidates ir::guessCloseCandidates(const Selection &selection, Expr n,
-                                    int expect) {
+/// The first n entries of the pool, from the end that wins ties, beat every
+/// later entry whose key is no better than their worst. Where a plateau has
+/// made the pool large, that leaves little more than those n.
+SetExpr Selection::dropLateTies(const SetExpr &pool, const SetExpr &first,
+                                Expr isFew, Expr n) const {
   Emitter &e = n.getEmitter();
-  // The n-th best entry may be the one at the threshold itself.
-  Thresholds guess = estimateLower(selection.all, selection.order, n - 1);
-  SetExpr close = compactForRefill(
-      selection, keepClose(selection, guess.lower, e.boolean(true)), 0, expect);
-  Expr enough = close.count() >= n;
-  e.when(enough, nullptr, [&] { selection.note(SelectPath::MissedGuess); });
-  return {close, e.i32(0), guess.lower, guess.high, enough};
+  SetExpr wanted = pool, extra = pool;
+  if (getBaseSet(all).getDefiningOp<LoadOp>() && order.getKeyWidth() <= 64) {
+    auto keyOf = [&](Entry entry) { return order.key(entry); };
+    Expr noKey = e.constant(e.getIntegerType(order.getKeyWidth()), 0);
+    Exprs early = e.choose(
+        isFew, [&]() -> Exprs { return {e.i32(0), e.i32(0), noKey}; },
+        [&]() -> Exprs {
+          auto range = LocateOp::create(e, pool, n, order.getTies());
+          Expr begin = e(range.getBegin()), end = e(range.getEnd());
+          return {begin, end,
+                  pool.slice(begin, end).map(keyOf).reduce(Combiner::UMax)};
+        });
+    auto mayWin = [&](Entry entry) {
+      return (entry.index - early[0] < early[1] - early[0]) |
+             (keyOf(entry) < early[2]);
+    };
+    extra = pool.filter(mayWin);
+    wanted = pool.filter([&](Entry entry) { return isFew | mayWin(entry); });
+  }
+  return {e,
+          RefillOp::create(e, wanted, first, isFew, e.boolean(false), extra)};
 }
 
 Candidates ir::findCloseCandidates(const Selection &selection, Expr n,
                                    int expect) {
   Emitter &e = n.getEmitter();
-  Candidates found = guessCloseCandidates(selection, n, expect);
-  SetExpr wanted = keepClose(selection, found.low, found.isFirstPass);
-  found.set = {e, RefillOp::create(e, wanted, found.set, found.isFirstPass,
-                                   e.boolean(false), selection.all)};
-  return found;
+  // The n-th best entry may be the one at the threshold itself.
+  Thresholds guess = estimateLower(selection.all, selection.order, n - 1);
+  auto keepClose = [&](Expr isFiltered) {
+    return selection.all.filter([&](Entry entry) {
+      return ~isFiltered | selection.order.reaches(entry, guess.lower);
+    });
+  };
+  SetExpr close =
+      selection.compactForRefill(keepClose(e.boolean(true)), expect);
+  Expr count = close.count(), enough = count >= n,
+       isFew = count <= kMaxDirectEntries;
+  e.when(
+      enough,
+      [&] {
+        e.when(isFew, nullptr, [&] { selection.note(SelectPath::Refined); });
+      },
+      [&] { selection.note(SelectPath::MissedGuess); });
+  return {selection.dropLateTies(keepClose(enough), close, enough & isFew, n),
+          e.i32(0), guess.lower, guess.high, enough};
 }
 
 namespace {
@@ -61,15 +82,14 @@ public:
   /// Emits the pass over the row, and uses none of its results, so that the
   /// passes for several n become one sweep.
   FirstPass(const Selection &selection, const Thresholds &guess, Expr n,
-            Value sink, size_t part)
+            Value sink)
       : e(n.getEmitter()), selection(selection), all(selection.all),
         order(selection.order), guess(guess), n(n), sink(sink),
         isBracket(Value(guess.upper)),
         keepsAll(isDense(all) ? e.boolean(false)
                               : guess.lower == e.f32(-INFINITY)),
-        first(compactForRefill(
-            selection,
-            all.filter([&](Entry entry) { return isBetween(entry); }), part)),
+        first(selection.compactForRefill(
+            all.filter([&](Entry entry) { return isBetween(entry); }))),
         above(takeAbove(
             [&](Entry entry) { return order.beats(entry, guess.upper); })) {}
 
@@ -151,22 +171,44 @@ Exprs FirstPass::retry() const {
 Exprs FirstPass::recover(Expr isUpperSafe, Expr missing) const {
   if (!order.hasExactTies())
     return retry();
+  SetExpr ties =
+      all.filter([&](Entry entry) { return order.tiesAt(entry, guess.lower); });
   // The search reads the row in order, which is slow. A plateau that is worth
   // it shows itself within this many columns for each entry wanted.
   constexpr int kReach = 16;
+  bool fromLow = order.getTies() == End::Low;
   auto [begin, end] = all.bounds();
-  Expr reach = min(n.resize(64) * kReach, (end - begin).resize(64)).resize(32);
-  SetExpr near = order.getTies() == End::Low ? all.slice(begin, begin + reach)
-                                             : all.slice(end - reach, end);
-  auto ties =
-      LocateOp::create(e, near.filter([&](Entry entry) {
-        return order.tiesAt(entry, guess.lower);
-      }),
-                       select(isUpperSafe, missing, 0), order.getTies());
-  return e.choose((missing != 0) & (e(ties.getCount()) == missing),
+  Expr size = end - begin, wanted = select(isUpperSafe, missing, 0);
+  Expr reach = min(n.resize(64) * kReach, size.resize(64)).resize(32);
+  auto depthOf = [&](Entry entry) {
+    return fromLow ? entry.index - begin : end - 1 - entry.index;
+  };
+
+  // If the plateau is the best that was sampled, and is not near, a second
+  // search starts at its first entry. The state is the searches that are left,
+  // and the last one's results.
+  Exprs found = e.loopWhile(
+      {e.i32(2), e.i32(0), e.i32(0), e.i32(0)},
+      [&](const Exprs &state) {
+        return (state[0] != 0) & (state[3] != wanted);
+      },
+      [&](const Exprs &state) -> Exprs {
+        Expr skipped = e.choose(
+            state[0] == 2, [&]() -> Exprs { return {e.i32(0)}; },
+            [&]() -> Exprs {
+              return {
+                  min(ties.map(depthOf).reduce(Combiner::UMin), size - reach)};
+            })[0];
+        Expr from = fromLow ? begin + skipped : end - skipped - reach;
+        auto range = LocateOp::create(e, ties.slice(from, from + reach), wanted,
+                                      order.getTies());
+        return {select(guess.lower >= guess.high, state[0] - 1, 0),
+                e(range.getBegin()), e(range.getEnd()), e(range.getCount())};
+      });
+  return e.choose((missing != 0) & (found[3] == missing),
                   [&] {
                     selection.note(SelectPath::Plateau);
-                    return withTies(e(ties.getBegin()), e(ties.getEnd()));
+                    return withTies(found[1], found[2]);
                   },
                   [&] { return retry(); });
 }
@@ -233,7 +275,7 @@ static SmallVector<Thresholds> estimate(const Selection &selection,
 void ir::appendOrDecide(const Selection &selection, Method method, Expr n,
                         Value sink,
                         function_ref<void(const Candidates &)> decide) {
-  FirstPass(selection, estimate(selection, method, n).front(), n, sink, 0)
+  FirstPass(selection, estimate(selection, method, n).front(), n, sink)
       .appendOrDecide(decide);
 }
 
@@ -245,14 +287,15 @@ SmallVector<Candidates> ir::findCandidates(const Selection &selection,
     return {findCloseCandidates(selection, ns.front(), kMaxDirectEntries)};
   if (method == Method::Rank || method == Method::Histogram) {
     Thresholds range = estimateLower(all, selection.order, e.i32(0));
-    return SmallVector<Candidates>(
-        ns.size(), {all, e.i32(0), range.low, range.high, e.boolean(true)});
+    return SmallVector<Candidates>(ns.size(),
+                                   {all, e.i32(0), range.low, range.high,
+                                    e.boolean(true), /*isWholeRow=*/true});
   }
 
   SmallVector<Thresholds> guesses = estimate(selection, method, ns);
   std::vector<FirstPass> passes;
-  for (auto [part, guess, n] : llvm::enumerate(guesses, ns))
-    passes.emplace_back(selection, guess, n, /*sink=*/nullptr, part);
+  for (auto [guess, n] : llvm::zip(guesses, ns))
+    passes.emplace_back(selection, guess, n, /*sink=*/nullptr);
   return llvm::map_to_vector(passes,
                              [](FirstPass &pass) { return pass.finish(); });
 }

@@ -14,13 +14,24 @@ struct Selection {
   /// Labels the path in the trace, if the program asks for that.
   void note(SelectPath path) const;
 
+  /// Compacts a set whose buffer a `topk.refill` will take over.
+  SetExpr compactForRefill(const SetExpr &set, int expect = 0) const;
+
+  /// Gives some of `pool`, compacted, that hold its n best entries. If `isFew`,
+  /// they are those of `first`, which must be all of the pool. If not, the pool
+  /// is read again, and ties that come too late to win are left out.
+  SetExpr dropLateTies(const SetExpr &pool, const SetExpr &first, Expr isFew,
+                       Expr n) const;
+
   SetExpr all;
   Order order;
   /// Null unless the program follows its selections' paths.
   mlir::Value trace;
-  /// Tells this selection's buffers from those of an equal one, which CSE would
-  /// otherwise merge although each may refill its own.
+  /// The selection's number and a count of its buffers tell each from an equal
+  /// one, with which CSE would otherwise merge it although each has its own
+  /// refill.
   int number = 0;
+  mutable int buffers = 0;
 };
 
 struct Candidates {
@@ -32,6 +43,8 @@ struct Candidates {
   Expr low, high;
   /// Whether the first pass sufficed.
   Expr isFirstPass;
+  /// Whether no threshold has picked them.
+  bool isWholeRow = false;
 };
 
 /// The candidates of each n, all from one pass, by a method other than Radix.
@@ -46,11 +59,7 @@ void appendOrDecide(const Selection &selection, Method method, Expr n,
                     llvm::function_ref<void(const Candidates &)> decide);
 
 /// For a set that may also be a view of a `topk.range`: the entries that reach
-/// a close threshold, of which there are rarely more than `expect`. They are
-/// too few unless `isFirstPass` holds.
-Candidates guessCloseCandidates(const Selection &selection, Expr n, int expect);
-
-/// The same, but all of the set if they are too few.
+/// a close threshold, of which there are rarely more than `expect`.
 Candidates findCloseCandidates(const Selection &selection, Expr n, int expect);
 
 } // namespace topk::ir

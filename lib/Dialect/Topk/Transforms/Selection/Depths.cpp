@@ -34,7 +34,9 @@ Expr ir::roundProduct(Expr a, Expr b) {
 }
 
 int ir::limitBins(Operation *op, int perThread) {
-  ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
+  auto kernel =
+      isa<KernelOp>(op) ? cast<KernelOp>(op) : op->getParentOfType<KernelOp>();
+  ScheduleAttr schedule = kernel.getScheduleAttr();
   return schedule ? std::min(perThread * schedule.getThreads(), kMaxBins)
                   : kMaxBins;
 }

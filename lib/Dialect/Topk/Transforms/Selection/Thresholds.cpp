@@ -135,6 +135,9 @@ static Expr toInteger(Expr x) {
   return e.emit<arith::FPToSIOp>(e.getI32Type(), Value(x));
 }
 
+/// A bound on the places that a bracket spans beyond its deviations.
+constexpr double kBracketExtraPlaces = 24;
+
 /// A long row gets more draws, so that its brackets still fit their buffers.
 Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
   ScheduleAttr schedule = getSchedule(e);
@@ -144,13 +147,15 @@ Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
                 kLeastColumnsPerDraw = 16;
   Expr wanted = span / kColumnsPerDrawInGrid;
   if (!schedule.getGrid()) {
-    // With d draws, a bracket holds about w * span * sqrt(n / span / d)
-    // entries.
+    // With d draws, a bracket holds about span * (w * sqrt(n / span / d) + x /
+    // d) entries, where w is its width and x its extra places.
     Expr n = e.i32(0);
     for (Expr own : ns)
       n = max(n, min(own, span / 4));
-    double ratio = kBracketWidth / std::max(schedule.getCapacity(), 1);
-    Expr draws = toFloat(n) * toFloat(span) * e.f32(ratio * ratio);
+    double capacity = std::max(schedule.getCapacity(), 1),
+           ratio = kBracketWidth / capacity;
+    Expr draws = toFloat(span) * fma(toFloat(n), e.f32(ratio * ratio),
+                                     e.f32(2 * kBracketExtraPlaces / capacity));
     wanted = min(toInteger(min(draws, kMostDraws)) + perRound,
                  span / kLeastColumnsPerDraw);
   }
@@ -243,10 +248,18 @@ SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
   if (ns.size() > 1)
     return sampleBrackets(set, order, ns);
   // If the buffer can hold several times n entries, an upper threshold saves
-  // less time than it takes to find.
+  // less time than it takes to find. But on a long row a guess is too coarse,
+  // unless all the buffers of a grid share what beats it.
   Emitter &e = set.getEmitter();
+  ScheduleAttr schedule = getSchedule(e);
+  constexpr int kMostSamplesAbove = 32;
+  auto [begin, end] = set.bounds();
+  Expr isFine = schedule.getGrid()
+                    ? e.boolean(true)
+                    : (end - begin) / schedule.getThreads() <=
+                          schedule.getCapacity() / kMostSamplesAbove;
   Exprs bracket = e.choose(
-      ns[0] <= getSchedule(e).getCapacity() / 4,
+      isFine & (ns[0] <= schedule.getCapacity() / 4),
       [&]() -> Exprs {
         Thresholds guess = estimateLower(set, order, ns[0]);
         return {guess.lower, e.f32(INFINITY), guess.low, guess.high};
