@@ -70,19 +70,26 @@ static void inNewProcess(Body body) {
     throw std::runtime_error("a measurement failed");
 }
 
-static void timePrepare(const Subject &subject, const char *cache,
+static void timePrepare(const Subject &subject, const std::string &folder,
                         bool cached) {
+  // Subjects share some kernels, so each has its own caches. The driver's must
+  // be on.
+  std::string cache = folder + "/" + subject.name;
+  setenv("CUDA_CACHE_PATH", (cache + "/driver").c_str(), 1);
+  unsetenv("CUDA_CACHE_DISABLE");
   // An engine has its context already.
   std::unique_ptr<Device> device = createCudaDevice();
   auto [rows, columns, k] = subject.shape;
-  Runtime runtime({.cache_dir = cache, .cache_bytes = int64_t{1} << 30});
+  Runtime runtime(
+      {.cache_dir = cache.c_str(), .cache_bytes = int64_t{1} << 30});
   Selection selection(runtime, subject.options);
   double time = timeMicroseconds([&] {
     selection.prepareWithWorkspace(
         {0, subject.isEveryBatch ? 1 : rows, rows, columns, columns, k, k});
   });
   topk_counters counters = runtime.counters();
-  if ((cached ? counters.compiles : counters.cache_hits) != 0)
+  if ((counters.compiles == 0) != cached ||
+      (counters.cache_hits != 0) != cached)
     throw std::runtime_error("the kernel did not come from where it should");
   if (!cached)
     std::printf(" %d |", static_cast<int>(counters.compiles));
@@ -178,9 +185,6 @@ static void timeLaunch() {
 }
 
 static void measure(const char *cache) {
-  // The driver's own cache must start empty too, and be on.
-  setenv("CUDA_CACHE_PATH", (cache + std::string("/driver")).c_str(), 1);
-  unsetenv("CUDA_CACHE_DISABLE");
   std::puts(
       "| Selection | Shape | k | Kernels | Cold prepare, ms | Cached, ms |\n"
       "|---|---|---:|---:|---:|---:|");

@@ -196,11 +196,16 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
   return binary;
 }
 
-/// The first number below `end` for which `holds`, or else `end`. It must hold
-/// for every later number too.
-static int findFirst(int end, function_ref<bool(int)> holds) {
-  auto numbers = llvm::to_vector(llvm::seq(end));
-  return llvm::partition_point(numbers, std::not_fn(holds)) - numbers.begin();
+/// The first number in [begin, end) for which `holds`, or else `end`. It must
+/// hold for every later number too. Each test is a compilation, and the answer
+/// is mostly small, so the search doubles from the start before it halves.
+static int findFirst(int begin, int end, function_ref<bool(int)> holds) {
+  int probe = begin;
+  for (int step = 1; probe < end && !holds(probe); step *= 2)
+    begin = std::exchange(probe, probe + step) + 1;
+  auto numbers = llvm::to_vector(llvm::seq(begin, std::min(probe, end)));
+  return begin +
+         (llvm::partition_point(numbers, std::not_fn(holds)) - numbers.begin());
 }
 
 /// Lowers the capacities of a schedule that needs too much shared memory. If
@@ -221,7 +226,7 @@ Schedule Compilation::fitSchedule(Stage from, CompileOptions options) {
     schedule.capacity = std::min(wanted.capacity, schedule.sortCapacity);
   };
   int sizes = 1 + llvm::bit_width<unsigned>(wanted.sortCapacity);
-  int halvings = findFirst(sizes, [&](int times) {
+  int halvings = findFirst(0, sizes, [&](int times) {
     halveSort(times);
     return fits();
   });
@@ -240,7 +245,8 @@ Schedule Compilation::fitSchedule(Stage from, CompileOptions options) {
     schedule.capacity = std::max<int>(
         int64_t{wanted.capacity} * (kParts - parts) / kParts, least);
   };
-  dropParts(findFirst(kParts, [&](int parts) {
+  // With the whole sort, the whole buffer has already failed to fit.
+  dropParts(findFirst(halvings == 0 ? 1 : 0, kParts, [&](int parts) {
     dropParts(parts);
     return schedule.capacity == least || fits();
   }));

@@ -24,6 +24,14 @@ int64_t topk::countGuessed(const Choice &choice, const Shape &shape) {
   return std::min<int64_t>(shape.columns, static_cast<int64_t>(likely));
 }
 
+int64_t topk::countGuessedIfIndependent(Choice choice, const Shape &shape) {
+  // Each thread samples a vector, of four scores or more. The guess may be made
+  // for a k that is a quarter larger, since its table has four steps an octave.
+  choice.threads *= 4;
+  return std::min<int64_t>(shape.columns,
+                           countGuessed(choice, shape) + shape.k / 4);
+}
+
 int topk::guessCapacity(const Choice &choice, const Shape &shape, int least,
                         int most) {
   return capacityClass(countGuessed(choice, shape), least, most);

@@ -28,8 +28,11 @@ int guessCapacity(const Choice &choice, const Shape &shape, int least,
 /// The class of the number of entries in a bracket around the k-th best.
 int bracketCapacity(const Choice &choice, const Shape &shape, int most);
 
-/// The entries that beat a guess in nearly every row.
+/// The entries that beat a guess in nearly every row, even if neighbours are so
+/// alike that a sampled vector tells no more than one element.
 int64_t countGuessed(const Choice &choice, const Shape &shape);
+/// The same for independent scores. It is the higher only for a very large k.
+int64_t countGuessedIfIndependent(Choice choice, const Shape &shape);
 
 } // namespace topk
 

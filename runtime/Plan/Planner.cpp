@@ -9,10 +9,8 @@
 using namespace topk;
 using enum SelectMethod;
 
-/// Whether a choice to guess should become a bracket, as k is large.
-static bool prefersBracket(const Choice &choice, const Shape &shape) {
-  // A bracket's sample and second comparison cost time, which only a far
-  // smaller buffer repays.
+/// Whether a bracket would need a far smaller buffer than a choice to guess.
+static bool hasLargeK(const Choice &choice, const Shape &shape) {
   constexpr int kLargeBuffer = 16384;
   int forGuess = guessCapacity(choice, shape, 1, kNoLimit);
   return choice.method == Guess && shape.k > kLargeBuffer / 4 &&
@@ -43,6 +41,7 @@ private:
   Shape asSelection(Shape shape) const;
   void spreadOut(Choice &choice, const Shape &shape) const;
   int chooseCapacity(const Choice &choice, Shape shape) const;
+  bool hasRoomForGuess(const Choice &choice, const Shape &shape) const;
   Choice chooseForLargeK(Choice choice, const Shape &shape) const;
   bool hasLongSort(const Shape &shape) const;
   int chooseSortCapacity(const Choice &choice, const Shape &shape) const;
@@ -189,23 +188,40 @@ void Planner::makeRoomToSort(Choice &choice, const Shape &shape) const {
   choice.rowsPerBlock = 1;
 }
 
-/// A bracket's sample is a long chain of latencies. With many rows, two blocks
+/// Whether a block that has the chip to itself can hold what beats a guess.
+bool Planner::hasRoomForGuess(const Choice &choice, const Shape &shape) const {
+  constexpr int kEntryBytes = 8, kRestBytes = 32768;
+  int64_t room = (limits.target.sharedBytes - kRestBytes) / kEntryBytes;
+  // A sort on the chip keeps its entries and its counters there meanwhile.
+  if (!hasLongSort(shape))
+    room -= chooseSortCapacity(choice, shape) * 4 / 3;
+  return signature.onlySelects && byteSize(scoreType) <= 4 &&
+         std::max(countGuessed(choice, shape),
+                  countGuessedIfIndependent(choice, shape)) <= room;
+}
+
+/// A bracket's pass does several times the work of a guess's, so it is the last
+/// resort. Its sample is a long chain of latencies; with many rows, two blocks
 /// on a multiprocessor overlap theirs. A row that is short enough is sooner
 /// read twice, the second time from the cache.
 Choice Planner::chooseForLargeK(Choice choice, const Shape &shape) const {
   constexpr int32_t kMostReadTwice = 49152, kMostForTwoBlocks = 131072;
+  bool hasManyRows = !signature.sorts && shape.rows > limits.multiprocessors;
+  if (hasManyRows && shape.columns <= kMostReadTwice)
+    return {Histogram, 512, 4, 2, 1, 0, 1};
+  if (Choice alone{Guess, 1024, 4, 1, 1, 0, 1};
+      choice.clusterSize == 1 && hasRoomForGuess(alone, shape))
+    return alone;
+  if (hasManyRows && shape.columns <= kMostForTwoBlocks)
+    return {Bracket, 512, 2, 2, 1, 0, 1};
   choice.method = Bracket;
-  if (signature.sorts || shape.rows <= limits.multiprocessors ||
-      shape.columns > kMostForTwoBlocks)
-    return choice;
-  return shape.columns <= kMostReadTwice ? Choice{Histogram, 512, 4, 2, 1, 0, 1}
-                                         : Choice{Bracket, 512, 2, 2, 1, 0, 1};
+  return choice;
 }
 
 Plan Planner::complete(const Choice &wanted, const Shape &shape) const {
   Shape problem = asSelection(shape);
   Choice choice = wanted;
-  if (signature.estimates && !choice.grid && prefersBracket(choice, problem))
+  if (signature.estimates && !choice.grid && hasLargeK(choice, problem))
     choice = chooseForLargeK(choice, problem);
   // A GPU with less shared memory than 160 KB also has fewer threads to offer.
   int mostThreads = limits.target.sharedBytes < 160 * 1024 ? 1536 : 2048;

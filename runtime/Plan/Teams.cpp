@@ -68,7 +68,9 @@ std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
          int64_t{shape.rows} * lanes * 2 <= enoughThreads)
     lanes *= 2;
 
-  int perLane = std::min(columns / lanes, k >= 8 && columns <= 64 ? 8 : 16);
+  bool hasWideRanks = byteSize(firstMatrix(signature).type) > 2;
+  int perLane = std::min(columns / lanes,
+                         k >= 8 && columns <= 64 && hasWideRanks ? 8 : 16);
   // A row that ends early in its last batch wastes less with shorter batches.
   if (shape.columns <= columns / 4 * 3 && perLane * lanes * 2 >= columns &&
       lanes > 1)
@@ -165,12 +167,10 @@ std::optional<Choice> topk::chooseGrid(const Signature &signature,
                 0,
                 capacityClass(bytes / kBytesPerBlock, 2, kMaxGridTeam),
                 /*grid=*/1};
-  // `countGuessed` allows for neighbours being alike, so that a sampled vector
-  // tells no more than one element. A bracket costs about as much as an
-  // overflow, so it is chosen only if independent elements would overflow too.
-  Choice ifIndependent = choice;
-  ifIndependent.threads *= 4;
-  if (countGuessedByBlock(ifIndependent, shape, limits) >
+  // A bracket costs about as much as an overflow, so it is chosen only if
+  // independent scores would overflow too.
+  if (countGuessedIfIndependent(choice, shape) /
+          countBlocksPerRow(choice, shape, limits) >
       kMostSelectionCapacity) {
     // A bracket appends as it reads, which is cheaper within a cluster.
     if (countBlocksPerRow(choice, shape, limits) <= 2 && !hasLongSort &&

@@ -108,9 +108,12 @@ public:
   Exprs run() {
     if (team.schedule().getHostileEstimates())
       return arbitrarily();
-    Exprs keys = !span.window             ? fromComputed()
-                 : span.getHeld().empty() ? fromSample()
-                                          : fromRegisters();
+    // For a range alone, a sample from all over the row is cheaper than a look
+    // at every register, and truer than one at the first few.
+    bool isHeld = wantsThreshold && !span.getHeld().empty();
+    Exprs keys = !span.window ? fromComputed()
+                 : isHeld     ? fromRegisters()
+                              : fromSample();
     keys[0] = max(keys[0], kKeyOfMinusInfinity);
     keys[1] = max(keys[1], keys[0]);
     for (Expr &key : keys)
@@ -208,7 +211,8 @@ Exprs Estimator::fromSample() {
   }
   // No race needs this barrier. It keeps every warp's sample ahead of the loads
   // that follow, which are many more and not needed so soon.
-  team.barrier();
+  if (span.getHeld().empty())
+    team.barrier();
 
   SmallVector<Array, 2> picks;
   for (size_t i = 0; i < ranks.size(); ++i)
@@ -273,7 +277,7 @@ Exprs Estimator::fromRegisters() {
   auto lookAtBatch = [&](ArrayRef<Expr> batch, Expr first) {
     size_t size = batch.size() / loads;
     SmallVector<Loaded> loaded;
-    for (int64_t i = 0; i < (wantsThreshold ? loads : 1); ++i) {
+    for (int64_t i = 0; i < loads; ++i) {
       Expr vector = first + i * share.itemStep;
       loaded.push_back(
           {batch.slice(i * size, size), vector, vector < share.end});
@@ -284,7 +288,7 @@ Exprs Estimator::fromRegisters() {
     Seen seen = lookAtBatch(vectors->batchOf(held), share.firstOf(thread));
     // A schedule with fewer than the most loads is meant for rows that it
     // holds.
-    if (!wantsThreshold || team.schedule().getLoads() < 4)
+    if (team.schedule().getLoads() < 4)
       return seen;
     Variable best(seen.best);
     e.loop(share.firstOf(thread) + share.batchStep, share.end, share.batchStep,
