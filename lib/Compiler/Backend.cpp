@@ -7,7 +7,9 @@
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -155,6 +157,32 @@ static void splitLongBlocks(llvm::Function &function) {
   }
 }
 
+/// The assembler converts a byte or a half of a word straight to a float, and
+/// takes it as signed if it was sign-extended, even where the conversion is
+/// unsigned. A negative field therefore gets the signed conversion, which is
+/// exact, plus 2^32.
+static void guardUnsignedConversions(llvm::Function &function) {
+  constexpr unsigned kWordBits = 32, kMostFieldBits = 16;
+  const llvm::DataLayout &layout = function.getDataLayout();
+  for (llvm::Instruction &conversion :
+       llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (!llvm::isa<llvm::UIToFPInst>(conversion))
+      continue;
+    llvm::Value *field = conversion.getOperand(0);
+    if (!field->getType()->isIntegerTy(kWordBits) ||
+        llvm::ComputeMaxSignificantBits(field, layout) > kMostFieldBits ||
+        llvm::isKnownNonNegative(field, layout))
+      continue;
+    llvm::IRBuilder<> builder(&conversion);
+    llvm::Value *asSigned = builder.CreateSIToFP(field, conversion.getType());
+    llvm::Value *wrapped = builder.CreateFAdd(
+        asSigned, llvm::ConstantFP::get(conversion.getType(), 0x1p32));
+    conversion.replaceAllUsesWith(
+        builder.CreateSelect(builder.CreateIsNeg(field), wrapped, asSigned));
+    conversion.eraseFromParent();
+  }
+}
+
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -180,6 +208,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
     } else {
       buildOptimizer().run(function, functions);
     }
+    guardUnsignedConversions(function);
     // Our passes have unrolled what gains from it. The assembler would unroll
     // loops of few rounds too, which lengthens both code and compilation.
     for (llvm::Loop *loop :

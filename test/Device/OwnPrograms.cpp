@@ -130,6 +130,21 @@ protected:
 const auto kByMagnitude = highestFirst([](auto e) { return abs(e.score); });
 const auto kToZero = [](auto) { return 0.0; };
 
+TEST_P(OwnPrograms, ASignExtendedByteIsConvertedAsUnsigned) {
+  auto body = [] {
+    Matrix<Int> words("words", kI32);
+    Matrix<Float> numbers("numbers", kF32);
+    numbers.store(words.load(row()).entries.map(
+        [](Entry<Int> e) { return toFloat(asUInt((e.score << 16) >> 24)); }));
+  };
+  forEachCapacity(body, [&](const Launch &launch) {
+    Integers words{0x0500, 0x8000, 0xFF00};
+    Floats numbers(kRows);
+    launch({{"words", words}, {"numbers", numbers}});
+    EXPECT_THAT(numbers, testing::ElementsAre(5, 0x1p32F, 0x1p32F));
+  });
+}
+
 TEST_P(OwnPrograms, TheLargestAreTakenOutInOneRead) {
   auto body = [] {
     Matrix<Float> gradient("gradient", kF32);
