@@ -31,36 +31,43 @@ static bool followsMisprediction(const Line &line) {
   return false;
 }
 
-/// Whether the barrier comes before all steps of a branch, and that branch
-/// right after a step. `convert-simt-to-nvvm` synchronises each warp there.
-static bool followsRejoin(const Line &barrier) {
-  const Line &arm = *barrier.parent, &branch = arm.owner();
-  auto isStep = [](const Line &line) { return line.owner().op == "simt.step"; };
-  return branch.op == "scf.if" && isStep(*(&branch - 1)) &&
-         std::none_of(&arm, &barrier, isStep);
+static auto countLines(const Line &op, StringRef word) {
+  return count_if(op.extent(),
+                  [&](const Line &line) { return line.text.contains(word); });
+}
+
+/// The last op before `op` in its own region whose text has one of the words.
+static const Line *findEarlier(const Line &op, ArrayRef<StringRef> words) {
+  for (const Line *end = &op - 1; end != op.parent; end = &end->owner() - 1)
+    for (StringRef word : words)
+      if (countLines(end->owner(), word) != 0)
+        return &end->owner();
+  return nullptr;
+}
+
+/// Whether the barrier comes before all accesses of a branch, and that branch
+/// after a step. `convert-simt-to-nvvm` synchronises each warp there.
+static bool followsRejoin(const Line &op) {
+  const Line &branch = op.parent->owner();
+  return branch.op == "scf.if" &&
+         !findEarlier(op, {"simt.load", "store", "atomic", "simt.clear"}) &&
+         (findEarlier(branch, {"simt.step"}) || followsRejoin(branch));
 }
 
 /// Whether the barrier lies between the step in which a grid's leader copies a
-/// set from the workspace and one that only stores the rank of each slot. Both
+/// set from the workspace and one that only finds the rank of each slot. Both
 /// deal the slots to the threads in turn. The ranks' padding repeats the last
 /// slot, but within its warp, which rejoins before the leader's branch.
 static bool separatesCopyFromRanks(const Line &barrier) {
-  const Line &next = *(&barrier + 1), *leader = barrier.parent;
-  if (leader->op == "scf.if")
-    leader = leader->parent;
-  if (leader->op != "simt.leader")
-    return false;
-  const Line &copy = (leader - 1)->owner();
-  auto count = [](const Line &op, StringRef word) {
-    return count_if(op.extent(),
-                    [&](const Line &line) { return line.text.contains(word); });
-  };
-  return copy.op == "simt.leader" && count(copy, ", workspace>") != 0 &&
-         std::none_of(
-             leader, &barrier,
-             [](const Line &line) { return line.op == "simt.step"; }) &&
-         count(next, "topk.rank") == 1 && count(next, "store") == 1 &&
-         count(next, "atomic") == 0;
+  const Line &next = *(&barrier + 1), *leader = &barrier;
+  while (!findEarlier(*leader, {"simt.step"}) &&
+         is_contained({"scf.if", "simt.leader"}, leader->parent->owner().op))
+    leader = &leader->parent->owner();
+  const Line *copy = findEarlier(*leader, {"simt.step"});
+  return leader->op == "simt.leader" && copy && copy->op == "simt.leader" &&
+         countLines(*copy, ", workspace>") != 0 &&
+         countLines(next, "topk.rank") != 0 && countLines(next, "store") <= 1 &&
+         countLines(next, "atomic") == 0;
 }
 
 const char *topk::mutation::proveHarmless(const Subject &subject,

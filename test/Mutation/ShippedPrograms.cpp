@@ -37,6 +37,17 @@ static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
           .plan = plan};
 }
 
+/// A row whose best scores are a plateau at its end, which the search for them
+/// takes several rounds to cover.
+static test::Case latePlateau(const fuzz::Setup &setup) {
+  constexpr int32_t kColumns = 12'000, kK = 600;
+  test::Case late = mislead(setup, kColumns, kK, /*tied=*/0, /*clusterSize=*/2);
+  late.rows = {test::constant(setup.options.scoreType, kColumns, 0)};
+  std::fill_n(late.rows[0].rbegin(), 2300,
+              test::encodeScore(setup.options.scoreType, 1));
+  return late;
+}
+
 /// A flat row that fits the buffer of the bins in question, but not that of
 /// one.
 static test::Call flatRow(const fuzz::Setup &setup) {
@@ -92,6 +103,7 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
           {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/1)},
           // The same needs no round of ranking after a missed guess.
           {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
+          {latePlateau(setup)},
           // One block's buffer is full by the time of the row's ragged end.
           {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
 }

@@ -211,7 +211,7 @@ Exprs Estimator::fromSample() {
   }
   // No race needs this barrier. It keeps every warp's sample ahead of the loads
   // that follow, which are many more and not needed so soon.
-  if (span.getHeld().empty())
+  if (span.getHeld().empty() && team.warps() > 1)
     team.barrier();
 
   SmallVector<Array, 2> picks;

@@ -184,31 +184,25 @@ Exprs FirstPass::recover(Expr isUpperSafe, Expr missing) const {
     return fromLow ? entry.index - begin : end - 1 - entry.index;
   };
 
-  // If the plateau is the best that was sampled, and is not near, a second
-  // search starts at its first entry. The state is the searches that are left,
-  // and the last one's results.
-  Exprs found = e.loopWhile(
-      {e.i32(2), e.i32(0), e.i32(0), e.i32(0)},
-      [&](const Exprs &state) {
-        return (state[0] != 0) & (state[3] != wanted);
-      },
-      [&](const Exprs &state) -> Exprs {
-        Expr skipped = e.choose(
-            state[0] == 2, [&]() -> Exprs { return {e.i32(0)}; },
-            [&]() -> Exprs {
-              return {
-                  min(ties.map(depthOf).reduce(Combiner::UMin), size - reach)};
-            })[0];
-        Expr from = fromLow ? begin + skipped : end - skipped - reach;
-        auto range = LocateOp::create(e, ties.slice(from, from + reach), wanted,
-                                      order.getTies());
-        return {select(guess.lower >= guess.high, state[0] - 1, 0),
-                e(range.getBegin()), e(range.getEnd()), e(range.getCount())};
+  auto search = [&](Expr skipped) {
+    Expr from = fromLow ? begin + skipped : end - skipped - reach;
+    return e.wrap(LocateOp::create(e, ties.slice(from, from + reach), wanted,
+                                   order.getTies())
+                      .getResults());
+  };
+  Exprs near = search(e.i32(0));
+  // A plateau that was the best of the sample is worth a read to find its
+  // start.
+  Exprs found = e.choose(
+      (near[2] == wanted) | (guess.lower < guess.high), [&] { return near; },
+      [&] {
+        return search(
+            min(ties.map(depthOf).reduce(Combiner::UMin), size - reach));
       });
-  return e.choose((missing != 0) & (found[3] == missing),
+  return e.choose((missing != 0) & (found[2] == missing),
                   [&] {
                     selection.note(SelectPath::Plateau);
-                    return withTies(found[1], found[2]);
+                    return withTies(found[0], found[1]);
                   },
                   [&] { return retry(); });
 }
