@@ -42,8 +42,7 @@ enum class Form {
   /// All of its elements make one column.
   Column,
   /// For a tensor that `isStacked`: the `stack` of a selection, and its
-  /// `scores`,
-  /// which give only the shape.
+  /// `scores`, which give only the shape.
   Stack,
   Shape,
 };

@@ -38,6 +38,8 @@ class Axis:
                     f"out.{name} must have {len(self._back)} dimensions, as scores "
                     f"has, but has {array.ndim}"
                 )
+            if not getattr(getattr(array, "flags", None), "writeable", True):
+                raise ValueError(f"out.{name} is read-only")
             shape = tuple(array.shape[axis] for axis in self._to_last)
             lists[name] = self._framework.empty(array, shape, None)
         return replace(given, **lists)

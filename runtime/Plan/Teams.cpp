@@ -2,6 +2,8 @@
 
 #include "Capacities.h"
 
+#include <bit>
+
 using namespace topk;
 using enum SelectMethod;
 
@@ -27,20 +29,44 @@ static bool suitsNetworks(const Signature &signature, int32_t rows, int columns,
                                               rows <= kManyRows / 2));
 }
 
-/// Rows that run down the columns of memory coalesce only if they share a warp,
-/// so each gets no more lanes than it takes to fill the GPU.
-static std::optional<Choice> chooseForStridedRows(int32_t rows, int columns,
-                                                  int k,
+/// The threads of a block of networks. If its memory did not fit, the compiler
+/// would shorten the lists, and each row would then be read once for each
+/// result.
+static int chooseBlockSize(const Signature &signature, int perLane,
+                           const DeviceLimits &limits) {
+  // Other programs may need more shared memory for each of a block's rows.
+  if (!signature.onlySelects)
+    return 64;
+  constexpr int kMostQueued = 16, kTagBytes = 4, kSortBytes = 36;
+  int rankBytes = byteSize(firstMatrix(signature).type) <= 4 ? 8 : 16;
+  int perThread = perLane * (kTagBytes + (signature.sorts ? kSortBytes : 0));
+  if (firstMatrix(signature).strided)
+    perThread += (perLane + kMostQueued) * rankBytes;
+  return std::clamp<int>(
+      std::bit_floor<unsigned>(limits.target.sharedBytes / perThread), 32, 256);
+}
+
+/// Rows that run down the columns of memory coalesce only if they share a warp.
+/// Each therefore gets from 4 to 16 lanes: as few as fill the GPU and hold its
+/// list.
+static std::optional<Choice> chooseForStridedRows(const Signature &signature,
+                                                  const Shape &shape,
                                                   const DeviceLimits &limits) {
-  constexpr int kWarpSize = 32, kMostK = 256, kPerLane = 16, kBlockSize = 256;
-  int64_t enoughThreads = int64_t{limits.multiprocessors} * 256;
-  if (k > kMostK || rows <= limits.multiprocessors * 4 || columns <= 64)
+  constexpr int kLeastLanes = 4, kMostLanes = 16, kMostK = 256,
+                kMostPerLane = 8;
+  int k = capacityClass(std::min(shape.k, shape.columns), 1, kNoLimit);
+  // A short score shares a word with its column, which must then fit 16 bits.
+  int32_t mostColumns =
+      byteSize(firstMatrix(signature).type) <= 2 ? UINT16_MAX : INT32_MAX;
+  if (k > kMostK || shape.rows <= limits.multiprocessors * 4 ||
+      shape.columns <= 64 || shape.columns > mostColumns)
     return std::nullopt;
-  int lanes = std::max(2, k / (kPerLane / 2));
-  while (lanes < kWarpSize / 2 && int64_t{rows} * lanes < enoughThreads)
+  int64_t enoughThreads = int64_t{limits.multiprocessors} * 256;
+  int lanes = std::clamp(k / kMostPerLane, kLeastLanes, kMostLanes);
+  while (lanes < kMostLanes && int64_t{shape.rows} * lanes < enoughThreads)
     lanes *= 2;
-  lanes = std::clamp(lanes, 4, kWarpSize / 2);
-  return Choice{Network, lanes, 4, 2, kBlockSize / lanes, 0, 1};
+  int blockSize = chooseBlockSize(signature, std::max(k / lanes, 1), limits);
+  return Choice{Network, lanes, 4, 2, blockSize / lanes, 0, 1};
 }
 
 std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
@@ -50,8 +76,8 @@ std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
   int columns = capacityClass(shape.columns, 4, kNoLimit),
       k = capacityClass(shape.k, 1, kNoLimit);
   if (signature.onlySelects && firstMatrix(signature).strided)
-    if (std::optional<Choice> choice = chooseForStridedRows(
-            shape.rows, columns, std::min(k, columns), limits))
+    if (std::optional<Choice> choice =
+            chooseForStridedRows(signature, shape, limits))
       return choice;
   if (!suitsNetworks(signature, shape.rows, columns, k))
     return std::nullopt;
@@ -76,8 +102,7 @@ std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
       lanes > 1)
     perLane /= 2;
   int loads = std::clamp(std::max(perLane, k / lanes) / 4, 1, 4);
-  // Other programs may need shared memory for each of a block's rows.
-  int blockSize = signature.onlySelects ? 256 : 64;
+  int blockSize = chooseBlockSize(signature, std::max(k / lanes, 1), limits);
   return Choice{Network, lanes, loads, 1, blockSize / lanes, 0, 1};
 }
 

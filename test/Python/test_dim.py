@@ -97,6 +97,14 @@ def test_a_numpy_array():
     assert numpy.array_equal(values, -numpy.sort(-scores, axis=1)[:, :2])
 
 
+def test_a_read_only_out_is_refused_before_anything_is_written():
+    out = numpy.zeros((2, 4)), numpy.zeros((2, 4), dtype="int32")
+    out[1].flags.writeable = False
+    with pytest.raises(ValueError, match=r"out\.indices is read-only"):
+        topk.select(numpy.ones((9, 4)), 2, dim=0, out=out, device="emulator")
+    assert not out[0].any()
+
+
 @pytest.mark.parametrize(
     ("dim", "error", "words"),
     [

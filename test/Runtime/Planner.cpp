@@ -134,6 +134,23 @@ TEST(Planner, StridedRowsShareAWarpHoweverLongTheyAre) {
   EXPECT_EQ(schedule.method, SelectMethod::Network);
 }
 
+TEST(Planner, NoNetworkReadsItsRowOnceForEachResult) {
+  DeviceLimits limits = typicalLimits(*findArchitecture(86));
+  SelectOptions narrow{.scoreType = ElementType::BF16, .stridedColumns = true};
+  EXPECT_NE(planSelect(narrow, {1024, 65536, 256}, limits).schedule.method,
+            SelectMethod::Network);
+
+  for (ElementType type : {ElementType::F32, ElementType::F64})
+    for (Shape shape : {Shape{4096, 4096, 256}, Shape{65536, 4096, 32},
+                        Shape{1 << 20, 64, 32}}) {
+      SelectOptions options{
+          .scoreType = type, .order = Order::Index, .stridedColumns = true};
+      Binary binary = compileSelect(options, shape, limits, Stage::Simt);
+      EXPECT_GE(std::min(binary.capacity, binary.sortCapacity), shape.k)
+          << byteSize(type) << "-byte scores, k = " << shape.k;
+    }
+}
+
 TEST(Planner, FewLongRowsAreSplitAndManyAreNot) {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
   EXPECT_GT(planSelect({}, {8, 248320, 16}, limits).clusterSize, 1);

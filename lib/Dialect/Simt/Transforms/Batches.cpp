@@ -89,9 +89,11 @@ static void flatten(Emitter &e, Block &block, Expr condition) {
   scf::IfOp last;
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
     if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      flatten(e, *branch.thenBlock(), condition & e(branch.getCondition()));
+      // Unlike `and`, a select hides an inner condition that is poison.
+      Expr inner = e(branch.getCondition());
+      flatten(e, *branch.thenBlock(), select(condition, inner, 0));
       if (branch.elseBlock())
-        flatten(e, *branch.elseBlock(), condition & ~e(branch.getCondition()));
+        flatten(e, *branch.elseBlock(), select(condition, ~inner, 0));
       last = nullptr;
     } else if (isPure(&op)) {
       last ? op.moveBefore(last)

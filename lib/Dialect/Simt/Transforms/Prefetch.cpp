@@ -6,8 +6,8 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-/// About what a multiprocessor would load in that idle time. More than this
-/// pushes data out of the cache before it is used.
+/// About what a multiprocessor would load while a block finishes its row. More
+/// than this pushes data out of the cache before it is used.
 constexpr int kBytesPerMultiprocessor = 64 << 10;
 
 void simt::prefetchLaterRow(Emitter &e, StreamOp op) {

@@ -50,9 +50,8 @@ def MaterializeBuffersPass : Simt_Pass<"simt-materialize-buffers"> {
     applies the same maps and filters to the nearest ancestor whose buffer is, or
     else to a cold stream of the window. Only two buffers of uncertain validity
     are tried, so a sweep has three versions at most, however many lie above it.
-    A range or
-    segments take the place of the stream where they are the root: their
-    entries are computed in a step.
+    A range or segments take the place of the stream where they are the root:
+    their entries are computed in a step.
 
     From `test/Dialect/Simt/materialize-buffers.mlir`,
 

@@ -221,8 +221,8 @@ Exprs RankLowest::findLowestByQueue(const Ranks &ranks) {
         Exprs list(drop_begin(state, 4));
         Expr count = team.compute([&](const Thread &thread) -> Exprs {
           Exprs read = readBatch(thread, ranks, state[0]);
-          // These tags are later than any in the list, and so lose all ties. A
-          // few ranks that cannot win may pass, which does no harm.
+          // These tags are later than any in the list, and so lose all ties.
+          // Ties at key 0 still pass, which costs only time.
           Expr worst = ranks.keyOf(last);
           worst = select(last == none, worst, max(worst, 1) - 1);
           auto passes = [&](Expr rank) { return ranks.keyOf(rank) <= worst; };
