@@ -85,15 +85,16 @@ static bool onlyStores(Operation *op) {
 /// Replaces the nested branches of such an op with one branch around each run
 /// of stores. The assembler turns those into predicates, but keeps a nest as
 /// jumps.
+/// The conditions are joined by `and`, since LLVM would turn a select back into
+/// a nest. That is safe because a program's arithmetic is defined on every
+/// input.
 static void flatten(Emitter &e, Block &block, Expr condition) {
   scf::IfOp last;
   for (Operation &op : llvm::make_early_inc_range(block.without_terminator())) {
     if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      // Unlike `and`, a select hides an inner condition that is poison.
-      Expr inner = e(branch.getCondition());
-      flatten(e, *branch.thenBlock(), select(condition, inner, 0));
+      flatten(e, *branch.thenBlock(), condition & e(branch.getCondition()));
       if (branch.elseBlock())
-        flatten(e, *branch.elseBlock(), select(condition, ~inner, 0));
+        flatten(e, *branch.elseBlock(), condition & ~e(branch.getCondition()));
       last = nullptr;
     } else if (isPure(&op)) {
       last ? op.moveBefore(last)
