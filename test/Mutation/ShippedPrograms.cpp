@@ -70,6 +70,15 @@ static test::Call crowdedRow(const fuzz::Setup &setup) {
   return call;
 }
 
+/// The same plateau as `latePlateau`, for a sampler's top-k.
+static test::Call latePlateauRow(const fuzz::Setup &setup) {
+  test::Case late = latePlateau(setup);
+  test::Call call = flatRow(setup);
+  call.rows = late.rows;
+  call.inputs["top_k"] = test::perRow({late.k});
+  return call;
+}
+
 /// Windows that start before the row, and whose bounds would lie inside it if
 /// they were cut to 32 bits.
 static test::Call strayWindows(const fuzz::Setup &setup) {
@@ -86,7 +95,7 @@ static test::Call strayWindows(const fuzz::Setup &setup) {
 /// Those that the fuzzer rarely draws.
 static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
   if (setup.program.program == "sample")
-    return {{flatRow(setup)}, {crowdedRow(setup)}};
+    return {{flatRow(setup)}, {crowdedRow(setup)}, {latePlateauRow(setup)}};
   if (setup.program.program == "select_blocks")
     return {{strayWindows(setup)}};
   if (!setup.isSelection() || setup.plan.schedule.threads < 32)
@@ -103,7 +112,9 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
           {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/1)},
           // The same needs no round of ranking after a missed guess.
           {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
-          {latePlateau(setup)},
+          // The program "ranks" takes its second rank from the seed, in
+          // thousandths of the row. This one makes it the same as k.
+          {.input = latePlateau(setup), .capacitySeed = 50},
           // One block's buffer is full by the time of the row's ragged end.
           {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
 }
