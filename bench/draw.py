@@ -19,11 +19,10 @@ from measure import (
     expected_indices,
     microseconds,
     require_right,
-    same_scores,
     same_sets,
 )
 from ours import TYPES, Problem, Selection, precompile
-from peers import Missing, Unsupported
+from peers import time_peer
 
 # What a selection may take beyond the time to read its bytes.
 _ALLOWANCE = 2.0
@@ -122,16 +121,9 @@ def _checked(problem: Problem, scores: torch.Tensor, distribution: str) -> Selec
 
 
 def _time_cub(scores: torch.Tensor, k: int, expected: torch.Tensor) -> float | str:
-    try:
-        launch = device_topk(scores, k)
-    except Missing:
-        return "missing"
-    except Unsupported:
-        return "unsupported"
-    # CUB breaks ties as it likes.
-    if not same_scores(scores, launch(), expected):
-        return "wrong"
-    return microseconds(launch, _launches(scores))
+    return time_peer(
+        lambda: device_topk(scores, k), scores, expected, _launches(scores)
+    )
 
 
 def time(problem: Problem, *, with_cub: bool = False) -> Timing:

@@ -17,7 +17,7 @@ from typing import TypeVar
 from unittest import mock
 
 import torch
-from measure import microseconds
+from measure import microseconds, same_scores
 
 # Returns each row's k columns in any order, with -1 where a row is short.
 Launch = Callable[[], torch.Tensor]
@@ -66,6 +66,25 @@ def best_time(
 def _require(condition: bool, need: str) -> None:
     if not condition:
         raise Unsupported(f"needs {need}")
+
+
+def time_peer(
+    prepare: Callable[[], Launch],
+    scores: torch.Tensor,
+    expected: torch.Tensor,
+    launches: int,
+) -> float | str:
+    """The peer's time in microseconds, or a word that says why it has none."""
+    try:
+        launch = prepare()
+    except Missing:
+        return "missing"
+    except Unsupported:
+        return "unsupported"
+    # A peer may break ties as it likes.
+    if not same_scores(scores, launch(), expected):
+        return "wrong"
+    return microseconds(launch, launches)
 
 
 def _row_bytes(scores: torch.Tensor) -> int:

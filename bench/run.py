@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy
@@ -15,31 +16,11 @@ from measure import (
     expected_indices,
     microseconds,
     require_right,
-    same_scores,
     same_sets,
 )
 from ours import Selection
-from peers import PEERS, Missing, Unsupported
+from peers import PEERS, time_peer
 from variations import VARIATIONS, time_file
-
-
-def time_peer(
-    name: str,
-    case: Case,
-    scores: torch.Tensor,
-    lengths: torch.Tensor | None,
-    expected: torch.Tensor,
-) -> float | str:
-    try:
-        launch = PEERS[name](scores, case.k, lengths)
-    except Missing:
-        return "missing"
-    except Unsupported:
-        return "unsupported"
-    # A peer may break ties as it likes.
-    if not same_scores(scores, launch(), expected):
-        return "wrong"
-    return microseconds(launch, case.launches)
 
 
 def time_case(case: Case) -> report.Row:
@@ -55,7 +36,10 @@ def time_case(case: Case) -> report.Row:
         ours=microseconds(ours, case.launches),
         floor=microseconds(read_once(scores, lengths), case.launches),
         peers={
-            name: time_peer(name, case, scores, lengths, expected) for name in PEERS
+            name: time_peer(
+                partial(peer, scores, case.k, lengths), scores, expected, case.launches
+            )
+            for name, peer in PEERS.items()
         },
         in_mean=case.in_mean,
     )
