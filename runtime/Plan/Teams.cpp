@@ -152,15 +152,15 @@ std::optional<Choice> topk::chooseSmallTeam(const Signature &signature,
 // Long rows
 //===----------------------------------------------------------------------===//
 
-static int countBlocksPerRow(const Choice &choice, const Shape &shape,
-                             const DeviceLimits &limits) {
-  return std::clamp(limits.multiprocessors / std::max(shape.rows, 1), 1,
-                    choice.clusterSize);
+int topk::countBlocksPerRow(int most, const Shape &shape,
+                            const DeviceLimits &limits) {
+  return std::clamp(limits.multiprocessors / std::max(shape.rows, 1), 1, most);
 }
 
 int64_t topk::countGuessedByBlock(const Choice &choice, const Shape &shape,
                                   const DeviceLimits &limits) {
-  return countGuessed(choice, shape) / countBlocksPerRow(choice, shape, limits);
+  return countGuessed(choice, shape) /
+         countBlocksPerRow(choice.clusterSize, shape, limits);
 }
 
 std::optional<Choice> topk::chooseGrid(const Signature &signature,
@@ -192,14 +192,13 @@ std::optional<Choice> topk::chooseGrid(const Signature &signature,
                 0,
                 capacityClass(bytes / kBytesPerBlock, 2, kMaxGridTeam),
                 /*grid=*/1};
+  int blocks = countBlocksPerRow(choice.clusterSize, shape, limits);
   // A bracket costs about as much as an overflow, so it is chosen only if
   // independent scores would overflow too.
-  if (countGuessedIfIndependent(choice, shape) /
-          countBlocksPerRow(choice, shape, limits) >
+  if (countGuessedIfIndependent(choice, shape) / blocks >
       kMostSelectionCapacity) {
     // A bracket appends as it reads, which is cheaper within a cluster.
-    if (countBlocksPerRow(choice, shape, limits) <= 2 && !hasLongSort &&
-        limits.maxClusterSize > 1)
+    if (blocks <= 2 && !hasLongSort && limits.maxClusterSize > 1)
       return std::nullopt;
     choice.method = Bracket;
   }

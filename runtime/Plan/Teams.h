@@ -6,6 +6,7 @@
 #define TOPK_RUNTIME_TEAMS_H
 
 #include "PlanTable.h"
+#include "topk/Support/Export.h"
 #include "topk/Support/Signature.h"
 
 namespace topk {
@@ -24,6 +25,11 @@ std::optional<Choice> chooseSmallTeam(const Signature &signature,
 /// Blocks of a grid for each row, if that suits. It takes a workspace.
 std::optional<Choice> chooseGrid(const Signature &signature, const Shape &shape,
                                  const DeviceLimits &limits, bool hasLongSort);
+
+/// The blocks that each row of a grid gets, up to `most`, when the rows share
+/// the multiprocessors equally.
+TOPK_EXPORT int countBlocksPerRow(int most, const Shape &shape,
+                                  const DeviceLimits &limits);
 
 /// The most entries that one block of a grid is likely to keep for a guess.
 int64_t countGuessedByBlock(const Choice &choice, const Shape &shape,

@@ -6,6 +6,7 @@
 #include "Kernels.h"
 #include "Planner.h"
 #include "Spellings.h"
+#include "Teams.h"
 #include "Workspace.h"
 
 using namespace topk;
@@ -87,8 +88,7 @@ void command::runExplain(const ExplainRequest &request) {
   Plan plan =
       planKernel(kernels.family.signature, shape, limits, Workspace::Yes);
   if (plan.schedule.grid)
-    plan.clusterSize = std::clamp(
-        limits.multiprocessors / std::max(shape.rows, 1), 1, plan.clusterSize);
+    plan.clusterSize = countBlocksPerRow(plan.clusterSize, shape, limits);
   Binary binary = kernels.family.compile(plan.schedule, limits.target,
                                          request.emit.value_or(Stage::Ptx));
   if (request.emit) {
