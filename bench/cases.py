@@ -32,6 +32,11 @@ DISTRIBUTIONS: dict[str, Callable[[Shape], torch.Tensor]] = {
     "drift": lambda shape: 70 + _normal(shape) + (_normal(shape) / 64).cumsum(1),
     # Consecutive floats from 1 up: all distinct, with the same leading bits.
     "crowded": lambda shape: (_columns(shape) + 0x3F800000).view(torch.float32),
+    "descending": lambda shape: -_columns(shape).float(),
+    "sawtooth": lambda shape: (_columns(shape) % 64).float(),
+    "integers": lambda shape: (_normal(shape) * 2).round(),
+    # Probabilities of peaked logits span dozens of orders of magnitude.
+    "skewed": lambda shape: (_normal(shape) * 8).exp(),
 }
 
 
@@ -75,6 +80,16 @@ class Case:
         return scores.to(self.dtype), lengths.to("cuda", torch.int32)
 
 
+_ENGINE_DISTRIBUTIONS = (
+    "normal",
+    "narrow",
+    "equal",
+    "ascending",
+    "zeros",
+    "masked",
+    "drift",
+)
+
 CASES = (
     Case("Sampling", 8, 248_320, 16),
     Case("Sampling", 1, 151_936, 50),
@@ -94,7 +109,6 @@ CASES = (
     Case("Routing", 128, 256, 8),
     *(
         Case(name.capitalize(), 64, 65_536, 512, distribution=name)
-        for name in DISTRIBUTIONS
-        if name != "crowded"
+        for name in _ENGINE_DISTRIBUTIONS
     ),
 )

@@ -64,7 +64,7 @@ static int getPtxVersion(const llvm::Module &module,
     return function.getName().contains("sync_restrict") ||
            function.getName().contains("bulk.prefetch");
   });
-  return std::max(architecture.ptxVersion, isNew ? kSharedFencePtxVersion : 0);
+  return std::max(architecture.ptxVersion, isNew ? kNewPtxVersion : 0);
 }
 
 /// The passes that every kernel gets.

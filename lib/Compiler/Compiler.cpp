@@ -55,7 +55,7 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   pass.registers = schedule.registers;
   pass.hostileEstimates = schedule.hostileEstimates;
   pass.method = ir::stringifyMethod(static_cast<ir::Method>(schedule.method));
-  pass.sharedFences = options.target.sharedFences;
+  pass.newPtx = options.target.newPtx;
   pass.sm = options.target.sm;
   pass.sharedBytes = options.target.sharedBytes;
   return ir::createSetSchedulePass(pass);

@@ -10,8 +10,8 @@
 using namespace topk;
 using namespace topk::cuda;
 
-/// The first driver that takes kSharedFencePtxVersion, which is CUDA 12.7's.
-constexpr int kSharedFenceDriverVersion = 12070;
+/// The first driver that takes kNewPtxVersion, which is CUDA 12.7's.
+constexpr int kNewPtxDriverVersion = 12070;
 
 namespace {
 
@@ -120,7 +120,7 @@ static DeviceLimits queryLimits(DeviceHandle handle, const std::string &name) {
   int version = 0;
   driver().getVersion({}, &version);
   return {{sm, query(DeviceAttribute::OptInSharedBytes),
-           version >= kSharedFenceDriverVersion},
+           version >= kNewPtxDriverVersion},
           query(DeviceAttribute::Multiprocessors),
           query(DeviceAttribute::ClusterLaunch) ? kMaxClusterSize : 1};
 }
@@ -128,7 +128,7 @@ static DeviceLimits queryLimits(DeviceHandle handle, const std::string &name) {
 static DeviceLimits lowerOfEach(const DeviceLimits &a, const DeviceLimits &b) {
   return {{std::min(a.target.sm, b.target.sm),
            std::min(a.target.sharedBytes, b.target.sharedBytes),
-           a.target.sharedFences && b.target.sharedFences},
+           a.target.newPtx && b.target.newPtx},
           std::min(a.multiprocessors, b.multiprocessors),
           std::min(a.maxClusterSize, b.maxClusterSize)};
 }

@@ -24,10 +24,10 @@ static bool canRun(const Device &device, const BundledKernel &kernel) {
 std::vector<BundledChoice> Executor::findBundled(const KernelFamily &family,
                                                  const Device &device) {
   // PTX that is too new stays as a last resort, for the driver's own verdict.
-  bool takesNewPtx = device.limits().target.sharedFences;
+  bool takesNewPtx = device.limits().target.newPtx;
   std::multimap<std::pair<bool, int>, BundledChoice> ranked;
   auto consider = [&](const BundleRule &rule, const BundledKernel &kernel) {
-    bool tooNew = !takesNewPtx && kernel.ptxVersion >= kSharedFencePtxVersion;
+    bool tooNew = !takesNewPtx && kernel.ptxVersion >= kNewPtxVersion;
     if (canRun(device, kernel))
       ranked.insert({{tooNew, -kernel.sm}, {&rule, &kernel}});
   };

@@ -41,8 +41,9 @@ int topk::bracketCapacity(const Choice &choice, const Shape &shape, int most) {
   double draws = kBracketDrawsPerThread * choice.threads;
   double share =
       std::min(static_cast<double>(shape.k) / std::max(shape.columns, 1), 0.5);
-  double likely =
-      (kBracketWidth * std::sqrt(draws * share * (1 - share)) + 24) / draws;
+  double likely = (kBracketWidth * std::sqrt(draws * share * (1 - share)) +
+                   kBracketExtraPlaces) /
+                  draws;
   // A program may have several brackets, so a finer class is worth its kernels.
   auto entries = static_cast<int64_t>(likely * shape.columns);
   int whole = capacityClass(entries, 4096, most);

@@ -15,12 +15,12 @@ std::string topk::kernelKey(const ProgramName &name, const Plan &plan,
   const auto &[threads, loads, capacity, sortCapacity, residentBlocks, cluster,
                rowsPerBlock, registers, hostileEstimates, method, grid,
                longSorts] = schedule;
-  const auto &[sm, sharedBytes, sharedFences] = target;
+  const auto &[sm, sharedBytes, newPtx] = target;
   std::string key = toString(name);
   for (int field : std::initializer_list<int>{
            static_cast<int>(method), threads, loads, capacity, sortCapacity,
            residentBlocks, cluster, rowsPerBlock, registers, hostileEstimates,
-           grid, longSorts, sm, sharedBytes, sharedFences})
+           grid, longSorts, sm, sharedBytes, newPtx})
     key += ' ' + std::to_string(field);
   return key;
 }

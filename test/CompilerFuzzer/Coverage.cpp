@@ -11,7 +11,7 @@ void Coverage::add(const Experiment &experiment, const DeviceLimits &limits,
                    const Executed &executed) {
   ++programs;
   hasClusters = limits.maxClusterSize > 1;
-  hasSharedFences = hasClusters && limits.target.sharedFences;
+  hasNewPtx = hasClusters && limits.target.newPtx;
   for (const Run &run : experiment.runs) {
     ++launches;
     rows += run.rows;
@@ -36,10 +36,9 @@ bool Coverage::report(std::ostream &stream) const {
   stream << "\nprograms with each trait:";
   std::vector<Trait> all = findTraits({}, {});
   for (size_t i = 0; i < all.size(); ++i)
-    print(
-        all[i].name, traits[i],
-        all[i].needs == Needs::Nothing ||
-            (all[i].needs == Needs::Clusters ? hasClusters : hasSharedFences));
+    print(all[i].name, traits[i],
+          all[i].needs == Needs::Nothing ||
+              (all[i].needs == Needs::Clusters ? hasClusters : hasNewPtx));
   stream << '\n'
          << programs << " programs, " << launches << " launches and " << rows
          << " rows agreed; " << tooLarge

@@ -28,7 +28,7 @@ private:
   static constexpr int kMaxTraits = 128;
 
   Counter programs, launches, rows, tooLarge;
-  std::atomic<bool> hasClusters, hasSharedFences;
+  std::atomic<bool> hasClusters, hasNewPtx;
   std::array<Counter, kOps> ops;
   std::array<Counter, kMaxTraits> traits;
 };

@@ -93,9 +93,9 @@ Experiment fuzz::drawExperiment(uint32_t seed) {
 }
 
 void fuzz::adapt(Experiment &experiment, const DeviceLimits &limits) {
-  bool sharedFences = experiment.target.sharedFences;
+  bool newPtx = experiment.target.newPtx;
   experiment.target = limits.target;
-  experiment.target.sharedFences &= sharedFences;
+  experiment.target.newPtx &= newPtx;
   experiment.schedule.cluster &= limits.maxClusterSize > 1;
   for (Run &run : experiment.runs)
     if (!experiment.schedule.grid)
@@ -106,7 +106,7 @@ std::ostream &fuzz::operator<<(std::ostream &stream,
                                const Experiment &experiment) {
   const Schedule &s = experiment.schedule;
   stream << experiment.program << "target: sm_" << experiment.target.sm
-         << " sharedFences=" << experiment.target.sharedFences
+         << " newPtx=" << experiment.target.newPtx
          << "\nschedule: threads=" << s.threads << " loads=" << s.loads
          << " capacity=" << s.capacity << " sortCapacity=" << s.sortCapacity
          << " cluster=" << s.cluster << " grid=" << s.grid

@@ -96,7 +96,7 @@ void Survey::noteDefinitions(const Block &block) {
 
 void Survey::addSchedules() {
   const Schedule &s = schedule;
-  bool light = experiment.target.sharedFences;
+  bool light = experiment.target.newPtx;
   bool network = s.method == SelectMethod::Network;
   add("lanes-with-network", s.threads < 32 && network);
   add("lanes-without-network", s.threads < 32 && !network);
@@ -105,7 +105,7 @@ void Survey::addSchedules() {
   add("shared-block", s.rowsPerBlock > 1);
   add("registers", s.registers);
   add("full-fences", s.cluster && !light, Needs::Clusters);
-  add("shared-fences", s.cluster && light, Needs::SharedFences);
+  add("shared-fences", s.cluster && light, Needs::NewPtx);
   add("odd-cluster", s.cluster && anyRun([](Run run) {
                        return run.clusterSize > 1 && run.clusterSize % 2;
                      }),

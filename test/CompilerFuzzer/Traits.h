@@ -9,7 +9,7 @@
 namespace topk::fuzz {
 
 /// What a device must have before an experiment can show a trait.
-enum class Needs { Nothing, Clusters, SharedFences };
+enum class Needs { Nothing, Clusters, NewPtx };
 
 struct Trait {
   std::string name;

@@ -50,7 +50,7 @@ std::string Setup::describe() const {
       listFlags({{schedule.registers, " registers"},
                  {schedule.longSorts, " longSorts"},
                  {schedule.hostileEstimates, " hostileEstimates"},
-                 {limits.target.sharedFences, " sharedFences"}}));
+                 {limits.target.newPtx, " newPtx"}}));
   return text + toString(name()) + " by " +
          kMethodNames[static_cast<int>(schedule.method)];
 }
@@ -92,7 +92,7 @@ static DeviceLimits chooseLimits(uint32_t number, bool wantsClusters,
   if (ceiling) {
     limits.target.sharedBytes =
         std::min(limits.target.sharedBytes, ceiling->target.sharedBytes);
-    limits.target.sharedFences = ceiling->target.sharedFences;
+    limits.target.newPtx = ceiling->target.newPtx;
     limits.maxClusterSize =
         std::min(limits.maxClusterSize, ceiling->maxClusterSize);
   }
@@ -204,7 +204,7 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
   if (number % 4 == 2)
     setup.program.options.erase("top_k");
   setup.signature = describeProgram(setup.name());
-  setup.limits.target.sharedFences &= !dice.oneIn(3);
+  setup.limits.target.newPtx &= !dice.oneIn(3);
   if (kind == ScheduleKind::Planned) {
     int32_t columns = dice.between(1, mostScores >> dice.between(0, 10));
     setup.planned = {dice.scaleFree(1, std::min(mostScores / columns, 64)),

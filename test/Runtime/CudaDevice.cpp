@@ -53,9 +53,9 @@ TEST_F(CudaDevice, AnUnknownGpuGetsTheArchitectureBeforeIt) {
   EXPECT_EQ(limits.maxClusterSize, 16);
 }
 
-TEST_F(CudaDevice, AnOldDriverGetsNoSharedFences) {
+TEST_F(CudaDevice, AnOldDriverGetsNoNewPtx) {
   mock.version = 12060;
-  EXPECT_FALSE(createCudaDevice()->limits().target.sharedFences);
+  EXPECT_FALSE(createCudaDevice()->limits().target.newPtx);
 }
 
 TEST_F(CudaDevice, AClusterIsNoLargerThanTheChipHolds) {

@@ -183,7 +183,7 @@ TEST(Planner, AWorkspaceServesLongRowsAndLongSortsOnEveryTarget) {
 
 TEST(Planner, AnOldDriverGetsClustersInTheOldestPtxThatHasThem) {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
-  limits.target.sharedFences = false;
+  limits.target.newPtx = false;
   Binary binary = compileSelect({}, {8, 248320, 16}, limits, Stage::Ptx);
   EXPECT_TRUE(binary.cluster);
   EXPECT_NE(binary.code.find(".version 7.8"), std::string::npos);

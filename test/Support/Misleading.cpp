@@ -1,6 +1,7 @@
 // Mirrors the sampling in lib/Conversion/TopkToSimt/Estimate.cpp, and that of
-// simt::Splitters. The fuzzer counts the rows that do mislead the first, and
-// the mutation tests fail if none misleads the second.
+// simt::Splitters, in a kernel that has a trace and so no salt. The fuzzer
+// counts the rows that do mislead the first, and the mutation tests fail if
+// none misleads the second.
 
 #include "Misleading.h"
 

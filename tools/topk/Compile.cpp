@@ -99,7 +99,7 @@ private:
     for (const auto &[planned, kernel] : std::vector(rules)) {
       Recipe older = recipes[kernel];
       older.plan = planned.plan;
-      older.target.sharedFences = false;
+      older.target.newPtx = false;
       if (kernels[kernel].ptxVersion >
           findArchitecture(older.target.sm)->ptxVersion)
         addRule(planned.shapes, older);

@@ -35,6 +35,8 @@ inline constexpr double kBracketDeviations = 4.5;
 /// The deviations that a bracket rarely spans more of: it has two sides, and
 /// its own size varies by two more.
 inline constexpr double kBracketWidth = 2 * kBracketDeviations + 2;
+/// A bound on the places in the sample that a bracket spans beyond those.
+inline constexpr double kBracketExtraPlaces = 24;
 
 struct Schedule {
   /// The threads of one block that work on a row: a power of two up to 1024.

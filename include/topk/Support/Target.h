@@ -50,17 +50,18 @@ constexpr const Architecture *findArchitecture(int sm) {
   return nullptr;
 }
 
-/// The first PTX version with fences that are confined to shared memory.
-inline constexpr int kSharedFencePtxVersion = 86;
+/// The PTX version of kernels that use a fence confined to shared memory, or a
+/// bulk prefetch.
+inline constexpr int kNewPtxVersion = 86;
 
 /// What a kernel is compiled for.
 struct Target {
   int sm = 90;
   /// The most shared memory that a block may use, in bytes.
   int sharedBytes = 232448;
-  /// Whether the driver takes kSharedFencePtxVersion. Clusters then get cheaper
+  /// Whether the driver takes kNewPtxVersion. Clusters then get cheaper
   /// fences, and other kernels may prefetch.
-  bool sharedFences = true;
+  bool newPtx = true;
 
   auto operator<=>(const Target &) const = default;
 };

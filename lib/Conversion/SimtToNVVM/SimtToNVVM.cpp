@@ -139,7 +139,7 @@ static void emitSplitBarrier(LeaderOp op) {
     return;
   OpBuilder b(op);
   // The oldest PTX that has clusters lacks the relaxed form.
-  if (op->getParentOfType<ir::KernelOp>().getTargetAttr().getSharedFences())
+  if (op->getParentOfType<ir::KernelOp>().getTargetAttr().getNewPtx())
     NVVM::ClusterArriveRelaxedOp::create(b, op.getLoc(), b.getUnitAttr());
   else
     NVVM::ClusterArriveOp::create(b, op.getLoc(), b.getUnitAttr());
@@ -352,6 +352,10 @@ static void bindToLaunch(ir::KernelOp kernel, Value capacityLimit, Value rows) {
         .Case([&](GridBlocksOp) {
           b.setInsertionPoint(op);
           b.replaceOpWithNewOp<NVVM::GridDimXOp>(op, type);
+        })
+        .Case([&](ir::SaltOp) {
+          b.setInsertionPoint(op);
+          b.replaceOpWithNewOp<NVVM::GridIdOp>(op, type);
         })
         .Case([&](LaunchRowsOp) { b.replaceOp(op, rows); })
         .Case([&](ir::RowIndexOp) { b.replaceOp(op, row); })

@@ -192,7 +192,7 @@ private:
 Exprs Estimator::fromSample() {
   Expr any = vectors->count() != 0;
   auto sampledBy = [&](const Thread &thread) {
-    return spreadEvenly(thread.id, vectors->count());
+    return placeOfDraw(thread.id, e.i32(team.threads()), vectors->count());
   };
   // The load has a step of its own, so that other loads can follow it at once.
   Exprs words = team.compute([&](const Thread &thread) {

@@ -105,6 +105,9 @@ Value *CallLowering::lowerRegister() {
     return read(offsetof(Registers, rank));
   case Intrinsic::nvvm_read_ptx_sreg_cluster_nctarank:
     return read(offsetof(Registers, clusterSize));
+  // Every launch is taken for the first, so that a failure can be replayed.
+  case Intrinsic::nvvm_read_ptx_sreg_gridid:
+    return b.getInt32(1);
   case Intrinsic::nvvm_read_ptx_sreg_envreg1:
     return read(offsetof(Registers, driverHigh));
   case Intrinsic::nvvm_read_ptx_sreg_envreg2:

@@ -1,6 +1,6 @@
 // RUN: topk-opt %s --topk-set-schedule="resident-blocks=2" --simt-expand-streams | FileCheck %s
 // RUN: topk-opt %s --topk-set-schedule="sm=80" --simt-expand-streams | FileCheck %s --check-prefix=NONE
-// RUN: topk-opt %s --topk-set-schedule="shared-fences=false" --simt-expand-streams | FileCheck %s --check-prefix=NONE
+// RUN: topk-opt %s --topk-set-schedule="new-ptx=false" --simt-expand-streams | FileCheck %s --check-prefix=NONE
 // RUN: topk-opt %s --topk-set-schedule="cluster" --simt-expand-streams | FileCheck %s --check-prefix=NONE
 
 // NONE: simt.vector_load

@@ -20,6 +20,16 @@ topk.kernel @events_are_counted_and_written_at_the_end(%trace: !topk.matrix<i32>
   topk.note 2 to %trace : !topk.matrix<i32>
 }
 
+// CHECK-LABEL: @a_trace_fixes_the_samples
+// CHECK-NOT: topk.salt
+// CHECK: simt.variable %c0_i32
+// CHECK-NOT: topk.salt
+topk.kernel @a_trace_fixes_the_samples(%trace: !topk.matrix<i32>) {
+  %salt = topk.salt
+  %kept = simt.variable %salt : !simt.variable<i32>
+  topk.note 2 to %trace : !topk.matrix<i32>
+}
+
 // CHECK-LABEL: @without_a_trace_they_cost_nothing
 // CHECK-NOT: simt.
 topk.kernel @without_a_trace_they_cost_nothing(%n: i32, %m: i32) {

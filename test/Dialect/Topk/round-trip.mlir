@@ -12,11 +12,11 @@ topk.kernel @scheduled(%in: !topk.matrix<bf16, strided>, %x: f64)
 
 // CHECK-LABEL: @warps
 // CHECK-SAME: rows_per_block = 4, registers = true, hostile_estimates = true>
-// CHECK-SAME: shared_fences = false>
+// CHECK-SAME: new_ptx = false>
 topk.kernel @warps()
     schedule<threads = 32, capacity = 8, rows_per_block = 4, registers = true,
              hostile_estimates = true>
-    target<sm = 90, shared_bytes = 1024, shared_fences = false> {
+    target<sm = 90, shared_bytes = 1024, new_ptx = false> {
 }
 
 // CHECK-LABEL: @scalars

@@ -77,9 +77,7 @@ static Exprs lowerRankEach(Emitter &e, RankEachOp op) {
   auto most = static_cast<int64_t>(op.getMost());
   auto rankOf = asFunction(op.getRank());
   auto action = asAction(op.getAction());
-  int64_t counted = canSortInRegisters(Team(e), most)
-                        ? std::min<int64_t>(most, kMostCountedByWarp)
-                        : most;
+  int64_t counted = limitComparedEntries(Team(e), most);
   e.when(
       counted == most ? e.boolean(true) : size <= counted,
       [&] {

@@ -48,6 +48,18 @@ static bool isSelective(StreamOp op) {
          (isHot(op->getBlock()) || !getAppends(op.getAction().front()).empty());
 }
 
+/// Whether a stream is off the likely path, and does so much with every entry
+/// that unrolling it would add much code and little speed.
+static bool isTooLongToUnroll(StreamOp op) {
+  constexpr int kMostOps = 24;
+  int ops = 0;
+  op.getAction().walk([&](Operation *nested) {
+    ops += nested->hasTrait<OpTrait::ConstantLike>() ? 0 : 1;
+  });
+  return ops > kMostOps && !isHot(op->getBlock()) && op.getHeld().empty() &&
+         !isSelective(op);
+}
+
 static int chooseDepth(StreamOp op) {
   int loads = getLoadsPerBatch(getSchedule(op), op.getMatrix().getType());
   bool worthTheCode = isHot(op->getBlock()) || isSelective(op);
@@ -314,6 +326,8 @@ struct ExpandStreamsPass
       return signalPassFailure();
     bool hasRead = false;
     getOperation().walk([&](StreamOp op) {
+      if (isTooLongToUnroll(op))
+        op.setCold(true);
       bool isLikely = isHot(op->getBlock()) && !op.getCold();
       StreamExpansion(op).run(isLikely && !std::exchange(hasRead, true));
     });

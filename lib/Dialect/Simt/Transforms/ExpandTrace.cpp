@@ -32,6 +32,13 @@ static void trace(ir::KernelOp kernel, Value matrix,
         });
   }
 
+  // A trace repeats only if the samples do.
+  kernel.walk([&](ir::SaltOp salt) {
+    e.moveTo(salt);
+    salt.replaceAllUsesWith(Value(e.i32(0)));
+    salt.erase();
+  });
+
   e.setInsertionPointToEnd(kernel.getBody());
   e.setLoc(kernel.getLoc());
   Team(e).once([&] {

@@ -218,7 +218,7 @@ static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
   auto barrier = BarrierOp::create(
       builder, loc, kind == Barrier::Block ? Scope::Block : Scope::Team);
   barrier.setLight(kind == Barrier::Light &&
-                   (isGrid || kernel.getTargetAttr().getSharedFences()));
+                   (isGrid || kernel.getTargetAttr().getNewPtx()));
   state.pass(barrier);
 }
 

@@ -17,8 +17,8 @@ void simt::prefetchLaterRow(Emitter &e, StreamOp op) {
       *findArchitecture(kernel.getTargetAttr().getSm());
   // A schedule that holds its rows in registers has so many of them on a
   // multiprocessor that some are always loading.
-  if (!architecture.hasBulkPrefetch() ||
-      !kernel.getTargetAttr().getSharedFences() || Team(e).isDistributed() ||
+  if (!architecture.hasBulkPrefetch() || !kernel.getTargetAttr().getNewPtx() ||
+      Team(e).isDistributed() ||
       (schedule.getRegisters() && schedule.getResidentBlocks() > 1) ||
       getVectorWidth(schedule, op.getMatrix().getType()) == 1 ||
       !op.getRow().getDefiningOp<ir::RowIndexOp>())

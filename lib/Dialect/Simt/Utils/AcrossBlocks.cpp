@@ -34,15 +34,11 @@ Exprs Team::byWarps(TypeRange types,
                                 [](const Array &array) { return array[0]; });
 }
 
-/// The value that a block has in its own `array`, or in its element of one in
-/// the workspace.
+/// The value that a block of a cluster has in its own `array`.
 static Expr readBlock(const Team &team, const Array &array, Expr block,
                       Expr otherwise) {
   return block.getEmitter().choose(
-      block < team.blocks(),
-      [&]() -> Exprs {
-        return {team.isGrid() ? array[block] : array.in(block)[0]};
-      },
+      block < team.blocks(), [&]() -> Exprs { return {array.in(block)[0]}; },
       [&]() -> Exprs { return {otherwise}; })[0];
 }
 
@@ -73,8 +69,9 @@ static Expr combineFirst(const Team &team, const Thread &thread,
   Expr total;
   for (int first = 0; first < most; first += team.lanes()) {
     Expr block = thread.lane() + first;
-    Expr theirs =
-        select(block < end, readBlock(team, array, block, none), none);
+    Expr theirs = team.isGrid() ? array[min(block, team.blocks() - 1)]
+                                : readBlock(team, array, block, none);
+    theirs = select(block < end, theirs, none);
     total = first == 0 ? theirs : combine(combiner, total, theirs);
   }
   return thread.warpReduce(combiner, total);

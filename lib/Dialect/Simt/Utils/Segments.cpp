@@ -14,7 +14,7 @@ constexpr int kMaxShares = 32;
 /// One lane for each `kDepth` indices, rounded up to a power of two.
 static Expr countLanes(Expr size) {
   Expr wanted = min((size + (kDepth - 1)) / kDepth, kMaxShares);
-  return size.like(1) << (size.like(32) - leadingZeros(wanted - 1));
+  return size.like(1) << bitWidth(wanted - 1);
 }
 
 // With a constant size, all that depends on it alone folds as it is emitted.

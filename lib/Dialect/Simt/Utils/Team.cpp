@@ -79,8 +79,20 @@ Expr Thread::uniformWarp() const {
 Expr Thread::warpReduce(Combiner combiner, Expr value,
                         std::optional<int> group) const {
   Emitter &e = value.getEmitter();
-  if (value.getWidth() == 32 && group.value_or(lanes) == kWarpSize)
+  bool isWholeWarp = group.value_or(lanes) == kWarpSize;
+  if (value.getWidth() == 32 && isWholeWarp)
     return e.emit<WarpReduceOp>(combiner, value);
+  if (value.getType().isInteger(64) && combiner == Combiner::Add &&
+      isWholeWarp) {
+    // Each field is short enough that the warp's sum of it fits a word.
+    constexpr int kFieldBits = 27;
+    Expr sum = value.like(0);
+    for (int bit = 0; bit < 64; bit += kFieldBits) {
+      Expr field = (value >> bit).resize(32) & ((1 << kFieldBits) - 1);
+      sum = sum + (warpReduce(combiner, field).resize(64) << bit);
+    }
+    return sum;
+  }
   if (value.getWidth() > 32 &&
       (combiner == Combiner::UMin || combiner == Combiner::UMax)) {
     // The high half decides, and the low half breaks its ties.
@@ -111,8 +123,7 @@ Expr Thread::warpScan(Expr value, std::optional<int> count) const {
 // Blocks and their memory
 //===----------------------------------------------------------------------===//
 
-Team::Team(Emitter &e)
-    : Team(e, getSchedule(e.getInsertionBlock()->getParentOp())) {}
+Team::Team(Emitter &e) : Team(e, e.getSchedule()) {}
 
 Team::Team(Emitter &e, ir::ScheduleAttr schedule)
     : TeamSize(schedule), e(e), scheduleAttr(schedule),

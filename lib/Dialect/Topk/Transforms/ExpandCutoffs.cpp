@@ -65,7 +65,7 @@ public:
       : e(op), key(op.getRegion()), ties(op.getTies()),
         keyType(key.front().back().getOperand(0).getType()),
         rankType(getRankType(keyType)), set(op.getSource()) {
-    ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
+    ScheduleAttr schedule = e.getSchedule();
     byNetwork = schedule && schedule.getMethod() == Method::Network &&
                 !isCompacted(getBaseSet(set));
     if (!byNetwork && !isCompacted(set))
@@ -171,8 +171,7 @@ private:
     Expr lowest = ranks.reduce(Combiner::UMin),
          highest = ranks.reduce(Combiner::UMax);
     lowest = min(lowest, highest);
-    return {lowest,
-            zero.like(zero.getWidth()) - leadingZeros(highest - lowest)};
+    return {lowest, bitWidth(highest - lowest)};
   }
 
   /// Narrows a range of ranks [low, low + 2^shift) that holds `inside` entries,
@@ -180,7 +179,7 @@ private:
   /// distinct, so a range of one rank ends it.
   Expr rankByRadix() {
     auto digitBits = static_cast<int>(
-        llvm::Log2_32(limitBins(key.getParentOp(), /*perThread=*/2)));
+        llvm::Log2_32(limitBins(e.getSchedule(), /*perThread=*/2)));
     Type binsType =
         BinsType::get(e.getContext(), 1 << digitBits, e.getI32Type());
     Expr one = e.constant(rankType, 1);

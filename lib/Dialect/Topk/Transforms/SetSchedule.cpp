@@ -39,9 +39,8 @@ struct SetSchedulePass : ir::impl::SetSchedulePassBase<SetSchedulePass> {
           hostileEstimates.getValue(), *chosen, grid.getValue(),
           longSorts.getValue()));
     if (!kernel.getTargetAttr())
-      kernel.setTargetAttr(TargetAttr::getChecked(emitError, &getContext(),
-                                                  sm.getValue(), limit,
-                                                  sharedFences.getValue()));
+      kernel.setTargetAttr(TargetAttr::getChecked(
+          emitError, &getContext(), sm.getValue(), limit, newPtx.getValue()));
     if (!kernel.getScheduleAttr() || !kernel.getTargetAttr() ||
         failed(kernel.verify()))
       signalPassFailure();

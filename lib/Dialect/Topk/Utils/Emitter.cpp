@@ -138,15 +138,27 @@ Expr ir::popCount(Expr a) {
   return a.getEmitter().emit<math::CtPopOp>(Value(a));
 }
 
-Expr ir::spreadEvenly(Expr i, Expr size) {
-  // Each step is `size` over the golden ratio.
+Expr ir::leadingZeros(Expr a) {
+  return a.getEmitter().emit<math::CountLeadingZerosOp>(Value(a));
+}
+
+Expr ir::bitWidth(Expr a) { return a.like(a.getWidth()) - leadingZeros(a); }
+
+Expr ir::placeOfDraw(Expr i, Expr count, Expr size) {
+  // A place is first found as a fraction of 2^32. Steps of the golden ratio
+  // leave gaps of about 1 / count between the draws. The salt rotates them all,
+  // and moves each within its gap.
+  constexpr uint32_t kGoldenStep = 0x9E3779B9, kScrambler = 0x85EBCA6B;
   Emitter &e = i.getEmitter();
-  return e(arith::MulUIExtendedOp::create(e, Value(i * 0x9E3779B9), Value(size))
+  Expr salt = e.emit<SaltOp>() * kScrambler;
+  Expr fraction = i * kGoldenStep + salt + ((i * salt) >> bitWidth(count - 1));
+  return e(arith::MulUIExtendedOp::create(e, Value(fraction), Value(size))
                .getHigh());
 }
 
-Expr ir::leadingZeros(Expr a) {
-  return a.getEmitter().emit<math::CountLeadingZerosOp>(Value(a));
+ScheduleAttr Emitter::getSchedule() const {
+  auto kernel = getBlock()->getParent()->getParentOfType<KernelOp>();
+  return kernel ? kernel.getScheduleAttr() : nullptr;
 }
 
 Exprs Emitter::wrap(ValueRange values) {

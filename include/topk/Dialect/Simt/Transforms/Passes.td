@@ -124,6 +124,7 @@ def ExpandTracePass : Simt_Pass<"simt-expand-trace"> {
   let summary = "Counts a trace's events in variables, and writes them at the end";
   let description = [{
     A kernel with no `topk.note` has no trace, and its events are just erased.
+    In a kernel with a trace, `topk.salt` becomes 0, so that the trace repeats.
 
     From `test/Dialect/Simt/expand-trace.mlir`,
 
@@ -179,7 +180,8 @@ def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
     ends are read element by element. A thread tests a batch of scores into a bit
     mask, and runs the action only for the bits that are set, while its next batch is
     in flight. One atomic operation reserves the slots of a batch's appends. A stream
-    that keeps everything skips the mask, and a cold one is not unrolled. After the
+    that keeps everything skips the mask, and a cold one is not unrolled; nor is one
+    that does much with every entry, off the likely path. After the
     first read of its row, a block may prefetch the start of a later row.
 
     From `test/Dialect/Simt/expand-streams.mlir`,

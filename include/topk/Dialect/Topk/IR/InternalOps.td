@@ -1,5 +1,19 @@
 // Operations that passes introduce. A program has no need of them.
 
+def Topk_SaltOp : Topk_Op<"salt", [Pure]> {
+  let summary = "A number that all of a launch shares, and that no input decides";
+  let description = [{
+    Samples take their places from it. With fixed places, a row could be built
+    to mislead them, and would be slow in every launch.
+
+    ```mlir
+    %salt = topk.salt
+    ```
+  }];
+  let results = (outs Res<I32, "the number; on a GPU, that of the launch">:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Topk_LocateOp : Topk_RowOp<"locate", [Pure]> {
   let summary = "The range of indices that holds a set's first n entries";
   let description = [{

@@ -161,7 +161,7 @@ def Topk_TargetAttr : AttrDef<Topk_Dialect, "Target"> {
     ```
   }];
   let parameters = (ins "int":$sm, "int":$shared_bytes,
-                        DefaultValuedParameter<"bool", "true">:$shared_fences);
+                        DefaultValuedParameter<"bool", "true">:$new_ptx);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

@@ -38,8 +38,8 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
            "Make estimates arbitrary">,
     Option<"method", "method", "std::string", [{"guess"}],
            "How selections are expanded">,
-    Option<"sharedFences", "shared-fences", "bool", "true",
-           "Allow fences that need PTX 8.6">,
+    Option<"newPtx", "new-ptx", "bool", "true",
+           "Allow fences and prefetches that need PTX 8.6">,
     Option<"sm", "sm", "int", "90", "The architecture">,
     Option<"sharedBytes", "shared-bytes", "int", "-1",
            "The limit on shared memory; by default, the architecture's">

@@ -12,6 +12,7 @@
 namespace topk::ir {
 
 class Emitter;
+class ScheduleAttr;
 
 /// A scalar, with the emitter that its operators use. They treat integers as
 /// unsigned; the signed operations have names. On floats they follow C++.
@@ -87,10 +88,13 @@ Expr fma(Expr a, Operand b, Operand c);
 Expr abs(Expr a);
 Expr popCount(Expr a);
 Expr leadingZeros(Expr a);
+/// The bits that `a` needs, in its own type.
+Expr bitWidth(Expr a);
 
-/// The `i`-th of a sequence of numbers below `size` that spreads evenly however
-/// long it is, and fits no period.
-Expr spreadEvenly(Expr i, Expr size);
+/// Where the `i`-th of `count` draws looks, among `size` places. The draws
+/// spread evenly and fit no period. They move with `topk.salt`, so no row is
+/// misleading in every launch.
+Expr placeOfDraw(Expr i, Expr count, Expr size);
 
 using Exprs = llvm::SmallVector<Expr, 4>;
 
@@ -108,6 +112,9 @@ public:
     setInsertionPoint(op);
     setLoc(op->getLoc());
   }
+
+  /// The schedule of the kernel that it emits into, or null if that has none.
+  ScheduleAttr getSchedule() const;
 
   Expr operator()(mlir::Value value) { return {*this, value}; }
   Exprs wrap(mlir::ValueRange values);

@@ -157,8 +157,8 @@ void simt::sortEntries(const EntryArray &entries, Expr size, OfEntry rankOf,
   int64_t capacity = entries.capacity();
   bool inRegisters = canSortInRegisters(team, capacity);
   auto entryAt = [&](Expr slot) { return entries[slot]; };
-  int64_t counted = std::min<int64_t>(
-      capacity, inRegisters ? kMostCountedByWarp : ir::kMaxDirectEntries);
+  int64_t counted = std::min<int64_t>(limitComparedEntries(team, capacity),
+                                      ir::kMaxDirectEntries);
   auto byCounting = [&] {
     rankEach(size, counted, rankOf(entries.blank()).getType(), entryAt, rankOf,
              spreadOver(counted));

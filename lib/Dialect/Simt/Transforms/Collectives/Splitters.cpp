@@ -15,7 +15,7 @@ int simt::countBuckets(const TeamSize &team, int64_t capacity) {
 Array Splitters::sortSample(Expr size, function_ref<Expr(Expr)> rankAt) const {
   Emitter &e = size.getEmitter();
   Expr sample = team.compute([&](const Thread &thread) -> Exprs {
-    return {rankAt(spreadEvenly(thread.lane(), size))};
+    return {rankAt(placeOfDraw(thread.lane(), e.i32(team.lanes()), size))};
   })[0];
   Array sorted = team.allocate(team.lanes(), sample.getType());
   team.step([&](const Thread &thread) {
@@ -51,8 +51,7 @@ Splitters::Splitters(Expr size, function_ref<Expr(Expr)> rankAt, int buckets)
     Expr perBucket = width >> bucketBits;
     starts.store(segment, select(isFirst, max(from, width) - width,
                                  select(isLast, to, from)));
-    shifts.store(segment,
-                 e.i32(width.getWidth()) - leadingZeros(perBucket).resize(32));
+    shifts.store(segment, bitWidth(perBucket).resize(32));
   });
 }
 

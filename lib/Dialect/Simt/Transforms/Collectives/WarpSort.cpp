@@ -95,7 +95,7 @@ void WarpSort::sort(AtPlace place) {
             thread.warpReduce(Combiner::UMax, high)};
   });
   Expr spread = range[1] - range[0];
-  Expr bits = e.i32(spread.getWidth()) - leadingZeros(spread | 1).resize(32);
+  Expr bits = bitWidth(spread | 1).resize(32);
 
   // The state is the bit at which the next digit starts, and whether that pass
   // is the first.
@@ -110,6 +110,11 @@ void WarpSort::sort(AtPlace place) {
                 e.boolean(false)};
       });
   team.forEach(0, size, [&](Expr own) { place(entryAt(order[own]), own); });
+}
+
+int64_t simt::limitComparedEntries(const TeamSize &team, int64_t most) {
+  constexpr int64_t kMostByWarp = 32;
+  return canSortInRegisters(team, most) ? std::min(most, kMostByWarp) : most;
 }
 
 void simt::sortInRegisters(Expr size, int64_t most, EntryAt entryAt,

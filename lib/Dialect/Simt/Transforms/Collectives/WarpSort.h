@@ -7,11 +7,12 @@
 
 namespace topk::simt {
 
-/// Up to this many entries, a warp compares all pairs sooner than it sorts.
-inline constexpr int kMostCountedByWarp = 32;
-
 /// Whether the team is one warp, and has the registers for `most` entries.
 bool canSortInRegisters(const TeamSize &team, int64_t most);
+
+/// Of lists of up to `most` entries, the longest that is ranked by comparing
+/// all pairs. `sortInRegisters` is quicker on the others.
+int64_t limitComparedEntries(const TeamSize &team, int64_t most);
 
 /// Gives each of the slots [0, size) its own place in the order of rank. The
 /// size must be from 1 to `most`.

@@ -14,8 +14,7 @@ Boundary::Boundary(const Selection &selection, const Candidates &candidates,
                    Expr n)
     : selection(selection), candidates(candidates.set),
       isWholeRow(candidates.isWholeRow), isFirstPass(candidates.isFirstPass),
-      bins(
-          limitBins(n.getEmitter().getBlock()->getParentOp(), /*perThread=*/8)),
+      bins(limitBins(n.getEmitter().getSchedule(), /*perThread=*/8)),
       depths(selection.order, candidates.low, candidates.high,
              isWholeRow ? 0.75 : 0.25) {
   Found found =

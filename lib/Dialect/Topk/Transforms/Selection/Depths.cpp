@@ -33,10 +33,7 @@ Expr ir::roundProduct(Expr a, Expr b) {
   return fma(a, b, 1 << 23).bits() & (kMaxBins - 1);
 }
 
-int ir::limitBins(Operation *op, int perThread) {
-  auto kernel =
-      isa<KernelOp>(op) ? cast<KernelOp>(op) : op->getParentOfType<KernelOp>();
-  ScheduleAttr schedule = kernel.getScheduleAttr();
+int ir::limitBins(ScheduleAttr schedule, int perThread) {
   return schedule ? std::min(perThread * schedule.getThreads(), kMaxBins)
                   : kMaxBins;
 }

@@ -26,9 +26,9 @@ private:
 /// The integer nearest to `a * b`, which must be a bin's number.
 Expr roundProduct(Expr a, Expr b);
 
-/// The bins of a histogram in the kernel of `op`, so that a small team does not
-/// pay for a large one.
-int limitBins(mlir::Operation *op, int perThread);
+/// The bins of a histogram, so that a small team does not pay for a large one.
+/// The schedule may be null.
+int limitBins(ScheduleAttr schedule, int perThread);
 
 } // namespace topk::ir
 

@@ -24,7 +24,8 @@ static std::optional<int> getBinsByIndex(RunningTotalOp op) {
 RunningTotal::RunningTotal(Emitter &e, RunningTotalOp op)
     : e(e), op(op), set(e, op.getSource()),
       order(e, op.getRegion(), op.getTies()),
-      bins(getBinsByIndex(op).value_or(limitBins(op, /*perThread=*/8))) {
+      bins(getBinsByIndex(op).value_or(
+          limitBins(e.getSchedule(), /*perThread=*/8))) {
   if (!getBinsByIndex(op)) {
     // The sampled range of merits gets this share of the bins. The rest are for
     // better merits, since those few entries often hold most of the weight.
@@ -78,8 +79,7 @@ Exprs RunningTotal::narrow(const SetExpr &bin, const Found &found,
       [](const Exprs &state) { return state[0] < state[1]; },
       [&](const Exprs &state) {
         Expr low = state[0], spread = state[1] - low, before = state[2];
-        Expr shift =
-            low.like(low.getWidth()) - leadingZeros(spread >> kDigitBits);
+        Expr shift = bitWidth(spread >> kDigitBits);
         auto digitOf = [&](Entry entry) {
           Expr offset = order.rank(entry) - low;
           return select(offset <= spread, (offset >> shift).resize(32), -1);

@@ -32,9 +32,7 @@ static Expr toMerit(Expr grade) {
 }
 
 /// The least shift that takes every number up to `most` to a bin.
-static Expr getShiftFor(Expr most) {
-  return most.like(32) - leadingZeros(most >> kBinBits);
-}
+static Expr getShiftFor(Expr most) { return bitWidth(most >> kBinBits); }
 
 std::pair<Expr, Expr>
 ir::narrowByRadix(const SetExpr &set, const Order &order, Expr n,
@@ -67,13 +65,6 @@ ir::narrowByRadix(const SetExpr &set, const Order &order, Expr n,
 //===----------------------------------------------------------------------===//
 // Brackets
 //===----------------------------------------------------------------------===//
-
-static ScheduleAttr getSchedule(Emitter &e) {
-  return e.getBlock()
-      ->getParent()
-      ->getParentOfType<KernelOp>()
-      .getScheduleAttr();
-}
 
 namespace {
 /// Entries from all over a set, each with its grade as its score.
@@ -135,12 +126,9 @@ static Expr toInteger(Expr x) {
   return e.emit<arith::FPToSIOp>(e.getI32Type(), Value(x));
 }
 
-/// A bound on the places that a bracket spans beyond its deviations.
-constexpr double kBracketExtraPlaces = 24;
-
 /// A long row gets more draws, so that its brackets still fit their buffers.
 Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
-  ScheduleAttr schedule = getSchedule(e);
+  ScheduleAttr schedule = e.getSchedule();
   int64_t perRound = int64_t{kBracketDrawsPerThread} * schedule.getThreads();
   // The blocks of a grid share the draws, so they can afford many.
   constexpr int kMostDraws = 1 << 20, kColumnsPerDrawInGrid = 64,
@@ -165,7 +153,8 @@ Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
 SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
   Expr begin = set.bounds().first;
   auto gradeAt = [&](Entry draw) {
-    Expr run = spreadEvenly(draw.index / kRun, (span + (kRun - 1)) / kRun);
+    Expr run =
+        placeOfDraw(draw.index / kRun, size / kRun, (span + (kRun - 1)) / kRun);
     Expr offset = run * kRun + (draw.index & (kRun - 1));
     auto [kept, entry] = set.at(begin + offset);
     return select(kept & (offset < span), toGrade(order.plainMerit(entry)),
@@ -251,7 +240,7 @@ SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
   // less time than it takes to find. But on a long row a guess is too coarse,
   // unless all the buffers of a grid share what beats it.
   Emitter &e = set.getEmitter();
-  ScheduleAttr schedule = getSchedule(e);
+  ScheduleAttr schedule = e.getSchedule();
   constexpr int kMostSamplesAbove = 32;
   auto [begin, end] = set.bounds();
   Expr isFine = schedule.getGrid()
