@@ -56,6 +56,7 @@ target_sources(topk-mlir PRIVATE
   Topk/Transforms/Selection/Boundary.cpp
   Topk/Transforms/Selection/Candidates.cpp
   Topk/Transforms/Selection/Depths.cpp
+  Topk/Transforms/Selection/Narrowing.cpp
   Topk/Transforms/Selection/Order.cpp
   Topk/Transforms/Selection/RunningTotal.cpp
   Topk/Transforms/Selection/Thresholds.cpp

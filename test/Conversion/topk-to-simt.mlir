@@ -335,11 +335,15 @@ topk.kernel @an_estimate_samples_and_is_no_read(%in: !topk.matrix<f32>, %out: !t
 
 // CHECK-LABEL: @a_search_reads_in_order_until_it_has_enough
 // CHECK: simt.trace_read
-// CHECK: scf.while
-// CHECK: arith.cmpi ult, %{{.*}}, %{{.*}} : i32
-// CHECK: scf.condition
 // CHECK-COUNT-4: simt.global_load
-// CHECK: simt.shuffle %{{.*}} up
+// CHECK-NOT: simt.global_load
+// CHECK: simt.warp_reduce add
+// CHECK: simt.ballot
+// CHECK: } else {
+// CHECK: scf.while
+// CHECK: scf.condition
+// CHECK-COUNT-16: simt.global_load
+// CHECK: simt.ballot
 topk.kernel @a_search_reads_in_order_until_it_has_enough(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
   %high = topk.filter %set : !topk.set<i32> (%x: i32, %i: i32) {

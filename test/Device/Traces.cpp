@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
 
 using namespace topk;
 using namespace topk::test;
@@ -89,9 +90,66 @@ TEST_P(Traces, APlateauIsFoundAtTheRowsEnd) {
               Each(tookPath(SelectPath::Plateau)));
 }
 
+TEST_P(Traces, ASparsePlateauIsFoundByEveryTeam) {
+  constexpr int32_t kColumns = 70000, kPeriod = 61;
+  Row row(kColumns);
+  for (int32_t column = 0; column < kColumns; ++column)
+    row[column] = encodeScore(kF32, column % kPeriod);
+  Plan cluster{{.threads = 512, .cluster = true}, 2},
+      grid{{.threads = 512, .grid = true}, 3};
+  for (const Plan &plan : {kGuessing, cluster, grid}) {
+    if (plan.schedule.cluster && device->limits().maxClusterSize == 1)
+      continue;
+    for (Ties ties : {Ties::Low, Ties::High})
+      EXPECT_THAT(tracesOf({.options = {.ties = ties},
+                            .k = 200,
+                            .rows = {row},
+                            .plan = plan}),
+                  Each(tookPath(SelectPath::Plateau)));
+  }
+}
+
+TEST_P(Traces, ABracketEndsAtAPlateauOfMasks) {
+  Case description{
+      .k = 8000,
+      .rows = std::vector<Row>(8),
+      .plan = Plan{
+          {.threads = 256, .capacity = 4096, .method = SelectMethod::Bracket}}};
+  for (Row &row : description.rows) {
+    row = normal(kF32, 2000, random);
+    row.resize(40000, encodeScore(kF32, -INFINITY));
+    std::ranges::shuffle(row, random);
+  }
+  EXPECT_THAT(tracesOf(description), Each(tookPath(SelectPath::Plateau)));
+}
+
+TEST_P(Traces, ACrowdedBinIsNotCompacted) {
+  Row skewed = normal(kF32, 4000, random), zeros = skewed;
+  for (int32_t column = 0; column < 4000; ++column) {
+    skewed[column] = encodeScore(kF32, std::exp(column / 50.0));
+    zeros[column] = encodeScore(kF32, column % 10 == 0 ? column * 1e-3 : 0);
+  }
+  EXPECT_THAT(tracesOf({.k = 1000,
+                        .rows = {skewed, zeros},
+                        .plan = Plan{{.threads = 256,
+                                      .capacity = 256,
+                                      .method = SelectMethod::Histogram}}}),
+              Each(AllOf(tookPath(SelectPath::Refined),
+                         Field("candidates", &RowTrace::candidates, 0))));
+}
+
+TEST_P(Traces, AShortWindowTakesNoThreshold) {
+  // A threshold would make at least k candidates, where a boundary bin has few.
+  EXPECT_THAT(
+      tracesOf({.k = 1000,
+                .rows = {normal(kF32, 100000, random)},
+                .limits = {1001, 4096}}),
+      Each(Field("candidates", &RowTrace::candidates, testing::Lt(100))));
+}
+
 TEST_P(Traces, TiesTakeNoRadixRoundsOverAShortRow) {
-  // The registers' load, the search for the first ties, their worst key, and
-  // the refill. Radix rounds would add three or more.
+  // The registers' load, the range of the keys, the search for the first ties,
+  // and the sweep that takes them. Radix rounds would add three or more.
   constexpr int32_t kMostReads = 4;
   for (SelectMethod method : {SelectMethod::Rank, SelectMethod::Histogram})
     EXPECT_THAT(

@@ -1,7 +1,6 @@
-// Finds a set's first n entries by reading the row in order, a few columns
-// for each thread at a time, until it has seen enough. The blocks of a grid
-// read different columns; those of a cluster are so few that each reads them
-// all.
+// Finds a set's first n entries by reading the row in order, in rounds, until
+// it has seen enough. A column's *depth* is its distance from the end of the
+// row that is read first.
 
 #include "Lowerings.h"
 
@@ -11,78 +10,134 @@ using namespace topk::simt;
 
 using ir::Combiner;
 
-constexpr int kColumnsPerThread = 4;
+/// The columns that a thread reads in a round. A dense set ends the search in
+/// the first round, which is therefore short, and which every block makes by
+/// itself. The blocks share the later rounds.
+constexpr int kColumnsAtFirst = 4, kColumnsLater = 16;
+
+namespace {
+class Search {
+public:
+  Search(Emitter &e, ir::LocateOp op)
+      : e(e), team(e), span(e, op.getSource()),
+        fromLow(op.getFrom() == ir::End::Low), n(signedMax(e(op.getN()), 0)),
+        size(span.end - span.begin),
+        counts(team.allocate(team.warps(), e.getI32Type())),
+        depthAfterNth(team.zeros(1, e.getI32Type())) {}
+
+  Exprs run();
+
+private:
+  Expr readRound(Expr start, Expr found, int columns, bool isShared);
+  Expr readHits(const Thread &thread, Expr start, int columns) const;
+  void storeDepth(const Thread &thread, Expr start, Expr hits, Expr need) const;
+
+  Emitter &e;
+  Team team;
+  Span span;
+  bool fromLow;
+  Expr n, size;
+  /// The entries that each warp found in this round.
+  Array counts;
+  /// Stays 0 in a block that does not find the n-th entry.
+  Array depthAfterNth;
+};
+} // namespace
+
+/// Bit i tells whether the set has an entry at the thread's i-th depth. A warp
+/// reads neighbouring columns from `start` on.
+Expr Search::readHits(const Thread &thread, Expr start, int columns) const {
+  Expr hits = e.i32(0), first = start + thread.lane();
+  for (int64_t i = 0; i < columns; ++i) {
+    Expr depth = min(first + i * thread.lanes, size - 1);
+    Expr kept =
+        span.read(fromLow ? span.begin + depth : span.end - 1 - depth).kept;
+    hits = select(kept, hits | (1 << i), hits);
+  }
+  Expr inside = (max(size, first) - first + (thread.lanes - 1)) / thread.lanes;
+  return hits & ((e.i32(1) << min(inside, columns)) - 1);
+}
+
+/// Stores the depth after the warp's `need`-th entry, which must exist.
+void Search::storeDepth(const Thread &thread, Expr start, Expr hits,
+                        Expr need) const {
+  auto lanesAt = [&](Expr i) { return thread.ballot(((hits >> i) & 1) != 0); };
+  Exprs last = e.loopWhile(
+      {e.i32(0), lanesAt(e.i32(0)), need},
+      [](const Exprs &state) { return popCount(state[1]) < state[2]; },
+      [&](const Exprs &state) -> Exprs {
+        Expr next = state[0] + 1;
+        return {next, lanesAt(next), state[2] - popCount(state[1])};
+      });
+  Expr i = last[0], upToOwn = last[1] << (e.i32(31) - thread.lane());
+  e.when(signedLess(upToOwn, 0) & (popCount(upToOwn) == last[2]), [&] {
+    depthAfterNth.store(0, start + i * thread.lanes + thread.lane() + 1);
+  });
+}
+
+/// Gives the entries found so far.
+Expr Search::readRound(Expr start, Expr found, int columns, bool isShared) {
+  int64_t perWarp = int64_t{team.lanes()} * columns;
+  if (isShared)
+    start = start + team.block() * (perWarp * team.warps());
+  auto startOf = [&](const Thread &thread) {
+    return start + thread.warp() * perWarp;
+  };
+  Exprs own = team.compute([&](const Thread &thread) -> Exprs {
+    Expr hits = readHits(thread, startOf(thread), columns);
+    Expr count = thread.warpReduce(Combiner::Add, popCount(hits));
+    e.when(thread.lane() == 0, [&] { counts.store(thread.warp(), count); });
+    return {hits, count};
+  });
+  // The entries of the block's earlier warps, and of all.
+  Exprs ofWarps = team.compute([&](const Thread &thread) -> Exprs {
+    Expr count = team.perWarp(thread, counts, 0);
+    return {thread.warpReduce(Combiner::Add,
+                              select(thread.lane() < thread.warp(), count, 0)),
+            thread.warpReduce(Combiner::Add, count)};
+  });
+  auto [earlier, inRound] =
+      isShared ? team.scanBlocks(ofWarps[1]) : std::pair(e.i32(0), ofWarps[1]);
+  team.step([&](const Thread &thread) {
+    Expr need = n - found - earlier - ofWarps[0];
+    e.when(need - 1 < own[1],
+           [&] { storeDepth(thread, startOf(thread), own[0], need); });
+  });
+  return found + inRound;
+}
+
+Exprs Search::run() {
+  span.countRead();
+  Expr zero = e.i32(0);
+  Expr early = e.choose(
+      (n != 0) & (size != 0),
+      [&]() -> Exprs {
+        return {readRound(zero, zero, kColumnsAtFirst, /*isShared=*/false)};
+      },
+      [&]() -> Exprs { return {zero}; }, Likely::Then)[0];
+
+  // Both give the depths between which the entries lie, and their number.
+  auto stop = [&]() -> Exprs { return {zero, depthAfterNth[0], n}; };
+  auto goOn = [&]() -> Exprs {
+    Expr perRound = team.blocks() * (int64_t{team.threads()} * kColumnsLater);
+    Exprs last = e.loopWhile(
+        {e.i32(int64_t{team.threads()} * kColumnsAtFirst), early, zero},
+        [&](const Exprs &state) { return (state[0] < size) & (state[1] < n); },
+        [&](const Exprs &state) -> Exprs {
+          Expr start = state[0], found = state[1], empty = state[2];
+          return {start + perRound,
+                  readRound(start, found, kColumnsLater, /*isShared=*/true),
+                  select(found == 0, start, empty)};
+        });
+    Expr depth = team.combineBlocks(Combiner::UMax, {depthAfterNth[0]})[0];
+    return {last[2], select(last[1] < n, size, depth), min(last[1], n)};
+  };
+  Exprs range = e.choose(early >= n, stop, goOn, Likely::Then);
+  if (fromLow)
+    return {span.begin + range[0], span.begin + range[1], range[2]};
+  return {span.end - range[1], span.end - range[0], range[2]};
+}
 
 Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
-  Team team(e);
-  Span span(e, op.getSource());
-  span.countRead();
-  bool fromLow = op.getFrom() == ir::End::Low;
-  Expr n = signedMax(e(op.getN()), 0), size = span.end - span.begin;
-  Array counts = team.allocate(team.warps(), e.getI32Type());
-  Array depthOfNth = team.isGrid() ? team.allocateInWorkspace(1, e.getI32Type())
-                                   : team.allocate(1, e.getI32Type());
-  int64_t perBlock = int64_t{team.threads()} * kColumnsPerThread;
-  Expr start = team.isGrid() ? team.block() * perBlock : e.i32(0);
-  Expr perRound = team.isGrid() ? team.blocks() * perBlock : e.i32(perBlock);
-
-  // 1 if the set has an entry that many columns from the end that is read
-  // first.
-  auto entriesAt = [&](Expr depth) {
-    Expr inside = min(depth, size - 1);
-    Expr kept =
-        span.read(fromLow ? span.begin + inside : span.end - 1 - inside).kept;
-    return (kept & (depth < size)).resize(32);
-  };
-
-  auto readChunk = [&](const Exprs &state) -> Exprs {
-    Expr found = state[1];
-    auto depthOf = [&](const Thread &thread) {
-      return state[0] + start + thread.id * kColumnsPerThread;
-    };
-    // The entries in the warp's columns before each of this thread's, and
-    // after.
-    Exprs seen = team.compute([&](const Thread &thread) {
-      Exprs sums{e.i32(0)};
-      for (int i = 0; i < kColumnsPerThread; ++i)
-        sums.push_back(sums.back() + entriesAt(depthOf(thread) + i));
-      Expr before = thread.warpScan(sums.back()) - sums.back();
-      for (Expr &sum : sums)
-        sum = sum + before;
-      e.when(thread.lane() == team.lanes() - 1,
-             [&] { counts.store(thread.warp(), sums.back()); });
-      return sums;
-    });
-    // The entries of the block's earlier warps, and of all.
-    Exprs ofWarps = team.compute([&](const Thread &thread) -> Exprs {
-      Expr count = team.perWarp(thread, counts, 0);
-      return {
-          thread.warpReduce(Combiner::Add,
-                            select(thread.lane() < thread.warp(), count, 0)),
-          thread.warpReduce(Combiner::Add, count)};
-    });
-    auto [earlier, inRound] = team.isGrid() ? team.scanGrid(ofWarps[1])
-                                            : std::pair(e.i32(0), ofWarps[1]);
-    team.step([&](const Thread &thread) {
-      Expr need = n - found - earlier - ofWarps[0];
-      e.when((seen.front() < need) & (need <= seen.back()), [&] {
-        Expr depth = depthOf(thread);
-        for (Expr sum : ArrayRef(seen).drop_back())
-          depth = depth + (sum < need).resize(32);
-        depthOfNth.store(0, depth);
-      });
-    });
-    return {state[0] + perRound, found + inRound};
-  };
-
-  Expr found = e.loopWhile(
-      {e.i32(0), e.i32(0)},
-      [&](const Exprs &state) { return (state[0] < size) & (state[1] < n); },
-      readChunk)[1];
-  Expr depth = e.choose((n > 0) & (found >= n),
-                        [&]() -> Exprs { return {depthOfNth[0]}; },
-                        [&]() -> Exprs { return {select(n > 0, size, 0)}; })[0];
-  if (fromLow)
-    return {span.begin, span.begin + depth, min(found, n)};
-  return {span.end - depth, span.end, min(found, n)};
+  return Search(e, op).run();
 }

@@ -165,6 +165,22 @@ struct IfFitsPattern : OpConversionPattern<ir::IfFitsOp> {
   }
 };
 
+struct AlonePattern : OpConversionPattern<ir::AloneOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult
+  matchAndRewrite(ir::AloneOp op, OpAdaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    Emitter e(op);
+    Team(e).onLeader([&] {
+      rewriter.inlineBlockBefore(op.getBody(), e.getBlock(),
+                                 e.getInsertionPoint());
+    });
+    rewriter.eraseOp(op);
+    return success();
+  }
+};
+
 //===----------------------------------------------------------------------===//
 // Ops that make or take histograms
 //===----------------------------------------------------------------------===//
@@ -237,7 +253,8 @@ struct ConvertTopkToSimtPass
     });
 
     RewritePatternSet patterns(context);
-    patterns.add<FusedPattern, IfFitsPattern, ScanPattern>(types, context);
+    patterns.add<AlonePattern, FusedPattern, IfFitsPattern, ScanPattern>(
+        types, context);
     addPatterns(patterns, lowerLoad, lowerWrite, lowerFence, lowerCount,
                 lowerResident, lowerNth, lowerAppendLowest, lowerRefill,
                 lowerEstimate, lowerLocate, lowerArrange);

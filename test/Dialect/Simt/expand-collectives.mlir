@@ -40,13 +40,13 @@ topk.kernel @reductions_wait_for_each_other_until_one_is_used(%n: i32) {
   %sum = simt.reduce add %a : !simt.variable<i32>
 }
 
-// WARP-LABEL: @a_wide_sum_is_shuffled_in_words
-// WARP-NOT: simt.warp_reduce
-// WARP-COUNT-10: simt.shuffle %{{.*}} xor
-// WARP-NOT: simt.shuffle
-// CHECK-LABEL: @a_wide_sum_is_shuffled_in_words
+// WARP-LABEL: @a_wide_sum_is_added_in_fields
+// WARP-COUNT-3: simt.warp_reduce add
+// WARP-NOT: simt.{{shuffle|warp_reduce}}
+// WARP: simt.yield
+// CHECK-LABEL: @a_wide_sum_is_added_in_fields
 // CHECK: simt.alloc : !simt.array<2 x i64>
-topk.kernel @a_wide_sum_is_shuffled_in_words(%n: i64) {
+topk.kernel @a_wide_sum_is_added_in_fields(%n: i64) {
   %partial = simt.variable %n : !simt.variable<i64>
   %sum = simt.reduce add %partial : !simt.variable<i64>
 }

@@ -10,6 +10,10 @@
 // CHECK: topk.best %{{.*}} of %[[BOUNDARY]]
 // On a plateau, the first pass's entries all win.
 // CHECK: topk.append %[[FIRST]]
+// A short window has no threshold.
+// CHECK: topk.alone
+// CHECK-NOT: topk.compact
+// CHECK: topk.histogram
 topk.kernel @guess(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
     schedule<threads = 64, capacity = 512, method = guess> target<sm = 90, shared_bytes = 65536> {
   %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
@@ -47,6 +51,13 @@ topk.kernel @bracket(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as 
 // CHECK: %[[ROW:.*]], %{{.*}}, %{{.*}} = topk.load
 // CHECK-NOT: topk.compact
 // CHECK: topk.histogram %[[ROW]]
+// CHECK: %[[BOUNDARY:.*]] = topk.compact
+// CHECK: topk.best %{{.*}} of %[[BOUNDARY]]
+// A crowded bin is narrowed, and never compacted.
+// CHECK-NOT: topk.compact
+// CHECK: topk.locate
+// CHECK-NOT: topk.compact
+// CHECK: topk.append
 topk.kernel @histogram(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> as "out"[?, "k"], %n: i32 as "n", %to: i64 as "to")
     schedule<threads = 64, capacity = 512, method = histogram> target<sm = 90, shared_bytes = 65536> {
   %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
@@ -65,8 +76,12 @@ topk.kernel @histogram(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> a
 // CHECK: topk.estimate
 // CHECK: %[[CLOSE:.*]] = topk.compact
 // CHECK-NOT: topk.histogram
-// CHECK: topk.locate
+// CHECK: } else {
+// CHECK-NOT: topk.histogram
+// CHECK: scf.while
 // CHECK: topk.reduce umax
+// CHECK: topk.histogram
+// CHECK: topk.locate
 // CHECK: %[[WITHOUT_LATE_TIES:.*]] = topk.refill %[[CLOSE]]
 // CHECK-NOT: topk.histogram
 // CHECK: topk.best %{{.*}} of %[[WITHOUT_LATE_TIES]]

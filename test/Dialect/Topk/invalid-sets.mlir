@@ -169,6 +169,16 @@ topk.kernel @k(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
 
 // -----
 
+topk.kernel @k() {
+  // expected-error @below {{must be the last thing that the kernel does}}
+  topk.alone {
+  ^bb0:
+  }
+  %0 = topk.row
+}
+
+// -----
+
 topk.kernel @k(%n: i32) {
   %early = arith.addi %late, %n : i32
   %set = topk.range %n

@@ -44,10 +44,10 @@ static Exprs assignSlots(const Thread &thread, AppendOp append,
     slots.push_back(total + popCount(lanes & lowerLanes));
     total = total + popCount(lanes);
   }
-  Expr first = e.choose(
-      thread.lane() == 0,
-      [&]() -> Exprs { return {reserveSlots(append, total)}; },
-      [&]() -> Exprs { return {e.i32(0)}; })[0];
+  Expr first =
+      e.choose((thread.lane() == 0) & (total != 0),
+               [&]() -> Exprs { return {reserveSlots(append, total)}; },
+               [&]() -> Exprs { return {e.i32(0)}; })[0];
   first = thread.readLane(first, e.i32(0));
   for (Expr &slot : slots)
     slot = first + slot;

@@ -41,11 +41,13 @@ static Operation *findEarliestStart(StreamOp op, const ColumnGathers &gathers) {
 }
 
 /// Whether few entries are likely to pass the predicate. Off the likely path,
-/// that is assumed only where they are appended to a list.
+/// that is assumed only where they are appended to a buffer.
 static bool isSelective(StreamOp op) {
+  auto fillsBuffer = [](AppendOp append) { return bool(append.getCapacity()); };
   return !matchPattern(op.getPredicate().front().back().getOperand(0),
                        m_One()) &&
-         (isHot(op->getBlock()) || !getAppends(op.getAction().front()).empty());
+         (isHot(op->getBlock()) ||
+          llvm::any_of(getAppends(op.getAction().front()), fillsBuffer));
 }
 
 /// Whether a stream is off the likely path, and does so much with every entry
@@ -57,7 +59,7 @@ static bool isTooLongToUnroll(StreamOp op) {
     ops += nested->hasTrait<OpTrait::ConstantLike>() ? 0 : 1;
   });
   return ops > kMostOps && !isHot(op->getBlock()) && op.getHeld().empty() &&
-         !isSelective(op);
+         getAppends(op.getAction().front()).empty();
 }
 
 static int chooseDepth(StreamOp op) {

@@ -90,7 +90,9 @@ Exprs Team::combineBlocks(ArrayRef<Combiner> combiners,
       });
 }
 
-std::pair<Expr, Expr> Team::scanGrid(Expr count) const {
+std::pair<Expr, Expr> Team::scanBlocks(Expr count) const {
+  if (!distributed)
+    return {count.like(0), count};
   Array counts = publish(count);
   Exprs sums = byWarps(
       {count.getType(), count.getType()}, [&](const Thread &thread, size_t i) {

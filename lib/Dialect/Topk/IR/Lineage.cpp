@@ -78,12 +78,11 @@ bool ir::isDense(Value set) {
   return !getParentSet(set);
 }
 
-bool ir::endsKernel(Block *block) {
-  Operation *parent = block->getParentOp();
-  if (isa<KernelOp>(parent))
-    return true;
-  if (!isa<scf::IfOp, IfFitsOp>(parent) || parent->getNumResults() != 0)
+bool ir::endsKernel(Operation *op) {
+  Operation *next = op->getNextNode(), *parent = op->getParentOp();
+  if (next && !isa<scf::YieldOp>(next))
     return false;
-  Operation *next = parent->getNextNode();
-  return (!next || isa<scf::YieldOp>(next)) && endsKernel(parent->getBlock());
+  return isa<KernelOp>(parent) ||
+         (isa<scf::IfOp, IfFitsOp, AloneOp>(parent) &&
+          parent->getNumResults() == 0 && endsKernel(parent));
 }

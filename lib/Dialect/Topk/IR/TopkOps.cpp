@@ -332,14 +332,21 @@ LogicalResult ArrangeOp::verifyRegions() {
   return verifyYieldsRank(*this, getSource().getType().getScoreType());
 }
 
+static LogicalResult verifyLast(Operation *op) {
+  if (!endsKernel(op))
+    return op->emitOpError("must be the last thing that the kernel does");
+  return success();
+}
+
 LogicalResult IfFitsOp::verify() {
   for (Region *region : getRegions())
     if (region->getArgumentTypes() != TypeRange(getSource().getType()))
       return emitOpError("regions must take the set as their one argument");
-  if (!endsKernel(&getFitsRegion().front()))
-    return emitOpError("must be the last thing that the kernel does");
-  return verifyCompacted(*this, getSource());
+  return failure(failed(verifyLast(*this)) ||
+                 failed(verifyCompacted(*this, getSource())));
 }
+
+LogicalResult AloneOp::verify() { return verifyLast(*this); }
 
 Value FusedOp::getOutput(Operation *consumer) {
   return isa<AppendOp, DraftOp, StoreOp>(consumer) ? consumer->getOperand(1)

@@ -4,6 +4,7 @@
 #include "Selection/Boundary.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/PlannedSize.h"
+#include "topk/Dialect/Topk/IR/Updates.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -63,6 +64,8 @@ namespace {
 struct Undecided {
   SetExpr set;
   Expr needed;
+  /// What left them, if a histogram did.
+  std::optional<Boundary> boundary = std::nullopt;
 };
 
 class Expansion {
@@ -79,8 +82,10 @@ public:
 
 private:
   Expr getN(Value n) { return signedMax(e(n), 0); }
-  void appendBest(Expr n, Value sink);
-  SetExpr best(const Undecided &undecided);
+  void appendBest(Method by, Expr n, Value sink);
+  void appendByLength(AppendOp append, Expr n);
+  SetExpr best(const SetExpr &set, Expr n);
+  SetExpr below(const SetExpr &set, Expr bound);
   Undecided narrow(const Candidates &candidates, Expr n);
   Expr getLastRank(const Undecided &undecided);
 
@@ -92,41 +97,89 @@ private:
 };
 } // namespace
 
-SetExpr Expansion::best(const Undecided &undecided) {
-  auto op = BestOp::create(e, undecided.set, undecided.needed, order.getTies());
-  undecided.set.fillRegionOf(op, [&](Entry entry) { return order.key(entry); });
+SetExpr Expansion::best(const SetExpr &set, Expr n) {
+  auto op = BestOp::create(e, set, n, order.getTies());
+  set.fillRegionOf(op, [&](Entry entry) { return order.key(entry); });
   return {e, op};
 }
 
+SetExpr Expansion::below(const SetExpr &set, Expr bound) {
+  return set.filter([&](Entry entry) { return order.rank(entry) < bound; });
+}
+
 Expr Expansion::getLastRank(const Undecided &undecided) {
-  return best(undecided)
-      .map([&](Entry entry) { return order.rank(entry); })
-      .reduce(Combiner::UMax);
+  auto lastOf = [&](const SetExpr &winners) -> Exprs {
+    return {winners.map([&](Entry entry) { return order.rank(entry); })
+                .reduce(Combiner::UMax)};
+  };
+  const std::optional<Boundary> &boundary = undecided.boundary;
+  auto byRanking = [&] {
+    return lastOf(best(undecided.set, undecided.needed));
+  };
+  if (!boundary)
+    return byRanking()[0];
+  return e.choose(~boundary->isCrowded(), byRanking,
+                  [&] { return lastOf(below(all, boundary->findBound())); })[0];
 }
 
 Undecided Expansion::narrow(const Candidates &candidates, Expr n) {
   if (method == Method::Rank && isCompacted(candidates.set))
     return {candidates.set, n};
   Boundary boundary(selection, candidates, n - candidates.above);
-  return {boundary.getUndecided(), boundary.getNeeded()};
+  return {boundary.getUndecided(), boundary.getNeeded(), boundary};
 }
 
 /// Appends each winner as soon as a stage has decided it.
-void Expansion::appendBest(Expr n, Value sink) {
+void Expansion::appendBest(Method by, Expr n, Value sink) {
   selection.note(SelectPath::OnePass);
   auto decide = [&](const Candidates &candidates) {
     Boundary boundary(selection, candidates, n - candidates.above);
-    boundary.getWinners().appendTo(sink);
-    best({boundary.getUndecided(), boundary.getNeeded()}).appendTo(sink);
+    e.when(
+        ~boundary.isCrowded(),
+        [&] {
+          boundary.getWinners().appendTo(sink);
+          best(boundary.getUndecided(), boundary.getNeeded()).appendTo(sink);
+        },
+        [&] { below(all, boundary.findBound()).appendTo(sink); });
   };
-  if (method == Method::Network)
-    return best({all, n}).appendTo(sink);
-  if (method == Method::Histogram)
-    return decide(findCandidates(selection, method, n).front());
-  if (method != Method::Rank)
-    return appendOrDecide(selection, method, n, sink, decide);
-  best({findCloseCandidates(selection, n, kMaxDirectEntries).set, n})
+  if (by == Method::Network)
+    return best(all, n).appendTo(sink);
+  if (by == Method::Histogram)
+    return decide(findCandidates(selection, by, n).front());
+  if (by != Method::Rank)
+    return appendOrDecide(selection, by, n, sink, decide);
+  best(findCloseCandidates(selection, n, kMaxDirectEntries).set, n)
       .appendTo(sink);
+}
+
+/// Whether a set is a view of a window whose bounds only the kernel knows.
+static bool hasRaggedWindow(Value set) {
+  auto load = getBaseSet(set).getDefiningOp<LoadOp>();
+  return load && !(matchPattern(load.getFrom(), m_Constant()) &&
+                   matchPattern(load.getTo(), m_Constant()));
+}
+
+/// A schedule is chosen for the matrix's width. In a window that turns out to
+/// be short, a threshold would keep much of it, and the team's blocks would
+/// only wait for each other. One block then makes a histogram of all of it.
+void Expansion::appendByLength(AppendOp append, Expr n) {
+  Value sink = append.getSink();
+  auto asPlanned = [&] { appendBest(method, n, sink); };
+  if ((method != Method::Guess && method != Method::Bracket) ||
+      !hasRaggedWindow(all) || !endsKernel(append) ||
+      !getUpdatedMatrices(append->getParentOfType<KernelOp>()).empty())
+    return asPlanned();
+
+  constexpr int64_t kMostPerThread = 16, kMostPerWinner = 8;
+  auto [begin, end] = all.bounds();
+  Expr size = end - begin;
+  e.when((size > e.getSchedule().getThreads() * kMostPerThread) |
+             (size / kMostPerWinner > n),
+         asPlanned, [&] {
+           OpBuilder::InsertionGuard guard(e);
+           e.createBlock(&AloneOp::create(e).getRegion());
+           appendBest(Method::Histogram, n, sink);
+         });
 }
 
 void Expansion::expand(RankingOp op) {
@@ -179,11 +232,11 @@ void Expansion::expand(BestOp op) {
     // spare the sink its sort.
     if (method == Method::Network &&
         llvm::any_of(sink.getUsers(), llvm::IsaPred<SortOp>)) {
-      appendBest(n, sink);
+      appendBest(method, n, sink);
       e.when(~isLong, noteShort);
     } else {
       e.when(
-          isLong, [&] { appendBest(n, sink); },
+          isLong, [&] { appendByLength(append, n); },
           [&] {
             noteShort();
             all.appendTo(sink);
@@ -208,8 +261,7 @@ void Expansion::expand(BestOp op) {
   bound = select(n != 0, bound, 0);
   // Entries above a bracket were only counted, so the row is read again.
   const SetExpr &pool = method == Method::Bracket ? all : candidates.set;
-  op.replaceAllUsesWith(Value(
-      pool.filter([&](Entry entry) { return order.rank(entry) < bound; })));
+  op.replaceAllUsesWith(Value(below(pool, bound)));
   op.erase();
 }
 

@@ -137,7 +137,7 @@ static void fuseBlock(Block &block) {
       group.close(block, op->getIterator());
     else if (group.isNeededBy(op))
       group.addWaiting(op);
-    if (isa<scf::SCFDialect>(op->getDialect()) || isa<IfFitsOp>(op))
+    if (isa<scf::SCFDialect>(op->getDialect()) || isa<IfFitsOp, AloneOp>(op))
       for (Region &region : op->getRegions())
         llvm::for_each(region, fuseBlock);
   }

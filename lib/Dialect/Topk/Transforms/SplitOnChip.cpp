@@ -65,7 +65,7 @@ static bool isOnChip(Value root) {
 static bool mustStayWhole(Operation *op) {
   if (auto fence = dyn_cast<FenceOp>(op))
     return !fence.getSinks().empty();
-  return isa<SinkOp, SortOp, ExpandOp, IfFitsOp>(op);
+  return isa<SinkOp, SortOp, ExpandOp, IfFitsOp, AloneOp>(op);
 }
 
 namespace {
@@ -203,7 +203,7 @@ static void splitPaths(Block &block, DenseSet<Value> &uncopyable, int depth) {
     sources.drop(&op);
     last = &op;
   }
-  if (isa_and_present<scf::IfOp>(last) && last->getNumResults() == 0)
+  if (isa_and_present<scf::IfOp, AloneOp>(last) && last->getNumResults() == 0)
     for (Region &region : last->getRegions())
       if (!region.empty())
         splitPaths(region.front(), uncopyable, depth);

@@ -171,8 +171,8 @@ public:
   acrossCluster(const Array &array,
                 llvm::function_ref<Expr(const Thread &, Expr)> summarize) const;
 
-  /// In a grid: the sum of `count` over the earlier blocks, and over all.
-  std::pair<Expr, Expr> scanGrid(Expr count) const;
+  /// The sum of `count` over the earlier blocks, and over all.
+  std::pair<Expr, Expr> scanBlocks(Expr count) const;
   /// In a grid: what `value` is in the first block.
   Expr fromLeader(Expr value) const;
 

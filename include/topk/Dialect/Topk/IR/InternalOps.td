@@ -246,6 +246,23 @@ def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
   let hasVerifier = 1;
 }
 
+def Topk_AloneOp : Topk_RowOp<"alone", [
+    RecursiveMemoryEffects, NoRegionArguments, NoTerminator, SingleBlock]> {
+  let summary = "Work so small that one block does it sooner than several";
+  let description = [{
+    Only the team's first block goes on, so nothing may follow this op.
+
+    ```mlir
+    topk.alone {
+      topk.append %short to %out : !topk.set<f32>
+    }
+    ```
+  }];
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "attr-dict-with-keyword $region";
+  let hasVerifier = 1;
+}
+
 def Topk_FusedOp : Topk_RowOp<"fused", [
     RecursiveMemoryEffects, NoRegionArguments, SingleBlock]> {
   let summary = "Consumers that share one sweep";

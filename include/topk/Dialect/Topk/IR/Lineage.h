@@ -46,8 +46,8 @@ bool needsSweep(mlir::Operation *op);
 /// allow.
 bool isDense(mlir::Value set);
 
-/// Whether nothing but the kernel's end follows `block`.
-bool endsKernel(mlir::Block *block);
+/// Whether the kernel does nothing after `op`.
+bool endsKernel(mlir::Operation *op);
 
 } // namespace topk::ir
 

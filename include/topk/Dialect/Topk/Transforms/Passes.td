@@ -219,6 +219,9 @@ def ExpandSelectionsPass
     topk.append %rest to %out
     ```
 
+    If that ends the kernel, and only the kernel knows the window's bounds, a
+    short window gets the method `histogram` in a `topk.alone`.
+
     A `kth` that is followed by others of the same set and order shares its pass
     over the row with them. Nothing is narrowed if the set is already compacted,
     or if the method is `radix` or `network`; a `kth` then just becomes a `best`

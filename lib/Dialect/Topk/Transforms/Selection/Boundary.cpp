@@ -7,13 +7,15 @@
 
 #include "Boundary.h"
 
+#include "Narrowing.h"
+
 using namespace mlir;
 using namespace topk::ir;
 
 Boundary::Boundary(const Selection &selection, const Candidates &candidates,
                    Expr n)
-    : selection(selection), candidates(candidates.set),
-      isWholeRow(candidates.isWholeRow), isFirstPass(candidates.isFirstPass),
+    : order(selection.order), candidates(candidates.set),
+      isWholeRow(candidates.isWholeRow),
       bins(limitBins(n.getEmitter().getSchedule(), /*perThread=*/8)),
       depths(selection.order, candidates.low, candidates.high,
              isWholeRow ? 0.75 : 0.25) {
@@ -22,6 +24,16 @@ Boundary::Boundary(const Selection &selection, const Candidates &candidates,
           .search(n);
   bin = found.bin;
   needed = n - found.before;
+  // Other candidates are on the chip, where radix rounds are quick.
+  ScheduleAttr schedule = n.getEmitter().getSchedule();
+  crowded = isWholeRow
+                ? found.inside > std::clamp<int>(schedule.getCapacity(),
+                                                 kMaxDirectEntries, kMaxBins)
+                : n.getEmitter().boolean(false);
+  if (selection.trace)
+    n.getEmitter().when(candidates.isFirstPass &
+                            (found.inside > kMaxDirectEntries),
+                        [&] { selection.note(SelectPath::Refined); });
 }
 
 Expr Boundary::binOf(Entry entry) const {
@@ -35,18 +47,14 @@ SetExpr Boundary::getWinners() const {
   return candidates.filter([&](Entry entry) { return binOf(entry) < bin; });
 }
 
-SetExpr Boundary::getUndecided() const {
-  SetExpr inBin =
-      candidates.filter([&](Entry entry) { return binOf(entry) == bin; });
-  SetExpr first = isWholeRow ? selection.compactForRefill(inBin, kMaxBins)
-                             : inBin.compact(kMaxBins);
-  Expr isFew = first.count() <= kMaxDirectEntries;
-  if (selection.trace)
-    needed.getEmitter().when(isFirstPass & ~isFew,
-                             [&] { selection.note(SelectPath::Refined); });
-  // Other candidates are on the chip, where radix rounds are quick.
-  return isWholeRow ? selection.dropLateTies(inBin, first, isFew, needed)
-                    : first;
+SetExpr Boundary::getInBin() const {
+  return candidates.filter([&](Entry entry) { return binOf(entry) == bin; });
+}
+
+SetExpr Boundary::getUndecided() const { return getInBin().compact(kMaxBins); }
+
+Expr Boundary::findBound() const {
+  return ir::findBound(getInBin(), order, needed);
 }
 
 SetExpr Boundary::getShortlist() const {

@@ -16,23 +16,28 @@ public:
 
   /// The candidates in better bins, all of which win.
   SetExpr getWinners() const;
-  /// The candidates in that bin that may win, compacted, and how many of them
-  /// do.
+  /// The candidates in that bin, compacted, and how many of them win.
   SetExpr getUndecided() const;
   Expr getNeeded() const { return needed; }
   /// Both of those sets together.
   SetExpr getShortlist() const;
 
+  /// Whether the candidates are a whole row, and the bin has more of them than
+  /// a buffer holds. `findBound` is then quicker than ranking them.
+  Expr isCrowded() const { return crowded; }
+  /// A rank that the n best candidates lie below, and no others.
+  Expr findBound() const;
+
 private:
   Expr binOf(Entry entry) const;
+  SetExpr getInBin() const;
 
-  const Selection &selection;
+  const Order &order;
   SetExpr candidates;
   bool isWholeRow;
-  Expr isFirstPass;
   int bins;
   Depths depths;
-  Expr bin, needed;
+  Expr bin, needed, crowded;
 };
 
 } // namespace topk::ir

@@ -1,5 +1,6 @@
 #include "Candidates.h"
 
+#include "Narrowing.h"
 #include "Thresholds.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
@@ -21,57 +22,46 @@ SetExpr Selection::compactForRefill(const SetExpr &set, int expect) const {
   return compacted;
 }
 
-/// The first n entries of the pool, from the end that wins ties, beat every
-/// later entry whose key is no better than their worst. Where a plateau has
-/// made the pool large, that leaves little more than those n.
-SetExpr Selection::dropLateTies(const SetExpr &pool, const SetExpr &first,
-                                Expr isFew, Expr n) const {
-  Emitter &e = n.getEmitter();
-  SetExpr wanted = pool, extra = pool;
-  if (getBaseSet(all).getDefiningOp<LoadOp>() && order.getKeyWidth() <= 64) {
-    auto keyOf = [&](Entry entry) { return order.key(entry); };
-    Expr noKey = e.constant(e.getIntegerType(order.getKeyWidth()), 0);
-    Exprs early = e.choose(
-        isFew, [&]() -> Exprs { return {e.i32(0), e.i32(0), noKey}; },
-        [&]() -> Exprs {
-          auto range = LocateOp::create(e, pool, n, order.getTies());
-          Expr begin = e(range.getBegin()), end = e(range.getEnd());
-          return {begin, end,
-                  pool.slice(begin, end).map(keyOf).reduce(Combiner::UMax)};
-        });
-    auto mayWin = [&](Entry entry) {
-      return (entry.index - early[0] < early[1] - early[0]) |
-             (keyOf(entry) < early[2]);
-    };
-    extra = pool.filter(mayWin);
-    wanted = pool.filter([&](Entry entry) { return isFew | mayWin(entry); });
-  }
-  return {e,
-          RefillOp::create(e, wanted, first, isFew, e.boolean(false), extra)};
-}
-
 Candidates ir::findCloseCandidates(const Selection &selection, Expr n,
                                    int expect) {
   Emitter &e = n.getEmitter();
+  const SetExpr &all = selection.all;
+  const Order &order = selection.order;
   // The n-th best entry may be the one at the threshold itself.
-  Thresholds guess = estimateLower(selection.all, selection.order, n - 1);
-  auto keepClose = [&](Expr isFiltered) {
-    return selection.all.filter([&](Entry entry) {
-      return ~isFiltered | selection.order.reaches(entry, guess.lower);
-    });
-  };
-  SetExpr close =
-      selection.compactForRefill(keepClose(e.boolean(true)), expect);
-  Expr count = close.count(), enough = count >= n,
-       isFew = count <= kMaxDirectEntries;
+  Thresholds guess = estimateLower(all, order, n - 1);
+  auto isClose = [&](Entry entry) { return order.reaches(entry, guess.lower); };
+  SetExpr close = selection.compactForRefill(all.filter(isClose), expect);
+  int most = std::max<int>(expect, kMaxDirectEntries);
+  Expr count = close.count(), enough = count >= n, isFew = count <= most;
   e.when(
       enough,
       [&] {
-        e.when(isFew, nullptr, [&] { selection.note(SelectPath::Refined); });
+        e.when(count <= kMaxDirectEntries, nullptr,
+               [&] { selection.note(SelectPath::Refined); });
       },
       [&] { selection.note(SelectPath::MissedGuess); });
-  return {selection.dropLateTies(keepClose(enough), close, enough & isFew, n),
-          e.i32(0), guess.lower, guess.high, enough};
+
+  SetExpr wanted =
+      all.filter([&](Entry entry) { return ~enough | isClose(entry); });
+  SetExpr extra = wanted;
+  Expr isRight = enough;
+  if (getBaseSet(all).getDefiningOp<LoadOp>()) {
+    isRight = enough & isFew;
+    auto fits = [&](Expr above, Expr inside) { return above + inside <= most; };
+    Expr end = e.choose(
+        isRight,
+        [&]() -> Exprs { return {e.constant(order.getRankType(), 0)}; },
+        [&]() -> Exprs {
+          return {narrowRanks(wanted, order, n, fits).end};
+        })[0];
+    extra = all.filter([&](Entry entry) { return order.rank(entry) < end; });
+    wanted = all.filter([&](Entry entry) {
+      return select(isRight, isClose(entry), order.rank(entry) < end);
+    });
+  }
+  SetExpr set(
+      e, RefillOp::create(e, wanted, close, isRight, e.boolean(false), extra));
+  return {set, e.i32(0), guess.lower, guess.high, enough};
 }
 
 namespace {
@@ -101,15 +91,15 @@ private:
   struct Outcome {
     Outcome(Expr isRight, const Exprs &all)
         : isRight(isRight), missed(all[0]), begin(all[1]), end(all[2]),
-          lower(all[3]), upper(all[4]), above(all[5]) {}
+          firstRank(all[3]), endRank(all[4]), above(all[5]) {}
 
     /// Whether they are just the first pass's entries.
     Expr isRight;
-    /// If `missed`, the candidates are the entries whose plain merit is at
-    /// least `lower` and, for a bracket, at most `upper`. If not, they are the
+    /// If `missed`, the candidates are the entries whose rank is below
+    /// `endRank` and, for a bracket, at least `firstRank`. If not, they are the
     /// first pass's entries, and those in the columns [begin, end) that tie at
     /// its lower threshold. `above` is as in `Candidates`.
-    Expr missed, begin, end, lower, upper, above;
+    Expr missed, begin, end, firstRank, endRank, above;
   };
 
   /// The test is strict, which keeps a plateau of zeros or of masks out.
@@ -121,7 +111,8 @@ private:
   Expr takeAbove(OfEntry isAbove) const;
   Exprs withTies(Expr begin, Expr end) const;
   Exprs recover(Expr isUpperSafe, Expr missing) const;
-  Exprs retry() const;
+  Exprs retry(Expr isInside) const;
+  Expr hasTooMany() const;
   Outcome mend() const;
   Candidates refill(const Outcome &outcome) const;
 
@@ -149,73 +140,65 @@ Expr FirstPass::takeAbove(OfEntry isAbove) const {
 }
 
 Exprs FirstPass::withTies(Expr begin, Expr end) const {
-  return {e.boolean(false), begin, end, guess.low, guess.high, above};
+  Expr noRank = e.constant(order.getRankType(), 0);
+  return {e.boolean(false), begin, end, noRank, noRank, above};
 }
 
-Exprs FirstPass::retry() const {
+/// `isInside` tells that the first pass did take the n-th best entry.
+Exprs FirstPass::retry(Expr isInside) const {
   selection.note(SelectPath::MissedGuess);
-  auto isSmall = [&](Expr higher, Expr inside) {
-    constexpr int kAlwaysFits = 4096;
+  auto fits = [&](Expr higher, Expr inside) {
+    constexpr int kAlwaysFits = 2048;
     return isBracket ? inside <= kAlwaysFits
-                     : (higher + inside) / 2 <= max(n, kAlwaysFits / 2);
+                     : (higher + inside) / 2 <= max(n, kAlwaysFits);
   };
-  auto [lower, upper] = narrowByRadix(all, order, n, isSmall);
-  Expr higher =
-      takeAbove([&](Entry entry) { return order.plainMerit(entry) > upper; });
+  Expr outside = select(isInside, above, 0);
+  RankRange range = narrowRanks(
+      all.filter([&](Entry entry) { return ~isInside | isBetween(entry); }),
+      order, n - outside, fits);
+  Expr higher = isBracket ? outside + range.above : e.i32(0);
+  if (sink)
+    higher =
+        takeAbove([&](Entry entry) { return order.rank(entry) < range.begin; });
   auto [begin, end] = all.bounds();
-  return {e.boolean(true), begin, end, lower, isBracket ? upper : guess.high,
-          higher};
+  return {e.boolean(true), begin, end, range.begin, range.end, higher};
 }
 
 /// Looks for the `missing` entries on a plateau at the lower threshold.
 Exprs FirstPass::recover(Expr isUpperSafe, Expr missing) const {
+  auto giveUp = [&] { return retry(isUpperSafe & (missing == 0)); };
   if (!order.hasExactTies())
-    return retry();
+    return giveUp();
   SetExpr ties =
       all.filter([&](Entry entry) { return order.tiesAt(entry, guess.lower); });
-  // The search reads the row in order, which is slow. A plateau that is worth
-  // it shows itself within this many columns for each entry wanted.
-  constexpr int kReach = 16;
-  bool fromLow = order.getTies() == End::Low;
-  auto [begin, end] = all.bounds();
-  Expr size = end - begin, wanted = select(isUpperSafe, missing, 0);
-  Expr reach = min(n.resize(64) * kReach, size.resize(64)).resize(32);
-  auto depthOf = [&](Entry entry) {
-    return fromLow ? entry.index - begin : end - 1 - entry.index;
-  };
-
-  auto search = [&](Expr skipped) {
-    Expr from = fromLow ? begin + skipped : end - skipped - reach;
-    return e.wrap(LocateOp::create(e, ties.slice(from, from + reach), wanted,
-                                   order.getTies())
-                      .getResults());
-  };
-  Exprs near = search(e.i32(0));
-  // A plateau that was the best of the sample is worth a read to find its
-  // start.
-  Exprs found = e.choose(
-      (near[2] == wanted) | (guess.lower < guess.high), [&] { return near; },
-      [&] {
-        return search(
-            min(ties.map(depthOf).reduce(Combiner::UMin), size - reach));
-      });
-  return e.choose((missing != 0) & (found[2] == missing),
+  auto found = LocateOp::create(e, ties, select(isUpperSafe, missing, 0),
+                                order.getTies());
+  return e.choose((missing != 0) & (e(found.getCount()) == missing),
                   [&] {
                     selection.note(SelectPath::Plateau);
-                    return withTies(found[0], found[1]);
+                    return withTies(e(found.getBegin()), e(found.getEnd()));
                   },
-                  [&] { return retry(); });
+                  giveUp);
+}
+
+/// Whether narrowing the first pass's entries is quicker than ranking them from
+/// memory. A bracket gets so many if it holds a plateau.
+Expr FirstPass::hasTooMany() const {
+  auto [begin, end] = all.bounds();
+  Expr found = first.count(), isMost = found > (end - begin) / 2;
+  ScheduleAttr schedule = e.getSchedule();
+  if (!isBracket)
+    return isMost & (found / 8 > n);
+  // Each block of a grid has a buffer, and their number is not known here.
+  if (schedule.getGrid())
+    return isMost & (found / 8 > kMaxBins);
+  return found > std::max(schedule.getCapacity(), kMaxBins);
 }
 
 FirstPass::Outcome FirstPass::mend() const {
-  auto [begin, end] = all.bounds();
-  Expr found = first.count();
   Expr isUpperSafe = above < max(n, 1);
-  Expr missing = signedMax(n - above - found, 0);
-  // Radix rounds are quicker than ranking half of the row from memory.
-  Expr tooMany = (found > (end - begin) / 2) &
-                 (found / 8 > (isBracket ? e.i32(kMaxBins) : n));
-  Expr isRight = isUpperSafe & ((missing == 0) | keepsAll) & ~tooMany;
+  Expr missing = signedMax(n - above - first.count(), 0);
+  Expr isRight = isUpperSafe & ((missing == 0) | keepsAll) & ~hasTooMany();
   return {isRight, e.choose(
                        isRight, [&] { return withTies(e.i32(0), e.i32(0)); },
                        [&] { return recover(isUpperSafe, missing); })};
@@ -223,9 +206,9 @@ FirstPass::Outcome FirstPass::mend() const {
 
 Candidates FirstPass::refill(const Outcome &outcome) const {
   auto isExtra = [&](Entry entry) {
-    Expr merit = order.plainMerit(entry), inRange = ~(merit < outcome.lower);
+    Expr rank = order.rank(entry), inRange = rank < outcome.endRank;
     return select(outcome.missed,
-                  isBracket ? inRange & ~(merit > outcome.upper) : inRange,
+                  isBracket ? inRange & (rank >= outcome.firstRank) : inRange,
                   order.tiesAt(entry, guess.lower));
   };
   SetExpr wanted = all.filter([&](Entry entry) {
@@ -235,7 +218,7 @@ Candidates FirstPass::refill(const Outcome &outcome) const {
   SetExpr extra = all.slice(outcome.begin, outcome.end).filter(isExtra);
   SetExpr set(e, RefillOp::create(e, wanted, first, outcome.isRight,
                                   ~outcome.missed, extra));
-  return {set, outcome.above, outcome.lower, outcome.upper, outcome.isRight};
+  return {set, outcome.above, guess.low, guess.high, outcome.isRight};
 }
 
 void FirstPass::appendOrDecide(

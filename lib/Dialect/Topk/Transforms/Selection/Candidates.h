@@ -17,12 +17,6 @@ struct Selection {
   /// Compacts a set whose buffer a `topk.refill` will take over.
   SetExpr compactForRefill(const SetExpr &set, int expect = 0) const;
 
-  /// Gives a compacted subset of `pool` that includes its n best entries. If
-  /// `isFew`, that is `first`, which must be all of the pool. If not, the pool
-  /// is read again, and ties that come too late to win are left out.
-  SetExpr dropLateTies(const SetExpr &pool, const SetExpr &first, Expr isFew,
-                       Expr n) const;
-
   SetExpr all;
   Order order;
   /// Null unless the program follows its selections' paths.

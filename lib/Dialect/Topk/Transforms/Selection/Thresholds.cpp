@@ -34,34 +34,6 @@ static Expr toMerit(Expr grade) {
 /// The least shift that takes every number up to `most` to a bin.
 static Expr getShiftFor(Expr most) { return bitWidth(most >> kBinBits); }
 
-std::pair<Expr, Expr>
-ir::narrowByRadix(const SetExpr &set, const Order &order, Expr n,
-                  function_ref<Expr(Expr, Expr)> isSmall) {
-  Emitter &e = set.getEmitter();
-  auto [begin, end] = set.bounds();
-  // The range runs from the grade `first` to `first + spread`.
-  Exprs range = e.loopWhile(
-      {e.i32(0), e.i32(-1), e.i32(0), end - begin},
-      [&](const Exprs &state) {
-        Expr spread = state[1], above = state[2], inside = state[3];
-        return (spread != 0) & (inside != 0) & ~isSmall(above, inside);
-      },
-      [&](const Exprs &state) -> Exprs {
-        Expr first = state[0], shift = getShiftFor(state[1]), above = state[2];
-        // A grade outside the range falls past the bins that hold the range.
-        auto digitOf = [&](Entry entry) {
-          return (toGrade(order.plainMerit(entry)) - first) >> shift;
-        };
-        Found found = set.sums(kMaxBins, digitOf).search(n - above);
-        return {first + (found.bin << shift), (e.i32(1) << shift) - 1,
-                above + found.before, found.inside};
-      });
-  // An empty range means that the set has no n-th entry.
-  Expr exists = range[3] != 0, none = e.f32(NAN);
-  return {select(exists, toMerit(range[0] + range[1]), none),
-          select(exists, toMerit(range[0]), none)};
-}
-
 //===----------------------------------------------------------------------===//
 // Brackets
 //===----------------------------------------------------------------------===//
@@ -208,18 +180,20 @@ sampleBrackets(const SetExpr &set, const Order &order, ArrayRef<Expr> ns) {
     return search.sums.search(search.late).bin;
   });
   // The lower threshold is a merit that was drawn, and not a bin's edge, since
-  // only its exact merit finds a plateau.
+  // only its exact merit finds a plateau. It is the bin's worst, since a
+  // plateau of zeros or masks may share its bin with a few better merits.
   for (auto [search, bin] : llvm::zip(searches, lateBins)) {
     search.lower =
         sample.grades
-            .filter([&](Entry grade) { return search.fine(grade) >= bin; })
-            .reduce(Combiner::UMin);
+            .filter([&](Entry grade) { return search.fine(grade) <= bin; })
+            .reduce(Combiner::UMax);
   }
 
   SmallVector<Thresholds> brackets;
   for (const Search &search : searches) {
-    Expr lower = select(search.lower != kNoEntry, toMerit(search.lower),
-                        e.f32(-INFINITY));
+    Expr lower =
+        select((search.lower != kNoEntry) & (search.late <= sample.size),
+               toMerit(search.lower), e.f32(-INFINITY));
     Expr bin = search.sums.search(signedMax(search.early, 1)).bin;
     Expr edge = toMerit(search.fine.startOf(bin));
     // Where the edge is NaN, `max` gives the lower threshold.

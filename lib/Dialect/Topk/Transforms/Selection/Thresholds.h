@@ -1,6 +1,5 @@
-// Finds thresholds near a set's n-th best merit: quickly from a sample, or
-// surely by radix rounds. `estimateLower` takes any set; the other functions
-// need a view of a `topk.load`.
+// Finds thresholds near a set's n-th best merit, from a sample. `estimateLower`
+// takes any set; `estimateBrackets` needs a view of a `topk.load`.
 
 #ifndef TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_THRESHOLDS_H
 #define TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_THRESHOLDS_H
@@ -26,14 +25,6 @@ Thresholds estimateLower(const SetExpr &set, const Order &order, Expr n);
 llvm::SmallVector<Thresholds> estimateBrackets(const SetExpr &set,
                                                const Order &order,
                                                llvm::ArrayRef<Expr> ns);
-
-/// A range of plain merits, with its ends, that surely holds the n-th best. An
-/// end is NaN if there is no bound on that side. It reads the set at most four
-/// times, and stops once `isSmall` accepts the numbers of entries above the
-/// range and in it.
-std::pair<Expr, Expr>
-narrowByRadix(const SetExpr &set, const Order &order, Expr n,
-              llvm::function_ref<Expr(Expr above, Expr inside)> isSmall);
 
 } // namespace topk::ir
 
