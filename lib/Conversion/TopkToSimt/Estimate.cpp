@@ -124,7 +124,7 @@ public:
 private:
   /// What one thread saw.
   struct Seen {
-    Expr first, best;
+    Expr single, best;
   };
 
   Exprs fromSample();
@@ -139,9 +139,9 @@ private:
     Expr number, exists;
   };
 
-  /// The keys of the first score and of the best. If the first vector does not
-  /// exist, none does.
-  Seen look(ArrayRef<Loaded> loaded) {
+  /// The keys of the first vector's element `single`, and of the best score. If
+  /// the first vector does not exist, none does.
+  Seen look(ArrayRef<Loaded> loaded, Expr single) {
     Expr nan = e.i32(-1).bitcast(e.getF32Type());
     auto scoreOf = [&](const Loaded &vector, int i) {
       Viewed viewed = span.view(vectors->element(vector.words, i),
@@ -164,12 +164,15 @@ private:
       return select(loaded[0].exists, e.emit<ir::KeyOp>(score, ir::End::Low),
                     0);
     };
-    return {keyOf(scoreOf(loaded[0], 0)), keyOf(best)};
+    Exprs scores;
+    for (int i = 0; i < vectors->width(); ++i)
+      scores.push_back(scoreOf(loaded[0], i));
+    return {keyOf(pick(scores, single)), keyOf(best)};
   }
 
   /// The warp's lowest and highest finite key.
   static Exprs finiteRange(const Thread &thread, Seen seen) {
-    Expr low = select(isFinite(seen.first), seen.first, seen.best);
+    Expr low = select(isFinite(seen.single), seen.single, seen.best);
     return {thread.warpReduce(Combiner::UMin, select(isFinite(low), low, -1)),
             thread.warpReduce(Combiner::UMax,
                               select(isFinite(seen.best), seen.best, 0))};
@@ -219,11 +222,13 @@ Exprs Estimator::fromSample() {
     picks.push_back(team.allocate(team.warps(), e.getI32Type()));
 
   Exprs ofWarp = team.compute([&](const Thread &thread) {
-    Seen seen = look(Loaded{words, sampledBy(thread), any});
+    // Scores may repeat with a vector's period, so no one element is typical.
+    Seen seen = look(Loaded{words, sampledBy(thread), any},
+                     thread.id & (vectors->width() - 1));
     Exprs results = finiteRange(thread, seen);
     if (!wantsThreshold)
       return results;
-    Exprs keys{seen.first, seen.best};
+    Exprs keys{seen.single, seen.best};
     keys.truncate(ranks.size());
     Exprs own = nthHighest(
         thread, keys,
@@ -282,7 +287,7 @@ Exprs Estimator::fromRegisters() {
       loaded.push_back(
           {batch.slice(i * size, size), vector, vector < share.end});
     }
-    return look(loaded);
+    return look(loaded, e.i32(0));
   };
   return fromThreads([&](const Thread &thread) {
     Seen seen = lookAtBatch(vectors->batchOf(held), share.firstOf(thread));
@@ -297,7 +302,7 @@ Exprs Estimator::fromRegisters() {
                  vectors->loadBatch(first, share, loads, vectors->blank(loads));
              best.set(max(best.get(), lookAtBatch(batch, first).best));
            });
-    return Seen{seen.first, best.get()};
+    return Seen{seen.single, best.get()};
   });
 }
 
@@ -318,6 +323,18 @@ Exprs Estimator::fromComputed() {
   });
 }
 
+/// A key that `place` of the warp's keys beat, or 0 if `place` is 0. If many
+/// lanes have the very key at that place, it is a plateau, and is given as it
+/// is so that its entries do not beat it.
+static Expr pickBelow(const Thread &thread, Expr key, Expr place) {
+  constexpr int kLeastOnPlateau = 8;
+  Expr found = nthHighest(thread, {key}, {place})[0];
+  Expr exact = thread.readLane(key, found & (thread.lanes - 1));
+  Expr isPlateau =
+      (popCount(thread.ballot(key == exact)) >= kLeastOnPlateau) & (place != 0);
+  return select(isPlateau, exact, max(found & -thread.lanes, 1) - 1);
+}
+
 /// Each warp picks a score that some of its threads reach. The threshold is a
 /// pick that so many warps reach that more than n threads do. It is therefore
 /// never too high.
@@ -334,7 +351,7 @@ Exprs Estimator::fromThreads(function_ref<Seen(const Thread &)> see) {
     Expr dealt = deal(team, own[0]), share = n / trusted + 1;
     pick = team.compute([&](const Thread &thread) -> Exprs {
       Expr place = select(share <= team.lanes(), share, 0);
-      return {nthHighest(thread, {dealt}, {place})[0] & -team.lanes()};
+      return {pickBelow(thread, dealt, place)};
     })[0];
     if (trusted < team.warps()) {
       Array picks = team.allocate(team.warps(), e.getI32Type());

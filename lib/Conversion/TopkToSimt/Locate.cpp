@@ -29,6 +29,7 @@ public:
 
 private:
   Expr readRound(Expr start, Expr found, int columns, bool isShared);
+  Expr findFirstDepth() const;
   Expr readHits(const Thread &thread, Expr start, int columns) const;
   void storeDepth(const Thread &thread, Expr start, Expr hits, Expr need) const;
 
@@ -106,6 +107,16 @@ Expr Search::readRound(Expr start, Expr found, int columns, bool isShared) {
   return found + inRound;
 }
 
+/// A sweep skips an empty stretch several times faster than rounds do.
+Expr Search::findFirstDepth() const {
+  Variable least(size);
+  emitSweep(e, span.set, [&](Entry entry) {
+    least.set(min(least.get(), fromLow ? entry.index - span.begin
+                                       : span.end - 1 - entry.index));
+  });
+  return e(ReduceOp::create(e, Combiner::UMin, least.getValue()));
+}
+
 Exprs Search::run() {
   span.countRead();
   Expr zero = e.i32(0);
@@ -120,17 +131,21 @@ Exprs Search::run() {
   auto stop = [&]() -> Exprs { return {zero, depthAfterNth[0], n}; };
   auto goOn = [&]() -> Exprs {
     Expr perRound = team.blocks() * (int64_t{team.threads()} * kColumnsLater);
-    Exprs last = e.loopWhile(
-        {e.i32(int64_t{team.threads()} * kColumnsAtFirst), early, zero},
+    Expr start = e.choose(
+        early != 0,
+        [&]() -> Exprs { return {e.i32(team.threads()) * kColumnsAtFirst}; },
+        [&]() -> Exprs { return {findFirstDepth()}; })[0];
+    Expr found = e.loopWhile(
+        {start, early},
         [&](const Exprs &state) { return (state[0] < size) & (state[1] < n); },
         [&](const Exprs &state) -> Exprs {
-          Expr start = state[0], found = state[1], empty = state[2];
-          return {start + perRound,
-                  readRound(start, found, kColumnsLater, /*isShared=*/true),
-                  select(found == 0, start, empty)};
-        });
+          return {
+              state[0] + perRound,
+              readRound(state[0], state[1], kColumnsLater, /*isShared=*/true)};
+        })[1];
     Expr depth = team.combineBlocks(Combiner::UMax, {depthAfterNth[0]})[0];
-    return {last[2], select(last[1] < n, size, depth), min(last[1], n)};
+    return {select(early != 0, zero, start), select(found < n, size, depth),
+            min(found, n)};
   };
   Exprs range = e.choose(early >= n, stop, goOn, Likely::Then);
   if (fromLow)

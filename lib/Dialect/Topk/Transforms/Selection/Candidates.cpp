@@ -22,64 +22,23 @@ SetExpr Selection::compactForRefill(const SetExpr &set, int expect) const {
   return compacted;
 }
 
-Candidates ir::findCloseCandidates(const Selection &selection, Expr n,
-                                   int expect) {
-  Emitter &e = n.getEmitter();
-  const SetExpr &all = selection.all;
-  const Order &order = selection.order;
-  // The n-th best entry may be the one at the threshold itself.
-  Thresholds guess = estimateLower(all, order, n - 1);
-  auto isClose = [&](Entry entry) { return order.reaches(entry, guess.lower); };
-  SetExpr close = selection.compactForRefill(all.filter(isClose), expect);
-  int most = std::max<int>(expect, kMaxDirectEntries);
-  Expr count = close.count(), enough = count >= n, isFew = count <= most;
-  e.when(
-      enough,
-      [&] {
-        e.when(count <= kMaxDirectEntries, nullptr,
-               [&] { selection.note(SelectPath::Refined); });
-      },
-      [&] { selection.note(SelectPath::MissedGuess); });
-
-  SetExpr wanted =
-      all.filter([&](Entry entry) { return ~enough | isClose(entry); });
-  SetExpr extra = wanted;
-  Expr isRight = enough;
-  if (getBaseSet(all).getDefiningOp<LoadOp>()) {
-    isRight = enough & isFew;
-    auto fits = [&](Expr above, Expr inside) { return above + inside <= most; };
-    Expr end = e.choose(
-        isRight,
-        [&]() -> Exprs { return {e.constant(order.getRankType(), 0)}; },
-        [&]() -> Exprs {
-          return {narrowRanks(wanted, order, n, fits).end};
-        })[0];
-    extra = all.filter([&](Entry entry) { return order.rank(entry) < end; });
-    wanted = all.filter([&](Entry entry) {
-      return select(isRight, isClose(entry), order.rank(entry) < end);
-    });
-  }
-  SetExpr set(
-      e, RefillOp::create(e, wanted, close, isRight, e.boolean(false), extra));
-  return {set, e.i32(0), guess.lower, guess.high, enough};
-}
-
 namespace {
 /// Keeps the entries between estimated thresholds, and mends the result where
 /// the estimate was wrong.
 class FirstPass {
 public:
   /// Emits the pass over the row, and uses none of its results, so that the
-  /// passes for several n become one sweep.
+  /// passes for several n become one sweep. `expect` is 0, or for a close
+  /// threshold the size of its small buffer.
   FirstPass(const Selection &selection, const Thresholds &guess, Expr n,
-            Value sink)
+            Value sink, int expect = 0)
       : e(n.getEmitter()), selection(selection), all(selection.all),
-        order(selection.order), guess(guess), n(n), sink(sink),
+        order(selection.order), guess(guess), n(n), sink(sink), expect(expect),
         isBracket(Value(guess.upper)),
         keepsAll(isDense(all) ? e.boolean(false)
                               : guess.lower == e.f32(-INFINITY)),
         first(selection.compactForRefill(
-            all.filter([&](Entry entry) { return isBetween(entry); }))),
+            all.filter([&](Entry entry) { return isBetween(entry); }), expect)),
         above(takeAbove(
             [&](Entry entry) { return order.beats(entry, guess.upper); })) {}
 
@@ -123,6 +82,7 @@ private:
   Thresholds guess;
   Expr n;
   Value sink;
+  int expect;
   bool isBracket;
   /// Whether the sample found so few of a filtered set that all of it is kept.
   Expr keepsAll;
@@ -149,6 +109,8 @@ Exprs FirstPass::retry(Expr isInside) const {
   selection.note(SelectPath::MissedGuess);
   auto fits = [&](Expr higher, Expr inside) {
     constexpr int kAlwaysFits = 2048;
+    if (expect != 0)
+      return higher + inside <= std::min(expect, kMaxDirectEntries);
     return isBracket ? inside <= kAlwaysFits
                      : (higher + inside) / 2 <= max(n, kAlwaysFits);
   };
@@ -187,6 +149,8 @@ Expr FirstPass::hasTooMany() const {
   auto [begin, end] = all.bounds();
   Expr found = first.count(), isMost = found > (end - begin) / 2;
   ScheduleAttr schedule = e.getSchedule();
+  if (expect != 0)
+    return found > std::max(expect, kMaxDirectEntries);
   if (!isBracket)
     return isMost & (found / 8 > n);
   // Each block of a grid has a buffer, and their number is not known here.
@@ -238,6 +202,40 @@ void FirstPass::appendOrDecide(
   e.when(
       outcome.isRight | outcome.missed, [&] { decide(refill(outcome)); },
       appendPlateau);
+}
+
+/// A set that is not a row is cheap to compute again, so all of it is kept if
+/// too little reaches the threshold.
+static Candidates keepClose(const Selection &selection, const Thresholds &guess,
+                            Expr n, int expect) {
+  Emitter &e = n.getEmitter();
+  auto filterIf = [&](Expr isFiltered) {
+    return selection.all.filter([&](Entry entry) {
+      return ~isFiltered | selection.order.reaches(entry, guess.lower);
+    });
+  };
+  SetExpr close = selection.compactForRefill(filterIf(e.boolean(true)), expect);
+  Expr enough = close.count() >= n;
+  e.when(enough, nullptr, [&] { selection.note(SelectPath::MissedGuess); });
+  SetExpr wanted = filterIf(enough);
+  SetExpr set(
+      e, RefillOp::create(e, wanted, close, enough, e.boolean(false), wanted));
+  return {set, e.i32(0), guess.lower, guess.high, enough};
+}
+
+Candidates ir::findCloseCandidates(const Selection &selection, Expr n,
+                                   int expect) {
+  // The n-th best entry may be the one at the threshold itself.
+  Thresholds guess = estimateLower(selection.all, selection.order, n - 1);
+  Candidates close =
+      getBaseSet(selection.all).getDefiningOp<LoadOp>()
+          ? FirstPass(selection, guess, n, /*sink=*/nullptr, expect).finish()
+          : keepClose(selection, guess, n, expect);
+  if (selection.trace)
+    n.getEmitter().when(close.isFirstPass &
+                            (close.set.count() > kMaxDirectEntries),
+                        [&] { selection.note(SelectPath::Refined); });
+  return close;
 }
 
 static SmallVector<Thresholds> estimate(const Selection &selection,
