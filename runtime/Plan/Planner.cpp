@@ -223,17 +223,19 @@ Plan Planner::complete(const Choice &wanted, const Shape &shape) const {
   Choice choice = wanted;
   if (signature.estimates && !choice.grid && hasLargeK(choice, problem))
     choice = chooseForLargeK(choice, problem);
-  // A GPU with less shared memory than 160 KB also has fewer threads to offer.
-  int mostThreads = limits.target.sharedBytes < 160 * 1024 ? 1536 : 2048;
-  int mostBlocks = mostThreads / (choice.threads * choice.rowsPerBlock);
+  // A GPU with less shared memory than 160 KB also has fewer threads and blocks
+  // to offer.
+  bool isSmall = limits.target.sharedBytes < 160 * 1024;
+  int mostBlocks =
+      std::min((isSmall ? 1536 : 2048) / (choice.threads * choice.rowsPerBlock),
+               isSmall ? 16 : 32);
   int clusterSize = std::min(
       choice.clusterSize, choice.grid ? kMaxGridTeam : limits.maxClusterSize);
   return {{.threads = choice.threads,
            .loads = choice.loads,
            .capacity = chooseCapacity(choice, problem),
            .sortCapacity = chooseSortCapacity(choice, problem),
-           .residentBlocks =
-               std::clamp(mostBlocks, 1, std::min(choice.residentBlocks, 16)),
+           .residentBlocks = std::clamp(mostBlocks, 1, choice.residentBlocks),
            .cluster = clusterSize > 1 && !choice.grid,
            .rowsPerBlock = choice.rowsPerBlock,
            .registers = choice.registers != 0,

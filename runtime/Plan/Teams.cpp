@@ -136,7 +136,7 @@ std::optional<Choice> topk::chooseSmallTeam(const Signature &signature,
                   1,
                   1};
   if (shape.k <= 32 && threads <= 256 && shape.columns >= 1024)
-    return Choice{Rank, threads, 4, 1024 / threads, 1, 1, 1};
+    return Choice{Rank, threads, 4, 1280 / threads, 1, 1, 1};
 
   // Most of a short row's work is fixed, and each warp of a team repeats it.
   constexpr int32_t kMostColumns = 2560, kMostSorted = 256;

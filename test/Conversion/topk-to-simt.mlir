@@ -342,7 +342,7 @@ topk.kernel @an_estimate_samples_and_is_no_read(%in: !topk.matrix<f32>, %out: !t
 // CHECK: } else {
 // CHECK: scf.while
 // CHECK: scf.condition
-// CHECK-COUNT-16: simt.global_load
+// CHECK-COUNT-8: simt.global_load
 // CHECK: simt.ballot
 topk.kernel @a_search_reads_in_order_until_it_has_enough(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>

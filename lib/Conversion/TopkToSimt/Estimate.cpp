@@ -61,9 +61,10 @@ static Ranks lookUpRanks(Expr ratioIndex, Expr rows, TeamSize team,
 
 /// For each key, the warp's n-th highest by all but the low bits, which give
 /// its lane instead; or 0 if n is 0. No n is above the number of lanes. The
-/// keys share one loop, whose time is mostly latency.
+/// keys share one loop, whose time is mostly latency. It takes `step` places at
+/// a time, which must divide the highest n.
 static Exprs nthHighest(const Thread &thread, const Exprs &keys,
-                        const Exprs &ns) {
+                        const Exprs &ns, int step = 1) {
   Emitter &e = thread.id.getEmitter();
   SmallVector<Variable> picks;
   Expr rounds = ns.front();
@@ -75,16 +76,18 @@ static Exprs nthHighest(const Thread &thread, const Exprs &keys,
     for (auto [key, n, pick] : llvm::zip(keys, ns, picks)) {
       // The difference wraps, so it is greatest for the next key down.
       Expr distinct = (key & -thread.lanes) | thread.lane();
-      Expr step = thread.warpReduce(Combiner::UMax, distinct - pick.get());
-      pick.set(pick.get() +
-               (ns.size() == 1 ? step : select(round < n, step, 0)));
+      Expr gap = thread.warpReduce(Combiner::UMax, distinct - pick.get());
+      pick.set(pick.get() + (ns.size() == 1 ? gap : select(round < n, gap, 0)));
     }
   };
   if (std::optional<int64_t> known = getConstantIntValue(Value(rounds)))
     for (int64_t round = 0; round < *known; ++round)
       descend(e.i32(round));
   else
-    e.loop(e.i32(0), rounds, 1, descend);
+    e.loop(e.i32(0), rounds, step, [&](Expr round) {
+      for (int i = 0; i < step; ++i)
+        descend(round + i);
+    });
   return llvm::map_to_vector<4>(
       picks, [](const Variable &pick) { return pick.get(); });
 }
@@ -326,9 +329,9 @@ Exprs Estimator::fromComputed() {
 /// A key that `place` of the warp's keys beat, or 0 if `place` is 0. If many
 /// lanes have the very key at that place, it is a plateau, and is given as it
 /// is so that its entries do not beat it.
-static Expr pickBelow(const Thread &thread, Expr key, Expr place) {
+static Expr pickBelow(const Thread &thread, Expr key, Expr place, int step) {
   constexpr int kLeastOnPlateau = 8;
-  Expr found = nthHighest(thread, {key}, {place})[0];
+  Expr found = nthHighest(thread, {key}, {place}, step)[0];
   Expr exact = thread.readLane(key, found & (thread.lanes - 1));
   Expr isPlateau =
       (popCount(thread.ballot(key == exact)) >= kLeastOnPlateau) & (place != 0);
@@ -348,10 +351,12 @@ Exprs Estimator::fromThreads(function_ref<Seen(const Thread &)> see) {
   if (wantsThreshold) {
     // The lowest picks vary most, so a quarter of the warps are not relied on.
     int trusted = team.warps() - team.warps() / 4;
-    Expr dealt = deal(team, own[0]), share = n / trusted + 1;
+    // A lone warp descends far, and is quicker two places at a time.
+    int step = team.warps() == 1 && !getConstantIntValue(Value(n)) ? 2 : 1;
+    Expr dealt = deal(team, own[0]), share = (n / trusted + step) & -step;
     pick = team.compute([&](const Thread &thread) -> Exprs {
       Expr place = select(share <= team.lanes(), share, 0);
-      return {pickBelow(thread, dealt, place)};
+      return {pickBelow(thread, dealt, place, step)};
     })[0];
     if (trusted < team.warps()) {
       Array picks = team.allocate(team.warps(), e.getI32Type());

@@ -10,10 +10,15 @@ using namespace topk::simt;
 
 using ir::Combiner;
 
-/// The columns that a thread reads in a round. A dense set ends the search in
-/// the first round, which is therefore short, and which every block makes by
-/// itself. The blocks share the later rounds.
-constexpr int kColumnsAtFirst = 4, kColumnsLater = 16;
+/// The columns that a thread reads in the first round. A dense set ends the
+/// search there, so the round is short, and every block makes it by itself.
+constexpr int kColumnsAtFirst = 4;
+
+/// The same for later rounds, which the blocks share. A small team has a short
+/// row, and few registers.
+static int countLaterColumns(const TeamSize &team) {
+  return team.threads() > 256 ? 16 : 8;
+}
 
 namespace {
 class Search {
@@ -130,7 +135,8 @@ Exprs Search::run() {
   // Both give the depths between which the entries lie, and their number.
   auto stop = [&]() -> Exprs { return {zero, depthAfterNth[0], n}; };
   auto goOn = [&]() -> Exprs {
-    Expr perRound = team.blocks() * (int64_t{team.threads()} * kColumnsLater);
+    int columns = countLaterColumns(team);
+    Expr perRound = team.blocks() * (int64_t{team.threads()} * columns);
     Expr start = e.choose(
         early != 0,
         [&]() -> Exprs { return {e.i32(team.threads()) * kColumnsAtFirst}; },
@@ -139,9 +145,8 @@ Exprs Search::run() {
         {start, early},
         [&](const Exprs &state) { return (state[0] < size) & (state[1] < n); },
         [&](const Exprs &state) -> Exprs {
-          return {
-              state[0] + perRound,
-              readRound(state[0], state[1], kColumnsLater, /*isShared=*/true)};
+          return {state[0] + perRound,
+                  readRound(state[0], state[1], columns, /*isShared=*/true)};
         })[1];
     Expr depth = team.combineBlocks(Combiner::UMax, {depthAfterNth[0]})[0];
     return {select(early != 0, zero, start), select(found < n, size, depth),

@@ -65,6 +65,15 @@ static Interval getLife(AllocOp alloc,
   return life;
 }
 
+/// Rows that share a block do not keep pace, and each array has a copy for
+/// every row, side by side. Two arrays then share bytes only if their copies
+/// coincide.
+static bool mixesRows(Allocation array, Interval bytes, Allocation other) {
+  return getSchedule(array.op).getRowsPerBlock() > 1 &&
+         (bytes.begin != other.bytes.begin ||
+          array.op.getType().getBytes() != other.op.getType().getBytes());
+}
+
 /// The lowest bytes that none of `placed`, which is in order of address, needs
 /// while `array` lives.
 static Interval findRoom(const Allocation &array,
@@ -75,7 +84,7 @@ static Interval findRoom(const Allocation &array,
     if (other->bytes.begin >= bytes.end)
       break;
     if (other->bytes.overlaps(bytes) &&
-        (other->life.overlaps(array.life) ||
+        (other->life.overlaps(array.life) || mixesRows(array, bytes, *other) ||
          (!hotMayShare && other->hot && array.hot)))
       bytes = {other->bytes.end, other->bytes.end + array.size};
   }
@@ -160,11 +169,9 @@ struct AllocateSharedPass
           {op, size, isHot(op->getBlock()) || op->getParentOfType<LeaderOp>(),
            getLife(op, numbers)});
     });
-    // Rows that share a block do not keep pace, so their arrays cannot share.
     int rows = kernel.getScheduleAttr().getRowsPerBlock();
     for (Allocation &array : arrays)
-      if (rows > 1 ||
-          (array.size < kMinSharingBytes && smallBytes <= kMaxUnsharedBytes))
+      if (array.size < kMinSharingBytes && smallBytes <= kMaxUnsharedBytes)
         array.life = numbers[kernel];
     llvm::sort(arrays, [&](const Allocation &a, const Allocation &b) {
       return std::pair(-a.size, numbers[a.op].begin) <

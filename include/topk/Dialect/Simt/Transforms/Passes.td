@@ -305,7 +305,8 @@ def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
     Large arrays whose lifetimes are disjoint may share bytes. Since sharing
     can cost a barrier, small ones do only if together they take over 16 KiB,
     and two on the likely path do only if the schedule's resident blocks would
-    not fit otherwise. If several rows share a block, no arrays share bytes.
+    not fit otherwise. If several rows share a block, only arrays of one size
+    share bytes.
 
     From `test/Dialect/Simt/allocate-shared.mlir`,
 
