@@ -20,11 +20,12 @@ DeviceLimits mutation::getLimits() {
 
 /// A row that misleads the guess, and whose first `tied` scores are the best.
 static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
-                          int32_t tied, int clusterSize) {
+                          int32_t tied, int clusterSize,
+                          test::Bias bias = test::Bias::TooBad) {
   test::Random random;
-  test::Row row = test::misleading(setup.options, columns,
-                                   {setup.plan.schedule.threads, 0, columns},
-                                   test::Bias::TooBad, random);
+  test::Row row =
+      test::misleading(setup.options, columns,
+                       {setup.plan.schedule.threads, 0, columns}, bias, random);
   std::fill_n(row.begin(), tied,
               test::encodeScore(setup.options.scoreType, 256));
   Plan plan = setup.plan;
@@ -46,6 +47,13 @@ static test::Case latePlateau(const fuzz::Setup &setup) {
   std::fill_n(late.rows[0].rbegin(), 2300,
               test::encodeScore(setup.options.scoreType, 1));
   return late;
+}
+
+/// Makes the last column, which is no part of a whole vector, one of the best.
+static test::Case endHigh(test::Case selection) {
+  selection.rows[0].back() =
+      test::encodeScore(selection.options.scoreType, 256);
+  return selection;
 }
 
 /// A flat row that fits the buffer of the bins in question, but not that of
@@ -101,22 +109,32 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
   if (!setup.isSelection() || setup.plan.schedule.threads < 32)
     return {};
   test::Random random;
-  return {// One bucket of a sort is too full to compare all pairs.
-          {test::Case{.options = setup.options,
-                      .k = 1000,
-                      .rows = {test::crowding(1000, random)},
-                      .starts = std::vector<int64_t>(setup.options.windows),
-                      .plan = setup.plan}},
-          // A tie that is taken whole overflows the boundary's buffer.
-          {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
-          {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/1)},
-          // The same needs no round of ranking after a missed guess.
-          {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
-          // The program "ranks" takes its second rank from the seed, in
-          // thousandths of the row. This one makes it the same as k.
-          {.input = latePlateau(setup), .capacitySeed = 50},
-          // One block's buffer is full by the time of the row's ragged end.
-          {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
+  return {
+      // One bucket of a sort is too full to compare all pairs.
+      {test::Case{.options = setup.options,
+                  .k = 1000,
+                  .rows = {test::crowding(1000, random)},
+                  .starts = std::vector<int64_t>(setup.options.windows),
+                  .plan = setup.plan}},
+      // A tie that is taken whole overflows the boundary's buffer.
+      {mislead(setup, 2100, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
+      {mislead(setup, 2100, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/1)},
+      // The same in a window that is short enough for one block.
+      {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
+      // A tie overflows a small buffer, but does not crowd its bin.
+      {endHigh(mislead(setup, 501, /*k=*/50, /*tied=*/100, /*clusterSize=*/1))},
+      // The entries that replace a missed guess's overflow the buffer.
+      {endHigh(mislead(setup, 11'001, /*k=*/2500, /*tied=*/0, /*clusterSize=*/1,
+                       test::Bias::TooGood))},
+      {endHigh(
+          mislead(setup, 9001, /*k=*/100, /*tied=*/1500, /*clusterSize=*/1))},
+      // The same needs no round of ranking after a missed guess.
+      {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
+      // The program "ranks" takes its second rank from the seed, in
+      // thousandths of the row. This one makes it the same as k.
+      {.input = latePlateau(setup), .capacitySeed = 50},
+      // One block's buffer is full by the time of the row's ragged end.
+      {mislead(setup, 4001, /*k=*/200, /*tied=*/0, /*clusterSize=*/1)}};
 }
 
 std::vector<fuzz::Experiment>
@@ -193,7 +211,9 @@ static fuzz::Setup program(const char *name,
 
 std::vector<Specimen> mutation::listShippedSpecimens() {
   using enum SelectMethod;
-  // A capacity above 1024 lets a boundary bin overflow when its source fitted.
+  // A capacity above 1024 lets a boundary bin overflow when its source fitted,
+  // and 128 threads let a short window's. A whole row's bin overflows only a
+  // capacity below 128.
   // With 64-bit scores, a row short enough to sort on the chip spans two
   // blocks. A true estimate never misses in a router's table, so only a hostile
   // one reaches the recovery.
@@ -203,16 +223,16 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
           {.threads = 32, .capacity = 128, .rowsPerBlock = 2, .method = Rank}),
       specimenOf("registers", select({.order = Order::Value}),
                  {.threads = 64,
-                  .capacity = 512,
+                  .capacity = 64,
                   .sortCapacity = 1024,
                   .registers = true,
                   .method = Histogram}),
-      specimenOf("block", select({}), {.threads = 64, .capacity = 2048}),
+      specimenOf("block", select({}), {.threads = 128, .capacity = 2048}),
       specimenOf("bracket", select({}),
-                 {.threads = 64, .capacity = 2048, .method = Bracket}),
+                 {.threads = 128, .capacity = 1280, .method = Bracket}),
       specimenOf("cluster",
                  select({.scoreType = ElementType::F64, .order = Order::Index}),
-                 {.threads = 64,
+                 {.threads = 128,
                   .capacity = 2048,
                   .sortCapacity = 128,
                   .cluster = true}),
@@ -227,7 +247,7 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
           {.threads = 4, .capacity = 8, .rowsPerBlock = 8, .method = Network}),
       specimenOf("warp_sort", select({.order = Order::Value}),
                  {.threads = 32,
-                  .capacity = 256,
+                  .capacity = 64,
                   .sortCapacity = 128,
                   .rowsPerBlock = 2,
                   .method = Histogram}),

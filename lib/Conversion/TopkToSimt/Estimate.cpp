@@ -225,13 +225,23 @@ Exprs Estimator::fromSample() {
     picks.push_back(team.allocate(team.warps(), e.getI32Type()));
 
   Exprs ofWarp = team.compute([&](const Thread &thread) {
-    // Scores may repeat with a vector's period, so no one element is typical.
-    Seen seen = look(Loaded{words, sampledBy(thread), any},
-                     thread.id & (vectors->width() - 1));
-    Exprs results = finiteRange(thread, seen);
+    // The row's first loads precede this step. Without a branch between them,
+    // the assembler would put off some of those until the sample has arrived.
+    Exprs seen = e.choose(
+        any,
+        [&]() -> Exprs {
+          // Scores may repeat with a vector's period, so no one element is
+          // typical.
+          Seen own = look(Loaded{words, sampledBy(thread), e.boolean(true)},
+                          thread.id & (vectors->width() - 1));
+          Exprs range = finiteRange(thread, own);
+          return {own.single, own.best, range[0], range[1]};
+        },
+        [&]() -> Exprs { return {e.i32(0), e.i32(0), e.i32(-1), e.i32(0)}; });
+    Exprs results{seen[2], seen[3]};
     if (!wantsThreshold)
       return results;
-    Exprs keys{seen.single, seen.best};
+    Exprs keys = seen;
     keys.truncate(ranks.size());
     Exprs own = nthHighest(
         thread, keys,

@@ -92,11 +92,14 @@ Expr Search::readRound(Expr start, Expr found, int columns, bool isShared) {
   Exprs own = team.compute([&](const Thread &thread) -> Exprs {
     Expr hits = readHits(thread, startOf(thread), columns);
     Expr count = thread.warpReduce(Combiner::Add, popCount(hits));
-    e.when(thread.lane() == 0, [&] { counts.store(thread.warp(), count); });
+    if (team.warps() > 1)
+      e.when(thread.lane() == 0, [&] { counts.store(thread.warp(), count); });
     return {hits, count};
   });
   // The entries of the block's earlier warps, and of all.
   Exprs ofWarps = team.compute([&](const Thread &thread) -> Exprs {
+    if (team.warps() == 1)
+      return {e.i32(0), own[1]};
     Expr count = team.perWarp(thread, counts, 0);
     return {thread.warpReduce(Combiner::Add,
                               select(thread.lane() < thread.warp(), count, 0)),

@@ -135,7 +135,8 @@ void Expansion::appendBest(Method by, Expr n, Value sink) {
   auto decide = [&](const Candidates &candidates) {
     Boundary boundary(selection, candidates, n - candidates.above);
     e.when(
-        ~boundary.isCrowded(),
+        // A short window is not worth the code for a crowded bin.
+        by == method ? ~boundary.isCrowded() : e.boolean(true),
         [&] {
           boundary.getWinners().appendTo(sink);
           best(boundary.getUndecided(), boundary.getNeeded()).appendTo(sink);

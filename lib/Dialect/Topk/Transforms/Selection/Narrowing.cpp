@@ -1,7 +1,3 @@
-// Radix rounds find the key, and a search of the row in order then breaks its
-// ties. That is quicker than more rounds for the index, since it stops at the
-// entry.
-
 #include "Narrowing.h"
 
 #include "Depths.h"
@@ -21,6 +17,14 @@ struct KeyRange {
   Expr first, spread, above, inside;
 };
 } // namespace
+
+/// Stands for a range's `inside` until a histogram has counted it.
+constexpr int64_t kUncounted = INT32_MAX;
+
+static Expr isTooWide(const KeyRange &range, IsNarrow isNarrow) {
+  return (range.inside == kUncounted) |
+         ((range.inside != 0) & ~isNarrow(range.above, range.inside));
+}
 
 /// The range of the keys that the entries in `range` really have. A plateau
 /// then takes no further round.
@@ -47,62 +51,73 @@ static Exprs divide(const SetExpr &keys, const KeyRange &range, Expr n) {
           range.above + found.before, found.inside};
 }
 
-RankRange ir::narrowRanks(const SetExpr &pool, const Order &order, Expr n,
-                          IsNarrow isNarrow) {
+/// Radix rounds over some unsigned keys, until `isNarrow` accepts the range or
+/// it has one key. Its `inside` is `kUncounted` if all keys are equal.
+/// `mayGetFew` tells that rounds may go on with too few entries for a plateau.
+static KeyRange narrow(const SetExpr &keys, Expr n, IsNarrow isNarrow,
+                       bool mayGetFew) {
   Emitter &e = n.getEmitter();
-  n = max(n, 1);
-  unsigned keyWidth = std::max(order.getKeyWidth(), 32U);
-  SetExpr keys =
-      pool.map([&](Entry entry) { return order.key(entry).resize(keyWidth); });
-  auto isOpen = [&](const KeyRange &range) {
-    return (range.inside == INT32_MAX) |
-           ((range.inside != 0) & ~isNarrow(range.above, range.inside));
-  };
-  // Until a histogram has counted them, the entries are taken to be too many.
-  Expr zero = e.constant(e.getIntegerType(keyWidth), 0);
-  KeyRange range = e.loopWhile(
-      {zero, ~zero, e.i32(0), e.i32(INT32_MAX)},
+  Expr zero = e.constant(keys.getScoreType(), 0);
+  return e.loopWhile(
+      {zero, ~zero, e.i32(0), e.i32(kUncounted)},
       [&](const KeyRange &range) {
-        return (range.spread != 0) & isOpen(range);
+        return (range.spread != 0) & isTooWide(range, isNarrow);
       },
       [&](const Exprs &state) {
         Exprs tight = e.choose(
-            KeyRange(state).inside > kMaxDirectEntries,
+            mayGetFew ? KeyRange(state).inside > kMaxDirectEntries
+                      : e.boolean(true),
             [&] { return tighten(keys, state); }, [&] { return state; });
         return e.choose(
             KeyRange(tight).spread != 0, [&] { return divide(keys, tight, n); },
             [&] { return tight; });
       });
-
-  unsigned rankWidth = order.getRankType().getIntOrFloatBitWidth();
-  Expr begin = range.first.resize(rankWidth) << kIndexBits,
-       end = begin + ((range.spread.resize(rankWidth) + 1) << kIndexBits);
-  Expr pastAll = begin.like(-1);
-  auto cutTies = [&]() -> Exprs {
-    Expr wanted = n - range.above;
-    auto first = LocateOp::create(
-        e, keys.filter([&](Entry key) { return key.score == range.first; }),
-        wanted, order.getTies());
-    Expr last = order.getTies() == End::Low ? e(first.getEnd()) - 1
-                                            : e(first.getBegin());
-    Expr rank =
-        begin |
-        e.emit<RankOp>(e.i32(0), last, order.getTies()).resize(rankWidth);
-    Expr count = e(first.getCount()), exists = count == wanted;
-    return {select(exists, rank, pastAll), select(exists, rank + 1, pastAll),
-            range.above + count - exists.resize(32)};
-  };
-  Exprs ranks = e.choose(isOpen(range), cutTies, [&]() -> Exprs {
-    Expr exists = range.inside != 0;
-    return {select(exists, begin, pastAll), select(exists, end, pastAll),
-            range.above};
-  });
-  return {ranks[0], ranks[1], ranks[2]};
 }
 
+/// The ranks that a range stands for, if its keys lack their lowest `shift`
+/// bits.
+static RankRange toRanks(const KeyRange &range, const Order &order, int shift) {
+  unsigned width = order.getRankType().getIntOrFloatBitWidth();
+  Expr begin = range.first.resize(width) << shift,
+       end = begin + ((range.spread.resize(width) + 1) << shift);
+  Expr exists = range.inside != 0;
+  return {select(exists, begin, -1), select(exists, end, -1), range.above};
+}
+
+static SetExpr getKeys(const SetExpr &pool, const Order &order) {
+  unsigned width = std::max(order.getKeyWidth(), 32U);
+  return pool.map([&](Entry entry) { return order.key(entry).resize(width); });
+}
+
+RankRange ir::narrowRanks(const SetExpr &pool, const Order &order, Expr n,
+                          IsNarrow isNarrow) {
+  // The rank of a wider key cannot be a set's score.
+  bool byRank = order.getKeyWidth() <= 64;
+  SetExpr keys = byRank
+                     ? pool.map([&](Entry entry) { return order.rank(entry); })
+                     : getKeys(pool, order);
+  return toRanks(narrow(keys, max(n, 1), isNarrow, /*mayGetFew=*/false), order,
+                 byRank ? 0 : kIndexBits);
+}
+
+/// Rounds find the key, and a search of the row in order then breaks its ties.
+/// That is quicker than more rounds, since it stops at the entry.
 Expr ir::findBound(const SetExpr &pool, const Order &order, Expr n) {
-  RankRange range = narrowRanks(pool, order, n, [&](Expr above, Expr inside) {
-    return above + inside <= n;
-  });
-  return select(n != 0, range.end, range.begin);
+  Emitter &e = n.getEmitter();
+  auto allWin = [&](Expr above, Expr inside) { return above + inside <= n; };
+  SetExpr keys = getKeys(pool, order);
+  KeyRange range = narrow(keys, max(n, 1), allWin, /*mayGetFew=*/true);
+  RankRange ranks = toRanks(range, order, kIndexBits);
+  auto cutTies = [&]() -> Exprs {
+    auto winners = LocateOp::create(
+        e, keys.filter([&](Entry key) { return key.score == range.first; }),
+        n - range.above, order.getTies());
+    Expr last = order.getTies() == End::Low ? e(winners.getEnd()) - 1
+                                            : e(winners.getBegin());
+    Expr place = e.emit<RankOp>(e.i32(0), last, order.getTies());
+    return {ranks.begin + place.resize(ranks.begin.getWidth()) + 1};
+  };
+  return e.choose(isTooWide(range, allWin) & (n != 0), cutTies, [&]() -> Exprs {
+    return {select(n != 0, ranks.end, ranks.begin)};
+  })[0];
 }

@@ -1,5 +1,6 @@
 // Closes in on a set's n-th best entry where estimates have failed, or where
-// too many entries are alike. Each step reads the row again.
+// too many entries are alike. The pool is a view of a `topk.load`, and each
+// step reads it again.
 
 #ifndef TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_NARROWING_H
 #define TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_NARROWING_H
@@ -17,12 +18,13 @@ struct RankRange {
 using IsNarrow = llvm::function_ref<Expr(Expr above, Expr inside)>;
 
 /// A range that holds the pool's `max(n, 1)`-th best entry. Either `isNarrow`
-/// accepts it, or it holds no other. If the pool has too few entries, all are
-/// above it. The pool must be a view of a `topk.load`.
+/// accepts it, or its entries all have one key. If the pool has too few, all of
+/// them are above the range or in it.
 RankRange narrowRanks(const SetExpr &pool, const Order &order, Expr n,
                       IsNarrow isNarrow);
 
-/// A rank that the pool's n best entries lie below, and no others.
+/// A rank that the pool's n best entries lie below, and no others. The pool
+/// must have that many.
 Expr findBound(const SetExpr &pool, const Order &order, Expr n);
 
 } // namespace topk::ir
