@@ -28,7 +28,7 @@ public:
         fromLow(op.getFrom() == ir::End::Low), n(signedMax(e(op.getN()), 0)),
         size(span.end - span.begin),
         counts(team.allocate(team.warps(), e.getI32Type())),
-        depthAfterNth(team.zeros(1, e.getI32Type())) {}
+        depthAfterNth(e.i32(0)) {}
 
   Exprs run();
 
@@ -36,7 +36,6 @@ private:
   Expr readRound(Expr start, Expr found, int columns, bool isShared);
   Expr findFirstDepth() const;
   Expr readHits(const Thread &thread, Expr start, int columns) const;
-  void storeDepth(const Thread &thread, Expr start, Expr hits, Expr need) const;
 
   Emitter &e;
   Team team;
@@ -45,8 +44,8 @@ private:
   Expr n, size;
   /// The entries that each warp found in this round.
   Array counts;
-  /// Stays 0 in a block that does not find the n-th entry.
-  Array depthAfterNth;
+  /// Stays 0 in a warp that does not find the n-th entry.
+  Variable depthAfterNth;
 };
 } // namespace
 
@@ -64,9 +63,9 @@ Expr Search::readHits(const Thread &thread, Expr start, int columns) const {
   return hits & ((e.i32(1) << min(inside, columns)) - 1);
 }
 
-/// Stores the depth after the warp's `need`-th entry, which must exist.
-void Search::storeDepth(const Thread &thread, Expr start, Expr hits,
-                        Expr need) const {
+/// The warp's columns up to and with its `need`-th hit, which must exist.
+static Expr countColumns(const Thread &thread, Expr hits, Expr need) {
+  Emitter &e = hits.getEmitter();
   auto lanesAt = [&](Expr i) { return thread.ballot(((hits >> i) & 1) != 0); };
   Exprs last = e.loopWhile(
       {e.i32(0), lanesAt(e.i32(0)), need},
@@ -76,9 +75,8 @@ void Search::storeDepth(const Thread &thread, Expr start, Expr hits,
         return {next, lanesAt(next), state[2] - popCount(state[1])};
       });
   Expr i = last[0], upToOwn = last[1] << (e.i32(31) - thread.lane());
-  e.when(signedLess(upToOwn, 0) & (popCount(upToOwn) == last[2]), [&] {
-    depthAfterNth.store(0, start + i * thread.lanes + thread.lane() + 1);
-  });
+  return i * thread.lanes + 1 +
+         popCount(thread.ballot(popCount(upToOwn) < last[2]));
 }
 
 /// Gives the entries found so far.
@@ -109,8 +107,9 @@ Expr Search::readRound(Expr start, Expr found, int columns, bool isShared) {
       isShared ? team.scanBlocks(ofWarps[1]) : std::pair(e.i32(0), ofWarps[1]);
   team.step([&](const Thread &thread) {
     Expr need = n - found - earlier - ofWarps[0];
-    e.when(need - 1 < own[1],
-           [&] { storeDepth(thread, startOf(thread), own[0], need); });
+    e.when(need - 1 < own[1], [&] {
+      depthAfterNth.set(startOf(thread) + countColumns(thread, own[0], need));
+    });
   });
   return found + inRound;
 }
@@ -136,7 +135,12 @@ Exprs Search::run() {
       [&]() -> Exprs { return {zero}; }, Likely::Then)[0];
 
   // Both give the depths between which the entries lie, and their number.
-  auto stop = [&]() -> Exprs { return {zero, depthAfterNth[0], n}; };
+  auto depthInBlock = [&] {
+    return team.acrossWarps(Combiner::UMax, team.compute([&](const Thread &) {
+      return Exprs{depthAfterNth.get()};
+    }));
+  };
+  auto stop = [&]() -> Exprs { return {zero, depthInBlock()[0], n}; };
   auto goOn = [&]() -> Exprs {
     int columns = countLaterColumns(team);
     Expr perRound = team.blocks() * (int64_t{team.threads()} * columns);
@@ -151,7 +155,7 @@ Exprs Search::run() {
           return {state[0] + perRound,
                   readRound(state[0], state[1], columns, /*isShared=*/true)};
         })[1];
-    Expr depth = team.combineBlocks(Combiner::UMax, {depthAfterNth[0]})[0];
+    Expr depth = team.combineBlocks(Combiner::UMax, depthInBlock())[0];
     return {select(early != 0, zero, start), select(found < n, size, depth),
             min(found, n)};
   };

@@ -51,27 +51,17 @@ static Exprs divide(const SetExpr &keys, const KeyRange &range, Expr n) {
           range.above + found.before, found.inside};
 }
 
-/// Radix rounds over some unsigned keys, until `isNarrow` accepts the range or
-/// it has one key. Its `inside` is `kUncounted` if all keys are equal.
-/// `mayGetFew` tells that rounds may go on with too few entries for a plateau.
-static KeyRange narrow(const SetExpr &keys, Expr n, IsNarrow isNarrow,
-                       bool mayGetFew) {
-  Emitter &e = n.getEmitter();
+/// Runs `round` until `isNarrow` accepts the range, or it has one key.
+static KeyRange narrow(const SetExpr &keys, IsNarrow isNarrow,
+                       function_ref<Exprs(const Exprs &)> round) {
+  Emitter &e = keys.getEmitter();
   Expr zero = e.constant(keys.getScoreType(), 0);
   return e.loopWhile(
       {zero, ~zero, e.i32(0), e.i32(kUncounted)},
       [&](const KeyRange &range) {
         return (range.spread != 0) & isTooWide(range, isNarrow);
       },
-      [&](const Exprs &state) {
-        Exprs tight = e.choose(
-            mayGetFew ? KeyRange(state).inside > kMaxDirectEntries
-                      : e.boolean(true),
-            [&] { return tighten(keys, state); }, [&] { return state; });
-        return e.choose(
-            KeyRange(tight).spread != 0, [&] { return divide(keys, tight, n); },
-            [&] { return tight; });
-      });
+      round);
 }
 
 /// The ranks that a range stands for, if its keys lack their lowest `shift`
@@ -96,8 +86,10 @@ RankRange ir::narrowRanks(const SetExpr &pool, const Order &order, Expr n,
   SetExpr keys = byRank
                      ? pool.map([&](Entry entry) { return order.rank(entry); })
                      : getKeys(pool, order);
-  return toRanks(narrow(keys, max(n, 1), isNarrow, /*mayGetFew=*/false), order,
-                 byRank ? 0 : kIndexBits);
+  KeyRange range = narrow(keys, isNarrow, [&](const Exprs &wide) {
+    return divide(keys, tighten(keys, wide), max(n, 1));
+  });
+  return toRanks(range, order, byRank ? 0 : kIndexBits);
 }
 
 /// Rounds find the key, and a search of the row in order then breaks its ties.
@@ -106,7 +98,15 @@ Expr ir::findBound(const SetExpr &pool, const Order &order, Expr n) {
   Emitter &e = n.getEmitter();
   auto allWin = [&](Expr above, Expr inside) { return above + inside <= n; };
   SetExpr keys = getKeys(pool, order);
-  KeyRange range = narrow(keys, max(n, 1), allWin, /*mayGetFew=*/true);
+  KeyRange range = narrow(keys, allWin, [&](const Exprs &wide) {
+    // A few entries are rarely a plateau, and a plateau needs no histogram.
+    Exprs tight = e.choose(
+        KeyRange(wide).inside > kMaxDirectEntries,
+        [&] { return tighten(keys, wide); }, [&] { return wide; });
+    return e.choose(
+        KeyRange(tight).spread != 0,
+        [&] { return divide(keys, tight, max(n, 1)); }, [&] { return tight; });
+  });
   RankRange ranks = toRanks(range, order, kIndexBits);
   auto cutTies = [&]() -> Exprs {
     auto winners = LocateOp::create(

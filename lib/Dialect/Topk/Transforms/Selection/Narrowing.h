@@ -19,7 +19,7 @@ using IsNarrow = llvm::function_ref<Expr(Expr above, Expr inside)>;
 
 /// A range that holds the pool's `max(n, 1)`-th best entry. Either `isNarrow`
 /// accepts it, or its entries all have one key. If the pool has too few, all of
-/// them are above the range or in it.
+/// them are above it.
 RankRange narrowRanks(const SetExpr &pool, const Order &order, Expr n,
                       IsNarrow isNarrow);
 
