@@ -102,7 +102,7 @@ def misaligned() -> Iterator[Variation]:
 
 
 def defeated_guess() -> Iterator[Variation]:
-    """Rows whose sampled vectors, for any size of block, mislead the guess."""
+    """Rows that would mislead the guess, if its sample stayed in one place."""
     for case in _LONG:
         scores, _ = case.make()
         plain = _plain(scores, case.k)

@@ -20,12 +20,11 @@ DeviceLimits mutation::getLimits() {
 
 /// A row that misleads the guess, and whose first `tied` scores are the best.
 static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
-                          int32_t tied, int clusterSize,
-                          test::Bias bias = test::Bias::TooBad) {
+                          int32_t tied, int clusterSize) {
   test::Random random;
-  test::Row row =
-      test::misleading(setup.options, columns,
-                       {setup.plan.schedule.threads, 0, columns}, bias, random);
+  test::Row row = test::misleading(setup.options, columns,
+                                   {setup.plan.schedule.threads, 0, columns},
+                                   test::Bias::TooBad, random);
   std::fill_n(row.begin(), tied,
               test::encodeScore(setup.options.scoreType, 256));
   Plan plan = setup.plan;
@@ -56,6 +55,21 @@ static test::Case endHigh(test::Case selection) {
   return selection;
 }
 
+/// A row that misleads the guess, with about `tied` best scores that the first
+/// warp reads. It has appended them all by the time of the row's ragged end.
+static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied) {
+  constexpr int32_t kRun = 64, kVectorWidth = 4;
+  int32_t period = kVectorWidth * setup.plan.schedule.threads;
+  int32_t columns = tied / kRun * period + 1;
+  test::Case selection =
+      mislead(setup, columns, /*k=*/100, /*tied=*/0, /*clusterSize=*/1);
+  for (int32_t column = 0; column < columns; ++column)
+    if (column % period < kRun)
+      selection.rows[0][column] =
+          test::encodeScore(setup.options.scoreType, 256);
+  return selection;
+}
+
 /// A flat row that fits the buffer of the bins in question, but not that of
 /// one.
 static test::Call flatRow(const fuzz::Setup &setup) {
@@ -69,21 +83,12 @@ static test::Call flatRow(const fuzz::Setup &setup) {
           .plan = setup.plan};
 }
 
-/// A row whose candidates have filled the buffer by the time of its ragged end.
-static test::Call crowdedRow(const fuzz::Setup &setup) {
+/// A selection's case, as a sampler's top-k.
+static test::Call asTopK(const fuzz::Setup &setup,
+                         const test::Case &selection) {
   test::Call call = flatRow(setup);
-  call.rows =
-      mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1).rows;
-  call.inputs["top_k"] = test::perRow({50});
-  return call;
-}
-
-/// The same plateau as `latePlateau`, for a sampler's top-k.
-static test::Call latePlateauRow(const fuzz::Setup &setup) {
-  test::Case late = latePlateau(setup);
-  test::Call call = flatRow(setup);
-  call.rows = late.rows;
-  call.inputs["top_k"] = test::perRow({late.k});
+  call.rows = selection.rows;
+  call.inputs["top_k"] = test::perRow({selection.k});
   return call;
 }
 
@@ -103,7 +108,12 @@ static test::Call strayWindows(const fuzz::Setup &setup) {
 /// Those that the fuzzer rarely draws.
 static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
   if (setup.program.program == "sample")
-    return {{flatRow(setup)}, {crowdedRow(setup)}, {latePlateauRow(setup)}};
+    return {{flatRow(setup)},
+            // The candidates have filled the buffer by the row's ragged end.
+            {asTopK(setup, mislead(setup, 9001, /*k=*/50, /*tied=*/0,
+                                   /*clusterSize=*/1))},
+            {asTopK(setup, latePlateau(setup))},
+            {asTopK(setup, tieInFirstWarp(setup, 4000))}};
   if (setup.program.program == "select_blocks")
     return {{strayWindows(setup)}};
   if (!setup.isSelection() || setup.plan.schedule.threads < 32)
@@ -123,11 +133,11 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
       {mislead(setup, 2000, /*k=*/1100, /*tied=*/1100, /*clusterSize=*/2)},
       // A tie overflows a small buffer, but does not crowd its bin.
       {endHigh(mislead(setup, 501, /*k=*/50, /*tied=*/100, /*clusterSize=*/1))},
-      // The entries that replace a missed guess's overflow the buffer.
-      {endHigh(mislead(setup, 11'001, /*k=*/2500, /*tied=*/0, /*clusterSize=*/1,
-                       test::Bias::TooGood))},
-      {endHigh(
-          mislead(setup, 9001, /*k=*/100, /*tied=*/1500, /*clusterSize=*/1))},
+      // A tie overflows the buffer after a missed guess: a bracket's, and a
+      // guess's. The third takes two rounds to narrow.
+      {tieInFirstWarp(setup, 2000)},
+      {tieInFirstWarp(setup, 2400)},
+      {mislead(setup, 12'000, /*k=*/100, /*tied=*/5000, /*clusterSize=*/2)},
       // The same needs no round of ranking after a missed guess.
       {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
       // The program "ranks" takes its second rank from the seed, in
@@ -263,7 +273,7 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
       specimenOf("sample",
                  program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, offsets=scalar, trace=yes)"),
-                 {.threads = 64, .capacity = 4096}),
+                 {.threads = 64, .capacity = 3072}),
       specimenOf("route",
                  program("route(experts=512, groups=8, kept_groups=6, k=24, "
                          "bias=f32, renormalize=yes, trace=yes)",
