@@ -78,10 +78,10 @@ topk.kernel @histogram(%in: !topk.matrix<f32> as "in", %out: !topk.matrix<i32> a
 // CHECK-NOT: topk.histogram
 // CHECK: } else {
 // CHECK-NOT: topk.histogram
+// CHECK: topk.locate
 // CHECK: scf.while
 // CHECK: topk.reduce umax
 // CHECK: topk.histogram
-// CHECK: topk.locate
 // CHECK: %[[WITHOUT_LATE_TIES:.*]] = topk.refill %[[CLOSE]]
 // CHECK-NOT: topk.histogram
 // CHECK: topk.best %{{.*}} of %[[WITHOUT_LATE_TIES]]
