@@ -1,8 +1,8 @@
 """Exact top-k selection on NVIDIA GPUs.
 
-`select`, `sample`, `merge` and `select_blocks` take torch, CuPy, JAX and NumPy arrays,
-and `load` reads a program of your own. `distributed` serves rows that are split across
-ranks. `compat` stands in for the calls of SGLang, FlashInfer, vLLM and PyTorch.
+`select`, `sample`, `route`, `merge` and `select_blocks` take torch, CuPy, JAX and NumPy
+arrays, and `load` reads a program of your own. `distributed` serves rows that are split
+across ranks. `compat` stands in for the calls of SGLang, FlashInfer, vLLM and PyTorch.
 """
 
 # The native module uses _naming, whose import in a launch could race with a fork.
@@ -13,6 +13,7 @@ from ._merge import merge
 from ._native import version as __version__
 from ._program import Parameter, Program, load
 from ._result import Result
+from ._route import route
 from ._runtime import Counters, check_health, counters, freeze, prepare, unfreeze
 from ._sample import sample
 from ._select import IndexMap, select
@@ -35,6 +36,7 @@ __all__ = [
     "load",
     "merge",
     "prepare",
+    "route",
     "sample",
     "select",
     "select_blocks",

@@ -168,18 +168,57 @@ def _blocks(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tens
     return results | {"values": values}
 
 
+def _adjust_logits(launch: Launch, options: Tensors, inputs: Tensors) -> Array:
+    """The logits that a router scores, all finite."""
+    lowest = torch.finfo(torch.float32).min
+    logits = inputs["logits"].float()
+    # A NaN would spread to the derivatives of the other entries.
+    is_nan = logits.isnan()
+    logits = logits.nan_to_num(0)
+    if (cap := launch.scalars.get("soft_cap")) is not None:
+        # An infinite cap has no effect, and nor has one this large.
+        cap = torch.as_tensor(cap).clamp(max=1e18).float()
+        logits = cap * (logits / cap).tanh()
+    if "bias_on_logits" in options:
+        bias = inputs["bias"].float()
+        if "bias_rows" in inputs:
+            rows = inputs["bias_rows"].reshape(logits.shape[:-1]).long()
+            rows = rows.where((rows >= 0) & (rows < len(bias)), len(bias))
+            bias = torch.nn.functional.pad(bias, (0, 0, 0, 1))[rows]
+        logits = logits + bias.reshape(-1, logits.shape[-1]).squeeze(0)
+    return logits.where(~is_nan, lowest).nan_to_num(lowest)
+
+
+def _log_scores(logits: Array, options: Tensors) -> Array:
+    """The scores' logarithms, but for a constant that renormalising cancels."""
+    if "sigmoid" in options:
+        return torch.nn.functional.logsigmoid(logits)
+    if "sqrt_softplus" not in options:
+        is_relative = "renormalize" in options and "epsilon" not in options
+        return logits if is_relative else logits.log_softmax(-1)
+    # Below this, a softplus is e^x, which may underflow.
+    tail = -17
+    softplus = torch.nn.functional.softplus(logits.clamp(min=tail))
+    return softplus.log().where(logits > tail, logits) / 2
+
+
 def _route(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tensors:
     results = run(launch)
-    lowest = torch.finfo(torch.float32).min
-    logarithms = inputs["logits"].float().nan_to_num(lowest)
-    if "sigmoid" in options:
-        logarithms = torch.nn.functional.logsigmoid(logarithms)
-    elif "renormalize" not in options:
-        logarithms = logarithms.log_softmax(-1)
-    chosen = logarithms.gather(-1, results["ids"].long())
-    scores = chosen.softmax(-1) if "renormalize" in options else chosen.exp()
-    weights = _with_derivative_of(scores * launch.scalars["scale"], results["weights"])
-    return results | {"weights": weights}
+    logarithms = _log_scores(_adjust_logits(launch, options, inputs), options)
+    weights, k = results["weights"], options["k"]
+    shape = (*logarithms.shape[:-1], weights.shape[-1])
+    ids = results["ids"].reshape(shape)[..., :k].long()
+    is_real = ids >= 0
+    chosen = logarithms.gather(-1, ids.where(is_real, 0))
+    scores = chosen.exp()
+    if "epsilon" in options:
+        total = scores.sum(-1, keepdim=True) + launch.scalars["epsilon"]
+        scores = scores / total.clamp(min=torch.finfo(torch.float32).tiny)
+    elif "renormalize" in options:
+        scores = chosen.softmax(-1)
+    scores = (scores * launch.scalars["scale"]).where(is_real, 0)
+    scores = torch.nn.functional.pad(scores, (0, shape[-1] - k))
+    return results | {"weights": _with_derivative_of(scores, weights)}
 
 
 _RULES = {"select": _select, "merge": _merge, "select_blocks": _blocks, "route": _route}

@@ -7,51 +7,14 @@
 #include "Reference/Math.h"
 
 #include <algorithm>
-#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <numbers>
 
 using namespace topk;
 using namespace topk::fuzz;
-
-template <typename Real>
-static Real polynomial(Real x, std::initializer_list<double> terms) {
-  Real total = 0;
-  for (double term : terms)
-    total = std::fma(total, x, static_cast<Real>(term));
-  return total;
-}
-
-/// Writes a positive x as 2^power times a number from `low` up to twice that.
-template <typename Real>
-static std::pair<Real, Real> splitNearOne(Real x, Real low) {
-  int power = 0;
-  Real fraction = std::frexp(x, &power);
-  if (fraction < low)
-    return {static_cast<Real>(power - 1), 2 * fraction};
-  return {static_cast<Real>(power), fraction};
-}
-
-static float logarithm(float x, bool isBinary = false) {
-  if (x <= 0 || !std::isfinite(x))
-    return std::log(x);
-  auto [power, near] = splitNearOne(x, 0x1.6a09e6p-1F);
-  float rest = near - 1;
-  float series = polynomial(
-      rest, {0x1.65c874p-4, -0x1.250586p-3, 0x1.31855ep-3, -0x1.535d16p-3,
-             0x1.98d2b8p-3, -0x1.00049ap-2, 0x1.5556f4p-2, -0x1.fffffap-2});
-  rest = std::fma(series * rest, rest, rest);
-  return isBinary ? std::fma(rest, std::numbers::log2e_v<float>, power)
-                  : std::fma(power, 0x1.62e430p-1F, rest);
-}
-
-static float logOnePlus(float x) {
-  float rounded = 1 + x;
-  if (rounded == 1 || rounded == INFINITY)
-    return x;
-  return logarithm(rounded) * (x / (rounded - 1));
-}
+using reference::polynomial;
+using reference::splitNearOne;
 
 static float expMinusOne(float x) {
   if (!(std::abs(x) < 1))
@@ -88,26 +51,6 @@ static float power(float x, float y) {
       exact);
 }
 
-static float squareRoot(float x) {
-  if (x <= 0 || !std::isfinite(x))
-    return std::sqrt(x);
-  if (x < 0x1p-64F)
-    return squareRoot(x * 0x1p64F) * 0x1p-32F;
-  auto inverse =
-      std::bit_cast<float>(0x5F400000 - (std::bit_cast<uint32_t>(x) >> 1));
-  for (int step = 0; step < 3; ++step)
-    inverse *= std::fma(x * inverse, inverse * -0.5F, 1.5F);
-  float root = x * inverse;
-  return std::fma(std::fma(-root, root, x), inverse * 0.5F, root);
-}
-
-static float hyperbolicTangent(float x) {
-  if (std::abs(x) < 0.55F)
-    return x * polynomial(x * x, {0x1.0d4f62p-6, -0x1.af7c96p-5, 0x1.10cef4p-3,
-                                  -0x1.555452p-2, 1});
-  return std::copysign(1 - 2 / (reference::exp(2 * std::abs(x)) + 1), x);
-}
-
 static float sigmoid(float x) {
   float small = reference::exp(-std::abs(x));
   return (x < 0 ? small : 1) / (1 + small);
@@ -133,19 +76,19 @@ double fuzz::computeFunction(Op op, double x, double y) {
   case Op::Expm1:
     return expMinusOne(single);
   case Op::Log:
-    return logarithm(single);
+    return reference::log(single);
   case Op::Log2:
-    return logarithm(single, /*isBinary=*/true);
+    return reference::log(single, /*isBinary=*/true);
   case Op::Log10:
-    return logarithm(single) * std::numbers::log10e_v<float>;
+    return reference::log(single) * std::numbers::log10e_v<float>;
   case Op::Log1p:
-    return logOnePlus(single);
+    return reference::log1p(single);
   case Op::Sqrt:
-    return squareRoot(single);
+    return reference::sqrt(single);
   case Op::Rsqrt:
-    return 1 / squareRoot(single);
+    return 1 / reference::sqrt(single);
   case Op::Tanh:
-    return hyperbolicTangent(single);
+    return reference::tanh(single);
   case Op::Sigmoid:
     return sigmoid(single);
   case Op::Pow:

@@ -115,6 +115,55 @@ TEST_P(Routing, AnyLogitsGiveFiniteWeights) {
     }
 }
 
+TEST_P(Routing, TheRootOfASoftplusKeepsSmallScores) {
+  Trial plain =
+      route(", sqrt_softplus=yes", {9, -30, 0, -40, -50, -50, -50, -50});
+  EXPECT_EQ(plain.indices(0), (Indices{0, 2, 1}));
+  EXPECT_NEAR(weight(plain, 0), 2 * std::sqrt(std::log1p(std::exp(9))), 2e-6);
+  EXPECT_NEAR(weight(plain, 2) / (2 * std::exp(-15)), 1, 2e-6);
+
+  Trial shares = route(", sqrt_softplus=yes, renormalize=yes",
+                       {-200, -202, -300, -300, -400, -400, -400, -400});
+  EXPECT_NEAR(weight(shares, 0), 2 / (1 + std::exp(-1)), 4e-6);
+}
+
+TEST_P(Routing, ABiasOnTheLogitsWeighsToo) {
+  Trial trial = route(", bias=f32, bias_on_logits=yes, renormalize=yes",
+                      std::vector(8, 1.0), {0, 0, 2, 2, 0, 0, 2, -1});
+  EXPECT_EQ(trial.indices(0), (Indices{2, 3, 6}));
+  EXPECT_NEAR(weight(trial, 2), 2.0 / 3, 1e-6);
+}
+
+TEST_P(Routing, EveryOptionAtOnce) {
+  Trial trial = expectAnswerWithAndWithoutBuffers(Call{
+      .program = parseProgramName(
+          "route(experts=4, groups=1, kept_groups=1, k=2, shared_experts=1,"
+          " soft_cap=yes, sigmoid=yes,"
+          " bias=f32, bias_rows=i32, renormalize=yes, epsilon=yes, padding=u8,"
+          " real_rows=i32, sources=yes, ids=i64)"),
+      .k = 3,
+      .rows = {rowOf(kF32, {1000, 0, -1, -2})},
+      .inputs = {{"bias", {{Row(4), rowOf(kF32, {0, 0, 0, 9})}}},
+                 {"bias_rows", perRow({0, 1, 0, 7, 0, 0})},
+                 {"padding", perRow({0, 0, 0, 0, 1, 0})},
+                 {"real_rows", {{Row{2, 3}}}}},
+      .scalars = {{"scale", 2.0},
+                  {"soft_cap", 1.0},
+                  {"epsilon", 0.5},
+                  {"shared_weight", 0.25}}});
+  for (int row : {0, 3, 5})
+    EXPECT_EQ(trial.indices(row), (Indices{0, 1, 4}));
+  EXPECT_EQ(trial.indices(1), (Indices{3, 0, 4}));
+  for (int row : {2, 4}) {
+    EXPECT_EQ(trial.indices(row), (Indices{-1, -1, -1}));
+    EXPECT_EQ(trial.output(1, row), Row(3));
+  }
+  double capped = 1 / (1 + std::exp(-1));
+  EXPECT_NEAR(weight(trial, 0), 2 * capped / (capped + 0.5 + 0.5), 1e-6);
+  EXPECT_EQ(weight(trial, 2), 0.25);
+  EXPECT_EQ(trial.output(2, 1), (Row{1, 7, 13}));
+}
+
 TEST_P(Routing, ManyExpertsUnderAnyPlan) {
   Call call = {.program = parseProgramName(
                    "route(experts=256, groups=8, kept_groups=4, k=8,"

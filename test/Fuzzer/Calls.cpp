@@ -162,11 +162,38 @@ static Shape drawRouteOptions(Words &words, Dice &dice) {
   words["groups"] = std::to_string(groups);
   words["kept_groups"] = std::to_string(kept);
   words["k"] = std::to_string(k);
-  setFlag(words, "sigmoid", dice.oneIn(2));
+  if (!dice.oneIn(3))
+    words[dice.oneIn(3) ? "sqrt_softplus" : "sigmoid"] = "yes";
   setFlag(words, "renormalize", dice.oneIn(2));
-  if (dice.oneIn(2))
+  setFlag(words, "epsilon", words.contains("renormalize") && dice.oneIn(3));
+  auto drawParameterType = [&](const char *option) {
+    if (dice.oneIn(3))
+      words[option] =
+          dice.oneIn(4) ? "scalar" : spell(dice.pick({U8, I32, I64}));
+  };
+  if (dice.oneIn(2)) {
     words["bias"] = spell(drawFloatType(dice));
+    setFlag(words, "bias_on_logits", dice.oneIn(3));
+    drawParameterType("bias_rows");
+  }
+  drawParameterType("padding");
+  for (const char *flag : {"soft_cap", "sources"})
+    setFlag(words, flag, dice.oneIn(3));
+  for (const char *option : {"real_rows", "ids"})
+    if (dice.oneIn(3))
+      words[option] = spell(dice.pick({I32, I64}));
+  if (dice.oneIn(3))
+    words["shared_experts"] = std::to_string(dice.scaleFree(1, 40));
   return {1, groups * size, k};
+}
+
+static Row drawBias(ElementType type, int32_t experts, Dice &dice) {
+  Row bias = drawRow(type, experts, dice);
+  // Only a small bias leaves the scores a say.
+  if (double step = std::exp2(-dice.between(1, 12)); !dice.oneIn(3))
+    for (Bits &element : bias)
+      element = encodeScore(type, dice.between(-3, 3) * step);
+  return bias;
 }
 
 static void drawRoute(Call &call, Dice &dice) {
@@ -174,16 +201,36 @@ static void drawRoute(Call &call, Dice &dice) {
   for (Row &row : call.rows)
     if (dice.oneIn(2))
       row = drawLogits(call.typeOf("logits"), experts, dice);
-  call.scalars["scale"] = dice.oneIn(8) ? drawOddReal(dice) : 2.5;
-  if (!call.has("bias"))
-    return;
-  ElementType type = call.typeOf("bias");
-  Row bias = drawRow(type, experts, dice);
-  // Only a small bias leaves the scores a say.
-  if (double step = std::exp2(-dice.between(1, 12)); !dice.oneIn(3))
-    for (Bits &element : bias)
-      element = encodeScore(type, dice.between(-3, 3) * step);
-  call.inputs["bias"].rows = {bias};
+  auto drawScalar = [&](const char *name, double usual) {
+    call.scalars[name] = dice.oneIn(8) ? drawOddReal(dice) : usual;
+  };
+  drawScalar("scale", 2.5);
+  if (call.has("soft_cap"))
+    drawScalar("soft_cap", std::exp2(dice.between(-2, 6)));
+  if (call.has("epsilon"))
+    drawScalar("epsilon", std::exp2(-dice.between(0, 70)));
+  if (call.has("shared_experts")) {
+    drawScalar("shared_weight", 0.4);
+    call.k += call.integerOption("shared_experts");
+  }
+
+  int32_t biases = call.has("bias_rows") ? dice.between(1, 3) : 1;
+  for (int32_t row = 0; row < biases && call.has("bias"); ++row)
+    call.inputs["bias"].rows.push_back(
+        drawBias(call.typeOf("bias"), experts, dice));
+  drawParameter(call, "bias_rows",
+                [&](size_t) -> int64_t { return dice.between(-1, biases); });
+  drawParameter(call, "padding", [&](size_t) {
+    return dice.pick<int64_t>({0, 0, 0, 1, -1, int64_t{1} << 32});
+  });
+  if (call.has("real_rows")) {
+    Row counts(dice.between(1, 5));
+    for (Bits &count : counts)
+      count = dice.oneIn(4)
+                  ? drawWildBound(call.typeOf("real_rows"), call.batch(), dice)
+                  : dice.scaleFree(0, call.batch());
+    call.inputs["real_rows"].rows = {counts};
+  }
 }
 
 //===----------------------------------------------------------------------===//

@@ -1,9 +1,10 @@
-// Computes the language's exponential and its random bits on the host.
+// Computes the language's functions of floats and its random bits on the host.
 
 #include "Reference/Math.h"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
+#include <numbers>
 
 using namespace topk;
 
@@ -21,6 +22,46 @@ float reference::exp(float x) {
                      0x1.fffdc4p-2F, 0x1.fffff6p-1F, 1.0F})
     series = std::fma(series, rest, term);
   return series * (twos < -126 ? 0 : std::ldexp(1.0F, static_cast<int>(twos)));
+}
+
+float reference::log(float x, bool isBinary) {
+  if (x <= 0 || !std::isfinite(x))
+    return std::log(x);
+  auto [power, near] = splitNearOne(x, 0x1.6a09e6p-1F);
+  float rest = near - 1;
+  float series = polynomial(
+      rest, {0x1.65c874p-4, -0x1.250586p-3, 0x1.31855ep-3, -0x1.535d16p-3,
+             0x1.98d2b8p-3, -0x1.00049ap-2, 0x1.5556f4p-2, -0x1.fffffap-2});
+  rest = std::fma(series * rest, rest, rest);
+  return isBinary ? std::fma(rest, std::numbers::log2e_v<float>, power)
+                  : std::fma(power, 0x1.62e430p-1F, rest);
+}
+
+float reference::log1p(float x) {
+  float rounded = 1 + x;
+  if (rounded == 1 || rounded == INFINITY)
+    return x;
+  return reference::log(rounded) * (x / (rounded - 1));
+}
+
+float reference::sqrt(float x) {
+  if (x <= 0 || !std::isfinite(x))
+    return std::sqrt(x);
+  if (x < 0x1p-64F)
+    return reference::sqrt(x * 0x1p64F) * 0x1p-32F;
+  auto inverse =
+      std::bit_cast<float>(0x5F400000 - (std::bit_cast<uint32_t>(x) >> 1));
+  for (int step = 0; step < 3; ++step)
+    inverse *= std::fma(x * inverse, inverse * -0.5F, 1.5F);
+  float root = x * inverse;
+  return std::fma(std::fma(-root, root, x), inverse * 0.5F, root);
+}
+
+float reference::tanh(float x) {
+  if (std::abs(x) < 0.55F)
+    return x * polynomial(x * x, {0x1.0d4f62p-6, -0x1.af7c96p-5, 0x1.10cef4p-3,
+                                  -0x1.555452p-2, 1});
+  return std::copysign(1 - 2 / (reference::exp(2 * std::abs(x)) + 1), x);
 }
 
 std::array<uint32_t, 4> reference::philox(std::array<uint32_t, 4> counter,

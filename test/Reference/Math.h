@@ -4,12 +4,36 @@
 #define TOPK_TEST_REFERENCE_MATH_H
 
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <utility>
 
 namespace topk::reference {
 
-/// It has the bits that a kernel gets, which those of std::exp need not be.
+template <typename Real>
+Real polynomial(Real x, std::initializer_list<double> terms) {
+  Real total = 0;
+  for (double term : terms)
+    total = std::fma(total, x, static_cast<Real>(term));
+  return total;
+}
+
+/// Writes a positive x as 2^power times a number from `low` up to twice that.
+template <typename Real>
+std::pair<Real, Real> splitNearOne(Real x, Real low) {
+  int power = 0;
+  Real fraction = std::frexp(x, &power);
+  if (fraction < low)
+    return {static_cast<Real>(power - 1), 2 * fraction};
+  return {static_cast<Real>(power), fraction};
+}
+
+// These have the bits that a kernel gets, which those of <cmath> need not be.
 float exp(float x);
+float log(float x, bool isBinary = false);
+float log1p(float x);
+float sqrt(float x);
+float tanh(float x);
 
 /// Philox4x32-10.
 std::array<uint32_t, 4> philox(std::array<uint32_t, 4> counter,

@@ -23,12 +23,19 @@ struct Sampling {
 /// Returns -1 if every token is masked.
 int32_t sampleRow(std::span<const float> logits, const Sampling &sampling);
 
+enum class Scoring { Softmax, Sigmoid, SqrtSoftplus };
+
 struct Routing {
   int32_t groups = 1, keptGroups = 1, k = 1;
-  bool sigmoid = false, renormalize = false;
+  Scoring scoring = Scoring::Softmax;
+  bool renormalize = false;
   /// Empty, or one for each expert.
   std::vector<float> bias;
-  float scale = 1;
+  bool biasOnLogits = false;
+  float scale = 1, softCap = 0;
+  std::optional<float> epsilon;
+  int32_t sharedExperts = 0;
+  float sharedWeight = 1;
 };
 
 struct RoutedExpert {
@@ -36,7 +43,7 @@ struct RoutedExpert {
   float weight;
 };
 
-/// Best first.
+/// Best first, and then the shared ones.
 std::vector<RoutedExpert> routeRow(std::span<const float> logits,
                                    const Routing &routing);
 

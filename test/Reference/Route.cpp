@@ -4,6 +4,7 @@
 #include "Reference/Programs.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -16,12 +17,20 @@ using Standing = std::pair<float, float>;
 
 static float lowestIfNan(float x) { return std::isnan(x) ? -INFINITY : x; }
 static float below(float x, float peak) { return x == peak ? 0 : x - peak; }
-static float sigmoid(float x) { return 1 / (1 + reference::exp(-x)); }
+
+/// For the scorings that need no other logit.
+static float activate(float x, Scoring scoring) {
+  if (scoring == Scoring::Sigmoid)
+    return 1 / (1 + reference::exp(-x));
+  return reference::sqrt(std::clamp(x, 0.0F, FLT_MAX) +
+                         reference::log1p(reference::exp(-std::abs(x))));
+}
 
 /// No logit is NaN, here and below.
-static Floats scoreExperts(Floats logits, bool isSigmoid) {
-  if (isSigmoid) {
-    std::ranges::transform(logits, logits.begin(), sigmoid);
+static Floats scoreExperts(Floats logits, Scoring scoring) {
+  if (scoring != Scoring::Softmax) {
+    for (float &score : logits)
+      score = activate(score, scoring);
     return logits;
   }
   float peak = std::ranges::max(logits);
@@ -36,11 +45,12 @@ static Floats scoreExperts(Floats logits, bool isSigmoid) {
 }
 
 /// Each chosen expert's share of their scores.
-static Floats renormalize(Floats chosen, bool isSigmoid) {
+static Floats renormalize(Floats chosen, Scoring scoring) {
   float peak = std::ranges::max(chosen), total = 0;
   for (float &x : chosen) {
-    x = isSigmoid ? sigmoid(peak < -17 ? below(x, peak) - 17 : x)
-                  : reference::exp(below(x, peak));
+    x = scoring != Scoring::Softmax
+            ? activate(peak < -17 ? below(x, peak) - 17 : x, scoring)
+            : reference::exp(below(x, peak));
     total += x;
   }
   for (float &term : chosen)
@@ -78,14 +88,27 @@ static std::vector<bool> keepGroups(std::span<const Standing> experts,
   return isKept;
 }
 
-std::vector<RoutedExpert> reference::routeRow(std::span<const float> given,
+static Floats adjustLogits(std::span<const float> raw, const Routing &routing) {
+  Floats logits(raw.begin(), raw.end());
+  for (size_t id = 0; id < logits.size(); ++id) {
+    if (float cap = routing.softCap; cap > 0 && std::isfinite(cap))
+      logits[id] = cap * reference::tanh(logits[id] / cap);
+    if (routing.biasOnLogits)
+      logits[id] += routing.bias[id];
+  }
+  return logits;
+}
+
+std::vector<RoutedExpert> reference::routeRow(std::span<const float> raw,
                                               const Routing &routing) {
+  Floats given = adjustLogits(raw, routing);
   Floats logits(given.size());
   std::ranges::transform(given, logits.begin(), lowestIfNan);
-  Floats scores = scoreExperts(logits, routing.sigmoid);
+  Floats scores = scoreExperts(logits, routing.scoring);
   std::vector<Standing> standings;
   for (size_t id = 0; id < logits.size(); ++id) {
-    bool byLogit = routing.bias.empty() || std::isnan(given[id]);
+    bool byLogit =
+        routing.bias.empty() || routing.biasOnLogits || std::isnan(given[id]);
     standings.emplace_back(byLogit ? logits[id]
                                    : lowestIfNan(scores[id] + routing.bias[id]),
                            logits[id]);
@@ -97,13 +120,24 @@ std::vector<RoutedExpert> reference::routeRow(std::span<const float> given,
   Floats chosen;
   for (int32_t id : sortPositions(standings))
     if (isKept[id / size] && std::ssize(experts) < routing.k) {
-      experts.push_back({id, scores[id] * routing.scale});
+      experts.push_back({id, scores[id]});
       chosen.push_back(logits[id]);
     }
-  if (routing.renormalize) {
-    Floats shares = renormalize(chosen, routing.sigmoid);
+  if (routing.epsilon) {
+    float total = 0;
+    for (const RoutedExpert &expert : experts)
+      total += expert.weight;
+    for (RoutedExpert &expert : experts)
+      expert.weight /= total + std::fmax(*routing.epsilon, FLT_MIN);
+  } else if (routing.renormalize) {
+    Floats shares = renormalize(chosen, routing.scoring);
     for (size_t slot = 0; slot < shares.size(); ++slot)
-      experts[slot].weight = shares[slot] * routing.scale;
+      experts[slot].weight = shares[slot];
   }
+  for (RoutedExpert &expert : experts)
+    expert.weight *= routing.scale;
+  for (int32_t shared = 0; shared < routing.sharedExperts; ++shared)
+    experts.push_back(
+        {static_cast<int32_t>(logits.size()) + shared, routing.sharedWeight});
   return experts;
 }

@@ -19,7 +19,7 @@ const char *Call::scoresName() const {
 ElementType Call::typeOf(const std::string &input) const {
   if (has(input))
     return findSpelled(kElementTypes, program.options.at(input)).value();
-  return input == "indices" || input == "tokens" ? I32 : F32;
+  return input == "indices" || input == "tokens" || input == "ids" ? I32 : F32;
 }
 
 SelectOptions Call::ordering() const {
@@ -36,7 +36,8 @@ SelectOptions Call::ordering() const {
 int32_t Call::batch() const {
   size_t most = rows.size();
   for (const auto &[name, input] : inputs)
-    most = std::max(most, input.rows.size());
+    if (isPerRow(name))
+      most = std::max(most, input.rows.size());
   return static_cast<int32_t>(most);
 }
 
@@ -86,6 +87,8 @@ private:
                       call.scalars.at(name));
   }
 
+  std::vector<float> readBias() const;
+  bool isPadding() const;
   Answer list(const std::vector<reference::Entry> &entries,
               Answer::Output indices, const char *values) const;
 
@@ -123,23 +126,61 @@ Answer Question::sample() const {
   return {{{"tokens", call.typeOf("tokens"), {static_cast<Bits>(token)}}}};
 }
 
+std::vector<float> Question::readBias() const {
+  if (!call.has("bias"))
+    return {};
+  const std::vector<Row> &rows = call.inputs.at("bias").rows;
+  auto own = read<__int128>("bias_rows");
+  return own >= 0 && own < std::ssize(rows)
+             ? toFloats(call.typeOf("bias"), rows[static_cast<size_t>(own)])
+             : std::vector<float>(scores.size());
+}
+
+bool Question::isPadding() const {
+  if (read<__int128>("padding") != 0)
+    return true;
+  if (!call.has("real_rows"))
+    return false;
+  const Row &counts = inputRow("real_rows");
+  int64_t perPart =
+      (call.batch() + std::ssize(counts) - 1) / std::ssize(counts);
+  return static_cast<long double>(row % perPart) >=
+         reference::exactScore(call.typeOf("real_rows"), counts[row / perPart]);
+}
+
 Answer Question::route() const {
-  reference::Routing routing = {.groups = call.integerOption("groups"),
-                                .keptGroups = call.integerOption("kept_groups"),
-                                .k = call.k,
-                                .sigmoid = call.has("sigmoid"),
-                                .renormalize = call.has("renormalize"),
-                                .scale = read<float>("scale")};
-  if (call.has("bias"))
-    routing.bias = toFloats(call.typeOf("bias"), inputRow("bias"));
-  Row ids, weights;
+  using enum reference::Scoring;
+  int32_t k = call.integerOption("k");
+  reference::Routing routing = {
+      .groups = call.integerOption("groups"),
+      .keptGroups = call.integerOption("kept_groups"),
+      .k = k,
+      .scoring = call.has("sigmoid")         ? Sigmoid
+                 : call.has("sqrt_softplus") ? SqrtSoftplus
+                                             : Softmax,
+      .renormalize = call.has("renormalize"),
+      .bias = readBias(),
+      .biasOnLogits = call.has("bias_on_logits"),
+      .scale = read<float>("scale"),
+      .softCap = read<float>("soft_cap"),
+      .sharedExperts =
+          call.has("shared_experts") ? call.integerOption("shared_experts") : 0,
+      .sharedWeight = read<float>("shared_weight")};
+  if (call.has("epsilon"))
+    routing.epsilon = read<float>("epsilon");
+  Row ids, weights, sources;
   for (auto [id, weight] :
        reference::routeRow(toFloats(type, scores), routing)) {
-    ids.push_back(id);
-    weights.push_back(encodeScore(F32, weight));
+    sources.push_back(ids.size() * call.batch() + row);
+    ids.push_back(isPadding() ? -1 : id);
+    weights.push_back(encodeScore(F32, isPadding() ? 0 : weight));
   }
-  return {.outputs = {{"ids", I32, ids}, {"weights", F32, weights}},
-          .anyNan = true};
+  Answer answer = {
+      .outputs = {{"ids", call.typeOf("ids"), ids}, {"weights", F32, weights}},
+      .anyNan = true};
+  if (call.has("sources"))
+    answer.outputs.push_back({"sources", I32, sources});
+  return answer;
 }
 
 /// Pads the entries. `values` may be null.

@@ -24,7 +24,7 @@ struct Call {
   /// The width of the outputs.
   int32_t k = 1;
   /// The first matrix. The input with the most rows gives the batch, and the
-  /// rows of the others repeat. Only `bias` keeps to its one row.
+  /// rows of the others repeat, if `isPerRow`.
   std::vector<Row> rows;
   std::map<std::string, Input> inputs;
   std::map<std::string, std::variant<int64_t, double>> scalars;
@@ -45,6 +45,9 @@ struct Call {
   /// The scores' type and the orderings, as a selection would have them.
   SelectOptions ordering() const;
   int32_t batch() const;
+  static bool isPerRow(const std::string &input) {
+    return input != "bias" && input != "real_rows";
+  }
 };
 
 /// An input with one element for each row.

@@ -54,7 +54,9 @@ Trial Trial::ofCall(Device &device, const Call &call) {
   trial.program = call.program;
   auto place = [&](const std::string &name, const std::vector<Row> &rows,
                    const Layout &layout, Bits filler) {
-    trial.placeInput(name, call.typeOf(name), name == "bias" ? 1 : trial.batch,
+    trial.placeInput(name, call.typeOf(name),
+                     Call::isPerRow(name) ? trial.batch
+                                          : static_cast<int32_t>(rows.size()),
                      static_cast<int32_t>(rows.front().size()), layout, filler,
                      [&](int32_t row, int32_t column) {
                        return rows[row % rows.size()][column];

@@ -92,6 +92,10 @@ class Framework(abc.ABC):
         """The array or a copy, whose last dimension has a stride of 1."""
         return array if array.strides[-1] == array.itemsize else array.copy(order="C")
 
+    def as_bytes(self, flags: Array) -> Array:
+        """A view of bools as uint8."""
+        return flags.view("uint8")
+
     def widen(self, integers: Array) -> Array:
         """The integers as int64. One that is too large saturates."""
         wide = self._to_int64(integers)

@@ -1,45 +1,38 @@
-"""vLLM's `grouped_topk`."""
+"""vLLM's routers."""
 
 from .. import _call
-from .._frameworks.base import Arrays, Launch, Options
-from ._shared import Tensor, require, require_torch
+from .._route import Routing
+from ._shared import Tensor, require, require_torch, width_of
 
 _NAMES = {
     "logits": "gating_output",
+    "k": "topk",
+    "groups": "num_expert_group",
+    "kept_groups": "topk_group",
+    "scoring": "scoring_func",
     "bias": "e_score_correction_bias",
     "scale": "routed_scaling_factor",
+    "padding": "is_padding",
+    "weights": "topk_weights",
+    "ids": "topk_ids",
+    "sources": "token_expert_indices",
 }
-
-# As in lib/Programs/Route.cpp, whose messages would not be in vLLM's words.
-_MOST_EXPERTS = 8192
-_MOST_GROUPS = _MOST_K = 1024
+_NAMES_IN_PLACE = _NAMES | {"k": "topk_ids's width"}
 
 
-def _up_to(name: str, value: int, most: int) -> int:
-    value = _call.to_integer(name, value)
-    if value < 1 or value > most:
-        raise ValueError(f"{name} must be from 1 to {most}, but is {value}")
-    return value
-
-
-def _sizes(experts: int, groups: int, kept: int, k: int) -> Options:
-    _up_to("gating_output's number of experts", experts, _MOST_EXPERTS)
-    if groups == 0 and kept == 0:
-        groups = kept = 1
-    groups = _up_to("num_expert_group", groups, min(experts, _MOST_GROUPS))
-    if experts % groups:
-        raise ValueError(f"num_expert_group must divide {experts}, but is {groups}")
-    kept = _up_to("topk_group", kept, groups)
-    k = _up_to("topk", k, min(kept * (experts // groups), _MOST_K))
-    return {"experts": experts, "groups": groups, "kept_groups": kept, "k": k}
-
-
-def _check_padding(is_padding: Tensor, logits: Tensor) -> None:
+def _begin(logits: Tensor, is_padding: Tensor, names: _call.Names) -> Routing:
+    routing = Routing(logits, names)
+    if logits.ndim != 2:
+        raise ValueError("gating_output must have 2 dimensions")
+    if is_padding is None:
+        return routing
     require_torch(gating_output=logits, is_padding=is_padding)
     if str(is_padding.dtype) != "torch.bool":
         raise TypeError(f"is_padding must be bool, but is {is_padding.dtype}")
     if is_padding.shape != logits.shape[:1] or is_padding.device != logits.device:
         raise ValueError(f"is_padding must have one for each token, on {logits.device}")
+    routing.pad(is_padding)
+    return routing
 
 
 def grouped_topk(
@@ -62,36 +55,68 @@ def grouped_topk(
     weights 0 and the experts -1. The weights are finite for any logits, and carry their
     gradient.
     """
-    framework = _call.begin(gating_output, "gating_output")
-    if gating_output.ndim != 2:
-        raise ValueError("gating_output must have 2 dimensions")
-    tokens, experts = gating_output.shape
+    routing = _begin(gating_output, is_padding, _NAMES)
+    tokens = gating_output.shape[0]
     require(hidden_states=hidden_states)
     if tuple(hidden_states.shape)[:1] != (tokens,):
         raise ValueError(f"hidden_states must have {tokens} rows, as gating_output has")
-    if is_padding is not None:
-        _check_padding(is_padding, gating_output)
-
-    options = _sizes(experts, num_expert_group or 0, topk_group or 0, topk)
-    options["logits"] = "float"
-    if _call.choose("scoring_func", scoring_func, ("softmax", "sigmoid")):
-        options["sigmoid"] = "yes"
-    if renormalize:
-        options["renormalize"] = "yes"
-    inputs: Arrays = {"logits": gating_output}
-    if e_score_correction_bias is not None:
-        options["bias"], inputs["bias"] = "float", e_score_correction_bias
-    scale = _call.to_real("routed_scaling_factor", routed_scaling_factor)
-
-    shape = (tokens, _call.to_integer("topk", topk))
-    weights = framework.empty(gating_output, shape, "float32")
-    ids = framework.empty(gating_output, shape, "int32")
-    outputs = {"weights": weights, "ids": ids}
-    launch = Launch(
-        "route", options, inputs, outputs, {"scale": scale}, is_drop_in=True
-    )
-    _call.launch(framework, launch, _NAMES)
-    if is_padding is not None:
-        weights.masked_fill_(is_padding[:, None], 0)
-        ids.masked_fill_(is_padding[:, None], -1)
+    if num_expert_group or topk_group:
+        routing.choose(topk, num_expert_group or 0, topk_group or 0)
+    else:
+        routing.choose(topk, None, None)
+    _call.choose("scoring_func", scoring_func, ("softmax", "sigmoid"))
+    routing.score(scoring_func)
+    routing.steer(e_score_correction_bias)
+    routing.weigh(renormalize, routed_scaling_factor)
+    weights, ids = routing.run(is_drop_in=True)
     return weights, ids
+
+
+def _route_in_place(
+    routing: Routing, weights: Tensor, ids: Tensor, sources: Tensor
+) -> None:
+    require(topk_weights=weights, token_expert_indices=sources)
+    routing.choose(width_of("topk_ids", ids), None, None)
+    routing.list_sources(sources)
+    if str(ids.dtype) == "torch.uint32":
+        import torch
+
+        ids = ids.view(torch.int32)
+    routing.run((weights, ids), is_drop_in=True)
+
+
+def topk_softmax(
+    topk_weights: Tensor,
+    topk_ids: Tensor,
+    token_expert_indices: Tensor,
+    gating_output: Tensor,
+    renormalize: bool = False,
+    e_score_correction_bias: Tensor | None = None,
+    is_padding: Tensor | None = None,
+) -> None:
+    """Like `grouped_topk` with no groups, but fills its first three arguments.
+
+    `token_expert_indices[token, slot]` becomes `slot * tokens + token`.
+    """
+    routing = _begin(gating_output, is_padding, _NAMES_IN_PLACE)
+    routing.steer(e_score_correction_bias)
+    routing.weigh(renormalize, 1.0)
+    _route_in_place(routing, topk_weights, topk_ids, token_expert_indices)
+
+
+def topk_sigmoid(
+    topk_weights: Tensor,
+    topk_ids: Tensor,
+    token_expert_indices: Tensor,
+    gating_output: Tensor,
+    renormalize: bool = False,
+    e_score_correction_bias: Tensor | None = None,
+    routed_scaling_factor: float = 1.0,
+    is_padding: Tensor | None = None,
+) -> None:
+    """Like `topk_softmax`, but scores each expert by its own logit's sigmoid."""
+    routing = _begin(gating_output, is_padding, _NAMES_IN_PLACE)
+    routing.score("sigmoid")
+    routing.steer(e_score_correction_bias)
+    routing.weigh(renormalize, routed_scaling_factor)
+    _route_in_place(routing, topk_weights, topk_ids, token_expert_indices)

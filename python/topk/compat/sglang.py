@@ -5,6 +5,7 @@ otherwise. A row with no more than `topk` entries gives them in order, and then 
 """
 
 from .._call import BY_INDEX, to_count
+from ._sglang_routing import moe_fused_gate, topk_sigmoid, topk_softmax
 from ._sglang_v2 import (
     plan_topk_v2,
     topk_transform_kpool_ragged_v2,
@@ -29,8 +30,11 @@ __all__ = [
     "fast_topk_transform_fused",
     "fast_topk_transform_ragged_fused",
     "fast_topk_v2",
+    "moe_fused_gate",
     "plan_topk_v2",
     "qsa_fast_topk",
+    "topk_sigmoid",
+    "topk_softmax",
     "topk_transform_512",
     "topk_transform_kpool_ragged_v2",
     "topk_transform_kpool_v2",

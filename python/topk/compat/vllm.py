@@ -1,14 +1,14 @@
 """The selections of vLLM 0.35.0, as in `torch.ops._C` and `vllm._custom_ops`.
 
-All but `grouped_topk` fill their output with indices that count from the row's start,
+All but the routers fill their output with indices that count from the row's start,
 in any order, and pad a short row with -1.
 """
 
 # ruff: noqa: N803, N806
 
 from .._call import to_count, to_integer
-from ._routing import grouped_topk
 from ._shared import Tensor, also_spelled, require, require_torch, select_indices
+from ._vllm_routing import grouped_topk, topk_sigmoid, topk_softmax
 
 __all__ = [
     "cooperative_topk",
@@ -16,6 +16,8 @@ __all__ = [
     "persistent_topk",
     "top_k_per_row_decode",
     "top_k_per_row_prefill",
+    "topk_sigmoid",
+    "topk_softmax",
 ]
 
 _PREFILL_NAMES = {"scores": "logits", "starts": "rowStarts", "ends": "rowEnds"}
