@@ -31,14 +31,29 @@ def find_blamed(files: list[Path], report: str) -> list[Path]:
     return sorted({files[bisect_left(ends, int(line))] for line in lines})
 
 
+def split_commands(build: Path, folder: Path) -> None:
+    """Writes the build's compilation database to `folder`, with a command for each
+    source in place of the one for each unity file that includes several."""
+    entries = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        joined = Path(entry["file"])
+        sources = [entry["file"]]
+        if joined.parent.name == "Unity":
+            sources = re.findall(r'#include "(.*)"', joined.read_text())
+        for source in sources:
+            command = entry["command"].replace(entry["file"], source)
+            entries.append(entry | {"file": source, "command": command})
+    (folder / "compile_commands.json").write_text(json.dumps(entries))
+
+
 @dataclass(frozen=True)
 class Tidy:
-    build: Path
+    database: Path
     verbose: bool
 
     def run(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            ["clang-tidy-22", "-p", self.build, "--quiet", *arguments],
+            ["clang-tidy-22", "-p", self.database, "--quiet", *arguments],
             check=False,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -81,7 +96,7 @@ class Tidy:
                 "clang-analyzer" in self.run("--list-checks", folder / "_.cpp").stdout
             )
 
-        database = json.loads((self.build / "compile_commands.json").read_text())
+        database = json.loads((self.database / "compile_commands.json").read_text())
         flags = defaultdict(list)
         for entry in database:
             flags[Path(entry["file"])].append(entry["command"].split(" -o ")[0])
@@ -108,7 +123,10 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="+")
     arguments = parser.parse_args()
 
-    tidy = Tidy(arguments.build, arguments.verbose)
+    database = arguments.build / "tidy"
+    database.mkdir(exist_ok=True)
+    split_commands(arguments.build, database)
+    tidy = Tidy(database, arguments.verbose)
     batches = tidy.form_batches([file.resolve() for file in arguments.files])
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passed = list(pool.map(tidy.check, batches))

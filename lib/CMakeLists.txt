@@ -25,6 +25,17 @@ add_subdirectory(Programs)
 add_subdirectory(Reference)
 add_subdirectory(Support)
 
+# The dialects and the language share many names, so only the files of one folder
+# are compiled as one.
+set_target_properties(topk-mlir PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources topk-mlir SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH folder)
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 add_library(topk-version OBJECT Version.cpp)
 target_compile_definitions(topk-version PRIVATE
   TOPK_VERSION="${PROJECT_VERSION}")

@@ -116,9 +116,9 @@ static Expr emit(Expr a, Expr b) {
   return a.getEmitter().emit<OpT>(Value(a), Value(b));
 }
 
-static Expr floatBinary(Binary op, Expr a, Expr b) {
+static Expr floatBinary(dsl::detail::Binary op, Expr a, Expr b) {
   switch (op) {
-    using enum Binary;
+    using enum dsl::detail::Binary;
   case Add:
     return emit<arith::AddFOp>(a, b);
   case Sub:
@@ -136,9 +136,10 @@ static Expr floatBinary(Binary op, Expr a, Expr b) {
   }
 }
 
-static Expr integerBinary(Binary op, Expr a, Expr b, bool isSigned) {
+static Expr integerBinary(dsl::detail::Binary op, Expr a, Expr b,
+                          bool isSigned) {
   switch (op) {
-    using enum Binary;
+    using enum dsl::detail::Binary;
   case Add:
     return a + b;
   case Sub:

@@ -19,8 +19,9 @@ static std::string read(const std::string &file,
       asText(toScores(parseTensorFile(asBytes(file), "x", options)).data));
 }
 
-static void expectRefused(const std::string &file, const std::string &text,
-                          const ReadOptions &options = {}) {
+static void expectArchiveRefused(const std::string &file,
+                                 const std::string &text,
+                                 const ReadOptions &options = {}) {
   EXPECT_THAT([&] { read(file, options); }, isRefused(text));
 }
 
@@ -42,12 +43,12 @@ TEST(Npz, OneOfSeveralMustBeChosen) {
   std::string file =
       zip({{"labels.npy", npy("|O", "(1,)", "a pickle")}, {"b.npy", array()}});
   EXPECT_EQ(read(file, {"b"}), threeFloats());
-  expectRefused(file, "several tensors ('labels', 'b')");
-  expectRefused(file, "no tensor 'c'", {"c"});
-  expectRefused(file, "pickled Python objects", {"labels"});
-  expectRefused(zip({{"b.npy", array()}, {"b.npy", array()}}), "more than one",
-                {"b"});
-  expectRefused(zip({}), "no tensors");
+  expectArchiveRefused(file, "several tensors ('labels', 'b')");
+  expectArchiveRefused(file, "no tensor 'c'", {"c"});
+  expectArchiveRefused(file, "pickled Python objects", {"labels"});
+  expectArchiveRefused(zip({{"b.npy", array()}, {"b.npy", array()}}),
+                       "more than one", {"b"});
+  expectArchiveRefused(zip({}), "no tensors");
 }
 
 TEST(Npz, OnlyArraysCount) {
@@ -55,9 +56,11 @@ TEST(Npz, OnlyArraysCount) {
                       {"run/x.npy", array()},
                       {"__MACOSX/run/._x.npy", "attributes"}})),
             threeFloats());
-  expectRefused(zip({{"xl/workbook.xml", ""}}), "holds no .npy file");
-  expectRefused(zip({{"dump/data.pkl", ""}, {"dump/data/0", ""}}), "PyTorch");
-  expectRefused(zip({{"x.npy", array(), /*method=*/12}}), "other than deflate");
+  expectArchiveRefused(zip({{"xl/workbook.xml", ""}}), "holds no .npy file");
+  expectArchiveRefused(zip({{"dump/data.pkl", ""}, {"dump/data/0", ""}}),
+                       "PyTorch");
+  expectArchiveRefused(zip({{"x.npy", array(), /*method=*/12}}),
+                       "other than deflate");
 }
 
 TEST(Npz, ChangedDataFailsItsChecksum) {
@@ -65,14 +68,14 @@ TEST(Npz, ChangedDataFailsItsChecksum) {
   std::string file =
       zip({{"x.npy", npy("|u1", "(200000,)", std::string(200000, 'a'))}});
   file[190000] = 'b';
-  expectRefused(file, "bad CRC");
+  expectArchiveRefused(file, "bad CRC");
 }
 
 TEST(Npz, AnEncryptedEntryIsNamed) {
   std::string file = zip({{"x.npy", array()}});
   // The lowest bit of the flags, in the entry's header and in the directory.
   file[6] = file[file.find("PK\1\2") + 8] = 1;
-  expectRefused(file, "'x.npy' is encrypted");
+  expectArchiveRefused(file, "'x.npy' is encrypted");
 }
 
 // No machine could allocate these claims, so a refusal shows that none was.
@@ -82,12 +85,13 @@ TEST(Npz, SizesThatLie) {
   std::string huge = npy("|u1", "(1048576, 1073741824)", zeros);
   uint64_t claim = huge.size() - zeros.size() + kPetabyte;
   for (int method : {0, kDeflate})
-    expectRefused(zip({{"x.npy", huge, method, /*zip64=*/true, claim}}),
-                  "wrong size (read 1048704, expected 1125899906842752)");
-  expectRefused(zip({{"x.npy", huge, kDeflate}}),
-                "takes 1125899906842624 bytes, but 1048576 follow");
-  expectRefused(zip({{"x.npy", array() + zeros, kDeflate, true, kPetabyte}}),
-                "too long");
+    expectArchiveRefused(
+        zip({{"x.npy", huge, method, /*zip64=*/true, claim}}),
+        "wrong size (read 1048704, expected 1125899906842752)");
+  expectArchiveRefused(zip({{"x.npy", huge, kDeflate}}),
+                       "takes 1125899906842624 bytes, but 1048576 follow");
+  expectArchiveRefused(
+      zip({{"x.npy", array() + zeros, kDeflate, true, kPetabyte}}), "too long");
 }
 
 TEST(Npz, AnArrayThatOutgrowsMemoryIsRefusedFromItsHeader) {

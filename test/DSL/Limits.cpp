@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 namespace {
 /// What the programs below are made of.
-struct Kit {
+struct LimitKit {
   Matrix<Float> input{"input", F32};
   Matrix<Int> output{"output", I32}, list{"list", I32};
   Int n = argument<Int>("n", I32);
@@ -32,12 +32,12 @@ struct Kit {
 struct Family {
   const char *name;
   int size;
-  void (*record)(const Kit &, int size);
+  void (*record)(const LimitKit &, int size);
 };
 } // namespace
 
-static Program withKit(const std::function<void(const Kit &)> &body) {
-  return {"test", [=] { body(Kit()); }};
+static Program withKit(const std::function<void(const LimitKit &)> &body) {
+  return {"test", [=] { body(LimitKit()); }};
 }
 
 /// Runs the checks in a process that is killed past 1 GiB or 60 s.
@@ -64,7 +64,7 @@ static void runCapped(const std::function<void()> &checks) {
 // Refusals
 //===----------------------------------------------------------------------===//
 
-static void expectRefusal(const std::function<void(const Kit &)> &body,
+static void expectRefusal(const std::function<void(const LimitKit &)> &body,
                           const std::string &rule,
                           SourceLocation here = SourceLocation::current()) {
   std::string line =
@@ -76,7 +76,7 @@ static void expectRefusal(const std::function<void(const Kit &)> &body,
 
 // All of a macro's arguments count as being on one line.
 #define EXPECT_REFUSAL(rule, ...)                                              \
-  expectRefusal([&](const Kit &k) { __VA_ARGS__; }, rule)
+  expectRefusal([&](const LimitKit &k) { __VA_ARGS__; }, rule)
 
 TEST(Limits, StopAProgramThatNeverEnds) {
   runCapped([] {
@@ -86,8 +86,8 @@ TEST(Limits, StopAProgramThatNeverEnds) {
     EXPECT_REFUSAL("in at most 4096 steps",
                    for (Set<Float> set = k.all;;) set = set.slice(k.n, k.n));
     EXPECT_REFUSAL("expanded size",
-                   for (Set<Float> set = k.all;;)
-                       count(set = segments(set, 0, k.n, 2, 0, Kit::larger)));
+                   for (Set<Float> set = k.all;;) count(
+                       set = segments(set, 0, k.n, 2, 0, LimitKit::larger)));
     EXPECT_REFUSAL(
         "nests at most 64 branches and loops",
         std::function<void()> nest = [&] { when(k.n > 0, nest); };
@@ -96,15 +96,16 @@ TEST(Limits, StopAProgramThatNeverEnds) {
 }
 
 TEST(Limits, CountAFunctionOnceForEachConsumer) {
-  auto chain = [](const Kit &k, int consumers) {
+  auto chain = [](const LimitKit &k, int consumers) {
     Set<Float> set = k.all;
     for (int i = 0; i < 1000; ++i)
-      set = Kit::above(set, i);
+      set = LimitKit::above(set, i);
     while (--consumers > 0)
       count(set);
     return set;
   };
-  EXPECT_NO_THROW(save(withKit([&](const Kit &k) { count(chain(k, 30)); })));
+  EXPECT_NO_THROW(
+      save(withKit([&](const LimitKit &k) { count(chain(k, 30)); })));
   EXPECT_REFUSAL("expanded size", count(chain(k, 31)));
 }
 
@@ -157,28 +158,28 @@ TEST(Limits, HoldForSavedTextToo) {
 // Growth
 //===----------------------------------------------------------------------===//
 
-static void adjacentCounts(const Kit &k, int size) {
+static void adjacentCounts(const LimitKit &k, int size) {
   std::vector<Int> counts;
   counts.reserve(size);
   for (int i = 0; i < size; ++i)
-    counts.push_back(count(Kit::above(k.all, i)));
+    counts.push_back(count(LimitKit::above(k.all, i)));
   for (int i = 0; i < size; ++i)
     k.output.write(i, counts[i]);
 }
 
-static void nestedLoops(const Kit &k, int size) {
+static void nestedLoops(const LimitKit &k, int size) {
   if (size == 0)
     return;
   loop(
       std::tuple(k.n), [&](Int i) { return i < size; },
       [&](Int i) {
-        k.output.write(i, count(Kit::above(k.all, size)));
+        k.output.write(i, count(LimitKit::above(k.all, size)));
         nestedLoops(k, size - 1);
         return std::tuple(i + 1);
       });
 }
 
-static void oneExpression(const Kit &k, int size) {
+static void oneExpression(const LimitKit &k, int size) {
   Int x = k.n;
   for (int i = 0; i < size; ++i)
     x = (x * k.n) ^ (x + i);
@@ -190,18 +191,18 @@ constexpr Family kFamilies[] = {
     {"one expression", 1500, oneExpression},
     {"nested loops", 8, nestedLoops},
     {"appends", 15,
-     [](const Kit &k, int size) {
-       Sink<Float> sink(k.all, {{k.list, Kit::indexOf, -1}});
+     [](const LimitKit &k, int size) {
+       Sink<Float> sink(k.all, {{k.list, LimitKit::indexOf, -1}});
        for (int i = 0; i < size; ++i)
-         sink.append(Kit::above(k.all, i));
+         sink.append(LimitKit::above(k.all, i));
      }},
     {"branches", 300,
-     [](const Kit &k, int size) {
+     [](const LimitKit &k, int size) {
        for (int i = 0; i < size; ++i)
          when(k.n > i, [&] { k.output.write(i, k.n); });
      }},
     {"one function of an entry", 400,
-     [](const Kit &k, int size) {
+     [](const LimitKit &k, int size) {
        auto keep = [&](Entry<Float> e) {
          Float x = e.score;
          for (int i = 0; i < size; ++i)
@@ -211,10 +212,10 @@ constexpr Family kFamilies[] = {
        k.output.write(0, count(k.all.filter(keep)));
      }},
     {"a chain of filters", 200,
-     [](const Kit &k, int size) {
+     [](const LimitKit &k, int size) {
        Set<Float> set = k.all;
        for (int i = 0; i < size; ++i)
-         set = Kit::above(set, i);
+         set = LimitKit::above(set, i);
        k.output.write(0, count(set));
      }},
 };
@@ -225,7 +226,8 @@ static void expectLinear(const Family &family, const CompileOptions &options) {
   auto timeToCompile = [&](int size) {
     // This is processor time, which other processes do not add to.
     std::clock_t start = std::clock();
-    compile(withKit([&](const Kit &k) { family.record(k, size); }), options);
+    compile(withKit([&](const LimitKit &k) { family.record(k, size); }),
+            options);
     return std::clock() - start;
   };
   std::clock_t small = timeToCompile(family.size);

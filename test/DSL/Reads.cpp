@@ -15,7 +15,7 @@ using enum ElementType;
 using testing::HasSubstr;
 
 namespace {
-struct Kit {
+struct ReadKit {
   Matrix<Float> scores{"scores", F32}, results{"results", F32};
   Matrix<Int> list{"list", I32, {.columns = "k"}};
   Trace trace;
@@ -26,7 +26,7 @@ struct Kit {
   }
 };
 
-using Body = std::function<void(const Kit &)>;
+using Body = std::function<void(const ReadKit &)>;
 
 /// What the compiler says of a program, and what the program then does.
 struct Reads {
@@ -38,7 +38,7 @@ struct Reads {
 } // namespace
 
 Reads::Reads(const Body &body, const Schedule &schedule, int capacity) {
-  Program program{"test", [&] { body(Kit()); }};
+  Program program{"test", [&] { body(ReadKit()); }};
   remarks =
       compile(program, {.schedule = schedule, .stage = Stage::Remarks}).code;
   if (std::smatch match; std::regex_search(
@@ -85,39 +85,39 @@ static void expectReads(int streamed, int held, const Body &body,
   }
 }
 
-static void topK(const Kit &k) {
+static void topK(const ReadKit &k) {
   Sink<Float> sink(k.all,
                    {{k.list, [](Entry<Float> e) { return e.index; }, -1}});
   sink.append(best(k.all, k.list.columns(), highestFirst()));
 }
 
 TEST(Reads, OfConsumers) {
-  expectReads(0, 1, [](const Kit &k) { k.list.write(0, count(k.all)); });
-  expectReads(1, 1, [](const Kit &k) {
+  expectReads(0, 1, [](const ReadKit &k) { k.list.write(0, count(k.all)); });
+  expectReads(1, 1, [](const ReadKit &k) {
     Int a = count(k.above(float32(0))), b = count(k.above(float32(1)));
     k.list.write(0, a + b);
   });
-  expectReads(1, 1, [](const Kit &k) {
+  expectReads(1, 1, [](const ReadKit &k) {
     Float low = minimum(k.all), high = maximum(k.all);
     k.results.write(0, high - low + logSumExp(k.all));
   });
-  expectReads(2, 1, [](const Kit &k) {
+  expectReads(2, 1, [](const ReadKit &k) {
     k.list.write(0, count(k.above(maximum(k.all) - 1)));
   });
-  expectReads(2, 1, [](const Kit &k) {
+  expectReads(2, 1, [](const ReadKit &k) {
     k.results.store(k.all);
     k.results.store(k.above(float32(0)));
   });
 }
 
 TEST(Reads, OfPartsOfTheRow) {
-  expectReads(1, 2, [](const Kit &k) {
+  expectReads(1, 2, [](const ReadKit &k) {
     k.results.write(0, maximum(k.all.slice(1, 100)));
   });
-  expectReads(2, 3, [](const Kit &k) {
+  expectReads(2, 3, [](const ReadKit &k) {
     k.results.write(0, maximum(first(k.above(float32(0)), 5)));
   });
-  expectReads(1, 2, [](const Kit &k) {
+  expectReads(1, 2, [](const ReadKit &k) {
     auto larger = [](Float a, Float b) { return max(a, b); };
     k.results.write(0, minimum(segments(k.all, 0, 512, 16, -100, larger)));
   });
@@ -125,14 +125,14 @@ TEST(Reads, OfPartsOfTheRow) {
 
 TEST(Reads, OfSelectionsLeaveOutTheSample) {
   expectReads(1, 1, topK);
-  expectReads(2, 1, [](const Kit &k) {
+  expectReads(2, 1, [](const ReadKit &k) {
     Float eighth = kth(k.all, 8, highestFirst()).score;
     k.results.write(0, sum(k.above(eighth)));
   });
 }
 
 TEST(Reads, FollowTheFirstArmEvenOfANegatedTest) {
-  expectReads(1, 1, [](const Kit &k) {
+  expectReads(1, 1, [](const ReadKit &k) {
     when(
         !(k.scores.at(0, 0, 0) > 100),
         [&] { k.results.write(0, maximum(k.all)); },
@@ -142,7 +142,7 @@ TEST(Reads, FollowTheFirstArmEvenOfANegatedTest) {
 
 TEST(Reads, NameTheLineWhoseResultIsNeeded) {
   int line = __LINE__ + 2;
-  Body body = [](const Kit &k) {
+  Body body = [](const ReadKit &k) {
     Float peak = maximum(k.all);
     k.list.write(0, count(k.above(peak - 1)));
   };
@@ -154,7 +154,7 @@ TEST(Reads, NameTheLineWhoseResultIsNeeded) {
 }
 
 TEST(Reads, OfALoopAreCountedForOneRound) {
-  Body body = [](const Kit &k) {
+  Body body = [](const ReadKit &k) {
     loop(
         std::tuple(int32(0)), [](Int i) { return i < 3; },
         [&](Int i) {
@@ -169,7 +169,7 @@ TEST(Reads, OfALoopAreCountedForOneRound) {
 }
 
 TEST(Reads, OfAnOverflowAreListedApart) {
-  Body body = [](const Kit &k) {
+  Body body = [](const ReadKit &k) {
     k.results.write(0, minimum(compact(k.above(float32(2)))));
   };
   expectReads(1, 1, body);

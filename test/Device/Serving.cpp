@@ -102,7 +102,7 @@ TEST_P(Serving, EveryOptionReachesTheKernel) {
 }
 
 TEST_P(Serving, EveryStepOfAnIndexMapReachesTheKernel) {
-  using enum Integers;
+  using enum topk::Integers;
   Trial trial(*device, {.options = {.nextN = 2,
                                     .divisor = 3,
                                     .ks = I32,

@@ -54,7 +54,7 @@ static const std::string kPrologue = R"(
 )";
 static const std::string kWriteMine =
     "store i32 %id, ptr addrspace(1) %mine ; line 1\n";
-static const std::string kReadTheirs =
+static const std::string kReadOtherBlock =
     "%result = load i32, ptr addrspace(1) %theirs ; line 2\n";
 
 static TestKernel gridOf(int blocks, const std::string &body, int rows = 1) {
@@ -69,7 +69,7 @@ static TestKernel gridOf(int blocks, const std::string &body, int rows = 1) {
 /// over those numbers, which takes the second barrier.
 static std::string exchange(const GridBarrier &first = {},
                             const GridBarrier &second = {}) {
-  return kWriteMine + first.code() + kReadTheirs + second.code();
+  return kWriteMine + first.code() + kReadOtherBlock + second.code();
 }
 
 TEST(Grid, ExchangesValuesBetweenBlocksAndRows) {

@@ -10,10 +10,6 @@ using namespace topk::test;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-static auto isRefused(const std::string &text) {
-  return givesStatus(TOPK_ERROR_BAD_ARGUMENT, text);
-}
-
 /// Shapes that a few quick kernels serve.
 constexpr topk_shapes kShortRows{0, 0, 3, 0, 300, 0, 8};
 
@@ -26,7 +22,7 @@ namespace {
 class Arguments : public MockTest {
 protected:
   static void expectRefused(topk_status status, const char *text) {
-    EXPECT_THAT([&] { throwIfFailed(status); }, isRefused(text));
+    EXPECT_THAT([&] { throwIfFailed(status); }, isBadArgument(text));
   }
 };
 
@@ -52,33 +48,37 @@ TEST_F(Arguments, NullPointersAreNamed) {
 TEST_F(Arguments, BadDescriptionsAreNamed) {
   for (const char *device : {"", "gpu", "cuda:", "cuda:-1", "emulator:sm_75"})
     EXPECT_THAT([&] { makeRuntime({.device = device}); },
-                isRefused("device must be"));
-  EXPECT_THAT([] { makeRuntime({.debug_sync = 3}); }, isRefused("debug_sync"));
+                isBadArgument("device must be"));
+  EXPECT_THAT([] { makeRuntime({.debug_sync = 3}); },
+              isBadArgument("debug_sync"));
   Runtime runtime = makeRuntime();
   EXPECT_THAT([&] { Selection(runtime, {.score_type = 99}); },
-              isRefused("score_type has the type 99"));
+              isBadArgument("score_type has the type 99"));
   EXPECT_THAT([&] { Selection(runtime, {.index_type = TOPK_TYPE_F32}); },
-              isRefused("index_type"));
-  EXPECT_THAT([&] { Selection(runtime, {.order = -1}); }, isRefused("order"));
+              isBadArgument("index_type"));
+  EXPECT_THAT([&] { Selection(runtime, {.order = -1}); },
+              isBadArgument("order"));
   Selection selection(runtime);
   EXPECT_THAT([&] { selection.prepare({0, 5, 4, 1, 1, 1, 1}); },
-              isRefused("min_rows <= max_rows"));
+              isBadArgument("min_rows <= max_rows"));
   EXPECT_THAT([&] { selection.prepare({0, 1, 1, 1, 1LL << 31, 1, 1}); },
-              isRefused("max_columns"));
-  EXPECT_THAT([&] { selection.prepare({0, 1, 1, 1, 1}); }, isRefused("max_k"));
+              isBadArgument("max_columns"));
+  EXPECT_THAT([&] { selection.prepare({0, 1, 1, 1, 1}); },
+              isBadArgument("max_k"));
 }
 
 TEST_F(Arguments, ABadLaunchIsRefusedBeforeAnyWork) {
   Runtime runtime = makeRuntime();
   Selection selection(runtime);
   for (int64_t k : {0, -1})
-    EXPECT_THAT([&] { selection.launch(argsFor(2, 100, k)); }, isRefused("k "));
+    EXPECT_THAT([&] { selection.launch(argsFor(2, 100, k)); },
+                isBadArgument("k "));
   EXPECT_THAT([&] { selection.launch(argsFor(2, (1LL << 32) + 100)); },
-              isRefused("scores is 2 x 4294967396"));
+              isBadArgument("scores is 2 x 4294967396"));
   topk_select_args args = argsFor();
   args.values = args.indices;
   EXPECT_THAT([&] { selection.launch(args); },
-              isRefused("values needs the option values"));
+              isBadArgument("values needs the option values"));
   selection.launch(argsFor(0));
   EXPECT_EQ(thread.launches, 0);
   EXPECT_EQ(mockResources(), 0);
@@ -242,7 +242,7 @@ TEST_F(Contexts, ARuntimeForOneGpuStaysOnIt) {
   EXPECT_EQ(launchIn(selection), mock.primary[1].id);
   MockStream elsewhere{&first};
   EXPECT_THAT([&] { launchIn(selection, &elsewhere); },
-              isRefused("stream belongs to another GPU"));
+              isBadArgument("stream belongs to another GPU"));
   thread.contexts = {&second};
   EXPECT_EQ(launchIn(selection), second.id);
 }
@@ -346,7 +346,7 @@ TEST_F(Threads, AllCallsMayRace) {
       runtime.checkHealth();
       runtime.unfreeze();
       EXPECT_THAT([&] { shared.launch(argsFor(2, 100, -number)); },
-                  isRefused("but is " + std::to_string(-number)));
+                  isBadArgument("but is " + std::to_string(-number)));
     }
   };
   std::array<std::future<void>, kThreads> threads;

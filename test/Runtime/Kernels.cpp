@@ -16,10 +16,6 @@ using testing::ElementsAre;
 using enum ElementType;
 using enum Parameter::Role;
 
-static auto isRefused(const std::string &text) {
-  return givesStatus(TOPK_ERROR_BAD_ARGUMENT, text);
-}
-
 /// No kernel runs, so the addresses need only be aligned and far apart.
 static topk_argument matrixAt(uintptr_t place, const char *name, topk_type type,
                               int64_t rows, int64_t columns) {
@@ -73,7 +69,7 @@ protected:
                      const std::function<void()> &change) {
     std::vector<topk_argument> sound = arguments;
     change();
-    EXPECT_THAT([&] { demo().launch(arguments); }, isRefused(text));
+    EXPECT_THAT([&] { demo().launch(arguments); }, isBadArgument(text));
     EXPECT_EQ(thread.launches, 0);
     arguments = sound;
   }
@@ -118,7 +114,7 @@ TEST_F(Kernels, ANameMayHaveAnyOrderAndSpacing) {
                             {"demo(a=1,)", "an option"},
                             {"demo(a=1))", "nothing more"},
                             {"demo(a=1, a=1)", "gives a twice"}})
-    EXPECT_THAT([&] { Kernel(runtime, name); }, isRefused(text));
+    EXPECT_THAT([&] { Kernel(runtime, name); }, isBadArgument(text));
 }
 
 TEST_F(Kernels, AnOptionAtItsDefaultMayBeGivenOrLeftOut) {
@@ -130,7 +126,7 @@ TEST_F(Kernels, AnOptionAtItsDefaultMayBeGivenOrLeftOut) {
       Kernel(runtime, name).launch(arguments);
     EXPECT_EQ(runtime.counters().bundle_loads, 1U);
     EXPECT_THAT([&] { Kernel(runtime, "demo(a=1, b=yes, c=f16)"); },
-                isRefused("no program named 'demo'"));
+                isBadArgument("no program named 'demo'"));
   }
 }
 
@@ -157,13 +153,13 @@ TEST_F(Kernels, TheParametersCanBeRead) {
       [&] {
         throwIfFailed(topk_kernel_get_parameter(kernel.get(), 0, &unsized));
       },
-      isRefused("parameter has a size of 0"));
+      isBadArgument("parameter has a size of 0"));
   EXPECT_THAT(
       [&] {
         throwIfFailed(
             topk_kernel_get_parameter(kernel.get(), 8, parameters.data()));
       },
-      isRefused("index must be below 8"));
+      isBadArgument("index must be below 8"));
 }
 
 TEST_F(Kernels, ArgumentsReachTheKernelByName) {
@@ -361,7 +357,7 @@ TEST_F(Kernels, ASavedProgramIsKnownByItsWholeText) {
   EXPECT_THAT([&] { Selection(runtime).launch(argsFor()); },
               givesStatus(TOPK_ERROR_NOT_PREPARED, "select()"));
   EXPECT_THAT([&] { Kernel::load(runtime, "\x93NUMPY"); },
-              isRefused("must be UTF-8 text"));
+              isBadArgument("must be UTF-8 text"));
 }
 
 TEST_F(Kernels, HowAnEditorSavedAProgramDoesNotMatter) {
@@ -453,10 +449,10 @@ protected:
 TEST_F(Compiled, AFaultInTheSourceIsABadArgument) {
   Runtime runtime = cached();
   EXPECT_THAT([&] { Kernel(runtime, "sort()"); },
-              isRefused("no program named 'sort'"));
+              isBadArgument("no program named 'sort'"));
   for (const char *text : {"", "module {", "a shopping list"})
     EXPECT_THAT([&] { Kernel::load(runtime, text); },
-                isRefused("saved program"));
+                isBadArgument("saved program"));
   EXPECT_TRUE(std::filesystem::is_empty(cache.path));
 }
 
@@ -480,7 +476,7 @@ TEST_F(Compiled, SelectIsAProgramLikeAnyOther) {
   EXPECT_EQ(runtime.counters().bundle_loads, 1U);
   EXPECT_EQ(runtime.counters().compiles, 0U);
   EXPECT_THAT([&] { Kernel(runtime, "select(sorted=yes)"); },
-              isRefused("the option sorted is unknown"));
+              isBadArgument("the option sorted is unknown"));
 }
 
 TEST_F(Compiled, TheCacheKeepsTheSignature) {

@@ -17,6 +17,10 @@ inline auto givesStatus(topk_status status, const std::string &text) {
             Property("what", &StatusError::what, HasSubstr(text))));
 }
 
+inline auto isBadArgument(const std::string &text) {
+  return givesStatus(TOPK_ERROR_BAD_ARGUMENT, text);
+}
+
 } // namespace topk::test
 
 #endif // TOPK_TEST_SUPPORT_STATUSES_H

@@ -104,7 +104,8 @@ Site &addAccessSite(Kernel &kernel, const Instruction &instruction,
   if (isa<GlobalVariable>(origins.front()))
     site.array = parseSharedArray(origins.front()->getName());
   else if (const auto *field = dyn_cast<ExtractValueInst>(origins.front()))
-    if (const auto *matrix = dyn_cast<Argument>(field->getAggregateOperand()))
+    if (const auto *matrix =
+            dyn_cast<llvm::Argument>(field->getAggregateOperand()))
       site.parameter = matrix->getArgNo();
   if (site.space == Space::Generic && site.array)
     site.space = Space::ClusterShared;

@@ -100,12 +100,15 @@ static Expr compare(Expr a, Operand b) {
                      : e.emit<arith::CmpIOp>(ofIntegers, a, b.beside(a));
 }
 
-Expr ir::operator==(Expr a, Operand b) {
+// Clang pairs these two only if they are defined within their namespace.
+namespace topk::ir {
+Expr operator==(Expr a, Operand b) {
   return compare<OfIntegers::eq, OfFloats::OEQ>(a, b);
 }
-Expr ir::operator!=(Expr a, Operand b) {
+Expr operator!=(Expr a, Operand b) {
   return compare<OfIntegers::ne, OfFloats::UNE>(a, b);
 }
+} // namespace topk::ir
 Expr ir::operator<(Expr a, Operand b) {
   return compare<OfIntegers::ult, OfFloats::OLT>(a, b);
 }
