@@ -14,9 +14,16 @@ Scores programs::fill(Scores row, const Survives &survives, Float::Arg filler) {
 
 static Float float64(Float value) { return toFloat(value, ElementType::F64); }
 
+namespace {
+/// A sum, times a power of 2 that keeps it finite in the scores' own type.
+struct ScaledSum {
+  Float value, factor;
+};
+} // namespace
+
 /// Sums positive scores in fixed point, which no order of threads can change.
 /// The unit follows the largest of them, and leaves room for `most` terms.
-static Float sumPositive(Scores terms, Int most) {
+static ScaledSum sumPositive(Scores terms, Int most) {
   Float peak = floatFromBits(
       maximum(terms.map([](Score e) { return bitsOf(float64(e.score)); })));
   // A tiny peak is lifted first, which keeps the scale finite.
@@ -28,7 +35,8 @@ static Float sumPositive(Scores terms, Int most) {
   UInt total = sum(terms.map([&](Score e) {
     return bitsOf(fma(e.score * lift, scale, rounder)) - bitsOf(rounder);
   }));
-  return toFloat(total, ElementType::F64) / scale / lift;
+  Float factor = select(peak > 0x1p90, peak.like(0x1p-40), 1);
+  return {toFloat(total, ElementType::F64) * factor / scale / lift, factor};
 }
 
 Scores programs::renormalize(Scores row, const Survives &survives,
@@ -36,11 +44,13 @@ Scores programs::renormalize(Scores row, const Survives &survives,
   Scores terms = row.filter([&](Score e) {
     return survives(e) && e.score > 0 && e.score < INFINITY;
   });
-  Float total = sumPositive(terms, count(row));
-  if (type != ElementType::F64)
-    total = float32(total);
+  ScaledSum scaled = sumPositive(terms, count(row));
+  auto narrow = [&](Float x) {
+    return type == ElementType::F64 ? x : float32(x);
+  };
+  Float total = narrow(scaled.value), factor = narrow(scaled.factor);
   Float divisor = select(total > 0, total, 1);
   return row.map([&](Score e) {
-    return toFloat(select(survives(e), e.score / divisor, 0), type);
+    return toFloat(select(survives(e), e.score * factor / divisor, 0), type);
   });
 }

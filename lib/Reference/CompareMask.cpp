@@ -14,11 +14,6 @@ static long double findDivisor(ElementType type, Survivors survivors) {
     if (long double score = decodeScore(type, bits.value_or(0));
         score > 0 && std::isfinite(score))
       total += score;
-  // A sum that is too large for the division's type becomes infinite.
-  long double rounded = type == ElementType::F64 ? static_cast<double>(total)
-                                                 : static_cast<float>(total);
-  if (std::isinf(rounded))
-    return rounded;
   return total > 0 ? total : 1;
 }
 

@@ -3,6 +3,7 @@
 #include "DeviceTest.h"
 
 #include <bit>
+#include <cfloat>
 
 using namespace topk;
 using namespace topk::test;
@@ -46,6 +47,21 @@ TEST_P(Masks, SubnormalSurvivorsAreDividedToo) {
                .k = 2,
                .rows = {{126, 3, 42}},
                .plan = kSmallPlan});
+}
+
+TEST_P(Masks, ASumAtOrPastTheGreatestFloatStillDivides) {
+  for (auto [type, greatest] : {std::pair<ElementType, double>{kF32, FLT_MAX},
+                                {ElementType::F64, DBL_MAX}}) {
+    // The sum's unit follows the width, and at this one a lone term rounds up.
+    Row lone = constant(type, 3158, 0), two = lone;
+    lone[0] = two[0] = two[1] = encodeScore(type, greatest);
+    expectExact({.options = {.scoreType = type,
+                             .mask = Mask::Renormalize,
+                             .values = false},
+                 .k = 2,
+                 .rows = {lone, two},
+                 .plan = kSmallPlan});
+  }
 }
 
 TEST_P(Masks, ASumHalfwayBetweenTwoFloatsMayRoundEitherWay) {

@@ -65,7 +65,7 @@ def test_every_option_has_its_gradient(device, scoring, epsilon):
 def test_a_count_on_the_device_ends_the_real_rows(run):
     logits = torch.arange(4.0).repeat(3, 1)
     ids = run(
-        lambda x, n: topk.route(x, 1, real_rows=n).indices, logits, torch.tensor(2)
+        lambda x, n: topk.route(x, 1, real_rows=n).indices, logits, torch.tensor([2])
     )
     assert ids.tolist() == [[3], [3], [-1]]
 
