@@ -238,6 +238,8 @@ bool RaceFinder::isHazard(const Access &earlier, const Access &later) const {
   if (hazard == Hazard::RaceInBlock && earlier.array == later.array &&
       earlier.isAtOwnIndex(threads) && later.isAtOwnIndex(threads))
     return false;
+  if (hazard == Hazard::RaceInTeam && earlier.isLocal() && later.isLocal())
+    return false;
   return conflict(earlier, later) &&
          !(hazard == Hazard::RacePastLightBarrier && earlier.isLocal());
 }
@@ -353,5 +355,6 @@ bool topk::mutation::mayRace(const Listing &listing, const Mutant &mutant,
                        : Hazard::RacePastLightBarrier);
   // A leader's split barrier orders no access.
   return mayHave(Hazard::AbsentBlock) ||
-         (mutant.line->op == "simt.barrier" && mayHave(Hazard::RaceInTeam));
+         (mutant.line->op == "simt.barrier" &&
+          (mayHave(Hazard::RaceInBlock) || mayHave(Hazard::RaceInTeam)));
 }

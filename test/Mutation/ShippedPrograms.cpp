@@ -57,16 +57,19 @@ static test::Case endHigh(test::Case selection) {
 
 /// A row that misleads the guess, with about `tied` best scores that the first
 /// warp reads. It has appended them all by the time of the row's ragged end.
-static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied) {
+static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied,
+                                 int32_t k) {
   constexpr int32_t kRun = 64, kVectorWidth = 4;
+  constexpr double kAboveSampled = -16;
+  ElementType type = setup.options.scoreType;
   int32_t period = kVectorWidth * setup.plan.schedule.threads;
   int32_t columns = tied / kRun * period + 1;
   test::Case selection =
-      mislead(setup, columns, /*k=*/100, /*tied=*/0, /*clusterSize=*/1);
-  for (int32_t column = 0; column < columns; ++column)
-    if (column % period < kRun)
-      selection.rows[0][column] =
-          test::encodeScore(setup.options.scoreType, 256);
+      mislead(setup, columns, k, /*tied=*/0, /*clusterSize=*/1);
+  for (auto [column, score] : llvm::enumerate(selection.rows[0]))
+    if (column % period < kRun &&
+        reference::decodeScore(type, score) > kAboveSampled)
+      score = test::encodeScore(type, 256);
   return selection;
 }
 
@@ -113,7 +116,8 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
             {asTopK(setup, mislead(setup, 9001, /*k=*/50, /*tied=*/0,
                                    /*clusterSize=*/1))},
             {asTopK(setup, latePlateau(setup))},
-            {asTopK(setup, tieInFirstWarp(setup, 4000))}};
+            {asTopK(setup, tieInFirstWarp(setup, 4000, /*k=*/200))},
+            {asTopK(setup, tieInFirstWarp(setup, 4000, /*k=*/100))}};
   if (setup.program.program == "select_blocks")
     return {{strayWindows(setup)}};
   if (!setup.isSelection() || setup.plan.schedule.threads < 32)
@@ -135,9 +139,9 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
       {endHigh(mislead(setup, 501, /*k=*/50, /*tied=*/100, /*clusterSize=*/1))},
       // A tie overflows the buffer after a missed guess: a bracket's, and a
       // guess's. The third takes two rounds to narrow.
-      {tieInFirstWarp(setup, 2000)},
-      {tieInFirstWarp(setup, 2400)},
-      {mislead(setup, 12'000, /*k=*/100, /*tied=*/5000, /*clusterSize=*/2)},
+      {tieInFirstWarp(setup, 2000, /*k=*/1900)},
+      {tieInFirstWarp(setup, 2400, /*k=*/100)},
+      {tieInFirstWarp(setup, 4500, /*k=*/100)},
       // The same needs no round of ranking after a missed guess.
       {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
       // The program "ranks" takes its second rank from the seed, in
