@@ -56,18 +56,20 @@ static test::Case endHigh(test::Case selection) {
 }
 
 /// A row that misleads the guess, with about `tied` best scores that the first
-/// warp reads. It has appended them all by the time of the row's ragged end.
+/// warp reads, `run` at a time. The last is in the row's ragged end, which the
+/// first thread takes after its others. The more there are, the likelier the
+/// buffer is full by then.
 static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied,
-                                 int32_t k) {
-  constexpr int32_t kRun = 64, kVectorWidth = 4;
+                                 int32_t k, int32_t run = 64) {
+  constexpr int32_t kVectorWidth = 4;
   constexpr double kAboveSampled = -16;
   ElementType type = setup.options.scoreType;
   int32_t period = kVectorWidth * setup.plan.schedule.threads;
-  int32_t columns = tied / kRun * period + 1;
+  int32_t columns = tied / run * period + 1;
   test::Case selection =
       mislead(setup, columns, k, /*tied=*/0, /*clusterSize=*/1);
-  for (auto [column, score] : llvm::enumerate(selection.rows[0]))
-    if (column % period < kRun &&
+  for (int32_t column = 0; test::Bits &score : selection.rows[0])
+    if (column++ % period < run &&
         reference::decodeScore(type, score) > kAboveSampled)
       score = test::encodeScore(type, 256);
   return selection;
@@ -77,7 +79,7 @@ static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied,
 /// one.
 static test::Call flatRow(const fuzz::Setup &setup) {
   return {.program = setup.program,
-          .rows = {test::Row(3000)},
+          .rows = {test::Row(2000)},
           .inputs = {{"temperature", test::perRow(ElementType::F32, {1})},
                      {"top_k", test::perRow({0})},
                      {"top_p", test::perRow(ElementType::F32, {0.9})},
@@ -108,16 +110,24 @@ static test::Call strayWindows(const fuzz::Setup &setup) {
           .plan = setup.plan};
 }
 
+static std::vector<fuzz::Experiment> chooseSamplings(const fuzz::Setup &setup) {
+  std::vector<fuzz::Experiment> cases = {
+      {flatRow(setup)},
+      // The candidates have filled the buffer by the row's ragged end.
+      {asTopK(setup,
+              mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1))},
+      {asTopK(setup, latePlateau(setup))}};
+  // A ranking takes the first k, and `kth` the second. One thread has all the
+  // ties, so the order of the threads cannot matter.
+  for (int32_t k : {100, 200})
+    cases.push_back({asTopK(setup, tieInFirstWarp(setup, 2200, k, /*run=*/4))});
+  return cases;
+}
+
 /// Those that the fuzzer rarely draws.
 static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
   if (setup.program.program == "sample")
-    return {{flatRow(setup)},
-            // The candidates have filled the buffer by the row's ragged end.
-            {asTopK(setup, mislead(setup, 9001, /*k=*/50, /*tied=*/0,
-                                   /*clusterSize=*/1))},
-            {asTopK(setup, latePlateau(setup))},
-            {asTopK(setup, tieInFirstWarp(setup, 4000, /*k=*/200))},
-            {asTopK(setup, tieInFirstWarp(setup, 4000, /*k=*/100))}};
+    return chooseSamplings(setup);
   if (setup.program.program == "select_blocks")
     return {{strayWindows(setup)}};
   if (!setup.isSelection() || setup.plan.schedule.threads < 32)
@@ -138,9 +148,10 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
       // A tie overflows a small buffer, but does not crowd its bin.
       {endHigh(mislead(setup, 501, /*k=*/50, /*tied=*/100, /*clusterSize=*/1))},
       // A tie overflows the buffer after a missed guess: a bracket's, and a
-      // guess's. The third takes two rounds to narrow.
+      // guess's. The last takes two rounds to narrow.
       {tieInFirstWarp(setup, 2000, /*k=*/1900)},
-      {tieInFirstWarp(setup, 2400, /*k=*/100)},
+      {tieInFirstWarp(setup, 3900, /*k=*/100)},
+      {tieInFirstWarp(setup, 4000, /*k=*/100)},
       {tieInFirstWarp(setup, 4500, /*k=*/100)},
       // The same needs no round of ranking after a missed guess.
       {mislead(setup, 6000, /*k=*/200, /*tied=*/200, /*clusterSize=*/2)},
@@ -277,7 +288,7 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
       specimenOf("sample",
                  program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, offsets=scalar, trace=yes)"),
-                 {.threads = 64, .capacity = 3072}),
+                 {.threads = 64, .capacity = 2048}),
       specimenOf("route",
                  program("route(experts=512, groups=8, kept_groups=6, k=24, "
                          "bias=f32, renormalize=yes, trace=yes)",
