@@ -174,7 +174,7 @@ def _adjust_logits(launch: Launch, options: Tensors, inputs: Tensors) -> Array:
     logits = inputs["logits"].float()
     # A NaN would spread to the derivatives of the other entries.
     is_nan = logits.isnan()
-    logits = logits.nan_to_num(0)
+    logits = logits.where(~is_nan, 0)
     if (cap := launch.scalars.get("soft_cap")) is not None:
         # An infinite cap has no effect, and nor has one this large.
         cap = torch.as_tensor(cap).clamp(max=1e18).float()

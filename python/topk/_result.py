@@ -52,14 +52,18 @@ def adopt(out: object, framework: Framework) -> Result[Array]:
 
 
 def adopt_pair(
-    out: object, framework: Framework, batch: tuple[int, ...], k: int
+    out: object,
+    framework: Framework,
+    batch: tuple[int, ...],
+    k: int,
+    names: tuple[str, str] = ("out.values", "out.indices"),
 ) -> Result[Array]:
     """For a program that writes only values and indices, and finds k by their width."""
     result = adopt(out, framework)
     for name in ("raw_indices", "counts", "kth", "trace"):
         if getattr(result, name) is not None:
             raise ValueError(f"out.{name} must be None, since it would not be written")
-    for name, array in (("out.values", result.values), ("out.indices", result.indices)):
+    for name, array in zip(names, result, strict=True):
         if framework.owns(array):
             shape = tuple(array.shape)
             if shape[-1:] != (k,):

@@ -21,6 +21,8 @@ SCORINGS = ("softmax", "sigmoid", "sqrt_softplus")
 _MOST_EXPERTS = 8192
 _MOST_GROUPS = _MOST_K = 1024
 
+_LEAST_FLOAT32 = 2.0**-149
+
 
 def _between(name: str, value: int, least: int, most: int) -> int:
     value = _call.to_integer(name, value)
@@ -80,9 +82,9 @@ class Routing:
             self._options[scoring] = "yes"
         if soft_cap is not None:
             self._options["soft_cap"] = "yes"
-            if not self._add_real("soft_cap", soft_cap) > 0:
+            if not self._add_real("soft_cap", soft_cap) >= _LEAST_FLOAT32:
                 name = self._name("soft_cap")
-                raise ValueError(f"{name} must be above 0, but is {soft_cap}")
+                raise ValueError(f"{name} must be a float32 above 0, but is {soft_cap}")
 
     def steer(
         self, bias: Array, *, on_logits: bool = False, bias_rows: Array = None
@@ -132,7 +134,8 @@ class Routing:
                     f"{self._name('real_rows')} has {parts} counts, which do not "
                     f"divide the {rows} rows"
                 )
-            real_rows = _call.as_index(self._framework, real_rows.reshape(1, parts))
+            counts = _call.as_index(self._framework, real_rows.reshape(1, parts))
+            real_rows = self._framework.with_dense_rows(counts)
         self._options["real_rows"], self._inputs["real_rows"] = "index_type", real_rows
 
     def list_sources(self, sources: Array) -> None:
@@ -153,7 +156,8 @@ class Routing:
                 framework.empty(logits, shape, "int32"),
             )
         else:
-            result = adopt_pair(out, framework, self._batch, self._width)
+            names = (self._name("weights"), self._name("ids"))
+            result = adopt_pair(out, framework, self._batch, self._width, names)
             if dtype_of(result.indices) != "int32":
                 self._options["ids"] = "index_type"
         launch = Launch(
@@ -193,9 +197,9 @@ def route(
 ) -> Result[A]:
     """Each token's k best experts and their weights, best first, in one launch.
 
-    It unpacks as `weights, ids`, of float32 and int32. The weights are finite for any
-    logits, and under torch they carry their gradient. An expert whose logit or bias is
-    NaN comes last.
+    It unpacks as `weights, ids`, of float32 and int32. Before `scale`, the weights are
+    finite for any logits. Under torch they carry their gradient. An expert whose logit
+    or bias is NaN comes last.
 
     Args:
         logits: A torch, CuPy, JAX or NumPy array of floats, whose last dimension has up
@@ -231,6 +235,8 @@ def route(
     routing.choose(k, groups, kept_groups)
     routing.score(scoring, soft_cap)
     on_logits = _call.choose("bias_on", bias_on, ("scores", "logits")) == 1
+    if on_logits and bias is None:
+        raise ValueError("bias_on='logits' needs a bias")
     routing.steer(bias, on_logits=on_logits, bias_rows=bias_rows)
     routing.weigh(renormalize, scale, epsilon)
     routing.share(shared_experts, shared_weight)

@@ -130,6 +130,31 @@ protected:
 const auto kByMagnitude = highestFirst([](auto e) { return abs(e.score); });
 const auto kToZero = [](auto) { return 0.0; };
 
+TEST_P(OwnPrograms, TooFewEntriesAreNotMadeUpFromThoseAlreadyTaken) {
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32);
+    Matrix<Int> list("list", kI32, {.columns = "k"});
+    Set<Float> low =
+        scores.load(row()).entries.filter([](auto e) { return e.score < 5; });
+    writeList(best(low, list.columns(), highestFirst()), list);
+  };
+  int32_t masked = columns * 3 / 4, kept = columns * 7 / 8, k = columns - 10;
+  Floats scores;
+  Integers expected(k, -1);
+  for (int32_t at = 0; at < kRows * columns; ++at)
+    scores.push_back(at % columns < masked ? -INFINITY
+                     : at % columns < kept ? 1
+                                           : 9);
+  std::iota(expected.end() - kept, expected.end(), 0);
+  forEachCapacity(body, [&](const Launch &launch) {
+    Integers list(kRows * k);
+    launch({{"scores", scores}, {"list", list}});
+    list.resize(k);
+    std::ranges::sort(list);
+    EXPECT_EQ(list, expected);
+  });
+}
+
 TEST_P(OwnPrograms, ASignExtendedByteIsConvertedAsUnsigned) {
   auto body = [] {
     Matrix<Int> words("words", kI32);

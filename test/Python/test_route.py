@@ -70,6 +70,20 @@ def test_a_count_on_the_device_ends_the_real_rows(run):
     assert ids.tolist() == [[3], [3], [-1]]
 
 
+def test_counts_may_be_strided(device):
+    counts = torch.tensor([[1, 0], [2, 0]])[:, 0]
+    ids = topk.route(torch.zeros(4, 2), 1, real_rows=counts).indices
+    assert ids.tolist() == [[0], [-1], [0], [0]]
+
+
+def test_opposite_infinities_leave_the_other_gradients(device):
+    logits = torch.tensor([torch.inf, 0, 0, -torch.inf], requires_grad=True)
+    bias = torch.tensor([-torch.inf, 0, 0, torch.inf])
+    weights, _ = topk.route(logits, 1, bias=bias, bias_on="logits")
+    weights.backward()
+    assert logits.grad.tolist() == pytest.approx([0, 0.25, -0.25, 0])
+
+
 @pytest.mark.parametrize("array", [numpy.array, jax.numpy.array])
 def test_other_frameworks(array):
     logits, padding = array([[0.0, 2, 2, 1]] * 2), array([False, True])
@@ -86,7 +100,9 @@ def test_other_frameworks(array):
         ("groups", {"groups": 3, "kept_groups": 1}),
         ("scoring", {"scoring": "tanh"}),
         ("soft_cap", {"soft_cap": 0}),
+        ("soft_cap", {"soft_cap": 1e-50}),
         ("bias_on", {"bias_on": "weights"}),
+        ("bias_on", {"bias_on": "logits"}),
         ("bias", {"bias": torch.zeros(7)}),
         ("bias_rows", {"bias_rows": torch.zeros(3).int()}),
         ("bias_rows", {"bias": torch.zeros(2, 8), "bias_rows": torch.zeros(3)}),

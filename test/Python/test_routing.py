@@ -137,3 +137,23 @@ def test_sglang_pads_packs_and_swaps_the_bias(device):
     assert weights[:, 0].tolist() == [0.5, 0.5, 0, 0.5, 0, 0]
     assert packed[1].tolist() == [0x0003_3F00, 0x0002_3F00]
     assert packed[2].tolist() == [-0x1_0000] * 2
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"num_token_non_padded": torch.tensor([1, 2])},
+        {"bias_alt": torch.zeros(7), "input_ids": torch.zeros(4).int()},
+        {"scoring_func": None},
+        {"num_expert_group": "2"},
+    ],
+)
+def test_sglang_names_a_bad_argument(arguments):
+    with pytest.raises((TypeError, ValueError), match=f"^{next(iter(arguments))} "):
+        sglang.moe_fused_gate(torch.zeros(4, 8), torch.zeros(8), 2, **arguments)
+
+
+def test_outputs_of_two_widths_are_named():
+    weights, ids = torch.empty(4, 3), torch.empty(4, 2).int()
+    with pytest.raises(ValueError, match="topk_weights must have 2 columns"):
+        sglang.topk_softmax(weights, ids, torch.zeros(4, 8))

@@ -26,6 +26,11 @@ _NAMES_IN_PLACE = {
 _SCORINGS = ("softmax", "sigmoid", "sqrtsoftplus")
 
 
+def _to_cap(softcapping: float) -> float | None:
+    """0 turns the cap off, and its sign makes no difference."""
+    return abs(_call.to_real("moe_softcapping", softcapping)) or None
+
+
 def _pack(weights: Tensor, ids: Tensor, packed_out: Tensor) -> None:
     import torch
 
@@ -75,16 +80,23 @@ def moe_fused_gate(
     routing = Routing(scores, _NAMES | {"real_rows": counted})
 
     shared = _call.to_integer("num_fused_shared_experts", num_fused_shared_experts)
-    is_grouped = num_expert_group is not None and num_expert_group > 1
+    is_grouped = (
+        num_expert_group is not None
+        and _call.to_integer("num_expert_group", num_expert_group) > 1
+    )
     groups = (num_expert_group, topk_group) if is_grouped else (None, None)
     routing.choose(_call.to_integer("topk", topk) - shared, *groups)
-    scoring = SCORINGS[_call.choose("scoring_func", scoring_func.lower(), _SCORINGS)]
+    scoring = SCORINGS[
+        _call.choose("scoring_func", str(scoring_func).lower(), _SCORINGS)
+    ]
     is_softmax = scoring == "softmax"
-    routing.score(scoring, moe_softcapping if is_softmax and moe_softcapping else None)
+    routing.score(scoring, _to_cap(moe_softcapping) if is_softmax else None)
 
     takes_alt = None
     if input_ids is not None:
         require_torch(bias=bias, bias_alt=bias_alt, input_ids=input_ids)
+        if getattr(bias_alt, "shape", None) != getattr(bias, "shape", None):
+            raise ValueError("bias_alt must have the shape of bias")
         if bias_alt_token_id is None:
             raise ValueError("input_ids needs bias_alt_token_id")
         token = _call.to_integer("bias_alt_token_id", bias_alt_token_id)
@@ -104,12 +116,15 @@ def moe_fused_gate(
     # An engine that applies the factor later applies it to the shared experts too.
     routing.share(shared, 1 / factor if shared and not is_applied else 1.0)
 
+    if num_token_non_padded is not None:
+        require_torch(num_token_non_padded=num_token_non_padded)
+        if num_token_non_padded.numel() != 1:
+            raise ValueError("num_token_non_padded must have one element")
     if dp_real_rows is None:
         routing.pad(None, num_token_non_padded)
     elif num_token_non_padded is None:
         routing.pad(None, dp_real_rows)
     else:
-        require_torch(num_token_non_padded=num_token_non_padded)
         rows = torch.arange(len(scores), device=scores.device)
         routing.pad(rows >= num_token_non_padded.reshape(-1), dp_real_rows)
 
@@ -138,7 +153,7 @@ def topk_softmax(
 ) -> None:
     """Like `moe_fused_gate` with "softmax", but fills its first two arguments."""
     routing = Routing(gating_output, _NAMES_IN_PLACE)
-    routing.score("softmax", moe_softcapping or None)
+    routing.score("softmax", _to_cap(moe_softcapping))
     routing.steer(correction_bias, on_logits=True)
     _route_in_place(routing, topk_weights, topk_ids, renormalize)
 

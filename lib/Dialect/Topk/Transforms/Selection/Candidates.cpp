@@ -133,8 +133,9 @@ Exprs FirstPass::recover(Expr isUpperSafe, Expr missing) const {
     return giveUp();
   SetExpr ties =
       all.filter([&](Entry entry) { return order.tiesAt(entry, guess.lower); });
-  auto found = LocateOp::create(e, ties, select(isUpperSafe, missing, 0),
-                                order.getTies());
+  // If the first pass kept all, it has already taken the plateau.
+  auto found = LocateOp::create(
+      e, ties, select(isUpperSafe & ~keepsAll, missing, 0), order.getTies());
   return e.choose((missing != 0) & (e(found.getCount()) == missing),
                   [&] {
                     selection.note(SelectPath::Plateau);

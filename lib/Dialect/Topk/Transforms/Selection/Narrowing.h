@@ -19,7 +19,7 @@ using IsNarrow = llvm::function_ref<Expr(Expr above, Expr inside)>;
 
 /// A range that holds the pool's `max(n, 1)`-th best entry. Either `isNarrow`
 /// accepts it, or its entries all have one key. If the pool has too few, all of
-/// them are above it.
+/// them are above it, and both its ends have all bits set.
 RankRange narrowRanks(const SetExpr &pool, const Order &order, Expr n,
                       IsNarrow isNarrow);
 
