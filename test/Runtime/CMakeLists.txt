@@ -17,7 +17,9 @@ topk_add_test(runtime topk-runtime-tests)
 # A program that is linked to this gets it when the runtime asks for the driver.
 # It has a directory of its own, so that no other program can find it.
 add_library(topk-mock-driver SHARED MockAllocator.cpp MockDriver.cpp)
+# Its operator new must not be inlined, or a sanitizer could not replace it.
 set_target_properties(topk-mock-driver PROPERTIES
+  UNITY_BUILD OFF
   OUTPUT_NAME cuda
   SOVERSION 1
   CXX_VISIBILITY_PRESET default
