@@ -150,6 +150,7 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
       // A tie overflows the buffer after a missed guess: a bracket's, and a
       // guess's. The last takes two rounds to narrow.
       {tieInFirstWarp(setup, 2000, /*k=*/1900)},
+      {tieInFirstWarp(setup, 2200, /*k=*/100, /*run=*/4)},
       {tieInFirstWarp(setup, 3900, /*k=*/100)},
       {tieInFirstWarp(setup, 4000, /*k=*/100)},
       {tieInFirstWarp(setup, 4500, /*k=*/100)},
