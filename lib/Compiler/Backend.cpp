@@ -119,7 +119,7 @@ static size_t measureLongestChain(const llvm::Function &function) {
 /// these.
 static bool isTooLargeToOptimize(const llvm::Function &function,
                                  const llvm::LoopInfo &loops) {
-  constexpr size_t kMaxInstructions = 40'000, kMaxProduct = 40'000'000;
+  constexpr size_t kMaxInstructions = 100'000, kMaxProduct = 800'000'000;
   constexpr size_t kMaxLength = 6000, kMaxLoopDepth = 12;
   // The back end expands a 128-bit division into a loop of about this size.
   constexpr size_t kDivisionInstructions = 64, kDivisionBlocks = 6;

@@ -37,6 +37,7 @@ void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
   markAndSimplify();
   kernel.addPass(ir::createExpandCutoffsPass());
   kernel.addPass(ir::createDeferUpdatesPass());
+  kernel.addPass(ir::createShareReadsPass());
   kernel.addPass(ir::createSplitOnChipPass());
   markAndSimplify();
   kernel.addPass(ir::createFuseConsumersPass());

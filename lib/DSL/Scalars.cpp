@@ -291,7 +291,7 @@ static void unifyArms(Recorder &r, OpResult result, Handle first,
 }
 
 Handles dsl::detail::branch(const Input &test, const Branch &then,
-                            const Branch &otherwise) {
+                            const Branch &otherwise, bool bothAreUsual) {
   Recorder &r = Recorder::forRow(test.here, "a branch (unlike a select)");
   auto run = [&](const Branch &body, Handles &results) {
     results = body();
@@ -300,7 +300,8 @@ Handles dsl::detail::branch(const Input &test, const Branch &then,
   Handles first, second;
   Exprs results = r.e.chooseAtRunTime(
       r.get(test), [&] { return run(then, first); },
-      [&] { return run(otherwise, second); });
+      [&] { return run(otherwise, second); },
+      bothAreUsual ? ir::Likely::Both : ir::Likely::Neither);
   for (auto [result, a, b] : llvm::zip_equal(results, first, second))
     unifyArms(r, cast<OpResult>(Value(result)), a, b);
   return r.handles(results);

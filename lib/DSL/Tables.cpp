@@ -47,3 +47,13 @@ Handle dsl::detail::element(Handle table, const Input &index,
   return r.handle(ir::ElementOp::create(r.e, source, r.getI32(index),
                                         r.widen(otherwise, type)));
 }
+
+Handle dsl::detail::find(Handle table, const Input &value) {
+  Recorder &r = Recorder::at(value.here);
+  Expr source = r.get(table);
+  Type type = cast<ir::TableType>(source.getType()).getElementType();
+  if (!type.isInteger(32))
+    r.fail("find needs a table of 32-bit integers, but each element is " +
+           Recorder::describe(type));
+  return r.handle(ir::FindOp::create(r.e, source, r.widen(value, type)));
+}

@@ -23,6 +23,8 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/InsertBarriers.cpp
   Simt/Transforms/MaterializeBuffers.cpp
   Simt/Transforms/Prefetch.cpp
+  Simt/Transforms/RareBranches.cpp
+  Simt/Transforms/TableIndex.cpp
   Simt/Utils/AcrossBlocks.cpp
   Simt/Utils/Collectives.cpp
   Simt/Utils/Elements.cpp
@@ -61,6 +63,7 @@ target_sources(topk-mlir PRIVATE
   Topk/Transforms/Selection/RunningTotal.cpp
   Topk/Transforms/Selection/Thresholds.cpp
   Topk/Transforms/SetSchedule.cpp
+  Topk/Transforms/ShareReads.cpp
   Topk/Transforms/SimplifyScalars.cpp
   Topk/Transforms/SplitOnChip.cpp
   Topk/Utils/Emitter.cpp

@@ -15,19 +15,27 @@ inline dsl::Layout scoresLayout(const Options &options,
   return {.columns = std::move(columns), .strided = options.flag("strided")};
 }
 
-/// The row's element of a parameter that is declared as a column.
+/// Where the kernel's row finds its own element of a parameter's column.
+struct Owner {
+  dsl::Int row = dsl::row();
+  /// How many rows the column must have.
+  Extent rows = "rows";
+};
+
 template <typename T>
-T readColumn(const std::string &name, ElementType type,
+T readColumn(const std::string &name, ElementType type, const Owner &owner,
              dsl::SourceLocation here) {
-  return dsl::Matrix<T>(name, type, {.columns = 1}, here).at(dsl::row(), 0, 0);
+  return dsl::Matrix<T>(name, type, {owner.rows, 1}, here).at(owner.row, 0, 0);
 }
 
 // Each of these declares a parameter as its option says, and gives the row's
-// value: `absent`, a "scalar", or an element of a column of the given type.
+// value: `absent`, a "scalar", or an element of a column of the given type,
+// which is 0 if the owner's row does not exist.
 
 /// As 32 bits. The column may hold integers too.
 inline dsl::Float
 realParameter(const Options &options, const std::string &name, double absent,
+              const Owner &owner = {},
               dsl::SourceLocation here = dsl::SourceLocation::current()) {
   using namespace dsl;
   if (!options.has(name))
@@ -36,14 +44,15 @@ realParameter(const Options &options, const std::string &name, double absent,
     return argument<Float>(name, ElementType::F32, here);
   ElementType type = options.type(name);
   if (isFloat(type))
-    return float32(readColumn<Float>(name, type, here));
-  return isUnsigned(type) ? toFloat(readColumn<UInt>(name, type, here))
-                          : toFloat(readColumn<Int>(name, type, here));
+    return float32(readColumn<Float>(name, type, owner, here));
+  return isUnsigned(type) ? toFloat(readColumn<UInt>(name, type, owner, here))
+                          : toFloat(readColumn<Int>(name, type, owner, here));
 }
 
 /// An integer modulo 2^64, or 0 if it is absent.
 inline dsl::UInt
 bitsParameter(const Options &options, const std::string &name,
+              const Owner &owner = {},
               dsl::SourceLocation here = dsl::SourceLocation::current()) {
   using namespace dsl;
   if (!options.has(name))
@@ -51,16 +60,27 @@ bitsParameter(const Options &options, const std::string &name,
   if (options.is(name, "scalar"))
     return argument<UInt>(name, ElementType::I64, here);
   ElementType type = options.integerType(name);
-  return isUnsigned(type) ? resize(readColumn<UInt>(name, type, here), 64)
-                          : asUInt(int64(readColumn<Int>(name, type, here)));
+  return isUnsigned(type)
+             ? resize(readColumn<UInt>(name, type, owner, here), 64)
+             : asUInt(int64(readColumn<Int>(name, type, owner, here)));
 }
 
 /// As 64 bits, or 0 if it is absent. One that is too large saturates.
 inline dsl::Int
 integerParameter(const Options &options, const std::string &name,
+                 const Owner &owner = {},
                  dsl::SourceLocation here = dsl::SourceLocation::current()) {
-  dsl::UInt bits = bitsParameter(options, name, here);
+  dsl::UInt bits = bitsParameter(options, name, owner, here);
   return asInt(options.is(name, "u64") ? min(bits, INT64_MAX) : bits);
+}
+
+/// As 32 bits, to index a matrix with. All negative ones become -1.
+inline dsl::Int
+indexParameter(const Options &options, const std::string &name,
+               const Owner &owner = {},
+               dsl::SourceLocation here = dsl::SourceLocation::current()) {
+  return int32(
+      clamp(integerParameter(options, name, owner, here), -1, INT32_MAX));
 }
 
 inline Order readOrder(const Options &options) {

@@ -1,4 +1,7 @@
 # The shipped kernels. They see the language's public headers, and no MLIR.
 add_library(topk-programs OBJECT
   IndexMap.cpp Library.cpp Masking.cpp Merge.cpp Route.cpp Router.cpp Sample.cpp Scoring.cpp
-  ScoreMatrix.cpp Select.cpp SelectBlocks.cpp Selection.cpp)
+  ScoreMatrix.cpp Select.cpp SelectBlocks.cpp Selection.cpp
+  Sampling/Filters.cpp Sampling/Logprobs.cpp Sampling/Nucleus.cpp Sampling/Processor.cpp
+  Sampling/Race.cpp Sampling/Request.cpp Sampling/Sampler.cpp Sampling/Samples.cpp
+  Sampling/Verifier.cpp Accept.cpp)

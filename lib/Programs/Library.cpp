@@ -11,6 +11,7 @@ using namespace topk::programs;
 
 static Body *findBody(const std::string &name) {
   static const std::map<std::string, Body *> library = {
+      {"accept", programs::accept},
       {"merge", merge},
       {"route", route},
       {"sample", sample},

@@ -10,7 +10,7 @@ namespace topk::programs {
 
 using Body = void(const Options &options);
 
-Body merge, route, sample, selectBlocks, selectEntries;
+Body accept, merge, route, sample, selectBlocks, selectEntries;
 
 } // namespace topk::programs
 

@@ -1,108 +1,102 @@
-// One token from a row of logits, with no sort of the vocabulary.
+// An engine's sampling step. A row takes one of three ways, by its settings,
+// and each starts with one read that is usually also its last.
 
-#include "Descending.h"
 #include "Library.h"
-#include "Sampler.h"
-
-#include <cmath>
+#include "Sampling/Nucleus.h"
+#include "Sampling/Sampler.h"
 
 using namespace topk;
-using namespace topk::dsl;
 using namespace topk::programs;
+using namespace topk::programs::sampling;
 
 namespace {
 /// The labels in the trace.
-enum Path { FewTokens = 1, WholeRow, Greedy };
+enum Path { FewTokens = 1, WholeRow, NoFilter, Head };
 } // namespace
 
-/// `(mass * fraction + addend) >> bits`, where nothing overflows.
-static Int scaleMass(Int mass, UInt fraction, int bits, int32_t addend = 0) {
-  UInt product = resize(asUInt(mass), 128) * resize(fraction, 128) + addend;
-  return asInt(resize(product >> bits, 64));
+static void drawFromAll(const Sampler &s) {
+  Answer(s, NoFilter).draw(s.processor.processed(), isUnmasked);
 }
 
-/// A probability as a weight, rounded down.
-static Int toWeightBelow(Float p) {
-  return toInt(p * kUnitWeight, 0, kUnitWeight);
-}
-
-/// Applies top-p and min-p to the tokens that top-k kept, and draws one.
-/// Returns its index, or -1 if there is none.
-template <typename Key>
-static Int draw(const Sampler &s, Logits kept, Key order, Float peak) {
-  auto weightOf = [&](Logit e) {
-    return toWeight(exp(s.depth(e.score, peak)));
-  };
-  auto weightIfLikely = [&](Logit e) {
-    return int64(select(weightOf(e) >= toWeightBelow(s.minP), weightOf(e), 0));
-  };
-  Int likely =
-      s.options.has("min_p") ? sum(kept.map(weightIfLikely)) : int64(INT64_MAX);
-  RunningTotal<Float> running = runningTotal(kept, order, weightOf);
-
-  // p may have been rounded up, and 0.8 of ten equal tokens should be eight.
-  UInt p = asUInt(toWeightBelow(floatFromBits(bitsOf(s.topP) - 1)));
-  Int share = max(scaleMass(running.total, p, 30, kUnitWeight - 1), 1);
-  Bool cuts = s.topP < 1 && !s.greedy;
-  Int nucleus =
-      select(cuts, running.reach(select(cuts, share, 0)).total, running.total);
-  Int point = scaleMass(min(nucleus, likely), s.random, 64);
-  return running.reach(select(s.greedy, 0, point) + 1).entry.index;
+/// Applies top-p and min-p to the tokens of `pool` that `topK` keeps, and
+/// draws.
+static void cutAndDraw(const Answer &answer, const Filters &filters,
+                       const Pool &pool, const Cut &topK,
+                       const std::function<UInt(Logit)> &order) {
+  Cut both(min(topK.last, filters.cutByMass(pool.filter(topK), order).last),
+           /*keepsTies=*/false);
+  answer.draw(pool, [&](Token t) { return both(t) && filters.passesMinP(t); });
 }
 
 /// A ranking of this many tokens is quick, and holds most requests' top-k.
 constexpr int kFew = 128;
 
 static void drawFromFew(const Sampler &s) {
-  s.trace.note(FewTokens);
-  Ranking<Float> top = ranking(s.all, s.k, kFew, keyOf);
-  Logits places = range(kFew).map([&](Entry<Int> e) {
-    return select(e.index < top.count, top.scores.at(e.index), -INFINITY);
-  });
-  Int place = draw(
-      s, places.filter([](Logit e) { return e.score > -INFINITY; }),
-      [](Logit e) { return asUInt(e.index); }, top.scores.at(0));
-  s.tokens.write(0, top.indices.at(place, -1));
+  const Request &request = s.request;
+  Answer answer(s, FewTokens);
+  Pool all = s.processor.processed();
+  std::optional<Float> total;
+  if (request.hasTopP && request.convention == Convention::Sglang)
+    total = softmaxOf(all, request.coldness).total;
+  Ranking<Float> top = ranking(all.logits, request.k, kFew, keyOf);
+  Token last{top.scores.at(top.count - 1, NAN), top.indices.at(top.count - 1)};
+  cutAndDraw(answer, Filters(request, top.scores.at(0), total),
+             Pool::of(top, kFew), Cut(last.rank(), /*keepsTies=*/false),
+             [](Logit e) { return asUInt(e.index); });
 }
 
-static void drawFromRow(const Sampler &s, Logits kept) {
-  s.trace.note(WholeRow);
-  Float peak = peakOf(s.all);
-  // Masked tokens lie below this, and any others there have no weight.
-  Float floor = max(peak - 23 / s.coldness, -FLT_MAX);
-  Logits possible = kept.filter([&](Logit e) { return e.score >= floor; });
-  s.tokens.write(0, draw(s, possible, keyOf, peak));
-}
+/// A model's logits have nearly all their weight in a few hundred tokens. The
+/// read that sums the weights keeps about so many, and only a flatter row is
+/// read again.
+static void drawFromMany(const Sampler &s) {
+  constexpr int kLikelyKept = 256, kMostTopK = 1024, kMostInHead = 4096;
+  const Request &request = s.request;
+  Answer answer(s, Head);
+  Pool all = s.processor.processed();
+  auto [peak, total] = softmaxOf(all, request.coldness);
+  Filters filters(request, peak, total);
+  Int wanted = max(select(request.k <= kMostTopK, request.k, 0), kLikelyKept);
+  Float bar = estimate(all.logits, wanted).threshold;
+  Pool head =
+      all.filter([&](Token t) { return t.logit > bar; }).compacted(kMostInHead);
 
-static void takeBest(const Sampler &s) {
-  s.trace.note(Greedy);
-  UInt best = minimum(s.all.map(rankOf));
-  UInt firstMasked = rankOf({float32(-INFINITY), int32(0)});
-  s.tokens.write(0, select(best < firstMasked, indexOf(best), -1));
-}
-
-/// The first k tokens, or at least all unmasked ones if they are no more.
-static Logits applyTopK(const Sampler &s) {
-  UInt firstMasked = rankOf({float32(-INFINITY), int32(0)});
-  UInt worst = choose(
-      s.k < count(s.all),
-      [&] { return min(rankOf(kth(s.all, s.k, keyOf)), firstMasked); },
-      [&] { return firstMasked; });
-  // Comparing floats is cheaper than making each token's rank.
-  Float lowest = scoreOf(~resize(worst >> kIndexBits, 32));
-  Int last = indexOf(worst);
-  return s.all.filter([&](Logit e) {
-    return e.score > lowest || (e.score == lowest && e.index <= last);
-  });
+  auto drawFrom = [&](const Pool &pool) {
+    Cut topK = filters.cutByCount(pool);
+    if (s.needsKeptSet())
+      return cutAndDraw(answer, filters, pool, topK, keyOf);
+    answer.write(firstInNucleus(s.race, pool, topK, filters, s.processor));
+  };
+  Int size = count(head.logits);
+  either(
+      choose(
+          size <= kMostInHead,
+          [&] { return filters.needOnly(head, size, bar); },
+          [] { return false; }),
+      [&] { drawFrom(head); },
+      [&] {
+        s.trace.note(WholeRow);
+        drawFrom(all);
+      });
 }
 
 void programs::sample(const Options &options) {
-  Sampler s{options};
-  if (!options.has("top_k"))
-    return when(
-        s.temperature > 0, [&] { drawFromRow(s, s.all); },
-        [&] { takeBest(s); });
-  when(
-      s.k <= kFew, [&] { drawFromFew(s); },
-      [&] { drawFromRow(s, applyTopK(s)); });
+  Sampler s(options);
+  const Request &request = s.request;
+  // A race without luck finds a greedy row's token, but not its kept set. And a
+  // ranking has no room for ties with its last token.
+  bool ranksGreedy = request.hasTemperature && s.needsKeptSet(),
+       ranksTopK = request.hasTopK && request.keptTies == KeptTies::None;
+  Bool isFew = select(request.isGreedy, Bool(ranksGreedy),
+                      ranksTopK && request.k <= kFew);
+  Bool isFiltered =
+      !request.isGreedy &&
+      (request.cutsByCount || request.cutsByMass || request.cutsByDepth);
+  auto drawFromRest = [&] {
+    if (!request.hasTopK && !request.hasTopP && !request.hasMinP)
+      return drawFromAll(s);
+    either(isFiltered, [&] { drawFromMany(s); }, [&] { drawFromAll(s); });
+  };
+  if (!ranksGreedy && !ranksTopK)
+    return drawFromRest();
+  either(isFew, [&] { drawFromFew(s); }, drawFromRest);
 }

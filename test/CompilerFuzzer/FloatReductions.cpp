@@ -1,12 +1,12 @@
-// A sum is computed by its definition, in docs/architecture.md. A kernel nearly
-// always takes a shortcut, which must give the same bits.
+// Checks the definitions of the reductions of floats against their error
+// bounds.
 
 #include "FloatReductions.h"
 
-#include "Functions.h"
+#include "Reference/Math.h"
+#include "Reference/Sums.h"
 
 #include <algorithm>
-#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <sstream>
@@ -25,68 +25,13 @@ static double findExtreme(const Doubles &scores, bool highest) {
   return extreme + 0;
 }
 
-static double findLargestMagnitude(const Doubles &scores) {
-  double peak = 0;
-  for (double score : scores)
-    peak = std::max(peak, std::abs(score));
-  return peak;
-}
-
-//===----------------------------------------------------------------------===//
-// The definitions
-//===----------------------------------------------------------------------===//
-
-/// Scales the terms until the largest has 31 bits before the point, and adds
-/// them as numbers of three digits in base 2^31.
-static double sumDigits(const Doubles &terms, double divisor) {
-  int shift = 30 - std::max(std::ilogb(findLargestMagnitude(terms)), -993);
-  double columns[3] = {};
-  for (double term : terms) {
-    double rest = std::ldexp(term, shift);
-    for (double &column : columns) {
-      column += std::rint(rest);
-      rest = std::ldexp(rest - std::rint(rest), 31);
-    }
-  }
-  double total =
-      std::ldexp(std::ldexp(columns[2], -31) + columns[1], -31) + columns[0];
-  return std::ldexp(total / divisor, -shift);
-}
-
-/// The result has the precision of a 32-bit float unless it `isWide`.
-static double sum(const Doubles &terms, double divisor, bool isWide) {
-  double special = 0;
-  for (double term : terms)
-    special += std::isfinite(term) ? 0 : term;
-  double total = special == 0 ? sumDigits(terms, divisor) : special;
-  if (isWide || std::isnan(total))
-    return total + 0;
-  // It rounds up from a little less than halfway.
-  constexpr int64_t kUnit = int64_t{1} << (DBL_MANT_DIG - FLT_MANT_DIG);
-  return std::bit_cast<double>(
-             (std::bit_cast<int64_t>(total) + kUnit / 2 + kUnit / 384) &
-             -kUnit) +
-         0;
-}
-
 static float logSumExp(const Doubles &scores) {
   double peak = findExtreme(scores, /*highest=*/true);
   auto rounded = static_cast<float>(peak);
   if (!std::isfinite(rounded))
     return rounded;
-  bool isNearZero = std::abs(peak) <= 600;
-  Doubles terms;
-  for (double score : scores)
-    terms.push_back(
-        wideExp(static_cast<float>(isNearZero ? score : score - peak)));
-  double total = sum(terms, 1, /*isWide=*/false);
-  return rounded + static_cast<float>(computeFunction(
-                       Op::Log, isNearZero ? total / wideExp(rounded) : total));
+  return rounded + reference::log(reference::sumExp(scores, peak));
 }
-
-//===----------------------------------------------------------------------===//
-// The error bounds
-//===----------------------------------------------------------------------===//
 
 /// Neumaier's sum, which has about twice the precision of its type.
 static long double sumPrecisely(const Doubles &terms) {
@@ -131,9 +76,10 @@ static double checkedLogSumExp(const Doubles &scores) {
 static double checkedSum(Op op, const Doubles &scores, bool isWide) {
   auto count = static_cast<double>(scores.size());
   double divisor = op == Op::Mean ? count : 1;
-  double result = sum(scores, divisor, isWide);
+  double result = reference::sum(scores, divisor, isWide);
   long double exact = sumPrecisely(scores) / divisor;
-  long double slack = 0x1p-82L * findLargestMagnitude(scores) * count / divisor;
+  long double slack =
+      0x1p-82L * reference::findLargestMagnitude(scores) * count / divisor;
   if (isWide)
     return requireNear(op, result, exact, 2, slack);
   // A mean that is subnormal is rounded a second time.

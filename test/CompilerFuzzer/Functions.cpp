@@ -98,13 +98,3 @@ double fuzz::computeFunction(Op op, double x, double y) {
     return std::copysign(x, std::isnan(y) ? 1 : y);
   }
 }
-
-double fuzz::wideExp(float x) {
-  x = std::max(x, -700.F);
-  constexpr float kRounder = 0x1.8p23F + (DBL_MAX_EXP - FLT_MAX_EXP);
-  float twos = std::fma(x, 0x1.715476p0F, kRounder) - kRounder;
-  float series = polynomial(std::fma(twos, -0x1.62e430p-1F, x),
-                            {0x1.0fa7d8p-7, 0x1.573ad0p-5, 0x1.555a6ep-3,
-                             0x1.fffdc4p-2, 0x1.fffff6p-1, 1});
-  return std::ldexp(double{series}, static_cast<int>(twos));
-}

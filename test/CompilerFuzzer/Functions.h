@@ -11,9 +11,6 @@ namespace topk::fuzz {
 /// Any op from Floor to CopySign. Only the last two take a `y`.
 double computeFunction(Op op, double x, double y = 0);
 
-/// The exponential of which `logSumExp` takes the sum.
-double wideExp(float x);
-
 } // namespace topk::fuzz
 
 #endif // TOPK_TEST_COMPILERFUZZER_FUNCTIONS_H

@@ -1,7 +1,7 @@
 # The differential fuzzer.
 
 add_library(topk-fuzz-cases STATIC
-  Calls.cpp Experiment.cpp Extras.cpp Scores.cpp Setup.cpp)
+  Calls.cpp Experiment.cpp Extras.cpp Sampling.cpp Scores.cpp Setup.cpp)
 target_link_libraries(topk-fuzz-cases PUBLIC topk-test-support)
 topk_link_llvm(topk-fuzz-cases LLVM support)
 

@@ -2,10 +2,10 @@
 
 #include "Experiment.h"
 #include "Extras.h"
-#include "Reference/Math.h"
+#include "Parameters.h"
+#include "Sampling.h"
 #include "Scores.h"
 
-#include <cfloat>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -14,136 +14,6 @@ using namespace topk;
 using namespace topk::fuzz;
 using namespace topk::test;
 using enum ElementType;
-using Words = std::map<std::string, std::string>;
-
-static ElementType drawFloatType(Dice &dice) {
-  return dice.pick({F32, F32, F32, F16, BF16, F64, F8E4M3, F8E5M2});
-}
-
-static void setFlag(Words &words, const char *option, bool holds) {
-  if (holds)
-    words[option] = "yes";
-}
-
-/// Fills a parameter, in whichever form it has, with `draw(row)`. Returns what
-/// each row gets.
-template <typename Draw>
-static auto drawParameter(Call &call, const std::string &name, Draw draw) {
-  using T = decltype(draw(0));
-  std::vector<T> values(call.rows.size());
-  if (!call.has(name))
-    return values;
-  if (call.program.options.at(name) == "scalar") {
-    std::ranges::fill(values, draw(0));
-    call.scalars[name] = values.front();
-    return values;
-  }
-  for (size_t row = 0; row < values.size(); ++row)
-    values[row] = draw(row);
-  if constexpr (std::is_floating_point_v<T>) {
-    call.inputs[name] = perRow(call.typeOf(name), values);
-  } else {
-    for (T &value : values)
-      value = static_cast<T>(static_cast<__int128>(
-          reference::exactScore(call.typeOf(name), value)));
-    call.inputs[name] = perRow(values);
-  }
-  return values;
-}
-
-//===----------------------------------------------------------------------===//
-// sample
-//===----------------------------------------------------------------------===//
-
-static void drawSampleOptions(Words &words, Dice &dice) {
-  auto draw = [&](const char *option, int rarity, ElementType type) {
-    if (!dice.oneIn(rarity))
-      words[option] = dice.oneIn(3) ? "scalar" : spell(type);
-  };
-  auto drawIntegerType = [&] { return dice.pick({I32, I64, U32, U64, I8}); };
-  draw("temperature", 6,
-       dice.oneIn(4) ? drawIntegerType() : drawFloatType(dice));
-  draw("top_k", 3, drawIntegerType());
-  draw("top_p", 3, drawFloatType(dice));
-  draw("min_p", 2, drawFloatType(dice));
-  draw("seeds", 8, drawIntegerType());
-  words["offsets"] = dice.oneIn(3) ? "scalar" : spell(drawIntegerType());
-  words["tokens"] = spell(dice.pick({I32, I64}));
-  if (words.contains("seeds") && words["seeds"] != "scalar")
-    setFlag(words, "shared_seeds", dice.oneIn(2));
-}
-
-static double drawUniform(Dice &dice) {
-  return std::uniform_real_distribution<>()(dice.engine);
-}
-
-static double drawOddReal(Dice &dice) {
-  return dice.pick<double>({0, -0.0, 1, -1, 2, NAN, INFINITY, -INFINITY,
-                            FLT_TRUE_MIN, FLT_MIN, FLT_MAX, 0x1p-30, 0x1p-31,
-                            1 - 0x1p-24});
-}
-
-static double drawTemperature(Dice &dice) {
-  if (dice.oneIn(8))
-    return drawOddReal(dice);
-  return dice.pick<double>({1, 0.7, std::exp2(6 * drawUniform(dice) - 3),
-                            std::exp2(dice.between(-20, 40))});
-}
-
-/// Equal logits make prefixes whose shares are exactly some of these.
-static double drawProbability(Dice &dice) {
-  if (dice.oneIn(8))
-    return drawOddReal(dice);
-  return dice.pick<double>({0.9, drawUniform(dice), dice.between(1, 16) / 16.0,
-                            1 - std::exp2(-dice.between(1, 24)),
-                            std::exp2(-dice.between(1, 24))});
-}
-
-/// An offset that draws from the very end of what the filters keep, where a
-/// wrong cut shows.
-static int64_t findLateOffset(int64_t seed, Dice &dice) {
-  std::vector<int64_t> offsets(dice.scaleFree(1, 1024));
-  std::iota(offsets.begin(), offsets.end(), 0);
-  return std::ranges::max(offsets, {}, [&](int64_t offset) {
-    return reference::randomBits(seed, offset);
-  });
-}
-
-static void drawSample(Call &call, Dice &dice) {
-  ElementType type = call.typeOf("logits");
-  auto columns = static_cast<int32_t>(call.rows.front().size());
-  for (Row &row : call.rows)
-    if (dice.oneIn(2))
-      row = drawLogits(type, columns, dice);
-  int32_t k = std::exchange(call.k, 1);
-  drawParameter(call, "temperature",
-                [&](size_t) { return drawTemperature(dice); });
-  drawParameter(call, "top_k", [&](size_t) {
-    return dice.pick<int64_t>({k, k, k, dice.scaleFree(0, columns),
-                               dice.between(0, 64), dice.near(columns),
-                               drawWildBound(I64, columns, dice)});
-  });
-  drawParameter(call, "top_p", [&](size_t) { return drawProbability(dice); });
-  drawParameter(call, "min_p", [&](size_t row) -> double {
-    if (columns == 0 || dice.oneIn(2))
-      return powf(drawProbability(dice), dice.between(1, 4));
-    // At a temperature of 1, some token's weight is then right at the limit.
-    float peak = -INFINITY;
-    for (Bits logit : call.rows[row])
-      peak = std::fmaxf(peak, reference::decodeScore(type, logit));
-    float logit = reference::decodeScore(type, dice.pick(call.rows[row]));
-    return reference::exp(logit - peak);
-  });
-  if (call.has("shared_seeds"))
-    call.scalars["rows_per_seed"] = int64_t{dice.between(-1, 4)};
-  std::vector<int64_t> seeds = drawParameter(call, "seeds", [&](size_t) {
-    return static_cast<int64_t>(dice.engine());
-  });
-  drawParameter(call, "offsets", [&](size_t row) {
-    return dice.oneIn(2) ? findLateOffset(seeds[row], dice)
-                         : static_cast<int64_t>(dice.engine());
-  });
-}
 
 //===----------------------------------------------------------------------===//
 // route
@@ -348,7 +218,8 @@ Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
     drawMerge(call, dice);
   else
     drawBlocks(call, selection, dice);
-  call.resultLayout = drawLayout(call.k, 1, dice);
+  call.resultLayout =
+      drawLayout(std::max({call.k, call.listed, call.keptWords}), 1, dice);
   for (auto &[name, input] : call.inputs) {
     bool strided = call.has("strided") && (name == "indices" || name == "bias");
     input.layout = drawLayout(static_cast<int32_t>(input.rows.front().size()),

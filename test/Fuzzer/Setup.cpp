@@ -200,9 +200,6 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
     drawExtraOptions(setup.options, number, dice);
   else
     drawProgramOptions(setup, dice);
-  // Only a sampler without top-k has the greedy path, so give that a turn.
-  if (number % 4 == 2)
-    setup.program.options.erase("top_k");
   setup.signature = describeProgram(setup.name());
   setup.limits.target.newPtx &= !dice.oneIn(3);
   if (kind == ScheduleKind::Planned) {

@@ -52,7 +52,8 @@ static bool dropColumns(Call &call, End end, size_t divisor) {
   if (call.has("experts"))
     return false;
   for (auto &[name, input] : call.inputs)
-    dropColumns(input.rows, end, divisor);
+    if (name != "draft_tokens")
+      dropColumns(input.rows, end, divisor);
   return dropColumns(call.rows, end, divisor);
 }
 

@@ -10,19 +10,6 @@
 
 namespace topk::reference {
 
-/// Each default has the effect of leaving the parameter out.
-struct Sampling {
-  float temperature = 1;
-  int64_t topK = 0;
-  float topP = 1, minP = 0;
-  uint64_t seed = 0, offset = 0;
-  /// The row's place among those that share its seed.
-  uint64_t stream = 0;
-};
-
-/// Returns -1 if every token is masked.
-int32_t sampleRow(std::span<const float> logits, const Sampling &sampling);
-
 enum class Scoring { Softmax, Sigmoid, SqrtSoftplus };
 
 struct Routing {

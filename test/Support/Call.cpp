@@ -3,6 +3,7 @@
 #include "Call.h"
 
 #include "Reference/Programs.h"
+#include "SampleCall.h"
 
 #include <algorithm>
 
@@ -17,9 +18,13 @@ const char *Call::scoresName() const {
 }
 
 ElementType Call::typeOf(const std::string &input) const {
+  if (input == "bitmask" || input == "prompt_mask")
+    return I32;
   if (has(input))
     return findSpelled(kElementTypes, program.options.at(input)).value();
-  return input == "indices" || input == "tokens" || input == "ids" ? I32 : F32;
+  constexpr std::array kIndices = {"indices", "tokens", "ids", "bias_ids",
+                                   "draft_tokens"};
+  return std::ranges::count(kIndices, input) != 0 ? I32 : F32;
 }
 
 SelectOptions Call::ordering() const {
@@ -34,11 +39,25 @@ SelectOptions Call::ordering() const {
 }
 
 int32_t Call::batch() const {
+  if (program.program == "sample")
+    return countSampledRows(*this);
   size_t most = rows.size();
   for (const auto &[name, input] : inputs)
     if (isPerRow(name))
       most = std::max(most, input.rows.size());
   return static_cast<int32_t>(most);
+}
+
+int32_t Call::rowsOf(const std::string &input) const {
+  if (program.program == "sample")
+    return countSamplingInput(*this, input);
+  return isPerRow(input) ? batch()
+                         : static_cast<int32_t>(inputs.at(input).rows.size());
+}
+
+const Row &Call::inputRow(const std::string &input, int64_t row) const {
+  const std::vector<Row> &given = inputs.at(input).rows;
+  return given[row % given.size()];
 }
 
 Call::Input test::perRow(const std::vector<int64_t> &integers) {
@@ -64,27 +83,18 @@ public:
       : call(call), row(row), scores(call.rows[row % call.rows.size()]),
         type(call.typeOf(call.scoresName())) {}
 
-  Answer sample() const;
   Answer route() const;
   Answer merge() const;
   Answer selectBlocks() const;
 
 private:
   const Row &inputRow(const std::string &input) const {
-    const std::vector<Row> &rows = call.inputs.at(input).rows;
-    return rows[row % rows.size()];
+    return call.inputRow(input, row);
   }
 
-  /// A scalar, or the row's own element of an input.
   template <typename T>
-  T read(const std::string &name, T otherwise = 0) const {
-    if (call.inputs.contains(name))
-      return static_cast<T>(
-          reference::exactScore(call.typeOf(name), inputRow(name).front()));
-    if (!call.scalars.contains(name))
-      return otherwise;
-    return std::visit([](auto value) { return static_cast<T>(value); },
-                      call.scalars.at(name));
+  T read(const std::string &name) const {
+    return call.read<T>(name, row);
   }
 
   std::vector<float> readBias() const;
@@ -100,30 +110,12 @@ private:
 
 } // namespace
 
-static std::vector<float> toFloats(ElementType type, const Row &row) {
+std::vector<float> test::toFloats(ElementType type, const Row &row) {
   std::vector<float> floats(row.size());
   std::ranges::transform(row, floats.begin(), [&](Bits bits) {
     return static_cast<float>(reference::decodeScore(type, bits));
   });
   return floats;
-}
-
-Answer Question::sample() const {
-  int64_t sharing =
-      call.inputs.contains("seeds") ? read<int64_t>("rows_per_seed", 1) : 0;
-  if (sharing < 1)
-    sharing = INT64_MAX;
-  int32_t token = reference::sampleRow(
-      toFloats(type, scores),
-      {.temperature = read<float>("temperature", 1),
-       .topK = static_cast<int64_t>(
-           std::min<__int128>(read<__int128>("top_k"), INT64_MAX)),
-       .topP = read<float>("top_p", 1),
-       .minP = read<float>("min_p"),
-       .seed = static_cast<uint64_t>(read<__int128>("seeds")),
-       .offset = static_cast<uint64_t>(read<__int128>("offsets")),
-       .stream = static_cast<uint64_t>(row % sharing)});
-  return {{{"tokens", call.typeOf("tokens"), {static_cast<Bits>(token)}}}};
 }
 
 std::vector<float> Question::readBias() const {
@@ -234,7 +226,7 @@ Answer test::solve(const Call &call, int32_t row) {
   Question question(call, row);
   const std::string &program = call.program.program;
   if (program == "sample")
-    return question.sample();
+    return solveSampling(call, row);
   if (program == "route")
     return question.route();
   return program == "merge" ? question.merge() : question.selectBlocks();

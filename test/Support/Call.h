@@ -4,6 +4,7 @@
 #define TOPK_TEST_SUPPORT_CALL_H
 
 #include "Case.h"
+#include "topk/Reference/Elements.h"
 #include "topk/Support/Signature.h"
 #include "topk/Support/Spelling.h"
 
@@ -29,6 +30,10 @@ struct Call {
   std::map<std::string, Input> inputs;
   std::map<std::string, std::variant<int64_t, double>> scalars;
 
+  /// A sampler's slots, if it has `requests`, and the widths of its lists and
+  /// its kept set.
+  int32_t slots = 1, listed = 1, keptWords = 1;
+
   Layout scoreLayout, resultLayout;
   /// Replaces the planner's plan.
   std::optional<Plan> plan;
@@ -44,6 +49,22 @@ struct Call {
   }
   /// The scores' type and the orderings, as a selection would have them.
   SelectOptions ordering() const;
+  /// How many rows an input has on the device, and one of them.
+  int32_t rowsOf(const std::string &input) const;
+  const Row &inputRow(const std::string &input, int64_t row) const;
+
+  /// A scalar, or a row's element of an input.
+  template <typename T>
+  T read(const std::string &name, int64_t row, T otherwise = 0) const {
+    if (inputs.contains(name))
+      return static_cast<T>(
+          reference::exactScore(typeOf(name), inputRow(name, row).front()));
+    if (!scalars.contains(name))
+      return otherwise;
+    return std::visit([](auto value) { return static_cast<T>(value); },
+                      scalars.at(name));
+  }
+
   int32_t batch() const;
   static bool isPerRow(const std::string &input) {
     return input != "bias" && input != "real_rows";
@@ -53,6 +74,8 @@ struct Call {
 /// An input with one element for each row.
 Call::Input perRow(const std::vector<int64_t> &integers);
 Call::Input perRow(ElementType type, const std::vector<double> &reals);
+
+std::vector<float> toFloats(ElementType type, const Row &row);
 
 /// What one row of a call's outputs must hold.
 struct Answer {

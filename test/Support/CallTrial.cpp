@@ -11,15 +11,17 @@ using namespace topk::test;
 /// The elements of each column, in a form in which equal results are equal.
 template <typename ReadOutput>
 static std::vector<Row> normalize(const Answer &answer, ReadOutput read) {
-  std::vector<Row> columns(answer.outputs.front().elements.size());
+  std::vector<Row> columns;
   for (size_t number = 0; number < answer.outputs.size(); ++number) {
     ElementType type = answer.outputs[number].type;
     Row row = read(number);
+    columns.resize(std::max(columns.size(), row.size()),
+                   Row(answer.outputs.size()));
     for (size_t column = 0; column < row.size(); ++column) {
       Bits bits = row[column] & ~Bits{0} >> (64 - 8 * byteSize(type));
       if (answer.anyNan && std::isnan(reference::exactScore(type, bits)))
         bits = encodeScore(type, NAN);
-      columns[column].push_back(bits);
+      columns[column][number] = bits;
     }
   }
   std::sort(columns.begin(), columns.begin() + answer.unordered);
@@ -38,9 +40,10 @@ static std::optional<std::string> compare(const Trial &trial, int32_t row,
   auto describe = [&](const Row &column) {
     std::string text;
     for (size_t number = 0; number < column.size(); ++number)
-      text +=
-          std::string(" ") + answer.outputs[number].name + "=" +
-          reference::formatScore(answer.outputs[number].type, column[number]);
+      if (got - actual.begin() < std::ssize(answer.outputs[number].elements))
+        text +=
+            std::string(" ") + answer.outputs[number].name + "=" +
+            reference::formatScore(answer.outputs[number].type, column[number]);
     return text;
   };
   return "row " + std::to_string(row) + ": slot " +
@@ -55,8 +58,8 @@ Trial Trial::ofCall(Device &device, const Call &call) {
   auto place = [&](const std::string &name, const std::vector<Row> &rows,
                    const Layout &layout, Bits filler) {
     trial.placeInput(name, call.typeOf(name),
-                     Call::isPerRow(name) ? trial.batch
-                                          : static_cast<int32_t>(rows.size()),
+                     call.inputs.contains(name) ? call.rowsOf(name)
+                                                : trial.batch,
                      static_cast<int32_t>(rows.front().size()), layout, filler,
                      [&](int32_t row, int32_t column) {
                        return rows[row % rows.size()][column];

@@ -36,20 +36,30 @@ constexpr bool kIsTuple = false;
 template <typename... Ts, size_t Size>
 constexpr bool kIsTuple<std::tuple<Ts...>, Size> = sizeof...(Ts) == Size;
 
+inline Branch withoutResults(const std::function<void()> &body) {
+  return [&body] {
+    if (body)
+      body();
+    return Handles();
+  };
+}
+
 } // namespace detail
 
 /// The kernel's `if`. Put the likelier case first: the compiler prepares for it
 /// early. A test of the form `!x` counts as `x` with the cases swapped.
 inline void when(Bool::Arg test, const std::function<void()> &then,
                  const std::function<void()> &otherwise = {}) {
-  auto withoutResults = [](const std::function<void()> &body) {
-    return [&body] {
-      if (body)
-        body();
-      return detail::Handles();
-    };
-  };
-  detail::branch(test, withoutResults(then), withoutResults(otherwise));
+  detail::branch(test, detail::withoutResults(then),
+                 detail::withoutResults(otherwise));
+}
+
+/// `when`, for two cases that are each usual for some rows. The compiler makes
+/// both fast, where `when` makes the second small.
+inline void either(Bool::Arg test, const std::function<void()> &then,
+                   const std::function<void()> &otherwise) {
+  detail::branch(test, detail::withoutResults(then),
+                 detail::withoutResults(otherwise), /*bothAreUsual=*/true);
 }
 
 /// Like `select`, but runs only the chosen function. Each returns a scalar or a

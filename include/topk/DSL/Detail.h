@@ -96,7 +96,7 @@ TOPK_EXPORT Handle rank(const Input &key, const Input &index, Ties ties);
 
 using Branch = std::function<Handles()>;
 TOPK_EXPORT Handles branch(const Input &test, const Branch &then,
-                           const Branch &otherwise);
+                           const Branch &otherwise, bool bothAreUsual = false);
 TOPK_EXPORT Handles loop(const Handles &initial,
                          const std::function<Handle(const Handles &)> &test,
                          const std::function<Handles(const Handles &)> &body,
@@ -139,6 +139,7 @@ TOPK_EXPORT std::array<Handle, 3> ranking(Handle set, const Input &n, int size,
                                           const EntryFunction &key, Ties ties);
 TOPK_EXPORT Handle element(Handle table, const Input &index,
                            const Input &otherwise);
+TOPK_EXPORT Handle find(Handle table, const Input &value);
 TOPK_EXPORT Handle scan(Handle bins, SourceLocation here);
 TOPK_EXPORT std::array<Handle, 3> search(Handle sums, const Input &target);
 

@@ -10,7 +10,6 @@
 #include <cmath>
 #include <initializer_list>
 #include <numbers>
-#include <utility>
 
 namespace topk::dsl {
 
@@ -24,18 +23,18 @@ inline Float polynomial(Float x, std::initializer_list<double> terms) {
   return total;
 }
 
-/// Writes e^x as a fraction near 1, times 2 to a power. The low 16 bits of the
-/// second result are that power plus `bias`.
-inline std::pair<Float, UInt> splitExp(Float x, int bias) {
-  // Adding this rounds a float to an integer, which lands in its low bits.
-  double rounder = 0x1.8p23 + bias;
-  Float biased = dsl::fma(x, 0x1.715476p0, rounder);
-  Float rest = dsl::fma(biased - rounder, -0x1.62e430p-1, x);
-  // The polynomial of least relative error on half a factor of 2 either way.
-  return {polynomial(rest, {0x1.0fa7d8p-7, 0x1.573ad0p-5, 0x1.555a6ep-3,
-                            0x1.fffdc4p-2, 0x1.fffff6p-1, 1}),
-          bitsOf(biased)};
+/// e^(x * unit), where that is within half a factor of 2 of 1. The polynomial
+/// is the one of least relative error there.
+inline Float expNearZero(Float x, double unit = 1) {
+  double square = unit * unit;
+  return polynomial(x, {0x1.0fa7d8p-7 * square * square * unit,
+                        0x1.573ad0p-5 * square * square,
+                        0x1.555a6ep-3 * square * unit, 0x1.fffdc4p-2 * square,
+                        0x1.fffff6p-1 * unit, 1});
 }
+
+/// Adding this rounds a float to an integer, which lands in its low bits.
+inline constexpr double kRounder = 0x1.8p23;
 
 /// A logarithm in two parts: x is 2^power * e^rest, and `rest` is small.
 struct Logarithm {
@@ -112,8 +111,10 @@ inline Float exp(Float::Arg power) {
   Float x = float32(power);
   x = select(x < -88, -88, x);
   x = select(x > 89, 89, x);
-  auto [fraction, exponent] = detail::splitExp(x, 127);
-  return fraction * floatFromBits(exponent << 23);
+  constexpr double kBiasedRounder = detail::kRounder + 127;
+  Float exponent = fma(x, 0x1.715476p0, kBiasedRounder);
+  Float rest = fma(exponent - kBiasedRounder, -0x1.62e430p-1, x);
+  return detail::expNearZero(rest) * floatFromBits(bitsOf(exponent) << 23);
 }
 
 /// e^x - 1 as a 32-bit float, which keeps its digits near 0. Up to 88.3 its

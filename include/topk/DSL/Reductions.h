@@ -57,14 +57,18 @@ inline Float sumOver(Set<Float> set, Int divisor, SourceLocation here) {
   return isWide ? sum : float32(sum);
 }
 
-/// e^x as a 64-bit float, with the precision of a 32-bit one, for x up to 700.
-/// Below -700 it stays at e^-700.
-inline Float wideExp(Float x) {
+/// 2^(x * rate) as a 64-bit float, with the precision of a 32-bit one. The
+/// product is not rounded, and must be within 1020 of 0.
+inline Float wideExp2(Float x, Float rate) {
   // A float's bits become a double's by a shift, and a larger exponent bias.
   constexpr int kShift = DBL_MANT_DIG - FLT_MANT_DIG;
-  auto [fraction, power] = splitExp(max(x, -700), DBL_MAX_EXP - FLT_MAX_EXP);
-  return floatFromBits((dsl::resize(bitsOf(fraction), 64) << kShift) +
-                       (dsl::resize(power, 64) << (DBL_MANT_DIG - 1)));
+  constexpr double kBiasedRounder = kRounder + (DBL_MAX_EXP - FLT_MAX_EXP);
+  Float exponent = dsl::fma(x, rate, kBiasedRounder);
+  Float fraction = expNearZero(dsl::fma(x, rate, kBiasedRounder - exponent),
+                               std::numbers::ln2);
+  return floatFromBits(
+      (dsl::resize(bitsOf(fraction), 64) << kShift) +
+      (dsl::resize(bitsOf(exponent), 64) << (DBL_MANT_DIG - 1)));
 }
 
 } // namespace detail
@@ -99,30 +103,56 @@ Float mean(Set<T> set, SourceLocation here = SourceLocation::current()) {
   return detail::sumOver(set, count(set, here), here);
 }
 
-/// The logarithm of the sum of e^score, as a 32-bit float. It is never below
-/// the highest score, and its error is under 2e-6 plus two units in the last
-/// place. An empty set gives -inf. It nearly always takes one read, or two if
-/// the highest score lies outside [-600, 600].
+/// What `sumExp` gives: all that a softmax needs of its set.
+struct SumExp {
+  /// The `maximum` of the scores.
+  Float peak;
+  /// The sum of e^((score - peak) * scale), as a 32-bit float. A score that
+  /// equals the peak adds 1, even if it is infinite.
+  Float total;
+};
+
+/// `scale` must be from 2^-126 to 2^126. For scores of up to 32 bits, the
+/// total's relative error is under 4e-6. It is unspecified if the set is empty
+/// or has a NaN. It nearly always takes one read, or two if `peak * scale` lies
+/// outside [-600, 600].
 template <std::same_as<Float> T>
-Float logSumExp(Set<T> set, SourceLocation here = SourceLocation::current()) {
-  auto sumExp = [&](auto powerOf) {
+SumExp sumExp(Set<T> set, Float::Arg scale = 1) {
+  SourceLocation here = scale.here;
+  auto sumPowers = [&](Float rate, auto powerOf) {
+    Float most = 1000 / rate;
     Set<Float> terms = set.map(
         [&](Entry<Float> e) {
-          return detail::wideExp(float32(powerOf(e.score)));
+          Float power = min(max(float32(powerOf(e.score)), -most), most);
+          return detail::wideExp2(power, rate);
         },
         here);
     return Float(detail::sumFloats(
         terms.handle(), {int64_t{1}, detail::Kind::Int, here}, FLT_MANT_DIG));
   };
   // The terms have room enough that the sum need not wait for the peak.
-  Float peak = maximum(set, here);
-  Float total = sumExp([](Float x) { return x; });
-  Float rounded = float32(peak);
+  Float rate = float32(scale) * std::numbers::log2e;
+  Float peak = maximum(set, here), rounded = float32(peak);
+  Float total = sumPowers(rate, [](Float x) { return x; });
   Float overPeak = choose(
-      abs(peak) <= 600, [&] { return total / detail::wideExp(rounded); },
-      [&] { return sumExp([&](Float x) { return x - peak; }); });
-  return select(abs(rounded) < INFINITY, rounded + log(float32(overPeak)),
-                rounded);
+      abs(rounded * rate) <= 900 && rate >= 0x1p-100,
+      [&] { return total / detail::wideExp2(rounded, rate); },
+      [&] {
+        return sumPowers(float32(1), [&](Float x) {
+          return select(x == peak, 0, float32(x - peak) * rate);
+        });
+      });
+  return {peak, float32(overPeak)};
+}
+
+/// The logarithm of the sum of e^score, as a 32-bit float. It is never below
+/// the highest score, and its error is under 2e-6 plus two units in the last
+/// place. An empty set gives -inf. It reads as `sumExp` does.
+template <std::same_as<Float> T>
+Float logSumExp(Set<T> set, SourceLocation here = SourceLocation::current()) {
+  auto [peak, total] = sumExp(set, {1, here});
+  Float rounded = float32(peak);
+  return select(abs(rounded) < INFINITY, rounded + log(total), rounded);
 }
 
 } // namespace topk::dsl

@@ -19,6 +19,13 @@ public:
     return T(detail::element(value, index, otherwise));
   }
 
+  /// The lowest index whose element equals `value`, or -1 if there is none. The
+  /// table holds integers of 32 bits. It takes a few steps whatever the size,
+  /// so a function of an entry can look its index up in a short list.
+  Int find(typename T::Arg value) const {
+    return Int(detail::find(this->value, value));
+  }
+
 private:
   detail::Variable value;
 };

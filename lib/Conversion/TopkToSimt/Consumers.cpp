@@ -11,6 +11,8 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -61,7 +63,48 @@ static Consumer consume(Emitter &e, ir::CountOp op) {
                 [](Entry entry) { return entry.index.like(1); });
 }
 
+/// Whether `op` is the `maximum` or the `minimum` of some 32-bit floats: it
+/// reduces their keys, and NaN's key wins.
+static bool isExtremeOfFloats(ir::ReduceOp op) {
+  auto map = op.getSource().getDefiningOp<ir::MapOp>();
+  auto key =
+      map ? map.getBody()->back().getOperand(0).getDefiningOp<ir::KeyOp>()
+          : nullptr;
+  return key && key.getScore().getType().isF32() &&
+         op.getCombiner() ==
+             (key.getNan() == ir::End::High ? Combiner::UMax : Combiner::UMin);
+}
+
+/// Making a key takes several instructions, and comparing two floats one. So
+/// each thread makes only the key of its best float.
+static Consumer reduceFloats(Emitter &e, Combiner combiner) {
+  bool isMax = combiner == Combiner::UMax;
+  Variable best(e.f32(isMax ? -INFINITY : INFINITY)), isEmpty(e.i32(1));
+  auto visit = [=, &e](Entry entry) {
+    Value old = best.get(),
+          score = Value(entry.score).getDefiningOp<ir::KeyOp>().getScore();
+    best.set(isMax ? e.emit<arith::MaximumFOp>(old, score)
+                   : e.emit<arith::MinimumFOp>(old, score));
+    isEmpty.set(e.i32(0));
+  };
+  auto finish = [=, &e]() -> Values {
+    Expr none = identity(e, combiner, e.getI32Type());
+    Variable key(none);
+    Team(e).step([&](const Thread &) {
+      key.set(select(
+          isEmpty.get() != 0, none,
+          e.emit<ir::KeyOp>(best.get(), isMax ? ir::End::High : ir::End::Low)));
+    });
+    return {ReduceOp::create(e, combiner, key.getValue())};
+  };
+  return {visit, finish};
+}
+
 static Consumer consume(Emitter &e, ir::ReduceOp op) {
+  Value swept = op->getParentOfType<ir::FusedOp>().getSource();
+  // The key must be made inside the sweep, where `visit` can see its float.
+  if (op.getSource() != swept && isExtremeOfFloats(op))
+    return reduceFloats(e, op.getCombiner());
   return reduce(e, op.getCombiner(), op.getType(),
                 [](Entry entry) { return entry.score; });
 }
@@ -186,7 +229,10 @@ SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
   emitSweep(e, op.getSource(), [&](Entry entry) {
     for (auto &[member, consumer] : consumers) {
       e.setLoc(member.getLoc());
-      ifKept(member.getSource(), op.getSource(), entry, consumer.visit);
+      Viewed viewed = applyViews(member.getSource(), op.getSource(), entry);
+      e.when(
+          viewed.kept, [&] { consumer.visit(viewed.entry); }, nullptr,
+          ir::isSparse(member) ? Likely::Else : Likely::Neither);
     }
   });
 

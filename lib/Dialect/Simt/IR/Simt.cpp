@@ -99,7 +99,8 @@ LogicalResult simt::requireExpanded(ir::KernelOp kernel) {
           kernel, "simt-expand-trace")) ||
       failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")) ||
       failed(requireAbsent<AppendOp>(kernel, "simt-expand-appends")) ||
-      failed(requireAbsent<ir::ElementOp>(kernel, "simt-expand-tables")));
+      failed(requireAbsent<ir::ElementOp, ir::FindOp>(kernel,
+                                                      "simt-expand-tables")));
 }
 
 LogicalResult simt::requireAllocated(ir::KernelOp kernel) {
@@ -142,6 +143,12 @@ bool simt::isDistributed(Block *block) {
 
 bool simt::isLikely(Block *block) {
   return ir::isLikelyArm(block) || isa<LeaderOp>(block->getParentOp());
+}
+
+Block *simt::getLikelyScope(Block *block) {
+  while (isLikely(block) && !ir::hasLikelyTwin(block))
+    block = block->getParentOp()->getBlock();
+  return block;
 }
 
 bool simt::isHot(Block *block) {

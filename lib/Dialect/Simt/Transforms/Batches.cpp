@@ -145,6 +145,14 @@ public:
     }
   }
 
+  SmallVector<Exprs> getYields() const {
+    return llvm::map_to_vector(mappings, [&](const IRMapping &mapping) {
+      return llvm::map_to_vector<4>(
+          body.front().back().getOperands(),
+          [&](Value yielded) { return e(mapping.lookupOrDefault(yielded)); });
+    });
+  }
+
 private:
   void visitTogether(Block &block, const Exprs &taken) {
     for (AppendOp append : getAppends(block)) {
@@ -196,7 +204,17 @@ private:
 };
 } // namespace
 
-void simt::visitBatch(const Thread &thread, Region &body,
-                      ArrayRef<Visit> entries) {
-  BatchVisit(thread, body, entries).run();
+int simt::countOps(Region &body) {
+  int ops = 0;
+  body.walk([&](Operation *op) {
+    ops += op->hasTrait<OpTrait::ConstantLike>() ? 0 : 1;
+  });
+  return ops;
+}
+
+SmallVector<Exprs> simt::visitBatch(const Thread &thread, Region &body,
+                                    ArrayRef<Visit> entries) {
+  BatchVisit visit(thread, body, entries);
+  visit.run();
+  return visit.getYields();
 }

@@ -13,10 +13,14 @@ struct Visit {
   Exprs arguments;
 };
 
+/// The ops, but for constants, that each copy of `body` adds.
+int countOps(mlir::Region &body);
+
 /// Runs `body` on the kept entries. Each append that is not in a rare branch
 /// takes one atomic operation for the whole warp, whose lanes must all be here.
-void visitBatch(const Thread &thread, mlir::Region &body,
-                llvm::ArrayRef<Visit> entries);
+/// Returns for each entry what `body` yields, which only pure ops may compute.
+llvm::SmallVector<Exprs> visitBatch(const Thread &thread, mlir::Region &body,
+                                    llvm::ArrayRef<Visit> entries);
 
 } // namespace topk::simt
 

@@ -1,34 +1,52 @@
 #include "ColumnGathers.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-/// Whether only its column depends on the entry, and that is the entry's own.
-static bool readsOwnColumn(ir::GatherOp op, Region &region) {
-  return op.getColumn() == region.getArgument(1) &&
-         !region.isAncestor(op.getRow().getParentRegion()) &&
-         !region.isAncestor(op.getOtherwise().getParentRegion());
+/// Only the gather's column may depend on the entry.
+std::optional<ColumnGathers::Gather>
+ColumnGathers::Gather::match(ir::GatherOp op, Region &region) {
+  Value column = op.getColumn();
+  int64_t shift = 0;
+  if (Operation *shifted = column.getDefiningOp();
+      isa_and_present<arith::ShRSIOp, arith::ShRUIOp>(shifted)) {
+    column = shifted->getOperand(0);
+    shift = getConstantIntValue(shifted->getOperand(1)).value_or(-1);
+  }
+  if (column != region.getArgument(1) || shift < 0 || shift > 30 ||
+      region.isAncestor(op.getRow().getParentRegion()) ||
+      region.isAncestor(op.getOtherwise().getParentRegion()))
+    return std::nullopt;
+  return Gather{op.getMatrix(), op.getRow(), op.getOtherwise(), shift};
 }
 
-ColumnGathers::ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords) {
-  auto describe = [](ir::GatherOp gather) {
-    return Gather{gather.getMatrix(), gather.getRow(), gather.getOtherwise()};
+ColumnGathers::ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords)
+    : width(getVectorWidth(getSchedule(op), op.getMatrix().getType())) {
+  auto suitsVectors = [&](const Gather &gather) {
+    if (gather.shift != 0)
+      return width > 1 && width <= 1 << gather.shift;
+    // A run of narrower elements would not fill a vector.
+    int theirs = getVectorWidth(getSchedule(op),
+                                cast<ir::MatrixType>(gather.matrix.getType()));
+    return theirs > 1 && theirs <= width;
   };
-  int width = getVectorWidth(getSchedule(op), op.getMatrix().getType());
   auto takeFrom = [&](Region &region) {
-    for (ir::GatherOp gather : region.getOps<ir::GatherOp>()) {
-      int own = width * static_cast<int>(llvm::divideCeil(
-                            gather.getType().getIntOrFloatBitWidth(), 32U));
-      // A run of narrower elements would not fill a vector.
-      int theirs =
-          getVectorWidth(getSchedule(op), gather.getMatrix().getType());
-      if (readsOwnColumn(gather, region) && theirs > 1 && theirs <= width &&
-          words + own <= mostWords &&
-          !llvm::is_contained(gathers, describe(gather))) {
-        gathers.push_back(describe(gather));
-        words += own;
-      }
+    for (ir::GatherOp candidate : region.getOps<ir::GatherOp>()) {
+      std::optional<Gather> gather = Gather::match(candidate, region);
+      if (!gather || !suitsVectors(*gather) ||
+          llvm::is_contained(gathers, *gather))
+        continue;
+      int own = countValues(*gather) *
+                static_cast<int>(llvm::divideCeil(
+                    candidate.getType().getIntOrFloatBitWidth(), 32U));
+      if (words + own > mostWords)
+        continue;
+      gathers.push_back(*gather);
+      values += countValues(*gather);
+      words += own;
     }
   };
   takeFrom(op.getPredicate());
@@ -39,7 +57,7 @@ ColumnGathers::ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords) {
     for (const Gather &taken : gathers) {
       Value given = region->addArgument(taken.otherwise.getType(), op.getLoc());
       region->walk([&](ir::GatherOp gather) {
-        if (readsOwnColumn(gather, *region) && describe(gather) == taken) {
+        if (Gather::match(gather, *region) == taken) {
           gather.replaceAllUsesWith(given);
           gather.erase();
         }
@@ -55,11 +73,13 @@ bool ColumnGathers::uses(Operation *definition) const {
 }
 
 Expr ColumnGathers::Gather::read(Expr column) const {
-  return column.getEmitter().emit<ir::GatherOp>(matrix, row, Value(column),
-                                                otherwise);
+  return column.getEmitter().emit<ir::GatherOp>(
+      matrix, row, Value(column >> shift), otherwise);
 }
 
 Exprs ColumnGathers::Gather::read(Expr first, int count) const {
+  if (shift != 0)
+    return {read(first), read(first + (count - 1))};
   Emitter &e = first.getEmitter();
   Vectors vectors(matrix, e(row), first, first + count);
   int loads = count / vectors.width();
@@ -86,10 +106,34 @@ Exprs ColumnGathers::read(Expr column) const {
       gathers, [&](const Gather &gather) { return gather.read(column); });
 }
 
-Exprs ColumnGathers::read(Expr first, int count) const {
-  Exprs all(count * size());
-  for (auto [g, gather] : llvm::enumerate(gathers))
-    for (auto [i, element] : llvm::enumerate(gather.read(first, count)))
-      all[i * size() + g] = element;
+Exprs ColumnGathers::readVector(Expr first) const {
+  Exprs all;
+  for (const Gather &gather : gathers)
+    all.append(gather.read(first, width));
   return all;
+}
+
+Exprs ColumnGathers::pick(ArrayRef<Expr> batch, Expr i, Expr column) const {
+  // Of each vector, the `count` values from `offset` on.
+  auto collect = [&](int offset, int count) {
+    Exprs own;
+    for (size_t at = offset; at < batch.size(); at += values)
+      llvm::append_range(own, batch.slice(at, count));
+    return own;
+  };
+  Exprs picked;
+  int offset = 0;
+  for (const Gather &gather : gathers) {
+    if (gather.shift == 0) {
+      picked.push_back(simt::pick(collect(offset, width), i));
+    } else {
+      Expr isInSecond =
+          (column & ((int64_t{1} << gather.shift) - 1)) < (i & (width - 1));
+      picked.push_back(select(isInSecond,
+                              simt::pick(collect(offset + 1, 1), i / width),
+                              simt::pick(collect(offset, 1), i / width)));
+    }
+    offset += countValues(gather);
+  }
+  return picked;
 }

@@ -1,5 +1,6 @@
 // A stream often reads a second matrix at each entry's own column, such as a
-// bias or an index. Those reads can be vector loads beside the stream's own.
+// bias or an index, or reads the word of a bit mask that covers that column.
+// Those reads can be made for a whole vector, beside the stream's own.
 
 #ifndef TOPK_LIB_DIALECT_SIMT_TRANSFORMS_COLUMNGATHERS_H
 #define TOPK_LIB_DIALECT_SIMT_TRANSFORMS_COLUMNGATHERS_H
@@ -16,26 +17,41 @@ public:
   ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords);
 
   size_t size() const { return gathers.size(); }
-  /// The registers that they take for each vector of the stream.
+  /// The values, and the registers, that they take for each vector.
+  int getValues() const { return values; }
   int getWords() const { return words; }
   bool uses(mlir::Operation *definition) const;
 
   /// What each gives in one column.
   Exprs read(Expr column) const;
-  /// The same for each of the `count` columns from `first` on, in turn.
-  Exprs read(Expr first, int count) const;
+  /// The values for the stream's vector that starts in the column `first`.
+  Exprs readVector(Expr first) const;
+  /// What each gives for element `i` of some vectors, which lies in `column`.
+  /// `batch` has those vectors' values.
+  Exprs pick(llvm::ArrayRef<Expr> batch, Expr i, Expr column) const;
 
 private:
   struct Gather {
+    static std::optional<Gather> match(ir::GatherOp op, mlir::Region &region);
+
     Expr read(Expr column) const;
     Exprs read(Expr first, int count) const;
     bool operator==(const Gather &) const = default;
 
     mlir::Value matrix, row, otherwise;
+    /// It reads at the entry's column, shifted right by this.
+    int64_t shift;
   };
 
+  /// A vector meets at most two of a shifted gather's elements.
+  int countValues(const Gather &gather) const {
+    return gather.shift == 0 ? width : 2;
+  }
+
   llvm::SmallVector<Gather> gathers;
-  int words = 0;
+  /// The elements in a vector of the stream.
+  int width;
+  int values = 0, words = 0;
 };
 
 } // namespace topk::simt

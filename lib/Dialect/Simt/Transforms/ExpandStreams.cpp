@@ -2,6 +2,7 @@
 #include "Batches.h"
 #include "ColumnGathers.h"
 #include "Prefetch.h"
+#include "RareBranches.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
@@ -41,11 +42,13 @@ static Operation *findEarliestStart(StreamOp op, const ColumnGathers &gathers) {
 }
 
 /// Whether few entries are likely to pass the predicate. Off the likely path,
-/// that is assumed only where they are appended to a buffer.
+/// that is assumed only where they are appended to a buffer. Nor is it where a
+/// branch of the action is what leaves few.
 static bool isSelective(StreamOp op) {
   auto fillsBuffer = [](AppendOp append) { return bool(append.getCapacity()); };
   return !matchPattern(op.getPredicate().front().back().getOperand(0),
                        m_One()) &&
+         !hasRareBranch(op.getAction()) &&
          (isHot(op->getBlock()) ||
           llvm::any_of(getAppends(op.getAction().front()), fillsBuffer));
 }
@@ -54,18 +57,18 @@ static bool isSelective(StreamOp op) {
 /// that unrolling it would add much code and little speed.
 static bool isTooLongToUnroll(StreamOp op) {
   constexpr int kMostOps = 24;
-  int ops = 0;
-  op.getAction().walk([&](Operation *nested) {
-    ops += nested->hasTrait<OpTrait::ConstantLike>() ? 0 : 1;
-  });
-  return ops > kMostOps && !isHot(op->getBlock()) && op.getHeld().empty() &&
-         getAppends(op.getAction().front()).empty();
+  return countOps(op.getAction()) > kMostOps && !isHot(op->getBlock()) &&
+         op.getHeld().empty() && getAppends(op.getAction().front()).empty();
 }
 
 static int chooseDepth(StreamOp op) {
   int loads = getLoadsPerBatch(getSchedule(op), op.getMatrix().getType());
-  bool worthTheCode = isHot(op->getBlock()) || isSelective(op);
-  return worthTheCode || !op.getHeld().empty() ? loads : std::min(loads, 2);
+  if (isHot(op->getBlock()) || !op.getHeld().empty())
+    return loads;
+  constexpr int kMostOpsOfTest = 32;
+  if (countOps(op.getPredicate()) > kMostOpsOfTest)
+    return 1;
+  return isSelective(op) ? loads : std::min(loads, 2);
 }
 
 /// The registers that gathers may take for each vector of the stream. A stream
@@ -146,23 +149,17 @@ private:
   Exprs gather(Expr first) {
     Exprs all;
     for (int load = 0; load < depth && gathers.size() != 0; ++load)
-      all.append(gathers.read(
-          vectors.firstColumn(min(first + stride(load), vectors.count())),
-          vectors.width()));
+      all.append(gathers.readVector(
+          vectors.firstColumn(min(first + stride(load), vectors.count()))));
     return all;
   }
 
   /// The regions' arguments for element `i` of a batch.
   Exprs getArguments(Expr first, ArrayRef<Expr> batch, Expr i) {
-    size_t gathered = gathers.size() * depth * vectors.width();
-    Exprs arguments{vectors.element(batch.drop_back(gathered), i),
-                    columnOf(first, i)};
-    for (size_t g = 0; g < gathers.size(); ++g) {
-      Exprs own;
-      for (size_t at = g; at < gathered; at += gathers.size())
-        own.push_back(batch.take_back(gathered)[at]);
-      arguments.push_back(pick(own, i));
-    }
+    size_t gathered = gathers.getValues() * depth;
+    Expr column = columnOf(first, i);
+    Exprs arguments{vectors.element(batch.drop_back(gathered), i), column};
+    arguments.append(gathers.pick(batch.take_back(gathered), i, column));
     return arguments;
   }
 
@@ -241,14 +238,15 @@ private:
   void visitAll(const Thread &thread, Expr firstOfWarp, ArrayRef<Expr> words) {
     int width = vectors.width();
     Expr first = firstOfWarp + thread.lane();
+    SplitAction action(op.getAction());
     // Appends need the whole warp. Without them, a lane whose vector does not
     // exist skips it, which spares a test for each element.
     bool staysTogether =
-        op.getAction()
-            .walk([](AppendOp) { return WalkResult::interrupt(); })
+        action.common.walk([](AppendOp) { return WalkResult::interrupt(); })
             .wasInterrupted();
-    for (int load = 0; load < depth; ++load)
-      e.when((staysTogether ? firstOfWarp : first) + stride(load) < end, [&] {
+    Exprs hits(action.rare.size(), e.i32(0));
+    for (int load = 0; load < depth; ++load) {
+      auto visitVector = [&] {
         Expr exists =
             staysTogether ? first + stride(load) < end : e.boolean(true);
         SmallVector<Visit> batch;
@@ -256,8 +254,20 @@ private:
           Exprs arguments = getArguments(first, words, e.i32(i));
           batch.push_back({exists & test(arguments), arguments});
         }
-        visitBatch(thread, op.getAction(), batch);
-      });
+        Exprs more = hits;
+        for (auto [i, visit, conditions] :
+             llvm::enumerate(batch, visitBatch(thread, action.common, batch)))
+          for (auto [mask, takes] : llvm::zip(more, conditions))
+            mask = select(visit.kept & takes,
+                          mask | (kTopBit >> (load * width + i)), mask);
+        return more;
+      };
+      hits =
+          e.choose((staysTogether ? firstOfWarp : first) + stride(load) < end,
+                   visitVector, [&] { return hits; });
+    }
+    for (auto [rare, mask] : llvm::zip(action.rare, hits))
+      e.when(mask != 0, [&] { actOnHits(rare, first, words, mask); });
   }
 
   void visitHits(Expr first, ArrayRef<Expr> words) {
@@ -269,11 +279,10 @@ private:
     for (int load = 1; load < depth; ++load)
       hits = select(first + stride(load) < end, hits,
                     hits & -(kTopBit >> (load * vectors.width() - 1)));
-    e.when(hits != 0, [&] { actOnHits(first, words, hits); });
+    e.when(hits != 0, [&] { actOnHits(op.getAction(), first, words, hits); });
   }
 
-  void actOnHits(Expr first, ArrayRef<Expr> words, Expr hits) {
-    Region &action = op.getAction();
+  void actOnHits(Region &action, Expr first, ArrayRef<Expr> words, Expr hits) {
     SmallVector<AppendOp> appends = getAppends(action.front());
     // If filling one list is all that the action does, a full list ends the
     // loop.
@@ -326,12 +335,18 @@ struct ExpandStreamsPass
   void runOnOperation() override {
     if (failed(requireSchedule(getOperation())))
       return signalPassFailure();
-    bool hasRead = false;
+    // The scopes whose row has been read.
+    SmallVector<Block *> haveRead;
     getOperation().walk([&](StreamOp op) {
       if (isTooLongToUnroll(op))
         op.setCold(true);
       bool isLikely = isHot(op->getBlock()) && !op.getCold();
-      StreamExpansion(op).run(isLikely && !std::exchange(hasRead, true));
+      bool isFirst = isLikely && llvm::none_of(haveRead, [&](Block *block) {
+                       return block->findAncestorOpInBlock(*op);
+                     });
+      if (isFirst)
+        haveRead.push_back(getLikelyScope(op->getBlock()));
+      StreamExpansion(op).run(isFirst);
     });
   }
 };

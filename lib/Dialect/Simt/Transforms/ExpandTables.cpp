@@ -1,3 +1,4 @@
+#include "TableIndex.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Team.h"
 
@@ -35,10 +36,13 @@ struct ExpandTablesPass : simt::impl::ExpandTablesPassBase<ExpandTablesPass> {
       if (auto table = op.getTable().getDefiningOp<TableOp>())
         expand(op, table);
     });
-    kernel.walk([](TableOp op) {
-      if (op->use_empty())
-        op.erase();
-    });
+    SmallVector<TableOp> tables;
+    kernel.walk([&](TableOp op) { tables.push_back(op); });
+    for (TableOp table : tables) {
+      expandFinds(table);
+      if (table->use_empty())
+        table.erase();
+    }
   }
 };
 } // namespace

@@ -34,9 +34,7 @@ struct HoistClearsPass : simt::impl::HoistClearsPassBase<HoistClearsPass> {
         hoisted.emplace_back(alloc, clear);
     });
     for (auto [alloc, clear] : llvm::reverse(hoisted)) {
-      Block *block = alloc->getBlock();
-      while (isLikely(block))
-        block = block->getParentOp()->getBlock();
+      Block *block = getLikelyScope(alloc->getBlock());
       alloc->moveBefore(block, block->begin());
       clear->moveAfter(alloc);
     }

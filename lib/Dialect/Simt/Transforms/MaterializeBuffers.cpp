@@ -30,6 +30,18 @@ static SmallVector<CachedOp> findCaches(Value set) {
   return caches;
 }
 
+/// Whether a sweep does so much with an entry that there is little latency left
+/// for a batch to hide.
+static bool isLong(SweepOp sweep) {
+  constexpr int kMostOps = 100;
+  int ops = countOps(sweep.getRegion());
+  for (Value set = sweep.getSource(); ir::isView(set);
+       set = ir::getParentSet(set))
+    for (Region &region : set.getDefiningOp()->getRegions())
+      ops += countOps(region);
+  return ops > kMostOps;
+}
+
 static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
   EntryArray entries(e, cache.getWords(), cache.getType().getScoreType());
   Team team(e);
@@ -41,7 +53,7 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
   };
   int64_t depth =
       std::min(entries.capacity() / team.threads(), getMaxDepth(team));
-  if (depth <= 1 || !isHot(e.getBlock()))
+  if (depth <= 1 || !isHot(e.getBlock()) || isLong(sweep))
     return team.forEach(0, size, visit);
 
   team.step([&](const Thread &thread) {

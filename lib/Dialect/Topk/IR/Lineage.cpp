@@ -72,6 +72,17 @@ bool ir::isRare(Operation *op) {
   return op && op->getDiscardableAttr(kRareAttr);
 }
 
+constexpr StringLiteral kSparseAttr = "topk.sparse";
+
+void ir::markSparse(Operation *consumer) {
+  consumer->setDiscardableAttr(kSparseAttr,
+                               UnitAttr::get(consumer->getContext()));
+}
+
+bool ir::isSparse(Operation *consumer) {
+  return consumer->getDiscardableAttr(kSparseAttr) != nullptr;
+}
+
 bool ir::isDense(Value set) {
   while (isa_and_present<MapOp, SliceOp>(set.getDefiningOp()))
     set = getParentSet(set);

@@ -27,7 +27,7 @@ public:
   void notifyOperationModified(Operation *op) override {
     auto branch = dyn_cast<scf::IfOp>(op);
     Block *oldThen = thenBlocks.lookup(op);
-    if (oldThen && oldThen == branch.elseBlock())
+    if (oldThen && oldThen == branch.elseBlock() && !hasLikelyTwin(oldThen))
       mark(branch,
            getLikely(branch) == Likely::Then ? Likely::Else : Likely::Then);
   }

@@ -3,6 +3,7 @@
 #include "topk/Dialect/Topk/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace topk::ir {
 #define GEN_PASS_DEF_FUSECONSUMERSPASS
@@ -96,6 +97,28 @@ Value Group::getCommonSource() const {
       members, [](ConsumerOpInterface op) -> Value { return op.getSource(); }));
 }
 
+/// Whether `value` is an estimate's threshold, or a few steps from one.
+static bool isEstimated(Value value, int steps = 2) {
+  Operation *op = value.getDefiningOp();
+  if (auto estimate = dyn_cast_if_present<EstimateOp>(op))
+    return value == estimate.getThreshold();
+  return steps != 0 && op && !op->hasTrait<RowLevel>() &&
+         llvm::any_of(op->getOperands(), [&](Value operand) {
+           return isEstimated(operand, steps - 1);
+         });
+}
+
+/// Whether a filter between `ancestor` and `set` compares with an estimate.
+static bool isCutByEstimate(Value set, Value ancestor) {
+  bool isCut = false;
+  for (; set != ancestor; set = getParentSet(set))
+    if (auto filter = set.getDefiningOp<FilterOp>())
+      visitUsedValuesDefinedAbove(
+          filter.getRegion(), filter.getRegion(),
+          [&](OpOperand *use) { isCut |= isEstimated(use->get()); });
+  return isCut;
+}
+
 void Group::fuse(Block &block, Block::iterator position) {
   if (members.empty())
     return;
@@ -110,8 +133,11 @@ void Group::fuse(Block &block, Block::iterator position) {
   for (auto [inner, outer] : llvm::zip(results, fused.getResults()))
     inner.replaceAllUsesWith(outer);
   Block *body = builder.createBlock(&fused.getRegion());
-  for (Operation *member : members)
+  for (ConsumerOpInterface member : members) {
     member->moveBefore(body, body->end());
+    if (isCutByEstimate(member.getSource(), fused.getSource()))
+      markSparse(member);
+  }
   YieldOp::create(builder, loc, results);
   all.insert(fused);
   members.clear();

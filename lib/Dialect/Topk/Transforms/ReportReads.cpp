@@ -115,7 +115,10 @@ private:
 static Path enter(Region &region, Path path) {
   Operation *op = region.getParentOp();
   path.inLoop |= isa<LoopLikeOpInterface>(op);
-  if (isa<scf::IfOp>(op) && !isLikelyArm(&region.front()))
+  // Of two likely arms, the report follows the first.
+  if (isa<scf::IfOp>(op) &&
+      (!isLikelyArm(&region.front()) ||
+       (hasLikelyTwin(&region.front()) && region.getRegionNumber() != 0)))
     return path.unless(op);
   if (auto branch = dyn_cast<IfFitsOp>(op);
       branch && &region == &branch.getOverflowRegion())
@@ -183,6 +186,9 @@ static bool keepsWindow(Operation *op) {
 std::string Report::spellDetour(Operation *op) const {
   if (isa<RefillOp>(op))
     return "the guessed threshold is wrong";
+  if (auto branch = dyn_cast<scf::IfOp>(op);
+      branch && getLikely(branch) == Likely::Both)
+    return "this branch goes its other usual way";
   auto compact = dyn_cast<CompactOp>(op);
   if (!compact)
     return "this branch goes the unlikely way";

@@ -77,6 +77,9 @@ bool isDistributed(mlir::Block *block);
 /// the arm of an `scf.if` that is marked as likely.
 bool isLikely(mlir::Block *block);
 
+/// The outermost block from which a row nearly always goes on to `block`.
+mlir::Block *getLikelyScope(mlir::Block *block);
+
 /// Whether the likely path through the kernel runs `block`, outside any loop.
 bool isHot(mlir::Block *block);
 

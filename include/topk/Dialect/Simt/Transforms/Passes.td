@@ -180,7 +180,7 @@ def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
     ends are read element by element. A thread tests a batch of scores into a bit
     mask, and runs the action only for the bits that are set, while its next batch is
     in flight. One atomic operation reserves the slots of a batch's appends. A stream
-    that keeps everything skips the mask, and a cold one is not unrolled; nor is one
+    that keeps everything has a mask only for each unlikely branch of its action. A cold one is not unrolled; nor is one
     that does much with every entry, off the likely path. After the
     first read of its row, a block may prefetch the start of a later row.
 
@@ -245,6 +245,8 @@ def ExpandTablesPass : Simt_Pass<"simt-expand-tables"> {
   let description = [{
     Until here a read is pure, so that it can stand in a region that is
     evaluated any number of times. The passes that follow need to see the load.
+    A table that `topk.find` searches gets a hash index in each block, and each
+    search becomes a loop over one of its buckets.
 
     From `test/Dialect/Simt/expand-tables.mlir`,
 
@@ -269,7 +271,7 @@ def HoistClearsPass : Simt_Pass<"simt-hoist-clears"> {
   let summary = "Clears fresh arrays early, so that they share a barrier";
   let description = [{
     An `alloc` and its `clear` move to the start of their block, and on out of any
-    `simt.leader` or likely arm of an `scf.if`.
+    `simt.leader` or only likely arm of an `scf.if`.
 
     From `test/Dialect/Simt/hoist-clears.mlir`,
 

@@ -9,13 +9,17 @@
 
 namespace topk::ir {
 
-enum class Likely { Neither, Then, Else };
+/// `Both` is for a branch whose arms are each usual for some rows.
+enum class Likely { Neither, Then, Else, Both };
 
 Likely getLikely(mlir::scf::IfOp branch);
 void setLikely(mlir::scf::IfOp branch, Likely likely);
 
-/// Whether `block` is the likely arm of an `scf.if`.
+/// Whether `block` is a likely arm of an `scf.if`.
 bool isLikelyArm(mlir::Block *block);
+
+/// Whether `block` is one of two likely arms.
+bool hasLikelyTwin(mlir::Block *block);
 
 } // namespace topk::ir
 

@@ -38,6 +38,10 @@ bool isCompacted(mlir::Value set);
 void markRare(mlir::Operation *compact);
 bool isRare(mlir::Operation *op);
 
+/// Notes that few of a shared sweep's entries reach this one of its consumers.
+void markSparse(mlir::Operation *consumer);
+bool isSparse(mlir::Operation *consumer);
+
 /// Whether `op` is a consumer that must visit its set's entries. The count of a
 /// compacted set is known without that.
 bool needsSweep(mlir::Operation *op);

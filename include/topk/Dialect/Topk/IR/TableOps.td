@@ -1,4 +1,4 @@
-// The operations that make tables, and the one that reads them.
+// The operations that make tables, and those that read them.
 
 def Topk_TabulateOp : Topk_RowOp<"tabulate", [
     Pure, Topk_Consumer, Topk_TableOf<"result">]> {
@@ -70,4 +70,21 @@ def Topk_ElementOp : Topk_Op<"element", [
     $table `[` $index `]` `else` $otherwise attr-dict
     `:` qualified(type($table))
   }];
+}
+
+def Topk_FindOp : Topk_Op<"find", [Pure, Topk_InTable<"value">]> {
+  let summary = "The lowest index at which a table of i32 holds a value";
+  let description = [{
+    Gives -1 if there is none. It may stand in an entry region. The table gets a
+    hash index, so a search takes a few steps however long the table is.
+
+    ```mlir
+    %i = topk.find %token in %table : !topk.table<256 x i32>
+    ```
+  }];
+  let arguments = (ins
+      Arg<Topk_Table, "the table to search">:$table,
+      Arg<I32, "the value to look for">:$value);
+  let results = (outs Res<I32, "its place in the table, or -1">:$result);
+  let assemblyFormat = "$value `in` $table attr-dict `:` qualified(type($table))";
 }

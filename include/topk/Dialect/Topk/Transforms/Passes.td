@@ -52,7 +52,8 @@ def MarkLikelyPass : Pass<"topk-mark-likely", "::topk::ir::KernelOp"> {
     Later passes make the likely path fast and the other paths small, and know that
     path only from the attribute `topk.likely`. A program lists a branch's usual
     case first, and so do the passes that expand its ops. This pass records that,
-    before any rewrite can swap the arms. A branch that is marked keeps its mark.
+    before any rewrite can swap the arms. A branch that is marked keeps its mark,
+    such as the "both" of a program's `either`.
 
     From `test/Dialect/Topk/mark-likely.mlir`,
 
@@ -306,6 +307,38 @@ def DeferUpdatesPass : Pass<"topk-defer-updates", "::topk::ir::KernelOp"> {
   }];
 }
 
+def ShareReadsPass : Pass<"topk-share-reads", "::topk::ir::KernelOp"> {
+  let summary = "Moves a read of a row up to an earlier one that it does not need";
+  let description = [{
+    A selection or a sum is a read of the row and then much other work, so two of
+    them are never neighbours that `topk-fuse-consumers` could join. This moves a
+    count, a reduction or a compaction up to an earlier consumer of the same
+    columns, with the scalars, views and estimates that it needs. It passes no
+    effect but a trace's label. Buffers that are filled together take memory
+    together, so at most two compactions move in one block.
+
+    From `test/Dialect/Topk/share-reads.mlir`,
+
+    ```mlir
+    %first = topk.compact %high : !topk.set<f32>
+    %count = topk.count %few_of_first : !topk.set<f32>
+    %threshold, %low, %top = topk.estimate %n of %row : !topk.set<f32>
+    %above = topk.filter %row : !topk.set<f32> (...) {score > %threshold}
+    %second = topk.compact %above : !topk.set<f32>
+    ```
+
+    becomes
+
+    ```mlir
+    %threshold, %low, %top = topk.estimate %n of %row : !topk.set<f32>
+    %above = topk.filter %row : !topk.set<f32> (...) {score > %threshold}
+    %first = topk.compact %high : !topk.set<f32>
+    %second = topk.compact %above : !topk.set<f32>
+    %count = topk.count %few_of_first : !topk.set<f32>
+    ```
+  }];
+}
+
 def SplitOnChipPass : Pass<"topk-split-on-chip", "::topk::ir::KernelOp"> {
   let summary = "Branches once on whether a compacted set fitted its buffer";
   let description = [{
@@ -349,7 +382,8 @@ def FuseConsumersPass : Pass<"topk-fuse-consumers", "::topk::ir::KernelOp"> {
     has used one of its results, only counts and reductions can still join, and
     that op then moves after them. If they read other columns they get a sweep of
     their own, but the team can still combine all of the results at once. The
-    count of a compacted set needs no sweep, and stays where it is.
+    count of a compacted set needs no sweep, and stays where it is. A member that
+    an estimate's threshold leaves few of the sweep's entries gets `topk.sparse`.
 
     From `test/Dialect/Topk/fuse-consumers.mlir`,
 

@@ -1,0 +1,30 @@
+// A stream that all entries pass may hold branches that few take, as where a
+// sum shares its read with a selection. Unrolled with the rest, they would be
+// tested, and their code repeated, for every element of a batch. Taken out,
+// each runs in a loop over the few entries that take it.
+
+#ifndef TOPK_LIB_DIALECT_SIMT_TRANSFORMS_RAREBRANCHES_H
+#define TOPK_LIB_DIALECT_SIMT_TRANSFORMS_RAREBRANCHES_H
+
+#include "mlir/IR/Region.h"
+
+#include <deque>
+
+namespace topk::simt {
+
+/// Whether the action has a branch that is marked as unlikely.
+bool hasRareBranch(mlir::Region &action);
+
+/// An action in parts, which all have its arguments.
+struct SplitAction {
+  /// Copies `action`, and takes out each branch that is marked as unlikely.
+  explicit SplitAction(mlir::Region &action);
+
+  /// What every entry does. It yields the condition of each rare part.
+  mlir::Region common;
+  std::deque<mlir::Region> rare;
+};
+
+} // namespace topk::simt
+
+#endif // TOPK_LIB_DIALECT_SIMT_TRANSFORMS_RAREBRANCHES_H

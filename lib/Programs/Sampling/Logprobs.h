@@ -1,0 +1,54 @@
+// The outputs that tell how likely tokens were.
+
+#ifndef TOPK_LIB_PROGRAMS_SAMPLING_LOGPROBS_H
+#define TOPK_LIB_PROGRAMS_SAMPLING_LOGPROBS_H
+
+#include "Request.h"
+
+namespace topk::programs::sampling {
+
+enum class LogprobsMode { None, Raw, Processed };
+
+LogprobsMode readLogprobsMode(const Options &options);
+
+/// The logarithm of a token's share of a softmax, or -inf if it is masked.
+Float logprobOf(Token token, const SumExp &softmax, Float temperature);
+
+struct LogprobOutputs {
+  /// `samples` is the width of the tokens.
+  LogprobOutputs(const Options &options, const Extent &rows,
+                 const Extent &samples);
+
+  Matrix<Float> logprobs;
+  Matrix<Int> ranks;
+  bool hasWideIds;
+  /// The most tokens that the lists may be asked for. With 0 there are no
+  /// lists.
+  int mostListed;
+  std::optional<Matrix<Int>> topTokens;
+  std::optional<Matrix<Float>> topLogprobs;
+};
+
+/// A softmax over a pool, and its best tokens. All of that takes one read,
+/// which a later pass over the pool's row can share.
+class Logprobs {
+public:
+  Logprobs(const LogprobOutputs &outputs, const Pool &pool, SumExp softmax,
+           Float temperature);
+
+  void writeLists() const;
+  /// Writes the logprob and the rank of one of the row's samples.
+  void write(Int column, Token token) const;
+
+private:
+  const LogprobOutputs &outputs;
+  Pool pool;
+  SumExp softmax;
+  Float temperature;
+  int size;
+  Ranking<Float> top;
+};
+
+} // namespace topk::programs::sampling
+
+#endif // TOPK_LIB_PROGRAMS_SAMPLING_LOGPROBS_H

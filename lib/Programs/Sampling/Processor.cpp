@@ -1,0 +1,153 @@
+#include "Processor.h"
+
+using namespace topk;
+using namespace topk::programs;
+using namespace topk::programs::sampling;
+
+constexpr int kMostBiases = 8192;
+
+/// Whether a token's bit is set, in a row of 32 bits to a word.
+static Bool hasBit(Matrix<Int> mask, Int row, Int id, Int::Arg missingWord) {
+  return (mask.at(row, id >> 5, missingWord) >> (id & 31) & 1) != 0;
+}
+
+static Step maskByGrammar(const Options &options, const Sequence &sequence) {
+  bool isIndexed = options.has("bitmask_rows");
+  Matrix<Int> mask("bitmask", ElementType::I32,
+                   {isIndexed ? kAnyExtent : sequence.rows});
+  Int own = isIndexed ? indexParameter(options, "bitmask_rows",
+                                       {row(), sequence.rows})
+                      : row();
+  // A row that has no mask allows everything.
+  Int missingWord = select(own >= 0 && own < mask.rows(), int32(0), -1);
+  return [=](Token token) {
+    return select(hasBit(mask, own, token.id, missingWord), token.logit,
+                  -INFINITY);
+  };
+}
+
+static Step addBias(const Options &options, const Owner &request, int most) {
+  Matrix<Int> ids("bias_ids", options.indexType("bias_ids"),
+                  {request.rows, "<= " + std::to_string(most)});
+  Matrix<Float> values("bias_values", options.floatType("bias_values"),
+                       {request.rows});
+  Int count = options.has("bias_counts")
+                  ? indexParameter(options, "bias_counts", request)
+                  : int32(most);
+  Table<Int> listed = tabulate(range(most).map([&](Entry<Int> e) {
+    Int id = int32(clamp(ids.at(request.row, e.index, -1), -1, INT32_MAX));
+    return select(e.index < count, id, -1);
+  }),
+                               most);
+  return [=](Token token) {
+    return token.logit +
+           float32(values.at(request.row, listed.find(token.id), 0));
+  };
+}
+
+/// How often a token is in the output so far, which ends with the drafts that
+/// precede this row.
+static std::function<Int(Int)> countOutput(const Options &options,
+                                           const Sequence &sequence) {
+  std::optional<Matrix<Int>> counts;
+  if (options.has("output_counts"))
+    counts.emplace("output_counts", options.indexType("output_counts"),
+                   Layout{sequence.request.rows, ">= vocabulary"});
+  std::vector<Int> earlier;
+  earlier.reserve(sequence.draftCount);
+  for (int at = 0; at < sequence.draftCount; ++at)
+    earlier.push_back(select(at < sequence.position, sequence.draftAt(at), -1));
+  return [=, own = sequence.request.row](Int id) {
+    Int times = counts ? counts->at(own, id, 0) : int32(0);
+    times = int32(clamp(times, 0, 1 << 30));
+    for (const Int &draft : earlier)
+      times += select(id == draft, 1, 0);
+    return times;
+  };
+}
+
+static Step penalize(const Options &options, const Sequence &sequence) {
+  const Owner &request = sequence.request;
+  auto readFinite = [&](const std::string &name) {
+    Float given = realParameter(options, name, 0, request);
+    return select(isfinite(given), given, 0);
+  };
+  Float repetition = readFinite("repetition_penalty"),
+        frequency = readFinite("frequency_penalty"),
+        presence = readFinite("presence_penalty");
+  repetition = select(repetition >= 0x1p-126, repetition, 1);
+  Float inverse = 1 / repetition;
+  std::optional<Matrix<Int>> prompt;
+  if (options.flag("prompt_mask"))
+    prompt.emplace("prompt_mask", ElementType::I32, Layout{request.rows});
+
+  return [=, timesOf = countOutput(options, sequence)](Token token) {
+    Int times = timesOf(token.id);
+    Bool isSeen = times > 0;
+    if (prompt)
+      isSeen = isSeen || hasBit(*prompt, request.row, token.id, 0);
+    Float logit = token.logit;
+    logit *= select(isSeen, select(logit > 0, inverse, repetition), 1);
+    return logit -
+           select(times > 0, fma(frequency, toFloat(times), presence), 0);
+  };
+}
+
+/// Whether the program penalises. Each penalty needs a history to act on.
+static bool readPenalties(const Options &options) {
+  bool hasCounts = options.has("output_counts"), hasAny = false;
+  for (const char *name : {"frequency_penalty", "presence_penalty"}) {
+    hasAny |= options.has(name);
+    if (options.has(name) && !hasCounts)
+      options.refuse(name, "needs output_counts");
+  }
+  bool hasRepetition = options.has("repetition_penalty"),
+       hasPrompt = options.flag("prompt_mask");
+  if (hasRepetition && !hasCounts && !hasPrompt)
+    options.refuse("repetition_penalty", "needs output_counts or prompt_mask");
+  if (hasPrompt && !hasRepetition)
+    options.refuse("prompt_mask", "needs repetition_penalty");
+  if (hasCounts && !hasAny && !hasRepetition)
+    options.refuse("output_counts", "needs a penalty");
+  return hasAny || hasRepetition;
+}
+
+Processor::Processor(const Options &options, const Sequence &sequence,
+                     Int firstId)
+    : logits(sequence.logits), firstId(firstId),
+      hasProbabilities(options.flag("probabilities")),
+      elements(logits.load(row()).entries) {
+  if (options.flag("bitmask"))
+    steps.push_back(maskByGrammar(options, sequence));
+  if (int most = options.integer("bias", 0, kMostBiases, 0))
+    steps.push_back(addBias(options, sequence.request, most));
+  if (readPenalties(options))
+    steps.push_back(penalize(options, sequence));
+}
+
+Float Processor::toLogit(Float element) const {
+  return hasProbabilities ? log(element) : float32(element);
+}
+
+Float Processor::process(Token token) const {
+  for (const Step &step : steps)
+    token.logit = step(token);
+  return token.logit;
+}
+
+Pool Processor::raw() const {
+  return {.logits = elements.map([&](Logit e) { return toLogit(e.score); }),
+          .idOf = [first = firstId](Int column) { return first + column; }};
+}
+
+Pool Processor::processed() const {
+  Pool all = raw();
+  return all.with(all.map([&](Token token) { return process(token); }));
+}
+
+Token Processor::raw(Int id) const {
+  Int column = id - firstId;
+  return {select(column >= 0 && column < logits.columns(),
+                 toLogit(logits.at(row(), column, 0)), -INFINITY),
+          id};
+}

@@ -1,0 +1,72 @@
+// Draws tokens by racing them. Each arrives after a random time, at a rate that
+// is its weight, so the first to arrive is a sample. A token's time depends on
+// its own id and logit alone. The race therefore needs no sum of the weights,
+// and any set that holds the winner gives that winner.
+
+#ifndef TOPK_LIB_PROGRAMS_SAMPLING_RACE_H
+#define TOPK_LIB_PROGRAMS_SAMPLING_RACE_H
+
+#include "Pool.h"
+
+namespace topk::programs::sampling {
+
+/// When a token arrives, and which it is, as one integer: lower is earlier.
+struct Arrival {
+  /// Whether any token has arrived. If not, the id is -1.
+  Bool exists() const { return ~bits != 0; }
+  Int id() const { return asInt(resize(bits, 32)); }
+  /// Minus the logarithm of the time.
+  Float speed() const {
+    return scoreOf(~resize(bits >> 64, 64), ElementType::F64);
+  }
+
+  UInt bits;
+};
+
+struct Race {
+  /// The part of a token's speed that is luck: a Gumbel variate.
+  Float luckOf(Int id) const;
+  Arrival arrivalOf(Token token) const;
+  /// The first to arrive of all in the pool.
+  Arrival run(const Pool &pool) const;
+
+  /// A float that is no lower than the token's speed rounded to one, for a
+  /// seventh of the work.
+  Float boundSpeed(Token token) const;
+
+  UInt key;
+  Float coldness;
+  /// Without luck, the best token wins.
+  Bool hasLuck = true;
+
+private:
+  UInt hash(Int id) const;
+};
+
+/// A pool's race. Of a pool in memory, it times only the few tokens whose bound
+/// is high, unless that leaves the winner in doubt.
+class Heat {
+public:
+  /// `places` is how many of the first arrivals will be asked for, or nothing
+  /// if there is only one call of `first`.
+  Heat(const Race &race, const Pool &pool, std::optional<Int> places);
+
+  /// The first to arrive of the tokens that are `eligible`.
+  Arrival first(const TokenTest &eligible = isUnmasked) const;
+
+  /// The winner of another race, among the tokens that have arrived by `last`.
+  Arrival rerun(const Race &other, Arrival last) const;
+
+private:
+  /// Whether all tokens that arrive by then are among the favourites.
+  Bool isCovered(Arrival arrival) const;
+
+  Race race;
+  Pool pool, favourites;
+  /// The favourites are the tokens whose bound is above it; or all, for NaN.
+  Float bar = NAN;
+};
+
+} // namespace topk::programs::sampling
+
+#endif // TOPK_LIB_PROGRAMS_SAMPLING_RACE_H

@@ -1,0 +1,113 @@
+#include "Sampler.h"
+
+#include "Samples.h"
+
+using namespace topk;
+using namespace topk::programs;
+using namespace topk::programs::sampling;
+
+static Extent getSamples(bool hasMany) {
+  return hasMany ? Extent("n") : Extent(1);
+}
+
+template <typename T, typename... Arguments>
+static std::optional<T> makeIf(bool exists, const Arguments &...arguments) {
+  return exists ? std::optional<T>(std::in_place, arguments...) : std::nullopt;
+}
+
+Sampler::Sampler(const Options &options)
+    : sequence(options), request(options, sequence, sequence.logits.columns()),
+      processor(options, sequence, int32(0)),
+      race{request.random, request.coldness, !request.isGreedy},
+      hasManySamples(options.flag("many")), mode(readLogprobsMode(options)),
+      tokens("tokens", options.indexType("tokens"),
+             {sequence.rows, getSamples(hasManySamples)}),
+      logprobs(makeIf<LogprobOutputs>(mode != LogprobsMode::None, options,
+                                      sequence.rows,
+                                      getSamples(hasManySamples))),
+      kept(makeIf<Matrix<Int>>(options.flag("kept"), "kept", ElementType::I32,
+                               Layout{sequence.rows})),
+      verifier(makeIf<Verifier>(sequence.drafts && options.has("draft_probs"),
+                                options, sequence)),
+      trace(options) {
+  if (hasManySamples && sequence.drafts)
+    options.refuse("many", "cannot be given with drafts");
+  if (options.has("draft_probs") && !sequence.drafts)
+    options.refuse("draft_probs", "needs drafts");
+}
+
+SumExp sampling::softmaxOf(const Pool &pool, Float coldness) {
+  return sumExp(pool.map([](Token token) {
+    return select(isUnmasked(token), token.logit, -INFINITY);
+  }),
+                coldness);
+}
+
+Answer::Answer(const Sampler &s, int32_t label) : s(s) {
+  s.trace.note(label);
+  if (s.mode != LogprobsMode::Raw)
+    return;
+  Pool all = s.processor.raw();
+  raw.emplace(*s.logprobs, all, softmaxOf(all, float32(1)), float32(1));
+}
+
+void Answer::writeSample(Int column, Int id,
+                         const std::optional<Logprobs> &logprobs) const {
+  s.tokens.write(column, id);
+  if (logprobs)
+    logprobs->write(column,
+                    raw ? s.processor.raw(id) : s.processor.processed(id));
+}
+
+void Answer::write(Arrival first) const {
+  if (raw)
+    raw->writeLists();
+  writeSample(int32(0), first.id(), raw);
+}
+
+/// A bit for each token, 32 to a word, for as many words as `mask` has.
+static void writeMask(Matrix<Int> mask, const Pool &all,
+                      const TokenTest &isSet) {
+  Set<Int> bits = all.map([&](Token token) {
+    return select(isSet(token), int32(1) << (token.id & 31), 0);
+  });
+  Int end = int32(min(int64(mask.columns()) * 32, INT32_MAX));
+  mask.store(segments(bits, 0, end, 32, 0, [](Int a, Int b) { return a | b; }));
+}
+
+void Answer::draw(const Pool &pool, const TokenTest &isKept) const {
+  const Request &request = s.request;
+  Pool kept = pool.filter(isKept);
+  bool isProcessed = s.mode == LogprobsMode::Processed;
+  std::optional<SumExp> softmax;
+  if (isProcessed || s.verifier)
+    softmax = sumExp(kept.logits, request.coldness);
+  std::optional<Logprobs> logprobs = raw;
+  if (isProcessed)
+    logprobs.emplace(*s.logprobs, kept, *softmax, request.temperature);
+
+  // Nothing is written before the race has read the row, or it could not share
+  // the read.
+  auto writeSets = [&] {
+    if (logprobs)
+      logprobs->writeLists();
+    if (s.kept)
+      writeMask(*s.kept, s.processor.processed(), isKept);
+  };
+  if (s.hasManySamples) {
+    Heat heat(s.race, kept, s.tokens.columns());
+    writeSets();
+    return drawSamples(
+        request, s.race, heat, s.tokens.columns(),
+        [&](Int id) { return s.processor.processed(id); },
+        [&](Int column, Int id) { writeSample(column, id, logprobs); });
+  }
+  Int id = Heat(s.race, kept, std::nullopt).first().id();
+  if (s.verifier) {
+    Token draft =
+        s.processor.processed(s.sequence.draftAt(s.sequence.position));
+    id = s.verifier->verify(request, kept, *softmax, draft, isKept(draft), id);
+  }
+  writeSets();
+  writeSample(int32(0), id, logprobs);
+}

@@ -1,0 +1,60 @@
+// One row of sampling: its arguments, and all that follows once it is known
+// which tokens are kept.
+
+#ifndef TOPK_LIB_PROGRAMS_SAMPLING_SAMPLER_H
+#define TOPK_LIB_PROGRAMS_SAMPLING_SAMPLER_H
+
+#include "Logprobs.h"
+#include "Processor.h"
+#include "Verifier.h"
+
+namespace topk::programs::sampling {
+
+struct Sampler {
+  explicit Sampler(const Options &options);
+
+  /// Whether an output depends on where the filters cut, and not only on the
+  /// first token to arrive.
+  bool needsKeptSet() const {
+    return hasManySamples || mode == LogprobsMode::Processed || kept ||
+           verifier;
+  }
+
+  Sequence sequence;
+  Request request;
+  Processor processor;
+  Race race;
+  bool hasManySamples;
+  LogprobsMode mode;
+  Matrix<Int> tokens;
+  std::optional<LogprobOutputs> logprobs;
+  std::optional<Matrix<Int>> kept;
+  std::optional<Verifier> verifier;
+  OptionalTrace trace;
+};
+
+/// Writes a row's outputs. Making one takes the raw logprobs' read, so it comes
+/// just before the pass over the row that is to share that read.
+class Answer {
+public:
+  Answer(const Sampler &sampler, int32_t label);
+
+  /// For a sampler that does not need the kept set.
+  void write(Arrival first) const;
+  /// Draws from the tokens of `pool` that are kept. No other token is.
+  void draw(const Pool &pool, const TokenTest &isKept) const;
+
+private:
+  void writeSample(Int column, Int id,
+                   const std::optional<Logprobs> &logprobs) const;
+
+  const Sampler &s;
+  std::optional<Logprobs> raw;
+};
+
+/// The `sumExp` of a pool whose masked tokens may be NaN.
+SumExp softmaxOf(const Pool &pool, Float coldness);
+
+} // namespace topk::programs::sampling
+
+#endif // TOPK_LIB_PROGRAMS_SAMPLING_SAMPLER_H
