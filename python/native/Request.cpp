@@ -61,6 +61,8 @@ void Request::addOptions(py::handle options) {
       mostColumns = integerOf(name, value);
     else if (name == "prepare_k")
       mostK = integerOf(name, value);
+    else if (name == "prepare_divisor")
+      rowDivisor = integerOf(name, value);
     else if (PyUnicode_Check(value.ptr()))
       (text.append(name) += '=').append(textOf(value)) += ',';
     else
@@ -151,8 +153,7 @@ Recipe Request::makeRecipe(Kernel kernel, const py::dict &renamed,
       form = Form::Stack;
     }
     if (place && !isScalar)
-      requireType(arrays[*place].name, arrays[*place].tensor.dtype,
-                  parameter.type);
+      requireType(arrays[*place].name, arrays[*place].tensor.dtype, parameter);
     // A matrix that can have no rows is no more than its width.
     if (place || parameter.rows.value == 0)
       recipe.sources.push_back(
@@ -213,6 +214,11 @@ topk_shapes Request::shapes(const Recipe &recipe, Ranges ranges) const {
         k = (actual - formula->offset) / formula->factor;
   }
   auto &[rows, columns, ks] = ranges;
+  if (rowDivisor) {
+    if (rows)
+      rows = {rows->first / *rowDivisor, rows->second / *rowDivisor};
+    columns.reset();
+  }
   if (mostColumns)
     columns = {0, std::max(*mostColumns, columns ? columns->second : 0)};
   if (mostK)

@@ -29,10 +29,12 @@ class Request {
 public:
   explicit Request(Place gpu);
 
-  /// Three options are about one call, and not about the program. `width` is
+  /// Four options are about one call, and not about the program. `width` is
   /// the columns that a list of results must have. `prepare_columns` and
   /// `prepare_k` are for a call in which an argument's value decides that
   /// extent: preparing then covers every value up to theirs.
+  /// `prepare_divisor` is for a launch with one row for that many of those that
+  /// are being prepared for, and with columns of its own.
   void addOptions(pybind11::handle options);
   void addArrays(const Exporter &exporter, pybind11::handle arrays,
                  bool areOutputs);
@@ -74,7 +76,7 @@ private:
   std::vector<Array> arrays;
   std::vector<pybind11::capsule> capsules;
   std::vector<topk_argument> scalars;
-  std::optional<int64_t> width, mostColumns, mostK;
+  std::optional<int64_t> width, mostColumns, mostK, rowDivisor;
 };
 
 /// Quicker than pybind11's cast. A launch's host time is mostly such steps.

@@ -33,7 +33,7 @@ struct Type {
 } // namespace
 
 /// Codes of DLPack 1, which Debian 12's header predates.
-constexpr uint8_t kFloat8E4M3 = 10, kFloat8E5M2 = 12;
+constexpr uint8_t kBool = 6, kFloat8E4M3 = 10, kFloat8E5M2 = 12;
 
 /// In the order of topk_type, from TOPK_TYPE_F16 on.
 constexpr auto kTypes =
@@ -78,9 +78,12 @@ std::string python::dtypeName(DLDataType given) {
 }
 
 void python::requireType(std::string_view name, DLDataType given,
-                         int32_t wanted) {
-  if (convert(given) != wanted)
-    refuse<WrongType>(name, std::string("must be ") + dtypeName(wanted) +
+                         const topk_parameter &wanted) {
+  if (given.code == kBool && wanted.role == TOPK_ROLE_INPUT &&
+      wanted.type == TOPK_TYPE_U8 && given.bits == 8)
+    return;
+  if (convert(given) != wanted.type)
+    refuse<WrongType>(name, std::string("must be ") + dtypeName(wanted.type) +
                                 ", but is " + dtypeName(given));
 }
 

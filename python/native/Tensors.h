@@ -34,7 +34,9 @@ void checkDevice(std::string_view name, DLDevice device, Place gpu);
 const char *dtypeName(int32_t type);
 std::string dtypeName(DLDataType type);
 
-void requireType(std::string_view name, DLDataType given, int32_t wanted);
+/// An input of uint8 also takes bools.
+void requireType(std::string_view name, DLDataType given,
+                 const topk_parameter &wanted);
 
 enum class Form {
   /// Its last dimension gives the columns, and the others give the rows.

@@ -28,6 +28,7 @@ _ANY_FLOAT = "float16, bfloat16, float32, float64, float8_e4m3fn or float8_e5m2"
 _KINDS = {
     "float": (_FLOATS, _ANY_FLOAT),
     "integer": (_INTEGERS, "integers"),
+    "flags": (_INTEGERS | {"bool8": "u8"}, "bools or integers"),
     "index_type": ({"int32": "i32", "int64": "i64"}, "int32 or int64"),
     "number": (_FLOATS | _INTEGERS, f"integers, {_ANY_FLOAT}"),
 }
@@ -93,6 +94,7 @@ def name_program(
         words = {
             name: _type_word(name, value, dtypes) if value in _KINDS else value
             for name, value in options.items()
+            if name != "prepare_divisor"
         }
         renamed, strided = {}, "strided"
     if is_strided:

@@ -56,7 +56,7 @@ class Routing:
         return self._scalars[name]
 
     def _add_column(self, name: str, array: Array) -> None:
-        self._options[name] = "integer"
+        self._options[name] = "flags"
         self._inputs[name] = _call.as_column(
             self._framework, self._name(name), array, self._batch
         )
@@ -99,7 +99,7 @@ class Routing:
         if bias_rows is not None:
             if self._framework.owns(bias) and bias.ndim != 2:
                 raise ValueError("bias must have 2 dimensions, beside bias_rows")
-            self._add_column("bias_rows", self._as_integers(bias_rows))
+            self._add_column("bias_rows", bias_rows)
 
     def weigh(
         self, renormalize: bool, scale: float, epsilon: float | None = None
@@ -124,7 +124,7 @@ class Routing:
 
     def pad(self, padding: Array, real_rows: Array = None) -> None:
         if padding is not None:
-            self._add_column("padding", self._as_integers(padding))
+            self._add_column("padding", padding)
         if real_rows is None:
             return
         if self._framework.owns(real_rows):
@@ -140,10 +140,6 @@ class Routing:
 
     def list_sources(self, sources: Array) -> None:
         self._options["sources"], self._outputs["sources"] = "yes", sources
-
-    def _as_integers(self, array: Array) -> Array:
-        is_bool = self._framework.owns(array) and dtype_of(array) == "bool"
-        return self._framework.as_bytes(array) if is_bool else array
 
     def run(
         self, out: object = None, device: object = None, *, is_drop_in: bool = False

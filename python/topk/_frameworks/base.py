@@ -11,8 +11,8 @@ Array: TypeAlias = Any
 # By the names of a program's parameters, or those in `_call.PARAMETERS`. None is an
 # absent array.
 Arrays = dict[str, Array | None]
-# A shipped program's. "float", "integer" and "number" stand for the type of the array
-# that has the option's name, and say what it may be.
+# A shipped program's. A kind in `_naming`, such as "float", stands for the type of the
+# array that has the option's name, and says what it may be.
 Options = dict[str, Any]
 Scalars = dict[str, float]
 
@@ -91,10 +91,6 @@ class Framework(abc.ABC):
     def with_dense_rows(self, array: Array) -> Array:
         """The array or a copy, whose last dimension has a stride of 1."""
         return array if array.strides[-1] == array.itemsize else array.copy(order="C")
-
-    def as_bytes(self, flags: Array) -> Array:
-        """A view of bools as uint8."""
-        return flags.view("uint8")
 
     def widen(self, integers: Array) -> Array:
         """The integers as int64. One that is too large saturates."""

@@ -103,9 +103,6 @@ class Torch(Framework):
     def with_dense_rows(self, array: Array) -> Array:
         return array if array.stride(-1) == 1 else array.contiguous()
 
-    def as_bytes(self, flags: Array) -> Array:
-        return flags.view(torch.uint8)
-
     def _to_int64(self, integers: Array) -> Array:
         return integers.long()
 
