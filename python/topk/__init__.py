@@ -1,8 +1,9 @@
 """Exact top-k selection on NVIDIA GPUs.
 
-`select`, `sample`, `route`, `merge` and `select_blocks` take torch, CuPy, JAX and NumPy
-arrays, and `load` reads a program of your own. `distributed` serves rows that are split
-across ranks. `compat` stands in for the calls of SGLang, FlashInfer, vLLM and PyTorch.
+`select`, `sample`, `verify`, `route`, `merge` and `select_blocks` take torch, CuPy, JAX
+and NumPy arrays, and `load` reads a program of your own. `distributed` serves rows that
+are split across ranks. `compat` stands in for the calls of SGLang, FlashInfer, vLLM,
+Hugging Face and PyTorch.
 """
 
 # The native module uses _naming, whose import in a launch could race with a fork.
@@ -14,9 +15,18 @@ from ._native import version as __version__
 from ._program import Parameter, Program, load
 from ._result import Result
 from ._route import route
-from ._runtime import Counters, check_health, counters, freeze, prepare, unfreeze
+from ._runtime import (
+    Counters,
+    check_health,
+    counters,
+    freeze,
+    prepare,
+    unfreeze,
+)
 from ._sample import sample
+from ._sampling.outputs import Samples
 from ._select import IndexMap, select
+from ._verify import verify
 
 __all__ = [
     "ContextLostError",
@@ -27,6 +37,7 @@ __all__ = [
     "Parameter",
     "Program",
     "Result",
+    "Samples",
     "__version__",
     "check_health",
     "compat",
@@ -41,4 +52,5 @@ __all__ = [
     "select",
     "select_blocks",
     "unfreeze",
+    "verify",
 ]

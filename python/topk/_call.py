@@ -138,6 +138,31 @@ def as_column(
     return array.reshape(-1)
 
 
+def require_array(framework: Framework, name: str, array: Array, first: str) -> None:
+    """Refuses what is not an array like the one named `first`, or has no columns."""
+    if not framework.owns(array):
+        kind = type(array).__name__
+        raise TypeError(f"{name} must be an array like {first}, not {kind}")
+    if array.ndim == 0:
+        raise ValueError(f"{name} must have at least 1 dimension")
+
+
+def as_matrix(
+    framework: Framework, name: str, array: Array, batch: tuple[int, ...]
+) -> Array:
+    """Like `as_column`, for an input with a row of its own for each row."""
+    *given, width = array.shape
+    leading, rows = tuple(given), math.prod(batch)
+    if leading == (rows,):
+        return array
+    padded = _align(leading, batch)
+    if padded is None:
+        raise ValueError(f"{name} must have {batch} rows, but has {leading}")
+    if padded != batch:
+        array = framework.broadcast(array.reshape(*padded, width), (*batch, width))
+    return array.reshape(rows, width)
+
+
 def _align(shape: tuple[int, ...], batch: tuple[int, ...]) -> tuple[int, ...] | None:
     """The shape with the batch's rank, if it repeats to the batch from the left."""
     if len(shape) == len(batch) + 1 and shape[-1] == 1:

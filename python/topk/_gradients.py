@@ -29,20 +29,45 @@ def is_tracked(tensor: Array) -> bool:
     )
 
 
+def _refuse(subject: str) -> NoReturn:
+    raise RuntimeError(
+        f"{subject} has no derivative; detach its inputs, or gather from them by the "
+        "indices that it gives"
+    )
+
+
+def _require_zeros(subject: str, gradient: Array) -> Array:
+    if gradient.any():
+        _refuse(subject)
+    return gradient.new_zeros(())
+
+
+# torch.compile traces a backward pass whether or not it will run, and passes zeros for
+# the outputs that a loss ignores. So an operator refuses, once it sees the values.
+_library = torch.library.Library("topk", "FRAGMENT")
+_library.define("require_zeros(str subject, Tensor gradient) -> Tensor")
+_library.impl("require_zeros", _require_zeros, "CompositeExplicitAutograd")
+torch.library.register_fake(
+    "topk::require_zeros", lambda _, gradient: gradient.new_empty(()), lib=_library
+)
+
+
 class _Undefined(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(context: Array, name: str, result: Array, *sources: Array) -> Array:
         context.subject = name
+        context.shapes = [x.shape for x in (result, *sources)]
         return result.clone()
 
     @staticmethod
-    def backward(context: Array, *derivatives: Array) -> NoReturn:
-        raise RuntimeError(
-            f"{context.subject} has no derivative; detach its inputs, or gather from "
-            "them by the indices that it gives"
-        )
+    def backward(context: Array, gradient: Array) -> tuple[Array, ...]:
+        zero = torch.ops.topk.require_zeros(context.subject, gradient)
+        wanted = zip(context.shapes, context.needs_input_grad[1:], strict=True)
+        return None, *[zero.expand(shape) if wants else None for shape, wants in wanted]
 
-    jvp = backward
+    @staticmethod
+    def jvp(context: Array, *tangents: Array) -> NoReturn:
+        _refuse(context.subject)
 
 
 def without_derivative(name: str, result: Array, *sources: Array) -> Array:
@@ -221,7 +246,20 @@ def _route(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tenso
     return results | {"weights": _with_derivative_of(scores, weights)}
 
 
-_RULES = {"select": _select, "merge": _merge, "select_blocks": _blocks, "route": _route}
+def _sample(launch: Launch, run: Run, options: Tensors, inputs: Tensors) -> Tensors:
+    return {
+        name: without_derivative("a logprob", result, *inputs.values())
+        for name, result in run(launch).items()
+    }
+
+
+_RULES = {
+    "select": _select,
+    "merge": _merge,
+    "select_blocks": _blocks,
+    "route": _route,
+    "sample": _sample,
+}
 
 
 def compute(launch: Launch, call: Callable[[Launch], None]) -> list[Array]:

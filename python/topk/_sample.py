@@ -1,94 +1,16 @@
 """`topk.sample`."""
 
-import math
-import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from . import _call
-from ._frameworks.base import (
-    Array,
-    Arrays,
-    Framework,
-    Launch,
-    Options,
-    Scalars,
-    dtype_of,
-)
-from ._result import A, require_mutable
+from ._frameworks.base import Array
+from ._result import A
+from ._sampling import outputs
+from ._sampling.outputs import Samples
+from ._sampling.settings import Settings
 
-_NAMES = {"tokens": "out"}
-_INTEGERS = ("top_k", "seeds", "offsets")
-
-
-def _to_scalar(name: str, value: Array) -> float:
-    if name == "top_k":
-        count = _call.to_integer(name, value)
-        if count < -1:
-            raise ValueError(f"top_k must be positive, or 0 or -1, but is {count}")
-        return count if count < 2**31 else 2**31 - 1
-    if name in _INTEGERS:
-        bits = _call.to_integer(name, value)
-        if bits < -(2**63) or bits >= 2**64:
-            raise ValueError(f"{name} must fit int64 or uint64, but is {bits}")
-        return bits - 2**64 if bits >= 2**63 else bits
-    real = _call.to_real(name, value)
-    if name == "temperature":
-        if not real >= 0:
-            raise ValueError(f"temperature must be at least 0, but is {real}")
-    elif not 0 <= real <= 1:
-        raise ValueError(f"{name} must be from 0 to 1, but is {real}")
-    return real
-
-
-def _to_array(
-    framework: Framework, name: str, values: Sequence[float], like: Array
-) -> Array:
-    dtype = "float32"
-    if name in _INTEGERS:
-        dtype = "int32" if name == "top_k" else "int64"
-    return framework.from_numbers(like, [_to_scalar(name, x) for x in values], dtype)
-
-
-def _to_column(
-    framework: Framework, name: str, array: Array, batch: tuple[int, ...]
-) -> Array:
-    rows = math.prod(batch)
-    if math.prod(array.shape) == 1 and rows != 1:
-        return framework.broadcast(array.reshape(1), (rows,))
-    return _call.as_column(framework, name, array, batch)
-
-
-def _choose_seeds(
-    framework: Framework,
-    logits: Array,
-    batch: tuple[int, ...],
-    seeds: Array,
-    has_offsets: bool,
-    generator: object,
-) -> Array:
-    """Seeds that differ from step to step, unless the offsets do."""
-    if seeds is None:
-        return framework.draw_seeds(logits, math.prod(batch), generator)
-    if generator is not None:
-        raise ValueError("generator and seeds cannot both be given")
-    is_array = framework.owns(seeds)
-    if is_array and framework.is_key(seeds):
-        if has_offsets and seeds.dtype == "uint32" and _call.fits(seeds.shape, batch):
-            raise ValueError(
-                "seeds could be keys from PRNGKey, or a seed for each row or request. "
-                "Pass keys from jax.random.key, or seeds as int32"
-            )
-        return framework.seeds_of_key(seeds)
-    if not has_offsets:
-        raise ValueError(
-            "seeds needs offsets, or every step would draw the same random number. "
-            "Pass each token's position, as in sample(logits, seeds=33, offsets=step), "
-            "or pass a generator in place of seeds"
-        )
-    if is_array and 0 in (strides := framework.strides(seeds)):
-        # A broadcast seed is one that the rows share.
-        return seeds[tuple(slice(None if stride else 1) for stride in strides)]
-    return seeds
+_Bias = Mapping[int, float]
 
 
 def sample(
@@ -98,22 +20,43 @@ def sample(
     top_p: A | Sequence[float] | float | None = None,
     min_p: A | Sequence[float] | float | None = None,
     temperature: A | Sequence[float] | float = 1.0,
-    seeds: A | Sequence[int] | int | None = None,
+    convention: Literal["huggingface", "vllm", "sglang"] = "huggingface",
+    keep_ties: Literal["none", "top_k", "all"] = "none",
+    seeds: A | Sequence[int | None] | int | None = None,
     offsets: A | Sequence[int] | int | None = None,
     generator: object = None,
-    out: A | None = None,
+    allow_unseeded: bool = False,
+    requests: A | Sequence[int] | int | None = None,
+    bitmask: A | None = None,
+    bitmask_rows: A | Sequence[int] | int | None = None,
+    logit_bias: _Bias | Sequence[_Bias | None] | None = None,
+    bias_ids: A | None = None,
+    bias_values: A | None = None,
+    bias_counts: A | Sequence[int] | int | None = None,
+    repetition_penalty: A | Sequence[float] | float | None = None,
+    frequency_penalty: A | Sequence[float] | float | None = None,
+    presence_penalty: A | Sequence[float] | float | None = None,
+    output_counts: A | None = None,
+    prompt_mask: A | None = None,
+    n: int | None = None,
+    logprobs: int | None = None,
+    logprobs_mode: Literal["raw", "processed"] = "raw",
+    kept: bool = False,
+    out: A | Samples[A] | None = None,
     device: str | None = None,
-) -> A:
-    """Draws one token from each row, as int32, in one launch.
+) -> A | Any:  # noqa: ANN401
+    """Does an engine's sampling step on each row, in one launch.
 
-    The temperature applies first, then `top_k`, `top_p` and `min_p`. A logit of -inf or
-    NaN is never drawn, and a row that has no other gives -1.
+    It returns an int32 token for each row. With `n`, `logprobs` or `kept`, it returns
+    a `topk.Samples`. Differentiating its logprobs is an error.
+
+    The bitmask applies first, then the bias, the penalties, the temperature and the
+    filters. A logit of -inf or NaN is never drawn; a row that has no other gives -1.
 
     Each parameter is a number, or an array or a list with one element, one for each
-    row, or one for each request of (requests, drafts, vocabulary) logits. A list is
-    first copied to the device, which a CUDA graph cannot capture. A number out of range
-    is refused, in a list too. In an array, such a value counts as the nearest in range,
-    and NaN as 0 for the temperature and as no filter otherwise.
+    row, or one for each request of (requests, drafts, vocabulary) logits. A list or a
+    dict is first copied to the device, which a CUDA graph cannot capture. A number out
+    of range is refused, in a list too. In an array, any value has a harmless effect.
 
     A row with a seed of its own gets the same token in any batch. Rows that share one
     number or one element of `seeds` draw independently, each by its place among them.
@@ -123,18 +66,46 @@ def sample(
             the vocabulary.
         top_k: Keeps this many of the best, and the lower index of equals. 0 and -1 keep
             all.
-        top_p: Of those, keeps the fewest best whose renormalised probabilities reach
-            this sum, from 0 to 1, but at least one.
-        min_p: Of those, keeps all that are at least this many times as likely as the
-            best, from 0 to 1.
+        top_p: Keeps the fewest of the best whose share reaches this, from 0 to 1, but
+            at least one.
+        min_p: Keeps all that are at least this many times as likely as the best, from
+            0 to 1.
         temperature: What the logits are divided by. 0 gives the best token.
+        convention: What `top_p` is a share of: what `top_k` keeps ("huggingface"), what
+            `top_k` and `min_p` keep ("vllm"), or the whole row ("sglang").
+        keep_ties: The filters that keep every token that ties with their last: "none",
+            "top_k", or "all" for `top_p` too.
         seeds: The keys of the random numbers: integers, which need `offsets`, or JAX's
-            own keys. By default, one more launch draws them from `generator`.
+            own keys. In a list, None marks a row without a seed. By default, one more
+            launch draws them from `generator`.
         offsets: Which of its key's numbers a row uses, such as the position of the
             token. It must change from step to step.
-        generator: The framework's own, such as a `torch.Generator`. By default it is
-            the global one.
-        out: The int32 or int64 array to write and return.
+        generator: Gives the rows without a seed theirs. It is the framework's own kind,
+            such as a `torch.Generator` or a JAX key, and by default the global one.
+        allow_unseeded: Whether a seed of -1 marks a row without a seed.
+        requests: Each row's slot. The filters, `temperature`, `seeds`, the bias, the
+            penalties and their histories then have a row for each slot.
+        bitmask: int32 words, in which bit t % 32 of word t // 32 allows token t.
+        bitmask_rows: The row of `bitmask` that each row takes, or -1 for none.
+        logit_bias: What to add to the logits, as a dict by token id, or a list with a
+            dict or None for each row.
+        bias_ids, bias_values: The same as two arrays, up to 8,192 wide. An id of -1 is
+            padding.
+        bias_counts: How many of each row's `bias_ids` count.
+        repetition_penalty: Divides the positive logits of the tokens in the prompt or
+            the output, and multiplies their other ones. It must be above 0.
+        frequency_penalty, presence_penalty: A token in the output loses its count times
+            the first, plus the second.
+        output_counts: How often each token is in the output, as int32 or int64.
+        prompt_mask: Which tokens are in the prompt, in the form of `bitmask`.
+        n: How many independent samples to draw from each row.
+        logprobs: Asks for each sample's logprob and rank, and for this many of the
+            likeliest tokens, from 0 to 1,024.
+        logprobs_mode: "raw" for the logprobs of `logits` as they are, or "processed"
+            for those of the distribution that is drawn from.
+        kept: Asks for the tokens that the filters kept, in the form of `bitmask`.
+        out: The int32 or int64 tokens to write, or a `topk.Samples` of arrays to write
+            and return. The ranks and the top tokens have the tokens' type.
         device: As for `select`.
 
     Raises:
@@ -142,62 +113,39 @@ def sample(
         topk.Error: If the device or the compiler fails.
     """
     rows: Array = logits
-    framework = _call.begin(rows, "logits")
-    batch = tuple(rows.shape)[:-1]
-    options: Options = {"logits": "float"}
-    inputs: Arrays = {"logits": _call.as_rows(rows)}
-    scalars: Scalars = {}
-    parameters = {
-        "temperature": temperature,
-        "top_k": top_k,
-        "top_p": top_p,
-        "min_p": min_p,
-        "seeds": _choose_seeds(
-            framework, rows, batch, seeds, offsets is not None, generator
-        ),
-        "offsets": 0 if offsets is None else offsets,
-    }
-    # A filter that is off by its value stays in, so a prepared kernel serves it too.
-    for name, value in parameters.items():
-        if value is None:
-            continue
-        if type(value) is float or type(value) is int:
-            options[name], scalars[name] = "scalar", _to_scalar(name, value)
-            continue
-        if isinstance(value, (list, tuple, range)):
-            value = _to_array(framework, name, value, rows)
-        if framework.owns(value):
-            options[name] = "integer" if name in _INTEGERS else "number"
-            is_column = len(batch) == 1 and value.shape == batch
-            inputs[name] = (
-                value if is_column else _to_column(framework, name, value, batch)
-            )
-            if name == "seeds":
-                options["shared_seeds"] = "yes"
-                scalars["rows_per_seed"] = (
-                    1 if is_column else _call.count_sharing_rows(name, value, batch)
-                )
-        elif isinstance(value, numbers.Number) or _call.is_symbol(value):
-            options[name], scalars[name] = "scalar", _to_scalar(name, value)
-        else:
-            kind = type(value).__name__
-            raise TypeError(
-                f"{name} must be a number, a list or an array like logits, not {kind}"
-            )
-
-    tokens: Array = out
-    if out is None:
-        tokens = framework.empty(rows, batch, "int32")
+    settings = Settings(_call.begin(rows, "logits"), rows)
+    is_plain = n is logprobs is None and kept is False and not isinstance(out, Samples)
+    if is_plain and logprobs_mode == "raw":
+        arrays, names = outputs.allocate_tokens(settings, out), outputs.PLAIN_NAMES
     else:
-        require_mutable(framework, "out")
-        if framework.owns(out):
-            if len(batch) > 1:
-                _call.check_batch("out", tuple(tokens.shape), batch)
-            if dtype_of(out) == "int64":
-                options["tokens"] = "i64"
-    outputs = {"tokens": tokens}
-    where, overwrites = _call.to_device(device), out is not None
-    launch = Launch("sample", options, inputs, outputs, scalars, where, overwrites)
-    _call.launch(framework, launch, _NAMES)
-    result: A = tokens
-    return result
+        shapes = outputs.ask_for(
+            settings, n=n, logprobs=logprobs, logprobs_mode=logprobs_mode, kept=kept
+        )
+        arrays, names = outputs.allocate(settings, shapes, out), outputs.names_in(out)
+    # Passing this many by keyword would show in the call's host time.
+    settings.read(
+        top_k,
+        top_p,
+        min_p,
+        temperature,
+        convention,
+        keep_ties,
+        seeds,
+        offsets,
+        generator,
+        allow_unseeded,
+        requests,
+        bitmask,
+        bitmask_rows,
+        logit_bias,
+        bias_ids,
+        bias_values,
+        bias_counts,
+        repetition_penalty,
+        frequency_penalty,
+        presence_penalty,
+        output_counts,
+        prompt_mask,
+    )
+    outputs.launch(settings, arrays, names, device, out is not None)
+    return arrays["tokens"] if is_plain else outputs.collect(arrays, out)

@@ -6,39 +6,11 @@ from dataclasses import replace
 import numpy
 import pytest
 import torch
+from distributions import chance_of_a_worse_fit, probabilities
 
 import topk
 
 NAN, INF = math.nan, math.inf
-
-
-def probabilities(row, top_k=0, top_p=1.0, min_p=0.0, temperature=1.0):
-    """Each token's chance of being drawn."""
-    row = row.double().cpu().nan_to_num(-INF, INF, -INF)
-    ranked, tokens = row.sort(descending=True, stable=True)
-    if top_k > 0:
-        ranked[top_k:] = -INF
-    chances = (ranked / temperature).softmax(0)
-    if top_p < 1:
-        chances[chances.cumsum(0) - chances >= top_p] = 0
-    chances[chances < min_p * chances[0]] = 0
-    return torch.zeros_like(row).scatter(0, tokens, chances / chances.sum())
-
-
-def chance_of_a_worse_fit(tokens, chances):
-    """By Pearson's chi-square test, with the rare tokens in one class."""
-    seen = tokens.cpu().bincount(minlength=len(chances)).double()
-    assert seen[chances == 0].sum() == 0, "a token that was filtered out was drawn"
-    expected = chances * len(tokens)
-    is_rare = expected < 5
-    seen, expected = (
-        torch.cat([x[~is_rare], x[is_rare].sum(0, keepdim=True)])
-        for x in (seen, expected)
-    )
-    terms = ((seen - expected) ** 2 / expected)[expected > 0]
-    return torch.special.gammaincc(
-        terms.new_tensor(len(terms) - 1) / 2, terms.sum() / 2
-    )
 
 
 def logits(rows, columns=700):

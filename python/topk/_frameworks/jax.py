@@ -2,7 +2,7 @@
 
 import jax
 
-from .base import Array, Framework, require_instance
+from .base import Array, Framework, refuse_generator, require_instance
 
 
 def _device_of(array: Array) -> Array:
@@ -29,10 +29,16 @@ class Jax(Framework):
         return isinstance(array, jax.Array)
 
     def draw_seeds(self, like: Array, rows: int, generator: object) -> Array:
-        raise TypeError(
-            "seeds must be given with JAX, which has no generator; pass a new key at "
-            "each step, as in seeds=jax.random.fold_in(key, step)"
-        )
+        if generator is None:
+            raise TypeError(
+                "seeds must be given with JAX, which has no global generator; pass a "
+                "new key at each step, as in seeds=jax.random.fold_in(key, step), or "
+                "as generator if only some rows have a seed"
+            )
+        if not self.owns(generator) or not self.is_key(generator):
+            raise refuse_generator(generator, "JAX key")
+        with jax.enable_x64(True):
+            return self.seeds_of_key(jax.random.split(generator, rows)).view("int64")
 
     def is_key(self, seeds: Array) -> bool:
         # jax.random.PRNGKey gives two plain words.

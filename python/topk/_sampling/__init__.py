@@ -1,0 +1,1 @@
+"""What `sample`, `verify` and the engines' sampling calls share."""
