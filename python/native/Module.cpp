@@ -164,10 +164,9 @@ static py::object toPython(const topk_extent &extent) {
 }
 
 /// A saved program's name and parameters. They are the same on every device.
-static py::tuple describe(const std::string &text) {
+static py::tuple describe(const Device &device, const std::string &text) {
   constexpr std::array kRoles = {"scalar", "input", "output", "inout"};
-  topk::Kernel kernel =
-      topk::Kernel::load(topk::Runtime({.device = "emulator"}), text);
+  topk::Kernel kernel = topk::Kernel::load(device.runtime, text);
   py::list parameters;
   for (const topk_parameter &parameter : kernel.parameters())
     parameters.append(py::make_tuple(
@@ -198,7 +197,8 @@ static void translate(std::exception_ptr thrown) {
     // reportProgress has set an exception, such as KeyboardInterrupt.
     if (PyErr_Occurred())
       return;
-    if (error.status() == TOPK_ERROR_BAD_ARGUMENT)
+    if (error.status() == TOPK_ERROR_BAD_ARGUMENT ||
+        error.status() == TOPK_ERROR_BAD_BUNDLE)
       return PyErr_SetString(PyExc_ValueError, error.what());
     py::object type =
         py::module_::import("topk._errors").attr(exceptionFor(error.status()));
@@ -209,7 +209,6 @@ static void translate(std::exception_ptr thrown) {
 PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(translate);
   module.attr("version") = topk_version();
-  module.def("describe", describe);
 
   py::class_<Exporter>(module, "Exporter", py::module_local())
       .def(py::init<py::object, const py::object &>());
@@ -220,6 +219,13 @@ PYBIND11_MODULE(_native, module) {
                                                             py::module_local())
       .def(py::init<const std::string &, Place, bool, bool>())
       .def("launch", &Device::launch)
+      .def("describe", describe)
+      .def(
+          "add_bundle",
+          [](Device &device, const std::string &bundle) {
+            device.runtime.addBundle(bundle.data(), bundle.size());
+          },
+          Released())
       .def(
           "freeze", [](Device &device) { device.runtime.freeze(); }, Released())
       .def(
@@ -231,6 +237,7 @@ PYBIND11_MODULE(_native, module) {
       .def("counters", [](Device &device) {
         topk_counters counters = device.runtime.counters();
         return py::make_tuple(counters.compiles, counters.cache_hits,
-                              counters.cache_errors, counters.launches);
+                              counters.cache_errors, counters.launches,
+                              counters.bundle_loads);
       });
 }

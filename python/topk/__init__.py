@@ -20,6 +20,7 @@ from ._runtime import (
     check_health,
     counters,
     freeze,
+    load_bundle,
     prepare,
     unfreeze,
 )
@@ -45,6 +46,7 @@ __all__ = [
     "distributed",
     "freeze",
     "load",
+    "load_bundle",
     "merge",
     "prepare",
     "route",

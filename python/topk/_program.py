@@ -4,10 +4,11 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import _call, _native
+from . import _call
 from ._frameworks import framework_of
 from ._frameworks.base import Array, Arrays, Framework, Launch, Scalars
 from ._result import require_mutable
+from ._runtime import find_reader
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Program:
     """
 
     def __init__(self, _text: bytes, _device: str | None, /) -> None:
-        name, parameters = _native.describe(_text)
+        name, parameters = find_reader().describe(_text)
         self.name = name
         self.parameters = tuple(Parameter(*fields) for fields in parameters)
         self._names = tuple(parameter.name for parameter in self.parameters)
@@ -133,7 +134,7 @@ def load(path: str | os.PathLike[str], *, device: str | None = None) -> Program:
     Raises:
         OSError: If the file cannot be read.
         ValueError: If it holds no valid program.
-        topk.Error: If the compiler is missing.
+        topk.Error: If the compiler is missing, and no bundle holds the program.
     """
     with open(os.fspath(path), "rb") as file:
         text = file.read()

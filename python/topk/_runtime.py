@@ -1,5 +1,6 @@
 """The devices that this process has used, and what concerns all of them."""
 
+import functools
 import os
 import sys
 import threading
@@ -22,6 +23,7 @@ preparing: ContextVar[tuple[Range | None, Range | None, Range | None] | None] = 
 # inherit it, or a module's import lock, from a thread that the child does not have.
 lock = threading.RLock()
 _devices: dict[tuple[int | str, bool, bool], Device] = {}
+_bundles: list[bytes] = []
 _frozen = False
 os.register_at_fork(
     before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
@@ -63,10 +65,44 @@ def _open(key: tuple[int | str, bool, bool]) -> Device:
             gpu = where if isinstance(where, int) else None
             name = str(where) if gpu is None else f"cuda:{gpu}"
             device = Device(name, gpu, waits, not is_drop_in)
+            for bundle in _bundles:
+                device.add_bundle(bundle)
             if _frozen:
                 device.freeze()
             _devices[key] = device
         return _devices[key]
+
+
+@functools.cache
+def _open_reader() -> Device:
+    return Device("emulator", None, False, False)
+
+
+def find_reader() -> Device:
+    """A device that launches nothing. It reads bundles and programs without a GPU."""
+    with lock:
+        return _open_reader()
+
+
+def load_bundle(path: str | os.PathLike[str]) -> None:
+    """Gives every device, open or not, the kernels that `topk compile` wrote to a file.
+
+    A call that the bundle covers then needs no compiler. A bundle is code, so take it
+    only from those you trust.
+
+    Raises:
+        OSError: If the file cannot be read.
+        ValueError: If it is no bundle, or is damaged or too new.
+    """
+    with open(os.fspath(path), "rb") as file:
+        bundle = file.read()
+    with lock:
+        try:
+            for device in (find_reader(), *_devices.values()):
+                device.add_bundle(bundle)
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(path)}: {error}") from None
+        _bundles.append(bundle)
 
 
 def _to_range(name: str, bounds: int | Range | None) -> Range | None:
@@ -138,10 +174,12 @@ class Counters:
     """Entries of the disk cache that were damaged or could not be written."""
     launches: int = 0
     """Launches that were enqueued or captured."""
+    bundle_loads: int = 0
+    """Kernels that came from a bundle."""
 
 
 def counters() -> Counters:
-    """Counts the compilations, the disk cache's hits and the launches so far."""
+    """Counts the launches so far, and where their kernels came from."""
     each = [device.counters() for device in list(_devices.values())]
     return Counters(*map(sum, zip(*each, strict=True)))
 
