@@ -15,7 +15,11 @@ enum Path { FewTokens = 1, WholeRow, NoFilter, Head };
 } // namespace
 
 static void drawFromAll(const Sampler &s) {
-  Answer(s, NoFilter).draw(s.processor.processed(), isUnmasked);
+  Answer answer(s, NoFilter);
+  Pool all = s.processor.processed();
+  if (s.needsKeptSet())
+    return answer.draw(all, isUnmasked);
+  answer.write(Heat(answer.race, all, std::nullopt).first());
 }
 
 /// Applies top-p and min-p to the tokens of `pool` that `topK` keeps, and
@@ -45,11 +49,11 @@ static void drawFromFew(const Sampler &s) {
              [](Logit e) { return asUInt(e.index); });
 }
 
-/// A model's logits have nearly all their weight in a few hundred tokens. The
+/// A model's logits have nearly all their weight in a thousand tokens. The
 /// read that sums the weights keeps about so many, and only a flatter row is
 /// read again.
 static void drawFromMany(const Sampler &s) {
-  constexpr int kLikelyKept = 256, kMostTopK = 1024, kMostInHead = 4096;
+  constexpr int kLikelyKept = 768, kMostTopK = 1024, kMostInHead = 4096;
   const Request &request = s.request;
   Answer answer(s, Head);
   Pool all = s.processor.processed();
@@ -64,7 +68,7 @@ static void drawFromMany(const Sampler &s) {
     Cut topK = filters.cutByCount(pool);
     if (s.needsKeptSet())
       return cutAndDraw(answer, filters, pool, topK, keyOf);
-    answer.write(firstInNucleus(s.race, pool, topK, filters, s.processor));
+    answer.write(firstInNucleus(answer.race, pool, topK, filters, s.processor));
   };
   Int size = count(head.logits);
   either(

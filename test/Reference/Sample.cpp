@@ -124,18 +124,21 @@ int32_t Distribution::rankOf(int32_t token) const {
 //===----------------------------------------------------------------------===//
 
 static uint32_t hashToken(uint64_t key, int32_t token) {
-  uint32_t spread =
-      static_cast<uint32_t>(token) * 0x9E3779B1U + static_cast<uint32_t>(key);
-  uint64_t product = uint64_t{spread} * 0xD2511F53U;
-  uint32_t mixed =
-      static_cast<uint32_t>(product >> 32 ^ product ^ key >> 32) * 0x7FEB352DU;
-  return (mixed ^ mixed >> 16) * 0x846CA68BU;
+  auto fold = [](uint32_t x, uint64_t factor) {
+    return static_cast<uint32_t>(x * factor >> 32 ^ x * factor);
+  };
+  auto low = static_cast<uint32_t>(key),
+       high = static_cast<uint32_t>(key >> 32);
+  uint32_t spread = static_cast<uint32_t>(token) * 0x9E3779B1U + low;
+  return fold(fold(spread, 0xD2511F53) ^ high, 0xCD9E8D57) ^ low;
 }
 
 static float luckOf(uint64_t key, int32_t token) {
-  float uniform =
-      std::fma(static_cast<float>(hashToken(key, token)), 0x1p-32F, 0x1p-33F);
-  return -reference::log(-reference::log1p(-std::min(uniform, 1 - 0x1p-24F)));
+  float u = std::min(
+      std::fma(static_cast<float>(hashToken(key, token)), 0x1p-32F, 0x1p-33F),
+      1 - 0x1p-24F);
+  return -reference::log(u < 0x1p-6F ? u * polynomial(u, {1 / 3.0, 0.5, 1})
+                                     : -reference::log(1 - u));
 }
 
 /// The first n of the tokens to arrive, in order.

@@ -96,27 +96,46 @@ static Expr isFinite(Expr key) {
   return (key > kKeyOfMinusInfinity) & (key < kKeyOfInfinity);
 }
 
+/// Where a sample's load can go: ahead of the scalars and the views that lead
+/// up to the estimate, so that computing them overlaps it.
+static Operation *findEarliestLoad(ir::EstimateOp op) {
+  auto mayFollow = [](Operation *earlier) {
+    return isa<ir::MapOp, ir::FilterOp>(earlier) ||
+           (isPure(earlier) && earlier->getNumRegions() == 0 &&
+            llvm::all_of(earlier->getResultTypes(),
+                         [](Type type) { return type.isIntOrFloat(); }));
+  };
+  Operation *start = op;
+  while (start->getPrevNode() && mayFollow(start->getPrevNode()))
+    start = start->getPrevNode();
+  return start;
+}
+
 namespace {
 class Estimator {
 public:
   Estimator(Emitter &e, ir::EstimateOp op)
-      : e(e), team(e), span(e, op.getSource()),
+      : e(e), op(op), team(e), span(e, op.getSource()),
         wantsThreshold(!op.getThreshold().use_empty()) {
     if (span.window)
       vectors.emplace(span.window.getMatrix(), e(span.window.getRow()),
                       span.begin, span.end);
-    n = signedMax(e(op.getN()), 0);
   }
 
   Exprs run() {
-    if (team.schedule().getHostileEstimates())
-      return arbitrarily();
     // For a range alone, a sample from all over the row is cheaper than a look
     // at every register, and truer than one at the first few.
     bool isHeld = wantsThreshold && !span.getHeld().empty();
+    bool isHostile = team.schedule().getHostileEstimates();
+    Exprs sample =
+        span.window && !isHeld && !isHostile ? loadSample() : Exprs();
+    e.setInsertionPoint(op);
+    n = signedMax(e(op.getN()), 0);
+    if (isHostile)
+      return arbitrarily();
     Exprs keys = !span.window ? fromComputed()
                  : isHeld     ? fromRegisters()
-                              : fromSample();
+                              : fromSample(sample);
     keys[0] = max(keys[0], kKeyOfMinusInfinity);
     keys[1] = max(keys[1], keys[0]);
     for (Expr &key : keys)
@@ -130,7 +149,11 @@ private:
     Expr single, best;
   };
 
-  Exprs fromSample();
+  Expr sampledBy(const Thread &thread) const {
+    return placeOfDraw(thread.id, e.i32(team.threads()), vectors->count());
+  }
+  Exprs loadSample();
+  Exprs fromSample(const Exprs &words);
   Exprs fromRegisters();
   Exprs fromComputed();
   Exprs fromThreads(llvm::function_ref<Seen(const Thread &)> see);
@@ -182,6 +205,7 @@ private:
   }
 
   Emitter &e;
+  ir::EstimateOp op;
   Team team;
   Span span;
   /// Only a window has them.
@@ -191,22 +215,26 @@ private:
 };
 } // namespace
 
-/// Samples one vector for each thread, and makes two guesses, each rarely too
-/// high. One ranks the vectors' maxima, and is the tighter when scores are
-/// independent. The other ranks single elements, and is the tighter when
-/// neighbours are alike.
-Exprs Estimator::fromSample() {
-  Expr any = vectors->count() != 0;
-  auto sampledBy = [&](const Thread &thread) {
-    return placeOfDraw(thread.id, e.i32(team.threads()), vectors->count());
-  };
-  // The load has a step of its own, so that other loads can follow it at once.
+/// One vector for each thread. The load has a step of its own, so that other
+/// loads can follow it at once.
+Exprs Estimator::loadSample() {
   Exprs words = team.compute([&](const Thread &thread) {
     return e.choose(
-        any, [&] { return vectors->load(sampledBy(thread)); },
+        vectors->count() != 0, [&] { return vectors->load(sampledBy(thread)); },
         [&] { return vectors->blank(); });
   });
+  // No race needs this barrier. It keeps every warp's sample ahead of the loads
+  // that follow, which are many more and not needed so soon.
+  if (span.getHeld().empty() && team.warps() > 1)
+    team.barrier();
+  return words;
+}
 
+/// Makes two guesses, each rarely too high. One ranks the vectors' maxima, and
+/// is the tighter when scores are independent. The other ranks single elements,
+/// and is the tighter when neighbours are alike.
+Exprs Estimator::fromSample(const Exprs &words) {
+  Expr any = vectors->count() != 0;
   SmallVector<Ranks, 2> ranks;
   if (wantsThreshold) {
     Expr ratioIndex = getRatioIndex(e, span.end - span.begin, n);
@@ -215,10 +243,6 @@ Exprs Estimator::fromSample() {
     if (vectors->width() > 1)
       ranks.push_back(lookUpRanks(ratioIndex, rows, team, vectors->width()));
   }
-  // No race needs this barrier. It keeps every warp's sample ahead of the loads
-  // that follow, which are many more and not needed so soon.
-  if (span.getHeld().empty() && team.warps() > 1)
-    team.barrier();
 
   SmallVector<Array, 2> picks;
   for (size_t i = 0; i < ranks.size(); ++i)
@@ -423,5 +447,6 @@ Exprs Estimator::arbitrarily() {
 }
 
 Exprs simt::lowerEstimate(Emitter &e, ir::EstimateOp op) {
+  e.setInsertionPoint(findEarliestLoad(op));
   return Estimator(e, op).run();
 }

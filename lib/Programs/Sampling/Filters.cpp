@@ -32,11 +32,12 @@ Filters::Filters(const Request &request, Float peak, std::optional<Float> total)
       countsAll(total ? isShareOfAll(request) : Bool(false)) {}
 
 Int Filters::weightOf(Token token) const {
-  return toWeight(exp(request.depth(token.logit, peak)));
+  Int weight = toWeight(exp(request.depth(token.logit, peak)));
+  return asInt(resize(asUInt(weight), 64));
 }
 
 Int Filters::weigh(const Pool &pool) const {
-  return sum(pool.map([&](Token token) { return int64(weightOf(token)); }));
+  return sum(pool.map([&](Token token) { return weightOf(token); }));
 }
 
 Bool Filters::passesMinP(Token token) const {
@@ -80,8 +81,9 @@ Cut Filters::cutByMass(const Pool &topK,
       return isCounted(token) && request.depth(token.logit, peak) > -22;
     });
     RunningTotal<Float> running =
-        runningTotal(counted.logits, order,
-                     [&](Logit e) { return weightOf(counted.tokenOf(e)); });
+        runningTotal(counted.logits, order, [&](Logit e) {
+          return int32(weightOf(counted.tokenOf(e)));
+        });
     return counted.tokenOf(running.reach(getTarget(running.total)).entry)
         .rank();
   };

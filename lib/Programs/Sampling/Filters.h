@@ -28,6 +28,7 @@ public:
   Filters(const Request &request, Float peak,
           std::optional<Float> total = std::nullopt);
 
+  /// It has 64 bits, so that many can be added.
   Int weightOf(Token token) const;
   Int weigh(const Pool &pool) const;
   Bool passesMinP(Token token) const;

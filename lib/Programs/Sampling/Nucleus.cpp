@@ -42,18 +42,20 @@ static Arrival firstInFlatNucleus(const Race &race, const Pool &likely,
   Float lightest = log((1 - request.topP) * filters.total /
                        toFloat(count(processor.raw().logits)));
   Float deepest = select(filters.countsAll, clamp(lightest, -22, -1), -22);
-  Float binsPerDepth = select(request.cutsByMass, (kBins - 1) / deepest, 0);
-  auto binOf = [&](Token token) {
-    return toInt(request.depth(token.logit, filters.peak) * binsPerDepth, 0,
-                 kBins);
+  Float binsPerDepth = (kBins - 1) / deepest;
+  // Adding 2^23 leaves the nearest bin in a float's low bits. Any other result
+  // is past the last bin, and so is every result of adding NaN.
+  Float rounder = select(request.cutsByMass, 0x1p23, NAN);
+  auto placeOf = [&](Token token) {
+    Float depth = request.depth(token.logit, filters.peak);
+    return bitsOf(fma(depth, binsPerDepth, rounder)) - bitsOf(float32(0x1p23));
   };
+  auto binOf = [&](Token token) { return asInt(min(placeOf(token), kBins)); };
   Heat heat(race, likely, int32(kLikelyRejected));
   Sums sums = scan(histogram(
       counted.logits, kBins,
-      [&](Logit e) {
-        return select(request.cutsByMass, binOf(counted.tokenOf(e)), -1);
-      },
-      [&](Logit e) { return int64(filters.weightOf(counted.tokenOf(e))); }));
+      [&](Logit e) { return asInt(placeOf(counted.tokenOf(e))); },
+      [&](Logit e) { return filters.weightOf(counted.tokenOf(e)); }));
   Int target = filters.getTarget(search(sums, int64(INT64_MAX)).before);
   Boundary edge = search(sums, target);
 

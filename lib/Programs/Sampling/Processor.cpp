@@ -59,7 +59,10 @@ static std::function<Int(Int)> countOutput(const Options &options,
     earlier.push_back(select(at < sequence.position, sequence.draftAt(at), -1));
   return [=, own = sequence.request.row](Int id) {
     Int times = counts ? counts->at(own, id, 0) : int32(0);
-    times = int32(clamp(times, 0, 1 << 30));
+    // A negative count is as good as 0, unless it is narrowed or added to.
+    if (times.width() == 64 || !earlier.empty())
+      times = max(times, 0);
+    times = int32(min(times, 1 << 30));
     for (const Int &draft : earlier)
       times += select(id == draft, 1, 0);
     return times;

@@ -6,20 +6,23 @@ using namespace topk;
 using namespace topk::programs::sampling;
 
 /// Philox would take more instructions than the rest of the pass together. This
-/// only has to spread the ids under a key that Philox has made. From the key's
-/// high word on, its steps are one to one, so each id's bits are uniform.
+/// only has to spread the ids under a key that Philox has made.
 UInt Race::hash(Int id) const {
-  UInt spread = asUInt(id) * 0x9E3779B1 + resize(key, 32);
-  UInt product = resize(spread, 64) * 0xD2511F53;
-  UInt mixed = (resize(product >> 32, 32) ^ resize(product, 32) ^
-                resize(key >> 32, 32)) *
-               0x7FEB352D;
-  return (mixed ^ mixed >> 16) * 0x846CA68B;
+  auto fold = [](UInt x, uint32_t factor) {
+    return resize(resize(x, 64) * factor >> 32, 32) ^ x * factor;
+  };
+  UInt low = resize(key, 32), high = resize(key >> 32, 32);
+  UInt mixed = fold(asUInt(id) * 0x9E3779B1 + low, 0xD2511F53) ^ high;
+  return fold(mixed, 0xCD9E8D57) ^ low;
 }
 
 Float Race::luckOf(Int id) const {
-  Float uniform = min(fma(toFloat(hash(id)), 0x1p-32, 0x1p-33), 1 - 0x1p-24);
-  return select(hasLuck, -log(-log1p(-uniform)), 0);
+  Float u = min(fma(toFloat(hash(id)), 0x1p-32, 0x1p-33), 1 - 0x1p-24);
+  // The wait is -log(1 - u). A small u would lose its digits in that
+  // difference.
+  Float wait =
+      select(u < 0x1p-6, u * fma(u, fma(u, 1 / 3.0, 0.5), 1), -log(1 - u));
+  return select(hasLuck, -log(wait), 0);
 }
 
 Arrival Race::arrivalOf(Token token) const {
@@ -36,14 +39,16 @@ Arrival Race::run(const Pool &pool) const {
   return {minimum(pool.map([&](Token t) { return arrivalOf(t).bits; }))};
 }
 
-/// The luck is below -log(uniform). A float's bits, over 2^23, are at most its
+/// The luck is below -log(u). A float's bits, over 2^23, are at most its
 /// logarithm to base 2 plus 127.
-Float Race::boundSpeed(Token token) const {
+Float Race::bound(Token token) const {
   constexpr double kLn2 = std::numbers::ln2, kForRounding = 1e-3;
-  Float bits = toFloat(asInt(bitsOf(toFloat(hash(token.id)))));
-  Float luck = fma(bits, select(hasLuck, -kLn2 * 0x1p-23, 0),
-                   select(hasLuck, (127 + 32) * kLn2 + kForRounding, 0));
-  return fma(token.logit, coldness, luck);
+  // This is 2^23, plus those bits over 2^8.
+  Float bits =
+      floatFromBits((bitsOf(toFloat(hash(token.id))) >> 8) + 0x4B000000);
+  Float luck =
+      fma(bits, -kLn2 * 0x1p-15, (256 + 127 + 32) * kLn2 + kForRounding);
+  return fma(luck, select(hasLuck, 1 / coldness, 0), token.logit);
 }
 
 Heat::Heat(const Race &race, const Pool &pool, std::optional<Int> places)
@@ -52,18 +57,18 @@ Heat::Heat(const Race &race, const Pool &pool, std::optional<Int> places)
     return;
   // A few of the favourites arrive later than their bounds allow.
   constexpr int kSpare = 4, kMostFavourites = 4096;
-  auto boundOf = [&](Token token) { return race.boundSpeed(token); };
-  Float guess =
-      estimate(pool.map(boundOf), places.value_or(1) + kSpare).threshold;
-  bar = select(guess > -INFINITY, guess, NAN);
-  favourites = pool.filter([&](Token t) { return !(boundOf(t) <= bar); });
+  auto boundOf = [&](Token token) { return race.bound(token); };
+  bar = estimate(pool.map(boundOf), places.value_or(1) + kSpare).threshold;
+  favourites = pool.filter([&](Token token) { return boundOf(token) > bar; });
   if (places)
     favourites = favourites.compacted(kMostFavourites);
 }
 
 Bool Heat::isCovered(Arrival arrival) const {
   // A bound is rounded, so it tells only from the next float up.
-  return isnan(bar) || arrival.speed() > fma(abs(bar), 0x1p-22, bar) + FLT_MIN;
+  Float above = fma(abs(bar), 0x1p-22, bar) + FLT_MIN;
+  return bar == -INFINITY ||
+         arrival.speed() > toFloat(above, ElementType::F64) * race.coldness;
 }
 
 Arrival Heat::first(const TokenTest &eligible) const {
@@ -72,7 +77,7 @@ Arrival Heat::first(const TokenTest &eligible) const {
     return likely;
   return {choose(
       isCovered(likely), [&] { return likely.bits; },
-      [&] { return race.run(pool.filter(eligible)).bits; })};
+      [&] { return race.run(pool.filter(isUnmasked).filter(eligible)).bits; })};
 }
 
 Arrival Heat::rerun(const Race &other, Arrival last) const {
@@ -86,5 +91,5 @@ Arrival Heat::rerun(const Race &other, Arrival last) const {
     return {among(pool)};
   return {choose(
       isCovered(last), [&] { return among(favourites); },
-      [&] { return among(pool); })};
+      [&] { return among(pool.filter(isUnmasked)); })};
 }

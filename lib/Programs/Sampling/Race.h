@@ -30,9 +30,9 @@ struct Race {
   /// The first to arrive of all in the pool.
   Arrival run(const Pool &pool) const;
 
-  /// A float that is no lower than the token's speed rounded to one, for a
-  /// seventh of the work.
-  Float boundSpeed(Token token) const;
+  /// At least the token's speed over the coldness, but for its last rounding,
+  /// and a tenth of the work. It is above -inf unless the token is masked.
+  Float bound(Token token) const;
 
   UInt key;
   Float coldness;
@@ -44,7 +44,8 @@ private:
 };
 
 /// A pool's race. Of a pool in memory, it times only the few tokens whose bound
-/// is high, unless that leaves the winner in doubt.
+/// is high, unless that leaves the winner in doubt. Only such a pool may hold
+/// masked tokens.
 class Heat {
 public:
   /// `places` is how many of the first arrivals will be asked for, or nothing
@@ -52,7 +53,9 @@ public:
   Heat(const Race &race, const Pool &pool, std::optional<Int> places);
 
   /// The first to arrive of the tokens that are `eligible`.
-  Arrival first(const TokenTest &eligible = isUnmasked) const;
+  Arrival first(const TokenTest &eligible = [](Token) {
+    return Bool(true);
+  }) const;
 
   /// The winner of another race, among the tokens that have arrived by `last`.
   Arrival rerun(const Race &other, Arrival last) const;
@@ -63,7 +66,7 @@ private:
 
   Race race;
   Pool pool, favourites;
-  /// The favourites are the tokens whose bound is above it; or all, for NaN.
+  /// The favourites are the tokens whose bound is above it.
   Float bar = NAN;
 };
 

@@ -35,7 +35,8 @@ Int Sequence::draftAt(Int::Arg at) const {
 
 /// Declares the parameters that decide a draw. Sequences that share a seed get
 /// a stream each.
-static UInt drawBits(const Options &options, const Sequence &sequence) {
+static std::tuple<UInt, UInt, UInt> readSeed(const Options &options,
+                                             const Sequence &sequence) {
   if (!options.has("offsets"))
     options.refuse("offsets",
                    "is required, or every step would draw the same random "
@@ -52,11 +53,11 @@ static UInt drawBits(const Options &options, const Sequence &sequence) {
     stream = number % asUInt(select(sharing > 0, sharing, INT32_MAX));
   }
   if (!options.has("spare_seeds"))
-    return philox(seed, offset, stream);
+    return {seed, offset, stream};
   UInt spare = bitsParameter(options, "spare_seeds", sequence.own);
   Bool isSeeded = asInt(seed) != -1;
-  return philox(select(isSeeded, seed, spare), offset,
-                select(isSeeded, stream, number));
+  return {select(isSeeded, seed, spare), offset,
+          select(isSeeded, stream, number)};
 }
 
 Request::Request(const Options &options, const Sequence &sequence,
@@ -72,7 +73,7 @@ Request::Request(const Options &options, const Sequence &sequence,
   Int topK = integerParameter(options, "top_k", owner);
   topP = realParameter(options, "top_p", 1, owner);
   Float minP = realParameter(options, "min_p", 0, owner);
-  random = drawBits(options, sequence);
+  std::tie(seed, offset, stream) = readSeed(options, sequence);
 
   isGreedy = !(given > 0);
   temperature = select(isGreedy, 1, clamp(given, FLT_MIN, 1 / FLT_MIN));

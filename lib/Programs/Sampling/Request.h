@@ -51,6 +51,10 @@ struct Request {
     return select(logit == other, 0, (logit - other) * coldness);
   }
 
+  /// The row's 64 random bits. They take a while, so they are best made where
+  /// the row's first loads are in flight.
+  UInt drawBits() const { return philox(seed, offset, stream); }
+
   Convention convention;
   KeptTies keptTies;
   /// Which parameters the kernel has. Their values may still turn them off.
@@ -64,8 +68,7 @@ struct Request {
   /// If its filter is off, k is INT32_MAX, and min-p's floor is -inf.
   Int k = 0;
   Float topP = 1, floor = 0;
-  /// The row's 64 random bits.
-  UInt random = 0;
+  UInt seed = 0, offset = 0, stream = 0;
 };
 
 } // namespace topk::programs::sampling

@@ -18,7 +18,6 @@ static std::optional<T> makeIf(bool exists, const Arguments &...arguments) {
 Sampler::Sampler(const Options &options)
     : sequence(options), request(options, sequence, sequence.logits.columns()),
       processor(options, sequence, int32(0)),
-      race{request.random, request.coldness, !request.isGreedy},
       hasManySamples(options.flag("many")), mode(readLogprobsMode(options)),
       tokens("tokens", options.indexType("tokens"),
              {sequence.rows, getSamples(hasManySamples)}),
@@ -43,7 +42,9 @@ SumExp sampling::softmaxOf(const Pool &pool, Float coldness) {
                 coldness);
 }
 
-Answer::Answer(const Sampler &s, int32_t label) : s(s) {
+Answer::Answer(const Sampler &s, int32_t label)
+    : race{s.request.drawBits(), s.request.coldness, !s.request.isGreedy},
+      s(s) {
   s.trace.note(label);
   if (s.mode != LogprobsMode::Raw)
     return;
@@ -95,14 +96,14 @@ void Answer::draw(const Pool &pool, const TokenTest &isKept) const {
       writeMask(*s.kept, s.processor.processed(), isKept);
   };
   if (s.hasManySamples) {
-    Heat heat(s.race, kept, s.tokens.columns());
+    Heat heat(race, kept, s.tokens.columns());
     writeSets();
     return drawSamples(
-        request, s.race, heat, s.tokens.columns(),
+        request, race, heat, s.tokens.columns(),
         [&](Int id) { return s.processor.processed(id); },
         [&](Int column, Int id) { writeSample(column, id, logprobs); });
   }
-  Int id = Heat(s.race, kept, std::nullopt).first().id();
+  Int id = Heat(race, kept, std::nullopt).first().id();
   if (s.verifier) {
     Token draft =
         s.processor.processed(s.sequence.draftAt(s.sequence.position));

@@ -23,7 +23,6 @@ struct Sampler {
   Sequence sequence;
   Request request;
   Processor processor;
-  Race race;
   bool hasManySamples;
   LogprobsMode mode;
   Matrix<Int> tokens;
@@ -43,6 +42,8 @@ public:
   void write(Arrival first) const;
   /// Draws from the tokens of `pool` that are kept. No other token is.
   void draw(const Pool &pool, const TokenTest &isKept) const;
+
+  const Race race;
 
 private:
   void writeSample(Int column, Int id,

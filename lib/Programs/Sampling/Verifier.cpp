@@ -23,15 +23,15 @@ Int Verifier::verify(const Request &request, const Pool &kept,
     return select(given > 0, given, 0);
   };
   // The draft may have been drawn with the row's own bits, so these are others.
-  UInt coin = philox(request.random, 0, 1);
-  Race race{philox(request.random, 0, 2), float32(1)};
+  UInt key = request.drawBits(), coin = philox(key, 0, 1);
+  Race race{philox(key, 0, 2), float32(1)};
   Float uniform = toFloat(resize(coin >> 40, 32)) * 0x1p-24;
   Bool isAccepted = isKept && uniform * ofDraft(draft) < ofTarget(draft);
 
   auto drawExcess = [&] {
     Pool excess = kept.with(kept.map(
         [&](Token token) { return log(ofTarget(token) - ofDraft(token)); }));
-    Arrival first = Heat(race, excess.filter(isUnmasked), std::nullopt).first();
+    Arrival first = Heat(race, excess, std::nullopt).first();
     return select(first.exists(), first.id(), plain);
   };
   return choose(draft.id >= 0 && draft.id < vocabulary && !isAccepted,

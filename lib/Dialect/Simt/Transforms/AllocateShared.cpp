@@ -1,5 +1,6 @@
 #include "topk/Dialect/Simt/IR/Simt.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
+#include "topk/Dialect/Topk/IR/Likelihood.h"
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/MapVector.h"
@@ -37,6 +38,8 @@ struct Allocation {
   /// be slow: on the likely path, or in a leader, which the cluster waits for.
   bool hot;
   Interval life;
+  /// Arrays whose scopes do not overlap are never used for the same row.
+  Interval scope;
   Interval bytes;
 };
 } // namespace
@@ -65,6 +68,15 @@ static Interval getLife(AllocOp alloc,
   return life;
 }
 
+/// The innermost of two likely arms that holds `op`, or else the kernel.
+static Interval getScope(Operation *op,
+                         const DenseMap<Operation *, Interval> &numbers) {
+  for (; !isa<ir::KernelOp>(op); op = op->getParentOp())
+    if (Block *arm = op->getBlock(); ir::hasLikelyTwin(arm) && isHot(arm))
+      return {numbers.at(&arm->front()).begin, numbers.at(&arm->back()).end};
+  return numbers.at(op);
+}
+
 /// Rows that share a block do not keep pace, and each array has a copy for
 /// every row, side by side. Two arrays then share bytes only if their copies
 /// coincide.
@@ -85,7 +97,8 @@ static Interval findRoom(const Allocation &array,
       break;
     if (other->bytes.overlaps(bytes) &&
         (other->life.overlaps(array.life) || mixesRows(array, bytes, *other) ||
-         (!hotMayShare && other->hot && array.hot)))
+         (!hotMayShare && other->hot && array.hot &&
+          other->scope.overlaps(array.scope))))
       bytes = {other->bytes.end, other->bytes.end + array.size};
   }
   return bytes;
@@ -157,22 +170,25 @@ struct AllocateSharedPass
     DenseMap<Operation *, Interval> numbers;
     numberOps(kernel, numbers);
     SmallVector<Allocation> arrays;
-    int64_t smallBytes = 0;
+    // By the start of their scope.
+    DenseMap<int64_t, int64_t> smallBytes;
     kernel.walk([&](AllocOp op) {
       if (!op.getType().isShared())
         return;
       int64_t size =
           llvm::divideCeilSigned(op.getType().getBytes(), kVectorBytes) *
           kVectorBytes;
-      smallBytes += size < kMinSharingBytes ? size : 0;
+      Interval scope = getScope(op, numbers);
+      smallBytes[scope.begin] += size < kMinSharingBytes ? size : 0;
       arrays.push_back(
           {op, size, isHot(op->getBlock()) || op->getParentOfType<LeaderOp>(),
-           getLife(op, numbers)});
+           getLife(op, numbers), scope});
     });
     int rows = kernel.getScheduleAttr().getRowsPerBlock();
     for (Allocation &array : arrays)
-      if (array.size < kMinSharingBytes && smallBytes <= kMaxUnsharedBytes)
-        array.life = numbers[kernel];
+      if (array.size < kMinSharingBytes &&
+          smallBytes[array.scope.begin] <= kMaxUnsharedBytes)
+        array.life = array.scope;
     llvm::sort(arrays, [&](const Allocation &a, const Allocation &b) {
       return std::pair(-a.size, numbers[a.op].begin) <
              std::pair(-b.size, numbers[b.op].begin);

@@ -22,6 +22,7 @@ private:
   static constexpr int64_t kBeginMask = (1 << kEndShift) - 1;
 
   Expr bucketOf(Expr value) const;
+  Expr search(Expr word, Expr value) const;
   void forEachListed(function_ref<void(Expr index, Expr bucket)> body) const;
 
   Emitter &e;
@@ -75,7 +76,14 @@ void TableIndex::forEachListed(function_ref<void(Expr, Expr)> body) const {
 }
 
 Expr TableIndex::find(Expr value) const {
-  Expr word = buckets[bucketOf(value)], end = word >> kEndShift;
+  Expr word = buckets[bucketOf(value)];
+  return e.choose(
+      word == 0, [&]() -> Exprs { return {e.i32(-1)}; },
+      [&]() -> Exprs { return {search(word, value)}; })[0];
+}
+
+Expr TableIndex::search(Expr word, Expr value) const {
+  Expr end = word >> kEndShift;
   return e.loopWhile(
       {word & kBeginMask, e.i32(-1)},
       [&](const Exprs &state) { return state[0] < end; },

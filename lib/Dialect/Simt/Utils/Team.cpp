@@ -107,7 +107,9 @@ Expr Thread::warpReduce(Combiner combiner, Expr value,
   }
   for (int distance = 1; distance < group.value_or(lanes); distance *= 2)
     value = combine(combiner, value, exchange(value, distance));
-  return value;
+  // The lanes agree already, but the assembler must know that, or it takes
+  // every branch on the result for a divergent one.
+  return isWholeWarp && value.isFloat() ? readLane(value, e.i32(0)) : value;
 }
 
 Expr Thread::warpScan(Expr value, std::optional<int> count) const {

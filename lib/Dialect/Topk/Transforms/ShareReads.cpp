@@ -66,6 +66,25 @@ struct Read {
 };
 } // namespace
 
+/// Large buffers that are filled together would leave no room for the other
+/// blocks of a multiprocessor, so each gets half the capacity.
+static void shareCapacity(const Read &read) {
+  constexpr uint32_t kLeast = 4096;
+  ScheduleAttr schedule =
+      read.first->getParentOfType<KernelOp>().getScheduleAttr();
+  auto compactions = llvm::filter_to_vector(
+      llvm::make_pointer_range(llvm::make_range(
+          read.first->getIterator(), std::next(read.last->getIterator()))),
+      llvm::IsaPred<CompactOp>);
+  if (!schedule || schedule.getResidentBlocks() == 1 || compactions.size() < 2)
+    return;
+  uint32_t share = std::max<uint32_t>(schedule.getCapacity() / 2, kLeast);
+  for (Operation *op : compactions)
+    if (auto compact = cast<CompactOp>(op);
+        compact.getExpect().value_or(schedule.getCapacity()) > share)
+      compact.setExpect(share);
+}
+
 static LogicalResult join(Read &read, Operation *op) {
   SetVector<Operation *> steps;
   if (!readSameColumns(read.first, op) ||
@@ -73,7 +92,10 @@ static LogicalResult join(Read &read, Operation *op) {
     return failure();
   for (Operation *step : topologicalSort(steps))
     step->moveBefore(read.first);
+  bool wereNeighbours = read.last->getNextNode() == op;
   op->moveAfter(std::exchange(read.last, op));
+  if (!wereNeighbours)
+    shareCapacity(read);
   return success();
 }
 
