@@ -51,7 +51,7 @@ constexpr StringLiteral kVocabularies[] = {R"(
   eq ne slt sle sgt sge ult ule ugt uge oeq une olt ole ogt oge
 )",
                                            R"(
-  topk.find in topk.likely
+  topk.totals topk.find in topk.likely
   si8 si16 ui8 ui16 ui32 ui64 f8E4M3FN f8E5M2
   topk.kth paths dynamic optional
   topk.sum topk.running_total topk.reach topk.prefix bits

@@ -24,6 +24,11 @@ Handle dsl::detail::tabulate(Handle set, int size, SourceLocation here) {
   return r.handle(ir::TabulateOp::create(r.e, type, source));
 }
 
+Handle dsl::detail::totals(Handle bins, SourceLocation here) {
+  Recorder &r = Recorder::forRow(here, "a table");
+  return r.handle(ir::TotalsOp::create(r.e, r.get(bins)));
+}
+
 std::array<Handle, 3> dsl::detail::ranking(Handle set, const Input &n, int size,
                                            const EntryFunction &key,
                                            Ties ties) {

@@ -4,4 +4,4 @@ add_library(topk-programs OBJECT
   ScoreMatrix.cpp Select.cpp SelectBlocks.cpp Selection.cpp
   Sampling/Filters.cpp Sampling/Logprobs.cpp Sampling/Nucleus.cpp Sampling/Processor.cpp
   Sampling/Race.cpp Sampling/Request.cpp Sampling/Sampler.cpp Sampling/Samples.cpp
-  Sampling/Verifier.cpp Accept.cpp)
+  Sampling/Shard.cpp Sampling/Verifier.cpp Accept.cpp SampleShard.cpp)

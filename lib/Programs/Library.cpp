@@ -15,6 +15,7 @@ static Body *findBody(const std::string &name) {
       {"merge", merge},
       {"route", route},
       {"sample", sample},
+      {"sample_shard", sampleShard},
       {"select", selectEntries},
       {"select_blocks", selectBlocks}};
   if (auto found = library.find(name); found != library.end())

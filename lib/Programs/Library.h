@@ -10,7 +10,7 @@ namespace topk::programs {
 
 using Body = void(const Options &options);
 
-Body accept, merge, route, sample, selectBlocks, selectEntries;
+Body accept, merge, route, sample, sampleShard, selectBlocks, selectEntries;
 
 } // namespace topk::programs
 

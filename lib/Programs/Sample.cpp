@@ -42,10 +42,9 @@ static void drawFromFew(const Sampler &s) {
   std::optional<Float> total;
   if (request.hasTopP && request.convention == Convention::Sglang)
     total = softmaxOf(all, request.coldness).total;
-  Ranking<Float> top = ranking(all.logits, request.k, kFew, keyOf);
-  Token last{top.scores.at(top.count - 1, NAN), top.indices.at(top.count - 1)};
-  cutAndDraw(answer, Filters(request, top.scores.at(0), total),
-             Pool::of(top, kFew), Cut(last.rank(), /*keepsTies=*/false),
+  Pool::Best few = all.best(request.k, kFew);
+  cutAndDraw(answer, Filters(request, few.at(0).logit, total), few.pool(),
+             Cut(few.at(few.top.count - 1).rank(), /*keepsTies=*/false),
              [](Logit e) { return asUInt(e.index); });
 }
 
@@ -67,7 +66,7 @@ static void drawFromMany(const Sampler &s) {
   auto drawFrom = [&](const Pool &pool) {
     Cut topK = filters.cutByCount(pool);
     if (s.needsKeptSet())
-      return cutAndDraw(answer, filters, pool, topK, keyOf);
+      return cutAndDraw(answer, filters, pool, topK, pool.order());
     answer.write(firstInNucleus(answer.race, pool, topK, filters, s.processor));
   };
   Int size = count(head.logits);

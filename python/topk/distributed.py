@@ -1,55 +1,24 @@
-"""Selection from rows that are split across the ranks of `torch.distributed`.
+"""Selection and sampling from rows that are split across the ranks of `torch.distributed`.
 
 Importing this does not import torch.
 """
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Literal
 
 from . import _call, _select
+from ._collectives import Group, all_gather, locate, width_of
 from ._frameworks.base import Array
 from ._merge import merge
 from ._result import A, Result
+from ._sampling.sharded import sample
 
-__all__ = ["select"]
-
-# A torch.distributed.ProcessGroup. Naming that class would import torch.
-_Group: TypeAlias = Any
+__all__ = ["sample", "select"]
 
 _NAME = "topk.distributed.select"
 _MOST_COLUMNS = 2**31 - 1
 # It stays negative when an offset is added, so `merge` still skips it.
 _PADDING = -(2**31)
-
-
-def _all_gather(tensors: list[Array], group: _Group) -> list[Array]:
-    """Each tensor from all ranks, along a new first dimension, in one collective.
-
-    They travel as bytes, so that every backend keeps every type's bits.
-    """
-    import torch
-    import torch.distributed as dist
-
-    pieces, spans, size = [], [], 0
-    for tensor in tensors:
-        piece = tensor.reshape(-1).view(torch.uint8)
-        spans.append((size, size + piece.numel()))
-        gap = -piece.numel() % 8
-        pieces += [piece, piece.new_empty(gap)]
-        size += piece.numel() + gap
-    packet = torch.cat(pieces)
-    ranks = dist.get_world_size(group)
-    packets = packet.new_empty(ranks * size)
-    # Newer versions of torch deprecate the older name.
-    if hasattr(dist, "all_gather_single"):
-        dist.all_gather_single(packets, packet, group=group)
-    else:
-        dist.all_gather_into_tensor(packets, packet, group=group)
-    packets = packets.view(ranks, size)
-    return [
-        packets[:, begin:end].view(tensor.dtype).view(ranks, *tensor.shape)
-        for tensor, (begin, end) in zip(tensors, spans, strict=True)
-    ]
 
 
 def _check_offset(offset: int | None, width: int, ranks: int) -> int | None:
@@ -104,7 +73,7 @@ def select(
     ties: Literal["low", "high"] = "low",
     nan: Literal["high", "low"] = "high",
     offset: int | None = None,
-    group: _Group = None,
+    group: Group = None,
     device: str | None = None,
 ) -> Result[A]:
     """Gives every rank what `topk.select` would give for the whole rows.
@@ -129,30 +98,20 @@ def select(
         topk.Error: If the device or the compiler fails.
     """
     import torch
-    import torch.distributed as dist
 
     from ._gradients import without_derivative
 
     shard: Array = scores
-    if not isinstance(shard, torch.Tensor):
-        raise TypeError(f"scores must be a torch.Tensor, not {type(shard).__name__}")
-    _call.begin(shard, "scores")
+    rank, ranks = locate("scores", shard, group)
     _call.choose("order", order, _call.ORDERS)
-    rank, ranks = dist.get_rank(group), dist.get_world_size(group)
-    if rank < 0:
-        raise ValueError("group must include this process")
     width = shard.shape[-1]
     begin: Array = _check_offset(offset, width, ranks)
     firsts = _check_bounds("starts", starts, shard)
     sizes = _check_bounds("lengths", lengths, shard)
 
-    def own_width() -> Array:
-        # Twice, since Inductor cannot view a lone element as bytes.
-        return torch.full((2,), width, dtype=torch.int32, device=shard.device)
-
     if firsts is not None or sizes is not None:
         if begin is None:
-            (widths,) = _all_gather([own_width()], group)
+            (widths,) = all_gather([width_of(shard)], group)
             begin = widths[:rank, 0].sum()
         firsts, sizes = _shift(firsts, sizes, begin)
     values, indices = _select.select(
@@ -171,11 +130,11 @@ def select(
         return Result(without_derivative(_NAME, values, shard), indices)
 
     if begin is None:
-        values, indices, widths = _all_gather([values, indices, own_width()], group)
+        values, indices, widths = all_gather([values, indices, width_of(shard)], group)
         offsets = widths[:, 0].cumsum(0, dtype=torch.int32) - widths[:, 0]
         indices = indices.movedim(0, -2) + offsets[:, None]
     else:
-        values, indices = _all_gather([values, indices + begin], group)
+        values, indices = all_gather([values, indices + begin], group)
         indices = indices.movedim(0, -2)
     values, indices = merge(
         values.movedim(0, -2).flatten(-2),

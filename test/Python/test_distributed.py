@@ -1,15 +1,13 @@
 """`topk.distributed.select`. Run as a script, this is one rank of a gloo group."""
 
-import datetime
 import math
-import os
-import subprocess
 import sys
 
 import pytest
 import torch
 import torch.distributed as dist
 from oracle import assert_rows, best, ints, tied_scores
+from ranks import join, run_as_rank, run_ranks
 
 import topk
 
@@ -63,14 +61,7 @@ def check_as_one_of_three():
 
 
 def test_three_ranks_and_two_agree_with_one_device(tmp_path):
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    ranks = [
-        subprocess.Popen(
-            [sys.executable, __file__, tmp_path / "store", str(rank)], env=environment
-        )
-        for rank in range(3)
-    ]
-    assert [rank.wait() for rank in ranks] == [0, 0, 0]
+    run_ranks(__file__, 3, tmp_path)
 
 
 @pytest.fixture
@@ -113,18 +104,5 @@ def test_bad_arguments_are_refused_by_name(one_rank):
             topk.distributed.select(scores, K, **{name: value})
 
 
-def join(backend, path, rank, ranks):
-    dist.init_process_group(
-        backend,
-        store=dist.FileStore(str(path), ranks),
-        rank=rank,
-        world_size=ranks,
-        timeout=datetime.timedelta(minutes=3),
-    )
-
-
 if __name__ == "__main__":
-    join("gloo", sys.argv[1], int(sys.argv[2]), 3)
-    torch.manual_seed(0)
-    check_as_one_of_three()
-    dist.destroy_process_group()
+    run_as_rank(check_as_one_of_three, *sys.argv[1:])

@@ -139,6 +139,7 @@ TOPK_EXPORT std::array<Handle, 3> ranking(Handle set, const Input &n, int size,
                                           const EntryFunction &key, Ties ties);
 TOPK_EXPORT Handle element(Handle table, const Input &index,
                            const Input &otherwise);
+TOPK_EXPORT Handle totals(Handle bins, SourceLocation here);
 TOPK_EXPORT Handle find(Handle table, const Input &value);
 TOPK_EXPORT Handle scan(Handle bins, SourceLocation here);
 TOPK_EXPORT std::array<Handle, 3> search(Handle sums, const Input &target);

@@ -71,6 +71,32 @@ inline Float wideExp2(Float x, Float rate) {
       (dsl::resize(bitsOf(exponent), 64) << (DBL_MANT_DIG - 1)));
 }
 
+/// The terms of `sumExp`. Where the peak is near 0, they have room enough to
+/// leave it out, so that their sum need not wait for it.
+struct ExpTerms {
+  explicit ExpTerms(Float::Arg scale)
+      : rate(float32(scale) * std::numbers::log2e), most(1000 / rate) {}
+
+  Bool isNearZero(Float peak) const {
+    return abs(float32(peak) * rate) <= 900 && rate >= 0x1p-100;
+  }
+  Float withoutPeak(Float score) const {
+    return wideExp2(min(max(float32(score), -most), most), rate);
+  }
+  Float overPeak(Float score, Float peak) const {
+    Float power = select(score == peak, 0, float32(score - peak) * rate);
+    return wideExp2(min(max(power, -1000), 1000), float32(1));
+  }
+
+  Float rate, most;
+};
+
+/// The sum of 64-bit terms, with the precision of a 32-bit float.
+inline Float sumRounded(Set<Float> terms, SourceLocation here) {
+  return Float(
+      sumFloats(terms.handle(), {int64_t{1}, Kind::Int, here}, FLT_MANT_DIG));
+}
+
 } // namespace detail
 
 /// The lowest score, or the highest. An empty set gives the operation's
@@ -119,30 +145,39 @@ struct SumExp {
 template <std::same_as<Float> T>
 SumExp sumExp(Set<T> set, Float::Arg scale = 1) {
   SourceLocation here = scale.here;
-  auto sumPowers = [&](Float rate, auto powerOf) {
-    Float most = 1000 / rate;
-    Set<Float> terms = set.map(
-        [&](Entry<Float> e) {
-          Float power = min(max(float32(powerOf(e.score)), -most), most);
-          return detail::wideExp2(power, rate);
-        },
-        here);
-    return Float(detail::sumFloats(
-        terms.handle(), {int64_t{1}, detail::Kind::Int, here}, FLT_MANT_DIG));
+  detail::ExpTerms terms(scale);
+  auto sumOf = [&](auto termOf) {
+    return detail::sumRounded(
+        set.map([&](Entry<Float> e) { return termOf(e.score); }, here), here);
   };
-  // The terms have room enough that the sum need not wait for the peak.
-  Float rate = float32(scale) * std::numbers::log2e;
-  Float peak = maximum(set, here), rounded = float32(peak);
-  Float total = sumPowers(rate, [](Float x) { return x; });
+  Float peak = maximum(set, here);
+  Float total = sumOf([&](Float x) { return terms.withoutPeak(x); });
   Float overPeak = choose(
-      abs(rounded * rate) <= 900 && rate >= 0x1p-100,
-      [&] { return total / detail::wideExp2(rounded, rate); },
-      [&] {
-        return sumPowers(float32(1), [&](Float x) {
-          return select(x == peak, 0, float32(x - peak) * rate);
-        });
-      });
+      terms.isNearZero(peak), [&] { return total / terms.withoutPeak(peak); },
+      [&] { return sumOf([&](Float x) { return terms.overPeak(x, peak); }); });
   return {peak, float32(overPeak)};
+}
+
+/// `sumExp` for a set that is split, as over several GPUs. Each part gives a
+/// 64-bit float, from two reads; `peak` is that of the whole set.
+template <std::same_as<Float> T>
+Float partOfSumExp(Set<T> part, Float peak, Float::Arg scale = 1) {
+  detail::ExpTerms terms(scale);
+  auto termOf = [&](Entry<Float> e) {
+    return select(terms.isNearZero(peak), terms.withoutPeak(e.score),
+                  terms.overPeak(e.score, peak));
+  };
+  return sum(part.map(termOf, scale.here), scale.here);
+}
+
+/// The whole set's `sumExp`, from the sum of its parts. Adding those rounds,
+/// which changes the total's last bit for about one set in 10^8.
+inline SumExp sumExpOfParts(Float parts, Float peak, Float::Arg scale = 1) {
+  detail::ExpTerms terms(scale);
+  Float total = detail::sumRounded(
+      range(1).map([&](Entry<Int>) { return parts; }), scale.here);
+  return {peak, float32(select(terms.isNearZero(peak),
+                               total / terms.withoutPeak(peak), total))};
 }
 
 /// The logarithm of the sum of e^score, as a 32-bit float. It is never below

@@ -38,6 +38,12 @@ Table<T> tabulate(Set<T> set, int size,
   return Table<T>(detail::tabulate(set.handle(), size, here));
 }
 
+/// The total of each of a histogram's bins.
+inline Table<Int> totals(Histogram bins,
+                         SourceLocation here = SourceLocation::current()) {
+  return Table<Int>(detail::totals(bins.handle, here));
+}
+
 /// Entries in order. The tables hold 0 from `count` on.
 template <typename T>
 struct Ranking {

@@ -4,6 +4,7 @@
 
 #include "Buffer.h"
 #include "Lowerings.h"
+#include "Table.h"
 
 #include "topk/Conversion/Passes.h"
 #include "topk/Dialect/Simt/Utils/Elements.h"
@@ -197,6 +198,22 @@ struct FusedPattern : OpConversionPattern<ir::FusedOp> {
   }
 };
 
+struct TotalsPattern : OpConversionPattern<ir::TotalsOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult
+  matchAndRewrite(ir::TotalsOp op, OneToNOpAdaptor operands,
+                  ConversionPatternRewriter &rewriter) const override {
+    Emitter e(op);
+    Totals bins = Totals::of(e, operands.getBins());
+    Table table(e, op.getType());
+    Team(e).forEach(0, op.getType().getSize(),
+                    [&](Expr bin) { table.store(bin, bins[bin]); });
+    rewriter.replaceOp(op, table.asValue());
+    return success();
+  }
+};
+
 struct ScanPattern : OpConversionPattern<ir::ScanOp> {
   using OpConversionPattern::OpConversionPattern;
 
@@ -253,8 +270,8 @@ struct ConvertTopkToSimtPass
     });
 
     RewritePatternSet patterns(context);
-    patterns.add<AlonePattern, FusedPattern, IfFitsPattern, ScanPattern>(
-        types, context);
+    patterns.add<AlonePattern, FusedPattern, IfFitsPattern, ScanPattern,
+                 TotalsPattern>(types, context);
     addPatterns(patterns, lowerLoad, lowerWrite, lowerFence, lowerCount,
                 lowerResident, lowerNth, lowerAppendLowest, lowerRefill,
                 lowerEstimate, lowerLocate, lowerArrange);

@@ -49,7 +49,7 @@ Cut Filters::cutByCount(const Pool &pool) const {
   if (!request.hasTopK)
     return {};
   auto findLast = [&] {
-    return pool.tokenOf(kth(pool.logits, request.k, keyOf)).rank();
+    return pool.tokenOf(kth(pool.logits, request.k, pool.order())).rank();
   };
   return {choose(request.cutsByCount, findLast, [] { return Cut().last; }),
           request.keptTies != KeptTies::None};

@@ -36,28 +36,28 @@ LogprobOutputs::LogprobOutputs(const Options &options, const Extent &rows,
   topLogprobs.emplace("top_logprobs", ElementType::F32, list);
 }
 
+void LogprobOutputs::writeLists(const Pool::Best &best, const SumExp &softmax,
+                                Float temperature) const {
+  if (mostListed == 0)
+    return;
+  Set<Int> places = range(mostListed);
+  topTokens->store(places.map([&](Entry<Int> e) {
+    Token token = best.at(e.index);
+    Int id = select(isUnmasked(token), token.id, -1);
+    return hasWideIds ? int64(id) : id;
+  }));
+  topLogprobs->store(places.map([&](Entry<Int> e) {
+    return logprobOf(best.at(e.index), softmax, temperature);
+  }));
+}
+
 Logprobs::Logprobs(const LogprobOutputs &outputs, const Pool &pool,
                    SumExp softmax, Float temperature)
-    : outputs(outputs), pool(pool), softmax(softmax), temperature(temperature),
-      size(std::max(outputs.mostListed, pool.isInMemory ? kLeastRanked : 1)),
-      top(ranking(pool.logits, size, size, keyOf)) {}
-
-void Logprobs::writeLists() const {
-  if (outputs.mostListed == 0)
-    return;
-  auto listEach = [&](auto function) {
-    return range(outputs.mostListed).map([&](Entry<Int> e) {
-      Float logit = select(e.index < top.count, top.scores.at(e.index), NAN);
-      return function(pool.tokenOf({logit, top.indices.at(e.index)}));
-    });
-  };
-  outputs.topTokens->store(listEach([&](Token token) {
-    Int id = select(isUnmasked(token), token.id, -1);
-    return outputs.hasWideIds ? int64(id) : id;
-  }));
-  outputs.topLogprobs->store(listEach(
-      [&](Token token) { return logprobOf(token, softmax, temperature); }));
-}
+    : outputs(outputs), softmax(softmax), temperature(temperature), best([&] {
+        int size =
+            std::max(outputs.mostListed, pool.isInMemory ? kLeastRanked : 1);
+        return pool.best(size, size);
+      }()) {}
 
 void Logprobs::write(Int column, Token token) const {
   outputs.logprobs.write(column, logprobOf(token, softmax, temperature));
@@ -66,10 +66,10 @@ void Logprobs::write(Int column, Token token) const {
         others.logits.filter([&](Logit e) { return e.score >= token.logit; }));
     outputs.ranks.write(column, select(isUnmasked(token), rank, 0));
   };
-  if (!pool.isInMemory)
-    return rankAmong(pool);
+  const Pool &all = best.source;
+  if (!all.isInMemory)
+    return rankAmong(all);
   either(
-      top.count < size || !(token.logit <= top.scores.at(size - 1)) ||
-          !isUnmasked(token),
-      [&] { rankAmong(Pool::of(top, size)); }, [&] { rankAmong(pool); });
+      !(token.logit <= best.at(best.size - 1).logit) || !isUnmasked(token),
+      [&] { rankAmong(best.pool()); }, [&] { rankAmong(all); });
 }

@@ -19,6 +19,9 @@ struct LogprobOutputs {
   LogprobOutputs(const Options &options, const Extent &rows,
                  const Extent &samples);
 
+  void writeLists(const Pool::Best &best, const SumExp &softmax,
+                  Float temperature) const;
+
   Matrix<Float> logprobs;
   Matrix<Int> ranks;
   bool hasWideIds;
@@ -36,17 +39,15 @@ public:
   Logprobs(const LogprobOutputs &outputs, const Pool &pool, SumExp softmax,
            Float temperature);
 
-  void writeLists() const;
+  void writeLists() const { outputs.writeLists(best, softmax, temperature); }
   /// Writes the logprob and the rank of one of the row's samples.
   void write(Int column, Token token) const;
 
 private:
   const LogprobOutputs &outputs;
-  Pool pool;
   SumExp softmax;
   Float temperature;
-  int size;
-  Ranking<Float> top;
+  Pool::Best best;
 };
 
 } // namespace topk::programs::sampling

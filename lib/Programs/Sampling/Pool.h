@@ -26,15 +26,17 @@ using TokenTest = std::function<Bool(Token)>;
 
 inline Bool isUnmasked(Token token) { return token.logit > -INFINITY; }
 
-/// Some of a row's tokens. An entry's index is its token's id, except in a
-/// ranking, where it is the token's place.
+/// Some of a row's tokens.
 struct Pool {
-  static Pool of(Ranking<Float> top, int size) {
-    Logits places = range(size).map([&](Entry<Int> e) {
-      return select(e.index < top.count, top.scores.at(e.index), -INFINITY);
-    });
-    return Pool{places, false, [=](Int place) { return top.indices.at(place); }}
-        .filter(isUnmasked);
+  /// Its n best, but no more than `size`. An entry's index is then its place.
+  struct Best;
+  Best best(Int::Arg n, int size) const;
+
+  /// Gives the entries keys in the order of their tokens' ranks.
+  std::function<UInt(Logit)> order() const {
+    if (idsRise)
+      return keyOf;
+    return [*this](Logit e) { return tokenOf(e).rank(); };
   }
 
   Token tokenOf(Logit e) const { return {e.score, idOf(e.index)}; }
@@ -49,18 +51,46 @@ struct Pool {
   }
 
   /// The same tokens with other logits, or some of them.
-  Pool with(Logits others) const { return {others, isInMemory, idOf}; }
+  Pool with(Logits others) const { return {others, isInMemory, idOf, idsRise}; }
 
   /// The same tokens, kept on the chip if there are no more than `most`.
   Pool compacted(int most) const {
-    return {compact(logits, most), false, idOf};
+    return {compact(logits, most), false, idOf, idsRise};
   }
 
   Logits logits;
   /// Whether visiting them takes a read of the row.
   bool isInMemory = true;
+  /// The id of the token at an index.
   std::function<Int(Int)> idOf = std::identity();
+  /// Whether, of equal logits, the lower index has the lower id.
+  bool idsRise = true;
 };
+
+struct Pool::Best {
+  /// It is masked if there is no token at that place.
+  Token at(Int::Arg place) const {
+    Bool exists = place >= 0 && place < top.count;
+    return source.tokenOf({select(exists, top.scores.at(place), -INFINITY),
+                           top.indices.at(place)});
+  }
+
+  /// The unmasked ones.
+  Pool pool() const {
+    Logits places =
+        range(size).map([&](Entry<Int> e) { return at(e.index).logit; });
+    return Pool{places, false, [*this](Int place) { return at(place).id; }}
+        .filter(isUnmasked);
+  }
+
+  Pool source;
+  Ranking<Float> top;
+  int size;
+};
+
+inline Pool::Best Pool::best(Int::Arg n, int size) const {
+  return {*this, ranking(logits, n, size, order()), size};
+}
 
 } // namespace topk::programs::sampling
 

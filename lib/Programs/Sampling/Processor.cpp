@@ -6,6 +6,30 @@ using namespace topk::programs::sampling;
 
 constexpr int kMostBiases = 8192;
 
+/// The first `count` of a row's ids, and then -1.
+static Table<Int> tabulateIds(Matrix<Int> ids, Int row, Int::Arg count,
+                              int most) {
+  return tabulate(range(most).map([&](Entry<Int> e) {
+    Int id = int32(clamp(ids.at(row, e.index, -1), -1, INT32_MAX));
+    return select(e.index < count, id, -1);
+  }),
+                  most);
+}
+
+Columns Columns::from(Int firstId) {
+  return {[=](Int column) { return firstId + column; },
+          [=](Int id) { return id - firstId; }};
+}
+
+Columns Columns::listed(const Options &options, const Sequence &sequence) {
+  int most = options.integer("candidates", 1, kMostCandidates);
+  Matrix<Int> given("ids", options.indexType("ids"), {sequence.rows});
+  Table<Int> ids = tabulateIds(given, row(), most, most);
+  return {[=](Int column) { return ids.at(column, -1); },
+          [=](Int id) { return select(id >= 0, ids.find(id), -1); },
+          /*isList=*/true};
+}
+
 /// Whether a token's bit is set, in a row of 32 bits to a word.
 static Bool hasBit(Matrix<Int> mask, Int row, Int id, Int::Arg missingWord) {
   return (mask.at(row, id >> 5, missingWord) >> (id & 31) & 1) != 0;
@@ -34,11 +58,7 @@ static Step addBias(const Options &options, const Owner &request, int most) {
   Int count = options.has("bias_counts")
                   ? indexParameter(options, "bias_counts", request)
                   : int32(most);
-  Table<Int> listed = tabulate(range(most).map([&](Entry<Int> e) {
-    Int id = int32(clamp(ids.at(request.row, e.index, -1), -1, INT32_MAX));
-    return select(e.index < count, id, -1);
-  }),
-                               most);
+  Table<Int> listed = tabulateIds(ids, request.row, count, most);
   return [=](Token token) {
     return token.logit +
            float32(values.at(request.row, listed.find(token.id), 0));
@@ -52,7 +72,9 @@ static std::function<Int(Int)> countOutput(const Options &options,
   std::optional<Matrix<Int>> counts;
   if (options.has("output_counts"))
     counts.emplace("output_counts", options.indexType("output_counts"),
-                   Layout{sequence.request.rows, ">= vocabulary"});
+                   Layout{sequence.request.rows,
+                          options.has("candidates") ? kAnyExtent
+                                                    : Extent(">= vocabulary")});
   std::vector<Int> earlier;
   earlier.reserve(sequence.draftCount);
   for (int at = 0; at < sequence.draftCount; ++at)
@@ -116,8 +138,8 @@ static bool readPenalties(const Options &options) {
 }
 
 Processor::Processor(const Options &options, const Sequence &sequence,
-                     Int firstId)
-    : logits(sequence.logits), firstId(firstId),
+                     Columns columns)
+    : logits(sequence.logits), columns(std::move(columns)),
       hasProbabilities(options.flag("probabilities")),
       elements(logits.load(row()).entries) {
   if (options.flag("bitmask"))
@@ -139,8 +161,17 @@ Float Processor::process(Token token) const {
 }
 
 Pool Processor::raw() const {
-  return {.logits = elements.map([&](Logit e) { return toLogit(e.score); }),
-          .idOf = [first = firstId](Int column) { return first + column; }};
+  auto logitOf = [&](Logit e) {
+    Float logit = toLogit(e.score);
+    // A list may repeat an id, or have padding.
+    return columns.isList
+               ? select(columns.columnOf(columns.idOf(e.index)) == e.index,
+                        logit, -INFINITY)
+               : logit;
+  };
+  return {.logits = elements.map(logitOf),
+          .idOf = columns.idOf,
+          .idsRise = !columns.isList};
 }
 
 Pool Processor::processed() const {
@@ -149,7 +180,7 @@ Pool Processor::processed() const {
 }
 
 Token Processor::raw(Int id) const {
-  Int column = id - firstId;
+  Int column = columns.columnOf(id);
   return {select(column >= 0 && column < logits.columns(),
                  toLogit(logits.at(row(), column, 0)), -INFINITY),
           id};

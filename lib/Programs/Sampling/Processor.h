@@ -11,10 +11,20 @@ namespace topk::programs::sampling {
 /// Gives a token's new logit.
 using Step = std::function<Float(Token)>;
 
+/// Which token each column of the logits is for.
+struct Columns {
+  /// Those from `firstId` up.
+  static Columns from(Int firstId);
+  /// Declares `ids`, which names them.
+  static Columns listed(const Options &options, const Sequence &sequence);
+
+  std::function<Int(Int)> idOf, columnOf;
+  bool isList = false;
+};
+
 class Processor {
 public:
-  /// The sequence's logits start with that of the token `firstId`.
-  Processor(const Options &options, const Sequence &sequence, Int firstId);
+  Processor(const Options &options, const Sequence &sequence, Columns columns);
 
   /// The row as the model gave it, and after the steps. Both have masked
   /// tokens.
@@ -30,7 +40,7 @@ private:
   Float process(Token token) const;
 
   Matrix<Float> logits;
-  Int firstId;
+  Columns columns;
   bool hasProbabilities;
   Logits elements;
   std::vector<Step> steps;

@@ -14,11 +14,18 @@ static Extent getRows(int drafts) {
   return "sequences * " + std::to_string(drafts + 1) + " (drafts)";
 }
 
+static Extent getColumns(const Options &options) {
+  if (!options.has("candidates"))
+    return "vocabulary";
+  return "<= " +
+         std::to_string(options.integer("candidates", 1, kMostCandidates));
+}
+
 Sequence::Sequence(const Options &options)
     : draftCount(options.integer("drafts", 0, kMostDrafts, 0)),
       rows(getRows(draftCount)),
       logits("logits", options.floatType("logits"),
-             {rows, "vocabulary", options.flag("strided")}),
+             {rows, getColumns(options), options.flag("strided")}),
       own{asInt(asUInt(row()) / (draftCount + 1)),
           draftCount == 0 ? "rows" : "sequences"},
       position(row() - own.row * (draftCount + 1)), request(own) {
@@ -33,19 +40,17 @@ Int Sequence::draftAt(Int::Arg at) const {
   return int32(clamp(drafts->at(own.row, at, -1), -1, INT32_MAX));
 }
 
-/// Declares the parameters that decide a draw. Sequences that share a seed get
-/// a stream each.
-static std::tuple<UInt, UInt, UInt> readSeed(const Options &options,
-                                             const Sequence &sequence) {
+/// Sequences that share a seed get a stream each.
+Seed::Seed(const Options &options, const Sequence &sequence) {
   if (!options.has("offsets"))
     options.refuse("offsets",
                    "is required, or every step would draw the same random "
                    "number; write offsets=scalar and pass the number of the "
                    "step, or offsets=i64 and pass each row's position");
-  UInt seed = bitsParameter(options, "seeds", sequence.request);
-  UInt offset = bitsParameter(options, "offsets", sequence.own) +
-                asUInt(sequence.position);
-  UInt number = asUInt(sequence.own.row), stream = number;
+  key = bitsParameter(options, "seeds", sequence.request);
+  offset = bitsParameter(options, "offsets", sequence.own) +
+           asUInt(sequence.position);
+  UInt number = stream = asUInt(sequence.own.row);
   if (options.has("seeds") && !options.is("seeds", "scalar")) {
     Int sharing = options.flag("shared_seeds")
                       ? argument<Int>("rows_per_seed", ElementType::I32)
@@ -53,11 +58,11 @@ static std::tuple<UInt, UInt, UInt> readSeed(const Options &options,
     stream = number % asUInt(select(sharing > 0, sharing, INT32_MAX));
   }
   if (!options.has("spare_seeds"))
-    return {seed, offset, stream};
+    return;
   UInt spare = bitsParameter(options, "spare_seeds", sequence.own);
-  Bool isSeeded = asInt(seed) != -1;
-  return {select(isSeeded, seed, spare), offset,
-          select(isSeeded, stream, number)};
+  Bool isSeeded = asInt(key) != -1;
+  key = select(isSeeded, key, spare);
+  stream = select(isSeeded, stream, number);
 }
 
 Request::Request(const Options &options, const Sequence &sequence,
@@ -73,7 +78,6 @@ Request::Request(const Options &options, const Sequence &sequence,
   Int topK = integerParameter(options, "top_k", owner);
   topP = realParameter(options, "top_p", 1, owner);
   Float minP = realParameter(options, "min_p", 0, owner);
-  std::tie(seed, offset, stream) = readSeed(options, sequence);
 
   isGreedy = !(given > 0);
   temperature = select(isGreedy, 1, clamp(given, FLT_MIN, 1 / FLT_MIN));

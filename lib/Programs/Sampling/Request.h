@@ -8,6 +8,8 @@
 
 namespace topk::programs::sampling {
 
+inline constexpr int kMostCandidates = 8192;
+
 /// A *sequence* has one row, and one more for each of its drafts.
 struct Sequence {
   /// Declares the logits, and then the drafts and the request index.
@@ -51,10 +53,6 @@ struct Request {
     return select(logit == other, 0, (logit - other) * coldness);
   }
 
-  /// The row's 64 random bits. They take a while, so they are best made where
-  /// the row's first loads are in flight.
-  UInt drawBits() const { return philox(seed, offset, stream); }
-
   Convention convention;
   KeptTies keptTies;
   /// Which parameters the kernel has. Their values may still turn them off.
@@ -68,7 +66,17 @@ struct Request {
   /// If its filter is off, k is INT32_MAX, and min-p's floor is -inf.
   Int k = 0;
   Float topP = 1, floor = 0;
-  UInt seed = 0, offset = 0, stream = 0;
+};
+
+/// What decides a row's random numbers.
+struct Seed {
+  Seed(const Options &options, const Sequence &sequence);
+
+  /// The row's 64 random bits. They take a while, so they are best made where
+  /// the row's first loads are in flight.
+  UInt drawBits() const { return philox(key, offset, stream); }
+
+  UInt key = 0, offset = 0, stream = 0;
 };
 
 } // namespace topk::programs::sampling

@@ -16,8 +16,15 @@ static std::optional<T> makeIf(bool exists, const Arguments &...arguments) {
 }
 
 Sampler::Sampler(const Options &options)
-    : sequence(options), request(options, sequence, sequence.logits.columns()),
-      processor(options, sequence, int32(0)),
+    : sequence(options),
+      request(options, sequence,
+              options.has("candidates")
+                  ? indexParameter(options, "vocabulary", sequence.own)
+                  : sequence.logits.columns()),
+      seed(options, sequence),
+      processor(options, sequence,
+                options.has("candidates") ? Columns::listed(options, sequence)
+                                          : Columns::from(int32(0))),
       hasManySamples(options.flag("many")), mode(readLogprobsMode(options)),
       tokens("tokens", options.indexType("tokens"),
              {sequence.rows, getSamples(hasManySamples)}),
@@ -31,6 +38,10 @@ Sampler::Sampler(const Options &options)
       trace(options) {
   if (hasManySamples && sequence.drafts)
     options.refuse("many", "cannot be given with drafts");
+  if (options.has("candidates") && !options.has("vocabulary"))
+    options.refuse("candidates", "needs vocabulary");
+  if (options.has("candidates") && (kept || sequence.drafts))
+    options.refuse("candidates", "cannot be given with kept or drafts");
   if (options.has("draft_probs") && !sequence.drafts)
     options.refuse("draft_probs", "needs drafts");
 }
@@ -43,8 +54,7 @@ SumExp sampling::softmaxOf(const Pool &pool, Float coldness) {
 }
 
 Answer::Answer(const Sampler &s, int32_t label)
-    : race{s.request.drawBits(), s.request.coldness, !s.request.isGreedy},
-      s(s) {
+    : race{s.seed.drawBits(), s.request.coldness, !s.request.isGreedy}, s(s) {
   s.trace.note(label);
   if (s.mode != LogprobsMode::Raw)
     return;
@@ -107,7 +117,8 @@ void Answer::draw(const Pool &pool, const TokenTest &isKept) const {
   if (s.verifier) {
     Token draft =
         s.processor.processed(s.sequence.draftAt(s.sequence.position));
-    id = s.verifier->verify(request, kept, *softmax, draft, isKept(draft), id);
+    id = s.verifier->verify(request, race.key, kept, *softmax, draft,
+                            isKept(draft), id);
   }
   writeSets();
   writeSample(int32(0), id, logprobs);

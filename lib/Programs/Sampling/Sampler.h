@@ -22,6 +22,7 @@ struct Sampler {
 
   Sequence sequence;
   Request request;
+  Seed seed;
   Processor processor;
   bool hasManySamples;
   LogprobsMode mode;

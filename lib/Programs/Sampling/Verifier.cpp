@@ -11,7 +11,7 @@ Verifier::Verifier(const Options &options, const Sequence &sequence)
       own(sequence.own.row * sequence.draftCount + sequence.position),
       vocabulary(sequence.logits.columns()) {}
 
-Int Verifier::verify(const Request &request, const Pool &kept,
+Int Verifier::verify(const Request &request, UInt key, const Pool &kept,
                      const SumExp &softmax, Token draft, Bool isKept,
                      Int plain) const {
   Float unit = 1 / softmax.total;
@@ -22,8 +22,8 @@ Int Verifier::verify(const Request &request, const Pool &kept,
     Float given = float32(probabilities.at(own, token.id, 0));
     return select(given > 0, given, 0);
   };
-  // The draft may have been drawn with the row's own bits, so these are others.
-  UInt key = request.drawBits(), coin = philox(key, 0, 1);
+  // The draft may have been drawn with the row's own key, so these are others.
+  UInt coin = philox(key, 0, 1);
   Race race{philox(key, 0, 2), float32(1)};
   Float uniform = toFloat(resize(coin >> 40, 32)) * 0x1p-24;
   Bool isAccepted = isKept && uniform * ofDraft(draft) < ofTarget(draft);

@@ -15,8 +15,8 @@ public:
   /// The row's token: its draft, if that is accepted, and otherwise a draw from
   /// what the target has in excess of the draft's probabilities. `plain`, a
   /// sample of the kept tokens, serves if there is no draft or no excess.
-  Int verify(const Request &request, const Pool &kept, const SumExp &softmax,
-             Token draft, Bool isKept, Int plain) const;
+  Int verify(const Request &request, UInt key, const Pool &kept,
+             const SumExp &softmax, Token draft, Bool isKept, Int plain) const;
 
 private:
   Matrix<Float> probabilities;

@@ -132,6 +132,11 @@ Type topk::ir::getSumsType(Type binsType) {
   return SumsType::get(bins.getContext(), bins.getSize(), bins.getTotalType());
 }
 
+Type topk::ir::getTotalsType(Type binsType) {
+  auto bins = cast<BinsType>(binsType);
+  return TableType::get(bins.getContext(), bins.getSize(), bins.getTotalType());
+}
+
 // The rules for names are the kernel's, which knows each argument's line.
 LogicalResult ParameterAttr::verify(EmitError emitError, StringAttr,
                                     Attribute rows, Attribute columns, bool) {

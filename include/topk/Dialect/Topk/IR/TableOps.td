@@ -17,6 +17,20 @@ def Topk_TabulateOp : Topk_RowOp<"tabulate", [
   let assemblyFormat = "$source attr-dict `:` qualified(type($result))";
 }
 
+def Topk_TotalsOp : Topk_RowOp<"totals", [Pure, TypesMatchWith<
+    "the table has the shape of the bins", "bins", "result",
+    "::topk::ir::getTotalsType($_self)">]> {
+  let summary = "A histogram's totals, as a table";
+  let description = [{
+    ```mlir
+    %table = topk.totals %bins : !topk.bins<256 x i32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Bins, "the histogram">:$bins);
+  let results = (outs Res<Topk_Table, "each bin's total">:$result);
+  let assemblyFormat = "$bins attr-dict `:` qualified(type($bins))";
+}
+
 def Topk_RankingOp : Topk_EntryOp<"ranking", [
     Pure, Topk_Selection, Topk_TableOf<"scores">, Topk_IndicesLikeScores]> {
   let summary = "The n entries of lowest rank, in order, as tables";

@@ -48,6 +48,8 @@ mlir::Type getRankType(mlir::Type keyType);
 
 /// The type of `topk.scan`'s result for a histogram of `binsType`.
 mlir::Type getSumsType(mlir::Type binsType);
+/// The same for `topk.totals`.
+mlir::Type getTotalsType(mlir::Type binsType);
 
 /// The type of a table with an index for each element of `tableType`.
 mlir::Type getIndicesType(mlir::Type tableType);
