@@ -234,7 +234,8 @@ def _explain(error: Exception, framework: Framework, arrays: Arrays) -> Exceptio
     return error
 
 
-def _reword(error: Exception, names: Names) -> NoReturn:
+def reword(error: Exception, names: Names) -> NoReturn:
+    """Raises the error again, in the caller's words."""
     words = re.split(r"(\w+)", str(error))
     raise type(error)("".join(names.get(word, word) for word in words)) from None
 
@@ -279,7 +280,7 @@ def launch(framework: Framework, launch: Launch, names: Names) -> None:
             if inputs.get(name) is not None
         }
         explained = _explain(error, framework, inputs | launch.outputs)
-        _reword(explained, {**names, **fields})
+        reword(explained, {**names, **fields})
 
 
 def to_device(device: object) -> str | None:

@@ -1,7 +1,9 @@
 """vLLM's conventions."""
 
 import numpy
+import pytest
 import torch
+from distributions import probabilities
 from oracle import assert_rows, best, ints, tied_scores
 
 import topk
@@ -99,3 +101,19 @@ def test_cooperative_topk_is_prepared_for_any_longest_row(device, thaw):
         call(longest)
         ends = (longest, min(longest, 90))
         assert_rows(output, [best(scores[i], K, 0, ends[i]) for i in range(2)])
+
+
+def test_apply_top_k_top_p_masks_in_place(run):
+    logits = 2 * torch.randn(5, 700)
+    logits[3], logits[4] = 0, -torch.inf
+    k, p = ints(40, 700, 9, 3, 5), torch.tensor([0.8, 0.9, 1, 1, 0.5])
+    # Its GPU kernel keeps exactly k, with the lower of equal indices.
+    rules = zip(logits[:4], k[:4].tolist(), p[:4].tolist(), strict=True)
+    kept = torch.stack([probabilities(*rule) > 0 for rule in rules]).to(logits.device)
+    expected = torch.cat([logits[:4].where(kept, -torch.inf), logits[4:]])
+    run(vllm.apply_top_k_top_p, logits, k, p)
+    assert torch.equal(logits, expected) and kept[3].nonzero().numel() == 3
+    assert vllm.apply_top_k_top_p(logits, k, p) is logits
+    assert vllm.apply_top_k_top_p(logits, None, None) is logits
+    with pytest.raises(TypeError, match=r"^k must be integers"):
+        vllm.apply_top_k_top_p(logits, p, None)

@@ -124,9 +124,7 @@ class Settings:
 
     def read_keywords(self, keywords: Mapping[str, Array]) -> None:
         """Like `read`, for a call that takes the settings as `**keywords`."""
-        for name in keywords:
-            if name not in _KEYWORDS:
-                raise TypeError(f"{name} is no argument of this call")
+        check_keywords(keywords)
         self.read(**keywords)
 
     def _add(self, name: str, value: Array, batch: Batch) -> None:
@@ -329,3 +327,9 @@ class Settings:
 
 
 _KEYWORDS = tuple(inspect.signature(Settings.read).parameters)[1:]
+
+
+def check_keywords(keywords: Mapping[str, Array]) -> None:
+    for name in keywords:
+        if name not in _KEYWORDS:
+            raise TypeError(f"{name} is no argument of this call")

@@ -1,4 +1,4 @@
-"""The selections of flashinfer-python 0.7.8.
+"""The selections and the samplers of flashinfer-python 0.7.8.
 
 The selected set is always the same, so `deterministic` only fixes its order, by index.
 Without a `tie_break` the lower index wins. Every call can be captured in a CUDA graph,
@@ -10,17 +10,39 @@ import math
 
 from .. import _call
 from .._call import to_count
+from ._flashinfer_sampling import (
+    chain_speculative_sampling,
+    min_p_sampling_from_probs,
+    sampling_from_logits,
+    sampling_from_probs,
+    top_k_sampling_from_probs,
+    top_k_top_p_sampling_from_logits,
+    top_k_top_p_sampling_from_probs,
+    top_p_renorm_prob,
+    top_p_renorm_probs,
+    top_p_sampling_from_probs,
+)
 from ._shared import Tensor, launch_select, require, select_indices
 
 __all__ = [
     "TopKTieBreak",
+    "chain_speculative_sampling",
+    "min_p_sampling_from_probs",
+    "sampling_from_logits",
+    "sampling_from_probs",
     "top_k",
     "top_k_mask_logits",
     "top_k_page_table_transform",
     "top_k_ragged_transform",
     "top_k_renorm_prob",
     "top_k_renorm_probs",
+    "top_k_sampling_from_probs",
+    "top_k_top_p_sampling_from_logits",
+    "top_k_top_p_sampling_from_probs",
     "top_k_varlen",
+    "top_p_renorm_prob",
+    "top_p_renorm_probs",
+    "top_p_sampling_from_probs",
     "topk",
 ]
 

@@ -6,6 +6,7 @@ otherwise. A row with no more than `topk` entries gives them in order, and then 
 
 from .._call import BY_INDEX, to_count
 from ._sglang_routing import moe_fused_gate, topk_sigmoid, topk_softmax
+from ._sglang_sampling import register_sampler
 from ._sglang_v2 import (
     plan_topk_v2,
     topk_transform_kpool_ragged_v2,
@@ -33,6 +34,7 @@ __all__ = [
     "moe_fused_gate",
     "plan_topk_v2",
     "qsa_fast_topk",
+    "register_sampler",
     "topk_sigmoid",
     "topk_softmax",
     "topk_transform_512",
