@@ -19,7 +19,7 @@ static void drawFromAll(const Sampler &s) {
   Pool all = s.processor.processed();
   if (s.needsKeptSet())
     return answer.draw(all, isUnmasked);
-  answer.write(Heat(answer.race, all, std::nullopt).first());
+  answer.write(Heat(s.makeRace(), all, std::nullopt).first());
 }
 
 /// Applies top-p and min-p to the tokens of `pool` that `topK` keeps, and
@@ -52,7 +52,7 @@ static void drawFromFew(const Sampler &s) {
 /// read that sums the weights keeps about so many, and only a flatter row is
 /// read again.
 static void drawFromMany(const Sampler &s) {
-  constexpr int kLikelyKept = 768, kMostTopK = 1024, kMostInHead = 4096;
+  constexpr int kLikelyKept = 768, kMostTopK = 1024, kMostInHead = 6144;
   const Request &request = s.request;
   Answer answer(s, Head);
   Pool all = s.processor.processed();
@@ -67,7 +67,8 @@ static void drawFromMany(const Sampler &s) {
     Cut topK = filters.cutByCount(pool);
     if (s.needsKeptSet())
       return cutAndDraw(answer, filters, pool, topK, pool.order());
-    answer.write(firstInNucleus(answer.race, pool, topK, filters, s.processor));
+    answer.write(
+        firstInNucleus(s.makeRace(), pool, topK, filters, s.processor));
   };
   Int size = count(head.logits);
   either(

@@ -270,6 +270,14 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
     int blocks = shape.rows > limits.multiprocessors ? 2 : 1;
     choice = {isKSmall ? Guess : Histogram, 1024 / blocks, 4, blocks, 1, 0, 1};
   }
+  // Clusters come from groups of multiprocessors, whose sizes vary, so a launch
+  // that asks for nearly all of them runs in two waves.
+  if (signature.estimates && choice.clusterSize > 1 &&
+      shape.columns >= kLongRow) {
+    int fitting = limits.multiprocessors * 3 / 4 / std::max(shape.rows, 1);
+    choice.clusterSize =
+        std::max(choice.clusterSize, std::min(fitting, kMostBlocks));
+  }
   // Every block of a cluster reads all the others' histograms.
   if (!signature.estimates)
     choice.clusterSize = std::min(choice.clusterSize, kMostBlocks);

@@ -72,8 +72,7 @@ struct Request {
 struct Seed {
   Seed(const Options &options, const Sequence &sequence);
 
-  /// The row's 64 random bits. They take a while, so they are best made where
-  /// the row's first loads are in flight.
+  /// The row's 64 random bits.
   UInt drawBits() const { return philox(key, offset, stream); }
 
   UInt key = 0, offset = 0, stream = 0;

@@ -53,8 +53,7 @@ SumExp sampling::softmaxOf(const Pool &pool, Float coldness) {
                 coldness);
 }
 
-Answer::Answer(const Sampler &s, int32_t label)
-    : race{s.seed.drawBits(), s.request.coldness, !s.request.isGreedy}, s(s) {
+Answer::Answer(const Sampler &s, int32_t label) : s(s) {
   s.trace.note(label);
   if (s.mode != LogprobsMode::Raw)
     return;
@@ -89,6 +88,7 @@ static void writeMask(Matrix<Int> mask, const Pool &all,
 void Answer::draw(const Pool &pool, const TokenTest &isKept) const {
   const Request &request = s.request;
   Pool kept = pool.filter(isKept);
+  Race race = s.makeRace();
   bool isProcessed = s.mode == LogprobsMode::Processed;
   std::optional<SumExp> softmax;
   if (isProcessed || s.verifier)

@@ -20,6 +20,12 @@ struct Sampler {
            verifier;
   }
 
+  /// Each path makes its own where it needs one, so that the key takes no
+  /// registers before that.
+  Race makeRace() const {
+    return {seed.drawBits(), request.coldness, !request.isGreedy};
+  }
+
   Sequence sequence;
   Request request;
   Seed seed;
@@ -43,8 +49,6 @@ public:
   void write(Arrival first) const;
   /// Draws from the tokens of `pool` that are kept. No other token is.
   void draw(const Pool &pool, const TokenTest &isKept) const;
-
-  const Race race;
 
 private:
   void writeSample(Int column, Int id,

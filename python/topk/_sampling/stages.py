@@ -1,5 +1,7 @@
 """Runs the stages of the program `sample_shard`, and combines the shards' outputs."""
 
+import math
+
 from .. import _call
 from .._collectives import Group, all_gather
 from .._frameworks.base import Array, Arrays, Launch, Options
@@ -27,7 +29,7 @@ class Stages:
         self._settings, self._token_bits = settings, token_bits
         self._group, self._device = group, device
         self._logits: Array = settings.inputs["logits"]
-        self._rows: int = 1 if self._logits.ndim == 1 else len(self._logits)
+        self._rows = math.prod(settings.batch)
         self._best: Array = None
         self._cuts: Arrays | None = None
 

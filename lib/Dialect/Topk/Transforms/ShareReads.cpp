@@ -67,7 +67,7 @@ struct Read {
 } // namespace
 
 /// Large buffers that are filled together would leave no room for the other
-/// blocks of a multiprocessor, so each gets half the capacity.
+/// blocks of a multiprocessor, so each of unknown size gets half the capacity.
 static void shareCapacity(const Read &read) {
   constexpr uint32_t kLeast = 4096;
   ScheduleAttr schedule =
@@ -78,11 +78,9 @@ static void shareCapacity(const Read &read) {
       llvm::IsaPred<CompactOp>);
   if (!schedule || schedule.getResidentBlocks() == 1 || compactions.size() < 2)
     return;
-  uint32_t share = std::max<uint32_t>(schedule.getCapacity() / 2, kLeast);
   for (Operation *op : compactions)
-    if (auto compact = cast<CompactOp>(op);
-        compact.getExpect().value_or(schedule.getCapacity()) > share)
-      compact.setExpect(share);
+    if (auto compact = cast<CompactOp>(op); !compact.getExpect())
+      compact.setExpect(std::max<uint32_t>(schedule.getCapacity() / 2, kLeast));
 }
 
 static LogicalResult join(Read &read, Operation *op) {
