@@ -1,7 +1,7 @@
 """The public kernels that ours are timed beside.
 
 Install any of flashinfer-python, sglang, vllm and tokenspeed-deepselect. The calls,
-here and in sampling.py and routing.py, are written for their versions 0.7.8, 1.0.1,
+here and in the programs' sections, are written for their versions 0.7.8, 1.0.1,
 0.36.0 and 1.0.0. sglang and vllm pin different versions of torch, so pip installs
 them only into separate environments.
 """

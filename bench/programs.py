@@ -5,6 +5,7 @@ import sys
 
 import report
 import torch
+from grouping import grouping
 from newcomers import lessons, plain_best
 from routing import routing
 from sampling import sampling
@@ -12,7 +13,7 @@ from selections import blocks, merging
 
 SECTIONS = {
     each.__name__: each
-    for each in (sampling, routing, merging, blocks, plain_best, lessons)
+    for each in (sampling, routing, grouping, merging, blocks, plain_best, lessons)
 }
 
 

@@ -33,7 +33,7 @@ endfunction()
 topk_add_layer(Support SOURCES
   Fork.cpp Jobs.cpp Plugins.cpp Settings.cpp SharedLibrary.cpp)
 topk_add_layer(Plan USES Support SOURCES
-  Capacities.cpp Planner.cpp PlanTable.cpp Teams.cpp)
+  Capacities.cpp Grouping.cpp Planner.cpp PlanTable.cpp Teams.cpp)
 topk_add_layer(Bind USES Support SOURCES Binding.cpp Matrices.cpp)
 topk_add_layer(Store USES Support SOURCES
   Bundle.cpp ChildProcess.cpp CompilerProcess.cpp DiskCache.cpp

@@ -4,6 +4,8 @@
 #include "topk/Dialect/Topk/IR/PlannedSize.h"
 #include "topk/Support/Spelling.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace topk;
 
@@ -23,9 +25,9 @@ static Extent getExtent(Attribute extent) {
 }
 
 static Parameter::Role getRole(Value matrix) {
-  if (llvm::none_of(
-          matrix.getUsers(),
-          llvm::IsaPred<ir::StoreOp, ir::WriteOp, ir::NoteOp, ir::SinkOp>))
+  if (llvm::none_of(matrix.getUsers(),
+                    llvm::IsaPred<ir::StoreOp, ir::WriteOp, ir::NoteOp,
+                                  ir::SinkOp, ir::GroupOp>))
     return Parameter::Role::Input;
   return llvm::any_of(matrix.getUsers(),
                       llvm::IsaPred<ir::LoadOp, ir::GatherOp>)
@@ -70,6 +72,26 @@ static bool isLight(Operation *selection) {
   return cost <= kMostOps;
 }
 
+/// A plan for groups has no room for buffers, so a program that needs any is
+/// planned like the rest.
+static void describeGroups(ir::KernelOp kernel, Value matrix,
+                           Signature &signature) {
+  ir::GroupOp found;
+  WalkResult result = kernel.walk([&](Operation *op) {
+    if (auto group = dyn_cast<ir::GroupOp>(op);
+        group && isRowOf(matrix, group.getSource()))
+      found = group;
+    return WalkResult(failure(isa<ir::SelectionOpInterface, ir::CompactOp,
+                                  ir::RunningTotalOp, ir::SortOp>(op)));
+  });
+  if (!found || result.wasInterrupted())
+    return;
+  signature.groupBins = static_cast<int32_t>(found.getBins());
+  signature.groupBlock = static_cast<int32_t>(
+      std::clamp<int64_t>(getConstantIntValue(found.getBlockSize()).value_or(1),
+                          1, ir::kMaxGroupBlock));
+}
+
 static void describeWork(ir::KernelOp kernel, Value matrix,
                          Signature &signature) {
   SmallVector<Operation *> readers;
@@ -82,7 +104,7 @@ static void describeWork(ir::KernelOp kernel, Value matrix,
           std::max(signature.fixedK, ir::getFixedSize(op).value_or(0));
     if (!isSelection &&
         !isa<ir::ConsumerOpInterface, ir::EstimateOp, ir::FirstOp,
-             ir::SegmentsOp, ir::SumOp, ir::RunningTotalOp>(op))
+             ir::SegmentsOp, ir::SumOp, ir::RunningTotalOp, ir::GroupOp>(op))
       return;
     Value set = op->getOperand(0);
     if (!isRowOf(matrix, set) || (isa<ir::CountOp>(op) && ir::isDense(set)))
@@ -114,5 +136,6 @@ Signature topk::getSignature(ir::KernelOp kernel) {
     return isa<ir::MatrixType>(argument.getType());
   });
   describeWork(kernel, first, signature);
+  describeGroups(kernel, first, signature);
   return signature;
 }

@@ -7,6 +7,7 @@ target_sources(topk-mlir PRIVATE
   TopkToSimt/Buffer.cpp
   TopkToSimt/Consumers.cpp
   TopkToSimt/Estimate.cpp
+  TopkToSimt/Group.cpp
   TopkToSimt/Locate.cpp
   TopkToSimt/SampleRanks.cpp
   TopkToSimt/Table.cpp

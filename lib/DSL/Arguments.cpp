@@ -171,26 +171,43 @@ void dsl::detail::notePaths(Handle trace, SourceLocation here) {
   ir::NoteOp::create(r.e, /*label=*/0, r.get(trace), /*paths=*/true);
 }
 
+namespace {
+/// The outputs of a list, as an op takes them.
+struct ListOutputs {
+  ListOutputs(Recorder &r, ArrayRef<Output> outputs) : r(r), outputs(outputs) {
+    for (const Output &output : outputs) {
+      Expr matrix = r.get(output.matrix);
+      matrices.push_back(matrix);
+      padding.push_back(r.widen(output.padding, getElementType(matrix)));
+    }
+  }
+
+  Exprs getElements(Handle score, Handle index) const {
+    Exprs elements;
+    for (auto [output, pad] : llvm::zip(outputs, padding))
+      elements.push_back(
+          r.widen(r.call(output.element, score, index), pad.getType()));
+    return elements;
+  }
+
+  Recorder &r;
+  ArrayRef<Output> outputs;
+  SmallVector<Value> matrices, padding;
+};
+} // namespace
+
 Handle dsl::detail::sink(Handle set, const std::vector<Output> &outputs,
                          SourceLocation here) {
   Recorder &r = atTopLevel(here, "a sink");
   if (outputs.empty())
     r.fail("a sink needs an output");
-  Exprs matrices, padding;
-  for (const Output &output : outputs) {
-    matrices.push_back(r.get(output.matrix));
-    padding.push_back(r.widen(output.padding, getElementType(matrices.back())));
-  }
+  ListOutputs list(r, outputs);
   Expr whole = r.get(set);
   auto op = ir::SinkOp::create(
       r.e, ir::SinkType::get(r.e.getContext(), getScoreType(whole)),
-      ir::Emitter::unwrap(matrices), ir::Emitter::unwrap(padding));
-  r.fillEntryRegion(op, whole, [&](Handle x, Handle i) {
-    Exprs elements;
-    for (auto [output, pad] : llvm::zip(outputs, padding))
-      elements.push_back(r.widen(r.call(output.element, x, i), pad.getType()));
-    return elements;
-  });
+      list.matrices, list.padding);
+  r.fillEntryRegion(op, whole,
+                    [&](Handle x, Handle i) { return list.getElements(x, i); });
   return r.handle(op);
 }
 
@@ -219,4 +236,33 @@ void dsl::detail::append(Handle sink, Handle set, SourceLocation here) {
                 cast<ir::SinkType>(r.get(sink).getType()).getScoreType(),
                 "sink");
   ir::AppendOp::create(r.e, r.get(set), r.get(sink));
+}
+
+std::array<Handle, 2> dsl::detail::group(Handle set, int bins,
+                                         const EntryFunction &bin,
+                                         const Input &blockSize,
+                                         std::vector<Output> outputs,
+                                         const std::vector<Output> &heads) {
+  Recorder &r = Recorder::forRow(blockSize.here, "writing groups");
+  if (bins < 1 || bins > ir::kMaxGroupBins)
+    r.fail("groups have 1 to " + Twine(ir::kMaxGroupBins) + " bins, not " +
+           Twine(bins));
+  auto [constant, dynamic] =
+      r.getSize(blockSize, ir::kMaxGroupBlock,
+                "a block has 1 to " + Twine(ir::kMaxGroupBlock) + " slots");
+  llvm::append_range(outputs, heads);
+  if (outputs.empty())
+    r.fail("groups need an output");
+  ListOutputs list(r, outputs);
+  Type word = r.e.getI32Type();
+  auto op = ir::GroupOp::create(
+      r.e, word, ir::TableType::get(r.e.getContext(), bins + 1, word),
+      r.get(set), constant ? r.e.i32(constant.getInt()) : dynamic, heads.size(),
+      list.matrices, list.padding);
+  r.fillEntryRegion(op, op.getSource(), [&](Handle x, Handle i) {
+    Exprs yielded{r.getI32(r.call(bin, x, i))};
+    yielded.append(list.getElements(x, i));
+    return yielded;
+  });
+  return {r.handle(op.getSize()), r.handle(op.getStarts())};
 }

@@ -29,6 +29,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Utils/Collectives.cpp
   Simt/Utils/Elements.cpp
   Simt/Utils/EntryArray.cpp
+  Simt/Utils/LaneValues.cpp
   Simt/Utils/Memory.cpp
   Simt/Utils/Patterns.cpp
   Simt/Utils/Scan.cpp

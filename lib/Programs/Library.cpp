@@ -12,6 +12,7 @@ using namespace topk::programs;
 static Body *findBody(const std::string &name) {
   static const std::map<std::string, Body *> library = {
       {"accept", programs::accept},
+      {"group", group},
       {"merge", merge},
       {"route", route},
       {"sample", sample},

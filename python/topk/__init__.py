@@ -1,15 +1,16 @@
 """Exact top-k selection on NVIDIA GPUs.
 
-`select`, `sample`, `verify`, `route`, `merge` and `select_blocks` take torch, CuPy, JAX
-and NumPy arrays, and `load` reads a program of your own. `distributed` serves rows that
-are split across ranks. `compat` stands in for the calls of SGLang, FlashInfer, vLLM,
-Hugging Face and PyTorch.
+`select`, `sample`, `verify`, `route`, `group`, `merge` and `select_blocks` take torch,
+CuPy, JAX and NumPy arrays, and `load` reads a program of your own. `distributed` serves
+rows that are split across ranks. `compat` stands in for the calls of SGLang,
+FlashInfer, vLLM, Hugging Face and PyTorch.
 """
 
 # The native module uses _naming, whose import in a launch could race with a fork.
 from . import _naming, compat, distributed  # noqa: F401
 from ._blocks import select_blocks
 from ._errors import ContextLostError, Error, NotPreparedError
+from ._group import Groups, group
 from ._merge import merge
 from ._native import version as __version__
 from ._program import Parameter, Program, load
@@ -33,6 +34,7 @@ __all__ = [
     "ContextLostError",
     "Counters",
     "Error",
+    "Groups",
     "IndexMap",
     "NotPreparedError",
     "Parameter",
@@ -45,6 +47,7 @@ __all__ = [
     "counters",
     "distributed",
     "freeze",
+    "group",
     "load",
     "load_bundle",
     "merge",

@@ -53,6 +53,13 @@ def to_count(name: str, value: int) -> int:
     return value
 
 
+def between(name: str, value: int, least: int, most: int) -> int:
+    value = to_integer(name, value)
+    if value < least or value > most:
+        raise ValueError(f"{name} must be from {least} to {most}, but is {value}")
+    return value
+
+
 def to_int64(name: str, value: int) -> int:
     value = to_integer(name, value)
     if value < -(2**63) or value >= 2**63:

@@ -24,13 +24,6 @@ _MOST_GROUPS = _MOST_K = 1024
 _LEAST_FLOAT32 = 2.0**-149
 
 
-def _between(name: str, value: int, least: int, most: int) -> int:
-    value = _call.to_integer(name, value)
-    if value < least or value > most:
-        raise ValueError(f"{name} must be from {least} to {most}, but is {value}")
-    return value
-
-
 class Routing:
     """One launch of the router. Each method checks some arguments, and adds them.
 
@@ -63,17 +56,17 @@ class Routing:
 
     def choose(self, k: int, groups: int | None, kept_groups: int | None) -> None:
         name, experts = self._name, self._experts
-        _between(f"{name('logits')}'s number of experts", experts, 1, _MOST_EXPERTS)
+        _call.between(f"{name('logits')}'s number of experts", experts, 1, _MOST_EXPERTS)
         if (groups is None) != (kept_groups is None):
             pair = f"{name('groups')} and {name('kept_groups')}"
             raise ValueError(f"{pair} must be given together")
         if groups is None or kept_groups is None:
             groups = kept_groups = 1
-        groups = _between(name("groups"), groups, 1, min(experts, _MOST_GROUPS))
+        groups = _call.between(name("groups"), groups, 1, min(experts, _MOST_GROUPS))
         if experts % groups:
             raise ValueError(f"{name('groups')} must divide {experts}, but is {groups}")
-        kept = _between(name("kept_groups"), kept_groups, 1, groups)
-        k = _between(name("k"), k, 1, min(kept * (experts // groups), _MOST_K))
+        kept = _call.between(name("kept_groups"), kept_groups, 1, groups)
+        k = _call.between(name("k"), k, 1, min(kept * (experts // groups), _MOST_K))
         self._options.update(experts=experts, groups=groups, kept_groups=kept, k=k)
         self._width += k
 
@@ -116,7 +109,7 @@ class Routing:
                 raise ValueError(f"{name} must be at least 0, but is {epsilon}")
 
     def share(self, experts: int, weight: float) -> None:
-        experts = _between(self._name("shared_experts"), experts, 0, _MOST_K)
+        experts = _call.between(self._name("shared_experts"), experts, 0, _MOST_K)
         if experts:
             self._options["shared_experts"] = experts
             self._add_real("shared_weight", weight)

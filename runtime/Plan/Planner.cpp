@@ -1,6 +1,7 @@
 #include "Planner.h"
 
 #include "Capacities.h"
+#include "Grouping.h"
 #include "Teams.h"
 #include "topk/Support/Formula.h"
 
@@ -279,6 +280,9 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
 }
 
 Plan Planner::plan(const Shape &shape) const {
+  if (signature.groupBins != 0)
+    return planGrouping(signature, shape, limits,
+                        hasWorkspace ? Workspace::Yes : Workspace::No);
   Shape problem = asSelection(shape);
   std::optional<Choice> choice = choosePartOfWarp(signature, problem, limits);
   if (!choice)

@@ -181,6 +181,8 @@ static json encode(const Signature &signature) {
   object["selects_any_size"] = signature.selectsAnySize;
   object["fixed_k"] = signature.fixedK;
   object["sorts"] = signature.sorts;
+  object["group_bins"] = signature.groupBins;
+  object["group_block"] = signature.groupBlock;
   object["defaults"] = signature.defaults;
   object["parameters"] = json::array();
   for (const Parameter &parameter : signature.parameters)
@@ -326,7 +328,10 @@ static Signature decodeSignature(const json &object) {
                       .onlySelects = object.value("only_selects", false),
                       .selectsAnySize = object.value("selects_any_size", false),
                       .fixedK = std::max(object.value("fixed_k", 0), 0),
-                      .sorts = object.value("sorts", true)};
+                      .sorts = object.value("sorts", true),
+                      .groupBins = std::max(object.value("group_bins", 0), 0),
+                      .groupBlock =
+                          std::max(object.value("group_block", 1), 1)};
   for (const json &parameter : readArray(object, "parameters"))
     signature.parameters.push_back(
         {parameter.at("name").get<std::string>(),

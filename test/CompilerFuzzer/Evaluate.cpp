@@ -82,6 +82,7 @@ private:
   void output(const Node &node);
   std::vector<Word> elementsOf(const SinkContents &sink, Entry entry);
   void expand(const Node &node);
+  void group(const Node &node);
   void append(SinkContents &sink, const Datum &set);
   void control(const Node &node);
 
@@ -460,6 +461,32 @@ void Evaluator::append(SinkContents &sink, const Datum &set) {
   }
 }
 
+void Evaluator::group(const Node &node) {
+  const Values &in = node.operands;
+  int64_t size = std::clamp<int64_t>(integer(in[1]), 1, 1 << 16);
+  std::map<Word, Entries> bins;
+  for (Entry entry : at(in[0]).entries)
+    bins[call(node.regions[0], entry)].push_back(entry);
+  std::vector<Word> starts{0};
+  std::map<int64_t, Entry> slots;
+  for (int64_t bin = 0, end = 0; bin < node.a; ++bin) {
+    for (Entry entry : bins[bin])
+      slots[end++] = entry;
+    end = (end + size - 1) / size * size;
+    starts.push_back(end);
+  }
+  for (size_t i = 1; i < node.regions.size(); ++i) {
+    int64_t step = i + node.b < node.regions.size() ? 1 : size;
+    for (int32_t column = 0; column < width(in[2 * i], row); ++column)
+      expected.written[in[2 * i].id][column] =
+          slots.contains(column * step)
+              ? call(node.regions[i], slots[column * step])
+              : at(in[2 * i + 1]).scalar;
+  }
+  at(node.results[0]).scalar = starts.back();
+  at(node.results[1]).cells = starts;
+}
+
 void Evaluator::output(const Node &node) {
   const Values &in = node.operands;
   switch (node.op) {
@@ -484,6 +511,8 @@ void Evaluator::output(const Node &node) {
   case Op::Write:
     expected.written[in[0].id][integer(in[1])] = at(in[2]).scalar;
     return;
+  case Op::Group:
+    return group(node);
   case Op::FollowSelections:
     expected.followsSelections = true;
     return;

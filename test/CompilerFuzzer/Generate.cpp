@@ -91,6 +91,20 @@ void Generator::takeTurn(uint32_t turn) {
   expose(emit({Map, {source}, {}, {apply}}, {type})[0]);
 }
 
+/// It leaves the dice as they were, so that a seed's schedule and launches do
+/// not depend on it.
+void Generator::endWithGroups() {
+  test::Random before = dice.engine;
+  dice.engine.seed(dice.engine());
+  budget = 2;
+  if (dice.oneIn(3))
+    when([&] { group(); });
+  else
+    group();
+  statements(2);
+  dice.engine = before;
+}
+
 Program Generator::run(uint32_t turn) {
   for (int n = dice.between(1, 2); n > 0; --n) {
     Type type = matrixType();
@@ -128,6 +142,8 @@ Program Generator::run(uint32_t turn) {
   do
     statement();
   while (budget > 0);
+  if (turn % 3 == 0)
+    endWithGroups();
   removeDeadNodes(program);
   return program;
 }

@@ -128,6 +128,34 @@ void Generator::update() {
     emit({Write, {*updated, below(8), number(type)}}, {});
 }
 
+/// Writes groups, and shows where they are.
+void Generator::group() {
+  Value source = set();
+  int bins = dice.pick({1, 32, dice.between(2, 70), dice.scaleFree(2, 1200)});
+  Value blockSize = dice.oneIn(2) ? integer(dice.scaleFree(1, 40)) : position();
+  Node node{Group, {source, blockSize}, {}, {}, bins};
+  node.regions = {ofEntry(
+      source, [&] { return make(Sub, {below(bins + 2), integer(1)}, kI32); })};
+  int outputs = dice.between(1, 3);
+  node.b = dice.between(0, outputs - 1);
+  for (int i = 0; i < outputs; ++i) {
+    // The second may be a matrix that other statements write too.
+    Value matrix = i == 1 && !storedOutputs.empty() && dice.oneIn(2)
+                       ? dice.pick(storedOutputs)
+                       : output(i == 0 ? kI32 : matrixType());
+    Type type = matrix.type.scalar();
+    node.operands.insert(node.operands.end(), {matrix, constant(type)});
+    // The index tells the entries apart, and so shows their order.
+    node.regions.push_back(
+        ofEntry(source, [&] { return i == 0 ? entry[1] : number(type); }));
+  }
+  Values results = emit(std::move(node), {kI32, kI32.as(Form::Table)});
+  tableSizes[results[1].id] = bins + 1;
+  writeToLog(results[0]);
+  if (dice.oneIn(2))
+    expose(listElements(results[1]));
+}
+
 void Generator::statement() {
   Op op = dice.pick({Append, Append, Append, Store, Store, Write, Write, Write,
                      Note, When, When, When, Loop});

@@ -26,6 +26,7 @@ private:
 
   // Generate.cpp
   void takeTurn(uint32_t turn);
+  void endWithGroups();
   Values emit(Node node, const std::vector<Type> &types);
   Value make(Op op, Values operands, Type type, int64_t a = 0, int64_t b = 0) {
     return emit({op, std::move(operands), {}, {}, a, b}, {type})[0];
@@ -113,6 +114,7 @@ private:
   Value declareSink();
   void append(Value sink);
   void update();
+  void group();
   void statement();
   void statements(int most);
 

@@ -79,6 +79,9 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
      gets the index plus `a`, and each other has a region. An expansion's      \
      factor is `a`, or else a last operand. */                                 \
   OP(Sink) OP(Sort) OP(Expand) OP(Append) OP(Store) OP(Write)                  \
+  /* It takes a set, a block's size, then each output and its padding. It has  \
+     `a` bins and `b` heads, and a region for the bin and for each output. */  \
+  OP(Group)                                                                    \
   OP(FollowSelections) OP(Note)                                                \
   OP(When) OP(Choose) OP(Loop)
 // clang-format on

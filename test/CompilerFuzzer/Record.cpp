@@ -35,6 +35,7 @@ private:
   Handle recordScalar(const Node &node);
   Handles recordRowOp(const Node &node);
   Handle recordSink(const Node &node);
+  std::array<Handle, 2> recordGroup(const Node &node);
 
   void bind(const Values &values, const Handles &to) {
     for (size_t i = 0; i < values.size(); ++i)
@@ -279,6 +280,17 @@ Handle Recorder::recordSink(const Node &node) {
   return detail::sink(x[0], outputs, SourceLocation::current());
 }
 
+std::array<Handle, 2> Recorder::recordGroup(const Node &node) {
+  auto in = operandsOf(node);
+  Handles x = lookUp(node.operands);
+  std::vector<detail::Output> outputs, heads;
+  for (size_t i = 1; i < node.regions.size(); ++i)
+    (i + node.b < node.regions.size() ? outputs : heads)
+        .push_back({x[2 * i], in(2 * i + 1), function(node.regions[i])});
+  return detail::group(x[0], node.a, function(node.regions[0]), in(1), outputs,
+                       heads);
+}
+
 Handles Recorder::recordRowOp(const Node &node) {
   auto in = operandsOf(node);
   Handles x = lookUp(node.operands);
@@ -365,6 +377,8 @@ Handles Recorder::recordRowOp(const Node &node) {
   case Op::Write:
     detail::write(x[0], in(1), in(2));
     return {};
+  case Op::Group:
+    return list(recordGroup(node));
   case Op::FollowSelections:
     detail::notePaths(x[0], SourceLocation::current());
     return {};

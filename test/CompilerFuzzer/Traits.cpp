@@ -170,6 +170,11 @@ void Survey::addStructures() {
   };
   add("run-time-segments", any(Segments, hasRunTimeSize));
   add("run-time-expansion", any(Expand, hasRunTimeSize));
+  bool groups = any(Group, [](const Node &) { return true; });
+  add("groups-on-grid", groups && schedule.grid);
+  add("groups-on-cluster", groups && schedule.cluster, Needs::Clusters);
+  add("groups-with-heads",
+      any(Group, [](const Node &node) { return node.b > 0; }));
 }
 
 static bool hasWideKey(const Node &node) {

@@ -1,7 +1,7 @@
 # Tests of the language as an author of programs meets it.
 
 add_executable(topk-dsl-tests
-  Floats.cpp Limits.cpp Mistakes.cpp Reads.cpp Results.cpp Saved.cpp
+  Floats.cpp Groups.cpp Limits.cpp Mistakes.cpp Reads.cpp Results.cpp Saved.cpp
   Totals.cpp Version1.cpp)
 target_link_libraries(topk-dsl-tests PRIVATE
   topk-compiler topk-runtime topk-support topk-test-main)

@@ -289,6 +289,21 @@ TEST(Mistakes, AVariableIsAssignedInABranch) {
                  when(k.test, [&] { set = k.halves; }); count(set));
 }
 
+TEST(Mistakes, InGroups) {
+  using Outputs = std::vector<Sink<Float>::Output>;
+  auto to = [](Matrix<Float> matrix) {
+    return Outputs{{matrix, [](Entry<Float> e) { return e.score; }, 0.0}};
+  };
+  auto bin = Kit::indexOf;
+  const char *text = "groups have 1 to 4096 bins, not 4097";
+  EXPECT_MISTAKE(text, writeGroups(k.set, 4097, bin, 1, to(k.floatOutput)));
+  text = "a block has 1 to 65536 slots, not 0";
+  EXPECT_MISTAKE(text, writeGroups(k.set, 8, bin, 0, to(k.floatOutput)));
+  EXPECT_MISTAKE("groups need an output", writeGroups(k.set, 8, bin, 1, {}));
+  text = "this writes groups to a matrix that the program reads";
+  EXPECT_MISTAKE(text, writeGroups(k.set, 8, bin, 1, to(k.input)));
+}
+
 TEST(Mistakes, InTheProgramAsAWhole) {
   expectError([] { row(); }, "only while a program is compiled");
   expectError([] { Float(0.5); }, "only while a program is compiled");

@@ -8,6 +8,7 @@ add_executable(topk-device-tests
   DeviceTest.cpp
   Engine.cpp
   GreenContexts.cpp
+  Grouping.cpp
   IndexMaps.cpp
   LargePrograms.cpp
   Layouts.cpp

@@ -158,6 +158,60 @@ static void drawBlocks(Call &call, const Case &selection, Dice &dice) {
 }
 
 //===----------------------------------------------------------------------===//
+// group
+//===----------------------------------------------------------------------===//
+
+static void drawGroupOptions(Words &words, Dice &dice) {
+  words["experts"] =
+      std::to_string(dice.pick({1 << dice.between(0, 8), dice.scaleFree(1, 300),
+                                dice.scaleFree(1, 4095)}));
+  words["block_size"] = std::to_string(
+      dice.pick({1 << dice.between(0, 7), dice.scaleFree(1, 200)}));
+  if (dice.oneIn(2))
+    words["strays"] = dice.pick({"listed", "counted"});
+  if (dice.oneIn(2)) {
+    words["expert_map"] = spell(dice.pick({I32, I64}));
+    setFlag(words, "map_labels", dice.oneIn(2));
+  }
+  for (const char *flag : {"starts", "listed"})
+    setFlag(words, flag, dice.oneIn(2));
+}
+
+/// Ids of a few experts or of all, alone or in runs, with some strays.
+static Row drawIds(ElementType type, size_t count, int32_t experts,
+                   Dice &dice) {
+  int32_t used = dice.oneIn(2) ? experts : dice.scaleFree(1, experts);
+  int32_t first = dice.between(0, experts - used);
+  int32_t run = dice.pick({1, 1, 3, 50}), rarity = dice.pick({2, 30, 100'000});
+  Row ids;
+  while (ids.size() < count)
+    ids.resize(ids.size() + dice.between(1, run),
+               dice.oneIn(rarity) ? drawWildBound(type, experts, dice)
+                                  : first + dice.between(0, used - 1));
+  ids.resize(count);
+  return ids;
+}
+
+static void drawGroup(Call &call, Dice &dice) {
+  int32_t experts = call.integerOption("experts"),
+          blockSize = call.integerOption("block_size");
+  auto columns = static_cast<int32_t>(call.rows.front().size());
+  for (Row &row : call.rows)
+    row = drawIds(call.typeOf("ids"), columns, experts, dice);
+  if (call.has("expert_map"))
+    call.inputs["expert_map"].rows = {
+        drawIds(call.typeOf("expert_map"), experts, experts, dice)};
+  // Long padding would take most of the time.
+  constexpr int32_t kMostPadding = 8192;
+  int32_t enough =
+      columns +
+      std::min(std::min(columns, experts + 1) * (blockSize - 1), kMostPadding);
+  call.k = dice.oneIn(4) ? dice.between(0, enough) : enough;
+  if (dice.oneIn(4))
+    call.labelColumns = dice.between(0, enough / blockSize + 2);
+}
+
+//===----------------------------------------------------------------------===//
 // Any program
 //===----------------------------------------------------------------------===//
 
@@ -176,6 +230,10 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
     drawSampleOptions(words, dice);
   } else if (program == "route") {
     setup.fixed = drawRouteOptions(words, dice);
+  } else if (program == "group") {
+    drawGroupOptions(words, dice);
+    like.scoreType = drawn.indexType;
+    like.stridedColumns = false;
   } else if (program == "merge") {
     like.scoreType = dice.oneIn(2) ? drawn.scoreType : drawAnyType(dice);
     like.largest = drawn.largest;
@@ -204,6 +262,15 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
   setFlag(words, "trace", drawn.reports);
 }
 
+/// The outputs share a layout, in which the rows of none may overlap.
+static int32_t findWidestOutput(const Call &call) {
+  if (call.program.program != "group")
+    return std::max({call.k, call.listed, call.keptWords});
+  return std::max({call.k, call.labelColumns.value_or(0),
+                   call.integerOption("experts") + 1,
+                   static_cast<int32_t>(call.rows.front().size())});
+}
+
 Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
   Call call = {.program = program,
                .k = selection.k,
@@ -214,12 +281,13 @@ Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
     drawSample(call, dice);
   else if (program.program == "route")
     drawRoute(call, dice);
+  else if (program.program == "group")
+    drawGroup(call, dice);
   else if (program.program == "merge")
     drawMerge(call, dice);
   else
     drawBlocks(call, selection, dice);
-  call.resultLayout =
-      drawLayout(std::max({call.k, call.listed, call.keptWords}), 1, dice);
+  call.resultLayout = drawLayout(findWidestOutput(call), 1, dice);
   for (auto &[name, input] : call.inputs) {
     bool strided = call.has("strided") && (name == "indices" || name == "bias");
     input.layout = drawLayout(static_cast<int32_t>(input.rows.front().size()),

@@ -27,8 +27,8 @@ inline constexpr std::array kScheduleKindNames = {
     "block", "cluster", "warps", "registers", "planned", "grid", "lanes"};
 inline constexpr std::array kMethodNames = {"guess",   "histogram", "rank",
                                             "bracket", "radix",     "network"};
-inline constexpr std::array kProgramNames = {"select", "sample", "route",
-                                             "merge", "select_blocks"};
+inline constexpr std::array kProgramNames = {
+    "select", "sample", "route", "merge", "select_blocks", "group"};
 
 /// One kernel, which many cases share.
 struct Setup {

@@ -49,10 +49,10 @@ static bool dropColumns(Case &selection, End end, size_t divisor) {
 }
 
 static bool dropColumns(Call &call, End end, size_t divisor) {
-  if (call.has("experts"))
+  if (call.program.program == "route")
     return false;
   for (auto &[name, input] : call.inputs)
-    if (name != "draft_tokens")
+    if (name != "draft_tokens" && name != "expert_map")
       dropColumns(input.rows, end, divisor);
   return dropColumns(call.rows, end, divisor);
 }

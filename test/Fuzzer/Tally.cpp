@@ -34,6 +34,7 @@ constexpr auto kPaths = std::to_array<Path>({
     {"route", 2, "one pass"},
     {"merge", 2, "one pass"},
     {"select_blocks", 1, "the only one"},
+    {"group", 0, "the only one", false},
 });
 
 static std::string featureOf(ScheduleKind kind) {

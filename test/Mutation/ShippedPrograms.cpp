@@ -237,6 +237,9 @@ static fuzz::Setup program(const char *name,
 
 std::vector<Specimen> mutation::listShippedSpecimens() {
   using enum SelectMethod;
+  fuzz::Setup grouping =
+      program("group(experts=70, block_size=4, starts=yes, trace=yes)",
+              {.scoreType = ElementType::I32, .windows = false});
   // A capacity above 1024 lets a boundary bin overflow when its source fitted,
   // and 128 threads let a short window's. A whole row's bin overflows only a
   // capacity below 128.
@@ -306,5 +309,9 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
                  program("select_blocks(block_size=4, starts=i64, lengths=i64, "
                          "values=yes, trace=yes)",
                          {.boundType = ElementType::I64, .windows = true}),
-                 {.threads = 64, .capacity = 2048})};
+                 {.threads = 64, .capacity = 2048}),
+      specimenOf("group", grouping,
+                 {.threads = 64, .capacity = 2048, .cluster = true}),
+      specimenOf("group_grid", grouping,
+                 {.threads = 64, .capacity = 2048, .grid = true})};
 }

@@ -51,6 +51,23 @@ struct BlockSelection {
 std::vector<Entry> selectBlocksOfRow(std::span<const Bits> scores,
                                      const BlockSelection &selection);
 
+struct Grouping {
+  int32_t experts = 1, blockSize = 1;
+  bool listsStrays = false;
+  /// Empty, or one for each expert.
+  std::vector<int64_t> expertMap;
+  bool mapsLabels = false;
+  /// The columns of the positions, and of the labels.
+  int32_t slots = 0, blocks = 0;
+};
+
+struct Grouped {
+  std::vector<int32_t> positions, labels, starts, listed;
+  int32_t total = 0, strayBlocks = 0;
+};
+
+Grouped groupRow(std::span<const int64_t> ids, const Grouping &grouping);
+
 } // namespace topk::reference
 
 #endif // TOPK_TEST_REFERENCE_PROGRAMS_H

@@ -216,6 +216,45 @@ TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
     }
 }
 
+static Signature groupingOf(int experts, int blockSize) {
+  return describeProgram(
+      ProgramName{"group",
+                  {{"experts", std::to_string(experts)},
+                   {"block_size", std::to_string(blockSize)}}});
+}
+
+TEST(Planner, AGroupingIsSharedOnceItsStoresAreMany) {
+  auto plan = [](int blockSize, int32_t entries, int sm, Workspace workspace) {
+    return planKernel(groupingOf(256, blockSize), {1, entries, 0},
+                      typicalLimits(*findArchitecture(sm)), workspace);
+  };
+  EXPECT_EQ(plan(16, 256, 90, Workspace::Yes).clusterSize, 1);
+  EXPECT_TRUE(plan(128, 256, 90, Workspace::Yes).schedule.cluster);
+  EXPECT_TRUE(plan(16, 8192, 90, Workspace::Yes).schedule.cluster);
+  EXPECT_TRUE(plan(16, 8192, 80, Workspace::Yes).schedule.grid);
+  EXPECT_TRUE(plan(16, 131072, 90, Workspace::Yes).schedule.grid);
+  EXPECT_TRUE(plan(16, 131072, 90, Workspace::No).schedule.cluster);
+}
+
+TEST(Planner, AGroupingsPlansFitTheDeviceAndAreFew) {
+  Signature signature = groupingOf(896, 64);
+  for (const DeviceLimits &limits : devices())
+    for (Workspace workspace : {Workspace::No, Workspace::Yes}) {
+      std::set<Schedule> schedules;
+      for (const auto &[shapes, plan] :
+           planKernelRange(signature, shapesOf(signature), limits, workspace)) {
+        const auto &[schedule, blocks] = plan;
+        ASSERT_TRUE(workspace == Workspace::Yes || !schedule.grid);
+        ASSERT_EQ(schedule.cluster, blocks > 1 && !schedule.grid);
+        ASSERT_LE(blocks, schedule.grid ? kMaxGridTeam : limits.maxClusterSize);
+        ASSERT_TRUE(blocks == 1 || int64_t{blocks} * shapes.most.rows <=
+                                       limits.multiprocessors);
+        schedules.insert(schedule);
+      }
+      EXPECT_LE(schedules.size(), 9U);
+    }
+}
+
 TEST(Planner, AServingEngineNeedsFewKernels) {
   DeviceLimits limits = typicalLimits(*findArchitecture(90));
   std::set<Schedule> schedules;

@@ -14,6 +14,8 @@ using enum ElementType;
 const char *Call::scoresName() const {
   if (program.program == "merge")
     return "values";
+  if (program.program == "group")
+    return "ids";
   return program.program == "select_blocks" ? "scores" : "logits";
 }
 
@@ -86,6 +88,7 @@ public:
   Answer route() const;
   Answer merge() const;
   Answer selectBlocks() const;
+  Answer group() const;
 
 private:
   const Row &inputRow(const std::string &input) const {
@@ -222,6 +225,46 @@ Answer Question::selectBlocks() const {
   return answer;
 }
 
+static std::vector<int64_t> toIntegers(ElementType type, const Row &row) {
+  std::vector<int64_t> integers(row.size());
+  std::ranges::transform(row, integers.begin(), [&](Bits bits) {
+    return static_cast<int64_t>(reference::exactScore(type, bits));
+  });
+  return integers;
+}
+
+Answer Question::group() const {
+  int32_t blockSize = call.integerOption("block_size");
+  reference::Grouping grouping = {.experts = call.integerOption("experts"),
+                                  .blockSize = blockSize,
+                                  .listsStrays = call.has("strays"),
+                                  .mapsLabels = call.has("map_labels"),
+                                  .slots = call.k,
+                                  .blocks = call.labelColumns.value_or(
+                                      (call.k + blockSize - 1) / blockSize)};
+  if (call.has("expert_map"))
+    grouping.expertMap =
+        toIntegers(call.typeOf("expert_map"), inputRow("expert_map"));
+  reference::Grouped grouped =
+      reference::groupRow(toIntegers(type, scores), grouping);
+
+  Answer answer;
+  auto add = [&](const char *name, const std::vector<int32_t> &elements) {
+    answer.outputs.push_back({name, I32, {elements.begin(), elements.end()}});
+  };
+  add("positions", grouped.positions);
+  add("labels", grouped.labels);
+  if (call.has("strays") && call.program.options.at("strays") == "counted")
+    add("total", {grouped.total, grouped.strayBlocks});
+  else
+    add("total", {grouped.total});
+  if (call.has("starts"))
+    add("starts", grouped.starts);
+  if (call.has("listed"))
+    add("listed", grouped.listed);
+  return answer;
+}
+
 Answer test::solve(const Call &call, int32_t row) {
   Question question(call, row);
   const std::string &program = call.program.program;
@@ -229,5 +272,7 @@ Answer test::solve(const Call &call, int32_t row) {
     return solveSampling(call, row);
   if (program == "route")
     return question.route();
+  if (program == "group")
+    return question.group();
   return program == "merge" ? question.merge() : question.selectBlocks();
 }

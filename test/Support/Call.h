@@ -37,6 +37,8 @@ struct Call {
   Layout scoreLayout, resultLayout;
   /// Replaces the planner's plan.
   std::optional<Plan> plan;
+  /// The width of a grouping's labels, if not the blocks that k slots span.
+  std::optional<int32_t> labelColumns;
 
   /// The name of the first matrix.
   const char *scoresName() const;
@@ -67,7 +69,7 @@ struct Call {
 
   int32_t batch() const;
   static bool isPerRow(const std::string &input) {
-    return input != "bias" && input != "real_rows";
+    return input != "bias" && input != "real_rows" && input != "expert_map";
   }
 };
 

@@ -6,6 +6,7 @@
 #define TOPK_DSL_DSL_H
 
 #include "topk/DSL/Control.h"
+#include "topk/DSL/Groups.h"
 #include "topk/DSL/Kernel.h"
 #include "topk/DSL/Math.h"
 #include "topk/DSL/Reductions.h"

@@ -174,6 +174,9 @@ TOPK_EXPORT void sort(Handle sink, Handle set, const EntryFunction &key,
 TOPK_EXPORT void expand(Handle sink, const Input &factor, const Input &from,
                         const Input &to);
 TOPK_EXPORT void append(Handle sink, Handle set, SourceLocation here);
+TOPK_EXPORT std::array<Handle, 2>
+group(Handle set, int bins, const EntryFunction &bin, const Input &blockSize,
+      std::vector<Output> outputs, const std::vector<Output> &heads);
 
 } // namespace detail
 } // namespace topk::dsl

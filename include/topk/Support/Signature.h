@@ -52,6 +52,9 @@ struct Signature {
   int32_t fixedK = 0;
   /// Whether it has a sink that sorts.
   bool sorts = true;
+  /// If it writes groups of its first matrix and needs no buffer: their bins,
+  /// or else 0, and the slots of a block, or 1 if only the kernel knows those.
+  int32_t groupBins = 0, groupBlock = 1;
 
   bool operator==(const Signature &) const = default;
 };

@@ -15,6 +15,7 @@ Exprs lowerEstimate(Emitter &e, ir::EstimateOp op);
 Exprs lowerLocate(Emitter &e, ir::LocateOp op);
 
 Exprs lowerArrange(Emitter &e, ir::ArrangeOp op);
+Exprs lowerGroup(Emitter &e, ir::GroupOp op);
 
 /// A histogram's result may become two arrays, so each result has a list.
 llvm::SmallVector<llvm::SmallVector<mlir::Value>> lowerFused(Emitter &e,

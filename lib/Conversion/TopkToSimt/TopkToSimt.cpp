@@ -274,7 +274,7 @@ struct ConvertTopkToSimtPass
                  TotalsPattern>(types, context);
     addPatterns(patterns, lowerLoad, lowerWrite, lowerFence, lowerCount,
                 lowerResident, lowerNth, lowerAppendLowest, lowerRefill,
-                lowerEstimate, lowerLocate, lowerArrange);
+                lowerEstimate, lowerLocate, lowerArrange, lowerGroup);
 
     ConversionTarget target(*context);
     target.addLegalDialect<SimtDialect>();

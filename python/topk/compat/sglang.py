@@ -5,6 +5,7 @@ otherwise. A row with no more than `topk` entries gives them in order, and then 
 """
 
 from .._call import BY_INDEX, to_count
+from ._grouping import sglang_align as moe_align_block_size
 from ._sglang_routing import moe_fused_gate, topk_sigmoid, topk_softmax
 from ._sglang_sampling import register_sampler
 from ._sglang_v2 import (
@@ -31,6 +32,7 @@ __all__ = [
     "fast_topk_transform_fused",
     "fast_topk_transform_ragged_fused",
     "fast_topk_v2",
+    "moe_align_block_size",
     "moe_fused_gate",
     "plan_topk_v2",
     "qsa_fast_topk",

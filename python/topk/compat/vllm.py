@@ -1,12 +1,13 @@
 """The selections of vLLM 0.35.0, as in `torch.ops._C` and `vllm._custom_ops`.
 
-All but the routers and the sampling filter fill their output with indices that count
-from the row's start, in any order, and pad a short row with -1.
+All but the calls for experts and the sampling filter fill their output with indices
+that count from the row's start, in any order, and pad a short row with -1.
 """
 
 # ruff: noqa: N803, N806
 
 from .._call import to_count, to_integer
+from ._grouping import vllm_align as moe_align_block_size
 from ._shared import Tensor, also_spelled, require, require_torch, select_indices
 from ._vllm_routing import grouped_topk, topk_sigmoid, topk_softmax
 from ._vllm_sampling import apply_top_k_top_p
@@ -15,6 +16,7 @@ __all__ = [
     "apply_top_k_top_p",
     "cooperative_topk",
     "grouped_topk",
+    "moe_align_block_size",
     "persistent_topk",
     "top_k_per_row_decode",
     "top_k_per_row_prefill",

@@ -97,3 +97,13 @@ topk.kernel @a_range_is_computed(%n: i32) {
   %range = topk.range %n
   %sum = topk.reduce add %range : !topk.set<i32>
 }
+
+topk.kernel @groups_are_counted_and_then_placed(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  // expected-remark-re @below {{reads of the row of argument 0 {{.*}}: 2 on the likely path}}
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  // expected-note @+2 {{read 1 is for the grouping}}
+  // expected-note @below {{read 2 is for the grouping; it places the entries that the read before it has counted}}
+  %0:2 = topk.group %set by %n heads 0 to %out : !topk.matrix<i32> pad %n : i32 : !topk.set<i32> -> !topk.table<9 x i32> (%x: i32, %i: i32) {
+    topk.yield %x, %i : i32, i32
+  }
+}

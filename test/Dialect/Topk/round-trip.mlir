@@ -234,3 +234,12 @@ topk.kernel @fused(%n: i32) {
     topk.yield %0, %1 : i32, i32
   }
 }
+
+// CHECK-LABEL: @groups
+topk.kernel @groups(%list: !topk.matrix<i32>, %labels: !topk.matrix<f32>, %n: i32, %none: f32) {
+  %set = topk.range %n
+  // CHECK: topk.group %{{.*}} by %arg2 heads 1 to %arg0, %arg1 : !topk.matrix<i32>, !topk.matrix<f32> pad %arg2, %arg3 : i32, f32 : !topk.set<i32> -> !topk.table<9 x i32> (
+  %size, %starts = topk.group %set by %n heads 1 to %list, %labels : !topk.matrix<i32>, !topk.matrix<f32> pad %n, %none : i32, f32 : !topk.set<i32> -> !topk.table<9 x i32> (%x: i32, %i: i32) {
+    topk.yield %x, %i, %none : i32, i32, f32
+  }
+}

@@ -181,6 +181,36 @@ Totals Team::sumBlocks(const Totals &totals, int64_t size) const {
   return sum;
 }
 
+void Team::scanBlocks(int64_t size, function_ref<Expr(Expr)> countAt,
+                      function_ref<void(Expr, Expr, Expr)> take) const {
+  if (!distributed)
+    return forEach(0, size, [&](Expr i) { take(i, e.i32(0), countAt(i)); });
+  Array counts = isGrid()
+                     ? allocateInWorkspace(kMaxGridTeam * size, e.getI32Type())
+                     : allocate(size, e.getI32Type());
+  forEach(0, size, [&](Expr i) {
+    counts.store(isGrid() ? block() * size + i : i, countAt(i));
+  });
+  forEach(0, size, [&](Expr i) {
+    // The reads are slow, so a thread has several in flight.
+    constexpr int kDepth = 8;
+    Variable earlier(e.i32(0)), total(e.i32(0));
+    e.loop(e.i32(0), blocks(), kDepth, [&](Expr first) {
+      Exprs batch;
+      for (int j = 0; j < kDepth; ++j) {
+        Expr owner = min(first + j, blocks() - 1);
+        batch.push_back(isGrid() ? counts[owner * size + i]
+                                 : counts.in(owner)[i]);
+      }
+      for (int j = 0; j < kDepth; ++j) {
+        earlier.set(earlier.get() + select(first + j < block(), batch[j], 0));
+        total.set(total.get() + select(first + j < blocks(), batch[j], 0));
+      }
+    });
+    take(i, earlier.get(), total.get());
+  });
+}
+
 Array Team::reserveInGrid(const Array &counts, int64_t size) const {
   Array starts = allocate(size, e.getI32Type());
   Array sums = addInWorkspace(

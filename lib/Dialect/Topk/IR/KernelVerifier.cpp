@@ -142,11 +142,11 @@ static LogicalResult verifyMatrixUses(Value matrix) {
   Operation *first = nullptr;
   auto sharesWith = [](Operation *a, Operation *b) {
     auto both = [&](auto is) { return is(a) && is(b); };
-    return both(llvm::IsaPred<LoadOp, GatherOp, StoreOp, WriteOp>) ||
+    return both(llvm::IsaPred<LoadOp, GatherOp, StoreOp, WriteOp, GroupOp>) ||
            both(llvm::IsaPred<NoteOp>);
   };
   for (Operation *user : matrix.getUsers()) {
-    if (!isa<LoadOp, GatherOp, StoreOp, WriteOp, NoteOp, SinkOp>(user))
+    if (!isa<LoadOp, GatherOp, StoreOp, WriteOp, GroupOp, NoteOp, SinkOp>(user))
       continue;
     if (!first)
       first = user;

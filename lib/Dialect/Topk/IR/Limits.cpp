@@ -103,7 +103,7 @@ Derivation Meter::derive(Operation *op) const {
 }
 
 static int64_t countSweeps(Operation *op) {
-  if (isa<SelectionOpInterface, SortOp, SumOp, ReachOp, PrefixOp>(op))
+  if (isa<SelectionOpInterface, SortOp, SumOp, ReachOp, PrefixOp, GroupOp>(op))
     return kSweepsToOrder;
   return isa<ConsumerOpInterface, FirstOp, EstimateOp, RunningTotalOp>(op);
 }

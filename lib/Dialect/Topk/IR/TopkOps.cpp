@@ -80,8 +80,8 @@ SmallVector<Value> ir::inlineEntryRegion(OpBuilder &builder, Region &region,
 
 static bool hasEntryRegion(Operation *op) {
   return isa<MapOp, FilterOp, SelectionOpInterface, HistogramOp, SegmentsOp,
-             RunningTotalOp, SinkOp, SortOp, NthOp, AppendLowestOp, ArrangeOp>(
-      op);
+             RunningTotalOp, SinkOp, SortOp, GroupOp, NthOp, AppendLowestOp,
+             ArrangeOp>(op);
 }
 
 LogicalResult ir::verifyRowLevel(Operation *op) {
@@ -257,15 +257,20 @@ static Type getElementType(Value matrix) {
   return cast<MatrixType>(matrix.getType()).getElementType();
 }
 
-LogicalResult SinkOp::verify() {
-  if (getOutputs().empty() || getNumOperands() != 2 * getOutputs().size())
-    return emitOpError("needs one or more outputs, each with its padding");
-  for (auto [output, padding] : llvm::zip(getOutputs(), getPadding()))
+/// Checks `operands`, which are some outputs and then the padding of each.
+static LogicalResult verifyPadded(Operation *op, OperandRange operands) {
+  size_t outputs = operands.size() / 2;
+  if (operands.empty() || operands.size() != 2 * outputs)
+    return op->emitOpError("needs one or more outputs, each with its padding");
+  for (auto [output, padding] :
+       llvm::zip(operands, operands.drop_front(outputs)))
     if (padding.getType() != getElementType(output))
-      return emitOpError("cannot pad an output of ")
+      return op->emitOpError("cannot pad an output of ")
              << getElementType(output) << " with " << padding.getType();
   return success();
 }
+
+LogicalResult SinkOp::verify() { return verifyPadded(*this, getOperands()); }
 
 LogicalResult SinkOp::verifyRegions() {
   return verifyYields(*this, getType().getScoreType(), getPadding().getTypes());
@@ -279,6 +284,36 @@ LogicalResult ExpandOp::verify() {
   if (getFactor().has_value() == static_cast<bool>(getDynamicFactor()))
     return emitOpError("needs one factor, either constant or dynamic");
   return success();
+}
+
+LogicalResult GroupOp::verify() {
+  if (failed(verifyPadded(*this, getOperands().drop_front(2))))
+    return failure();
+  if (getHeads() > getOutputs().size())
+    return emitOpError("has more heads than outputs");
+  if (!getStarts().getType().getElementType().isSignlessInteger(32) ||
+      getBins() < 1 || getBins() > kMaxGroupBins)
+    return emitOpError("needs a table of 'i32' for 1 to ")
+           << kMaxGroupBins << " bins and their end";
+  // A program can break these two rules, so they are in its author's terms.
+  llvm::SmallDenseSet<Value> seen;
+  for (Value output : getOutputs()) {
+    if (!seen.insert(output).second)
+      return emitError("this writes groups to one matrix twice");
+    for (Operation *user : output.getUsers())
+      if (isa<LoadOp, GatherOp>(user))
+        return emitError("this writes groups to a matrix that the program "
+                         "reads; write them to a second matrix")
+                   .attachNote(user->getLoc())
+               << "the matrix is read here";
+  }
+  return success();
+}
+
+LogicalResult GroupOp::verifyRegions() {
+  SmallVector<Type> expected{IntegerType::get(getContext(), 32)};
+  llvm::append_range(expected, getPadding().getTypes());
+  return verifyYields(*this, getSource().getType().getScoreType(), expected);
 }
 
 LogicalResult NoteOp::verify() {

@@ -144,6 +144,11 @@ Origin Report::visit(Operation *op, Path path) {
           addRead(op, op.getResult(), path);
       })
       .Case([&](LocateOp op) { addRead(op, op.getSource(), path); })
+      .Case([&](GroupOp op) {
+        // One read counts the entries, and one places them.
+        addRead(op, op.getSource(), path);
+        addRead(op, op.getSource(), path);
+      })
       .Case([&](FusedOp op) { addSweep(op, op.getSource(), path); })
       .Case([&](RefillOp op) { addSweep(op, op.getExtra(), path.unless(op)); })
       .Case<NthOp, AppendLowestOp>([&](auto op) {

@@ -173,6 +173,11 @@ public:
 
   /// The sum of `count` over the earlier blocks, and over all.
   std::pair<Expr, Expr> scanBlocks(Expr count) const;
+  /// The same for each of `size` counts, which `countAt` gives once in each
+  /// block. `take` must store what it gets to this block's memory.
+  void scanBlocks(
+      int64_t size, llvm::function_ref<Expr(Expr i)> countAt,
+      llvm::function_ref<void(Expr i, Expr earlier, Expr total)> take) const;
   /// In a grid: what `value` is in the first block.
   Expr fromLeader(Expr value) const;
 

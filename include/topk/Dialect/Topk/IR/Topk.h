@@ -31,6 +31,9 @@ inline constexpr int kMaxTableSize = 8192;
 /// The largest ranking, whose entries are each compared with all the others.
 inline constexpr int kMaxRanked = 1024;
 inline constexpr int kMaxSegmentSize = 1 << 24;
+/// With these, the slots of a `topk.group` always fit an unsigned word.
+inline constexpr int kMaxGroupBins = 4096;
+inline constexpr int kMaxGroupBlock = 1 << 16;
 
 /// The most entries that are ranked by comparing each with all the others.
 inline constexpr int kMaxDirectEntries = 128;

@@ -64,6 +64,7 @@ include "topk/Dialect/Topk/IR/SetOps.td"
 include "topk/Dialect/Topk/IR/TableOps.td"
 include "topk/Dialect/Topk/IR/TotalOps.td"
 include "topk/Dialect/Topk/IR/OutputOps.td"
+include "topk/Dialect/Topk/IR/GroupOps.td"
 include "topk/Dialect/Topk/IR/InternalOps.td"
 
 #endif // TOPK_OPS

@@ -28,6 +28,7 @@ static StringRef getNoun(Operation *op) {
       .Case([](TabulateOp) { return "table"; })
       .Case<ArrangeOp, NthOp>([](auto) { return "ranking"; })
       .Case([](LocateOp) { return "search for the first entries"; })
+      .Case([](GroupOp) { return "grouping"; })
       .Case([](LoadOp) { return "load into registers"; })
       .Case<scf::IfOp, IfFitsOp>([](auto) { return "branch"; })
       .Case<scf::WhileOp, scf::ForOp>([](auto) { return "loop"; })
@@ -97,6 +98,10 @@ static std::string explainSplit(FusedOp earlier, FusedOp later) {
 std::string ir::explainSeparation(Operation *earlier, Operation *later) {
   if (isa<LocateOp>(earlier) || isa<LocateOp>(later))
     return "cannot share a sweep with a search, which reads the row in order";
+  if (earlier == later)
+    return "places the entries that the read before it has counted";
+  if (isa<GroupOp>(earlier) || isa<GroupOp>(later))
+    return "cannot share a sweep with a grouping, which reads the row in order";
   if (isa<LoadOp>(earlier) && !isa<LoadOp>(later))
     return "cannot use the registers, which serve only sweeps of a whole "
            "window outside loops";
