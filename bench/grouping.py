@@ -29,7 +29,7 @@ def _is_right(align: Aligner, ids: torch.Tensor, size: int, *, in_order: bool) -
     owners, listed = experts.repeat_interleave(size)[is_real], used[is_real]
     if not in_order:
         listed = (owners * len(flat) + listed).sort().values % len(flat)
-    return (
+    return bool(
         torch.equal(labels[: len(experts)].long(), experts)
         and torch.equal(listed, flat.argsort(stable=True))
         and torch.equal(flat[listed].long(), owners)

@@ -21,7 +21,7 @@ void programs::group(const Options &options) {
   if (mapsLabels && !options.has("expert_map"))
     options.refuse("map_labels", "needs expert_map");
 
-  Matrix<Int> ids("ids", options.indexType("ids"));
+  Matrix<Int> ids("ids", options.indexType("ids"), {.columns = "n"});
   std::optional<Matrix<Int>> map;
   if (options.has("expert_map"))
     map.emplace("expert_map", options.indexType("expert_map"),
@@ -56,7 +56,8 @@ void programs::group(const Options &options) {
           return starts.at(firstBin + e.index);
         }));
   if (options.flag("listed"))
-    Matrix<Int>("listed", ElementType::I32).store(picks.map([&](Pick e) {
-      return select(firstBin + e.score >= 0, e.index, -1);
-    }));
+    Matrix<Int>("listed", ElementType::I32, {.columns = "n"})
+        .store(picks.map([&](Pick e) {
+          return select(firstBin + e.score >= 0, e.index, -1);
+        }));
 }

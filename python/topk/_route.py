@@ -56,7 +56,9 @@ class Routing:
 
     def choose(self, k: int, groups: int | None, kept_groups: int | None) -> None:
         name, experts = self._name, self._experts
-        _call.between(f"{name('logits')}'s number of experts", experts, 1, _MOST_EXPERTS)
+        _call.between(
+            f"{name('logits')}'s number of experts", experts, 1, _MOST_EXPERTS
+        )
         if (groups is None) != (kept_groups is None):
             pair = f"{name('groups')} and {name('kept_groups')}"
             raise ValueError(f"{pair} must be given together")

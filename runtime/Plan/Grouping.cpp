@@ -3,79 +3,78 @@
 #include "Capacities.h"
 #include "Teams.h"
 
+#include <tuple>
+
 using namespace topk;
 
 /// The nanoseconds that one block spends on a row's stores, which take most of
 /// its time. Those of the entries coalesce only if the bins are few.
 static double estimateStores(const Signature &signature, int64_t entries) {
-  constexpr double kPerPadding = 0.065, kMostPerEntry = 1.3;
-  int64_t bins = signature.groupBins;
-  int64_t slots =
-      entries + std::min(entries, bins) * (signature.groupBlock - 1);
-  double perEntry = std::min(0.5 + 0.01 * signature.groupBins, kMostPerEntry);
+  constexpr double kPerSlot = 0.065;
+  double perEntry = std::min(0.5 + 0.01 * signature.groupBins, 1.3);
+  int64_t slots = entries + std::min<int64_t>(entries, signature.groupBins) *
+                                (signature.groupBlock - 1);
   return perEntry * static_cast<double>(entries) +
-         kPerPadding * static_cast<double>(slots);
+         kPerSlot * static_cast<double>(slots);
 }
 
-/// Sets the kind of the team, and its blocks.
-static void chooseTeam(Plan &plan, const Signature &signature,
-                       const Shape &shape, const DeviceLimits &limits,
-                       Workspace workspace) {
-  // The nanoseconds from which each kind repays its exchange, to which each bin
-  // adds one.
+namespace {
+struct GroupingTeam {
+  int blocks;
+  bool isGrid = false;
+};
+} // namespace
+
+static GroupingTeam chooseTeam(const Signature &signature, const Shape &shape,
+                               const DeviceLimits &limits,
+                               Workspace workspace) {
+  // Blocks that share a row pay about a nanosecond for each bin, and a fixed
+  // time for their kind of barrier. These are the gains that repay that.
   constexpr int kForCluster = 1150, kForGrid = 3500,
                 kForGridOverCluster = 18000;
-  constexpr int kFewBlocks = 8, kEntriesPerBlock = 1024;
-  double stores =
-      estimateStores(signature, shape.columns) - signature.groupBins;
-  bool hasClusters = limits.maxClusterSize > 1;
-  // Every block reads the counts of all, so it must have enough work of its
-  // own.
-  int64_t wanted = shape.columns / kEntriesPerBlock;
-  if (workspace == Workspace::Yes &&
-      stores > (hasClusters ? kForGridOverCluster : kForGrid)) {
-    constexpr int kMostBlocks = 64, kLongRow = 1 << 20;
-    plan.clusterSize = countBlocksPerRow(
-        shape.columns > kLongRow
-            ? kMaxGridTeam
-            : capacityClass(wanted, 2 * kFewBlocks, kMostBlocks),
-        shape, limits);
-    plan.schedule.grid =
-        plan.clusterSize > limits.maxClusterSize / 2 && plan.clusterSize > 1;
-    if (plan.schedule.grid)
-      return;
-  }
-  int most = stores > kForCluster ? limits.maxClusterSize : 1;
-  if (wanted <= kFewBlocks || shape.columns / 32 < signature.groupBins)
-    most = std::min(most, kFewBlocks);
-  plan.clusterSize = countBlocksPerRow(most, shape, limits);
-  plan.schedule.cluster = plan.clusterSize > 1;
+  double gain = estimateStores(signature, shape.columns) - signature.groupBins;
+
+  // Every block reads the counts of all, so more blocks need a longer row.
+  constexpr int kFewBlocks = 8, kManyBlocks = 64, kPerBlock = 1024,
+                kPerBin = 32, kLongRow = 1 << 20;
+  bool isShort = shape.columns <= kFewBlocks * kPerBlock ||
+                 shape.columns / kPerBin < signature.groupBins;
+  int inCluster = countBlocksPerRow(
+      std::min(limits.maxClusterSize, isShort ? kFewBlocks : kMaxClusterSize),
+      shape, limits);
+  int inGrid = countBlocksPerRow(
+      shape.columns > kLongRow ? kMaxGridTeam
+                               : capacityClass(shape.columns / kPerBlock,
+                                               2 * kFewBlocks, kManyBlocks),
+      shape, limits);
+
+  if (workspace == Workspace::Yes && inGrid > inCluster &&
+      gain > (inCluster > 1 ? kForGridOverCluster : kForGrid))
+    return {inGrid, /*isGrid=*/true};
+  return {gain > kForCluster ? inCluster : 1};
 }
 
 Plan topk::planGrouping(const Signature &signature, const Shape &shape,
                         const DeviceLimits &limits, Workspace workspace) {
-  constexpr int kWarpSize = 32, kMostCounters = 16384, kManyBins = 512;
-  Plan plan{{.sortCapacity = 0}};
-  chooseTeam(plan, signature, shape, limits, workspace);
-  Schedule &schedule = plan.schedule;
-  bool isAlone = plan.clusterSize == 1;
-
+  constexpr int kWarpSize = 32, kManyBins = 512, kMostCounters = 16384;
+  auto [blocks, isGrid] = chooseTeam(signature, shape, limits, workspace);
   // Each working warp adds to the work on every bin. One alone can take a short
   // row with no such work at all.
   int rounds =
-      capacityClass(shape.columns / plan.clusterSize, kWarpSize, kNoLimit) /
-      kWarpSize;
-  int warps = isAlone && rounds == 1 ? 1 : std::clamp(rounds, 4, 8);
-  schedule.loads = std::clamp(rounds / warps, 1, isAlone ? 4 : 2);
-  if (schedule.grid) {
-    warps = 16;
-    schedule.loads = 2;
-  }
-  schedule.threads =
-      schedule.grid || (!isAlone && signature.groupBins > kManyBins) ? 512
-                                                                     : 256;
-  // A counter takes half of what an entry of a buffer does.
-  schedule.capacity = static_cast<int>(std::min<int64_t>(
-      int64_t{warps / 2} * signature.groupBins, kMostCounters / 2));
-  return plan;
+      capacityClass(shape.columns / blocks, kWarpSize, kNoLimit) / kWarpSize;
+  int warps = blocks == 1 && rounds == 1 ? 1 : std::clamp(rounds, 4, 8);
+  int loads = std::clamp(rounds / warps, 1, blocks == 1 ? 4 : 2);
+  int threads = blocks > 1 && signature.groupBins > kManyBins ? 512 : 256;
+  if (isGrid)
+    std::tie(threads, warps, loads) = std::tuple(512, 16, 2);
+  // An entry of a buffer has room for two counters.
+  int64_t capacity = int64_t{warps / 2} * signature.groupBins;
+  return {{.threads = threads,
+           .loads = loads,
+           .capacity =
+               static_cast<int>(std::min<int64_t>(capacity, kMostCounters / 2)),
+           .sortCapacity = 0,
+           .cluster = blocks > 1 && !isGrid,
+           .grid = isGrid},
+          blocks};
 }

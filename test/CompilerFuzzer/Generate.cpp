@@ -96,7 +96,7 @@ void Generator::takeTurn(uint32_t turn) {
 void Generator::endWithGroups() {
   test::Random before = dice.engine;
   dice.engine.seed(dice.engine());
-  budget = 2;
+  budget = 1;
   if (dice.oneIn(3))
     when([&] { group(); });
   else

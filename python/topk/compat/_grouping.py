@@ -4,8 +4,6 @@ Each engine has two calls of that name: a kernel that fills its arguments, and a
 that allocates them, with `block_size` before `num_experts`. One call here is both.
 """
 
-from typing import Any
-
 from .. import _call
 from .._group import MOST_EXPERTS, Grouping
 from ._shared import Tensor, require
@@ -86,8 +84,8 @@ def _vllm_kernel(
     grouping.run(lists, overwrites=True, is_drop_in=True)
 
 
-def vllm_align(*args: Any, **kwargs: Any) -> Any:
-    """Groups tokens by expert as `topk.group` does, under either of vLLM's signatures.
+def vllm_align(*args: Tensor, **kwargs: Tensor) -> tuple[Tensor, ...] | None:
+    """Groups tokens by expert as `topk.group` does, by either of vLLM's signatures.
 
     `(topk_ids, block_size, num_experts, expert_map=None, pad_sorted_ids=False,
     ignore_invalid_experts=False, return_scatter_idx=False)` returns the sorted ids,
@@ -98,7 +96,8 @@ def vllm_align(*args: Any, **kwargs: Any) -> Any:
     num_tokens_post_pad, expert_map=None, scatter_idx=None)` fills those arrays.
     """
     if _is_in_place(args, kwargs):
-        return _vllm_kernel(*args, **kwargs)
+        _vllm_kernel(*args, **kwargs)
+        return None
     return _vllm_wrapper(*args, **kwargs)
 
 
@@ -148,8 +147,8 @@ def _sglang_kernel(
     grouping.run(lists, overwrites=True, is_drop_in=True)
 
 
-def sglang_align(*args: Any, **kwargs: Any) -> Any:
-    """Groups tokens by expert as `topk.group` does, under either of SGLang's signatures.
+def sglang_align(*args: Tensor, **kwargs: Tensor) -> tuple[Tensor, ...] | None:
+    """Groups tokens by expert as `topk.group` does, by either of SGLang's signatures.
 
     Ids that are no expert's come first, in blocks of the expert -1, unless
     `ignore_invalid_expert`. Both lists are always padded.
@@ -165,5 +164,6 @@ def sglang_align(*args: Any, **kwargs: Any) -> Any:
     `num_experts` counts the expert -1 too.
     """
     if _is_in_place(args, kwargs):
-        return _sglang_kernel(*args, **kwargs)
+        _sglang_kernel(*args, **kwargs)
+        return None
     return _sglang_wrapper(*args, **kwargs)
