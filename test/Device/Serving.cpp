@@ -1,6 +1,8 @@
 // Results through the C API, from the compiler, the disk cache and bundles.
 
+#include "Bundle.h"
 #include "DeviceBuffer.h"
+#include "KernelFamily.h"
 #include "ServingTest.h"
 #include "Support/TemporaryFolder.h"
 
@@ -238,6 +240,40 @@ TEST_P(Serving, BundledProgramsOfVersion1StillRun) {
                topk_matrix_argument("tokens", TOPK_TYPE_I32,
                                     topk_dense(tokens.data(), 2, 1))});
   EXPECT_EQ(download(tokens), (std::vector{17, 299}));
+  EXPECT_EQ(runtime.counters().compiles, 0U);
+}
+
+TEST_P(Serving, AGroupingRunsFromABundleOnceFrozen) {
+  const char *text = "group(experts=3, block_size=2)";
+  ProgramName name = parseProgramName(text);
+  KernelFamily family(name, describeProgram(name));
+  Target target = device->limits().target;
+  CodeFormat format = device->codeFormat();
+  std::string bytes = encodeBundle(
+      {.kernels = {{family.compile(kSmallPlan.schedule, target,
+                                   stageOf(format)),
+                    format, target.sm, 0, kernelArguments(family.signature)}},
+       .tables = {{name, {{{{1, 0, 0}, {1, 9, 0}}}}, family.signature}}});
+  EXPECT_EQ(decodeBundle(bytes, "it").tables[0].signature, family.signature);
+
+  Runtime runtime = makeRuntime();
+  runtime.addBundle(bytes.data(), bytes.size());
+  Kernel kernel(runtime, text);
+  kernel.prepare({.min_rows = 1, .max_rows = 1, .max_columns = 9});
+  runtime.freeze();
+  auto row = [](const char *name, const DeviceBuffer &buffer, int columns) {
+    return topk_matrix_argument(name, TOPK_TYPE_I32,
+                                topk_dense(buffer.data(), 1, columns));
+  };
+  DeviceBuffer ids = upload<int32_t>({2, 0, 2});
+  DeviceBuffer positions = upload(std::vector(4, -9));
+  DeviceBuffer labels = upload(std::vector(2, -9));
+  DeviceBuffer total = upload(std::vector(1, -9));
+  kernel.launch({row("ids", ids, 3), row("positions", positions, 4),
+                 row("labels", labels, 2), row("total", total, 1)});
+  EXPECT_EQ(download(positions), (std::vector{1, 3, 0, 2}));
+  EXPECT_EQ(download(labels), (std::vector{0, 2}));
+  EXPECT_EQ(download(total), std::vector{4});
   EXPECT_EQ(runtime.counters().compiles, 0U);
 }
 

@@ -4,9 +4,14 @@ Each engine has two calls of that name: a kernel that fills its arguments, and a
 that allocates them, with `block_size` before `num_experts`. One call here is both.
 """
 
+from typing import Any, TypeAlias
+
 from .. import _call
 from .._group import MOST_EXPERTS, Grouping
 from ._shared import Tensor, require
+
+# What a wrapper returns, or a kernel's None.
+Aligned: TypeAlias = Any
 
 _NAMES = {
     "ids": "topk_ids",
@@ -84,7 +89,7 @@ def _vllm_kernel(
     grouping.run(lists, overwrites=True, is_drop_in=True)
 
 
-def vllm_align(*args: Tensor, **kwargs: Tensor) -> tuple[Tensor, ...] | None:
+def vllm_align(*args: Tensor, **kwargs: Tensor) -> Aligned:
     """Groups tokens by expert as `topk.group` does, by either of vLLM's signatures.
 
     `(topk_ids, block_size, num_experts, expert_map=None, pad_sorted_ids=False,
@@ -96,8 +101,7 @@ def vllm_align(*args: Tensor, **kwargs: Tensor) -> tuple[Tensor, ...] | None:
     num_tokens_post_pad, expert_map=None, scatter_idx=None)` fills those arrays.
     """
     if _is_in_place(args, kwargs):
-        _vllm_kernel(*args, **kwargs)
-        return None
+        return _vllm_kernel(*args, **kwargs)
     return _vllm_wrapper(*args, **kwargs)
 
 
@@ -147,7 +151,7 @@ def _sglang_kernel(
     grouping.run(lists, overwrites=True, is_drop_in=True)
 
 
-def sglang_align(*args: Tensor, **kwargs: Tensor) -> tuple[Tensor, ...] | None:
+def sglang_align(*args: Tensor, **kwargs: Tensor) -> Aligned:
     """Groups tokens by expert as `topk.group` does, by either of SGLang's signatures.
 
     Ids that are no expert's come first, in blocks of the expert -1, unless
@@ -164,6 +168,5 @@ def sglang_align(*args: Tensor, **kwargs: Tensor) -> tuple[Tensor, ...] | None:
     `num_experts` counts the expert -1 too.
     """
     if _is_in_place(args, kwargs):
-        _sglang_kernel(*args, **kwargs)
-        return None
+        return _sglang_kernel(*args, **kwargs)
     return _sglang_wrapper(*args, **kwargs)
