@@ -39,7 +39,8 @@ def test_it_lists_a_routers_choices_by_expert(run):
     def step(logits):
         ids = topk.route(logits, 3).indices
         groups = topk.group(ids, 10, 4, starts=True)
-        return ids, *groups, groups.starts
+        positions, labels, total = groups
+        return ids, positions, labels, total, groups.starts
 
     ids, *result, starts = run(step, torch.randn(50, 10))
     assert lists(result) == expected(ids, range(10), 4, 180)

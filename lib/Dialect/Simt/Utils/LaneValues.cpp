@@ -11,8 +11,15 @@ static Expr spreadBit(Expr value, size_t bit) {
 
 LaneValues::LaneValues(const Thread &thread, Expr value, int64_t most)
     : thread(thread), value(value) {
-  for (int64_t bit = 1; bit <= most; bit *= 2)
+  // Where lanes may have diverged, ptxas 13.0 fails on a long run of ballots
+  // whose predicates are all known beforehand: it runs out of registers for
+  // them. Each lane therefore passes its value through a shuffle between runs.
+  constexpr size_t kMostInRun = 5;
+  for (int64_t bit = 1; bit <= most; bit *= 2) {
+    if (!zeros.empty() && zeros.size() % kMostInRun == 0)
+      value = thread.exchange(value, /*distance=*/0);
     zeros.push_back(thread.ballot((value & bit) == 0));
+  }
 }
 
 Expr LaneValues::findEqual() const {
