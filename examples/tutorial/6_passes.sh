@@ -93,9 +93,10 @@ removes 'simt\.scan'
 adds 'simt\.shuffle'
 
 # A stream becomes a loop of 16-byte loads, with code for its ragged ends, and
-# appends become atomics. The first pass has work only under `grid`, and the
-# last only in a program with tables.
-run simt-assign-blocks simt-expand-streams simt-expand-appends simt-expand-tables
+# appends become atomics. The first pass has work only under `grid`, the second
+# only on short ranges, and the last only in a program with tables.
+run simt-assign-blocks simt-expand-runs simt-expand-streams simt-expand-appends \
+  simt-expand-tables
 removes 'simt\.(stream|append)'
 adds 'simt\.vector_load'
 

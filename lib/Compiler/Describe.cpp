@@ -114,5 +114,6 @@ Signature topk::getSignature(ir::KernelOp kernel) {
     return isa<ir::MatrixType>(argument.getType());
   });
   describeWork(kernel, first, signature);
+  signature.fixedEntries = ir::countFixedEntries(kernel);
   return signature;
 }

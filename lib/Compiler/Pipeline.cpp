@@ -31,6 +31,7 @@ void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
     addSimplification(kernel);
   };
   markAndSimplify();
+  kernel.addPass(ir::createIndexShortRowsPass());
   kernel.addPass(ir::createExpandSumsPass());
   kernel.addPass(ir::createExpandPrefixesPass());
   kernel.addPass(ir::createExpandSelectionsPass());
@@ -51,6 +52,7 @@ void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
   kernel.addPass(simt::createExpandTracePass());
   addSimplification(kernel);
   kernel.addPass(simt::createAssignBlocksPass());
+  kernel.addPass(simt::createExpandRunsPass());
   kernel.addPass(simt::createExpandStreamsPass());
   kernel.addPass(simt::createExpandAppendsPass());
   kernel.addPass(simt::createExpandTablesPass());

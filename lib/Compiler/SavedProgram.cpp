@@ -54,7 +54,7 @@ constexpr StringLiteral kVocabularies[] = {R"(
   topk.totals topk.find in topk.likely
   si8 si16 ui8 ui16 ui32 ui64 f8E4M3FN f8E5M2
   topk.kth paths dynamic optional
-  topk.sum topk.running_total topk.reach topk.prefix bits
+  topk.sum topk.running_total topk.reach topk.prefix bits topk.reciprocal
 )"};
 constexpr int kFormatVersion = std::size(kVocabularies);
 

@@ -225,6 +225,12 @@ Handle dsl::detail::key(const Input &score, NanOrder nan) {
       r.get(score), nan == NanOrder::High ? ir::End::High : ir::End::Low));
 }
 
+Handle dsl::detail::reciprocal(const Input &value) {
+  Recorder &r = Recorder::at(value.here);
+  return r.handle(
+      r.e.emit<ir::ReciprocalOp>(Value(r.widen(value, r.e.getF32Type()))));
+}
+
 Handle dsl::detail::scoreOf(const Input &key, ElementType type) {
   Recorder &r = Recorder::at(key.here);
   if (!isFloat(type))

@@ -8,6 +8,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/Collectives/LongSort.cpp
   Simt/Transforms/Collectives/Network.cpp
   Simt/Transforms/Collectives/Ranking.cpp
+  Simt/Transforms/Collectives/Rounds.cpp
   Simt/Transforms/Collectives/Sort.cpp
   Simt/Transforms/Collectives/Splitters.cpp
   Simt/Transforms/Collectives/WarpSort.cpp
@@ -15,6 +16,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/ComputedSweeps.cpp
   Simt/Transforms/ExpandAppends.cpp
   Simt/Transforms/ExpandCollectives.cpp
+  Simt/Transforms/ExpandRuns.cpp
   Simt/Transforms/ExpandSinks.cpp
   Simt/Transforms/ExpandStreams.cpp
   Simt/Transforms/ExpandTables.cpp
@@ -31,6 +33,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Utils/EntryArray.cpp
   Simt/Utils/Memory.cpp
   Simt/Utils/Patterns.cpp
+  Simt/Utils/Runs.cpp
   Simt/Utils/Scan.cpp
   Simt/Utils/Segments.cpp
   Simt/Utils/Sets.cpp
@@ -52,6 +55,7 @@ target_sources(topk-mlir PRIVATE
   Topk/Transforms/ExpandSelections.cpp
   Topk/Transforms/ExpandSums.cpp
   Topk/Transforms/FuseConsumers.cpp
+  Topk/Transforms/IndexShortRows.cpp
   Topk/Transforms/MarkLikely.cpp
   Topk/Transforms/Reads/Wording.cpp
   Topk/Transforms/ReportReads.cpp

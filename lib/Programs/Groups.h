@@ -24,8 +24,8 @@ inline dsl::Set<dsl::Float> sumTopTwo(dsl::Set<dsl::Float> all, int groups,
     return pack(max(first(a), first(b)),
                 max(min(first(a), first(b)), max(second(a), second(b))));
   };
-  Set<UInt> pairs =
-      all.map([&](Entry<Float> e) { return pack(e.score, -INFINITY); });
+  // `max` ignores a NaN, at no cost if it is a constant.
+  Set<UInt> pairs = all.map([&](Entry<Float> e) { return pack(e.score, NAN); });
   return segments(pairs, 0, groups * size, size, pack(-INFINITY, -INFINITY),
                   combine)
       .map([&](Entry<UInt> e) {
@@ -33,16 +33,20 @@ inline dsl::Set<dsl::Float> sumTopTwo(dsl::Set<dsl::Float> all, int groups,
       });
 }
 
-/// For each group, how many have a lower key, or the same and a lower index.
-/// It compares all pairs, which for a few groups is quicker than `best`.
-inline dsl::Table<dsl::Int> placesOf(dsl::Set<dsl::UInt> keys, int groups) {
+/// For each group, how many others have a higher merit. Equal merits go by the
+/// higher peak, and then by the lower number. It compares all pairs, which for
+/// a few groups is quicker than `best`.
+inline dsl::Table<dsl::Int> placesOf(dsl::Table<dsl::Float> merits,
+                                     dsl::Table<dsl::Float> peaks, int groups) {
   using namespace dsl;
-  Table<UInt> table = tabulate(keys, groups);
   Set<Int> losses = range(groups * groups).map([&](Entry<Int> pair) {
     Int own = asInt(asUInt(pair.index) / groups);
     Int other = pair.index - own * groups;
-    UInt a = table.at(other), b = table.at(own);
-    return select(a < b || (a == b && other < own), int32(1), 0);
+    auto losesBy = [&](Table<Float> measure, Bool losesTie) {
+      Float theirs = measure.at(other), ours = measure.at(own);
+      return theirs > ours || (theirs == ours && losesTie);
+    };
+    return select(losesBy(merits, losesBy(peaks, other < own)), int32(1), 0);
   });
   auto add = [](Int a, Int b) { return a + b; };
   return tabulate(segments(losses, 0, groups * groups, groups, 0, add), groups);

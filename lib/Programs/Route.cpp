@@ -15,13 +15,6 @@ using Scores = Set<Float>;
 using Score = Entry<Float>;
 using Index = Entry<Int>;
 
-static Float sumInOrder(Table<Float> terms, int size) {
-  Float total = float32(0);
-  for (int i = 0; i < size; ++i)
-    total = total + terms.at(i);
-  return total;
-}
-
 /// Orders by merit, best first, and equal merits by logit. Merits that differ
 /// in exact arithmetic often round to one float, as where the sigmoid is flat.
 static UInt keyWithLogit(Score merit, Float logit) {
@@ -31,79 +24,102 @@ static UInt keyWithLogit(Score merit, Float logit) {
 /// For each group, how many others are better.
 static Table<Int> placeGroups(Scores logits, Scores merits, int groups,
                               int size, bool isBiased) {
-  Scores peaks =
-      segments(logits.map([](Score e) { return lowestIfNan(e.score); }), 0,
-               groups * size, size, -INFINITY,
-               [](Float a, Float b) { return max(a, b); });
+  auto higher = [](Float a, Float b) { return max(a, b); };
+  Table<Float> peaks = tabulate(
+      segments(logits, 0, groups * size, size, -INFINITY, higher), groups);
   if (!isBiased)
-    return placesOf(peaks.map(keyOf), groups);
-  Table<Float> peakOfGroup = tabulate(peaks, groups);
+    return placesOf(peaks, peaks, groups);
   Scores sums = size > 1 ? sumTopTwo(merits, groups, size) : merits;
-  return placesOf(sums.map([&](Score e) {
-    return keyWithLogit(e, peakOfGroup.at(e.index));
-  }),
-                  groups);
+  return placesOf(tabulate(sums, groups), peaks, groups);
 }
 
-/// The k best experts of the best groups, best first.
-static Table<Int> chooseExperts(const Router &r, Scores all,
-                                const Activation &activate) {
+/// The k best experts of the best groups, best first, with their `terms`.
+static Ranking<Float> chooseExperts(const Router &r, Scores logits,
+                                    const Scorer &scorer, Scores terms) {
   // Scores rise with logits, so without a bias on them the logits give the
   // exact order.
-  bool byScore = r.isBiased && !r.hasBiasOnLogits;
+  bool byScore = r.bias && !r.hasBiasOnLogits;
   auto meritOf = [&](Score e) {
-    return lowestIfNan(byScore ? activate(e.score) + r.biasAt(e.index)
-                               : e.score);
+    Float logit = r.logitAt(e.index);
+    return lowestIfNan(byScore ? scorer.scoreOf(scorer.termOf(logit)) +
+                                     r.biasAt(e.index)
+                               : logit);
   };
-  auto orderOf = [&](Score e) {
-    return byScore ? keyWithLogit(e, lowestIfNan(r.logitAt(e.index)))
-                   : keyOf(e);
-  };
-  Table<Float> merits = tabulate(all.map(meritOf), r.experts);
-  Scores pool =
-      range(r.experts).map([&](Index e) { return merits.at(e.index); });
   if (int size = r.experts / r.groups; r.keptGroups < r.groups) {
-    Table<Int> places = placeGroups(all, pool, r.groups, size, r.isBiased);
-    pool = pool.filter([&](Score e) {
+    Table<Int> places = placeGroups(logits, logits.map(meritOf), r.groups, size,
+                                    r.bias.has_value());
+    terms = terms.filter([&](Score e) {
       return places.at(asInt(asUInt(e.index) / size)) < r.keptGroups;
     });
   }
   r.trace.followSelections();
-  return ranking(pool, r.k, r.k, orderOf).indices;
+  return ranking(terms, r.k, r.k, [&](Score e) {
+    Score merit{meritOf(e), e.index};
+    return byScore ? keyWithLogit(merit, lowestIfNan(r.logitAt(e.index)))
+                   : keyOf(merit);
+  });
 }
 
-void programs::route(const Options &options) {
-  Router r(options);
-  // Reading by index tells the compiler that the row's length is a constant.
-  Scores all =
-      range(r.experts).map([&](Index e) { return r.logitAt(e.index); });
-  Activation activate = makeScores(r.scoring, all);
-  Table<Int> winners = chooseExperts(r, all, activate);
+static Float sumInOrder(Table<Float> terms, int size) {
+  Float total = terms.at(0);
+  for (int i = 1; i < size; ++i)
+    total += terms.at(i);
+  return total;
+}
 
+/// Writes each slot's id, and its share of `total` as its weight.
+static void writeSlots(const Router &r, Table<Int> winners, Table<Float> terms,
+                       Float total) {
   Set<Int> slots = range(r.k + r.sharedExperts);
   r.ids.store(slots.map([&](Index e) {
-    Int id =
-        select(r.isPadding, -1, winners.at(e.index, r.experts + e.index - r.k));
-    return options.is("ids", "i64") ? int64(id) : id;
+    return r.toId(select(r.isPadding, -1,
+                         winners.at(e.index, r.experts + e.index - r.k)));
   }));
-  if (r.sources)
-    r.sources->store(
-        slots.map([&](Index e) { return e.index * r.logits.rows() + row(); }));
-
-  Scores chosen = range(r.k).map(
-      [&](Index e) { return lowestIfNan(r.logitAt(winners.at(e.index))); });
-  Activation weigh = r.renormalizes && !r.epsilon
-                         ? makeProportional(r.scoring, chosen)
-                         : activate;
-  Table<Float> terms =
-      tabulate(chosen.map([&](Score e) { return weigh(e.score); }), r.k);
-  Float total = r.renormalizes ? sumInOrder(terms, r.k) : float32(1);
-  if (r.epsilon)
-    total += max(*r.epsilon, FLT_MIN);
   r.weights.store(slots.map([&](Index e) {
     Float weight = terms.at(e.index) / total * r.scale;
     if (r.sharedWeight)
       weight = select(e.index < r.k, weight, *r.sharedWeight);
     return select(r.isPadding, 0, weight);
   }));
+  if (r.sources)
+    r.sources->store(
+        slots.map([&](Index e) { return e.index * r.logits.rows() + row(); }));
+}
+
+void programs::route(const Options &options) {
+  Router r(options);
+  // Reading by index tells the compiler that the row's length is a constant.
+  Scores logits =
+      range(r.experts).map([&](Index e) { return r.logitAt(e.index); });
+  Scorer scorer(r.scoring, logits);
+  // A winner's term is sooner fetched from a table than computed again.
+  Table<Float> terms = tabulate(
+      logits.map([&](Score e) { return scorer.termOf(e.score); }), r.experts);
+  bool sumsToOne = r.renormalizes && !r.epsilon;
+  Ranking<Float> chosen =
+      chooseExperts(r, logits, scorer, range(r.experts).map([&](Index e) {
+        Float term = scorer.withoutNan(terms.at(e.index));
+        return sumsToOne ? term : scorer.scoreOf(term);
+      }));
+
+  auto write = [&](Table<Float> terms, Float total) {
+    writeSlots(r, chosen.indices, terms, total);
+  };
+  Float total = r.renormalizes ? sumInOrder(chosen.scores, r.k) : float32(1);
+  if (!sumsToOne)
+    return write(chosen.scores,
+                 r.epsilon ? total + max(*r.epsilon, FLT_MIN) : total);
+
+  // Beside a larger total, a term that has underflowed is negligible.
+  constexpr double kLeastTotal = 0x1p-30;
+  when(
+      total >= kLeastTotal, [&] { write(chosen.scores, total); },
+      [&] {
+        Table<Float> enlarged =
+            tabulate(scorer.enlargeTerms(range(r.k).map([&](Index e) {
+              return r.logitAt(chosen.indices.at(e.index));
+            })),
+                     r.k);
+        write(enlarged, sumInOrder(enlarged, r.k));
+      });
 }

@@ -13,25 +13,29 @@ static int readGroups(const Options &options, int experts) {
   return groups;
 }
 
-/// Reads a flag that means nothing without another option.
-static bool readFlagFor(const Options &options, const std::string &name,
-                        const std::string &other, bool hasOther) {
-  bool isSet = options.flag(name);
+/// Refuses an option that is set, but means nothing without another that is
+/// not.
+static bool checkNeeds(const Options &options, const std::string &name,
+                       bool isSet, const std::string &other, bool hasOther) {
   if (isSet && !hasOther)
     options.refuse(name, "needs " + other);
   return isSet;
 }
 
+static bool readFlagFor(const Options &options, const std::string &name,
+                        const std::string &other, bool hasOther) {
+  return checkNeeds(options, name, options.flag(name), other, hasOther);
+}
+
 static std::optional<Matrix<Float>> declareBias(const Options &options,
                                                 int experts) {
-  if (!options.has("bias")) {
-    if (options.has("bias_rows"))
-      options.refuse("bias_rows", "needs bias");
+  bool hasRows = checkNeeds(options, "bias_rows", options.has("bias_rows"),
+                            "bias", options.has("bias"));
+  if (!options.has("bias"))
     return std::nullopt;
-  }
-  return Matrix<Float>("bias", options.floatType("bias"),
-                       {options.has("bias_rows") ? kAnyExtent : Extent(1),
-                        experts, options.flag("strided")});
+  return Matrix<Float>(
+      "bias", options.floatType("bias"),
+      {hasRows ? kAnyExtent : Extent(1), experts, options.flag("strided")});
 }
 
 static std::optional<Float> scalarIf(bool exists, std::string_view name) {
@@ -66,15 +70,15 @@ Router::Router(const Options &options)
                         std::min(experts / groups * keptGroups, kMostChosen))),
       sharedExperts(options.integer("shared_experts", 0, kMostChosen, 0)),
       scoring(readScoring(options)), renormalizes(options.flag("renormalize")),
-      isBiased(options.has("bias")),
-      hasBiasOnLogits(readFlagFor(options, "bias_on_logits", "bias", isBiased)),
+      hasBiasOnLogits(
+          readFlagFor(options, "bias_on_logits", "bias", options.has("bias"))),
+      idType(options.indexType("ids")),
       logits("logits", options.floatType("logits"),
              scoresLayout(options, experts)),
       bias(declareBias(options, experts)),
       scale(argument<Float>("scale", ElementType::F32)),
       weights("weights", ElementType::F32, {.columns = k + sharedExperts}),
-      ids("ids", options.indexType("ids"), {.columns = k + sharedExperts}),
-      trace(options),
+      ids("ids", idType, {.columns = k + sharedExperts}), trace(options),
       biasRow(
           int32(clamp(integerParameter(options, "bias_rows"), -1, INT32_MAX))),
       softCap(scalarIf(options.flag("soft_cap"), "soft_cap")),
@@ -86,6 +90,10 @@ Router::Router(const Options &options)
       sources(declareSources(options, k + sharedExperts)) {}
 
 Float Router::biasAt(Int id) const { return float32(bias->at(biasRow, id, 0)); }
+
+Int Router::toId(Int expert) const {
+  return idType == ElementType::I64 ? int64(expert) : expert;
+}
 
 Float Router::logitAt(Int id) const {
   Float logit = float32(logits.at(row(), id, 0));

@@ -18,10 +18,13 @@ public:
   /// With the soft cap, and with the bias if that applies to the logits.
   Float logitAt(Int id) const;
   Float biasAt(Int id) const;
+  /// In the width that `ids` takes.
+  Int toId(Int expert) const;
 
   int experts, groups, keptGroups, k, sharedExperts;
   Scoring scoring;
-  bool renormalizes, isBiased, hasBiasOnLogits;
+  bool renormalizes, hasBiasOnLogits;
+  ElementType idType;
 
   // These are in the order of the kernel's parameters.
   dsl::Matrix<Float> logits;

@@ -22,38 +22,45 @@ static Float below(Float x, Float peak) {
   return select(x == peak, 0, x - peak);
 }
 
-static Float logistic(Float x) { return 1 / (1 + exp(-x)); }
-
 /// It is finite at +inf, so that such experts can share a token.
 static Float sqrtSoftplus(Float x) {
   return sqrt(clamp(x, 0, FLT_MAX) + log1p(exp(-abs(x))));
 }
 
-static Activation makeSoftmax(Set<Float> all) {
-  Set<Float> numbers =
-      all.map([](Entry<Float> e) { return lowestIfNan(e.score); });
-  Float peak = peakOf(numbers);
-  auto weightOf = [&](Entry<Float> e) {
-    return resize(asUInt(toWeight(exp(below(e.score, peak)))), 64);
-  };
-  Float total = toFloat(sum(numbers.map(weightOf))) * (1.0 / kUnitWeight);
-  return [=](Float x) { return exp(below(x, peak)) / total; };
+static Set<Float> lowerNans(Set<Float> logits) {
+  return logits.map([](Entry<Float> e) { return lowestIfNan(e.score); });
 }
 
-Activation programs::makeScores(Scoring scoring, Set<Float> all) {
-  if (scoring == Scoring::Softmax)
-    return makeSoftmax(all);
-  return scoring == Scoring::Sigmoid ? logistic : sqrtSoftplus;
+Scorer::Scorer(Scoring scoring, Set<Float> logits) : scoring(scoring) {
+  if (scoring != Scoring::Softmax)
+    return;
+  peak = peakOf(lowerNans(logits));
+  UInt total = sum(lowerNans(logits).map([&](Entry<Float> e) {
+    return resize(asUInt(toWeight(termOf(e.score))), 64);
+  }));
+  factor = kUnitWeight / toFloat(total);
 }
 
-Activation programs::makeProportional(Scoring scoring, Set<Float> chosen) {
-  Float peak = peakOf(chosen);
+Float Scorer::termOf(Float logit) const {
   if (scoring == Scoring::Softmax)
-    return [=](Float x) { return exp(below(x, peak)); };
+    return exp(below(logit, peak));
+  return scoring == Scoring::Sigmoid ? sigmoid(logit) : sqrtSoftplus(logit);
+}
+
+Float Scorer::withoutNan(Float term) const {
+  if (scoring != Scoring::Softmax)
+    return max(term, 0);
+  // Where no logit is higher, those of -inf share everything.
+  return max(term, select(peak == -INFINITY, float32(1), 0));
+}
+
+Set<Float> Scorer::enlargeTerms(Set<Float> logits) const {
   // Below this, a float32 sigmoid or softplus equals e^x, so a shift scales all
   // terms alike.
   constexpr double kTail = -17;
-  return [=, activate = makeScores(scoring, chosen)](Float x) {
-    return activate(select(peak < kTail, below(x, peak) + kTail, x));
-  };
+  Float highest = peakOf(lowerNans(logits));
+  return lowerNans(logits).map([&](Entry<Float> e) {
+    Float gap = below(e.score, highest);
+    return scoring == Scoring::Softmax ? exp(gap) : termOf(gap + kTail);
+  });
 }

@@ -15,18 +15,32 @@ enum class Scoring { Softmax, Sigmoid, SqrtSoftplus };
 
 Scoring readScoring(const Options &options);
 
-inline dsl::Float lowestIfNan(dsl::Float x) {
-  return select(x > -INFINITY, x, -INFINITY);
-}
+inline dsl::Float lowestIfNan(dsl::Float x) { return max(x, -INFINITY); }
 
-using Activation = std::function<dsl::Float(dsl::Float)>;
+/// A row's scores. Each is a *term* times a factor that the row shares, and
+/// that renormalising cancels.
+class Scorer {
+public:
+  using Float = dsl::Float;
 
-/// Gives the score of any of a row's logits.
-Activation makeScores(Scoring scoring, dsl::Set<dsl::Float> all);
+  Scorer(Scoring scoring, dsl::Set<Float> logits);
 
-/// Gives terms in proportion to the scores of the chosen logits. The highest
-/// term is never near 0, even where all of the scores themselves underflow.
-Activation makeProportional(Scoring scoring, dsl::Set<dsl::Float> chosen);
+  /// It is NaN if the logit is.
+  Float termOf(Float logit) const;
+  /// Replaces a NaN with the term of -inf.
+  Float withoutNan(Float term) const;
+  Float scoreOf(Float term) const { return term * factor; }
+
+  /// For logits whose terms are near underflow: larger terms in the same
+  /// proportions.
+  dsl::Set<Float> enlargeTerms(dsl::Set<Float> logits) const;
+
+private:
+  Scoring scoring;
+  /// A softmax's highest logit.
+  Float peak = 0;
+  Float factor = 1;
+};
 
 } // namespace topk::programs
 

@@ -7,6 +7,8 @@
 using namespace topk;
 using enum SelectMethod;
 
+constexpr int kWarpSize = 32;
+
 //===----------------------------------------------------------------------===//
 // Short rows
 //===----------------------------------------------------------------------===//
@@ -69,10 +71,38 @@ static std::optional<Choice> chooseForStridedRows(const Signature &signature,
   return Choice{Network, lanes, 4, 2, blockSize / lanes, 0, 1};
 }
 
+/// For a program whose sets fit the registers of a warp.
+static std::optional<Choice> chooseForFixedSets(const Signature &signature,
+                                                const Shape &shape,
+                                                const DeviceLimits &limits) {
+  constexpr int kMostRounds = 16, kBlockSize = 128;
+  int entries = signature.fixedEntries;
+  if (entries == 0 || entries > kLongestRun * kWarpSize ||
+      signature.fixedK > kMostRounds)
+    return std::nullopt;
+
+  // A whole warp finishes a row soonest, but repeats in every lane what does
+  // not depend on an entry. For many of the shortest rows, that is most of the
+  // work.
+  constexpr int kShortest = 128, kLeastLanes = 4, kEnoughWarps = 16;
+  bool hasManyRows = shape.rows > limits.multiprocessors * kEnoughWarps;
+  if (hasManyRows && entries <= kShortest) {
+    int lanes = capacityClass(std::max(signature.fixedK, entries / 16),
+                              kLeastLanes, kWarpSize);
+    return Choice{Network, lanes, 4, 1, kBlockSize / lanes, 0, 1};
+  }
+  // More warps hide more of the rounds' latency, if their runs leave room.
+  constexpr int kMostForManyBlocks = 12 * kWarpSize, kManyBlocks = 12;
+  int blocks = hasManyRows && entries <= kMostForManyBlocks ? kManyBlocks : 1;
+  return Choice{Network, kWarpSize, 4, blocks, kBlockSize / kWarpSize, 0, 1};
+}
+
 std::optional<Choice> topk::choosePartOfWarp(const Signature &signature,
                                              const Shape &shape,
                                              const DeviceLimits &limits) {
-  constexpr int kWarpSize = 32;
+  if (std::optional<Choice> choice =
+          chooseForFixedSets(signature, shape, limits))
+    return choice;
   int columns = capacityClass(shape.columns, 4, kNoLimit),
       k = capacityClass(shape.k, 1, kNoLimit);
   if (signature.onlySelects && firstMatrix(signature).strided)
@@ -119,7 +149,7 @@ std::optional<Choice> topk::chooseSmallTeam(const Signature &signature,
       shape.rows <= limits.multiprocessors * 8)
     return std::nullopt;
   int64_t vectors = int64_t{shape.columns} * std::max(bytes, 2) / 16;
-  constexpr int kWarpSize = 32, kWarpsPerBlock = 4;
+  constexpr int kWarpsPerBlock = 4;
 
   // The threads' maxima give a close threshold while there are a few threads
   // for each of the k. A thread takes up to 12 vectors, and those past its

@@ -180,6 +180,7 @@ static json encode(const Signature &signature) {
   object["only_selects"] = signature.onlySelects;
   object["selects_any_size"] = signature.selectsAnySize;
   object["fixed_k"] = signature.fixedK;
+  object["fixed_entries"] = signature.fixedEntries;
   object["sorts"] = signature.sorts;
   object["defaults"] = signature.defaults;
   object["parameters"] = json::array();
@@ -326,6 +327,8 @@ static Signature decodeSignature(const json &object) {
                       .onlySelects = object.value("only_selects", false),
                       .selectsAnySize = object.value("selects_any_size", false),
                       .fixedK = std::max(object.value("fixed_k", 0), 0),
+                      .fixedEntries =
+                          std::max(object.value("fixed_entries", 0), 0),
                       .sorts = object.value("sorts", true)};
   for (const json &parameter : readArray(object, "parameters"))
     signature.parameters.push_back(

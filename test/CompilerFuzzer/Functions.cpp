@@ -51,11 +51,6 @@ static float power(float x, float y) {
       exact);
 }
 
-static float sigmoid(float x) {
-  float small = reference::exp(-std::abs(x));
-  return (x < 0 ? small : 1) / (1 + small);
-}
-
 double fuzz::computeFunction(Op op, double x, double y) {
   auto single = static_cast<float>(x);
   switch (op) {
@@ -90,7 +85,7 @@ double fuzz::computeFunction(Op op, double x, double y) {
   case Op::Tanh:
     return reference::tanh(single);
   case Op::Sigmoid:
-    return sigmoid(single);
+    return reference::sigmoid(single);
   case Op::Pow:
     return power(single, static_cast<float>(y));
   default:

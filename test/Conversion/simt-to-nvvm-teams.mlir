@@ -1,6 +1,6 @@
 // RUN: topk-opt %s --convert-simt-to-nvvm --split-input-file | FileCheck %s
 
-// Each group of four lanes has the mask 15 << (lane & 28).
+// In a branch, each group of four lanes has the mask 15 << (lane & 28).
 // CHECK-LABEL: llvm.func @part_of_a_warp_names_only_its_own_lanes
 // CHECK-SAME: nvvm.reqntid = array<i32: 64>
 // CHECK: %[[FOUR:.*]] = llvm.mlir.constant(15 : i32)
@@ -20,14 +20,59 @@
 topk.kernel @part_of_a_warp_names_only_its_own_lanes(%out: !topk.matrix<i32>, %n: i32)
     schedule<threads = 4, capacity = 0, rows_per_block = 16>
     target<sm = 80, shared_bytes = 0> {
+  %row = topk.row
+  %mine = arith.cmpi eq, %row, %n : i32
+  scf.if %mine {
+    simt.step (%thread: i32) {
+      %0 = simt.shuffle %thread xor %n {lanes = 4 : i32}
+      %1 = arith.cmpi eq, %0, %n : i32
+      %2 = simt.ballot %1 {lanes = 4 : i32}
+      simt.global_store %2, %out[%n, %n] : !topk.matrix<i32>
+      simt.yield
+    }
+    simt.barrier block
+  }
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func @outside_branches_the_rows_of_a_warp_share_a_mask
+// CHECK: %[[EXISTING:.*]] = nvvm.vote.sync ballot
+// CHECK: nvvm.shfl.sync bfly %[[EXISTING]]
+// CHECK: nvvm.vote.sync ballot %[[EXISTING]]
+// CHECK: nvvm.bar.warp.sync %[[EXISTING]]
+topk.kernel @outside_branches_the_rows_of_a_warp_share_a_mask(%n: i32)
+    schedule<threads = 4, capacity = 0, rows_per_block = 16>
+    target<sm = 80, shared_bytes = 0> {
   simt.step (%thread: i32) {
     %0 = simt.shuffle %thread xor %n {lanes = 4 : i32}
-    %1 = arith.cmpi eq, %0, %n : i32
-    %2 = simt.ballot %1 {lanes = 4 : i32}
-    simt.global_store %2, %out[%n, %n] : !topk.matrix<i32>
+    %holds = arith.cmpi eq, %0, %n : i32
+    %1 = simt.ballot %holds {lanes = 4 : i32}
     simt.yield
   }
   simt.barrier block
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func @each_arm_of_a_step_waits_for_the_last_kernel
+// CHECK-NOT: griddepcontrol
+// CHECK: llvm.cond_br
+// CHECK: nvvm.griddepcontrol wait
+// CHECK: llvm.load
+// CHECK: nvvm.griddepcontrol wait
+// CHECK: llvm.store
+topk.kernel @each_arm_of_a_step_waits_for_the_last_kernel(%out: !topk.matrix<i32>, %n: i32)
+    schedule<threads = 32, capacity = 0> target<sm = 90, shared_bytes = 0> {
+  simt.step (%thread: i32) {
+    %mine = arith.cmpi eq, %thread, %n : i32
+    scf.if %mine {
+      %0 = simt.global_load %out[%n, %thread] : !topk.matrix<i32>
+    } else {
+      simt.global_store %n, %out[%n, %thread] : !topk.matrix<i32>
+    }
+    simt.yield
+  }
 }
 
 // -----

@@ -112,3 +112,26 @@ topk.kernel @rows_and_addresses_come_from_the_descriptor(%out: !topk.matrix<i64>
   %address = simt.address %out[%rows, %rows] : !topk.matrix<i64>
   simt.global_store %address, %out[%rows, %rows] : !topk.matrix<i64>
 }
+
+// -----
+
+// Only a clamp whose NaN is computed with, and never seen, may lose its payload.
+// CHECK-LABEL: llvm.func @a_symmetric_clamp_and_a_reciprocal
+// CHECK: %[[CLAMPED:.*]] = llvm.call_intrinsic "llvm.nvvm.fmin.nan.xorsign.abs.f"
+// CHECK-NOT: xorsign
+// CHECK: %[[SUM:.*]] = llvm.intr.fma(%[[CLAMPED]],
+// CHECK: nvvm.rcp.approx.ftz.f %[[SUM]]
+// CHECK-COUNT-2: llvm.intr.fma
+topk.kernel @a_symmetric_clamp_and_a_reciprocal(%out: !topk.matrix<f32>, %x: f32, %n: i32)
+    schedule<threads = 32, capacity = 0> target<sm = 90, shared_bytes = 0> {
+  %low = arith.constant -2.0 : f32
+  %high = arith.constant 2.0 : f32
+  %below = arith.cmpf olt, %x, %low : f32
+  %raised = arith.select %below, %low, %x : f32
+  %above = arith.cmpf ogt, %raised, %high : f32
+  %clamped = arith.select %above, %high, %raised : f32
+  %stored = arith.select %above, %high, %raised : f32
+  simt.global_store %stored, %out[%n, %n] : !topk.matrix<f32>
+  %sum = math.fma %clamped, %x, %x : f32
+  %inverse = topk.reciprocal %sum
+}

@@ -317,6 +317,8 @@ topk.kernel @an_arrangement_ranks_the_buffer_or_a_list_of_winners(%in: !topk.mat
     %rank = topk.rank %x, %i ties low : i32
     topk.yield %rank : i64
   }
+  %best = topk.element %scores[%n] else %n : !topk.table<8 x i32>
+  %column = topk.element %indices[%n] else %n : !topk.table<8 x i32>
 }
 
 // CHECK-LABEL: @an_estimate_samples_and_is_no_read

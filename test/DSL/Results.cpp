@@ -456,6 +456,26 @@ TEST(Segments, CombineInOneOrderWhateverComputesThem) {
   EXPECT_EQ(run(input, kSegments, read), expected);
 }
 
+TEST(Segments, OfARangeFoldAlikeInRegisters) {
+  constexpr int kSize = 32, kSegments = 4;
+  Words input(size_t{kSize} * kSegments);
+  std::iota(input.begin(), input.end(), 1);
+  auto program = [](Matrix<Int> input, Matrix<Int> output) {
+    Set<Int> all = range(kSize * kSegments).map([&](Entry<Int> e) {
+      return input.at(row(), e.index, 0);
+    });
+    output.store(segments(all, 0, kSize * kSegments, kSize, 5,
+                          [](Int a, Int b) { return a * 3 - b; }));
+  };
+  Words expected = run(input, kSegments, program, {.threads = 64});
+  EXPECT_NE(expected[0], expected[1]);
+  for (int lanes : {2, 4, 8, 16, 32})
+    EXPECT_EQ(run(input, kSegments, program,
+                  {.threads = lanes, .rowsPerBlock = 32 / lanes}),
+              expected)
+        << lanes << " lanes";
+}
+
 TEST(Best, OfARangeUnderANetwork) {
   auto program = [](Matrix<Int> input, Matrix<Int> output) {
     Set<Int> scores =

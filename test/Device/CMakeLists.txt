@@ -7,6 +7,7 @@ add_executable(topk-device-tests
   CudaHelpers.cpp
   DeviceTest.cpp
   Engine.cpp
+  FixedWidths.cpp
   GreenContexts.cpp
   IndexMaps.cpp
   LargePrograms.cpp

@@ -298,6 +298,11 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
                   .capacity = 512,
                   .hostileEstimates = true,
                   .method = Rank}),
+      specimenOf("rounds",
+                 program("route(experts=128, groups=4, kept_groups=2, k=6, "
+                         "sigmoid=yes, bias=f32, renormalize=yes, trace=yes)",
+                         {.windows = false}, Shape{1, 128, 6}),
+                 {.threads = 16, .rowsPerBlock = 2, .method = Network}),
       specimenOf("merge",
                  program("merge(order=value, trace=yes)",
                          {.order = Order::Value, .windows = false}),

@@ -8,10 +8,8 @@
 
 using namespace topk;
 
-float reference::exp(float x) {
-  if (std::isnan(x))
-    return x;
-  x = std::clamp(x, -88.0F, 89.0F);
+/// Two factors of e^x: one near 1, and a power of two.
+static std::pair<float, float> splitExp(float x) {
   // The sum rounds x / ln 2 to an integer. A kernel adds the exponent's bias
   // here too, which being odd decides the ties.
   constexpr float kRounder = 0x1.8p23F + 127;
@@ -21,7 +19,22 @@ float reference::exp(float x) {
   for (float term : {0x1.0fa7d8p-7F, 0x1.573ad0p-5F, 0x1.555a6ep-3F,
                      0x1.fffdc4p-2F, 0x1.fffff6p-1F, 1.0F})
     series = std::fma(series, rest, term);
-  return series * (twos < -126 ? 0 : std::ldexp(1.0F, static_cast<int>(twos)));
+  return {series, twos < -126 ? 0 : std::ldexp(1.0F, static_cast<int>(twos))};
+}
+
+float reference::exp(float x) {
+  if (std::isnan(x))
+    return x;
+  auto [series, power] = splitExp(std::clamp(x, -88.0F, 89.0F));
+  return series * power;
+}
+
+float reference::sigmoid(float x) {
+  if (std::isnan(x))
+    return x;
+  auto [series, power] = splitExp(-std::clamp(x, -88.0F, 88.0F));
+  float sum = std::fma(series, power, 1.0F);
+  return sum > 0x1p126F ? 0 : 1 / sum;
 }
 
 float reference::log(float x, bool isBinary) {

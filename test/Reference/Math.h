@@ -32,6 +32,7 @@ std::pair<Real, Real> splitNearOne(Real x, Real low) {
 float exp(float x);
 float log(float x, bool isBinary = false);
 float log1p(float x);
+float sigmoid(float x);
 float sqrt(float x);
 float tanh(float x);
 

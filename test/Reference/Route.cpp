@@ -21,41 +21,45 @@ static float below(float x, float peak) { return x == peak ? 0 : x - peak; }
 /// For the scorings that need no other logit.
 static float activate(float x, Scoring scoring) {
   if (scoring == Scoring::Sigmoid)
-    return 1 / (1 + reference::exp(-x));
+    return reference::sigmoid(x);
   return reference::sqrt(std::clamp(x, 0.0F, FLT_MAX) +
                          reference::log1p(reference::exp(-std::abs(x))));
 }
 
-/// No logit is NaN, here and below.
-static Floats scoreExperts(Floats logits, Scoring scoring) {
-  if (scoring != Scoring::Softmax) {
-    for (float &score : logits)
-      score = activate(score, scoring);
-    return logits;
-  }
+/// Numbers in proportion to the scores. No logit is NaN, here and below.
+static Floats findTerms(Floats logits, Scoring scoring) {
   float peak = std::ranges::max(logits);
-  int64_t total = 0;
-  for (float &score : logits) {
-    score = reference::exp(below(score, peak));
-    total += toWeight(score);
-  }
-  for (float &score : logits)
-    score /= static_cast<float>(total) / kUnitWeight;
+  for (float &x : logits)
+    x = scoring == Scoring::Softmax ? reference::exp(below(x, peak))
+                                    : activate(x, scoring);
   return logits;
 }
 
+static Floats scoreExperts(Floats terms, Scoring scoring) {
+  if (scoring != Scoring::Softmax)
+    return terms;
+  int64_t total = 0;
+  for (float term : terms)
+    total += toWeight(term);
+  for (float &term : terms)
+    term *= static_cast<float>(kUnitWeight) / static_cast<float>(total);
+  return terms;
+}
+
 /// Each chosen expert's share of their scores.
-static Floats renormalize(Floats chosen, Scoring scoring) {
-  float peak = std::ranges::max(chosen), total = 0;
-  for (float &x : chosen) {
-    x = scoring != Scoring::Softmax
-            ? activate(peak < -17 ? below(x, peak) - 17 : x, scoring)
-            : reference::exp(below(x, peak));
-    total += x;
+static Floats renormalize(Floats terms, Floats logits, Scoring scoring) {
+  auto sum = [&] { return std::accumulate(terms.begin(), terms.end(), 0.0F); };
+  if (sum() < 0x1p-30F) {
+    float peak = std::ranges::max(logits);
+    if (scoring != Scoring::Softmax)
+      for (float &x : logits)
+        x = below(x, peak) - 17;
+    terms = findTerms(logits, scoring);
   }
-  for (float &term : chosen)
+  float total = sum();
+  for (float &term : terms)
     term /= total;
-  return chosen;
+  return terms;
 }
 
 /// The positions of `standings`, best first.
@@ -104,7 +108,8 @@ std::vector<RoutedExpert> reference::routeRow(std::span<const float> raw,
   Floats given = adjustLogits(raw, routing);
   Floats logits(given.size());
   std::ranges::transform(given, logits.begin(), lowestIfNan);
-  Floats scores = scoreExperts(logits, routing.scoring);
+  Floats terms = findTerms(logits, routing.scoring);
+  Floats scores = scoreExperts(terms, routing.scoring);
   std::vector<Standing> standings;
   for (size_t id = 0; id < logits.size(); ++id) {
     bool byLogit =
@@ -117,11 +122,12 @@ std::vector<RoutedExpert> reference::routeRow(std::span<const float> raw,
   std::vector<bool> isKept = keepGroups(standings, routing);
   size_t size = logits.size() / routing.groups;
   std::vector<RoutedExpert> experts;
-  Floats chosen;
+  Floats chosenTerms, chosenLogits;
   for (int32_t id : sortPositions(standings))
     if (isKept[id / size] && std::ssize(experts) < routing.k) {
       experts.push_back({id, scores[id]});
-      chosen.push_back(logits[id]);
+      chosenTerms.push_back(terms[id]);
+      chosenLogits.push_back(logits[id]);
     }
   if (routing.epsilon) {
     float total = 0;
@@ -130,7 +136,7 @@ std::vector<RoutedExpert> reference::routeRow(std::span<const float> raw,
     for (RoutedExpert &expert : experts)
       expert.weight /= total + std::fmax(*routing.epsilon, FLT_MIN);
   } else if (routing.renormalize) {
-    Floats shares = renormalize(chosen, routing.scoring);
+    Floats shares = renormalize(chosenTerms, chosenLogits, routing.scoring);
     for (size_t slot = 0; slot < shares.size(); ++slot)
       experts[slot].weight = shares[slot];
   }

@@ -134,6 +134,32 @@ TEST(Planner, StridedRowsShareAWarpHoweverLongTheyAre) {
   EXPECT_EQ(schedule.method, SelectMethod::Network);
 }
 
+TEST(Planner, ARouterGetsAWarpOrLessIfItsSetsFitOne) {
+  DeviceLimits limits = typicalLimits(*findArchitecture(90));
+  auto plan = [&](int32_t experts, int32_t k, int32_t rows) {
+    Signature signature{.parameters = {{.name = "logits",
+                                        .role = Parameter::Role::Input,
+                                        .rows = "rows",
+                                        .columns = experts}},
+                        .fixedK = k,
+                        .fixedEntries = experts,
+                        .sorts = false};
+    return planKernel(signature, {rows, experts, 0}, limits, Workspace::No)
+        .schedule;
+  };
+  for (int32_t experts : {8, 60, 128, 160, 384, 1024})
+    for (int32_t rows : {1, 1 << 16})
+      for (int32_t k : {2, 6, 8}) {
+        Schedule schedule = plan(experts, k, rows);
+        EXPECT_EQ(schedule.method, SelectMethod::Network);
+        EXPECT_GE(schedule.threads, k);
+        EXPECT_GE(schedule.threads * kLongestRun, experts);
+        EXPECT_EQ(schedule.threads < 32, rows > 1 && experts <= 128);
+      }
+  EXPECT_NE(plan(1025, 8, 1).method, SelectMethod::Network);
+  EXPECT_NE(plan(256, 64, 1).method, SelectMethod::Network);
+}
+
 TEST(Planner, NoNetworkReadsItsRowOnceForEachResult) {
   DeviceLimits limits = typicalLimits(*findArchitecture(86));
   SelectOptions narrow{.scoreType = ElementType::BF16, .stridedColumns = true};

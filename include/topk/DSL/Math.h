@@ -145,8 +145,16 @@ inline Float exp2(Float::Arg power) {
 /// 1 / (1 + e^-x) as a 32-bit float. It is 0 below -87.7. From -87.3 up, its
 /// relative error is under 7e-7.
 inline Float sigmoid(Float::Arg value) {
-  Float x = float32(value), small = exp(-abs(x));
-  return select(x < 0, small, 1) / (1 + small);
+  Float x = float32(value);
+  x = select(x < -88, -88, x);
+  x = select(x > 88, 88, x);
+  // The steps of `exp`, with the negation in their constants.
+  constexpr double kBiasedRounder = detail::kRounder + 127;
+  Float exponent = fma(x, -0x1.715476p0, kBiasedRounder);
+  Float rest = fma(exponent - kBiasedRounder, 0x1.62e430p-1, x);
+  Float::Arg sum = fma(detail::expNearZero(rest, -1),
+                       floatFromBits(bitsOf(exponent) << 23), 1);
+  return Float(detail::reciprocal(sum));
 }
 
 /// The natural logarithm, as a 32-bit float, with a relative error under 2e-7.

@@ -38,6 +38,10 @@ inline constexpr double kBracketWidth = 2 * kBracketDeviations + 2;
 /// A bound on the places in the sample that a bracket spans beyond those.
 inline constexpr double kBracketExtraPlaces = 24;
 
+/// A warp or less holds a range of constant size in registers, if that gives a
+/// lane no more than this many indices.
+inline constexpr int kLongestRun = 32;
+
 struct Schedule {
   /// The threads of one block that work on a row: a power of two up to 1024.
   int threads = 512;

@@ -50,6 +50,9 @@ struct Signature {
   bool selectsAnySize = false;
   /// The most entries that its selections take, if it fixes that, or else 0.
   int32_t fixedK = 0;
+  /// If it only ranks, reduces, tabulates and stores sets of constant size,
+  /// the largest of those, or else 0.
+  int32_t fixedEntries = 0;
   /// Whether it has a sink that sorts.
   bool sorts = true;
 

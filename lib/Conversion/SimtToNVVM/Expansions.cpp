@@ -3,6 +3,8 @@
 #include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Simt/Utils/Team.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -29,8 +31,8 @@ static Expr expand(Emitter &e, ir::KeyOp op) {
   // word.
   unsigned width = score.getWidth(), spare = width < 32 ? 32 - width : 0;
   Expr bits = score.bits().resize(width + spare) << spare;
-  Expr key =
-      select(signedLess(bits, 0), bits.like(0) - bits, bits | signBit(bits));
+  Expr sign = signBit(bits);
+  Expr key = select(signedLess(bits, 0), sign - bits, bits) ^ sign;
   Expr nan =
       isNan(score.getType().isBF16() ? bits.bitcast(e.getF32Type()) : score);
   return (select(nan, key.like(op.getNan() == ir::End::High ? -1 : 0), key) >>
@@ -51,6 +53,14 @@ static Expr expand(Emitter &e, ir::RankOp op) {
   Expr index = e(op.getIndex());
   Expr place = (op.getTies() == ir::End::Low ? index : ~index) & kIndexMask;
   return (e(op.getKey()).resize(width) << ir::kIndexBits) | place.resize(width);
+}
+
+/// One step of Newton's rounds the hardware's estimate correctly. The assembler
+/// takes the same step for `rcp.rn` on every target, after a test of the range.
+static Expr expand(Emitter &e, ir::ReciprocalOp op) {
+  Expr x = e(op.getX());
+  Expr estimate = e.emit<NVVM::RcpApproxFtzF32Op>(op.getType(), Value(x));
+  return fma(estimate, fma(-x, estimate, 1), estimate);
 }
 
 static Expr expand(Emitter &e, ir::GatherOp op) {
@@ -91,6 +101,39 @@ static void guardClamp(arith::MaxNumFOp op) {
   Expr clamped = e(e.clone(*op)->getResult(0));
   op.replaceAllUsesWith(
       Value(select(isNan(e(inner.getLhs())), e(inner.getRhs()), clamped)));
+  op.erase();
+}
+
+/// `x` if the op is `x <predicate> bound ? bound : x` for a constant bound.
+static Value matchBound(Value value, arith::CmpFPredicate predicate,
+                        APFloat &bound) {
+  auto op = value.getDefiningOp<arith::SelectOp>();
+  auto test = op ? op.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
+  bool matches = test && test.getPredicate() == predicate &&
+                 test.getLhs() == op.getFalseValue() &&
+                 test.getRhs() == op.getTrueValue() &&
+                 matchPattern(op.getTrueValue(), m_ConstantFloat(&bound));
+  return matches ? op.getFalseValue() : Value();
+}
+
+/// On sm_89 and later, one instruction clamps a float to [-c, c] and keeps a
+/// NaN, though not its payload. Only `math.fma` may therefore take the result.
+static void fuseSymmetricClamp(arith::SelectOp op) {
+  APFloat high(0.0F), low(0.0F);
+  Value raised = matchBound(op, arith::CmpFPredicate::OGT, high);
+  Value x =
+      raised ? matchBound(raised, arith::CmpFPredicate::OLT, low) : Value();
+  if (!x || !op.getType().isF32() || !(high.convertToFloat() > 0) ||
+      low != -high ||
+      !llvm::all_of(op->getUsers(), llvm::IsaPred<math::FmaOp>) ||
+      op->getParentOfType<ir::KernelOp>().getTargetAttr().getSm() < 89)
+    return;
+  Emitter e(op);
+  op.replaceAllUsesWith(LLVM::CallIntrinsicOp::create(
+                            e, op.getType(),
+                            e.getStringAttr("llvm.nvvm.fmin.nan.xorsign.abs.f"),
+                            ValueRange{x, op.getTrueValue()})
+                            .getResult(0));
   op.erase();
 }
 
@@ -135,7 +178,8 @@ void simt::expandCompositeOps(ir::KernelOp kernel) {
   };
   kernel.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
-        .Case<ir::KeyOp, ir::FromKeyOp, ir::RankOp, ir::GatherOp>(replace)
+        .Case<ir::KeyOp, ir::FromKeyOp, ir::RankOp, ir::ReciprocalOp,
+              ir::GatherOp>(replace)
         .Case([&](arith::ExtFOp op) {
           if (op.getIn().getType().isBF16())
             replace(op);
@@ -145,6 +189,7 @@ void simt::expandCompositeOps(ir::KernelOp kernel) {
             replace(op);
         })
         .Case(guardClamp)
+        .Case(fuseSymmetricClamp)
         .Case(expandClear)
         .Case(expandLeader)
         .Case(expandEachBlock);

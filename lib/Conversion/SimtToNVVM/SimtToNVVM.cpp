@@ -69,18 +69,20 @@ static void lowerShuffle(ShuffleOp op, ShuffleOp::Adaptor in, Rewriter &b) {
                             : NVVM::ShflKind::bfly;
   // The second byte has the bits of a lane's number that choose its group.
   int64_t bounds = (kWarpSize - op.getLanes()) << 8 | (up ? 0 : kWarpSize - 1);
+  Value among =
+      in.getAmong() ? in.getAmong() : getMask(b, op.getLoc(), op.getLanes());
   b.replaceOpWithNewOp<NVVM::ShflOp>(
-      op, op.getType(), getMask(b, op.getLoc(), op.getLanes()), in.getValue(),
-      in.getOperand(), i32(b, op.getLoc(), bounds),
-      up ? NVVM::ShflKind::up : kind, /*return_value_and_is_valid=*/nullptr);
+      op, op.getType(), among, in.getValue(), in.getOperand(),
+      i32(b, op.getLoc(), bounds), up ? NVVM::ShflKind::up : kind,
+      /*return_value_and_is_valid=*/nullptr);
 }
 
 static void lowerBallot(BallotOp op, BallotOp::Adaptor in, Rewriter &b) {
   Location loc = op.getLoc();
   Value mask = getMask(b, loc, op.getLanes());
-  Value votes =
-      NVVM::VoteSyncOp::create(b, loc, op.getType(), mask, in.getPredicate(),
-                               NVVM::VoteSyncKind::ballot);
+  Value votes = NVVM::VoteSyncOp::create(
+      b, loc, op.getType(), in.getAmong() ? in.getAmong() : mask,
+      in.getPredicate(), NVVM::VoteSyncKind::ballot);
   if (op.getLanes() < kWarpSize)
     votes =
         LLVM::LShrOp::create(b, loc, LLVM::AndOp::create(b, loc, votes, mask),
@@ -114,6 +116,22 @@ static void lowerWarpReduce(WarpReduceOp op, WarpReduceOp::Adaptor in,
 static void syncLanes(OpBuilder &b, Location loc, int threads) {
   if (threads > 1)
     NVVM::SyncWarpOp::create(b, loc, getMask(b, loc, threads));
+}
+
+/// Outside any branch or loop, all the rows of a warp reach an op together, and
+/// can give it one mask. Where masks differ, the assembler has the lanes
+/// compare them first, which costs more than the op.
+static void shareMasks(Block &block, Value lanes) {
+  for (Operation &op : llvm::make_early_inc_range(block))
+    TypeSwitch<Operation *>(&op)
+        .Case([&](StepOp step) { shareMasks(*step.getBody(), lanes); })
+        .Case<ShuffleOp, BallotOp>(
+            [&](auto op) { op.getAmongMutable().assign(lanes); })
+        .Case([&](BarrierOp barrier) {
+          OpBuilder b(barrier);
+          NVVM::SyncWarpOp::create(b, barrier.getLoc(), lanes);
+          barrier.erase();
+        });
 }
 
 static void emitBarrier(OpBuilder &b, BarrierOp op, int threads) {
@@ -238,14 +256,27 @@ static int getBlockSize(ir::ScheduleAttr schedule) {
 
 /// Lets the kernel start beside the one before it, and wait for that one only
 /// when it first needs global memory.
-static void allowDependentLaunch(ir::KernelOp kernel) {
-  Block *body = kernel.getBody();
-  OpBuilder b(body, llvm::find_if(*body, [](Operation &op) {
-                return touchesGlobalMemory(&op);
-              }));
+static void allowDependentLaunch(Block &block) {
+  auto first = llvm::find_if(
+      block, [](Operation &op) { return touchesGlobalMemory(&op); });
+  // The wait goes as deep as every thread is sure to reach it, so that the
+  // arithmetic on the way is done meanwhile.
+  auto needsWait = [](Region &region) {
+    return llvm::any_of(region.getOps(),
+                        [](Operation &op) { return touchesGlobalMemory(&op); });
+  };
+  bool isInStep = block.getParent()->getParentOfType<StepOp>();
+  if (first != block.end() &&
+      (isa<StepOp>(*first) || (isa<scf::IfOp>(*first) && isInStep)) &&
+      llvm::all_of(first->getRegions(), needsWait)) {
+    for (Region &region : first->getRegions())
+      allowDependentLaunch(region.front());
+    return;
+  }
+  OpBuilder b(&block, first);
   for (auto kind : {NVVM::GridDepActionKind::wait,
                     NVVM::GridDepActionKind::launch_dependents})
-    NVVM::GriddepcontrolOp::create(b, kernel.getLoc(), kind);
+    NVVM::GriddepcontrolOp::create(b, block.getParentOp()->getLoc(), kind);
 }
 
 /// Gives each of a block's rows its own copy of every array.
@@ -328,7 +359,14 @@ static void bindToLaunch(ir::KernelOp kernel, Value capacityLimit, Value rows) {
     thread = e(thread) & (threads - 1);
     row = e(row) * rowsPerBlock + inBlock;
     replicateArrays(kernel, rowsPerBlock, inBlock);
-    guardRest(e, e(row) < e(rows));
+    ir::Expr exists = e(row) < e(rows);
+    if (threads > 1 && threads < kWarpSize) {
+      auto lanes = NVVM::VoteSyncOp::create(e, type, allLanes(e, e.getLoc()),
+                                            exists, NVVM::VoteSyncKind::ballot);
+      shareMasks(*kernel.getBody(), lanes);
+      e.setInsertionPointAfter(lanes);
+    }
+    guardRest(e, exists);
   }
   AssignOp assign =
       schedule.getGrid() ? *kernel.getOps<AssignOp>().begin() : nullptr;
@@ -458,7 +496,7 @@ struct ConvertSimtToNVVMPass
       rejoinLanes(kernel);
       if (findArchitecture(kernel.getTargetAttr().getSm())
               ->hasDependentLaunch())
-        allowDependentLaunch(kernel);
+        allowDependentLaunch(*kernel.getBody());
       bindToLaunch(kernel, capacityLimit, rows);
       if (failed(lowerControlFlow(kernel)))
         return signalPassFailure();

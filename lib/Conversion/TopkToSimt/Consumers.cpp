@@ -152,7 +152,7 @@ static Consumer consume(Emitter &e, ir::HistogramOp op) {
 }
 
 static Consumer consume(Emitter &e, ir::TabulateOp op) {
-  Table table(e, op.getType());
+  Table table(e, op.getType(), fillsTable(e, op.getSource(), op.getType()));
   return {[=](Entry entry) { table.store(entry.index, entry.score); },
           [=]() mutable -> Values {
             table.share();

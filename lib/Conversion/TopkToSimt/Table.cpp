@@ -4,19 +4,23 @@
 #include "Lowerings.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-static Array allocateWords(Emitter &e, ir::TableType type) {
+static Array allocateWords(Emitter &e, ir::TableType type, bool isFull) {
   Type word = TableOp::getWordType(type);
   int64_t perVector = kVectorBytes * 8 / word.getIntOrFloatBitWidth();
-  return Team(e).zeros(
-      llvm::divideCeilSigned(type.getSize(), perVector) * perVector, word);
+  int64_t size = llvm::divideCeilSigned(type.getSize(), perVector) * perVector;
+  Team team(e);
+  return isFull && !team.isDistributed() ? team.allocate(size, word)
+                                         : team.zeros(size, word);
 }
 
-Table::Table(Emitter &e, ir::TableType type)
-    : e(&e), type(type), words(allocateWords(e, type)) {}
+Table::Table(Emitter &e, ir::TableType type, bool isFull)
+    : e(&e), type(type), words(allocateWords(e, type, isFull)) {}
 
 void Table::store(Expr index, Expr element) const {
   unsigned width = words.getType().getElementType().getIntOrFloatBitWidth();
@@ -33,6 +37,13 @@ Expr Table::operator[](Expr index) const {
 
 Value Table::asValue() const {
   return TableOp::create(*e, type, words.getValue());
+}
+
+bool simt::fillsTable(Emitter &e, Value set, ir::TableType type) {
+  if (!ir::isDense(set))
+    return false;
+  Span span(e, set);
+  return isZeroInteger(Value(span.begin)) && span.knownSize() >= type.getSize();
 }
 
 namespace {
@@ -64,12 +75,26 @@ static List collect(Emitter &e, ir::ArrangeOp op) {
 }
 
 Exprs simt::lowerArrange(Emitter &e, ir::ArrangeOp op) {
-  List result(e, op);
   int64_t size = op.getScores().getType().getSize();
+  bool isFull = getConstantIntValue(op.getCount()) == size &&
+                fillsTable(e, op.getSource(), op.getScores().getType());
+  // Many programs read only one of the two tables.
+  auto makeIfUsed = [&](TypedValue<ir::TableType> result) {
+    return result.use_empty()
+               ? std::nullopt
+               : std::optional(Table(e, result.getType(), isFull));
+  };
+  std::optional<Table> scores = makeIfUsed(op.getScores()),
+                       indices = makeIfUsed(op.getIndices());
   Expr count = min(e(op.getCount()), size);
   auto rankOf = asFunction(op.getRegion());
   auto put = [&](Entry entry, Expr place) {
-    e.when(place < count, [&] { result.store(place, entry); });
+    e.when(place < count, [&] {
+      if (scores)
+        scores->store(place, entry.score);
+      if (indices)
+        indices->store(place, entry.index);
+    });
   };
   auto collectAndRank = [&] {
     List list = collect(e, op);
@@ -86,5 +111,6 @@ Exprs simt::lowerArrange(Emitter &e, ir::ArrangeOp op) {
                     count, op.getRegion(), put);
       },
       collectAndRank, Likely::Then);
-  return {e(result.scores.asValue()), e(result.indices.asValue())};
+  return {e(scores ? scores->asValue() : Value()),
+          e(indices ? indices->asValue() : Value())};
 }

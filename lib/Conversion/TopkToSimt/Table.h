@@ -10,7 +10,8 @@ namespace topk::simt {
 /// It starts as zeros, and an element is stored at most once, by any block.
 class Table {
 public:
-  Table(Emitter &e, ir::TableType type);
+  /// `isFull` promises that every element will be stored.
+  Table(Emitter &e, ir::TableType type, bool isFull = false);
 
   /// An index outside the table is ignored.
   void store(Expr index, Expr element) const;
@@ -27,6 +28,9 @@ private:
   ir::TableType type;
   Array words;
 };
+
+/// Whether the set is sure to have an entry for each index of the table.
+bool fillsTable(Emitter &e, mlir::Value set, ir::TableType type);
 
 } // namespace topk::simt
 

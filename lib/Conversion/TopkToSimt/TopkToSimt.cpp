@@ -92,6 +92,8 @@ Expr simt::placeLowest(Value set, Expr n, Region &rank, AtPlace action) {
       n, span.end - span.begin, Team(e).schedule().getCapacity(),
       getRank(rank.front().back().getOperand(0)).getTies(), ir::isDense(set),
       [&](Expr slot) -> Viewed {
+        if (span.root.getDefiningOp<ir::RangeOp>())
+          return span.readIf(e.boolean(true), span.begin + slot);
         // Under a branch, a load might be waited for before the next is issued.
         Expr size = span.end - span.begin;
         Viewed read = span.read(span.begin + min(slot, size - 1));

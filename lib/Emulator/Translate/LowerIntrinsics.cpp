@@ -283,6 +283,24 @@ Value *CallLowering::lowerArithmetic() {
         b.CreateSelect(b.CreateFCmpOGT(operand(0), zero), operand(0), zero);
     return b.CreateSelect(b.CreateFCmpOLT(value, one), value, one);
   }
+  case Intrinsic::nvvm_rcp_approx_ftz_f: {
+    // The exact quotient is one of the estimates that the hardware may give.
+    auto flush = [&](Value *x) {
+      return b.CreateSelect(b.createIsFPClass(x, fcSubnormal),
+                            b.CreateCopySign(ConstantFP::get(type, 0.0), x), x);
+    };
+    return flush(b.CreateFDiv(ConstantFP::get(type, 1.0), flush(operand(0))));
+  }
+  case Intrinsic::nvvm_fmin_nan_xorsign_abs_f: {
+    auto size = [&](unsigned i) {
+      return b.CreateUnaryIntrinsic(Intrinsic::fabs, operand(i));
+    };
+    auto unit = [&](unsigned i) {
+      return b.CreateCopySign(ConstantFP::get(type, 1.0), operand(i));
+    };
+    return b.CreateCopySign(b.CreateMinimum(size(0), size(1)),
+                            b.CreateFMul(unit(0), unit(1)));
+  }
   case Intrinsic::nvvm_mulhi_ui: {
     Value *product = b.CreateMul(b.CreateZExt(operand(0), b.getInt64Ty()),
                                  b.CreateZExt(operand(1), b.getInt64Ty()));

@@ -70,6 +70,27 @@ topk.kernel @lanes_merge_their_lists_and_deal_out_the_places(%out: !topk.matrix<
   }
 }
 
+// CHECK-LABEL: @constant_sizes_are_ranked_in_rounds
+// CHECK-NOT: simt.alloc
+// CHECK-COUNT-2: simt.in_run %{{.*}} of 2
+// CHECK-COUNT-3: simt.warp_reduce smax
+// CHECK-NOT: simt.warp_reduce
+// CHECK: scf.if
+topk.kernel @constant_sizes_are_ranked_in_rounds(%out: !topk.matrix<i32>, %row: i32)
+    schedule<threads = 32, capacity = 0> {
+  %true = arith.constant true
+  %n = arith.constant 3 : i32
+  %size = arith.constant 64 : i32
+  %found = simt.rank_lowest %n most 4 of dense %size ties low read (%slot: i32) {
+    simt.yield %true, %slot, %slot : i1, i32, i32
+  } by (%x: i32, %i: i32) {
+    simt.yield %x : i32
+  } do (%x: i32, %i: i32, %place: i32) {
+    simt.global_store exclusive %i, %out[%row, %place] : !topk.matrix<i32>
+    simt.yield
+  }
+}
+
 // The team counts the buckets and moves the entries. Each block then sorts runs
 // of buckets on its chip.
 // CHECK-LABEL: @a_grid_divides_a_long_sort_among_its_blocks

@@ -320,3 +320,10 @@ topk.kernel @k(%n: i32) schedule<threads = 32, capacity = 0> {
     simt.yield
   }
 }
+
+// -----
+
+topk.kernel @k(%thread: i32) {
+  // expected-error @below {{needs a place below the run's length}}
+  %0 = simt.in_run %thread place 4 of 4
+}

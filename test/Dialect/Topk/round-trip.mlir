@@ -35,6 +35,8 @@ topk.kernel @scalars(%in: !topk.matrix<f32>, %x: f32, %i: i32) {
   %score = topk.from_key %key : f32
   // CHECK: topk.rank %[[KEY]], %arg2 ties high : i32
   %rank = topk.rank %key, %i ties high : i32
+  // CHECK: topk.reciprocal %arg1
+  %inverse = topk.reciprocal %x
 }
 
 // CHECK-LABEL: @sets

@@ -97,6 +97,7 @@ LogicalResult simt::requireExpanded(ir::KernelOp kernel) {
                            SortInPlaceOp>(kernel, "simt-expand-collectives")) ||
       failed(requireAbsent<ir::NoteOp, TraceReadOp, TraceBufferOp>(
           kernel, "simt-expand-trace")) ||
+      failed(requireAbsent<InRunOp>(kernel, "simt-expand-runs")) ||
       failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")) ||
       failed(requireAbsent<AppendOp>(kernel, "simt-expand-appends")) ||
       failed(requireAbsent<ir::ElementOp, ir::FindOp>(kernel,
@@ -208,6 +209,12 @@ LogicalResult StepOp::verifyRegions() {
       return emitOpError("can yield only scalars, not ") << type;
   return verifySignature(getRegion(), IntegerType::get(getContext(), 32),
                          getResultTypes());
+}
+
+LogicalResult InRunOp::verify() {
+  if (getPlace() >= getLength())
+    return emitOpError("needs a place below the run's length");
+  return success();
 }
 
 LogicalResult SweepOp::verifyRegions() {

@@ -1,6 +1,7 @@
 #include "ComputedSweeps.h"
 
 #include "Appends.h"
+#include "topk/Dialect/Simt/Utils/Runs.h"
 #include "topk/Dialect/Simt/Utils/Segments.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -9,10 +10,10 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-/// Calls `round` with the first index of each of the block's runs of `length`
-/// indices. All of its threads take part in each.
-static void forRuns(Emitter &e, const Span &span, Expr length,
-                    function_ref<void(Expr)> round) {
+/// Calls `round` with the first index of each of the block's batches of
+/// `length` indices. All of its threads take part in each.
+static void forBatches(Emitter &e, const Span &span, Expr length,
+                       function_ref<void(Expr)> round) {
   Team team(e);
   std::optional<int64_t> size = span.knownSize();
   if (size && size <= getConstantIntValue(Value(length)) &&
@@ -43,7 +44,7 @@ static void sweepRange(Emitter &e, SweepOp sweep, const Span &span) {
   int64_t depth = isHot(e.getBlock()) ? span.rangeDepth(team) : 1;
   auto act = [&](Entry entry) { e.evaluate(body, entry.score, entry.index); };
   team.step([&](const Thread &thread) {
-    forRuns(e, span, e.i32(depth * team.threads()), [&](Expr first) {
+    forBatches(e, span, e.i32(depth * team.threads()), [&](Expr first) {
       auto indexOf = [&](Expr i) {
         return first + thread.id + i * team.threads();
       };
@@ -59,32 +60,65 @@ static void sweepRange(Emitter &e, SweepOp sweep, const Span &span) {
   });
 }
 
+static void sweepRuns(Emitter &e, SweepOp sweep, const Span &span,
+                      const Runs &runs) {
+  Team(e).step([&](const Thread &thread) {
+    for (const auto &[kept, entry] : runs.read(thread, span))
+      e.when(kept,
+             [&] { e.evaluate(sweep.getRegion(), entry.score, entry.index); });
+  });
+}
+
+/// Has the first of each group of `lanes` act on that group's segment.
+static void actOnSegment(SweepOp sweep, const Span &span, const Thread &thread,
+                         Expr lanes, Entry segment) {
+  Emitter &e = lanes.getEmitter();
+  Viewed viewed = span.view(segment.score, segment.index);
+  Expr owns = (segment.index - span.begin < span.end - span.begin) &
+              ((thread.id & (lanes - 1)) == 0);
+  e.when(owns & viewed.kept, [&] {
+    e.evaluate(sweep.getRegion(), viewed.entry.score, segment.index);
+  });
+}
+
 static void sweepSegments(Emitter &e, SweepOp sweep, const Span &span,
                           const Segments &segments) {
   Team team(e);
+  if (std::optional<Runs> runs = segments.findRuns())
+    return team.step([&](const Thread &thread) {
+      Expr lanes = segments.size() / runs->length();
+      actOnSegment(sweep, span, thread, lanes,
+                   {segments.foldRuns(thread, *runs), thread.id / lanes});
+    });
+
   Expr lanes = segments.lanes();
+  // Less than a warp may have too few lanes to share a segment.
+  if (segments.mostLanes() > team.lanes())
+    return sweepRange(e, sweep, span);
   team.step([&](const Thread &thread) {
-    forRuns(e, span, e.i32(team.threads()) / lanes, [&](Expr first) {
+    forBatches(e, span, e.i32(team.threads()) / lanes, [&](Expr first) {
       Expr segment = first + thread.id / lanes;
       Expr last = min(segment, span.end - 1);
       e.when(first + thread.warp() * (e.i32(team.lanes()) / lanes) < span.end,
              [&] {
-               Viewed viewed =
-                   span.view(segments.foldTogether(thread, last), segment);
-               Expr owns =
-                   (segment < span.end) & ((thread.id & (lanes - 1)) == 0);
-               e.when(owns & viewed.kept, [&] {
-                 e.evaluate(sweep.getRegion(), viewed.entry.score, segment);
-               });
+               actOnSegment(sweep, span, thread, lanes,
+                            {segments.foldTogether(thread, last), segment});
              });
     });
   });
 }
 
+/// Appends are cheaper in a loop over the hits, and stores to a matrix coalesce
+/// only if neighbouring lanes take neighbouring indices.
+static bool suitsRuns(SweepOp sweep) {
+  return isHot(sweep->getBlock()) && getAppends(*sweep.getBody()).empty() &&
+         !touchesGlobalMemory(sweep);
+}
+
 void simt::sweepComputed(Emitter &e, SweepOp sweep, const Span &span) {
-  // Less than a warp may have too few lanes to share a segment.
-  if (auto segments = span.root.getDefiningOp<ir::SegmentsOp>();
-      segments && Team(e).lanes() == kWarpSize)
+  if (auto segments = span.root.getDefiningOp<ir::SegmentsOp>())
     return sweepSegments(e, sweep, span, Segments(e, segments));
+  if (std::optional<Runs> runs = Runs::of(span); runs && suitsRuns(sweep))
+    return sweepRuns(e, sweep, span, *runs);
   sweepRange(e, sweep, span);
 }

@@ -1,5 +1,7 @@
 #include "topk/Dialect/Simt/Utils/Segments.h"
 
+#include "topk/Dialect/Topk/IR/Lineage.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -20,10 +22,11 @@ static Expr countLanes(Expr size) {
 // With a constant size, all that depends on it alone folds as it is emitted.
 Segments::Segments(Emitter &e, ir::SegmentsOp op)
     : e(e), op(op), source(e, op.getSource()),
-      size(op.getSize() ? e.i32(*op.getSize())
-                        : signedMax(e(op.getDynamicSize()), 1)),
-      laneCount(countLanes(size)), share((size + (laneCount - 1)) / laneCount),
-      mostLanes(getConstantIntValue(Value(laneCount)).value_or(kMaxShares)),
+      indices(op.getSize() ? e.i32(*op.getSize())
+                           : signedMax(e(op.getDynamicSize()), 1)),
+      laneCount(countLanes(indices)),
+      share((indices + (laneCount - 1)) / laneCount),
+      laneBound(getConstantIntValue(Value(laneCount)).value_or(kMaxShares)),
       begin(signedMax(e(op.getFrom()), 0)),
       end(signedMax(e(op.getTo()), begin)) {}
 
@@ -31,10 +34,16 @@ Expr Segments::combine(Expr a, Expr b) const {
   return e.evaluate(op.getRegion(), a, b)[0];
 }
 
+Expr Segments::fold(Expr total, ArrayRef<Viewed> entries) const {
+  for (const Viewed &viewed : entries)
+    total = select(viewed.kept, combine(total, viewed.entry.score), total);
+  return total;
+}
+
 Expr Segments::foldShare(Expr segment, Expr lane, int64_t unrolled) const {
   std::optional<int64_t> knownShare = getConstantIntValue(Value(share));
   unrolled = std::min(unrolled, knownShare.value_or(unrolled));
-  Expr first = begin + segment * size;
+  Expr first = begin + segment * indices;
   // Lanes take turns in global memory, so that their loads coalesce. Otherwise
   // they take runs, which a table gives up in wide loads.
   auto offsetOf = [&](Expr i) {
@@ -45,12 +54,9 @@ Expr Segments::foldShare(Expr segment, Expr lane, int64_t unrolled) const {
     for (int64_t i = 0; i < unrolled; ++i) {
       Expr offset = offsetOf(state[0] + i), index = first + offset;
       batch.push_back(source.readIf(
-          (state[0] + i < share) & (offset < size) & (index < end), index));
+          (state[0] + i < share) & (offset < indices) & (index < end), index));
     }
-    Expr total = state[1];
-    for (const Viewed &viewed : batch)
-      total = select(viewed.kept, combine(total, viewed.entry.score), total);
-    return {state[0] + unrolled, total};
+    return {state[0] + unrolled, fold(state[1], batch)};
   };
   Exprs initial{e.i32(0), e(op.getIdentity())};
   if (unrolled == knownShare)
@@ -63,14 +69,50 @@ Expr Segments::foldShare(Expr segment, Expr lane, int64_t unrolled) const {
       foldBatch)[1];
 }
 
-Expr Segments::foldTogether(const Thread &thread, Expr segment) const {
-  Expr total = foldShare(segment, thread.lane() & (laneCount - 1), kDepth);
-  for (int distance = 1; distance < mostLanes; distance *= 2) {
+Expr Segments::foldLanes(const Thread &thread, Expr total, Expr lanes) const {
+  int64_t most = getConstantIntValue(Value(lanes)).value_or(laneBound);
+  for (int distance = 1; distance < most; distance *= 2) {
     Expr other =
         thread.exchange(total.bits(), distance).bitcast(total.getType());
-    total = select(laneCount > distance, combine(total, other), total);
+    total = select(lanes > distance, combine(total, other), total);
   }
   return total;
+}
+
+Expr Segments::foldTogether(const Thread &thread, Expr segment) const {
+  return foldLanes(thread,
+                   foldShare(segment, thread.lane() & (laneCount - 1), kDepth),
+                   laneCount);
+}
+
+std::optional<Runs> Segments::findRuns() const {
+  std::optional<Runs> runs = Runs::of(source);
+  if (!runs || !op.getSize() || !isZeroInteger(Value(begin)) ||
+      getConstantIntValue(Value(end)) != source.knownSize())
+    return std::nullopt;
+  int64_t size = *op.getSize(), length = runs->length();
+  if (*source.knownSize() % size != 0 || size % length != 0 ||
+      !llvm::isPowerOf2_64(size / length))
+    return std::nullopt;
+  // Otherwise a run must be whole shares, as `foldTogether` has them.
+  return ir::foldsInAnyOrder(op) ||
+                 (size % laneBound == 0 && size / length <= laneBound)
+             ? runs
+             : std::nullopt;
+}
+
+Expr Segments::foldRuns(const Thread &thread, const Runs &runs) const {
+  SmallVector<Viewed> entries = runs.read(thread, source);
+  size_t perShare =
+      ir::foldsInAnyOrder(op) ? entries.size() : *op.getSize() / laneBound;
+  Exprs totals;
+  for (size_t first = 0; first < entries.size(); first += perShare)
+    totals.push_back(
+        fold(e(op.getIdentity()), ArrayRef(entries).slice(first, perShare)));
+  for (size_t distance = 1; distance < totals.size(); distance *= 2)
+    for (size_t i = 0; i < totals.size(); i += 2 * distance)
+      totals[i] = combine(totals[i], totals[i + distance]);
+  return foldLanes(thread, totals.front(), indices / runs.length());
 }
 
 Expr Segments::foldShares(Expr segment, Expr firstLane, int lanes) const {
@@ -81,7 +123,7 @@ Expr Segments::foldShares(Expr segment, Expr firstLane, int lanes) const {
       {e.i32(0), e(op.getIdentity())},
       [&](const Exprs &state) {
         Expr isUsed =
-            (laneCount == mostLanes) | (firstLane + state[0] < laneCount);
+            (laneCount == laneBound) | (firstLane + state[0] < laneCount);
         return (state[0] < lanes) & isUsed;
       },
       [&](const Exprs &state) -> Exprs {
@@ -92,5 +134,5 @@ Expr Segments::foldShares(Expr segment, Expr firstLane, int lanes) const {
 }
 
 Expr Segments::foldAlone(Expr segment) const {
-  return foldShares(segment, e.i32(0), static_cast<int>(mostLanes));
+  return foldShares(segment, e.i32(0), static_cast<int>(laneBound));
 }

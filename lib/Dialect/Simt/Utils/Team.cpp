@@ -52,16 +52,17 @@ static Expr shuffle(Expr value, ShuffleMode mode, Expr operand, int lanes) {
   Emitter &e = value.getEmitter();
   Expr result = value.like(0);
   for (unsigned bit = 0; bit < value.getWidth(); bit += 32) {
-    Expr word =
-        e.emit<ShuffleOp>((value >> bit).resize(32), mode, operand, lanes);
+    Expr word = e.emit<ShuffleOp>((value >> bit).resize(32), mode, operand,
+                                  lanes, Value());
     result = result | (word.resize(value.getWidth()) << bit);
   }
   return result;
 }
 
 Expr Thread::ballot(Expr predicate) const {
-  return lanes == 1 ? predicate.resize(32)
-                    : predicate.getEmitter().emit<BallotOp>(predicate, lanes);
+  return lanes == 1
+             ? predicate.resize(32)
+             : predicate.getEmitter().emit<BallotOp>(predicate, lanes, Value());
 }
 
 Expr Thread::readLane(Expr value, Expr lane) const {

@@ -2,7 +2,9 @@
 
 #include "topk/Dialect/Topk/IR/Topk.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace topk;
@@ -87,6 +89,19 @@ bool ir::isDense(Value set) {
   while (isa_and_present<MapOp, SliceOp>(set.getDefiningOp()))
     set = getParentSet(set);
   return !getParentSet(set);
+}
+
+bool ir::foldsInAnyOrder(Operation *segments) {
+  auto op = cast<SegmentsOp>(segments);
+  Operation *combiner = op.getBody()->back().getOperand(0).getDefiningOp();
+  if (!combiner ||
+      !llvm::equal(combiner->getOperands(), op.getBody()->getArguments()))
+    return false;
+  // The identity is folded in once for each share, so a sum's must be 0.
+  return isa<arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp, arith::MaxUIOp,
+             arith::MinNumFOp, arith::MaxNumFOp>(combiner) ||
+         (isa<arith::AddIOp>(combiner) &&
+          matchPattern(op.getIdentity(), m_Zero()));
 }
 
 bool ir::endsKernel(Operation *op) {

@@ -114,15 +114,18 @@ public:
   }
 
   void replace(RankingOp op) {
-    n = min(min(n, op.getScores().getType().getSize()), size);
+    Expr wanted = min(n, op.getScores().getType().getSize());
+    n = min(wanted, size);
     Value winners =
         byNetwork
             ? set
             : below(e.choose(
                   few, [&]() -> Exprs { return {e.constant(rankType, 0)}; },
                   [&]() -> Exprs { return {rankByRadix()}; })[0]);
+    // A network copes with too few entries, so it need not wait for a count.
     auto tables = ArrangeOp::create(e, op.getScores().getType(),
-                                    op.getIndices().getType(), winners, n, few);
+                                    op.getIndices().getType(), winners,
+                                    byNetwork ? wanted : n, few);
     fillByRank(tables, itself);
     op->replaceAllUsesWith(
         ValueRange{tables.getScores(), tables.getIndices(), Value(n)});

@@ -103,6 +103,24 @@ def Simt_SweepOp : Simt_Op<"sweep", [
   let hasRegionVerifier = 1;
 }
 
+def Simt_InRunOp : Simt_Op<"in_run", [Pure]> {
+  let summary = "An index in a thread's run of adjacent indices";
+  let description = [{
+    It is `thread * length + place`. In this form, `simt-expand-runs` can tell
+    which gathers read the same run of a row.
+
+    ```mlir
+    %index = simt.in_run %thread place 3 of 8
+    ```
+  }];
+  let arguments = (ins Arg<I32, "the thread's number in its block">:$thread,
+      ConfinedAttr<I32Attr, [IntNonNegative]>:$place,
+      ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<32>]>:$length);
+  let results = (outs I32:$index);
+  let assemblyFormat = "$thread `place` $place `of` $length attr-dict";
+  let hasVerifier = 1;
+}
+
 def Simt_StreamOp : Simt_Op<"stream", [
     Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
   let summary = "A sweep over a window of global memory";

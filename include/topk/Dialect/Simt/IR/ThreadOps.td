@@ -139,6 +139,9 @@ def Simt_CapacityLimitOp
 def Simt_Lanes : DefaultValuedAttr<
     ConfinedAttr<I32Attr, [IntMinValue<2>, IntMaxValue<32>, IntPowerOf2]>, "32">;
 
+def Simt_Among : Arg<Optional<I32>,
+    "a mask of all the lanes that reach it together, if several groups do">;
+
 def Simt_ShuffleOp : Simt_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
   let summary = "Another lane's value";
   let description = [{
@@ -152,9 +155,9 @@ def Simt_ShuffleOp : Simt_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
   let arguments = (ins Arg<I32, "what this lane offers">:$value,
                        Simt_ShuffleMode:$mode,
                        Arg<I32, "the lane, the distance or the mask">:$operand,
-                       Simt_Lanes:$lanes);
+                       Simt_Lanes:$lanes, Simt_Among:$among);
   let results = (outs I32:$result);
-  let assemblyFormat = "$value $mode $operand attr-dict";
+  let assemblyFormat = "$value $mode $operand (`among` $among^)? attr-dict";
 }
 
 def Simt_BallotOp : Simt_Op<"ballot"> {
@@ -164,9 +167,10 @@ def Simt_BallotOp : Simt_Op<"ballot"> {
     %lanes = simt.ballot %reached
     ```
   }];
-  let arguments = (ins Arg<I1, "this lane's vote">:$predicate, Simt_Lanes:$lanes);
+  let arguments = (ins Arg<I1, "this lane's vote">:$predicate, Simt_Lanes:$lanes,
+                       Simt_Among:$among);
   let results = (outs I32:$result);
-  let assemblyFormat = "$predicate attr-dict";
+  let assemblyFormat = "$predicate (`among` $among^)? attr-dict";
 }
 
 def Simt_WarpReduceOp : Simt_Op<"warp_reduce"> {

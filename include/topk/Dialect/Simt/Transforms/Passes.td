@@ -173,6 +173,43 @@ def AssignBlocksPass : Simt_Pass<"simt-assign-blocks"> {
   }];
 }
 
+def ExpandRunsPass : Simt_Pass<"simt-expand-runs"> {
+  let summary = "Loads each thread's run of a row once, and holds it in registers";
+  let description = [{
+    Gathers whose column is a `simt.in_run` get their elements from one earlier
+    step, which loads whole vectors if the rows are aligned. Sweeps then compute
+    from the same values, so LLVM evaluates a view that they share only once.
+
+    From `test/Dialect/Simt/expand-runs.mlir`,
+
+    ```mlir
+    simt.step (%thread: i32) {
+      %column = simt.in_run %thread place 1 of 4
+      %x = topk.gather %scores[%row, %column] else %zero : !topk.matrix<f32>
+      ...
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    %held:4 = simt.step -> (f32, f32, f32, f32) (%thread: i32) {
+      %words:4 = scf.if %is_aligned -> (i32, i32, i32, i32) {
+        %a, %b, %c, %d = simt.vector_load %scores[%row, %first] + %c0
+            : !topk.matrix<f32>
+        ...
+      } else {
+        ... // Four gathers.
+      }
+      ...
+    }
+    simt.step (%thread: i32) {
+      ... // %held#1 stands for %x.
+    }
+    ```
+  }];
+}
+
 def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
   let summary = "Turns streams into loops of 16-byte loads";
   let description = [{

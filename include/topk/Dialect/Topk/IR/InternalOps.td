@@ -192,7 +192,8 @@ def Topk_ArrangeOp : Topk_EntryOp<"arrange", [
     `topk.nth`. If `direct`, the compacted set is resident with at most 128
     entries, and its `count` lowest are taken. If not, the source has exactly
     `count` entries. `topk.ranking` expands to this and a filter. A source that is
-    a view of a root is as for `topk.nth`, and needs `direct`.
+    a view of a root is as for `topk.nth`, needs `direct`, and may have fewer
+    entries than `count`.
 
     ```mlir
     %scores, %indices = topk.arrange %count of %winners direct %few

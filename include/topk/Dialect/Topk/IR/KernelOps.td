@@ -135,6 +135,22 @@ def Topk_FromKeyOp : Topk_Op<"from_key", [Pure, Topk_KeyOf<"score", "key">]> {
   let assemblyFormat = "$key attr-dict `:` type($score)";
 }
 
+def Topk_ReciprocalOp : Topk_Op<"reciprocal", [Pure]> {
+  let summary = "1 / x, where both are normal floats";
+  let description = [{
+    There it has the bits of `arith.divf`, in a third of the instructions. It is a
+    zero where the quotient would be subnormal, and NaN if x is infinite, subnormal
+    or zero. It is in saved programs from version 2 on.
+
+    ```mlir
+    %inverse = topk.reciprocal %x
+    ```
+  }];
+  let arguments = (ins Arg<F32, "the divisor">:$x);
+  let results = (outs Res<F32, "the quotient">:$result);
+  let assemblyFormat = "$x attr-dict";
+}
+
 def Topk_RankOp : Topk_Op<"rank", [Pure, TypesMatchWith<
     "the rank has room for the key and an index", "key", "rank",
     "::topk::ir::getRankType($_self)">]> {

@@ -50,6 +50,9 @@ bool needsSweep(mlir::Operation *op);
 /// allow.
 bool isDense(mlir::Value set);
 
+/// Whether no order of folding can change the scores of a `topk.segments`.
+bool foldsInAnyOrder(mlir::Operation *segments);
+
 /// Whether the kernel does nothing after `op`.
 bool endsKernel(mlir::Operation *op);
 

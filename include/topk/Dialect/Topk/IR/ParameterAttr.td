@@ -6,8 +6,8 @@ def Topk_ParameterAttr : AttrDef<Topk_Dialect, "Parameter"> {
   let description = [{
     An extent is a number, a name or `?` for any. Extents of the same name must
     be equal in a launch. A formula, such as `"k * 4 + 3"` or `">= rows"`, may
-    stand for a name. The runtime checks the extents; the kernel does not rely
-    on them. A launch may leave out an `optional` matrix, which is then empty.
+    stand for a name. The runtime checks the extents; the kernel stays inside its
+    matrices even without that. A launch may leave out an `optional` matrix, which is then empty.
 
     ```mlir
     #topk.parameter<"indices"["rows", "k"]>

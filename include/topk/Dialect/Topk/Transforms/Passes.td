@@ -128,6 +128,34 @@ def CanonicalizePass : Pass<"topk-canonicalize", "::topk::ir::KernelOp"> {
   }];
 }
 
+def IndexShortRowsPass
+    : Pass<"topk-index-short-rows", "::topk::ir::KernelOp"> {
+  let summary = "Turns loads of short rows of a declared width into ranges";
+  let description = [{
+    A warp or less holds a range of constant size in registers, and ranks it
+    there. This gives a row the same treatment, if the method is `network` and
+    all of the kernel's sets have such a size.
+
+    From `test/Dialect/Topk/index-short-rows.mlir`, where `%scores` is declared
+    with 64 columns,
+
+    ```mlir
+    %set, %begin, %end = topk.load %scores[%row][%from to %to]
+        : !topk.matrix<f32>
+    ```
+
+    becomes
+
+    ```mlir
+    %columns = topk.range %c64
+    %set = topk.map %columns ... (%score: i32, %index: i32) {
+      %x = topk.gather %scores[%row, %index] else %zero : !topk.matrix<f32>
+      topk.yield %x : f32
+    }
+    ```
+  }];
+}
+
 def ExpandSumsPass : Pass<"topk-expand-sums", "::topk::ir::KernelOp"> {
   let summary = "Rewrites each sum of floats so that no schedule changes its bits";
   let description = [{

@@ -13,15 +13,23 @@ static void order(Expr &low, Expr &high) {
 }
 
 /// Batcher's odd-even merge sort, which takes fewer comparisons than a bitonic
-/// one. The size is a power of two.
-static void sortRegisters(MutableArrayRef<Expr> ranks) {
-  size_t size = ranks.size();
+/// one.
+void simt::sortRegisters(MutableArrayRef<Expr> values, PutInOrder order) {
+  size_t size = values.size();
   for (size_t merged = 1; merged < size; merged *= 2)
     for (size_t step = merged; step != 0; step /= 2)
       for (size_t i = step % merged; i + step < size; ++i)
         if ((i - step % merged) / step % 2 == 0 &&
             i / (2 * merged) == (i + step) / (2 * merged))
-          order(ranks[i], ranks[i + step]);
+          order(values[i], values[i + step]);
+}
+
+void simt::sortBitonicRegisters(MutableArrayRef<Expr> values,
+                                PutInOrder order) {
+  for (size_t step = values.size() / 2; step != 0; step /= 2)
+    for (size_t i = 0; i < values.size(); ++i)
+      if ((i & step) == 0)
+        order(values[i], values[i + step]);
 }
 
 /// The run of the lane `lane ^ distance`, in reverse. With a distance of 0,
@@ -49,15 +57,12 @@ void Lists::sortBitonic(Exprs &run, int lanes) const {
           llvm::map_to_vector(
               run, [&](Expr rank) { return thread.exchange(rank, distance); }),
           distance);
-  for (size_t step = run.size() / 2; step != 0; step /= 2)
-    for (size_t i = 0; i < run.size(); ++i)
-      if ((i & step) == 0)
-        order(run[i], run[i + step]);
+  sortBitonicRegisters(run, order);
 }
 
 Exprs Lists::sort(ArrayRef<Expr> unsorted) const {
   Exprs run(unsorted);
-  sortRegisters(run);
+  sortRegisters(run, order);
   for (int lanes = 2; lanes <= group; lanes *= 2) {
     split(run, mirror(run, lanes - 1), lanes / 2);
     sortBitonic(run, lanes / 2);

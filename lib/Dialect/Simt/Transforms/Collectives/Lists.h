@@ -8,6 +8,12 @@
 
 namespace topk::simt {
 
+using PutInOrder = llvm::function_ref<void(Expr &first, Expr &second)>;
+
+/// These sort one thread's values, whose number is a power of two.
+void sortRegisters(llvm::MutableArrayRef<Expr> values, PutInOrder order);
+void sortBitonicRegisters(llvm::MutableArrayRef<Expr> values, PutInOrder order);
+
 /// The operations on lists, within a step. All lengths are powers of two.
 class Lists {
 public:

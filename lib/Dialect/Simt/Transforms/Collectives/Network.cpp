@@ -5,6 +5,7 @@
 #include "Network.h"
 
 #include "Lists.h"
+#include "Rounds.h"
 
 #include <bit>
 
@@ -323,5 +324,7 @@ Expr RankLowest::oneByOne(const Ranks &ranks) {
 }
 
 Exprs simt::lowerRankLowest(Emitter &e, RankLowestOp op) {
+  if (suitsRounds(e, op))
+    return {rankByRounds(e, op)};
   return {RankLowest(e, op).lower()};
 }
