@@ -137,5 +137,6 @@ Signature topk::getSignature(ir::KernelOp kernel) {
   });
   describeWork(kernel, first, signature);
   describeGroups(kernel, first, signature);
+  signature.fixedEntries = ir::countFixedEntries(kernel);
   return signature;
 }
