@@ -12,7 +12,7 @@ using namespace topk::reference;
 float reference::penalize(float logit, bool isInPrompt, int64_t timesInOutput,
                           const Penalties &penalties) {
   auto orOff = [](float x) { return std::isfinite(x) ? x : 0; };
-  float repetition = orOff(penalties.repetition);
+  float repetition = std::min(orOff(penalties.repetition), 0x1p126F);
   if ((isInPrompt || timesInOutput > 0) && repetition >= FLT_MIN)
     logit *= logit > 0 ? 1 / repetition : repetition;
   if (timesInOutput > 0)

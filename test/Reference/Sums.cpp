@@ -69,7 +69,8 @@ float reference::sumExp(std::span<const double> scores, double peak,
                         float scale) {
   float rate = scale * std::numbers::log2e_v<float>;
   auto rounded = static_cast<float>(peak);
-  bool isNearZero = std::abs(rounded * rate) <= 900 && rate >= 0x1p-100F;
+  bool isNearZero =
+      std::abs(rounded * rate) <= 900 && rate >= 0x1p-100F && rate <= 0x1p100F;
   std::vector<double> terms;
   for (double score : scores) {
     float power = score == peak ? 0 : static_cast<float>(score - peak) * rate;

@@ -105,6 +105,10 @@ inline Float round(Float::Arg x) {
   return copysign(select(size - whole >= 0.5, whole + 1, whole), x);
 }
 
+/// `1 / x` of a 32-bit float, in far less code, for a magnitude from 2^-126 to
+/// 2^126. Above that it is 0; of a zero, a subnormal or an infinity it is NaN.
+inline Float reciprocal(Float::Arg x) { return Float(detail::reciprocal(x)); }
+
 /// e^x as a 32-bit float. It is exactly 1 at 0, 0 below -87.7 and infinite
 /// above 88.4. From -87.3 to 88.3 its relative error is under 5e-7.
 inline Float exp(Float::Arg power) {
@@ -152,9 +156,8 @@ inline Float sigmoid(Float::Arg value) {
   constexpr double kBiasedRounder = detail::kRounder + 127;
   Float exponent = fma(x, -0x1.715476p0, kBiasedRounder);
   Float rest = fma(exponent - kBiasedRounder, 0x1.62e430p-1, x);
-  Float::Arg sum = fma(detail::expNearZero(rest, -1),
-                       floatFromBits(bitsOf(exponent) << 23), 1);
-  return Float(detail::reciprocal(sum));
+  return reciprocal(fma(detail::expNearZero(rest, -1),
+                        floatFromBits(bitsOf(exponent) << 23), 1));
 }
 
 /// The natural logarithm, as a 32-bit float, with a relative error under 2e-7.

@@ -75,10 +75,12 @@ inline Float wideExp2(Float x, Float rate) {
 /// leave it out, so that their sum need not wait for it.
 struct ExpTerms {
   explicit ExpTerms(Float::Arg scale)
-      : rate(float32(scale) * std::numbers::log2e), most(1000 / rate) {}
+      : rate(float32(scale) * std::numbers::log2e),
+        most(1000 * dsl::reciprocal(rate)) {}
 
   Bool isNearZero(Float peak) const {
-    return abs(float32(peak) * rate) <= 900 && rate >= 0x1p-100;
+    return abs(float32(peak) * rate) <= 900 && rate >= 0x1p-100 &&
+           rate <= 0x1p100;
   }
   Float withoutPeak(Float score) const {
     return wideExp2(min(max(float32(score), -most), most), rate);

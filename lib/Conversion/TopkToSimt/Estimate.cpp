@@ -32,8 +32,7 @@ static Expr getRatioIndex(Emitter &e, Expr size, Expr n) {
   auto toFloat = [&](Expr x) {
     return e.emit<arith::SIToFPOp>(e.getF32Type(), Value(x));
   };
-  Expr ratio = e.emit<arith::DivFOp>(Value(toFloat(size)),
-                                     Value(toFloat(signedMax(n, 1))));
+  Expr ratio = toFloat(size) * reciprocal(toFloat(signedMax(n, 1)));
   Expr aboveOne = signedMax(ratio.bits() - ratio.like(1).bits(), 0);
   return min(aboveOne >> (23 - kFractionBits), kRatios - 1);
 }

@@ -134,12 +134,12 @@ Exprs Search::run() {
       },
       [&]() -> Exprs { return {zero}; }, Likely::Then)[0];
 
-  // Both give the depths between which the entries lie, and their number.
   auto depthInBlock = [&] {
     return team.acrossWarps(Combiner::UMax, team.compute([&](const Thread &) {
       return Exprs{depthAfterNth.get()};
     }));
   };
+  // Both give the depths between which the entries lie, and their number.
   auto stop = [&]() -> Exprs { return {zero, depthInBlock()[0], n}; };
   auto goOn = [&]() -> Exprs {
     int columns = countLaterColumns(team);

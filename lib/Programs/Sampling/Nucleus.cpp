@@ -60,13 +60,15 @@ private:
 
 /// All the tokens below this depth are too light to hold the nucleus's end.
 static Float findDeepest(const Filters &filters, Float size) {
-  Float lightest = log((1 - filters.request.topP) * filters.total / size);
+  Float lightest =
+      log((1 - filters.request.topP) * filters.total * reciprocal(size));
   return select(filters.countsAll, clamp(lightest, -22, -1), -22);
 }
 
 Profile::Profile(const Pool &counted, const Filters &filters, Int columns)
-    : filters(filters), unit(0x1.FCp30 / filters.total), size(toFloat(columns)),
-      binsPerDepth((kBins - 1) / findDeepest(filters, size)),
+    : filters(filters), unit(0x1.FCp30 * reciprocal(filters.total)),
+      size(toFloat(columns)),
+      binsPerDepth((kBins - 1) * reciprocal(findDeepest(filters, size))),
       sums(scan(histogram(
           counted.logits, kBins,
           [&](Logit e) { return asInt(placeOf(counted.tokenOf(e))); },
@@ -86,7 +88,7 @@ UInt Profile::placeOf(Token token) const {
 std::pair<Int, Int> Profile::findEdge(Int target) const {
   // Each token's weight is rounded here, and in another way for the target.
   constexpr double kForProducts = 0x1p13;
-  Float scale = unit / kUnitWeight, own = toFloat(target) * scale;
+  Float scale = unit * (1.0 / kUnitWeight), own = toFloat(target) * scale;
   Float margin = fma(size, 1 + scale / 2, kForProducts);
   return {search(sums, toInt(own - margin, 1, 0x7F800000)).bin,
           search(sums, toInt(own + margin, 1, 0x7F800000)).bin};

@@ -100,8 +100,8 @@ static Step penalize(const Options &options, const Sequence &sequence) {
   Float repetition = readFinite("repetition_penalty"),
         frequency = readFinite("frequency_penalty"),
         presence = readFinite("presence_penalty");
-  repetition = select(repetition >= 0x1p-126, repetition, 1);
-  Float inverse = 1 / repetition;
+  repetition = select(repetition >= 0x1p-126, min(repetition, 0x1p126), 1);
+  Float inverse = reciprocal(repetition);
   std::optional<Matrix<Int>> prompt;
   if (options.flag("prompt_mask"))
     prompt.emplace("prompt_mask", ElementType::I32, Layout{request.rows});

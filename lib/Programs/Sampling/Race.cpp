@@ -48,7 +48,7 @@ Float Race::bound(Token token) const {
       floatFromBits((bitsOf(toFloat(hash(token.id))) >> 8) + 0x4B000000);
   Float luck =
       fma(bits, -kLn2 * 0x1p-15, (256 + 127 + 32) * kLn2 + kForRounding);
-  return fma(luck, select(hasLuck, 1 / coldness, 0), token.logit);
+  return fma(luck, select(hasLuck, reciprocal(coldness), 0), token.logit);
 }
 
 Heat::Heat(const Race &race, const Pool &pool, std::optional<Int> places)

@@ -81,7 +81,7 @@ Request::Request(const Options &options, const Sequence &sequence,
 
   isGreedy = !(given > 0);
   temperature = select(isGreedy, 1, clamp(given, FLT_MIN, 1 / FLT_MIN));
-  coldness = 1 / temperature;
+  coldness = reciprocal(temperature);
   cutsByCount = isGreedy || (topK > 0 && topK < vocabulary);
   cutsByMass = !isGreedy && topP < 1;
   cutsByDepth = !isGreedy && minP > 0;

@@ -14,7 +14,7 @@ Verifier::Verifier(const Options &options, const Sequence &sequence)
 Int Verifier::verify(const Request &request, UInt key, const Pool &kept,
                      const SumExp &softmax, Token draft, Bool isKept,
                      Int plain) const {
-  Float unit = 1 / softmax.total;
+  Float unit = reciprocal(softmax.total);
   auto ofTarget = [&](Token token) {
     return exp(request.depth(token.logit, softmax.peak)) * unit;
   };

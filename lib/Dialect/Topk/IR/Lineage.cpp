@@ -109,6 +109,6 @@ bool ir::endsKernel(Operation *op) {
   if (next && !isa<scf::YieldOp>(next))
     return false;
   return isa<KernelOp>(parent) ||
-         (isa<scf::IfOp, IfFitsOp, AloneOp>(parent) &&
+         ((isa<scf::IfOp>(parent) || parent->hasTrait<HoldsRowOps>()) &&
           parent->getNumResults() == 0 && endsKernel(parent));
 }

@@ -163,7 +163,7 @@ static void fuseBlock(Block &block) {
       group.close(block, op->getIterator());
     else if (group.isNeededBy(op))
       group.addWaiting(op);
-    if (isa<scf::SCFDialect>(op->getDialect()) || isa<IfFitsOp, AloneOp>(op))
+    if (isa<scf::SCFDialect>(op->getDialect()) || op->hasTrait<HoldsRowOps>())
       for (Region &region : op->getRegions())
         llvm::for_each(region, fuseBlock);
   }

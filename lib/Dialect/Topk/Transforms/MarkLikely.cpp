@@ -22,7 +22,7 @@ struct MarkLikelyPass : ir::impl::MarkLikelyPassBase<MarkLikelyPass> {
         changed = true;
       }
       // A branch in an entry region is an entry's, not the row's.
-      return op->hasTrait<RowLevel>() && !isa<IfFitsOp, AloneOp>(op)
+      return op->hasTrait<RowLevel>() && !op->hasTrait<HoldsRowOps>()
                  ? WalkResult::skip()
                  : WalkResult::advance();
     });

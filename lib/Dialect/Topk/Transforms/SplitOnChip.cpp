@@ -65,7 +65,7 @@ static bool isOnChip(Value root) {
 static bool mustStayWhole(Operation *op) {
   if (auto fence = dyn_cast<FenceOp>(op))
     return !fence.getSinks().empty();
-  return isa<SinkOp, SortOp, ExpandOp, IfFitsOp, AloneOp>(op);
+  return isa<SinkOp, SortOp, ExpandOp>(op) || op->hasTrait<HoldsRowOps>();
 }
 
 namespace {

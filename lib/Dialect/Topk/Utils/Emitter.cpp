@@ -137,6 +137,10 @@ Expr ir::fma(Expr a, Operand b, Operand c) {
 
 Expr ir::abs(Expr a) { return a.getEmitter().emit<math::AbsFOp>(Value(a)); }
 
+Expr ir::reciprocal(Expr a) {
+  return a.getEmitter().emit<ReciprocalOp>(Value(a));
+}
+
 Expr ir::popCount(Expr a) {
   return a.getEmitter().emit<math::CtPopOp>(Value(a));
 }

@@ -221,7 +221,11 @@ def Topk_ArrangeOp : Topk_EntryOp<"arrange", [
   }];
 }
 
-def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
+def Topk_HoldsRowOps : NativeOpTrait<"HoldsRowOps"> {
+  let cppNamespace = Topk_Dialect.cppNamespace;
+}
+
+def Topk_IfFitsOp : Topk_RowOp<"if_fits", [Topk_HoldsRowOps,
     RecursiveMemoryEffects, NoTerminator, SingleBlock]> {
   let summary = "Branches on whether a compacted set fitted its buffer";
   let description = [{
@@ -247,7 +251,7 @@ def Topk_IfFitsOp : Topk_RowOp<"if_fits", [
   let hasVerifier = 1;
 }
 
-def Topk_AloneOp : Topk_RowOp<"alone", [
+def Topk_AloneOp : Topk_RowOp<"alone", [Topk_HoldsRowOps,
     RecursiveMemoryEffects, NoRegionArguments, NoTerminator, SingleBlock]> {
   let summary = "Work so small that one block does it sooner than several";
   let description = [{

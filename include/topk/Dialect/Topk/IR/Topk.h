@@ -75,6 +75,11 @@ void printBoundRegion(mlir::OpAsmPrinter &printer, mlir::Operation *op,
 
 llvm::LogicalResult verifyRowLevel(mlir::Operation *op);
 
+/// Marks a row-level op whose regions hold row-level ops, and not a function of
+/// an entry.
+template <typename OpT>
+class HoldsRowOps : public mlir::OpTrait::TraitBase<OpT, HoldsRowOps> {};
+
 /// Marks an op that acts for the row as a whole.
 template <typename OpT>
 class RowLevel : public mlir::OpTrait::TraitBase<OpT, RowLevel> {

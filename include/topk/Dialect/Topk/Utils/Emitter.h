@@ -86,6 +86,9 @@ Expr signedLess(Expr a, Operand b);
 Expr select(Expr condition, Expr ifTrue, Operand ifFalse);
 Expr fma(Expr a, Operand b, Operand c);
 Expr abs(Expr a);
+/// As `topk.reciprocal`. A division of floats calls a subroutine of the
+/// assembler's, which leaves the whole kernel fewer registers.
+Expr reciprocal(Expr a);
 Expr popCount(Expr a);
 Expr leadingZeros(Expr a);
 /// The bits that `a` needs, in its own type.

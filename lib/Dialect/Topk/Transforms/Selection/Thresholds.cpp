@@ -136,7 +136,7 @@ SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
 }
 
 std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
-  Expr share = toFloat(min(n, span)) / toFloat(max(span, 1));
+  Expr share = toFloat(min(n, span)) * reciprocal(toFloat(max(span, 1)));
   Expr mean = share * toFloat(size), variance = mean * (share.like(1) - share);
   // Halving a float's exponent gives its square root, or up to 6% more.
   Expr deviation =
