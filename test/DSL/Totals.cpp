@@ -286,7 +286,7 @@ TEST(RunningTotals, AMispredictedTargetCostsOneMoreRead) {
 /// A program that reduces a row to a float.
 class Reduction {
 public:
-  explicit Reduction(Float (*reduce)(Set<Float>))
+  explicit Reduction(const std::function<Float(Set<Float>)> &reduce)
       : kernel(loadOnEmulator([&] {
           Matrix<Float> in("in", ElementType::F32),
               out("out", ElementType::F64);
@@ -366,12 +366,45 @@ TEST(Sums, AreComputedAgainWhereTheirRoundingIsInDoubt) {
 
 TEST(Sums, ALogSumExpReadsAgainOnlyForAFarPeak) {
   Reduction smoothMaximum([](Set<Float> all) { return logSumExp(all); });
-  for (float level : {-601.F, -600.F, 0.F, 600.F, 601.F})
+  for (float level : {-624.F, -600.F, 0.F, 600.F, 624.F})
     EXPECT_THAT(
         smoothMaximum(Scores(kLongRow, level)),
         Pair(testing::DoubleNear(level + std::log(kLongRow),
                                  2e-6 + 2.4e-7 * (std::abs(level) + 11)),
              std::abs(level) <= 600 ? 1 : 2));
+}
+
+TEST(Sums, ASumExpKeepsItsErrorBoundAndReadsAgainOnlyForAFarPeak) {
+  for (float scale : {0x1p-126F, 0.01F, 1 / 0.7F, 300.F, 0x1p126F}) {
+    Reduction total([&](Set<Float> all) { return sumExp(all, scale).total; });
+    bool isUsual = scale > 0x1p-100 && scale < 0x1p100;
+    for (double level : {-700, -590, 0, 590, 700}) {
+      if (level != 0 && !isUsual)
+        continue;
+      Scores scores = drawNormal(kLongRow);
+      for (float &score : scores)
+        score = static_cast<float>((score / 2 + level) / scale);
+      double peak = std::ranges::max(scores), exact = 0;
+      for (float score : scores)
+        exact += std::exp((score - peak) * scale);
+      bool isNear = std::abs(level) < 600 && scale > 0x1p-100;
+      EXPECT_THAT(total(scores), Pair(testing::DoubleNear(exact, 4e-6 * exact),
+                                      isNear ? 1 : 2))
+          << scale << ", " << level;
+    }
+  }
+}
+
+TEST(Sums, ASumExpCountsEachScoreThatEqualsThePeak) {
+  Reduction total([](Set<Float> all) { return sumExp(all, 0.5).total; });
+  EXPECT_EQ(total({INFINITY, 3e38, INFINITY}).first, 2);
+  EXPECT_EQ(total({-INFINITY, -INFINITY, -INFINITY}).first, 3);
+  EXPECT_EQ(total({7, -INFINITY}).first, 1);
+}
+
+TEST(Sums, ASumExpHoldsScoresWhoseDifferenceOverflows) {
+  Reduction total([](Set<Float> all) { return sumExp(all, 0x1p-126).total; });
+  EXPECT_NEAR(total({0x1p127, -0x1p127}).first, 1 + std::exp(-4), 4e-6);
 }
 
 } // namespace

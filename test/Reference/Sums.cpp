@@ -72,7 +72,9 @@ float reference::sumExp(std::span<const double> scores, double peak,
   bool isNearZero = std::abs(rounded * rate) <= 900 && rate >= 0x1p-100F;
   std::vector<double> terms;
   for (double score : scores) {
-    float power = score == peak ? 0 : static_cast<float>(score - peak) * rate;
+    float power = score == peak
+                      ? 0
+                      : static_cast<float>(score / 2 - peak / 2) * (2 * rate);
     terms.push_back(
         isNearZero
             ? twoToProduct(std::max(static_cast<float>(score), -1000 / rate),

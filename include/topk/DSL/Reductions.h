@@ -84,7 +84,9 @@ struct ExpTerms {
     return wideExp2(min(max(float32(score), -most), most), rate);
   }
   Float overPeak(Float score, Float peak) const {
-    Float power = select(score == peak, 0, float32(score - peak) * rate);
+    // The difference of the halves cannot overflow.
+    Float power = select(score == peak, 0,
+                         float32(score * 0.5 - peak * 0.5) * (2 * rate));
     return wideExp2(min(max(power, -1000), 1000), float32(1));
   }
 
