@@ -15,6 +15,24 @@ static std::optional<T> makeIf(bool exists, const Arguments &...arguments) {
   return exists ? std::optional<T>(std::in_place, arguments...) : std::nullopt;
 }
 
+/// Refuses an option that only refines another, if that one is off.
+static void refuseStrays(const Options &options, const Sampler &s) {
+  auto require = [&](bool isOn, const std::string &what,
+                     std::initializer_list<const char *> refinements) {
+    for (const char *name : refinements)
+      if (!isOn && options.has(name))
+        options.refuse(name, "needs " + what);
+  };
+  require(s.sequence.drafts.has_value(), "drafts",
+          {"draft_tokens", "draft_probs"});
+  require(options.flag("bitmask"), "bitmask", {"bitmask_rows"});
+  require(options.integer("bias", 0, INT32_MAX, 0) != 0, "bias",
+          {"bias_ids", "bias_values", "bias_counts"});
+  require(s.logprobs.has_value(), "logprobs", {"top_logprobs"});
+  require(options.has("seeds") && !options.is("seeds", "scalar"),
+          "a column of seeds", {"shared_seeds"});
+}
+
 Sampler::Sampler(const Options &options)
     : sequence(options),
       request(options, sequence,
@@ -42,8 +60,7 @@ Sampler::Sampler(const Options &options)
     options.refuse("candidates", "needs vocabulary");
   if (options.has("candidates") && (kept || sequence.drafts))
     options.refuse("candidates", "cannot be given with kept or drafts");
-  if (options.has("draft_probs") && !sequence.drafts)
-    options.refuse("draft_probs", "needs drafts");
+  refuseStrays(options, *this);
 }
 
 SumExp sampling::softmaxOf(const Pool &pool, Float coldness) {
