@@ -14,4 +14,4 @@ target_compile_options(topk-fuzz PRIVATE -O0)
 # A count of kernels, unlike a time, runs the same cases on every machine.
 add_test(NAME fuzz COMMAND topk-fuzz --seed 1 --program select --kernels 24)
 add_test(NAME fuzz-programs COMMAND topk-fuzz --seed 1 --kernels 7
-  --program sample,route,merge,select_blocks,group)
+  --program sample,route,merge,select_blocks,group,accept)

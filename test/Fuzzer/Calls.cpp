@@ -224,6 +224,12 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
           .boundType = drawn.boundType,
           .stridedColumns = drawn.stridedColumns,
           .windows = false};
+  if (program == "accept") {
+    like = {.scoreType = drawn.indexType, .windows = false};
+    words = {{"tokens", spell(drawn.indexType)},
+             {"draft_tokens", spell(drawn.boundType)}};
+    return;
+  }
   if (dice.oneIn(6))
     like.scoreType = dice.pick({F8E4M3, F8E5M2});
   if (program == "sample") {
@@ -279,6 +285,8 @@ Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
                .plan = selection.plan};
   if (program.program == "sample")
     drawSample(call, dice);
+  else if (program.program == "accept")
+    drawAccept(call, dice);
   else if (program.program == "route")
     drawRoute(call, dice);
   else if (program.program == "group")

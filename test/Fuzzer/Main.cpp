@@ -49,8 +49,8 @@ struct Flags {
                  clEnumValN(Size::Large, "large", "A GPU's default"))};
   cl::list<std::string> programs{
       "program", cl::CommaSeparated,
-      cl::desc(
-          "Only these: select, sample, route, merge, select_blocks, group"),
+      cl::desc("Only these: select, sample, route, merge, select_blocks, "
+               "group, accept"),
       cl::cat(category)};
   cl::opt<uint32_t> seed{"seed",
                          cl::desc("Decides every case (default: random)"),

@@ -231,3 +231,22 @@ void fuzz::drawSample(Call &call, Dice &dice) {
       return dice.oneIn(4) ? -1 : static_cast<int64_t>(dice.engine());
     });
 }
+
+void fuzz::drawAccept(Call &call, Dice &dice) {
+  // A real chain is short, but one of any length is allowed.
+  auto columns = static_cast<int32_t>(call.rows.front().size());
+  call.k = dice.oneIn(2) ? dice.between(1, 33) : std::max(columns, 1);
+  for (Row &tokens : call.rows) {
+    tokens.resize(call.k);
+    for (Bits &token : tokens)
+      token = dice.between(0, 3);
+    Row drafts(tokens.begin(), tokens.end() - 1);
+    for (int flaws = dice.between(0, 3); flaws != 0 && call.k > 1; --flaws) {
+      int32_t at = dice.between(0, call.k - 2);
+      for (Row *row : {&tokens, &drafts})
+        if (!dice.oneIn(3))
+          (*row)[at] += dice.pick<int64_t>({1, -4, -4, int64_t{1} << 32});
+    }
+    call.inputs["draft_tokens"].rows.push_back(drafts);
+  }
+}

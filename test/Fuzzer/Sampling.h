@@ -12,6 +12,8 @@ void drawSampleOptions(Words &words, Dice &dice);
 /// The call has its rows, and a selection's k.
 void drawSample(test::Call &call, Dice &dice);
 
+void drawAccept(test::Call &call, Dice &dice);
+
 } // namespace topk::fuzz
 
 #endif // TOPK_TEST_FUZZER_SAMPLING_H

@@ -28,7 +28,7 @@ inline constexpr std::array kScheduleKindNames = {
 inline constexpr std::array kMethodNames = {"guess",   "histogram", "rank",
                                             "bracket", "radix",     "network"};
 inline constexpr std::array kProgramNames = {
-    "select", "sample", "route", "merge", "select_blocks", "group"};
+    "select", "sample", "route", "merge", "select_blocks", "group", "accept"};
 
 /// One kernel, which many cases share.
 struct Setup {

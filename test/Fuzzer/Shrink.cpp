@@ -49,7 +49,7 @@ static bool dropColumns(Case &selection, End end, size_t divisor) {
 }
 
 static bool dropColumns(Call &call, End end, size_t divisor) {
-  if (call.program.program == "route")
+  if (call.program.program == "route" || call.program.program == "accept")
     return false;
   for (auto &[name, input] : call.inputs)
     if (name != "draft_tokens" && name != "expert_map")

@@ -88,6 +88,17 @@ static void listBestSegments(const Arguments &a) {
   out.append(best(blocks, a.k() / max(size, 1), byMaximum));
 }
 
+/// Some of the table's values repeat, and some of the columns are not in it.
+static void findColumns(const Arguments &a) {
+  constexpr int kSize = 200;
+  Table<Int> table = tabulate(range(kSize).map([&](auto e) {
+    return e.index * e.index % (a.dice + 1);
+  }),
+                              kSize);
+  a.floats.store(
+      a.all.map([&](auto e) { return toFloat(table.find(e.index)); }));
+}
+
 //===----------------------------------------------------------------------===//
 // The cases
 //===----------------------------------------------------------------------===//
@@ -151,11 +162,8 @@ private:
 
 std::optional<std::string> JudgedByFirstRun::launch(int32_t capacity) {
   guarded.poison();
-  test::GuardedMatrix &scores = *matrices.front().memory;
-  for (int32_t row = 0; row < std::ssize(rows); ++row)
-    for (int32_t column = 0; column < std::ssize(rows[row]); ++column)
-      scores.set(row, column, rows[row][column]);
-  scores.upload();
+  matrices.front().memory->fill(
+      [&](int32_t row, int32_t column) { return rows[row][column]; });
 
   std::vector<topk_argument> arguments{topk_integer_argument("dice", dice)};
   for (auto [name, type, memory] : matrices)
@@ -210,5 +218,6 @@ std::vector<Specimen> mutation::listOwnSpecimens() {
           specimenOf("prefix", searchByWeight, {}),
           specimenOf("update", takeOutTheBest,
                      {.sortCapacity = 128, .cluster = true}),
-          specimenOf("segments", listBestSegments, {.sortCapacity = 128})};
+          specimenOf("segments", listBestSegments, {.sortCapacity = 128}),
+          specimenOf("find", findColumns, {})};
 }

@@ -194,7 +194,8 @@ public:
     return trial.run(executor, capacity);
   }
   int32_t candidates() const override {
-    return trial.traces().front().candidates;
+    std::vector<RowTrace> traces = trial.traces();
+    return traces.empty() ? 0 : traces.front().candidates;
   }
 
 private:
@@ -293,6 +294,10 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
                  program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, offsets=scalar, trace=yes)"),
                  {.threads = 64, .capacity = 2048}),
+      specimenOf(
+          "accept",
+          program("accept", {.scoreType = ElementType::I32, .windows = false}),
+          {.threads = 64, .cluster = true}),
       specimenOf("route",
                  program("route(experts=512, groups=8, kept_groups=6, k=24, "
                          "bias=f32, renormalize=yes, trace=yes)",

@@ -203,3 +203,13 @@ int32_t Distribution::verify(int64_t draft,
              ? draw(1)[0]
              : runRace(inExcess, excess, 1, randomBits(key, 0, 2), 1)[0];
 }
+
+size_t reference::acceptChain(std::span<int64_t> tokens,
+                              std::span<const int64_t> drafts) {
+  size_t accepted = 0;
+  while (accepted < drafts.size() && tokens[accepted] >= 0 &&
+         tokens[accepted] == drafts[accepted])
+    ++accepted;
+  std::ranges::fill(tokens.subspan(accepted + 1), -1);
+  return accepted;
+}

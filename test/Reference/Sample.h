@@ -61,6 +61,10 @@ private:
   float temperature, total = 0;
 };
 
+/// Returns how many leading tokens equal their drafts, and sets those after the
+/// next one to -1.
+size_t acceptChain(std::span<int64_t> tokens, std::span<const int64_t> drafts);
+
 } // namespace topk::reference
 
 #endif // TOPK_TEST_REFERENCE_SAMPLE_H

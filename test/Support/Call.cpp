@@ -12,6 +12,8 @@ using namespace topk::test;
 using enum ElementType;
 
 const char *Call::scoresName() const {
+  if (program.program == "accept")
+    return "tokens";
   if (program.program == "merge")
     return "values";
   if (program.program == "group")
@@ -121,6 +123,14 @@ std::vector<float> test::toFloats(ElementType type, const Row &row) {
   return floats;
 }
 
+std::vector<int64_t> test::toIntegers(ElementType type, const Row &row) {
+  std::vector<int64_t> integers(row.size());
+  std::ranges::transform(row, integers.begin(), [&](Bits bits) {
+    return static_cast<int64_t>(reference::exactScore(type, bits));
+  });
+  return integers;
+}
+
 std::vector<float> Question::readBias() const {
   if (!call.has("bias"))
     return {};
@@ -225,14 +235,6 @@ Answer Question::selectBlocks() const {
   return answer;
 }
 
-static std::vector<int64_t> toIntegers(ElementType type, const Row &row) {
-  std::vector<int64_t> integers(row.size());
-  std::ranges::transform(row, integers.begin(), [&](Bits bits) {
-    return static_cast<int64_t>(reference::exactScore(type, bits));
-  });
-  return integers;
-}
-
 Answer Question::group() const {
   int32_t blockSize = call.integerOption("block_size");
   reference::Grouping grouping = {.experts = call.integerOption("experts"),
@@ -268,6 +270,8 @@ Answer Question::group() const {
 Answer test::solve(const Call &call, int32_t row) {
   Question question(call, row);
   const std::string &program = call.program.program;
+  if (program == "accept")
+    return solveAccept(call, row);
   if (program == "sample")
     return solveSampling(call, row);
   if (program == "route")

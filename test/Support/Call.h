@@ -78,6 +78,7 @@ Call::Input perRow(const std::vector<int64_t> &integers);
 Call::Input perRow(ElementType type, const std::vector<double> &reals);
 
 std::vector<float> toFloats(ElementType type, const Row &row);
+std::vector<int64_t> toIntegers(ElementType type, const Row &row);
 
 /// What one row of a call's outputs must hold.
 struct Answer {

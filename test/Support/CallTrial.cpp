@@ -52,6 +52,12 @@ static std::optional<std::string> compare(const Trial &trial, int32_t row,
          ", but should hold" + describe(*want);
 }
 
+static auto repeatRows(std::vector<Row> rows) {
+  return [rows = std::move(rows)](int32_t row, int32_t column) {
+    return rows[row % rows.size()][column];
+  };
+}
+
 Trial Trial::ofCall(Device &device, const Call &call) {
   Trial trial(device, call.plan, call.batch());
   trial.program = call.program;
@@ -61,14 +67,14 @@ Trial Trial::ofCall(Device &device, const Call &call) {
                      call.inputs.contains(name) ? call.rowsOf(name)
                                                 : trial.batch,
                      static_cast<int32_t>(rows.front().size()), layout, filler,
-                     [&](int32_t row, int32_t column) {
-                       return rows[row % rows.size()][column];
-                     });
+                     repeatRows(rows));
   };
   // A kernel that strays from a row then finds a winner, with a valid index.
   SelectOptions ordering = call.ordering();
-  place(call.scoresName(), call.rows, call.scoreLayout,
-        reference::paddingScore(ordering.scoreType, !ordering.largest));
+  bool isInPlace = call.program.program == "accept";
+  if (!isInPlace)
+    place(call.scoresName(), call.rows, call.scoreLayout,
+          reference::paddingScore(ordering.scoreType, !ordering.largest));
   for (const auto &[name, input] : call.inputs)
     place(name, input.rows, input.layout, 0x4141'4141'4141'4141);
   for (const auto &[name, value] : call.scalars) {
@@ -81,10 +87,15 @@ Trial Trial::ofCall(Device &device, const Call &call) {
   std::vector<Answer> answers(trial.batch);
   for (int32_t row = 0; row < trial.batch; ++row)
     answers[row] = solve(call, row);
-  for (const Answer::Output &output : answers.front().outputs)
-    trial.placeOutput(output.name, output.type,
-                      static_cast<int32_t>(output.elements.size()),
-                      call.resultLayout);
+  for (const Answer::Output &output : answers.front().outputs) {
+    GuardedMatrix &matrix = trial.placeOutput(
+        output.name, output.type, static_cast<int32_t>(output.elements.size()),
+        call.resultLayout);
+    if (isInPlace && !trial.refill)
+      trial.refill = [&matrix, contents = repeatRows(call.rows)] {
+        matrix.fill(contents);
+      };
+  }
   if (call.has("trace"))
     trial.placeOutput("trace", ElementType::I32, kTraceColumns, {});
   trial.judge = [answers = std::move(answers)](const Trial &ran, int32_t row) {

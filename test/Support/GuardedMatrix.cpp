@@ -58,6 +58,13 @@ void GuardedMatrix::set(int32_t row, int32_t column, Bits bits) {
 
 void GuardedMatrix::clear() { std::ranges::copy(blank, image.begin()); }
 
+void GuardedMatrix::fill(const std::function<Bits(int32_t, int32_t)> &element) {
+  for (int32_t row = 0; row < shape.rows; ++row)
+    for (int32_t column = 0; column < shape.columns; ++column)
+      set(row, column, element(row, column));
+  upload();
+}
+
 void GuardedMatrix::upload() {
   device.upload(buffer.data(), image.data(), image.size());
 }

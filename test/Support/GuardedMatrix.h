@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ public:
   void set(int32_t row, int32_t column, Bits bits);
   void clear();
 
+  /// Sets every element, and uploads the image.
+  void fill(const std::function<Bits(int32_t row, int32_t column)> &element);
   void upload();
   void download();
 

@@ -248,3 +248,14 @@ Answer SampledRow::solve() const {
 Answer test::solveSampling(const Call &call, int32_t row) {
   return SampledRow(call, row).solve();
 }
+
+Answer test::solveAccept(const Call &call, int32_t row) {
+  ElementType type = call.typeOf("tokens");
+  std::vector<int64_t> tokens =
+      toIntegers(type, call.rows[row % call.rows.size()]);
+  size_t accepted = reference::acceptChain(
+      tokens, toIntegers(call.typeOf("draft_tokens"),
+                         call.inputRow("draft_tokens", row)));
+  return {{{"tokens", type, {tokens.begin(), tokens.end()}},
+           {"accepted", I32, {accepted}}}};
+}

@@ -1,4 +1,4 @@
-// What is particular to a call of `sample`.
+// What is particular to a call of `sample` or `accept`.
 
 #ifndef TOPK_TEST_SUPPORT_SAMPLECALL_H
 #define TOPK_TEST_SUPPORT_SAMPLECALL_H
@@ -13,6 +13,7 @@ int32_t countSampledRows(const Call &call);
 int32_t countSamplingInput(const Call &call, const std::string &input);
 
 Answer solveSampling(const Call &call, int32_t row);
+Answer solveAccept(const Call &call, int32_t row);
 
 } // namespace topk::test
 

@@ -2,6 +2,8 @@
 
 #include "NamedArguments.h"
 
+#include <algorithm>
+
 using namespace topk;
 using namespace topk::test;
 
@@ -21,10 +23,7 @@ Trial::placeInput(const std::string &name, ElementType type, int32_t rows,
                   const std::function<Bits(int32_t, int32_t)> &element) {
   GuardedMatrix &matrix =
       inputs.emplace_back(device, type, rows, columns, layout, filler);
-  for (int32_t row = 0; row < rows; ++row)
-    for (int32_t column = 0; column < columns; ++column)
-      matrix.set(row, column, element(row, column));
-  matrix.upload();
+  matrix.fill(element);
   addMatrix(name, type, matrix.onDevice());
   return matrix;
 }
@@ -34,7 +33,7 @@ GuardedMatrix &Trial::placeOutput(const char *name, ElementType type,
   GuardedMatrix &matrix =
       outputs.add(name, device, type, batch, columns, layout);
   addMatrix(name, type, matrix.onDevice());
-  results.push_back({matrix.onHost(), type});
+  results.push_back({matrix.onHost(), type, name});
   if (name == std::string_view("trace"))
     trace = matrix.onHost();
   return matrix;
@@ -45,6 +44,12 @@ std::optional<std::string> Trial::run(const std::shared_ptr<Executor> &executor,
   poisonOutputs();
   launch(executor, nullptr, capacity);
   return findFault();
+}
+
+void Trial::poisonOutputs() {
+  outputs.poison();
+  if (refill)
+    refill();
 }
 
 void Trial::launch(const std::shared_ptr<Executor> &executor, Stream stream,
@@ -75,7 +80,7 @@ std::string Trial::describe() const {
 }
 
 Row Trial::output(size_t number, int32_t row) const {
-  const auto &[matrix, type] = results[number];
+  const auto &[matrix, type, name] = results[number];
   Row elements(matrix.columns);
   for (int32_t column = 0; column < matrix.columns; ++column)
     elements[column] = reference::loadBits(matrix, type, row, column);
@@ -83,9 +88,19 @@ Row Trial::output(size_t number, int32_t row) const {
 }
 
 std::vector<int64_t> Trial::indices(int32_t row) const {
-  const auto &[matrix, type] = results.front();
+  const auto &[matrix, type, name] = results.front();
   std::vector<int64_t> list(matrix.columns);
   for (int32_t column = 0; column < matrix.columns; ++column)
     list[column] = reference::loadInteger(matrix, type, row, column);
+  return list;
+}
+
+std::vector<double> Trial::numbers(std::string_view name, int32_t row) const {
+  size_t number =
+      std::ranges::find(results, name, &Result::name) - results.begin();
+  ElementType type = results.at(number).type;
+  std::vector<double> list;
+  for (Bits bits : output(number, row))
+    list.push_back(static_cast<double>(reference::exactScore(type, bits)));
   return list;
 }

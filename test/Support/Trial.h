@@ -26,7 +26,8 @@ public:
   run(const std::shared_ptr<Executor> &executor,
       std::optional<int32_t> capacity = std::nullopt);
 
-  void poisonOutputs() { outputs.poison(); }
+  /// A matrix that is updated in place gets its contents back instead.
+  void poisonOutputs();
   void launch(const std::shared_ptr<Executor> &executor,
               Stream stream = nullptr,
               std::optional<int32_t> capacity = std::nullopt);
@@ -43,6 +44,7 @@ public:
   /// the indices, and a call's others come in the order of its Answer.
   Row output(size_t number, int32_t row) const;
   std::vector<int64_t> indices(int32_t row) const;
+  std::vector<double> numbers(std::string_view name, int32_t row) const;
   std::vector<RowTrace> traces() const { return readTraces(trace); }
 
 private:
@@ -50,6 +52,7 @@ private:
   struct Result {
     MatrixRef onHost;
     ElementType type;
+    std::string_view name;
   };
 
   Trial(Device &device, const std::optional<Plan> &plan, int32_t batch)
@@ -75,6 +78,8 @@ private:
   std::deque<GuardedMatrix> inputs;
   std::optional<DeviceBuffer> hugeScores;
   GuardedOutputs outputs;
+  /// Fills the matrix that is updated in place, if there is one.
+  std::function<void()> refill;
   GuardedWorkspace workspace{device};
   std::vector<Result> results;
   /// On the host.
