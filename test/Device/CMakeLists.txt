@@ -19,7 +19,13 @@ add_executable(topk-device-tests
   OwnPrograms.cpp
   Plans.cpp
   Routing.cpp
-  Sampling.cpp
+  Sampling/Drafts.cpp
+  Sampling/Draws.cpp
+  Sampling/Filters.cpp
+  Sampling/Logprobs.cpp
+  Sampling/Processing.cpp
+  Sampling/Reads.cpp
+  Sampling/SamplingTest.cpp
   Serving.cpp
   Soak.cpp
   SpecialValues.cpp
