@@ -326,12 +326,23 @@ topk.kernel @an_arrangement_ranks_the_buffer_or_a_list_of_winners(%in: !topk.mat
 // CHECK: arith.mului_extended
 // CHECK: simt.vector_load
 // CHECK-NOT: {{simt.trace_read|simt.sweep}}
-// CHECK: simt.lookup
 // CHECK: simt.barrier block
+// CHECK-NOT: {{simt.trace_read|simt.sweep}}
+// CHECK: simt.lookup
 // CHECK-COUNT-3: topk.from_key
 topk.kernel @an_estimate_samples_and_is_no_read(%in: !topk.matrix<f32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
   %threshold, %low, %high = topk.estimate %n of %set : !topk.set<f32>
+  %0 = arith.negf %threshold : f32
+}
+
+// CHECK-LABEL: @a_sample_is_loaded_before_the_scalars_that_lead_up_to_it
+// CHECK: simt.vector_load
+// CHECK: math.ctpop %arg1
+topk.kernel @a_sample_is_loaded_before_the_scalars_that_lead_up_to_it(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %wanted = math.ctpop %n : i32
+  %threshold, %low, %high = topk.estimate %wanted of %set : !topk.set<f32>
   %0 = arith.negf %threshold : f32
 }
 

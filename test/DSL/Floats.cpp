@@ -176,6 +176,24 @@ TEST(Floats, ExtremesOfSpecialValues) {
   EXPECT_THAT(extremes({99, 1, -NAN, 2}), ElementsAre(IsNan(), IsNan()));
 }
 
+// Beside another consumer, an extreme compares floats and not their keys.
+TEST(Floats, ExtremesThatShareASweep) {
+  auto extremes = [](const Floats &row) {
+    return runOnFloats(row, 3, [](Set<Float> all, Matrix<Float> out) {
+      Set<Float> some = all.filter([](auto e) { return e.score != 99; });
+      Float low = minimum(some), high = maximum(some),
+            constant = maximum(some.map([](auto) { return float32(0.5); }));
+      out.write(0, low);
+      out.write(1, high);
+      out.write(2, constant);
+    });
+  };
+  EXPECT_THAT(extremes({99, 3, -2, 7}), ElementsAre(-2, 7, 0.5));
+  EXPECT_THAT(extremes({99}), ElementsAre(INFINITY, -INFINITY, -INFINITY));
+  EXPECT_THAT(extremes({-INFINITY}), ElementsAre(-INFINITY, -INFINITY, 0.5));
+  EXPECT_THAT(extremes({1, -NAN, 2}), ElementsAre(IsNan(), IsNan(), 0.5));
+}
+
 TEST(Floats, KthGivesQuantilesAndNanWhereThereIsNone) {
   constexpr int kColumns = 30011;
   Floats row(kColumns);

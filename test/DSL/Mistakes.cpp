@@ -137,6 +137,11 @@ TEST(Mistakes, InTablesAndSegments) {
   EXPECT_MISTAKE("a table cannot hold a 128-bit integer",
                  tabulate(k.set.map([&](auto) { return k.huge; }), 1));
   EXPECT_MISTAKE("expected a 32-bit integer", tabulate(k.set, 1).at(k.wide));
+  EXPECT_MISTAKE("find needs a table of 32-bit integers, but each element is a "
+                 "32-bit float",
+                 tabulate(k.set, 1).find(0));
+  EXPECT_MISTAKE("expected a 32-bit integer",
+                 tabulate(k.indices, 1).find(k.wide));
   EXPECT_MISTAKE("indices, not 0",
                  segments(k.set, 0, 1, 0, 0, [](Float a, Float) { return a; }));
   EXPECT_MISTAKE(

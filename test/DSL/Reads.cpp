@@ -131,6 +131,18 @@ TEST(Reads, OfSelectionsLeaveOutTheSample) {
   });
 }
 
+TEST(Reads, AreSharedBySelectionsAndSums) {
+  expectReads(1, 1, [](const ReadKit &k) {
+    Float eighth = kth(k.all, 8, highestFirst()).score;
+    auto [peak, total] = sumExp(k.all, 0.5);
+    k.results.write(0, eighth + peak + total);
+  });
+  expectReads(1, 1, [](const ReadKit &k) {
+    Float high = kth(k.all, 8, highestFirst()).score;
+    k.results.write(0, high - kth(k.all, 8, lowestFirst()).score);
+  });
+}
+
 TEST(Reads, FollowTheFirstArmEvenOfANegatedTest) {
   expectReads(1, 1, [](const ReadKit &k) {
     when(

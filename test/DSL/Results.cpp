@@ -414,6 +414,52 @@ TEST(Sets, AreMeasuredThroughTheTypedCalls) {
                                    9, 2, 5));
 }
 
+TEST(Tables, FindTheLowestIndexOfAValue) {
+  auto findIn = [](const Words &elements, int size, const Words &sought) {
+    Words input = elements;
+    input.insert(input.end(), sought.begin(), sought.end());
+    auto program = [&](Matrix<Int> input, Matrix<Int> output) {
+      auto read = [&](size_t from, size_t count) {
+        return range(count).map(
+            [&](auto e) { return int32(input.at(0, e.index + from, 0)); });
+      };
+      Table<Int> table = tabulate(read(0, elements.size()), size);
+      output.store(read(elements.size(), sought.size()).map([&](auto e) {
+        return int64(table.find(e.score));
+      }));
+    };
+    return run(input, sought.size(), program, {.threads = 64});
+  };
+  // An element that the set leaves out is 0.
+  EXPECT_EQ(findIn({7, -1, -1, 7, INT32_MIN, -1}, 8, {7, -1, INT32_MIN, 0, 8}),
+            (Words{0, 1, 4, 6, -1}));
+  EXPECT_EQ(findIn({5}, 1, {5, 0}), (Words{0, -1}));
+
+  // The longest table has more values than its index has buckets.
+  Words elements(8192), sought, expected;
+  for (int64_t i = 0; i < 8192; ++i)
+    elements[i] = i % 5000 * 3;
+  for (int64_t value = 0; value < 15'100; value += 7) {
+    sought.push_back(value);
+    expected.push_back(value % 3 == 0 && value < 15'000 ? value / 3 : -1);
+  }
+  EXPECT_EQ(findIn(elements, 8192, sought), expected);
+}
+
+TEST(Either, RunsOneOfItsCases) {
+  auto program = [](Matrix<Int> input, Matrix<Int> output) {
+    Set<Int> all = input.load(row()).entries;
+    // The arms of the two branches may be given the same shared memory.
+    for (int column : {0, 1})
+      either(
+          input.at(0, column, 0) > 0,
+          [&] { output.write(column, maximum(all)); },
+          [&] { output.write(column, sum(all)); });
+  };
+  EXPECT_EQ(run({3, -4, 9}, 2, program, {.threads = 64}), (Words{9, 8}));
+  EXPECT_EQ(run({-3, 4, 9}, 2, program, {.threads = 64}), (Words{10, 9}));
+}
+
 TEST(Sinks, SortAnEntryThatIsAppendedTwice) {
   auto program = [](Matrix<Int> input, Matrix<Int> output) {
     Set<Int> all = input.load(row()).entries;

@@ -130,6 +130,22 @@ TEST(Saved, OnlyASizeThatIsNotConstantNeedsVersion2) {
   EXPECT_THAT(saveWith(false), HasSubstr("topk.format = 2"));
 }
 
+TEST(Saved, FindAndEitherNeedVersion2) {
+  auto expectVersion2 = [](void (*body)(Matrix<Int>)) {
+    Program program{"new", [&] { body(Matrix<Int>("out", I32)); }};
+    std::string text = save(program);
+    EXPECT_THAT(text, HasSubstr("topk.format = 2"));
+    CompileOptions options{.stage = Stage::Simt};
+    EXPECT_EQ(compileSaved({text}, options).code,
+              compile(program, options).code);
+  };
+  expectVersion2(
+      [](Matrix<Int> out) { out.write(0, tabulate(range(9), 9).find(row())); });
+  expectVersion2([](Matrix<Int> out) {
+    either(row() == 0, [&] { out.write(0, 1); }, [&] { out.write(1, 1); });
+  });
+}
+
 TEST(Saved, AFormulaNeedsVersion2) {
   auto saveWith = [](const char *columns) {
     return save({"wide", [&] {
@@ -363,4 +379,35 @@ TEST(Library, NamesWhatIsWrongWithAName) {
   for (const char *experts : {"", "0", "8x", "8193", "99999999999"})
     EXPECT_THAT(errorOf({"route", {{"experts", experts}}}),
                 HasSubstr("experts must be an integer from 1 to 8192"));
+}
+
+TEST(Library, ASamplerRefusesOptionsThatDoNotGoTogether) {
+  for (auto [options, why] : std::initializer_list<std::array<const char *, 2>>{
+           {"frequency_penalty=f32", "frequency_penalty needs output_counts"},
+           {"presence_penalty=scalar, prompt_mask=yes, repetition_penalty=f32",
+            "presence_penalty needs output_counts"},
+           {"repetition_penalty=f32",
+            "repetition_penalty needs output_counts or prompt_mask"},
+           {"prompt_mask=yes", "prompt_mask needs repetition_penalty"},
+           {"output_counts=i32", "output_counts needs a penalty"},
+           {"many=yes, drafts=2", "many cannot be given with drafts"},
+           {"draft_probs=f32", "draft_probs needs drafts"},
+           {"draft_tokens=i32", "draft_tokens needs drafts"},
+           {"bitmask_rows=i32", "bitmask_rows needs bitmask"},
+           {"bias_counts=i32", "bias_counts needs bias"},
+           {"bias_ids=i32", "bias_ids needs bias"},
+           {"bias_values=f32", "bias_values needs bias"},
+           {"top_logprobs=5", "top_logprobs needs logprobs"},
+           {"seeds=scalar, shared_seeds=yes",
+            "shared_seeds needs a column of seeds"},
+           {"drafts=33", "drafts must be an integer from 0 to 32"},
+           {"bias=8193", "bias must be an integer from 0 to 8192"},
+           {"logprobs=raw, top_logprobs=1025",
+            "top_logprobs must be an integer from 0 to 1024"},
+           {"convention=openai",
+            "convention must be one of huggingface, vllm, sglang"},
+           {"keep_ties=top_p", "keep_ties must be one of none, top_k, all"}})
+    EXPECT_THAT([name = std::string("sample(offsets=i64, ") + options +
+                        ")"] { describeSource(parseProgramName(name)); },
+                test::isRefused(why));
 }

@@ -52,3 +52,22 @@ topk.kernel @the_likely_path_does_not_share_if_there_is_room() {
   simt.clear %0 : !simt.array<256 x i32>
   %1 = simt.alloc : !simt.array<256 x i32>
 }
+
+// -----
+
+// CHECK-LABEL: @two_likely_arms_share_with_each_other_but_not_within
+// CHECK: simt.alloc at 0
+// CHECK: simt.alloc at 1024
+// CHECK: } else {
+// CHECK: simt.alloc at 0
+// CHECK: simt.alloc at 1024
+topk.kernel @two_likely_arms_share_with_each_other_but_not_within(%n: i32) {
+  %test = arith.trunci %n : i32 to i1
+  scf.if %test {
+    %0 = simt.alloc : !simt.array<256 x i32>
+    %1 = simt.alloc : !simt.array<1 x i32>
+  } else {
+    %0 = simt.alloc : !simt.array<256 x i32>
+    %1 = simt.alloc : !simt.array<1 x i32>
+  } {topk.likely = "both"}
+}

@@ -83,3 +83,77 @@ topk.kernel @a_gather_at_the_entrys_own_column_is_a_vector_load(%in: !topk.matri
     simt.yield
   }
 }
+
+// CHECK-LABEL: @a_shifted_gather_is_read_at_the_two_ends_of_a_vector
+// CHECK-COUNT-2: simt.vector_load %arg0
+// CHECK-COUNT-4: topk.gather %arg1
+// CHECK-NOT: topk.gather
+// CHECK: scf.while
+// CHECK-COUNT-2: simt.vector_load %arg0
+// CHECK-COUNT-4: topk.gather %arg1
+// One more is for the row's ragged ends.
+// CHECK: topk.gather %arg1
+// CHECK-NOT: topk.gather
+topk.kernel @a_shifted_gather_is_read_at_the_two_ends_of_a_vector(%in: !topk.matrix<i32>, %mask: !topk.matrix<i32>, %n: i32, %end: i32) {
+  %five = arith.constant 5 : i32
+  simt.stream %in[%n][%n to %end] : !topk.matrix<i32>
+  where (%x: i32, %i: i32) {
+    %0 = arith.shrsi %i, %five : i32
+    %1 = topk.gather %mask[%n, %0] else %n : !topk.matrix<i32>
+    %2 = arith.cmpi sgt, %x, %1 : i32
+    simt.yield %2 : i1
+  } do (%x: i32, %i: i32) {
+    simt.yield
+  }
+}
+
+// A vector of four may meet three of its elements.
+// CHECK-LABEL: @a_shorter_shift_is_gathered_for_each_entry
+// CHECK: scf.while
+// CHECK-COUNT-8: topk.gather %arg1
+topk.kernel @a_shorter_shift_is_gathered_for_each_entry(%in: !topk.matrix<i32>, %mask: !topk.matrix<i32>, %n: i32, %end: i32) {
+  %one = arith.constant 1 : i32
+  simt.stream %in[%n][%n to %end] : !topk.matrix<i32>
+  where (%x: i32, %i: i32) {
+    %0 = arith.shrsi %i, %one : i32
+    %1 = topk.gather %mask[%n, %0] else %n : !topk.matrix<i32>
+    %2 = arith.cmpi sgt, %x, %1 : i32
+    simt.yield %2 : i1
+  } do (%x: i32, %i: i32) {
+    simt.yield
+  }
+}
+
+// CHECK-LABEL: @a_rare_branch_runs_in_a_loop_over_its_entries
+// CHECK: scf.while
+// CHECK-NOT: simt.store
+// CHECK-COUNT-8: simt.atomic_add %{{.*}} : !simt.array<8 x i32>
+// CHECK-NOT: simt.store
+// CHECK: math.ctpop
+// CHECK: simt.atomic_add
+// CHECK-NEXT: scf.while
+// CHECK-NOT: simt.atomic_add
+// CHECK: simt.store exclusive
+// The other copy of the action is for the row's ragged ends.
+// CHECK: simt.store exclusive
+// CHECK-NOT: simt.store
+topk.kernel @a_rare_branch_runs_in_a_loop_over_its_entries(%in: !topk.matrix<i32>, %n: i32, %end: i32) {
+  %true = arith.constant true
+  %total = simt.alloc : !simt.array<8 x i32>
+  %array = simt.alloc : !simt.array<64 x i32>
+  %counter = simt.alloc : !simt.array<1 x i32>
+  simt.stream %in[%n][%n to %end] : !topk.matrix<i32>
+  where (%x: i32, %i: i32) {
+    simt.yield %true : i1
+  } do (%x: i32, %i: i32) {
+    %old = simt.atomic_add %x, %total[%n] : !simt.array<8 x i32>
+    %high = arith.cmpi sgt, %x, %n : i32
+    scf.if %high {
+      simt.append to %counter (%slot: i32) {
+        simt.store exclusive %i, %array[%slot] : !simt.array<64 x i32>
+        simt.yield
+      }
+    } {topk.likely = "else"}
+    simt.yield
+  }
+}

@@ -11,3 +11,29 @@ topk.kernel @a_read_stays_inside_its_array(%i: i32, %otherwise: f32) {
   %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<6 x f32>
   %0 = topk.element %table[%i] else %otherwise : !topk.table<6 x f32>
 }
+
+// The index counts each bucket, gives it room, and fills it.
+// CHECK-LABEL: @searches_share_one_index
+// CHECK: %[[WORDS:.*]] = simt.alloc : !simt.array<8 x i32>
+// CHECK: %[[BUCKETS:.*]] = simt.alloc : !simt.array<128 x i32>
+// CHECK: %[[INDICES:.*]] = simt.alloc : !simt.array<6 x i32>
+// CHECK: simt.atomic_add %{{.*}}, %[[BUCKETS]][
+// CHECK: simt.store {{.*}}, %[[BUCKETS]][
+// CHECK: simt.store {{.*}}, %[[INDICES]][
+// CHECK-NOT: {{simt.table|simt.alloc}}
+// CHECK: arith.muli %arg0
+// CHECK: simt.load %[[BUCKETS]][
+// CHECK: scf.while
+// CHECK: %[[INDEX:.*]] = simt.load %[[INDICES]][
+// CHECK: %[[ELEMENT:.*]] = simt.load %[[WORDS]][%[[INDEX]]]
+// CHECK: arith.cmpi eq, %[[ELEMENT]], %arg0
+// CHECK-NOT: simt.alloc
+// CHECK: arith.muli %arg1
+// CHECK: simt.load %[[BUCKETS]][
+// CHECK-NOT: topk.find
+topk.kernel @searches_share_one_index(%a: i32, %b: i32) {
+  %words = simt.alloc : !simt.array<8 x i32>
+  %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<6 x i32>
+  %0 = topk.find %a in %table : !topk.table<6 x i32>
+  %1 = topk.find %b in %table : !topk.table<6 x i32>
+}

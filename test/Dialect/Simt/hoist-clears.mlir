@@ -50,3 +50,27 @@ topk.kernel @not_out_of_a_loop_nor_past_a_use(%n: i32) {
     simt.clear %0 : !simt.array<1 x i32>
   }
 }
+
+// CHECK-LABEL: @only_to_the_start_of_one_of_two_likely_arms
+// CHECK-NEXT: arith.trunci
+// CHECK-NEXT: scf.if
+// CHECK-NEXT: simt.alloc : !simt.array<1 x i32>
+// CHECK-NEXT: simt.clear
+// CHECK-NEXT: scf.if
+// CHECK: } else {
+// CHECK-NEXT: simt.alloc : !simt.array<2 x i32>
+// CHECK-NEXT: simt.clear
+// CHECK-NEXT: simt.barrier
+topk.kernel @only_to_the_start_of_one_of_two_likely_arms(%n: i32) {
+  %test = arith.trunci %n : i32 to i1
+  scf.if %test {
+    scf.if %test {
+      %0 = simt.alloc : !simt.array<1 x i32>
+      simt.clear %0 : !simt.array<1 x i32>
+    } {topk.likely = "then"}
+  } else {
+    simt.barrier block
+    %0 = simt.alloc : !simt.array<2 x i32>
+    simt.clear %0 : !simt.array<2 x i32>
+  } {topk.likely = "both"}
+}

@@ -76,3 +76,18 @@ topk.kernel @nested_branches_are_unlikely_if_either_is(%out: !topk.matrix<i32>, 
     } {topk.likely = "else"}
   } {topk.likely = "then"}
 }
+
+// CHECK-LABEL: @two_likely_arms_stay_so_when_they_swap
+// CHECK: scf.if
+// CHECK-NEXT: topk.write %arg2
+// CHECK: } {topk.likely = "both"}
+topk.kernel @two_likely_arms_stay_so_when_they_swap(%out: !topk.matrix<i32>, %n: i32, %m: i32) {
+  %true = arith.constant true
+  %odd = arith.trunci %n : i32 to i1
+  %even = arith.xori %odd, %true : i1
+  scf.if %even {
+    topk.write %n to %out[%n] : !topk.matrix<i32>
+  } else {
+    topk.write %m to %out[%n] : !topk.matrix<i32>
+  } {topk.likely = "both"}
+}

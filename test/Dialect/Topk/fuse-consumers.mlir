@@ -129,3 +129,27 @@ topk.kernel @each_arm_has_its_own_sweeps(%in: !topk.matrix<i32>, %out: !topk.mat
     topk.store %overflowed to %out : !topk.matrix<i32>
   }
 }
+
+// CHECK-LABEL: @a_member_that_an_estimate_cuts_is_sparse
+// CHECK: topk.fused
+// CHECK-NEXT: topk.count %{{[a-z0-9_]+}} :
+// CHECK-NEXT: topk.compact %{{.*}} {topk.sparse}
+// Alone, it sees every entry of its sweep.
+// CHECK: topk.fused
+// CHECK-NEXT: topk.count %{{[a-z0-9_]+}} :
+topk.kernel @a_member_that_an_estimate_cuts_is_sparse(%in: !topk.matrix<f32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %threshold, %low, %high = topk.estimate %n of %set : !topk.set<f32>
+  %most = topk.filter %set : !topk.set<f32> (%x: f32, %i: i32) {
+    %0 = arith.cmpf ogt, %x, %low : f32
+    topk.yield %0 : i1
+  }
+  %few = topk.filter %set : !topk.set<f32> (%x: f32, %i: i32) {
+    %0 = arith.cmpf ogt, %x, %threshold : f32
+    topk.yield %0 : i1
+  }
+  %count = topk.count %most : !topk.set<f32>
+  %kept = topk.compact %few : !topk.set<f32>
+  topk.write %n to %out[%n] : !topk.matrix<i32>
+  %again = topk.count %few : !topk.set<f32>
+}

@@ -54,3 +54,12 @@ topk.kernel @k() {
   // expected-error @below {{needs an array with an 'i32' for each element}}
   %table = simt.table %words : !simt.array<4 x i32> -> !topk.table<8 x f32>
 }
+
+// -----
+
+topk.kernel @k(%x: f32) {
+  %words = simt.alloc : !simt.array<8 x i32>
+  %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<8 x f32>
+  // expected-error @below {{must be 32-bit signless integer, but got 'f32'}}
+  %0 = topk.find %x in %table : !topk.table<8 x f32>
+}

@@ -107,3 +107,16 @@ topk.kernel @groups_are_counted_and_then_placed(%in: !topk.matrix<i32>, %out: !t
     topk.yield %x, %i : i32, i32
   }
 }
+
+topk.kernel @of_two_likely_arms_the_first_is_followed(%in: !topk.matrix<i32>, %n: i32, %to: i64) {
+  // expected-remark-re @below {{reads of the row of argument 0 {{.*}}: 1 on the likely path}}
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %odd = arith.trunci %n : i32 to i1
+  // expected-note @below {{if this branch goes its other usual way, more are for the minimum}}
+  scf.if %odd {
+    // expected-note @below {{read 1 is for the maximum}}
+    %highest = topk.reduce smax %set : !topk.set<i32>
+  } else {
+    %lowest = topk.reduce smin %set : !topk.set<i32>
+  } {topk.likely = "both"}
+}

@@ -209,6 +209,8 @@ topk.kernel @tables(%n: i32) {
   %table = topk.tabulate %set : !topk.table<256 x i32>
   // CHECK: topk.element %[[TABLE]][%arg0] else %arg0 : !topk.table<256 x i32>
   %element = topk.element %table[%n] else %n : !topk.table<256 x i32>
+  // CHECK: topk.find %arg0 in %[[TABLE]] : !topk.table<256 x i32>
+  %place = topk.find %n in %table : !topk.table<256 x i32>
   // CHECK: topk.ranking %arg0 of %[[SET]] ties high : !topk.table<8 x i32> (
   %scores, %indices, %count = topk.ranking %n of %set ties high : !topk.table<8 x i32> (%x: i32, %i: i32) {
     topk.yield %x : i32
