@@ -26,22 +26,26 @@ class Laboratory {
 public:
   explicit Laboratory(const Campaign &campaign)
       : gpu(campaign.device == "cuda" ? createCudaDevice() : nullptr),
-        plantFault(campaign.plantFault) {}
+        plantFault(campaign.plantFault), isDryRun(campaign.isDryRun) {}
 
   Failure run(const Experiment &experiment, Coverage &coverage) const {
     alarm(kHangSeconds);
-    if (gpu)
-      return conduct(experiment, *gpu, plantFault, coverage);
-    std::unique_ptr<Device> emulator = createEmulator(
-        {.limits = typicalLimits(*findArchitecture(experiment.target.sm)),
-         .check = true,
-         .seed = experiment.seed});
-    return conduct(experiment, *emulator, plantFault, coverage);
+    std::unique_ptr<Device> emulator =
+        gpu ? nullptr
+            : createEmulator({.limits = typicalLimits(
+                                  *findArchitecture(experiment.target.sm)),
+                              .check = true,
+                              .seed = experiment.seed});
+    Device &device = gpu ? *gpu : *emulator;
+    if (!isDryRun)
+      return conduct(experiment, device, plantFault, coverage);
+    rehearse(experiment, device, coverage);
+    return std::nullopt;
   }
 
 private:
   std::unique_ptr<Device> gpu;
-  bool plantFault;
+  bool plantFault, isDryRun;
 };
 
 /// What the workers share.
@@ -128,6 +132,8 @@ bool Campaign::run() const {
       return true;
     });
 
+  if (isDryRun)
+    std::cout << "a dry run, in which no kernel was compiled or checked\n";
   if (!first && needsCoverage)
     return progress->coverage.report(std::cout);
   if (!first)

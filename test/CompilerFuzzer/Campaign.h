@@ -20,6 +20,7 @@ struct Campaign {
   int shrinkSeconds = 60;
   int jobs = 1;
   bool needsCoverage = true;
+  bool isDryRun = false;
   bool plantFault = false;
 
   /// Prints a report, and returns whether all was well.

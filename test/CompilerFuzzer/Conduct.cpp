@@ -185,3 +185,14 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
   coverage.addTooLarge();
   return std::nullopt;
 }
+
+void fuzz::rehearse(Experiment experiment, Device &device, Coverage &coverage) {
+  adapt(experiment, device.limits());
+  Executed executed;
+  for (const Run &run : experiment.runs) {
+    Arguments arguments(device, experiment.program, run, {});
+    for (int32_t row = 0; row < run.rows; ++row)
+      evaluate(experiment.program, arguments.onHost, row, executed);
+  }
+  coverage.add(experiment, device.limits(), executed);
+}

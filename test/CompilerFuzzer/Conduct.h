@@ -14,6 +14,9 @@ namespace topk::fuzz {
 std::optional<std::string> conduct(Experiment experiment, Device &device,
                                    bool plantFault, Coverage &coverage);
 
+/// Adds to the coverage what `conduct` would, and compiles nothing.
+void rehearse(Experiment experiment, Device &device, Coverage &coverage);
+
 } // namespace topk::fuzz
 
 #endif // TOPK_TEST_COMPILERFUZZER_CONDUCT_H

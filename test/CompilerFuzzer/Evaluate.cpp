@@ -172,6 +172,11 @@ Word Evaluator::scalarOp(const Node &node) {
     auto index = static_cast<size_t>(integer(in[1]));
     return index < cells.size() ? cells[index] : at(in[2]).scalar;
   }
+  case Op::Find: {
+    const std::vector<Word> &cells = at(in[0]).cells;
+    auto found = std::ranges::find(cells, at(in[1]).scalar);
+    return wrap(found == cells.end() ? -1 : found - cells.begin(), kI32);
+  }
   default:
     return compute(node, scalars(in));
   }
@@ -371,13 +376,14 @@ static std::vector<Word> search(const std::vector<Word> &totals,
   return {totals.size(), before, 0};
 }
 
-static Word reduce(const Node &node, const Entries &entries) {
+static Word reduce(const Node &node, const Entries &entries, double scale) {
   Type type = node.operands[0].type.scalar();
   if (type.isFloat()) {
     std::vector<double> scores;
     for (Entry entry : entries)
       scores.push_back(decode(entry.score, type));
-    return encode(reduceFloats(node.op, scores, type), node.results[0].type);
+    return encode(reduceFloats(node.op, scores, type, scale),
+                  node.results[0].type);
   }
   Op op = node.op == Op::Sum       ? Op::Add
           : node.op == Op::Minimum ? Op::Min
@@ -391,8 +397,12 @@ static Word reduce(const Node &node, const Entries &entries) {
 void Evaluator::measure(const Node &node) {
   const Datum &source = at(node.operands[0]);
   Datum &result = at(node.results[0]);
+  double scale =
+      node.op == Op::SumExp ? decode(at(node.operands[1]).scalar, kF32) : 1;
+  if (!(scale >= 0x1p-126 && scale <= 0x1p126))
+    undefined("a scale is out of range");
   if (isAmong(node.op, Op::Sum, Op::LogSumExp))
-    return bind(node.results, {reduce(node, source.entries)});
+    return bind(node.results, {reduce(node, source.entries, scale)});
   switch (node.op) {
   case Op::Tabulate:
     result.cells.assign(node.b, 0);

@@ -73,6 +73,19 @@ static double checkedLogSumExp(const Doubles &scores) {
                      2, 2e-6);
 }
 
+static double checkedSumExp(const Doubles &scores, Type type, double scale) {
+  double peak = findExtreme(scores, /*highest=*/true);
+  if (scores.empty() || std::isnan(peak))
+    return 0;
+  float total = reference::sumExp(scores, peak, static_cast<float>(scale));
+  if (type.bits > 32)
+    return total;
+  long double exact = 0;
+  for (double score : scores)
+    exact += score == peak ? 1 : std::exp((score - peak) * scale);
+  return requireNear(Op::SumExp, total, exact, 0, 4e-6 * exact);
+}
+
 static double checkedSum(Op op, const Doubles &scores, bool isWide) {
   auto count = static_cast<double>(scores.size());
   double divisor = op == Op::Mean ? count : 1;
@@ -87,7 +100,10 @@ static double checkedSum(Op op, const Doubles &scores, bool isWide) {
                      slack + (op == Op::Mean ? FLT_TRUE_MIN / 2.L : 0));
 }
 
-double fuzz::reduceFloats(Op op, const Doubles &scores, Type type) {
+double fuzz::reduceFloats(Op op, const Doubles &scores, Type type,
+                          double scale) {
+  if (op == Op::SumExp)
+    return checkedSumExp(scores, type, scale);
   if (op == Op::Minimum || op == Op::Maximum)
     return findExtreme(scores, op == Op::Maximum);
   return op == Op::LogSumExp ? checkedLogSumExp(scores)

@@ -9,7 +9,9 @@ namespace topk::fuzz {
 
 /// Any op from Sum to LogSumExp, of scores of the given type. Throws if the
 /// result that the language defines is outside the error bound that it states.
-double reduceFloats(Op op, const std::vector<double> &scores, Type type);
+/// Only SumExp has a `scale`.
+double reduceFloats(Op op, const std::vector<double> &scores, Type type,
+                    double scale);
 
 } // namespace topk::fuzz
 

@@ -70,7 +70,7 @@ Block Generator::nested(const std::vector<Type> &types,
 void Generator::takeTurn(uint32_t turn) {
   constexpr Op kSelections[] = {Best, Ranking, Kth};
   constexpr Op kMeasures[] = {Sum,       Minimum, Reach, Maximum,
-                              LogSumExp, Mean,    Reach};
+                              LogSumExp, Mean,    Reach, SumExp};
   Op selection =
       kSelections[(turn + turn / kMethods.size()) % std::size(kSelections)];
   if (selection == Best)
@@ -138,7 +138,14 @@ Program Generator::run(uint32_t turn) {
     when([&] { takeTurn(turn); });
   else
     takeTurn(turn);
-  budget = dice.between(1, kMaxBudget);
+  // By chance alone, a short campaign would seldom have these in a loop.
+  budget = 0;
+  if (turn % 8 == 0)
+    loop([&] {
+      writeToLog(turn % 16 == 0 ? reach() : findEach());
+      expose(segments());
+    });
+  budget = dice.between(1, turn % 8 == 0 ? 1 : kMaxBudget);
   do
     statement();
   while (budget > 0);

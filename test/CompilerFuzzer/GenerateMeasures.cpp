@@ -3,6 +3,7 @@
 #include "Generator.h"
 
 #include <climits>
+#include <utility>
 
 using namespace topk;
 using namespace topk::fuzz;
@@ -57,9 +58,8 @@ Value Generator::mix(const Values &numbers) {
 }
 
 /// Mixes the entries in a few places of one order.
-Value Generator::kth() {
+Value Generator::kth(Value source) {
   --budget;
-  Value source = selectable();
   Node node{Kth, {source}};
   std::vector<Type> types;
   for (int places = dice.pick({1, 1, 2, 3}); places > 0; --places) {
@@ -71,16 +71,71 @@ Value Generator::kth() {
   return mix(emit(std::move(node), types));
 }
 
+/// A float from 2^-126 to 2^126, and mostly near 1.
+Value Generator::scale() {
+  constexpr int kStepsPerPower = 256, kBitsBelowStep = 15, kBias = 127;
+  int powers = dice.pick({4, 12, 252}), steps = powers * kStepsPerPower;
+  Value step = dice.oneIn(2) ? below(steps) : integer(dice.between(0, steps));
+  step =
+      make(Add, {step, integer((kBias - powers / 2) * kStepsPerPower)}, kI32);
+  Value bits = make(Shl, {step, integer(kBitsBelowStep)}, kI32);
+  return make(FromBits, {convert(bits, kU32)}, kF32);
+}
+
 /// Any op from Sum to LogSumExp.
 Value Generator::reduction(Op op) {
-  Value source = dice.oneIn(4) ? subset(segments()) : set();
+  return reduction(op, dice.oneIn(4) ? subset(segments()) : set());
+}
+
+Value Generator::reduction(Op op, Value source) {
   Type type = source.type.scalar();
   if (!type.isFloat() && (isAmong(op, Mean, LogSumExp) || dice.oneIn(3)))
     type = floatType();
   else if (isAmong(op, Sum, Maximum) && dice.oneIn(3))
     type = numberType();
-  return make(op, {map(source, type)},
-              op == LogSumExp ? kF32 : type.promoted());
+  Values operands{map(source, type)};
+  if (op == SumExp)
+    operands.push_back(scale());
+  return make(op, operands,
+              isAmong(op, SumExp, LogSumExp) ? kF32 : type.promoted());
+}
+
+/// Measures a row in several ways with no effect between them, so that they can
+/// share a read.
+Value Generator::shareRead() {
+  Value row = load();
+  int saved = std::exchange(budget, 0);
+  Values found;
+  for (int measures = dice.between(2, 3); measures > 0; --measures) {
+    Op op = dice.pick({Kth, Kth, Best, Sum, Minimum, Maximum, SumExp});
+    Value source = dice.oneIn(2) ? row : view(row);
+    found.push_back(op == Kth    ? kth(source)
+                    : op == Best ? reduction(Maximum, best(source))
+                                 : reduction(op, source));
+  }
+  budget = saved - 2;
+  return mix(found);
+}
+
+/// Searches a table for each entry of a set, and then once for the row.
+Value Generator::findEach() {
+  --budget;
+  Type type = dice.pick({kI32, kU32});
+  int size = dice.pick({dice.between(8, 300), dice.scaleFree(1, 2048)});
+  Value source = set();
+  Block fill = ofEntry(source, [&] {
+    // Few values make many repeats.
+    return convert(dice.oneIn(2) ? below(dice.scaleFree(1, size)) : number(),
+                   type);
+  });
+  Value values = emit({Map, {source}, {}, {fill}}, {type.as(Form::Set)})[0];
+  Value table = make(Tabulate, {values}, type.as(Form::Table), 0, size);
+  tableSizes[table.id] = size;
+  Value asking = selectable();
+  expose(emit(
+      {Map, {asking}, {}, {ofEntry(asking, [&] { return lookUp(table); })}},
+      {kI32.as(Form::Set)})[0]);
+  return lookUp(table);
 }
 
 Value Generator::runningTotal(Value source, bool byIndex) {
@@ -151,9 +206,13 @@ void Generator::writeToLog(Value x) {
 
 Value Generator::measure() {
   --budget;
-  Value x = sweep(dice.pick({Count, Count, Count, Sum, Sum, Minimum, Maximum,
-                             Mean, LogSumExp, Search, Search, Search, Element,
-                             Element, Kth, Reach, Choose, Choose, Loop}));
+  Value x =
+      dice.oneIn(16)
+          ? shareRead()
+          : sweep(dice.pick(
+                {Count,   Count,  Count,     Sum,    Sum,    Minimum, Maximum,
+                 Mean,    SumExp, LogSumExp, Search, Search, Search,  Element,
+                 Element, Find,   Kth,       Reach,  Choose, Choose,  Loop}));
   if (!dice.oneIn(3))
     writeToLog(x);
   return x;
@@ -169,6 +228,8 @@ Value Generator::sweep(Op op) {
     return reach();
   if (op == Element)
     return element(table());
+  if (op == Find)
+    return findEach();
   if (op == Search)
     return search();
   if (op == Choose && nesting < kMaxNesting)

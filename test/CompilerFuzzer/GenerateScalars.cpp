@@ -126,12 +126,13 @@ Value Generator::gather() {
     return x.type.form == Form::Matrix && !(isUpdating && isUpdated(x));
   });
   Type type = matrix.type.scalar();
-  return make(
-      Gather,
-      {matrix,
-       dice.oneIn(3) && !isUpdated(matrix) ? position() : make(Row, {}, kI32),
-       entry.empty() || dice.oneIn(2) ? position() : entry[1], constant(type)},
-      type);
+  Value row =
+      dice.oneIn(3) && !isUpdated(matrix) ? position() : make(Row, {}, kI32);
+  Value column = entry.empty() || dice.oneIn(3) ? position() : entry[1];
+  // A stream reads a mask's word once for a whole vector of entries.
+  if (!entry.empty() && dice.oneIn(2))
+    column = make(Shr, {column, integer(dice.between(1, 6))}, kI32);
+  return make(Gather, {matrix, row, column, constant(type)}, type);
 }
 
 Value Generator::element(Value table) {
@@ -143,6 +144,12 @@ Value Generator::element(Value table) {
                  kI32);
   Type type = table.type.scalar();
   return make(Element, {table, index, constant(type)}, type);
+}
+
+/// Searches a table of 32-bit integers, often for one of its elements.
+Value Generator::lookUp(Value table) {
+  Value sought = dice.oneIn(3) ? number() : element(table);
+  return make(Find, {table, convert(sought, table.type.scalar())}, kI32);
 }
 
 /// Any op from Floor to CopySign.
@@ -174,7 +181,9 @@ Value Generator::function(Value x) {
 Value Generator::arithmetic() {
   if (auto table = find([](Value x) { return x.type.form == Form::Table; });
       table && dice.oneIn(3))
-    return element(*table);
+    return !table->type.isFloat() && table->type.bits == 32 && dice.oneIn(2)
+               ? lookUp(*table)
+               : element(*table);
   if (dice.oneIn(8))
     return gather();
   Value x = dice.oneIn(4) ? number(numberType()) : number();

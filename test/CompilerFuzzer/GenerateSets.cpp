@@ -181,15 +181,14 @@ Value Generator::table(bool ranked) {
 
 /// A set to select from. Most are views of a row, since the compiler has the
 /// most methods for those.
-Value Generator::selectable() {
-  if (dice.oneIn(4))
-    return set();
-  Value row = load();
+Value Generator::selectable() { return dice.oneIn(4) ? set() : view(load()); }
+
+Value Generator::view(Value row) {
   // With no budget, only views are drawn.
   int saved = std::exchange(budget, 0);
-  Value view = subset(dice.oneIn(4) ? map(row, elementType()) : row);
+  Value result = subset(dice.oneIn(4) ? map(row, elementType()) : row);
   budget = saved;
-  return view;
+  return result;
 }
 
 Value Generator::set() {

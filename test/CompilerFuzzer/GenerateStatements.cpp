@@ -19,6 +19,7 @@ void Generator::when(const std::function<void()> &fill) {
   Node node{When, {test()}, {}, {arm(fill), arm([&] { statements(3); })}};
   if (dice.oneIn(2))
     std::swap(node.regions[0], node.regions[1]);
+  node.a = dice.oneIn(2);
   emit(std::move(node), {});
 }
 
@@ -37,7 +38,8 @@ Value Generator::choose() {
   return emit(std::move(node), {type})[0];
 }
 
-Value Generator::loop() {
+/// Its body starts with what `fill` draws.
+Value Generator::loop(const std::function<void()> &fill) {
   Value trips = dice.oneIn(2) ? below(4) : integer(dice.between(2, 3));
   Values initial{integer(0), number()};
   std::vector<Type> types{kI32, initial[1].type};
@@ -46,6 +48,8 @@ Value Generator::loop() {
     return Values{dice.oneIn(4) ? make(And, {more, test()}, kBool) : more};
   });
   Block body = nested(types, [&](const Values &state) {
+    if (fill)
+      fill();
     statements(2);
     Values terms{state[1],
                  convert(budget > 0 ? measure() : number(), types[1])};

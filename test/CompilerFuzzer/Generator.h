@@ -60,6 +60,7 @@ private:
   Value arithmetic();
   Value gather();
   Value element(Value table);
+  Value lookUp(Value table);
   Value function(Op op, Value x);
   Value function(Value x);
   Value sameKind(Value x);
@@ -88,6 +89,7 @@ private:
   void expose(Value set);
   Value set();
   Value selectable();
+  Value view(Value row);
   Value best(Value source);
   Value prefix(Value running, Value target);
   Value subset(Value source);
@@ -100,16 +102,21 @@ private:
   void writeToLog(Value x);
   Value search();
   Value mix(const Values &numbers);
-  Value kth();
+  Value kth(Value source);
+  Value kth() { return kth(selectable()); }
   Value reduction(Op op);
+  Value reduction(Op op, Value source);
+  Value scale();
   Value runningTotal(Value source, bool byIndex = false);
   Value target(Value total);
   Value reach();
+  Value findEach();
+  Value shareRead();
 
   // GenerateStatements.cpp
   void when(const std::function<void()> &fill);
   Value choose();
-  Value loop();
+  Value loop(const std::function<void()> &fill = {});
   Value output(Type type);
   Value declareSink();
   void append(Value sink);

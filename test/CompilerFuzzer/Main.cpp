@@ -24,6 +24,8 @@ int main(int argc, char **argv) try {
       ->capture_default_str();
   app.add_flag("--plant-fault", campaign.plantFault,
                "Miscompile every count, to show that this is noticed");
+  app.add_flag("--dry-run", campaign.isDryRun,
+               "Only evaluate the programs, to see what these seeds exercise");
 
   CLI::Option_group *length = app.add_option_group("How long to run");
   length->require_option(1);

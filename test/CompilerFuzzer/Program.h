@@ -49,6 +49,7 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Input) OP(Updated) OP(Output) OP(Trace) OP(Argument)                      \
   /* `a` holds a constant's bits. A literal takes the width of its use. */     \
   OP(Constant) OP(Literal) OP(Row) OP(Rows) OP(Columns) OP(Gather) OP(Element) \
+  OP(Find)                                                                     \
   /* In the order of Unary, Binary and Comparison. */                          \
   OP(Negate) OP(Not) OP(Abs) OP(ToBits) OP(FromBits) OP(LeadingZeros)          \
   OP(Add) OP(Sub) OP(Mul) OP(Div) OP(Rem) OP(And) OP(Or) OP(Xor) OP(Shl)       \
@@ -74,7 +75,8 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   /* It takes several places, and gives a score and an index for each. */      \
   OP(Kth)                                                                      \
   OP(RunningTotal) OP(Reach) OP(Scan) OP(Search) OP(Count)                     \
-  OP(Sum) OP(Minimum) OP(Maximum) OP(Mean) OP(LogSumExp)                       \
+  /* SumExp gives the total, or 0 where the language leaves that open. */      \
+  OP(Sum) OP(Minimum) OP(Maximum) OP(Mean) OP(SumExp) OP(LogSumExp)            \
   /* A sink takes a set, then each output and its padding. The first output    \
      gets the index plus `a`, and each other has a region. An expansion's      \
      factor is `a`, or else a last operand. */                                 \
@@ -83,6 +85,7 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
      `a` bins and `b` heads, and a region for the bin and for each output. */  \
   OP(Group)                                                                    \
   OP(FollowSelections) OP(Note)                                                \
+  /* With an `a` of 1, both of a branch's cases are usual, as in `either`. */  \
   OP(When) OP(Choose) OP(Loop)
 // clang-format on
 

@@ -154,7 +154,12 @@ static dsl::Float applyFunction(Op op, dsl::Float x) {
   return functions[translate<int>(op, Op::Floor)](x);
 }
 
-/// Any op from Sum to LogSumExp.
+static Handle definedSumExp(dsl::Set<dsl::Float> set, dsl::Float scale) {
+  auto [peak, total] = sumExp(set, scale);
+  return select(count(set) == 0 || dsl::isnan(peak), 0, total).handle();
+}
+
+/// Any other op from Sum to LogSumExp.
 template <typename T>
 static Handle reduce(Op op, dsl::Set<T> set) {
   if constexpr (std::is_same_v<T, dsl::Float>)
@@ -209,6 +214,8 @@ Handle Recorder::recordScalar(const Node &node) {
     return detail::gather(x[0], in(1), in(2), in(3));
   case Op::Element:
     return detail::element(x[0], in(1), in(2));
+  case Op::Find:
+    return detail::find(x[0], in(1));
   case Op::Pow:
     return dsl::pow(dsl::Float(x[0]), dsl::Float(x[1])).handle();
   case Op::CopySign: {
@@ -299,6 +306,8 @@ Handles Recorder::recordRowOp(const Node &node) {
     return x.size() > 3 ? in(3) : detail::Input{node.a, Kind::Int, in(0).here};
   };
   const std::vector<Block> &regions = node.regions;
+  if (node.op == Op::SumExp)
+    return {definedSumExp(dsl::Set<dsl::Float>(x[0]), dsl::Float(x[1]))};
   if (isAmong(node.op, Op::Sum, Op::LogSumExp))
     return {withKind(node.results[0].type.kind, [&]<typename T>() {
       return reduce(node.op, dsl::Set<T>(x[0]));
@@ -392,8 +401,8 @@ Handles Recorder::recordRowOp(const Node &node) {
         SourceLocation::current());
   default:
     return detail::branch(
-        in(0), [&] { return run(regions[0]); },
-        [&] { return run(regions[1]); });
+        in(0), [&] { return run(regions[0]); }, [&] { return run(regions[1]); },
+        /*bothAreUsual=*/node.a != 0);
   }
 }
 

@@ -75,6 +75,10 @@ private:
     const Node &node = definitionOf(set);
     return isAmong(node.op, Slice, Filter) ? baseOf(node.operands[0]) : node;
   }
+  bool isShifted(Value scalar, Value from) const {
+    const Node &node = definitionOf(scalar);
+    return node.op == Shr && node.operands[0].id == from.id;
+  }
   bool followsMethod(const Node &selection) const;
   bool isComputedFromReach(Value scalar, int depth = 8) const;
 
@@ -155,11 +159,23 @@ void Survey::addStructures() {
       return isAmong(outer->op, firstOuter, lastOuter) &&
              contains(*outer, [&](const Node &node) {
                return isAmong(node.op, first, last) &&
-                      (node.op == Element || executed.contains(&node));
+                      (isAmong(node.op, Element, Find) ||
+                       executed.contains(&node));
              });
     });
   };
   add("entry-reads-table", nests(Map, Sort, Element, Element));
+  add("entry-searches-table", nests(Map, Sort, Find, Find));
+  add("entry-gathers-at-shifted-index", any(Map, [&](const Node &map) {
+        return baseOf(map.operands[0]).op == Load &&
+               contains(map, [&](const Node &node) {
+                 return node.op == Gather &&
+                        isShifted(node.operands[2],
+                                  map.regions[0].arguments[1]);
+               });
+      }));
+  add("two-usual-cases",
+      any(When, [](const Node &node) { return node.a != 0; }));
   add("table-in-branch", nests(When, Choose, Tabulate, Ranking));
   add("table-in-loop", nests(Loop, Loop, Tabulate, Ranking));
   add("segments-in-loop", nests(Loop, Loop, Segments, Segments));
