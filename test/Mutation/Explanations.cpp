@@ -13,24 +13,6 @@ static bool isOfBarrier(const Mutant &mutant) {
       mutant.kind);
 }
 
-/// Whether the line is in the `else` of a test that a bin lies in a range,
-/// which `topk-expand-prefixes` writes as `bin - first <= last - first`.
-static bool followsMisprediction(const Line &line) {
-  auto isDifference = [](const Line *op) {
-    return op && op->op == "arith.subi";
-  };
-  for (const Line *arm = line.parent; arm; arm = arm->parent) {
-    if (!arm->continues || arm->owner().op != "scf.if")
-      continue;
-    const Line *test = arm->owner().definitions[0];
-    if (test && test->text.contains("arith.cmpi ule") &&
-        all_of(test->definitions, isDifference) &&
-        test->definitions[0]->operands[1] == test->definitions[1]->operands[1])
-      return true;
-  }
-  return false;
-}
-
 static auto countLines(const Line &op, StringRef word) {
   return count_if(op.extent(),
                   [&](const Line &line) { return line.text.contains(word); });
@@ -73,9 +55,6 @@ static bool separatesCopyFromRanks(const Line &barrier) {
 const char *topk::mutation::proveHarmless(const Subject &subject,
                                           size_t index) {
   const Mutant &mutant = subject.mutants()[index];
-  if (subject.specimen.hasRisingTargets && followsMisprediction(*mutant.line))
-    return "it follows a mispredicted target, and this program's targets are "
-           "always predicted";
   if (!isOfBarrier(mutant))
     return nullptr;
   if (!mayRace(subject.listing(), mutant, Paths::All))

@@ -75,11 +75,11 @@ static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied,
   return selection;
 }
 
-/// A flat row that fits the buffer of the bins in question, but not that of
-/// one.
-static test::Call flatRow(const fuzz::Setup &setup) {
+/// A row of equal logits. They all lie in the bin where the nucleus ends, so
+/// the token's place takes another read.
+static test::Call flatRow(const fuzz::Setup &setup, int32_t columns) {
   return {.program = setup.program,
-          .rows = {test::Row(2000)},
+          .rows = {test::Row(columns)},
           .inputs = {{"temperature", test::perRow(ElementType::F32, {1})},
                      {"top_k", test::perRow({0})},
                      {"top_p", test::perRow(ElementType::F32, {0.9})},
@@ -91,7 +91,7 @@ static test::Call flatRow(const fuzz::Setup &setup) {
 /// A selection's case, as a sampler's top-k.
 static test::Call asTopK(const fuzz::Setup &setup,
                          const test::Case &selection) {
-  test::Call call = flatRow(setup);
+  test::Call call = flatRow(setup, 0);
   call.rows = selection.rows;
   call.inputs["top_k"] = test::perRow({selection.k});
   return call;
@@ -112,14 +112,17 @@ static test::Call strayWindows(const fuzz::Setup &setup) {
 
 static std::vector<fuzz::Experiment> chooseSamplings(const fuzz::Setup &setup) {
   std::vector<fuzz::Experiment> cases = {
-      {flatRow(setup)},
+      // The bin fits its buffer, and then does not.
+      {flatRow(setup, 1000)},
+      {flatRow(setup, 2000)},
       // The candidates have filled the buffer by the row's ragged end.
       {asTopK(setup,
               mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1))},
       {asTopK(setup, latePlateau(setup))}};
-  // A ranking takes the first k, and `kth` the second. One thread has all the
-  // ties, so the order of the threads cannot matter.
-  for (int32_t k : {100, 200})
+  // A ranking takes the first k, and `kth` the others: of the best tokens, and
+  // of the whole row. One thread has all the ties, so the order of the threads
+  // cannot matter.
+  for (int32_t k : {100, 200, 2100})
     cases.push_back({asTopK(setup, tieInFirstWarp(setup, 2200, k, /*run=*/4))});
   return cases;
 }
@@ -217,8 +220,7 @@ static Specimen specimenOf(const char *name, fuzz::Setup setup,
           std::make_unique<JudgedByOracle>(experiment, device, executor));
     return cases;
   };
-  return {name, setup.name(), schedule, makeCases,
-          /*hasRisingTargets=*/setup.program.program == "sample"};
+  return {name, setup.name(), schedule, makeCases};
 }
 
 static fuzz::Setup select(const SelectOptions &options) {

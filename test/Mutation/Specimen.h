@@ -25,9 +25,6 @@ struct Specimen {
   ProgramSource source;
   Schedule schedule;
   std::function<Cases(Device &, const std::shared_ptr<Executor> &)> makeCases;
-  /// Whether each target of a search rises with the totals that it depends on,
-  /// so that the compiler's prediction of it never misses.
-  bool hasRisingTargets = false;
 };
 
 /// What every specimen is compiled for.
