@@ -419,6 +419,7 @@ void Evaluator::measure(const Node &node) {
   case Op::Reach:
     return reach(node);
   case Op::Scan:
+  case Op::Totals:
     result.cells = source.cells;
     return;
   case Op::Search:

@@ -31,6 +31,11 @@ Value Generator::search() {
     }
     Value histogram = emit(std::move(node), {total.as(Form::Sums)})[0];
     scope.pop_back();
+    if (dice.oneIn(3)) {
+      Value totals = make(Totals, {histogram}, total.as(Form::Table));
+      tableSizes[totals.id] = bins;
+      expose(listElements(totals));
+    }
     table = make(Scan, {histogram}, histogram.type);
   }
   Type total = table->type.scalar();

@@ -74,7 +74,7 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Tabulate) OP(Ranking)                                                     \
   /* It takes several places, and gives a score and an index for each. */      \
   OP(Kth)                                                                      \
-  OP(RunningTotal) OP(Reach) OP(Scan) OP(Search) OP(Count)                     \
+  OP(RunningTotal) OP(Reach) OP(Scan) OP(Totals) OP(Search) OP(Count)          \
   /* SumExp gives the total, or 0 where the language leaves that open. */      \
   OP(Sum) OP(Minimum) OP(Maximum) OP(Mean) OP(SumExp) OP(LogSumExp)            \
   /* A sink takes a set, then each output and its padding. The first output    \

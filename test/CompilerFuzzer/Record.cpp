@@ -364,6 +364,8 @@ Handles Recorder::recordRowOp(const Node &node) {
                           SourceLocation::current())};
   case Op::Scan:
     return {detail::scan(x[0], SourceLocation::current())};
+  case Op::Totals:
+    return {detail::totals(x[0], SourceLocation::current())};
   case Op::Search:
     return list(detail::search(x[0], in(1)));
   case Op::Count:

@@ -19,6 +19,7 @@ add_executable(topk-device-tests
   OwnPrograms.cpp
   Plans.cpp
   Routing.cpp
+  Sampling/Candidates.cpp
   Sampling/Drafts.cpp
   Sampling/Draws.cpp
   Sampling/Filters.cpp

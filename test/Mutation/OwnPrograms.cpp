@@ -88,6 +88,14 @@ static void listBestSegments(const Arguments &a) {
   out.append(best(blocks, a.k() / max(size, 1), byMaximum));
 }
 
+static void countByColumn(const Arguments &a) {
+  constexpr int kBins = 200;
+  Table<Int> counts = totals(histogram(
+      a.all, kBins, [&](auto e) { return e.index * e.index % (a.dice + 1); }));
+  a.floats.store(
+      a.all.map([&](auto e) { return toFloat(counts.at(e.index)); }));
+}
+
 /// Some of the table's values repeat, and some of the columns are not in it.
 static void findColumns(const Arguments &a) {
   constexpr int kSize = 200;
@@ -219,5 +227,6 @@ std::vector<Specimen> mutation::listOwnSpecimens() {
           specimenOf("update", takeOutTheBest,
                      {.sortCapacity = 128, .cluster = true}),
           specimenOf("segments", listBestSegments, {.sortCapacity = 128}),
-          specimenOf("find", findColumns, {})};
+          specimenOf("find", findColumns, {}),
+          specimenOf("totals", countByColumn, {})};
 }

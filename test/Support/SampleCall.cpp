@@ -17,12 +17,12 @@ enum class Unit { Row, Sequence, Draft, Slot, Mask };
 static Unit getUnit(const Call &call, const std::string &input) {
   if (input == "bitmask" && call.has("bitmask_rows"))
     return Unit::Mask;
-  if (input.starts_with("bitmask"))
+  if (input.starts_with("bitmask") || input == "ids")
     return Unit::Row;
   if (input == "draft_probs")
     return Unit::Draft;
   constexpr std::array kOfSequence = {"offsets", "spare_seeds", "requests",
-                                      "draft_tokens"};
+                                      "draft_tokens", "vocabulary"};
   return std::ranges::count(kOfSequence, input) != 0 || !call.has("requests")
              ? Unit::Sequence
              : Unit::Slot;
@@ -102,6 +102,7 @@ private:
                               call.inputRow("draft_tokens", sequence)[at]));
   }
 
+  std::vector<float> scatter(const std::vector<float> &candidates) const;
   void mask(std::vector<float> &logits) const;
   void addBias(std::vector<float> &logits) const;
   void penalize(std::vector<float> &logits) const;
@@ -115,6 +116,21 @@ private:
   bool hasSlot;
 };
 } // namespace
+
+/// The whole row that some candidates stand for.
+std::vector<float>
+SampledRow::scatter(const std::vector<float> &candidates) const {
+  std::vector<float> logits(call.read<int64_t>("vocabulary", sequence),
+                            -INFINITY);
+  const Row &ids = call.inputRow("ids", row);
+  // Going backwards leaves the first of equal ids.
+  for (size_t column = candidates.size(); column-- > 0;)
+    if (auto id = static_cast<int64_t>(
+            reference::exactScore(call.typeOf("ids"), ids.at(column)));
+        id >= 0)
+      logits.at(id) = candidates[column];
+  return logits;
+}
 
 void SampledRow::mask(std::vector<float> &logits) const {
   auto own = call.read<__int128>("bitmask_rows", row, row);
@@ -216,6 +232,8 @@ Answer SampledRow::solve() const {
   if (call.has("probabilities"))
     for (float &element : raw)
       element = reference::log(element);
+  if (call.has("candidates"))
+    raw = scatter(raw);
   std::vector<float> logits = raw;
   mask(logits);
   addBias(logits);

@@ -77,6 +77,8 @@ topk.kernel @sets(%in: !topk.matrix<f32>, %n: i32, %to: i64) {
   }
   // CHECK: %[[SUMS:.*]] = topk.scan %[[BINS]] : !topk.bins<100 x i64>
   %sums = topk.scan %bins : !topk.bins<100 x i64>
+  // CHECK: topk.totals %[[BINS]] : !topk.bins<100 x i64>
+  %totals = topk.totals %bins : !topk.bins<100 x i64>
   // CHECK: topk.search %[[SUMS]] for %arg2 : !topk.sums<100 x i64>
   %bin, %before, %inside = topk.search %sums for %to : !topk.sums<100 x i64>
 }
