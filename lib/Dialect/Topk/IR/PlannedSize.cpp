@@ -9,6 +9,7 @@
 
 using namespace mlir;
 using namespace topk;
+using namespace topk::ir;
 
 std::optional<int32_t> ir::getFixedSize(Operation *selection) {
   std::optional<int32_t> size;
