@@ -6,6 +6,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -112,27 +113,62 @@ static size_t measureLongestChain(const llvm::Function &function) {
   return longest;
 }
 
-/// Whether LLVM's optimisers would take more than a few seconds. Their time
-/// grows with the product of a function's instructions and blocks, with the
-/// square of the length of a block or a chain, and faster still with the depth
-/// of loops. test/Compiler/optimised.test keeps the shipped kernels below
+namespace {
+struct CodeSize {
+  void add(const llvm::BasicBlock &block) {
+    // The back end expands a 128-bit division into a loop of about this size.
+    constexpr size_t kDivisionInstructions = 64, kDivisionBlocks = 6;
+    size_t divisions = llvm::count_if(block, [](const llvm::Instruction &op) {
+      return op.isIntDivRem() && op.getType()->getScalarSizeInBits() > 64;
+    });
+    instructions += block.size() + divisions * kDivisionInstructions;
+    blocks += 1 + divisions * kDivisionBlocks;
+  }
+  size_t getProduct() const { return instructions * blocks; }
+
+  size_t instructions = 0, blocks = 0;
+};
+} // namespace
+
+/// The most code that one path through the function meets. A path that enters a
+/// loop meets all of it.
+static CodeSize measureLongestPath(const llvm::Function &function,
+                                   const llvm::LoopInfo &loops) {
+  auto isShorter = [](const CodeSize &a, const CodeSize &b) {
+    return a.getProduct() < b.getProduct();
+  };
+  llvm::DenseMap<const llvm::BasicBlock *, CodeSize> upTo;
+  CodeSize longest;
+  for (const llvm::BasicBlock *block :
+       llvm::ReversePostOrderTraversal(&function)) {
+    CodeSize size;
+    for (const llvm::BasicBlock *before : llvm::predecessors(block))
+      size = std::max(size, upTo.lookup(before), isShorter);
+    const llvm::Loop *loop = loops.getLoopFor(block);
+    if (!loop)
+      size.add(*block);
+    else if (loop->isOutermost() && loop->getHeader() == block)
+      for (const llvm::BasicBlock *member : loop->blocks())
+        size.add(*member);
+    longest = std::max(longest, upTo[block] = size, isShorter);
+  }
+  return longest;
+}
+
+/// Whether LLVM's optimisers would take more than some 20 seconds. Their time
+/// grows with the product of the instructions and the blocks along a path, with
+/// the square of the length of a block or a chain, and faster still with the
+/// depth of loops. test/Compiler/optimised.test keeps the shipped kernels below
 /// these.
 static bool isTooLargeToOptimize(const llvm::Function &function,
                                  const llvm::LoopInfo &loops) {
-  constexpr size_t kMaxInstructions = 100'000, kMaxProduct = 800'000'000;
+  constexpr size_t kMaxInstructions = 100'000, kMaxProduct = 160'000'000;
   constexpr size_t kMaxLength = 6000, kMaxLoopDepth = 12;
-  // The back end expands a 128-bit division into a loop of about this size.
-  constexpr size_t kDivisionInstructions = 64, kDivisionBlocks = 6;
-  size_t divisions = llvm::count_if(
-      llvm::instructions(function), [](const llvm::Instruction &instruction) {
-        return instruction.isIntDivRem() &&
-               instruction.getType()->getScalarSizeInBits() > 64;
-      });
-  size_t instructions =
-      function.getInstructionCount() + divisions * kDivisionInstructions;
-  size_t blocks = function.size() + divisions * kDivisionBlocks;
-  return instructions > kMaxInstructions ||
-         instructions * blocks > kMaxProduct ||
+  CodeSize whole;
+  for (const llvm::BasicBlock &block : function)
+    whole.add(block);
+  return whole.instructions > kMaxInstructions ||
+         measureLongestPath(function, loops).getProduct() > kMaxProduct ||
          measureLongestChain(function) > kMaxLength ||
          llvm::any_of(function, [&](const llvm::BasicBlock &block) {
            return block.size() > kMaxLength ||

@@ -43,7 +43,7 @@ std::string countEach(int bars) {
 }
 
 TEST_P(LargePrograms, CountAsSmallOnesDo) {
-  constexpr int32_t kBars = 600, kWidth = 1001;
+  constexpr int32_t kBars = 1000, kWidth = 1401;
   std::vector<int32_t> scores(kWidth), expected(kBars), counts(kBars, -1);
   std::iota(scores.begin(), scores.end(), 0);
   std::iota(expected.rbegin(), expected.rend(), kWidth - kBars + 1);
