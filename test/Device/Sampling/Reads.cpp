@@ -45,7 +45,8 @@ TEST_P(SamplingReads, MostRowsTakeOne) {
 TEST_P(SamplingReads, FiltersThatKeepThousandsTakeMore) {
   EXPECT_EQ(follow(kPlainSampler, flat, {.topP = 0.9}), Way(WholeRow, 2));
   EXPECT_EQ(follow(kPlainSampler, flat, {.minP = 0.001}), Way(WholeRow, 2));
-  EXPECT_EQ(follow(kPlainSampler, flat, {1, 5000, 0.9}), Way(WholeRow, 3));
+  EXPECT_EQ(follow(kPlainSampler, flat, {1, 5000}), Way(WholeRow, 3));
+  EXPECT_EQ(follow(kPlainSampler, flat, {1, 5000, 0.9}), Way(WholeRow, 4));
 }
 
 TEST_P(SamplingReads, ATokenAtTheEdgeOfAFlatNucleusTakesAThird) {
