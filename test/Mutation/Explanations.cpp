@@ -13,6 +13,30 @@ static bool isOfBarrier(const Mutant &mutant) {
       mutant.kind);
 }
 
+/// Whether the line is in an arm of a branch whose condition is made from a
+/// comparison with 128.
+static bool followsTestOf128(const Line &line, StringRef comparison,
+                             bool isElse) {
+  auto isTest = [&](const Line *op) {
+    return op && op->text.contains(comparison) &&
+           op->operands[1] == "%c128_i32";
+  };
+  for (const Line *arm = line.parent; arm; arm = arm->parent)
+    if (const Line &branch = arm->owner();
+        branch.op == "scf.if" && bool(arm->continues) == isElse &&
+        branch.definitions[0] &&
+        any_of(branch.definitions[0]->definitions, isTest))
+      return true;
+  return false;
+}
+
+/// A `kth` compares all pairs of a set that has up to 128 entries, if k is no
+/// more. The sampler gives such a k to a `ranking` instead.
+static bool needsSmallAndLargeK(const Line &line) {
+  return followsTestOf128(line, "cmpi ule", /*isElse=*/false) &&
+         followsTestOf128(line, "cmpi sle", /*isElse=*/true);
+}
+
 static auto countLines(const Line &op, StringRef word) {
   return count_if(op.extent(),
                   [&](const Line &line) { return line.text.contains(word); });
@@ -55,6 +79,8 @@ static bool separatesCopyFromRanks(const Line &barrier) {
 const char *topk::mutation::proveHarmless(const Subject &subject,
                                           size_t index) {
   const Mutant &mutant = subject.mutants()[index];
+  if (needsSmallAndLargeK(*mutant.line))
+    return "it needs a k of up to 128, which has taken another branch";
   if (!isOfBarrier(mutant))
     return nullptr;
   if (!mayRace(subject.listing(), mutant, Paths::All))

@@ -2,6 +2,7 @@
 
 #include "Specimen.h"
 
+#include "Reference/Sums.h"
 #include "Support/Trial.h"
 #include "topk/Compiler/Compiler.h"
 
@@ -77,9 +78,9 @@ static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied,
 
 /// A row of equal logits. They all lie in the bin where the nucleus ends, so
 /// the token's place takes another read.
-static test::Call flatRow(const fuzz::Setup &setup, int32_t columns) {
+static test::Call flatRow(const fuzz::Setup &setup) {
   return {.program = setup.program,
-          .rows = {test::Row(columns)},
+          .rows = {test::Row(2000)},
           .inputs = {{"temperature", test::perRow(ElementType::F32, {1})},
                      {"top_k", test::perRow({0})},
                      {"top_p", test::perRow(ElementType::F32, {0.9})},
@@ -91,7 +92,7 @@ static test::Call flatRow(const fuzz::Setup &setup, int32_t columns) {
 /// A selection's case, as a sampler's top-k.
 static test::Call asTopK(const fuzz::Setup &setup,
                          const test::Case &selection) {
-  test::Call call = flatRow(setup, 0);
+  test::Call call = flatRow(setup);
   call.rows = selection.rows;
   call.inputs["top_k"] = test::perRow({selection.k});
   return call;
@@ -110,11 +111,45 @@ static test::Call strayWindows(const fuzz::Setup &setup) {
           .plan = setup.plan};
 }
 
+/// The sample leaves fewer than k tokens among the best, so `kth` takes the
+/// whole row, which is short.
+static test::Call missedTopK(const fuzz::Setup &setup) {
+  constexpr int32_t kColumns = 4000, kK = 400;
+  test::Random random;
+  return asTopK(
+      setup,
+      {.k = kK,
+       .rows = {test::misleading(setup.options, kColumns,
+                                 {setup.plan.schedule.threads, 0, kColumns},
+                                 test::Bias::TooGood, random)}});
+}
+
+/// Logits whose softmax's total lies where its rounding turns, so that it is
+/// computed again exactly. Each is the highest that does not yet raise it.
+static test::Call doubtfulTotal(const fuzz::Setup &setup, float peak) {
+  std::vector<double> logits = {peak};
+  auto getTotal = [&] { return reference::sumExp(logits, peak); };
+  for (float total = getTotal(); logits.size() < 6;) {
+    float low = peak - 128;
+    logits.emplace_back();
+    for (float step = 64; step > 0x1p-20; step /= 2) {
+      logits.back() = low + step;
+      low += getTotal() == total ? step : 0;
+    }
+    logits.back() = low;
+  }
+  test::Call call = flatRow(setup);
+  call.rows = {test::rowOf(ElementType::F32, logits)};
+  return call;
+}
+
 static std::vector<fuzz::Experiment> chooseSamplings(const fuzz::Setup &setup) {
   std::vector<fuzz::Experiment> cases = {
-      // The bin fits its buffer, and then does not.
-      {flatRow(setup, 1000)},
-      {flatRow(setup, 2000)},
+      {flatRow(setup)},
+      {missedTopK(setup)},
+      // A peak that is far from 0 takes a sum of its own.
+      {doubtfulTotal(setup, 0)},
+      {doubtfulTotal(setup, 1000)},
       // The candidates have filled the buffer by the row's ragged end.
       {asTopK(setup,
               mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1))},
