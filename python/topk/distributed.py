@@ -1,4 +1,4 @@
-"""Selection and sampling from rows that are split across the ranks of `torch.distributed`.
+"""Selects and samples from rows that are split across `torch.distributed`'s ranks.
 
 Importing this does not import torch.
 """

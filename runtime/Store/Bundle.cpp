@@ -323,18 +323,17 @@ static Extent readExtent(const json &object, const char *field) {
 }
 
 static Signature decodeSignature(const json &object) {
-  Signature signature{.name = object.at("name").get<std::string>(),
-                      .defaults = object.value("defaults", OptionWords()),
-                      .estimates = object.at("estimates").get<bool>(),
-                      .onlySelects = object.value("only_selects", false),
-                      .selectsAnySize = object.value("selects_any_size", false),
-                      .fixedK = std::max(object.value("fixed_k", 0), 0),
-                      .fixedEntries =
-                          std::max(object.value("fixed_entries", 0), 0),
-                      .sorts = object.value("sorts", true),
-                      .groupBins = std::max(object.value("group_bins", 0), 0),
-                      .groupBlock =
-                          std::max(object.value("group_block", 1), 1)};
+  Signature signature{
+      .name = object.at("name").get<std::string>(),
+      .defaults = object.value("defaults", OptionWords()),
+      .estimates = object.at("estimates").get<bool>(),
+      .onlySelects = object.value("only_selects", false),
+      .selectsAnySize = object.value("selects_any_size", false),
+      .fixedK = std::max(object.value("fixed_k", 0), 0),
+      .fixedEntries = std::max(object.value("fixed_entries", 0), 0),
+      .sorts = object.value("sorts", true),
+      .groupBins = std::max(object.value("group_bins", 0), 0),
+      .groupBlock = std::max(object.value("group_block", 1), 1)};
   for (const json &parameter : readArray(object, "parameters"))
     signature.parameters.push_back(
         {parameter.at("name").get<std::string>(),

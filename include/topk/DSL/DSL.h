@@ -6,7 +6,6 @@
 #define TOPK_DSL_DSL_H
 
 #include "topk/DSL/Control.h"
-#include "topk/DSL/Groups.h"
 #include "topk/DSL/Kernel.h"
 #include "topk/DSL/Math.h"
 #include "topk/DSL/Reductions.h"
@@ -14,5 +13,8 @@
 #include "topk/DSL/Scalar.h"
 #include "topk/DSL/Set.h"
 #include "topk/DSL/Table.h"
+
+// Last, or it would add a line to the chain of includes in each compiler error.
+#include "topk/DSL/Groups.h"
 
 #endif // TOPK_DSL_DSL_H

@@ -145,7 +145,7 @@ struct SumExp {
 /// `scale` must be from 2^-126 to 2^126. For scores of up to 32 bits, the
 /// total's relative error is under 4e-6. It is unspecified if the set is empty
 /// or has a NaN. It nearly always takes one read, or two if `peak * scale` lies
-/// outside [-600, 600].
+/// outside [-600, 600], or `scale` outside [2^-99, 2^99].
 template <std::same_as<Float> T>
 SumExp sumExp(Set<T> set, Float::Arg scale = 1) {
   SourceLocation here = scale.here;

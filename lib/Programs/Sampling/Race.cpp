@@ -52,7 +52,7 @@ Float Race::bound(Token token) const {
 }
 
 Heat::Heat(const Race &race, const Pool &pool, std::optional<Int> places)
-    : race(race), pool(pool), favourites(pool) {
+    : race(race), pool(pool), favourites(pool.filter(isUnmasked)) {
   if (!pool.isInMemory)
     return;
   // A few of the favourites arrive later than their bounds allow.
@@ -88,7 +88,7 @@ Arrival Heat::rerun(const Race &other, Arrival last) const {
         .bits;
   };
   if (!pool.isInMemory)
-    return {among(pool)};
+    return {among(favourites)};
   return {choose(
       isCovered(last), [&] { return among(favourites); },
       [&] { return among(pool.filter(isUnmasked)); })};

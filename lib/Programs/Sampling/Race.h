@@ -44,8 +44,8 @@ private:
 };
 
 /// A pool's race. Of a pool in memory, it times only the few tokens whose bound
-/// is high, unless that leaves the winner in doubt. Only such a pool may hold
-/// masked tokens.
+/// is high, unless that leaves the winner in doubt. A token that is masked or
+/// NaN never arrives.
 class Heat {
 public:
   /// `places` is how many of the first arrivals will be asked for, or nothing

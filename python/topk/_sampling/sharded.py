@@ -43,9 +43,10 @@ def _check_extent(
     most = 2**_MOST_TOKEN_BITS
     if vocabulary is not None:
         vocabulary = _call.to_integer("vocabulary", vocabulary)
-        if not max(width, 1) <= vocabulary <= most:
+        least = max(width, 1)
+        if not least <= vocabulary <= most:
             raise ValueError(
-                f"vocabulary must be from {max(width, 1)} to {most}, but is {vocabulary}"
+                f"vocabulary must be from {least} to {most}, but is {vocabulary}"
             )
     elif width * ranks > most:
         raise ValueError(f"vocabulary is needed for {ranks} shards of {width} tokens")

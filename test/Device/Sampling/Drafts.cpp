@@ -134,6 +134,9 @@ TEST_P(SamplingDrafts, WithNoDraftOrNoExcessTheTokenIsTheRowsSample) {
   auto [tokens, bonus] = verify(target, {}, Indices(16, 3), {1, 1, 1, 1});
   EXPECT_EQ(tokens, plain);
   EXPECT_EQ(bonus, decode(target, {}, 16, /*offset=*/1));
+  // What a filter keeps is raced on the chip, by other code.
+  EXPECT_EQ(verify(target, {.topP = 0.7}, Indices(16, 3), {1, 1, 1, 1}).first,
+            decode(target, {.topP = 0.7}, 16));
 }
 
 TEST_P(SamplingDrafts, AChainEndsAfterTheFirstTokenThatIsNotItsDraft) {
