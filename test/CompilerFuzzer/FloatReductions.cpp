@@ -77,7 +77,8 @@ static double checkedSumExp(const Doubles &scores, Type type, double scale) {
   double peak = findExtreme(scores, /*highest=*/true);
   if (scores.empty() || std::isnan(peak))
     return 0;
-  float total = reference::sumExp(scores, peak, static_cast<float>(scale));
+  float total = reference::sumExp(scores, peak, static_cast<float>(scale),
+                                  type.bits > 32);
   if (type.bits > 32)
     return total;
   long double exact = 0;

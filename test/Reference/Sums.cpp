@@ -66,16 +66,20 @@ static double twoToProduct(float x, float rate) {
 }
 
 float reference::sumExp(std::span<const double> scores, double peak,
-                        float scale) {
+                        float scale, bool isWide) {
+  // Halving a subnormal float rounds it.
+  auto half = [&](double x) {
+    return isWide ? x / 2 : static_cast<float>(x / 2);
+  };
   float rate = scale * std::numbers::log2e_v<float>;
   auto rounded = static_cast<float>(peak);
   bool isNearZero =
       std::abs(rounded * rate) <= 900 && rate >= 0x1p-100F && rate <= 0x1p100F;
   std::vector<double> terms;
   for (double score : scores) {
-    float power = score == peak
-                      ? 0
-                      : static_cast<float>(score / 2 - peak / 2) * (2 * rate);
+    float power = score == peak ? 0
+                                : static_cast<float>(half(score) - half(peak)) *
+                                      (2 * rate);
     terms.push_back(
         isNearZero
             ? twoToProduct(std::max(static_cast<float>(score), -1000 / rate),

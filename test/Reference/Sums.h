@@ -13,7 +13,9 @@ double findLargestMagnitude(std::span<const double> terms);
 double sum(std::span<const double> terms, double divisor, bool isWide);
 
 /// The total of `sumExp`. `peak` is the highest score, and none is NaN.
-float sumExp(std::span<const double> scores, double peak, float scale = 1);
+/// `isWide` tells whether the scores are 64-bit floats.
+float sumExp(std::span<const double> scores, double peak, float scale = 1,
+             bool isWide = false);
 
 } // namespace topk::reference
 

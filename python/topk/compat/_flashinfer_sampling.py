@@ -110,7 +110,8 @@ class _Draw:
         return draw(settings, names, dtype=self._dtype, **outputs)
 
     def _draw(self, keys: _Keys, temperature: Tensor, **outputs: Tensor) -> Arrays:
-        ties = {"keep_ties": "all"} if {"top_k", "top_p"} & self._filters.keys() else {}
+        cuts = "top_k" in self._filters or "top_p" in self._filters
+        ties = {"keep_ties": "all"} if cuts else {}
         filters = self._filters | ties | {"temperature": temperature}
         arrays = self._launch(keys, filters, **outputs)
         if self._is_outside is not None:

@@ -64,6 +64,13 @@ TEST_P(SamplingLogprobs, AreCloseToThoseOfDoubles) {
   }
 }
 
+TEST_P(SamplingLogprobs, OfSubnormalLogitsAtTheLowestTemperature) {
+  Row logits = rowOf(kF32, {0x1.477p-137, 0x1.44p-141, 0x1.3bc8p-136});
+  Filters coldest{0x1p-126};
+  expectShares(list(kTellingSampler, logits, {coldest}, 3), 0,
+               trueShares(logits, coldest));
+}
+
 TEST_P(SamplingLogprobs, AreCloseOverAVocabulary) {
   expectBothKinds(peaked(kF32, 151'936, random), {{1.3}});
   // Nearly all the weight lies 11 below the peak, where an error in the
