@@ -387,7 +387,7 @@ TEST(Sums, ASumExpKeepsItsErrorBoundAndReadsAgainOnlyForAFarPeak) {
       double peak = std::ranges::max(scores), exact = 0;
       for (float score : scores)
         exact += std::exp((score - peak) * scale);
-      bool isNear = std::abs(level) < 600 && scale > 0x1p-100;
+      bool isNear = std::abs(level) < 600 && isUsual;
       EXPECT_THAT(total(scores), Pair(testing::DoubleNear(exact, 4e-6 * exact),
                                       isNear ? 1 : 2))
           << scale << ", " << level;

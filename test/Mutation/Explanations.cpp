@@ -76,6 +76,28 @@ static bool separatesCopyFromRanks(const Line &barrier) {
          countLines(next, "atomic") == 0;
 }
 
+/// Whether the barrier is the first in a loop's body, and the loop's test is a
+/// branch that either has a barrier or gives false.
+static bool followsBarrierInTest(const Line &barrier) {
+  const Line &body = *barrier.parent, &condition = *(&body - 1);
+  if (body.owner().op != "scf.while" || !body.continues ||
+      findEarlier(barrier, {"simt.barrier"}))
+    return false;
+  const Line *test = findEarlier(condition, {"simt.barrier"});
+  return test && test->op == "scf.if" &&
+         condition.text.contains("(" + test->result.str() + ")") &&
+         (&test->end() - 1)->text.starts_with("scf.yield %false");
+}
+
+/// Whether the barrier precedes the update of `accept`'s tokens. Only two
+/// streams read them, and both deal the columns to the threads in the same way.
+static bool precedesUpdateOfTokens(const Subject &subject,
+                                   const Line &barrier) {
+  return StringRef(subject.specimen.name) == "accept" &&
+         countLines(*(&barrier + 1), "simt.global_store") != 0 &&
+         countLines(subject.listing().kernel(), "topk.gather %tokens") == 0;
+}
+
 const char *topk::mutation::proveHarmless(const Subject &subject,
                                           size_t index) {
   const Mutant &mutant = subject.mutants()[index];
@@ -97,9 +119,14 @@ const char *topk::mutation::explain(const Subject &subject, size_t index) {
   if (subject.reaches(index) && mutant.kind == Kind::BlockBarrier) {
     if (subject.specimen.schedule.threads <= 32 && followsRejoin(*mutant.line))
       return "the lanes have just rejoined, and they are the whole team";
+    if (followsBarrierInTest(*mutant.line))
+      return "the loop goes on only if its test has passed a barrier";
     if (separatesCopyFromRanks(*mutant.line))
       return "each warp ranks only the slots that it has just copied";
   }
+  if (subject.reaches(index) && isOfBarrier(mutant) &&
+      precedesUpdateOfTokens(subject, *mutant.line))
+    return "each thread overwrites only what it has read itself";
   if (subject.reaches(index) && isOfBarrier(mutant) &&
       !mayRace(subject.listing(), mutant, Paths::WithRounds))
     return "it is needed only if the loop before it has no round, which the "

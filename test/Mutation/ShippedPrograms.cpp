@@ -153,6 +153,9 @@ static std::vector<fuzz::Experiment> chooseSamplings(const fuzz::Setup &setup) {
       // The candidates have filled the buffer by the row's ragged end.
       {asTopK(setup,
               mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1))},
+      // So have the race's favourites, with no top-k.
+      {asTopK(setup, endHigh(mislead(setup, 9001, /*k=*/0, /*tied=*/0,
+                                     /*clusterSize=*/1)))},
       {asTopK(setup, latePlateau(setup))}};
   // A ranking takes the first k, and `kth` the others: of the best tokens, and
   // of the whole row. One thread has all the ties, so the order of the threads
