@@ -6,6 +6,8 @@
 #include "Support/Trial.h"
 #include "topk/Compiler/Compiler.h"
 
+#include <cmath>
+
 using namespace topk;
 using namespace topk::mutation;
 
@@ -132,7 +134,8 @@ static test::Call doubtfulTotal(const fuzz::Setup &setup, float peak) {
   for (float total = getTotal(); logits.size() < 6;) {
     float low = peak - 128;
     logits.emplace_back();
-    for (float step = 64; step > 0x1p-20; step /= 2) {
+    for (int power = 6; power > -20; --power) {
+      float step = std::ldexp(1.F, power);
       logits.back() = low + step;
       low += getTotal() == total ? step : 0;
     }

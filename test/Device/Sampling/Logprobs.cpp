@@ -75,7 +75,7 @@ TEST_P(SamplingLogprobs, AreCloseOverAVocabulary) {
 
 TEST_P(SamplingLogprobs, ARankCountsTheTies) {
   Row logits = rowOf(kF32, {1, 3, 2, 3, 2, kNan, 2});
-  for (const std::string &options : {kRawSampler, kTellingSampler}) {
+  for (const char *options : {kRawSampler, kTellingSampler}) {
     Trial trial = list(options, logits, std::vector(24, Filters{4}));
     std::map<int64_t, double> ranks;
     for (int32_t row = 0; row < 24; ++row)
@@ -115,7 +115,7 @@ TEST_P(SamplingLogprobs, ListsArePadded) {
 }
 
 TEST_P(SamplingLogprobs, OfInfiniteLogitsAndOfNone) {
-  for (const std::string &options : {kRawSampler, kTellingSampler}) {
+  for (const char *options : {kRawSampler, kTellingSampler}) {
     Trial two = list(options, rowOf(kF32, {kInfinity, 9, kInfinity}), {{}});
     EXPECT_NEAR(two.numbers("logprobs", 0).front(), std::log(0.5), 1e-6);
     EXPECT_EQ(two.numbers("ranks", 0), Numbers{2});

@@ -112,10 +112,11 @@ TEST_P(SamplingProcessing, ABiasOutsideTheVocabularyDoesNothing) {
 
 TEST_P(SamplingProcessing, OnlyTheCountedBiasesApply) {
   Call call = neutralCall({0, 0, 0, 0});
-  for (auto [count, logits] : {std::pair<int64_t, Numbers>{-1, {0, 0, 0, 0}},
-                               {0, {0, 0, 0, 0}},
-                               {2, {0, 2, 0, 1}},
-                               {99, {0, 2, 3, 1}}}) {
+  for (const auto &[count, logits] :
+       {std::pair<int64_t, Numbers>{-1, {0, 0, 0, 0}},
+        {0, {0, 0, 0, 0}},
+        {2, {0, 2, 0, 1}},
+        {99, {0, 2, 3, 1}}}) {
     setBias(call, {3, 1, 2}, {1, 2, 3}, count);
     expectLogits(call, logits);
   }

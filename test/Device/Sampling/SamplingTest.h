@@ -23,13 +23,15 @@ struct Filters {
 };
 
 /// It draws a token without finding where the filters cut.
-inline const std::string kPlainSampler =
+inline constexpr const char *kPlainSampler =
     "temperature=f32, top_k=i64, top_p=f32, min_p=f32";
 /// It finds the kept set, and tells all about it.
-inline const std::string kTellingSampler =
-    kPlainSampler + ", kept=yes, many=yes, logprobs=processed, top_logprobs=8";
-inline const std::string kRawSampler =
-    kPlainSampler + ", logprobs=raw, top_logprobs=8";
+inline constexpr const char *kTellingSampler =
+    "temperature=f32, top_k=i64, top_p=f32, min_p=f32, kept=yes, many=yes, "
+    "logprobs=processed, top_logprobs=8";
+inline constexpr const char *kRawSampler =
+    "temperature=f32, top_k=i64, top_p=f32, min_p=f32, logprobs=raw, "
+    "top_logprobs=8";
 
 /// A block with buffers as large as the planner's, on which the reads depend.
 inline constexpr Plan kVocabularyPlan{
