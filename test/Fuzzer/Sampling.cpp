@@ -1,6 +1,7 @@
 #include "Sampling.h"
 
 #include "Experiment.h"
+#include "Extras.h"
 #include "Reference/Math.h"
 #include "Scores.h"
 
