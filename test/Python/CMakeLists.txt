@@ -8,7 +8,9 @@ add_test(NAME python COMMAND sh -c
   "\${TOPK_PYTHON:-env ${from_build} ${Python_EXECUTABLE}} -m pytest -q \"$@\"" pytest
   --junit-xml ${PROJECT_BINARY_DIR}/test-results/python.xml
   ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(python PROPERTIES
+# It is the longest suite. The cost makes it start first, so that it does not
+# run alone at the end.
+set_tests_properties(python PROPERTIES COST 1000
   ENVIRONMENT TOPK_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 
 add_test(NAME python-build COMMAND Python::Interpreter -m topk --version)
