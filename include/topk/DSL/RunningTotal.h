@@ -62,9 +62,9 @@ template <typename T, typename Key, typename Weight>
 RunningTotal<T> runningTotal(Set<T> set, Key key, Weight weight,
                              Ties ties = Ties::Low,
                              SourceLocation here = SourceLocation::current()) {
-  return RunningTotal<T>(
-      detail::runningTotal(set.handle(), detail::ofEntry<T, UInt>(key, here),
-                           detail::ofEntry<T, Int>(weight, here), ties, here));
+  return RunningTotal<T>(detail::runningTotal(
+      set.handle(), detail::ofEntry<T, UInt>(std::move(key), here),
+      detail::ofEntry<T, Int>(weight, here), ties, here));
 }
 
 } // namespace topk::dsl

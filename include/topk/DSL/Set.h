@@ -9,6 +9,7 @@
 #include "topk/DSL/Scalar.h"
 
 #include <type_traits>
+#include <utility>
 
 namespace topk::dsl {
 
@@ -41,7 +42,8 @@ EntryFunction ofEntry(Function function, SourceLocation here) {
   using Given = ResultOf<Function, T>;
   constexpr Kind kWanted = Result::kKind;
   if constexpr (kFits<Given, kWanted>) {
-    return [=](Handle score, Handle index) -> Input {
+    return [function = std::move(function), here](Handle score,
+                                                  Handle index) -> Input {
       return
           typename Result::Arg(function(Entry<T>{T(score), Int(index)}), here);
     };
@@ -178,8 +180,8 @@ Set<T> best(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
 /// with one set and key share a read.
 template <typename T, typename Key>
 Entry<T> kth(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
-  auto [score, index] =
-      detail::kth(set.handle(), n, detail::ofEntry<T, UInt>(key, n.here), ties);
+  auto [score, index] = detail::kth(
+      set.handle(), n, detail::ofEntry<T, UInt>(std::move(key), n.here), ties);
   return {T(score), Int(index)};
 }
 

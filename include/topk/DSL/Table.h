@@ -57,8 +57,9 @@ struct Ranking {
 template <typename T, typename Key>
 Ranking<T> ranking(Set<T> set, Int::Arg n, int size, Key key,
                    Ties ties = Ties::Low) {
-  auto [scores, indices, count] = detail::ranking(
-      set.handle(), n, size, detail::ofEntry<T, UInt>(key, n.here), ties);
+  auto [scores, indices, count] =
+      detail::ranking(set.handle(), n, size,
+                      detail::ofEntry<T, UInt>(std::move(key), n.here), ties);
   return {Table<T>(scores), Table<Int>(indices), Int(count)};
 }
 
