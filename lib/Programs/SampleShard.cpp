@@ -54,12 +54,13 @@ struct Offers {
 
   void store(const Pool::Best &best) const {
     Set<Int> places = range(best.size);
-    ids.store(places.map([&](Entry<Int> e) { return idOf(best.at(e.index)); }));
+    ids.store(places.map(
+        [&](Entry<Int> e) { return idOrPadding(best.at(e.index)); }));
     logits.store(
         places.map([&](Entry<Int> e) { return best.at(e.index).logit; }));
   }
   void write(Int column, Token token) const {
-    ids.write(column, idOf(token));
+    ids.write(column, idOrPadding(token));
     logits.write(column, token.logit);
   }
 
@@ -70,10 +71,6 @@ struct Offers {
         .idOf = [ids = ids](Int column) { return ids.at(row(), column, -1); },
         .idsRise = false};
     return all.filter([](Token token) { return token.id >= 0; });
-  }
-
-  static Int idOf(Token token) {
-    return select(isUnmasked(token), token.id, -1);
   }
 
   Matrix<Int> ids;
@@ -104,8 +101,7 @@ static void offerFirst(const Shard &s) {
       std::tuple(int32(0), resize(0, 128)),
       [&](Int column, UInt) { return column < n; },
       [&](Int column, UInt last) {
-        Arrival next =
-            heat.first([&](Token t) { return race.arrivalOf(t).bits > last; });
+        Arrival next = heat.next({last});
         offers.write(column, s.processor.processed(next.id()));
         return std::tuple(column + 1, next.bits);
       });

@@ -42,8 +42,7 @@ void LogprobOutputs::writeLists(const Pool::Best &best, const SumExp &softmax,
     return;
   Set<Int> places = range(mostListed);
   topTokens->store(places.map([&](Entry<Int> e) {
-    Token token = best.at(e.index);
-    Int id = select(isUnmasked(token), token.id, -1);
+    Int id = idOrPadding(best.at(e.index));
     return hasWideIds ? int64(id) : id;
   }));
   topLogprobs->store(places.map([&](Entry<Int> e) {

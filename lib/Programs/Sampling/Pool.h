@@ -26,6 +26,11 @@ using TokenTest = std::function<Bool(Token)>;
 
 inline Bool isUnmasked(Token token) { return token.logit > -INFINITY; }
 
+/// What a list of tokens holds for this one: -1 if it is masked.
+inline Int idOrPadding(Token token) {
+  return select(isUnmasked(token), token.id, -1);
+}
+
 /// Some of a row's tokens.
 struct Pool {
   /// Its n best, but no more than `size`. An entry's index is then its place.

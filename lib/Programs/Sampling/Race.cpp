@@ -80,6 +80,10 @@ Arrival Heat::first(const TokenTest &eligible) const {
       [&] { return race.run(pool.filter(isUnmasked).filter(eligible)).bits; })};
 }
 
+Arrival Heat::next(Arrival last) const {
+  return first([&](Token t) { return race.arrivalOf(t).bits > last.bits; });
+}
+
 Arrival Heat::rerun(const Race &other, Arrival last) const {
   auto among = [&](const Pool &tokens) {
     return other

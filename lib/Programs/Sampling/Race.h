@@ -57,6 +57,9 @@ public:
     return Bool(true);
   }) const;
 
+  /// The first to arrive after `last`.
+  Arrival next(Arrival last) const;
+
   /// The winner of another race, among the tokens that have arrived by `last`.
   Arrival rerun(const Race &other, Arrival last) const;
 

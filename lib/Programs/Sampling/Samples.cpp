@@ -26,11 +26,7 @@ void programs::sampling::drawSamples(
     Race again = race;
     again.key = philox(race.key, asUInt(number + 1));
     Arrival repeated = goOn([&] { return heat.rerun(again, {newest}).bits; });
-    Arrival next = goOn([&] {
-      return heat
-          .first([&](Token t) { return race.arrivalOf(t).bits > newest; })
-          .bits;
-    });
+    Arrival next = goOn([&] { return heat.next({newest}).bits; });
     Float ofRepeated = now + timeOf(repeated, again),
           ofNext = timeOf(next, race);
     Bool isNew = next.exists() && ofNext <= ofRepeated;
