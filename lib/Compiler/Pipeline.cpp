@@ -51,6 +51,7 @@ void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
   kernel.addPass(simt::createExpandCollectivesPass());
   kernel.addPass(simt::createExpandTracePass());
   addSimplification(kernel);
+  kernel.addPass(simt::createScreenStreamsPass());
   kernel.addPass(simt::createAssignBlocksPass());
   kernel.addPass(simt::createExpandRunsPass());
   kernel.addPass(simt::createExpandStreamsPass());

@@ -55,7 +55,7 @@ constexpr StringLiteral kVocabularies[] = {R"(
   si8 si16 ui8 ui16 ui32 ui64 f8E4M3FN f8E5M2
   topk.kth paths dynamic optional
   topk.sum topk.running_total topk.reach topk.prefix bits topk.reciprocal
-  topk.group heads
+  topk.group heads topk.estimate_exp2
 )"};
 constexpr int kFormatVersion = std::size(kVocabularies);
 

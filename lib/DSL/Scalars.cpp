@@ -231,6 +231,12 @@ Handle dsl::detail::reciprocal(const Input &value) {
       r.e.emit<ir::ReciprocalOp>(Value(r.widen(value, r.e.getF32Type()))));
 }
 
+Handle dsl::detail::estimateExp2(const Input &power) {
+  Recorder &r = Recorder::at(power.here);
+  return r.handle(
+      r.e.emit<ir::EstimateExp2Op>(Value(r.widen(power, r.e.getF32Type()))));
+}
+
 Handle dsl::detail::scoreOf(const Input &key, ElementType type) {
   Recorder &r = Recorder::at(key.here);
   if (!isFloat(type))

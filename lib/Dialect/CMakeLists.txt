@@ -26,6 +26,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/MaterializeBuffers.cpp
   Simt/Transforms/Prefetch.cpp
   Simt/Transforms/RareBranches.cpp
+  Simt/Transforms/ScreenStreams.cpp
   Simt/Transforms/TableIndex.cpp
   Simt/Utils/AcrossBlocks.cpp
   Simt/Utils/Collectives.cpp

@@ -4,5 +4,5 @@ add_library(topk-programs OBJECT
   IndexMap.cpp Library.cpp Masking.cpp Merge.cpp Route.cpp Router.cpp Sample.cpp Scoring.cpp
   ScoreMatrix.cpp Select.cpp SelectBlocks.cpp Selection.cpp
   Sampling/Filters.cpp Sampling/Logprobs.cpp Sampling/Nucleus.cpp Sampling/Processor.cpp
-  Sampling/Race.cpp Sampling/Request.cpp Sampling/Sampler.cpp Sampling/Samples.cpp
-  Sampling/Shard.cpp Sampling/Verifier.cpp Accept.cpp SampleShard.cpp)
+  Sampling/Profile.cpp Sampling/Race.cpp Sampling/Request.cpp Sampling/Sampler.cpp Sampling/Samples.cpp
+  Sampling/Shard.cpp Sampling/Survey.cpp Sampling/Verifier.cpp Accept.cpp SampleShard.cpp)

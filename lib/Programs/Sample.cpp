@@ -3,23 +3,18 @@
 
 #include "Library.h"
 #include "Sampling/Nucleus.h"
-#include "Sampling/Sampler.h"
+#include "Sampling/Survey.h"
 
 using namespace topk;
 using namespace topk::programs;
 using namespace topk::programs::sampling;
 
-namespace {
-/// The labels in the trace.
-enum Path { FewTokens = 1, WholeRow, NoFilter, Head };
-} // namespace
-
 static void drawFromAll(const Sampler &s) {
-  Answer answer(s, NoFilter);
-  Pool all = s.processor.processed();
+  Answer answer(s, Path::NoFilter);
+  Pool all = s.processor.capped();
   if (s.needsKeptSet())
     return answer.draw(all, isUnmasked);
-  answer.write(Heat(s.makeRace(), all, std::nullopt).first());
+  answer.write(Heat(s.makeRace(), all, std::nullopt).first().id());
 }
 
 /// Applies top-p and min-p to the tokens of `pool` that `topK` keeps, and
@@ -37,8 +32,8 @@ constexpr int kFew = 128;
 
 static void drawFromFew(const Sampler &s) {
   const Request &request = s.request;
-  Answer answer(s, FewTokens);
-  Pool all = s.processor.processed();
+  Answer answer(s, Path::FewTokens);
+  Pool all = s.processor.capped();
   std::optional<Float> total;
   if (request.hasTopP && request.convention == Convention::Sglang)
     total = softmaxOf(all, request.coldness).total;
@@ -48,39 +43,39 @@ static void drawFromFew(const Sampler &s) {
              [](Logit e) { return asUInt(e.index); });
 }
 
-/// A model's logits have nearly all their weight in a thousand tokens. The
-/// read that sums the weights keeps about so many, and only a flatter row is
-/// read again.
-static void drawFromMany(const Sampler &s) {
-  constexpr int kLikelyKept = 768, kMostTopK = 1024, kMostInHead = 6144;
+/// Finds where the filters cut. The read that sums the weights keeps the
+/// likeliest tokens, and only a flatter row is read again.
+static void cutMany(const Sampler &s, const Answer &answer) {
   const Request &request = s.request;
-  Answer answer(s, Head);
   Pool all = s.processor.processed();
   auto [peak, total] = softmaxOf(all, request.coldness);
   Filters filters(request, peak, total);
   Int wanted = max(select(request.k <= kMostTopK, request.k, 0), kLikelyKept);
   Float bar = estimate(all.logits, wanted).threshold;
   Pool head =
-      all.filter([&](Token t) { return t.logit > bar; }).compacted(kMostInHead);
+      all.filter([&](Token t) { return t.logit > bar; }).compacted(kMostOnChip);
 
   auto drawFrom = [&](const Pool &pool) {
-    Cut topK = filters.cutByCount(pool);
-    if (s.needsKeptSet())
-      return cutAndDraw(answer, filters, pool, topK, pool.order());
-    answer.write(
-        firstInNucleus(s.makeRace(), pool, topK, filters, s.processor));
+    cutAndDraw(answer, filters, pool, filters.cutByCount(pool), pool.order());
   };
   Int size = count(head.logits);
   either(
       choose(
-          size <= kMostInHead,
+          size <= kMostOnChip,
           [&] { return filters.needOnly(head, size, bar); },
           [] { return false; }),
       [&] { drawFrom(head); },
       [&] {
-        s.trace.note(WholeRow);
+        s.note(Path::WholeRow);
         drawFrom(all);
       });
+}
+
+static void drawFromMany(const Sampler &s) {
+  Answer answer(s, Path::Head);
+  if (s.needsKeptSet())
+    return cutMany(s, answer);
+  answer.write(drawFiltered(s));
 }
 
 void programs::sample(const Options &options) {

@@ -44,6 +44,25 @@ inline Branch withoutResults(const std::function<void()> &body) {
   };
 }
 
+template <typename Then, typename Otherwise>
+auto branchToScalar(const Bool::Arg &test, Then then, Otherwise otherwise,
+                    bool bothAreUsual) {
+  using A = std::remove_cvref_t<decltype(then())>;
+  using B = std::remove_cvref_t<decltype(otherwise())>;
+  constexpr bool kGivesScalars = Operand<A> && Operand<B>;
+  static_assert(kGivesScalars, "only a scalar can leave a branch");
+  if constexpr (kGivesScalars) {
+    using Result = Scalar<commonKind<A, B>()>;
+    using Arg = typename Result::Arg;
+    return Result(branch(
+        test, [&] { return Handles{literal(Arg(then(), test.here))}; },
+        [&] { return Handles{literal(Arg(otherwise(), test.here))}; },
+        bothAreUsual)[0]);
+  } else {
+    return then();
+  }
+}
+
 } // namespace detail
 
 /// The kernel's `if`. Put the likelier case first: the compiler prepares for it
@@ -54,36 +73,22 @@ inline void when(Bool::Arg test, const std::function<void()> &then,
                  detail::withoutResults(otherwise));
 }
 
-/// `when`, for two cases that are each usual for some rows. The compiler makes
-/// both fast, where `when` makes the second small.
-inline void either(Bool::Arg test, const std::function<void()> &then,
-                   const std::function<void()> &otherwise) {
-  detail::branch(test, detail::withoutResults(then),
-                 detail::withoutResults(otherwise), /*bothAreUsual=*/true);
-}
-
 /// Like `select`, but runs only the chosen function. Each returns a scalar or a
 /// literal, and may consume sets.
 template <typename Then, typename Otherwise>
 auto choose(Bool::Arg test, Then then, Otherwise otherwise) {
-  using A = std::remove_cvref_t<decltype(then())>;
-  using B = std::remove_cvref_t<decltype(otherwise())>;
-  constexpr bool kGivesScalars = detail::Operand<A> && detail::Operand<B>;
-  static_assert(kGivesScalars, "only a scalar can leave a branch");
-  if constexpr (kGivesScalars) {
-    using Result = Scalar<detail::commonKind<A, B>()>;
-    using Arg = typename Result::Arg;
-    return Result(detail::branch(
-        test,
-        [&] {
-          return detail::Handles{detail::literal(Arg(then(), test.here))};
-        },
-        [&] {
-          return detail::Handles{detail::literal(Arg(otherwise(), test.here))};
-        })[0]);
-  } else {
-    return then();
-  }
+  return detail::branchToScalar(test, then, otherwise, /*bothAreUsual=*/false);
+}
+
+/// `when` or `choose`, for two cases that are each usual for some rows. The
+/// compiler makes both fast, where those make the second small.
+template <typename Then, typename Otherwise>
+auto either(Bool::Arg test, Then then, Otherwise otherwise) {
+  if constexpr (std::is_void_v<decltype(then())>)
+    detail::branch(test, detail::withoutResults(then),
+                   detail::withoutResults(otherwise), /*bothAreUsual=*/true);
+  else
+    return detail::branchToScalar(test, then, otherwise, /*bothAreUsual=*/true);
 }
 
 /// The kernel's `while (test(state...)) state = body(state...)`. The state is a

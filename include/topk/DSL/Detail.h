@@ -89,6 +89,7 @@ TOPK_EXPORT Handle compare(Comparison op, const Input &a, const Input &b);
 TOPK_EXPORT Handle select(const Input &test, const Input &a, const Input &b);
 TOPK_EXPORT Handle fma(const Input &a, const Input &b, const Input &c);
 TOPK_EXPORT Handle reciprocal(const Input &value);
+TOPK_EXPORT Handle estimateExp2(const Input &power);
 TOPK_EXPORT Handle truncate(const Input &value, int32_t low, int32_t high);
 TOPK_EXPORT Handle key(const Input &score, NanOrder nan);
 TOPK_EXPORT Handle scoreOf(const Input &key, ElementType type);

@@ -1,6 +1,7 @@
-// Functions of scalars. They are made of operations that round alike on every
-// GPU and on the emulator, so their results are the same to the bit. A bound on
-// a relative error holds where the exact result is a normal 32-bit float.
+// Functions of scalars. But for `estimateExp2`, they are made of operations
+// that round alike on every GPU and on the emulator, so their results are the
+// same to the bit. A bound on a relative error holds where the exact result is
+// a normal 32-bit float.
 
 #ifndef TOPK_DSL_MATH_H
 #define TOPK_DSL_MATH_H
@@ -77,6 +78,13 @@ auto clamp(T x, typename Scalar<T::kKind>::Arg low,
   return select(value < low, low, select(value > high, high, value));
 }
 
+/// x, or `ceiling` if x is above that. A pass that looks for high scores tests
+/// the ceiling first, and computes x only where that is high enough. So a cheap
+/// ceiling that x never exceeds makes a costly x cheap.
+inline Float atMost(Float x, Float::Arg ceiling) {
+  return select(x > ceiling, ceiling, x);
+}
+
 /// The magnitude of the first float with the sign of the second.
 inline Float copysign(Float::Arg magnitude, Float::Arg sign) {
   return select(asInt(bitsOf(sign)) < 0, -abs(magnitude), abs(magnitude));
@@ -144,6 +152,13 @@ inline Float exp2(Float::Arg power) {
   Int exponent = toInt(whole, -152, 129), half = exponent >> 1;
   auto twoTo = [](Int n) { return floatFromBits(asUInt(n + 127) << 23); };
   return series * twoTo(half) * twoTo(exponent - half);
+}
+
+/// 2^x of a 32-bit float, in one instruction, with a relative error under 1e-6.
+/// A result below 2^-126 may be 0. Its last bits differ between devices, so use
+/// it for bounds, as you would an `estimate`, and not for results.
+inline Float estimateExp2(Float::Arg power) {
+  return Float(detail::estimateExp2(power));
 }
 
 /// 1 / (1 + e^-x) as a 32-bit float. It is 0 below -87.7. From -87.3 up, its

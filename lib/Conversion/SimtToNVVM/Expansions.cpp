@@ -63,6 +63,13 @@ static Expr expand(Emitter &e, ir::ReciprocalOp op) {
   return fma(estimate, fma(-x, estimate, 1), estimate);
 }
 
+static Expr expand(Emitter &e, ir::EstimateExp2Op op) {
+  return e(LLVM::CallIntrinsicOp::create(
+               e, op.getType(), e.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
+               ValueRange{op.getX()})
+               .getResult(0));
+}
+
 static Expr expand(Emitter &e, ir::GatherOp op) {
   return e.choose(
       e(op.getColumn()) < getRowWidth(e, op.getMatrix(), e(op.getRow())),
@@ -179,7 +186,7 @@ void simt::expandCompositeOps(ir::KernelOp kernel) {
   kernel.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
         .Case<ir::KeyOp, ir::FromKeyOp, ir::RankOp, ir::ReciprocalOp,
-              ir::GatherOp>(replace)
+              ir::EstimateExp2Op, ir::GatherOp>(replace)
         .Case([&](arith::ExtFOp op) {
           if (op.getIn().getType().isBF16())
             replace(op);

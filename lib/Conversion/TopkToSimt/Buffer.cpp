@@ -1,16 +1,13 @@
 #include "Buffer.h"
 
+#include "topk/Dialect/Topk/IR/Buffers.h"
 #include "topk/Support/Target.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
-
-using ir::Combiner;
-
-/// A cluster's `shares` pack two counts into a word, with this many bits for
-/// each. That suffices, since shared memory holds fewer than 2^16 entries.
-constexpr int kEndBits = 16;
 
 /// The most entries that a grid moves to its first block. With more, the whole
 /// team is quicker than that block alone.
@@ -28,13 +25,15 @@ static bool isGathered(Value set) {
   });
 }
 
-Buffer::Buffer(Emitter &e, ir::CompactOp op) : e(&e) {
+Buffer::Buffer(Emitter &e, ir::CompactOp op, Expr inEachBlock)
+    : e(&e), inEachBlock(inEachBlock) {
   Team team(e);
-  int64_t size = team.schedule().getCapacity();
-  if (std::optional<uint32_t> expected = op.getExpect())
-    size = std::min<int64_t>(size, *expected);
-  entries = EntryArray(e, team.isDistributed() ? size + size % 2 : size,
-                       op.getType().getScoreType());
+  int64_t size = ir::getBufferSize(op);
+  mirrors =
+      team.isCluster() &&
+      (!isZeroInteger(Value(inEachBlock)) ||
+       (isHot(e.getBlock()) && ir::suitsMirroring(op) && !isGathered(op)));
+  entries = EntryArray(e, size, op.getType().getScoreType());
   counter = team.zeros(1, e.getI32Type());
   capacity = limitCapacity(e, size);
   // A set that is never gathered needs no list, but `shares` must still mark it
@@ -49,7 +48,7 @@ Buffer::Buffer(Emitter &e, ir::CompactOp op) : e(&e) {
     shares = team.allocate(team.lanes(), e.getI32Type());
 }
 
-Buffer::Buffer(Emitter &e, Value set) : e(&e) {
+Buffer::Buffer(Emitter &e, Value set) : e(&e), inEachBlock(e.boolean(false)) {
   auto op = set.getDefiningOp<CachedOp>();
   entries = EntryArray(e, op.getWords(), op.getType().getScoreType());
   counter = Array(e, op.getCounter());
@@ -70,9 +69,11 @@ void Buffer::add(Entry entry) const {
 /// team's barrier would land in a branch, and `simt-insert-barriers` could not
 /// count on it for later steps.
 void Buffer::publish() {
+  Team team(*e);
+  if (team.isCluster() && isZeroInteger(Value(inEachBlock)))
+    countCluster();
   if (!isInGrid())
     return;
-  Team team(*e);
   Expr hasOthers = team.blocks() > 1, found = counter[0];
   tally = team.zerosInWorkspace(2, e->getI32Type());
   Array start = team.allocate(1, e->getI32Type());
@@ -98,10 +99,21 @@ void Buffer::publish() {
 }
 
 void Buffer::close() {
-  total = own = counter[0];
+  own = counter[0];
+  if (mirrors) {
+    auto mirror = [&]() -> Exprs {
+      if (!isZeroInteger(Value(inEachBlock)))
+        countCluster();
+      fetchEntries(total <= capacity);
+      return {total};
+    };
+    own = e->choose(
+        inEachBlock, [&]() -> Exprs { return {own}; }, mirror, Likely::Then)[0];
+    shares = Array();
+  }
+  if (!isDistributed())
+    total = own;
   if (!isInGrid()) {
-    if (isDistributed())
-      countCluster();
     fits = total <= capacity;
     return;
   }
@@ -128,7 +140,17 @@ void Buffer::refill(Expr complete, Expr keep, Value extra) {
   Exprs counts = e->choose(
       complete, [&]() -> Exprs { return {total, own, fits}; },
       [&]() -> Exprs {
-        e->when(~keep, [&] { ClearOp::create(*e, counter.getValue()); });
+        Team team(*e);
+        mirrors = team.isCluster() && !isDistributed();
+        if (mirrors) {
+          // All blocks hold the entries, which must be counted only once.
+          shares = team.allocate(team.lanes(), e->getI32Type());
+          team.forEach(0, 1, [&](Expr first) {
+            counter.store(first, select(keep & (team.block() == 0), total, 0));
+          });
+        } else {
+          e->when(~keep, [&] { ClearOp::create(*e, counter.getValue()); });
+        }
         emitSweep(*e, extra, [&](Entry entry) { add(entry); });
         publish();
         close();
@@ -141,22 +163,12 @@ void Buffer::refill(Expr complete, Expr keep, Value extra) {
 }
 
 void Buffer::countCluster() {
-  Team team(*e);
-  // The leader will read entries in pairs, so the last may need a partner.
-  team.step([&](const Thread &thread) {
-    e->when((thread.id == 0) & (own < entries.capacity()),
-            [&] { entries.storeExclusive(own, entries.blank()); });
-  });
-  total = team.acrossCluster(counter, [&](const Thread &thread, Expr count) {
-    Expr pairs = select(thread.lane() != 0, (count + 1) / 2, 0);
-    shares.store(thread.lane(),
-                 thread.warpScan((pairs << kEndBits) + count, kMaxClusterSize));
-    return thread.warpReduce(Combiner::Add, count);
-  });
+  total =
+      (*e)(CountClusterOp::create(*e, counter.getValue(), shares.getValue()));
 }
 
 namespace {
-/// Two neighbouring entries on their way to the leader.
+/// Two neighbouring entries on their way to another block.
 struct Pair {
   /// Where the first goes, and where the entries of its block end.
   Expr slot, end;
@@ -165,33 +177,43 @@ struct Pair {
 };
 } // namespace
 
-/// The leader reads, since stores to it would need a far slower barrier. Such a
-/// read costs nearly the same at any width, so each takes two entries.
-void Buffer::gatherCluster() const {
-  const Array &ends = shares;
+/// Puts the other blocks' entries after this one's. It reads them, since stores
+/// to another block would need a far slower barrier. Such a read costs nearly
+/// the same at any width, so each takes two entries.
+void Buffer::fetchEntries(Expr isWanted) const {
   constexpr int64_t kDepth = 2;
-  constexpr int64_t kEndMask = (1 << kEndBits) - 1;
+  constexpr int kHalfBits = CountClusterOp::kHalfBits;
+  constexpr int64_t kLowHalf = (1 << kHalfBits) - 1;
+  Team team(*e);
   auto fetch = [&](Expr pair, Expr pairs) -> Pair {
-    Expr last = (min(pair, pairs - 1) << kEndBits) | kEndMask,
+    Expr last = (min(pair, pairs - 1) << kHalfBits) | kLowHalf,
          block = e->i32(0);
     for (int half = kMaxClusterSize / 2; half != 0; half /= 2)
-      block = select(ends[block + (half - 1)] <= last, block + half, block);
-    Expr before = ends[block - 1], theirs = (pair - (before >> kEndBits)) * 2;
+      block = select(shares[block + half] <= last, block + half, block);
+    Expr before = shares[block], theirs = (pair - (before >> kHalfBits)) * 2;
+    Expr shift = select(block < team.block(), own, 0);
+    Expr slot = (before & kLowHalf) + shift + theirs,
+         end = (shares[block + 1] & kLowHalf) + shift;
     auto fields = [](Entry a, Entry b) -> Exprs {
       return {a.score, a.index, b.score, b.index};
     };
     EntryArray remote = entries.in(block);
-    return {(before & kEndMask) + theirs, ends[block] & kEndMask,
+    // The slot after a block's last entry may be being written.
+    auto fetchLast = [&] {
+      return e->choose(
+          slot < end, [&] { return fields(remote[theirs], entries.blank()); },
+          [&] { return fields(entries.blank(), entries.blank()); });
+    };
+    return {slot, end,
             e->choose(
-                pair < pairs,
+                slot + 1 < end,
                 [&] { return fields(remote[theirs], remote[theirs + 1]); },
-                [&] { return fields(entries.blank(), entries.blank()); })};
+                fetchLast)};
   };
-  Team team(*e);
   team.step([&](const Thread &thread) {
-    Expr pairs = ends[kMaxClusterSize - 1] >> kEndBits;
-    e->loop(thread.id, select(team.block() == 0, pairs, 0),
-            kDepth * team.threads(), [&](Expr first) {
+    Expr pairs = shares[kMaxClusterSize] >> kHalfBits;
+    e->loop(thread.id, select(isWanted, pairs, 0), kDepth * team.threads(),
+            [&](Expr first) {
               SmallVector<Pair> fetched;
               for (int64_t i = 0; i < kDepth; ++i)
                 fetched.push_back(fetch(first + i * team.threads(), pairs));
@@ -212,7 +234,7 @@ void Buffer::gather() {
     Expr count = select(team.blocks() > 1, total, 0);
     team.onLeader([&] { entries.copyFrom(getList(), e->i32(0), count); });
   } else if (isDistributed()) {
-    gatherCluster();
+    fetchEntries(team.block() == 0);
   }
   own = total;
   shares = Array();

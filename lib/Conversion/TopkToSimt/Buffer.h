@@ -8,11 +8,13 @@
 namespace topk::simt {
 
 /// The operands of a `simt.cached`. In a team of several blocks, each holds the
-/// entries that it found.
+/// entries that it found. The blocks of a cluster may then *mirror* the set:
+/// each fetches all the others' entries, and can sweep it with no exchange.
 class Buffer {
 public:
-  /// Allocates an empty buffer.
-  Buffer(Emitter &e, ir::CompactOp op);
+  /// Allocates an empty buffer. `inEachBlock` tells whether each block will
+  /// find all of the entries.
+  Buffer(Emitter &e, ir::CompactOp op, Expr inEachBlock);
   /// The buffer of a set that is a `simt.cached`.
   Buffer(Emitter &e, mlir::Value set);
 
@@ -55,7 +57,7 @@ private:
     return {*e, shares.getValue(), entries.getScoreType()};
   }
   void countCluster();
-  void gatherCluster() const;
+  void fetchEntries(Expr isWanted) const;
 
   Emitter *e;
   EntryArray entries;
@@ -63,13 +65,15 @@ private:
   Expr capacity;
   /// The entries of this block.
   Expr own;
-  /// In a cluster, element b has two totals over the blocks 0 to b: in its low
-  /// half their entries, and in its high half the pairs of entries that the
-  /// leader must fetch from them. In a grid, it is a list in the workspace to
-  /// which the blocks copy their entries. It is null if one block has them all.
+  /// In a cluster, it is what `simt.count_cluster` fills. In a grid, it is a
+  /// list in the workspace to which the blocks copy their entries. It is null
+  /// if one block has them all.
   Array shares;
   /// In a grid, the entries of all blocks, and the blocks that overflowed.
   Array tally;
+  /// These two matter only until it is closed.
+  bool mirrors = false;
+  Expr inEachBlock;
 };
 
 } // namespace topk::simt

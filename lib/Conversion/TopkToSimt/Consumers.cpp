@@ -7,8 +7,10 @@
 
 #include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Simt/Utils/Scan.h"
+#include "topk/Dialect/Topk/IR/Buffers.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -30,10 +32,17 @@ struct Consumer {
   /// before any finishes, so that they share a barrier.
   std::function<void()> publish = [] {};
 };
+
+/// Where a consumer is emitted.
+struct Sweep {
+  Emitter &e;
+  /// Whether each block visits all of the entries, and needs no other's.
+  Expr inEachBlock;
+};
 } // namespace
 
-static Consumer consume(Emitter &e, ir::CompactOp op) {
-  auto buffer = std::make_shared<Buffer>(e, op);
+static Consumer consume(const Sweep &sweep, ir::CompactOp op) {
+  auto buffer = std::make_shared<Buffer>(sweep.e, op, sweep.inEachBlock);
   return {[=](Entry entry) { buffer->add(entry); },
           [=]() mutable -> Values {
             buffer->close();
@@ -47,19 +56,36 @@ static Consumer consume(Emitter &e, ir::CompactOp op) {
 // Reductions
 //===----------------------------------------------------------------------===//
 
-static Consumer reduce(Emitter &e, Combiner combiner, Type type,
-                       Expr (*term)(Entry)) {
-  Variable partial(identity(e, combiner, type));
-  return {[=](Entry entry) {
-            partial.set(combine(combiner, partial.get(), term(entry)));
-          },
-          [=, &e]() -> Values {
-            return {ReduceOp::create(e, combiner, partial.getValue())};
-          }};
+/// A consumer whose results combine the variables that `getPartials` gives
+/// after the sweep.
+static Consumer
+reduceAfter(const Sweep &sweep, Combiner combiner,
+            std::function<void(Entry)> visit,
+            std::function<SmallVector<Variable>()> getPartials) {
+  auto results = std::make_shared<Values>();
+  auto publish = [=, getPartials = std::move(getPartials)] {
+    Value inEachBlock = sweep.inEachBlock;
+    for (const Variable &partial : getPartials())
+      results->push_back(
+          ReduceOp::create(sweep.e, combiner, partial.getValue(),
+                           isZeroInteger(inEachBlock) ? Value() : inEachBlock));
+  };
+  return {std::move(visit), [=] { return *results; }, publish};
 }
 
-static Consumer consume(Emitter &e, ir::CountOp op) {
-  return reduce(e, Combiner::Add, op.getType(),
+static Consumer reduce(const Sweep &sweep, Combiner combiner, Type type,
+                       Expr (*term)(Entry)) {
+  Variable partial(identity(sweep.e, combiner, type));
+  return reduceAfter(
+      sweep, combiner,
+      [=](Entry entry) {
+        partial.set(combine(combiner, partial.get(), term(entry)));
+      },
+      [=] { return SmallVector{partial}; });
+}
+
+static Consumer consume(const Sweep &sweep, ir::CountOp op) {
+  return reduce(sweep, Combiner::Add, op.getType(),
                 [](Entry entry) { return entry.index.like(1); });
 }
 
@@ -77,7 +103,8 @@ static bool isExtremeOfFloats(ir::ReduceOp op) {
 
 /// Making a key takes several instructions, and comparing two floats one. So
 /// each thread makes only the key of its best float.
-static Consumer reduceFloats(Emitter &e, Combiner combiner) {
+static Consumer reduceFloats(const Sweep &sweep, Combiner combiner) {
+  Emitter &e = sweep.e;
   bool isMax = combiner == Combiner::UMax;
   Variable best(e.f32(isMax ? -INFINITY : INFINITY)), isEmpty(e.i32(1));
   auto visit = [=, &e](Entry entry) {
@@ -87,7 +114,7 @@ static Consumer reduceFloats(Emitter &e, Combiner combiner) {
                    : e.emit<arith::MinimumFOp>(old, score));
     isEmpty.set(e.i32(0));
   };
-  auto finish = [=, &e]() -> Values {
+  auto makeKey = [=, &e] {
     Expr none = identity(e, combiner, e.getI32Type());
     Variable key(none);
     Team(e).step([&](const Thread &) {
@@ -95,21 +122,22 @@ static Consumer reduceFloats(Emitter &e, Combiner combiner) {
           isEmpty.get() != 0, none,
           e.emit<ir::KeyOp>(best.get(), isMax ? ir::End::High : ir::End::Low)));
     });
-    return {ReduceOp::create(e, combiner, key.getValue())};
+    return SmallVector{key};
   };
-  return {visit, finish};
+  return reduceAfter(sweep, combiner, visit, makeKey);
 }
 
-static Consumer consume(Emitter &e, ir::ReduceOp op) {
+static Consumer consume(const Sweep &sweep, ir::ReduceOp op) {
   Value swept = op->getParentOfType<ir::FusedOp>().getSource();
   // The key must be made inside the sweep, where `visit` can see its float.
   if (op.getSource() != swept && isExtremeOfFloats(op))
-    return reduceFloats(e, op.getCombiner());
-  return reduce(e, op.getCombiner(), op.getType(),
+    return reduceFloats(sweep, op.getCombiner());
+  return reduce(sweep, op.getCombiner(), op.getType(),
                 [](Entry entry) { return entry.score; });
 }
 
-static Consumer consume(Emitter &e, ir::EstimateSumOp) {
+static Consumer consume(const Sweep &sweep, ir::EstimateSumOp) {
+  Emitter &e = sweep.e;
   Expr zero = e.constant(e.getF64Type(), 0);
   Variable sum(zero), magnitude(zero);
   // An addition errs by at most 2^-53 of its result.
@@ -117,23 +145,23 @@ static Consumer consume(Emitter &e, ir::EstimateSumOp) {
     sum.set(sum.get() + entry.score);
     magnitude.set(magnitude.get() + abs(sum.get()));
   };
-  auto finish = [=, &e]() -> Values {
+  auto addLevels = [=, &e] {
     // A thread's sum takes part in at most this many of the team's additions.
     constexpr int kMostLevels = 32;
     Team(e).step([&](const Thread &) {
       magnitude.set(fma(abs(sum.get()), kMostLevels, magnitude.get()));
     });
-    return {ReduceOp::create(e, Combiner::Add, sum.getValue()),
-            ReduceOp::create(e, Combiner::Add, magnitude.getValue())};
+    return SmallVector{sum, magnitude};
   };
-  return {visit, finish};
+  return reduceAfter(sweep, Combiner::Add, visit, addLevels);
 }
 
 //===----------------------------------------------------------------------===//
 // Histograms and tables
 //===----------------------------------------------------------------------===//
 
-static Consumer consume(Emitter &e, ir::HistogramOp op) {
+static Consumer consume(const Sweep &sweep, ir::HistogramOp op) {
+  Emitter &e = sweep.e;
   int64_t size = op.getType().getSize();
   Type type = op.getType().getTotalType();
   Team team(e);
@@ -148,14 +176,18 @@ static Consumer consume(Emitter &e, ir::HistogramOp op) {
     Expr spare = e.i32(bins.size() - kSpareBins);
     bins.add(select(bin < size, bin, spare), e.constant(type, 1));
   };
-  return {visit, [=] { return team.sumBlocks(bins, size).getValues(); }};
+  return {
+      visit, [=] {
+        return team.sumBlocksUnless(sweep.inEachBlock, bins, size).getValues();
+      }};
 }
 
-static Consumer consume(Emitter &e, ir::TabulateOp op) {
+static Consumer consume(const Sweep &sweep, ir::TabulateOp op) {
+  Emitter &e = sweep.e;
   Table table(e, op.getType(), fillsTable(e, op.getSource(), op.getType()));
   return {[=](Entry entry) { table.store(entry.index, entry.score); },
           [=]() mutable -> Values {
-            table.share();
+            table.share(sweep.inEachBlock);
             return {table.asValue()};
           }};
 }
@@ -189,7 +221,8 @@ static Consumer putDense(Emitter &e, Value set, Value sink) {
           [=]() -> Values { return {span.end - span.begin}; }};
 }
 
-static Consumer consume(Emitter &e, ir::AppendOp op) {
+static Consumer consume(const Sweep &sweep, ir::AppendOp op) {
+  Emitter &e = sweep.e;
   Value set = op.getSource(), sink = op.getSink();
   Consumer put = ir::isDense(set) ? putDense(e, set, sink)
                                   : putEach(e, sink, /*exclusive=*/true);
@@ -199,12 +232,12 @@ static Consumer consume(Emitter &e, ir::AppendOp op) {
           }};
 }
 
-static Consumer consume(Emitter &e, ir::DraftOp op) {
+static Consumer consume(const Sweep &sweep, ir::DraftOp op) {
   // Later entries may overwrite a draft.
-  return putEach(e, op.getSink(), /*exclusive=*/false);
+  return putEach(sweep.e, op.getSink(), /*exclusive=*/false);
 }
 
-static Consumer consume(Emitter &, ir::StoreOp op) {
+static Consumer consume(const Sweep &, ir::StoreOp op) {
   return {[matrix = op.getMatrix()](Entry entry) {
     writeIfInside(entry.score, matrix, entry.index);
   }};
@@ -214,7 +247,27 @@ static Consumer consume(Emitter &, ir::StoreOp op) {
 // The sweep
 //===----------------------------------------------------------------------===//
 
+/// Whether each block of a cluster should sweep the whole set for itself, which
+/// spares them an exchange. It can if the set is mirrored, or a short range.
+static Expr sweepsInEachBlock(Emitter &e, ir::FusedOp op) {
+  // An output must be written once. And the blocks hold their entries in
+  // different orders, so their sums of floats might not agree.
+  auto needsOneVisit = [](Operation *member) {
+    return ir::FusedOp::getOutput(member) || isa<ir::EstimateSumOp>(member);
+  };
+  if (!Team(e).isCluster() || llvm::any_of(op.getConsumers(), needsOneVisit))
+    return e.boolean(false);
+  Value base = ir::getBaseSet(op.getSource());
+  if (auto cache = base.getDefiningOp<CachedOp>())
+    return cache.getShares() ? e.boolean(false) : e(cache.getValid());
+  auto range = base.getDefiningOp<ir::RangeOp>();
+  std::optional<int64_t> size =
+      range ? getConstantIntValue(range.getN()) : std::nullopt;
+  return e.boolean(size && *size <= ir::kMostMirroredEntries);
+}
+
 SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
+  Sweep sweep{e, sweepsInEachBlock(e, op)};
   SmallVector<std::pair<ir::ConsumerOpInterface, Consumer>> consumers;
   for (ir::ConsumerOpInterface member : op.getConsumers()) {
     e.setLoc(member.getLoc());
@@ -223,10 +276,10 @@ SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
                     .Case<ir::CompactOp, ir::CountOp, ir::ReduceOp,
                           ir::EstimateSumOp, ir::HistogramOp, ir::TabulateOp,
                           ir::AppendOp, ir::DraftOp, ir::StoreOp>(
-                        [&](auto member) { return consume(e, member); }));
+                        [&](auto member) { return consume(sweep, member); }));
   }
 
-  emitSweep(e, op.getSource(), [&](Entry entry) {
+  auto visit = [&](Entry entry) {
     for (auto &[member, consumer] : consumers) {
       e.setLoc(member.getLoc());
       Viewed viewed = applyViews(member.getSource(), op.getSource(), entry);
@@ -234,7 +287,8 @@ SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {
           viewed.kept, [&] { consumer.visit(viewed.entry); }, nullptr,
           ir::isSparse(member) ? Likely::Else : Likely::Neither);
     }
-  });
+  };
+  emitSweep(e, op.getSource(), visit, !isZeroInteger(Value(sweep.inEachBlock)));
 
   for (auto &[member, consumer] : consumers) {
     e.setLoc(member.getLoc());

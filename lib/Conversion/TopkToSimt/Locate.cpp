@@ -121,7 +121,8 @@ Expr Search::findFirstDepth() const {
     least.set(min(least.get(), fromLow ? entry.index - span.begin
                                        : span.end - 1 - entry.index));
   });
-  return e(ReduceOp::create(e, Combiner::UMin, least.getValue()));
+  return e(ReduceOp::create(e, Combiner::UMin, least.getValue(),
+                            /*in_each_block=*/nullptr));
 }
 
 Exprs Search::run() {
@@ -155,7 +156,9 @@ Exprs Search::run() {
           return {state[0] + perRound,
                   readRound(state[0], state[1], columns, /*isShared=*/true)};
         })[1];
-    Expr depth = team.combineBlocks(Combiner::UMax, depthInBlock())[0];
+    Expr depth = depthInBlock()[0];
+    if (team.isDistributed())
+      depth = team.fetch(team.offer(Combiner::UMax, depth))[0];
     return {select(early != 0, zero, start), select(found < n, size, depth),
             min(found, n)};
   };

@@ -28,7 +28,9 @@ void Table::store(Expr index, Expr element) const {
           [&] { words.storeExclusive(index, element.bits().resize(width)); });
 }
 
-void Table::share() { words = Team(*e).sumBlocks(words, type.getSize()); }
+void Table::share(Expr inEachBlock) {
+  words = Team(*e).sumBlocksUnless(inEachBlock, words, type.getSize());
+}
 
 Expr Table::operator[](Expr index) const {
   Type element = type.getElementType();
@@ -69,8 +71,8 @@ static List collect(Emitter &e, ir::ArrangeOp op) {
   emitSweep(e, op.getSource(), [&](Entry entry) {
     emitAppendOnLeader(e, counter, [&](Expr slot) { list.store(slot, entry); });
   });
-  list.scores.share();
-  list.indices.share();
+  list.scores.share(e.boolean(false));
+  list.indices.share(e.boolean(false));
   return list;
 }
 

@@ -15,8 +15,9 @@ public:
 
   /// An index outside the table is ignored.
   void store(Expr index, Expr element) const;
-  /// Gives every block the elements that all of them stored.
-  void share();
+  /// Gives every block the elements that all of them stored, unless each
+  /// has stored them all.
+  void share(Expr inEachBlock);
 
   /// The index must lie inside the table.
   Expr operator[](Expr index) const;

@@ -118,7 +118,7 @@ static Exprs lowerAppendLowest(Emitter &e, ir::AppendLowestOp op) {
   Expr first = e.emit<CursorOp>(op.getSink()), n = e(op.getN());
   Expr count = placeLowest(op.getSource(), n, op.getRegion(),
                            [&](Entry entry, Expr place) {
-                             e.when(place < n, [&] {
+                             e.when((place < n) & (Team(e).block() == 0), [&] {
                                PutOp::create(e, entry.score, entry.index,
                                              op.getSink(), first + place,
                                              /*exclusive=*/true);

@@ -272,6 +272,10 @@ Value *CallLowering::permuteBytes() {
 
 Value *CallLowering::lowerArithmetic() {
   Type *type = call.getType();
+  auto flush = [&](Value *x) {
+    return b.CreateSelect(b.createIsFPClass(x, fcSubnormal),
+                          b.CreateCopySign(ConstantFP::get(type, 0.0), x), x);
+  };
   switch (call.getIntrinsicID()) {
   case Intrinsic::nvvm_prmt:
     return permuteBytes();
@@ -283,13 +287,19 @@ Value *CallLowering::lowerArithmetic() {
         b.CreateSelect(b.CreateFCmpOGT(operand(0), zero), operand(0), zero);
     return b.CreateSelect(b.CreateFCmpOLT(value, one), value, one);
   }
-  case Intrinsic::nvvm_rcp_approx_ftz_f: {
+  case Intrinsic::nvvm_rcp_approx_ftz_f:
     // The exact quotient is one of the estimates that the hardware may give.
-    auto flush = [&](Value *x) {
-      return b.CreateSelect(b.createIsFPClass(x, fcSubnormal),
-                            b.CreateCopySign(ConstantFP::get(type, 0.0), x), x);
-    };
     return flush(b.CreateFDiv(ConstantFP::get(type, 1.0), flush(operand(0))));
+  case Intrinsic::nvvm_ex2_approx_ftz: {
+    // This errs by nearly all that `topk.estimate_exp2` allows, up or down by
+    // the operand's last bit, so that tests find programs that count on more.
+    constexpr double kError = 0x1.8p-21;
+    Value *isOdd = b.CreateTrunc(b.CreateBitCast(operand(0), b.getInt32Ty()),
+                                 b.getInt1Ty());
+    return flush(
+        b.CreateFMul(b.CreateUnaryIntrinsic(Intrinsic::exp2, operand(0)),
+                     b.CreateSelect(isOdd, ConstantFP::get(type, 1 + kError),
+                                    ConstantFP::get(type, 1 - kError))));
   }
   case Intrinsic::nvvm_fmin_nan_xorsign_abs_f: {
     auto size = [&](unsigned i) {

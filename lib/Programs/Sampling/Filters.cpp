@@ -13,9 +13,13 @@ Cut::Cut() : last(lastUnmasked()) {}
 Cut::Cut(UInt given, bool keepsTies)
     : last(min(given | (keepsTies ? INT32_MAX : 0), lastUnmasked())) {}
 
+Float Cut::getLowest() const {
+  return scoreOf(~resize(last >> kIndexBits, 32));
+}
+
 Bool Cut::operator()(Token token) const {
   // Comparing floats is cheaper than making each token's rank.
-  Float lowest = scoreOf(~resize(last >> kIndexBits, 32));
+  Float lowest = getLowest();
   return token.logit > lowest ||
          (token.logit == lowest && token.id <= indexOf(last));
 }
@@ -60,10 +64,10 @@ Bool Filters::isCounted(Token token) const {
                                                 : Bool(true);
 }
 
-Int Filters::getTarget(Int counted) const {
+Int Filters::getTarget(Int counted, Float ofRow) const {
   // The total and p may each have been rounded up, and 0.8 of ten equal tokens
   // should be eight. The total is from 1 to 2^31, and becomes a weight exactly.
-  UInt lower = bitsOf(total) - 2;
+  UInt lower = bitsOf(ofRow) - 2;
   UInt ofAll = resize(lower & 0x7FFFFF | 0x800000, 64) << ((lower >> 23) - 120);
   Float p = floatFromBits(bitsOf(request.topP) - 1);
   UInt share = resize(select(countsAll, ofAll, asUInt(counted)), 128) *

@@ -16,6 +16,8 @@ struct Cut {
   Cut(UInt last, bool keepsTies);
 
   Bool operator()(Token token) const;
+  /// The lowest logit that it may keep.
+  Float getLowest() const;
 
   UInt last;
 };
@@ -40,7 +42,9 @@ public:
   Bool isCounted(Token token) const;
   /// The weight that top-p's prefix must reach, given that of the counted
   /// tokens.
-  Int getTarget(Int counted) const;
+  Int getTarget(Int counted) const { return getTarget(counted, total); }
+  /// The same for another total. It never falls as that grows.
+  Int getTarget(Int counted, Float ofRow) const;
   /// What top-p keeps of the tokens that top-k has kept. `order` gives their
   /// entries keys in the order of their ranks.
   Cut cutByMass(const Pool &topK,

@@ -1,140 +1,178 @@
 #include "Nucleus.h"
 
+#include "Profile.h"
+#include "Survey.h"
+
 using namespace topk;
 using namespace topk::programs::sampling;
 
-/// Goes on from `first` until a token is not `isOutside`.
-static Arrival rejectUntilInside(const Heat &heat, Arrival first,
-                                 const TokenTest &isOutside,
-                                 const Filters &filters,
-                                 const Processor &processor) {
-  auto tokenOf = [&](UInt bits) {
-    return processor.processed(Arrival{bits}.id());
-  };
-  return {loop(
-      first.bits,
-      [&](UInt bits) {
-        return choose(
-            filters.request.cutsByMass && Arrival{bits}.exists(),
-            [&] { return isOutside(tokenOf(bits)); }, [] { return false; });
-      },
-      [&](UInt bits) {
-        Token rejected = tokenOf(bits);
-        return heat
-            .first([&](Token t) { return filters.precedes(t, rejected); })
-            .bits;
-      })};
-}
-
-static Int weighBefore(Token token, const Pool &pool, const Filters &filters) {
-  return filters.weigh(
-      pool.filter([&](Token other) { return filters.precedes(other, token); }));
-}
-
 namespace {
-/// A histogram of a pool's weights by depth. Its totals have only 32 bits,
-/// which is far quicker, so it tells where the nucleus ends only to within a
-/// bin or two.
-class Profile {
-public:
-  Profile(const Pool &counted, const Filters &filters, Int size);
+/// The weight that top-p's prefix must reach lies from `least` to `most`.
+struct Target {
+  /// What it is a share of, unless that is the whole row.
+  Int counted;
+  Int least, most;
+};
 
-  /// It is past the last bin for the lightest tokens, and if top-p is off.
-  Int binOf(Token token) const { return asInt(min(placeOf(token), kBins)); }
-  /// The bins that may hold both tokens that less than `target` precedes, and
-  /// others.
-  std::pair<Int, Int> findEdge(Int target) const;
+class Nucleus {
+public:
+  explicit Nucleus(const Sampler &s);
+
+  Int draw() const;
 
 private:
-  static constexpr int kBins = 1024;
+  Cut findTopK() const;
+  Bool isLikely(Token t) const { return topK(t) && filters.passesMinP(t); }
+  Bool isCounted(Token t) const { return topK(t) && filters.isCounted(t); }
+  /// Whether the head holds all tokens that pass min-p.
+  Bool holdsMinP() const {
+    return request.depth(survey.bar, survey.peak) < request.floor;
+  }
+  Heat makeHeat(const Pool &favourites, Float slowest, Bool isInHead) const;
+  Int rejectUntilInside(const Heat &heat, Token first, const Target &target,
+                        Int ofHead, Float mostTotal) const;
+  Bool isOutside(Token token, const Target &target) const;
 
-  UInt placeOf(Token token) const;
-
-  const Filters &filters;
-  /// The weight of the best token here.
-  Float unit;
-  Float size, binsPerDepth;
-  Sums sums;
+  const Sampler &s;
+  const Request &request;
+  Pool all;
+  Race race;
+  Survey survey;
+  /// Their total is a stand-in, since the survey only bounds it.
+  Filters filters;
+  Cut topK;
 };
 } // namespace
 
-/// All the tokens below this depth are too light to hold the nucleus's end.
-static Float findDeepest(const Filters &filters, Float size) {
-  Float lightest =
-      log((1 - filters.request.topP) * filters.total * reciprocal(size));
-  return select(filters.countsAll, clamp(lightest, -22, -1), -22);
-}
+Nucleus::Nucleus(const Sampler &s)
+    : s(s), request(s.request), all(s.processor.processed()),
+      race{s.seed.drawBits(), request.coldness}, survey(request, race, all),
+      filters(request, survey.peak, float32(1)), topK(findTopK()) {}
 
-Profile::Profile(const Pool &counted, const Filters &filters, Int columns)
-    : filters(filters), unit(0x1.FCp30 * reciprocal(filters.total)),
-      size(toFloat(columns)),
-      binsPerDepth((kBins - 1) * reciprocal(findDeepest(filters, size))),
-      sums(scan(histogram(
-          counted.logits, kBins,
-          [&](Logit e) { return asInt(placeOf(counted.tokenOf(e))); },
-          [&](Logit e) {
-            Float depth = filters.request.depth(e.score, filters.peak);
-            return toInt(exp(depth) * unit, 0, 0x7F000000);
-          }))) {}
-
-/// Adding 2^23 leaves the nearest bin in a float's low bits. Any other result
-/// is past the last bin, and so is every result of adding NaN.
-UInt Profile::placeOf(Token token) const {
-  Float rounder = select(filters.request.cutsByMass, 0x1p23, NAN);
-  Float depth = filters.request.depth(token.logit, filters.peak);
-  return bitsOf(fma(depth, binsPerDepth, rounder)) - bitsOf(float32(0x1p23));
-}
-
-std::pair<Int, Int> Profile::findEdge(Int target) const {
-  // Each token's weight is rounded here, and in another way for the target.
-  constexpr double kForProducts = 0x1p13;
-  Float scale = unit * (1.0 / kUnitWeight), own = toFloat(target) * scale;
-  Float margin = fma(size, 1 + scale / 2, kForProducts);
-  return {search(sums, toInt(own - margin, 1, 0x7F800000)).bin,
-          search(sums, toInt(own + margin, 1, 0x7F800000)).bin};
-}
-
-/// Weighing the tokens before each arrival would take a read of its own. A
-/// profile answers for all but those at the nucleus's edge.
-static Arrival firstInFlatNucleus(const Race &race, const Pool &likely,
-                                  const Pool &counted, const Filters &filters,
-                                  const Processor &processor) {
-  constexpr int kLikelyRejected = 16;
-  Heat heat(race, likely, int32(kLikelyRejected));
-  Profile profile(counted, filters, count(processor.raw().logits));
-  Int target = filters.getTarget(choose(
-      filters.countsAll || !filters.request.cutsByMass, [] { return int64(0); },
-      [&] { return filters.weigh(counted); }));
-  auto [firstUnsure, lastUnsure] = profile.findEdge(target);
-
-  auto isOutside = [&](Token token) {
-    return choose(
-        profile.binOf(token) < firstUnsure, [] { return false; },
-        [&] { return weighBefore(token, counted, filters) >= target; });
+Cut Nucleus::findTopK() const {
+  Cut ofNear = filters.cutByCount(survey.near);
+  if (!request.hasTopK)
+    return ofNear;
+  auto readRow = [&] {
+    s.note(Path::WholeRow);
+    return filters.cutByCount(all).last;
   };
-  return rejectUntilInside(
-      heat, heat.first([&](Token t) { return profile.binOf(t) <= lastUnsure; }),
-      isOutside, filters, processor);
+  return {choose(
+              !request.cutsByCount || survey.holds(ofNear.getLowest()),
+              [&] { return ofNear.last; }, readRow),
+          /*keepsTies=*/false};
 }
 
-Arrival programs::sampling::firstInNucleus(const Race &race, const Pool &pool,
-                                           const Cut &topK,
-                                           const Filters &filters,
-                                           const Processor &processor) {
-  Pool likely =
-      pool.filter([&](Token t) { return topK(t) && filters.passesMinP(t); });
-  if (!filters.request.hasTopP)
-    return Heat(race, likely, std::nullopt).first();
-  Pool counted =
-      pool.filter([&](Token t) { return topK(t) && filters.isCounted(t); });
-  if (pool.isInMemory)
-    return firstInFlatNucleus(race, likely, counted, filters, processor);
+/// `isInHead` tells that no token outside the head is kept.
+Heat Nucleus::makeHeat(const Pool &favourites, Float slowest,
+                       Bool isInHead) const {
+  auto mayBeKept = [&](Token t) {
+    return isLikely(t) && (!isInHead || survey.holds(t.logit));
+  };
+  Float ofNear = select(survey.hasLucky, survey.bar, INFINITY);
+  return {race, all.filter(mayBeKept), favourites.filter(mayBeKept),
+          select(isInHead, slowest, max(slowest, ofNear))};
+}
 
-  Heat heat(race, likely, std::nullopt);
-  Arrival first = heat.first();
-  Int target = filters.getTarget(filters.weigh(counted));
-  return rejectUntilInside(
-      heat, first,
-      [&](Token t) { return weighBefore(t, counted, filters) >= target; },
-      filters, processor);
+Bool Nucleus::isOutside(Token token, const Target &target) const {
+  auto weighBefore = [&](const Pool &pool) {
+    return filters.weigh(pool.filter([&](Token other) {
+      return isCounted(other) && filters.precedes(other, token);
+    }));
+  };
+  Int before = choose(
+      survey.holds(token.logit), [&] { return weighBefore(survey.near); },
+      [&] { return weighBefore(all); });
+  return choose(
+      before < target.least || before >= target.most,
+      [&] { return before >= target.most; },
+      [&] {
+        Float total = softmaxOf(all, request.coldness).total;
+        return before >= filters.getTarget(target.counted, total);
+      });
+}
+
+/// Later arrivals are better than `first`. So if it is in the head, they all
+/// are, and no profile is needed.
+Int Nucleus::rejectUntilInside(const Heat &heat, Token first,
+                               const Target &target, Int ofHead,
+                               Float mostTotal) const {
+  Filters bounded(request, survey.peak, mostTotal);
+  auto makeProfile = [&] {
+    return Profile(bounded, survey.bar, count(all.logits));
+  };
+  auto mayBeOutside = [&](Int id) { return request.cutsByMass && id >= 0; };
+  Edge edge{either(
+      !mayBeOutside(first.id) || survey.holds(first.logit),
+      [] { return int32(0); },
+      [&] {
+        s.note(Path::WholeRow);
+        return makeProfile()
+            .findEdge(
+                all, [&](Token t) { return isCounted(t); },
+                target.least - ofHead, target.most - ofHead)
+            .bins;
+      })};
+
+  enum Verdict { Inside, Outside, Unknown };
+  auto isRejected = [&](Int id, Float logit) {
+    Token token{logit, id};
+    Int verdict = choose(
+        survey.holds(logit), [] { return int32(int{Unknown}); },
+        [&] {
+          Int bin = makeProfile().binOf(token);
+          return select(bin < edge.first(), int32(int{Inside}),
+                        select(bin > edge.last(), int{Outside}, int{Unknown}));
+        });
+    return choose(
+        mayBeOutside(id) && verdict == int{Unknown},
+        [&] { return isOutside(token, target); },
+        [&] { return mayBeOutside(id) && verdict == int{Outside}; });
+  };
+  auto drawBetter = [&](Int id, Float logit) {
+    Arrival next =
+        heat.first([&](Token t) { return filters.precedes(t, {logit, id}); });
+    return std::tuple(next.id(), s.processor.processed(next.id()).logit);
+  };
+  return std::get<0>(
+      loop(std::tuple(first.id, first.logit), isRejected, drawBetter));
+}
+
+Int Nucleus::draw() const {
+  // The best token is always kept, and no luck is below -3. So only the tokens
+  // whose bound comes that close to the best need to be timed.
+  constexpr int kMostFavourites = 1024;
+  Float slowest = fma(abs(survey.peak), -0x1p-20,
+                      fma(request.temperature, -3, survey.peak));
+  // An infinite peak has made that NaN.
+  slowest = min(slowest, 0x1p100);
+  Pool favourites =
+      survey.near.filter([&](Token t) { return race.bound(t) > slowest; })
+          .compacted(kMostFavourites);
+  Bool holdsTopK = survey.holds(topK.getLowest());
+  if (!request.hasTopP)
+    return makeHeat(favourites, slowest, holdsTopK || holdsMinP()).first().id();
+
+  Int ofHead = filters.weigh(survey.near.filter(
+      [&](Token t) { return survey.holds(t.logit) && isCounted(t); }));
+  auto [leastTotal, mostTotal] = survey.boundTotal(filters);
+  Int counted = choose(
+      filters.countsAll || !request.cutsByMass || holdsTopK ||
+          (request.convention == Convention::Vllm && holdsMinP()),
+      [&] { return ofHead; },
+      [&] {
+        s.note(Path::WholeRow);
+        return filters.weigh(all.filter([&](Token t) { return isCounted(t); }));
+      });
+  Target target{counted, filters.getTarget(counted, leastTotal),
+                filters.getTarget(counted, mostTotal)};
+  Heat heat = makeHeat(favourites, slowest,
+                       holdsTopK || holdsMinP() ||
+                           (request.cutsByMass && ofHead >= target.most));
+  return rejectUntilInside(heat, s.processor.processed(heat.first().id()),
+                           target, ofHead, mostTotal);
+}
+
+Int programs::sampling::drawFiltered(const Sampler &sampler) {
+  return Nucleus(sampler).draw();
 }

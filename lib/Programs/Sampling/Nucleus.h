@@ -5,17 +5,13 @@
 #ifndef TOPK_LIB_PROGRAMS_SAMPLING_NUCLEUS_H
 #define TOPK_LIB_PROGRAMS_SAMPLING_NUCLEUS_H
 
-#include "Filters.h"
-#include "Processor.h"
-#include "Race.h"
+#include "Sampler.h"
 
 namespace topk::programs::sampling {
 
-/// The first to arrive of the tokens that top-p and min-p keep of those that
-/// `topK` keeps. A pool
-/// in memory nearly always takes one read.
-Arrival firstInNucleus(const Race &race, const Pool &pool, const Cut &topK,
-                       const Filters &filters, const Processor &processor);
+/// The first to arrive of the tokens that the filters keep, or -1. It takes one
+/// read, and a second if that token may be one of a flat row's lighter ones.
+Int drawFiltered(const Sampler &sampler);
 
 } // namespace topk::programs::sampling
 

@@ -35,7 +35,8 @@ static Bool hasBit(Matrix<Int> mask, Int row, Int id, Int::Arg missingWord) {
   return (mask.at(row, id >> 5, missingWord) >> (id & 31) & 1) != 0;
 }
 
-static Step maskByGrammar(const Options &options, const Sequence &sequence) {
+static std::function<Bool(Int)> readGrammar(const Options &options,
+                                            const Sequence &sequence) {
   bool isIndexed = options.has("bitmask_rows");
   Matrix<Int> mask("bitmask", ElementType::I32,
                    {isIndexed ? kAnyExtent : sequence.rows});
@@ -44,10 +45,7 @@ static Step maskByGrammar(const Options &options, const Sequence &sequence) {
                       : row();
   // A row that has no mask allows everything.
   Int missingWord = select(own >= 0 && own < mask.rows(), int32(0), -1);
-  return [=](Token token) {
-    return select(hasBit(mask, own, token.id, missingWord), token.logit,
-                  -INFINITY);
-  };
+  return [=](Int id) { return hasBit(mask, own, id, missingWord); };
 }
 
 static Step addBias(const Options &options, const Owner &request, int most) {
@@ -59,10 +57,11 @@ static Step addBias(const Options &options, const Owner &request, int most) {
                   ? indexParameter(options, "bias_counts", request)
                   : int32(most);
   Table<Int> listed = tabulateIds(ids, request.row, count, most);
-  return [=](Token token) {
+  auto add = [=](Token token) {
     return token.logit +
            float32(values.at(request.row, listed.find(token.id), 0));
   };
+  return {add, [=](Int id) { return listed.find(id) >= 0; }};
 }
 
 /// How often a token is in the output so far, which ends with the drafts that
@@ -106,7 +105,7 @@ static Step penalize(const Options &options, const Sequence &sequence) {
   if (options.flag("prompt_mask"))
     prompt.emplace("prompt_mask", ElementType::I32, Layout{request.rows});
 
-  return [=, timesOf = countOutput(options, sequence)](Token token) {
+  auto apply = [=, timesOf = countOutput(options, sequence)](Token token) {
     Int times = timesOf(token.id);
     Bool isSeen = times > 0;
     if (prompt)
@@ -116,6 +115,8 @@ static Step penalize(const Options &options, const Sequence &sequence) {
     return logit -
            select(times > 0, fma(frequency, toFloat(times), presence), 0);
   };
+  Bool isReward = repetition < 1 || frequency < 0 || frequency + presence < 0;
+  return {apply, [=](Int) { return isReward; }};
 }
 
 /// Whether the program penalises. Each penalty needs a history to act on.
@@ -143,7 +144,7 @@ Processor::Processor(const Options &options, const Sequence &sequence,
       hasProbabilities(options.flag("probabilities")),
       elements(logits.load(row()).entries) {
   if (options.flag("bitmask"))
-    steps.push_back(maskByGrammar(options, sequence));
+    isAllowed = readGrammar(options, sequence);
   if (int most = options.integer("bias", 0, kMostBiases, 0))
     steps.push_back(addBias(options, sequence.request, most));
   if (readPenalties(options))
@@ -154,9 +155,15 @@ Float Processor::toLogit(Float element) const {
   return hasProbabilities ? log(element) : float32(element);
 }
 
+Float Processor::mask(Token token) const {
+  return isAllowed ? select(isAllowed(token.id), token.logit, -INFINITY)
+                   : token.logit;
+}
+
 Float Processor::process(Token token) const {
+  token.logit = mask(token);
   for (const Step &step : steps)
-    token.logit = step(token);
+    token.logit = step.apply(token);
   return token.logit;
 }
 
@@ -177,6 +184,19 @@ Pool Processor::raw() const {
 Pool Processor::processed() const {
   Pool all = raw();
   return all.with(all.map([&](Token token) { return process(token); }));
+}
+
+Pool Processor::capped() const {
+  if (steps.empty())
+    return processed();
+  Pool all = raw();
+  return all.with(all.map([&](Token token) {
+    Bool mayRise = false;
+    for (const Step &step : steps)
+      mayRise = mayRise || step.mayRaise(token.id);
+    return atMost(process(token),
+                  mask({select(mayRise, INFINITY, token.logit), token.id}));
+  }));
 }
 
 Token Processor::raw(Int id) const {

@@ -8,8 +8,12 @@
 
 namespace topk::programs::sampling {
 
-/// Gives a token's new logit.
-using Step = std::function<Float(Token)>;
+struct Step {
+  /// Gives a token's new logit.
+  std::function<Float(Token)> apply;
+  /// Whether that may be higher, by a test that is cheap.
+  std::function<Bool(Int id)> mayRaise;
+};
 
 /// Which token each column of the logits is for.
 struct Columns {
@@ -30,6 +34,9 @@ public:
   /// tokens.
   Pool raw() const;
   Pool processed() const;
+  /// The same as `processed`, but quicker to search for its best tokens, since
+  /// only those that may be high go through the steps.
+  Pool capped() const;
 
   /// One token of each. It is masked if the row has no such token.
   Token raw(Int id) const;
@@ -37,12 +44,15 @@ public:
 
 private:
   Float toLogit(Float element) const;
+  Float mask(Token token) const;
   Float process(Token token) const;
 
   Matrix<Float> logits;
   Columns columns;
   bool hasProbabilities;
   Logits elements;
+  /// The grammar's test of an id, if there is one.
+  std::function<Bool(Int)> isAllowed;
   std::vector<Step> steps;
 };
 

@@ -24,6 +24,8 @@ struct Arrival {
 };
 
 struct Race {
+  /// A token's 32 random bits. The lower they are, the luckier it is.
+  UInt hash(Int id) const;
   /// The part of a token's speed that is luck: a Gumbel variate.
   Float luckOf(Int id) const;
   Arrival arrivalOf(Token token) const;
@@ -38,9 +40,6 @@ struct Race {
   Float coldness;
   /// Without luck, the best token wins.
   Bool hasLuck = true;
-
-private:
-  UInt hash(Int id) const;
 };
 
 /// A pool's race. Of a pool in memory, it times only the few tokens whose bound
@@ -51,6 +50,11 @@ public:
   /// `places` is how many of the first arrivals will be asked for, or nothing
   /// if there is only one call of `first`.
   Heat(const Race &race, const Pool &pool, std::optional<Int> places);
+  /// `favourites` has every token of the pool whose speed, over the coldness,
+  /// is above `bar`.
+  Heat(const Race &race, Pool pool, Pool favourites, Float bar)
+      : race(race), pool(std::move(pool)), favourites(std::move(favourites)),
+        bar(bar) {}
 
   /// The first to arrive of the tokens that are `eligible`.
   Arrival first(const TokenTest &eligible = [](Token) {
@@ -69,7 +73,6 @@ private:
 
   Race race;
   Pool pool, favourites;
-  /// The favourites are the tokens whose bound is above it.
   Float bar = NAN;
 };
 

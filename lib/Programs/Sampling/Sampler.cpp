@@ -70,8 +70,8 @@ SumExp sampling::softmaxOf(const Pool &pool, Float coldness) {
                 coldness);
 }
 
-Answer::Answer(const Sampler &s, int32_t label) : s(s) {
-  s.trace.note(label);
+Answer::Answer(const Sampler &s, Path path) : s(s) {
+  s.note(path);
   if (s.mode != LogprobsMode::Raw)
     return;
   Pool all = s.processor.raw();
@@ -86,10 +86,10 @@ void Answer::writeSample(Int column, Int id,
                     raw ? s.processor.raw(id) : s.processor.processed(id));
 }
 
-void Answer::write(Arrival first) const {
+void Answer::write(Int id) const {
   if (raw)
     raw->writeLists();
-  writeSample(int32(0), first.id(), raw);
+  writeSample(int32(0), id, raw);
 }
 
 /// A bit for each token, 32 to a word, for as many words as `mask` has.

@@ -10,6 +10,9 @@
 
 namespace topk::programs::sampling {
 
+/// The ways that a row can take, as the trace labels them.
+enum class Path { FewTokens = 1, WholeRow, NoFilter, Head };
+
 struct Sampler {
   explicit Sampler(const Options &options);
 
@@ -25,6 +28,8 @@ struct Sampler {
   Race makeRace() const {
     return {seed.drawBits(), request.coldness, !request.isGreedy};
   }
+
+  void note(Path path) const { trace.note(static_cast<int32_t>(path)); }
 
   Sequence sequence;
   Request request;
@@ -43,10 +48,10 @@ struct Sampler {
 /// just before the pass over the row that is to share that read.
 class Answer {
 public:
-  Answer(const Sampler &sampler, int32_t label);
+  Answer(const Sampler &sampler, Path path);
 
   /// For a sampler that does not need the kept set.
-  void write(Arrival first) const;
+  void write(Int id) const;
   /// Draws from the tokens of `pool` that are kept. No other token is.
   void draw(const Pool &pool, const TokenTest &isKept) const;
 

@@ -93,8 +93,9 @@ LogicalResult simt::requireExpanded(ir::KernelOp kernel) {
       failed(requireAbsent<ir::SinkOp>(kernel, "simt-expand-sinks")) ||
       failed(requireAbsent<SweepOp, CachedOp>(kernel,
                                               "simt-materialize-buffers")) ||
-      failed(requireAbsent<ReduceOp, ScanOp, RankEachOp, RankLowestOp, SortOp,
-                           SortInPlaceOp>(kernel, "simt-expand-collectives")) ||
+      failed(requireAbsent<ReduceOp, CountClusterOp, ScanOp, RankEachOp,
+                           RankLowestOp, SortOp, SortInPlaceOp>(
+          kernel, "simt-expand-collectives")) ||
       failed(requireAbsent<ir::NoteOp, TraceReadOp, TraceBufferOp>(
           kernel, "simt-expand-trace")) ||
       failed(requireAbsent<InRunOp>(kernel, "simt-expand-runs")) ||
@@ -143,7 +144,8 @@ bool simt::isDistributed(Block *block) {
 }
 
 bool simt::isLikely(Block *block) {
-  return ir::isLikelyArm(block) || isa<LeaderOp>(block->getParentOp());
+  return ir::isLikelyArm(block) ||
+         isa<LeaderOp, EachBlockOp>(block->getParentOp());
 }
 
 Block *simt::getLikelyScope(Block *block) {
@@ -319,6 +321,16 @@ LogicalResult AppendOp::verifyRegions() {
 LogicalResult ReduceOp::verify() {
   if (getType().isF64() && getCombiner() != ir::Combiner::Add)
     return emitOpError("can only add floats");
+  return success();
+}
+
+LogicalResult CountClusterOp::verify() {
+  ir::ScheduleAttr schedule = getSchedule(*this);
+  if (!isDistributed((*this)->getBlock()) || !schedule.getCluster())
+    return emitOpError("needs all blocks of a cluster");
+  ArrayType shares = getShares().getType();
+  if (!shares.isShared() || shares.getSize() < kWarpSize)
+    return emitOpError("needs a shared array with an element for each lane");
   return success();
 }
 

@@ -6,6 +6,7 @@
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/Patterns.h"
 #include "topk/Dialect/Simt/Utils/Scan.h"
+#include "topk/Support/Target.h"
 
 namespace topk::simt {
 #define GEN_PASS_DEF_EXPANDCOLLECTIVESPASS
@@ -19,46 +20,115 @@ using namespace topk::simt;
 /// Each reduction that waits for others keeps its registers meanwhile.
 constexpr size_t kMaxJointReductions = 16;
 
-/// Lowers some reductions as one, where `position` is.
-static void lowerReductions(ArrayRef<ReduceOp> ops, Block &block,
-                            Block::iterator position) {
+static Team::Fetch fetchCounts(Emitter &e, CountClusterOp op) {
+  Team team(e);
+  auto summarize = [=, shares = Array(e, op.getShares())](const Thread &thread,
+                                                          Expr count) {
+    Expr pairs = select(thread.lane() != team.block(), (count + 1) / 2, 0);
+    Expr upToLane = thread.warpScan(
+        (pairs << CountClusterOp::kHalfBits) + count, kMaxClusterSize);
+    Expr next = (thread.lane() + 1) & (thread.lanes - 1);
+    shares.store(next, select(next != 0, upToLane, 0));
+    return thread.warpReduce(ir::Combiner::Add, count);
+  };
+  return team.fromEachBlock(Array(e, op.getCounter()), summarize);
+}
+
+namespace {
+/// Ops that combine the team's values, and will do so together.
+class Combinations {
+public:
+  bool empty() const { return reductions.empty() && counts.empty(); }
+  /// Whether they must be lowered before `op`.
+  bool mustPrecede(Operation &op) const;
+  void add(Operation &op);
+  /// Lowers them where `position` is, which leaves none.
+  void lower(Block &block, Block::iterator position);
+
+private:
+  Value getInEachBlock() const {
+    return reductions.empty() ? Value()
+                              : ReduceOp(reductions[0]).getInEachBlock();
+  }
+
+  SmallVector<ReduceOp> reductions;
+  SmallVector<CountClusterOp> counts;
+  /// The ops of the block that use their operands or results.
+  DenseSet<Operation *> users;
+};
+} // namespace
+
+bool Combinations::mustPrecede(Operation &op) const {
+  if (empty())
+    return false;
+  auto reduce = dyn_cast<ReduceOp>(op);
+  Value inEachBlock = reduce ? reduce.getInEachBlock() : Value();
+  return users.contains(&op) || op.hasTrait<OpTrait::IsTerminator>() ||
+         isa<LeaderOp, EachBlockOp>(op) ||
+         reductions.size() == kMaxJointReductions ||
+         (isa<ReduceOp, CountClusterOp>(op) && inEachBlock != getInEachBlock());
+}
+
+void Combinations::add(Operation &op) {
+  SmallVector<Value> values{op.getResult(0), op.getOperand(0)};
+  if (auto count = dyn_cast<CountClusterOp>(op)) {
+    counts.push_back(count);
+    values.push_back(count.getShares());
+  } else {
+    reductions.push_back(cast<ReduceOp>(op));
+  }
+  for (Value value : values)
+    for (Operation *user : value.getUsers())
+      users.insert(op.getBlock()->findAncestorOpInBlock(*user));
+}
+
+void Combinations::lower(Block &block, Block::iterator position) {
+  SmallVector<Operation *> ops(reductions.begin(), reductions.end());
+  llvm::append_range(ops, counts);
   Emitter e(ops.front());
   e.setInsertionPoint(&block, position);
+  Team team(e);
   SmallVector<ir::Combiner> combiners;
   SmallVector<Variable> variables;
-  for (ReduceOp op : ops) {
+  for (ReduceOp op : reductions) {
     combiners.push_back(op.getCombiner());
     variables.emplace_back(e, op.getVariable());
   }
-  Exprs results = Team(e).reduce(combiners, variables);
-  for (auto [op, result] : llvm::zip(ops, results)) {
+  Exprs own =
+      reductions.empty() ? Exprs() : team.reduceInBlock(combiners, variables);
+  auto acrossBlocks = [&] {
+    SmallVector<Team::Fetch> fetches;
+    for (auto [combiner, value] : llvm::zip(combiners, own))
+      fetches.push_back(team.offer(combiner, value));
+    for (CountClusterOp op : counts)
+      fetches.push_back(fetchCounts(e, op));
+    return team.fetch(fetches);
+  };
+  Expr isDone = getInEachBlock() && team.isDistributed()
+                    ? e(getInEachBlock())
+                    : e.boolean(!team.isDistributed());
+  Exprs results =
+      e.choose(isDone, [&] { return own; }, acrossBlocks, Likely::Then);
+  for (auto [op, result] : llvm::zip_equal(ops, results)) {
     op->replaceAllUsesWith(ValueRange(Value(result)));
     op->erase();
   }
+  *this = {};
 }
 
 /// A reduction's time is mostly that of its barriers. Each is therefore put off
 /// until an op needs its result or its variable, and is then lowered together
-/// with the reductions that have come up meanwhile.
-static void lowerReductions(Block &block) {
-  SmallVector<ReduceOp> waiting;
-  DenseSet<Operation *> users;
+/// with the reductions and counts that have come up meanwhile.
+static void lowerCombinations(Block &block) {
+  Combinations waiting;
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    if (!waiting.empty() &&
-        (users.contains(&op) || op.hasTrait<OpTrait::IsTerminator>() ||
-         isa<LeaderOp>(op) || waiting.size() == kMaxJointReductions))
-      lowerReductions(std::exchange(waiting, {}), block, op.getIterator());
-    if (auto reduce = dyn_cast<ReduceOp>(op)) {
-      if (waiting.empty())
-        users.clear();
-      waiting.push_back(reduce);
-      for (Value value : {Value(reduce), Value(reduce.getVariable())})
-        for (Operation *user : value.getUsers())
-          users.insert(block.findAncestorOpInBlock(*user));
-    }
+    if (waiting.mustPrecede(op))
+      waiting.lower(block, op.getIterator());
+    if (isa<ReduceOp, CountClusterOp>(op))
+      waiting.add(op);
   }
   if (!waiting.empty())
-    lowerReductions(waiting, block, block.end());
+    waiting.lower(block, block.end());
 }
 
 /// The `do` region of a sort, as a function.
@@ -139,7 +209,7 @@ struct ExpandCollectivesPass
     if (failed(requireConverted(kernel)))
       return signalPassFailure();
 
-    kernel.walk([](Block *block) { lowerReductions(*block); });
+    kernel.walk([](Block *block) { lowerCombinations(*block); });
 
     MLIRContext *context = &getContext();
     TypeConverter types;
@@ -155,8 +225,8 @@ struct ExpandCollectivesPass
                 lowerSortInPlace);
 
     ConversionTarget target(*context);
-    target.addIllegalOp<ReduceOp, ScanOp, ir::SearchOp, RankEachOp,
-                        RankLowestOp, SortOp, SortInPlaceOp>();
+    target.addIllegalOp<ScanOp, ir::SearchOp, RankEachOp, RankLowestOp, SortOp,
+                        SortInPlaceOp>();
     if (failed(applyPatterns(kernel, target, std::move(patterns))))
       signalPassFailure();
   }

@@ -3,6 +3,7 @@
 
 #include "topk/Dialect/Simt/IR/Simt.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
+#include "topk/Dialect/Topk/IR/Likelihood.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/SetVector.h"
@@ -84,6 +85,10 @@ static bool isLocal(const Access &access) {
   return isShared(access) && !access.remote;
 }
 
+static bool isRemoteWrite(const Access &access) {
+  return access.remote && access.kind != Kind::Read;
+}
+
 namespace {
 enum class Barrier { None, Block, Light, Full };
 
@@ -129,9 +134,14 @@ struct State {
       });
   }
 
-  bool hasRemoteWrites() const {
-    return llvm::any_of(sinceTeamBarrier, [](const Access &access) {
-      return access.remote && access.kind != Kind::Read;
+  /// Whether a later step or the exit may well need a barrier of the team.
+  bool isUnsettled() const {
+    return hasRemoteAccess || llvm::any_of(sinceTeamBarrier, isRemoteWrite);
+  }
+
+  bool hasRemoteAccessesBeyond(const State &other) const {
+    return llvm::any_of(sinceTeamBarrier, [&](const Access &access) {
+      return access.remote && !other.sinceTeamBarrier.contains(access);
     });
   }
 
@@ -141,7 +151,12 @@ struct State {
   Barrier beforeExit() const {
     if (!hasRemoteAccess)
       return Barrier::None;
-    return hasRemoteWrites() ? Barrier::Full : Barrier::Light;
+    return llvm::any_of(sinceTeamBarrier,
+                        [](const Access &access) {
+                          return isRemoteWrite(access) && isShared(access);
+                        })
+               ? Barrier::Full
+               : Barrier::Light;
   }
 
   /// What must come before the accesses.
@@ -252,19 +267,26 @@ State BarrierInsertion::visitLoop(Operation *loop, State head,
 void BarrierInsertion::visitIf(scf::IfOp op, State &state) {
   std::array<State, 2> ends{visit(op.getThenRegion(), state),
                             visit(op.getElseRegion(), state)};
-  // If one branch alone would need a cluster barrier later, it takes one now,
-  // so that the other need not pay for it after the join. A grid's barrier is
-  // too slow to take on the chance of that.
-  auto isDirty = [](const State &end) {
-    return end.hasRemoteAccess || end.hasRemoteWrites();
+  // If one arm alone would need a cluster barrier later, it takes one now, so
+  // that the other need not pay for it after the join. The likely arm never
+  // does that for an unlikely one. A grid's barrier is too slow to take on the
+  // chance that it is needed.
+  auto isSoleLikely = [&](unsigned arm) {
+    return ir::getLikely(op) ==
+           (arm == 0 ? ir::Likely::Then : ir::Likely::Else);
   };
-  if (isDirty(ends[0]) != isDirty(ends[1]) && isDistributed(op->getBlock()) &&
-      getSchedule(op).getCluster()) {
-    unsigned branch = isDirty(ends[0]) ? 0 : 1;
-    if (Region &region = op->getRegion(branch); !region.empty())
-      insertBarrier(OpBuilder::atBlockTerminator(&region.front()), op.getLoc(),
-                    Barrier::Full, ends[branch]);
-  }
+  auto shouldSettle = [&](unsigned arm) {
+    const State &own = ends[arm], &other = ends[1 - arm];
+    return own.isUnsettled() && !isSoleLikely(arm) &&
+           (!other.isUnsettled() ||
+            (isSoleLikely(1 - arm) && own.hasRemoteAccessesBeyond(other)));
+  };
+  if (isDistributed(op->getBlock()) && getSchedule(op).getCluster())
+    for (unsigned arm : {0, 1})
+      if (Region &region = op->getRegion(arm);
+          !region.empty() && shouldSettle(arm))
+        insertBarrier(OpBuilder::atBlockTerminator(&region.front()),
+                      op.getLoc(), Barrier::Full, ends[arm]);
   state = ends[0];
   state.join(ends[1]);
 }

@@ -42,10 +42,20 @@ static bool isLong(SweepOp sweep) {
   return ops > kMostOps;
 }
 
+/// Where every block has the whole set, one visits it for the team.
+static Expr countToVisit(Emitter &e, SweepOp sweep, CachedOp cache) {
+  bool isForEachBlock = sweep.getInEachBlock() &&
+                        ir::getBaseSet(sweep.getSource()) == cache.getResult();
+  Expr size = e(cache.getSize());
+  return cache.getShares() || isForEachBlock
+             ? size
+             : select(Team(e).block() == 0, size, 0);
+}
+
 static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
   EntryArray entries(e, cache.getWords(), cache.getType().getScoreType());
   Team team(e);
-  Expr size = e(cache.getSize());
+  Expr size = countToVisit(e, sweep, cache);
   auto visit = [&](Expr slot) {
     ifKept(sweep.getSource(), cache, entries[slot], [&](Entry entry) {
       e.evaluate(sweep.getRegion(), entry.score, entry.index);
@@ -83,8 +93,11 @@ static void sweepRoot(Emitter &e, SweepOp sweep) {
   ValueRange held = isHot(e.getBlock()) ? span.getHeld() : ValueRange();
   if (held.empty())
     span.countRead();
+  auto compute = [&] { sweepComputed(e, sweep, span); };
+  if (sweep.getInEachBlock() && !cold && span.root.getDefiningOp<ir::RangeOp>())
+    return Team(e).onEachBlock(compute);
   if (!span.window)
-    return sweepComputed(e, sweep, span);
+    return compute();
   auto stream =
       StreamOp::create(e, span.window.getMatrix(), span.window.getRow(),
                        span.begin, span.end, held, cold);

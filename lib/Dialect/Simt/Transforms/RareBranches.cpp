@@ -8,7 +8,7 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-static bool isRareBranch(scf::IfOp branch) {
+bool simt::isRareBranch(scf::IfOp branch) {
   return ir::getLikely(branch) == ir::Likely::Else && !branch.elseBlock();
 }
 
@@ -16,7 +16,7 @@ bool simt::hasRareBranch(Region &action) {
   return llvm::any_of(action.getOps<scf::IfOp>(), isRareBranch);
 }
 
-static void eraseUnused(Block &block) {
+void simt::eraseUnused(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
     if (isOpTriviallyDead(&op))
       op.erase();

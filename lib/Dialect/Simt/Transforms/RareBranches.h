@@ -6,14 +6,18 @@
 #ifndef TOPK_LIB_DIALECT_SIMT_TRANSFORMS_RAREBRANCHES_H
 #define TOPK_LIB_DIALECT_SIMT_TRANSFORMS_RAREBRANCHES_H
 
-#include "mlir/IR/Region.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 #include <deque>
 
 namespace topk::simt {
 
-/// Whether the action has a branch that is marked as unlikely.
+/// Whether the branch has one arm, and that is marked as unlikely.
+bool isRareBranch(mlir::scf::IfOp branch);
 bool hasRareBranch(mlir::Region &action);
+
+/// Erases the ops that have neither a use nor an effect.
+void eraseUnused(mlir::Block &block);
 
 /// An action in parts, which all have its arguments.
 struct SplitAction {

@@ -4,6 +4,8 @@
 #include "topk/Dialect/Simt/Utils/Team.h"
 #include "topk/Support/Target.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -16,16 +18,15 @@ using ir::Combiner;
 
 /// Reads of another block or of the workspace are slow. One warp makes them and
 /// shares the result, which costs a barrier, but beats every warp making them.
-Exprs Team::byWarps(TypeRange types,
-                    function_ref<Expr(const Thread &, size_t)> compute) const {
-  SmallVector<Array> results =
-      llvm::map_to_vector(types, [&](Type type) { return allocate(1, type); });
+Exprs Team::fetch(ArrayRef<Fetch> fetches) const {
+  SmallVector<Array> results = llvm::map_to_vector(
+      fetches, [&](const Fetch &fetch) { return allocate(1, fetch.type); });
   step([&](const Thread &thread) {
     for (size_t i = 0; i < results.size(); ++i) {
       // Different warps take the values, so that their reads overlap.
       Expr lane = thread.id - static_cast<int64_t>(i % warps()) * lanes();
       e.when(lane < lanes(), [&] {
-        Expr value = compute(thread, i);
+        Expr value = fetches[i].compute(thread);
         e.when(lane == 0, [&] { results[i].store(0, value); });
       });
     }
@@ -42,12 +43,13 @@ static Expr readBlock(const Team &team, const Array &array, Expr block,
       [&]() -> Exprs { return {otherwise}; })[0];
 }
 
-Expr Team::acrossCluster(
-    const Array &array,
-    function_ref<Expr(const Thread &, Expr)> summarize) const {
-  return byWarps(e.getI32Type(), [&](const Thread &thread, size_t) {
-    return summarize(thread, readBlock(*this, array, thread.lane(), e.i32(0)));
-  })[0];
+Team::Fetch
+Team::fromEachBlock(const Array &array,
+                    std::function<Expr(const Thread &, Expr)> summarize) const {
+  return {e.getI32Type(), [=, *this](const Thread &thread) {
+            return summarize(thread,
+                             readBlock(*this, array, thread.lane(), e.i32(0)));
+          }};
 }
 
 Array Team::publish(Expr value) const {
@@ -77,28 +79,24 @@ static Expr combineFirst(const Team &team, const Thread &thread,
   return thread.warpReduce(combiner, total);
 }
 
-Exprs Team::combineBlocks(ArrayRef<Combiner> combiners,
-                          const Exprs &values) const {
-  if (!distributed)
-    return values;
-  SmallVector<Array> arrays =
-      llvm::map_to_vector(values, [&](Expr value) { return publish(value); });
-  SmallVector<Value> typed = Emitter::unwrap(values);
-  return byWarps(
-      ValueRange(typed).getTypes(), [&](const Thread &thread, size_t i) {
-        return combineFirst(*this, thread, combiners[i], arrays[i], blocks());
-      });
+Team::Fetch Team::offer(Combiner combiner, Expr value) const {
+  return {value.getType(),
+          [=, *this, array = publish(value)](const Thread &thread) {
+            return combineFirst(*this, thread, combiner, array, blocks());
+          }};
 }
 
 std::pair<Expr, Expr> Team::scanBlocks(Expr count) const {
   if (!distributed)
     return {count.like(0), count};
   Array counts = publish(count);
-  Exprs sums = byWarps(
-      {count.getType(), count.getType()}, [&](const Thread &thread, size_t i) {
-        return combineFirst(*this, thread, Combiner::Add, counts,
-                            i == 0 ? block() : blocks());
-      });
+  auto sumBelow = [&](Expr (Team::*end)() const) -> Fetch {
+    return {count.getType(), [&, end](const Thread &thread) {
+              return combineFirst(*this, thread, Combiner::Add, counts,
+                                  (this->*end)());
+            }};
+  };
+  Exprs sums = fetch({sumBelow(&Team::block), sumBelow(&Team::blocks)});
   return {sums[0], sums[1]};
 }
 
@@ -112,22 +110,39 @@ Expr Team::fromLeader(Expr value) const {
 // Arrays
 //===----------------------------------------------------------------------===//
 
-/// A step that calls `add` with the elements that each block's `arrays` have at
-/// each index below `size`, rounded up to whole vectors. `add` must store what
-/// it gets to this block's memory, as `simt.load` requires.
-void Team::forEachCopy(ArrayRef<Array> arrays, int64_t size,
-                       function_ref<void(Expr, const Exprs &)> add) const {
-  // A read of another block costs nearly the same at any width.
-  int64_t width = kVectorBytes / arrays[0].getType().getElementBytes();
+/// A step that calls `add` with each index below `size`, rounded up to whole
+/// vectors, and with parts of the sum of the blocks' elements there. `add` must
+/// store what it gets to this block's memory, as `simt.load` requires.
+void Team::sumCopies(ArrayRef<Array> halves, int64_t size,
+                     function_ref<void(Expr, Expr)> add) const {
+  // A read of another block costs nearly the same at any width, and so a thread
+  // takes whole vectors, from several blocks at once.
+  int64_t width = kVectorBytes / halves[0].getType().getElementBytes();
   int64_t vectors = llvm::divideCeilSigned(size, width);
-  forEach(0, blocks() * vectors, [&](Expr i) {
-    Expr block = i / vectors, first = (i - block * vectors) * width;
-    SmallVector<Exprs> theirs(width);
-    for (const Array &array : arrays)
-      for (int64_t offset = 0; offset < width; ++offset)
-        theirs[offset].push_back(array.in(block)[first + offset]);
-    for (int64_t offset = 0; offset < width; ++offset)
-      add(first + offset, theirs[offset]);
+  int64_t depth = isHot(e.getBlock()) ? 4 : 1;
+  forEach(0, (blocks() + (depth - 1)) / depth * vectors, [&](Expr i) {
+    Expr batch = i / vectors, first = (i - batch * vectors) * width;
+    auto readFrom = [&](Expr block) {
+      return llvm::map_to_vector<4>(llvm::seq(width), [&](int64_t offset) {
+        return Totals::join(
+            llvm::map_to_vector<4>(halves, [&](const Array &half) {
+              return half.in(block)[first + offset];
+            }));
+      });
+    };
+    SmallVector<Exprs> parts{readFrom(batch * depth)};
+    for (int64_t later = 1; later < depth; ++later) {
+      Expr block = batch * depth + later;
+      parts.push_back(e.choose(
+          block < blocks(), [&] { return readFrom(block); },
+          [&] { return Exprs(width, parts[0][0].like(0)); }));
+    }
+    for (int64_t offset = 0; offset < width; ++offset) {
+      Expr sum = parts[0][offset];
+      for (const Exprs &part : drop_begin(parts))
+        sum = sum + part[offset];
+      add(first + offset, sum);
+    }
   });
 }
 
@@ -159,8 +174,7 @@ Array Team::sumBlocks(const Array &array, int64_t size) const {
     return array;
   }
   Array sum = zeros(array.getType().getSize(), type);
-  forEachCopy(array, size,
-              [&](Expr i, const Exprs &theirs) { sum.add(i, theirs[0]); });
+  sumCopies(array, size, [&](Expr i, Expr part) { sum.add(i, part); });
   return sum;
 }
 
@@ -175,10 +189,34 @@ Totals Team::sumBlocks(const Totals &totals, int64_t size) const {
     return totals;
   }
   Totals sum = zeroTotals(totals.size(), type);
-  forEachCopy(totals.halves, size, [&](Expr i, const Exprs &theirs) {
-    sum.add(i, Totals::join(theirs));
-  });
+  sumCopies(totals.halves, size, [&](Expr i, Expr part) { sum.add(i, part); });
   return sum;
+}
+
+/// An array cannot leave a branch, so the sums are copied back.
+template <typename Elements>
+static Elements sumUnless(const Team &team, Expr areSums,
+                          const Elements &elements, int64_t size) {
+  if (isZeroInteger(Value(areSums)))
+    return team.sumBlocks(elements, size);
+  areSums.getEmitter().when(
+      ~areSums,
+      [&] {
+        Elements sums = team.sumBlocks(elements, size);
+        team.forEach(0, size, [&](Expr i) { elements.store(i, sums[i]); });
+      },
+      nullptr, Likely::Else);
+  return elements;
+}
+
+Array Team::sumBlocksUnless(Expr areSums, const Array &array,
+                            int64_t size) const {
+  return sumUnless(*this, areSums, array, size);
+}
+
+Totals Team::sumBlocksUnless(Expr areSums, const Totals &totals,
+                             int64_t size) const {
+  return sumUnless(*this, areSums, totals, size);
 }
 
 void Team::scanBlocks(int64_t size, function_ref<Expr(Expr)> countAt,

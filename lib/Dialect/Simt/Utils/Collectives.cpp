@@ -13,9 +13,11 @@ static void fillAction(Emitter &e, Region &region, TypeRange types,
   });
 }
 
-void simt::emitSweep(Emitter &e, Value set, function_ref<void(Entry)> visit) {
+void simt::emitSweep(Emitter &e, Value set, function_ref<void(Entry)> visit,
+                     bool inEachBlock) {
   Type score = cast<ir::SetType>(set.getType()).getScoreType();
-  fillAction(e, SweepOp::create(e, set).getRegion(), {score, e.getI32Type()},
+  fillAction(e, SweepOp::create(e, set, inEachBlock).getRegion(),
+             {score, e.getI32Type()},
              [&](const Exprs &entry) { visit({entry[0], entry[1]}); });
 }
 

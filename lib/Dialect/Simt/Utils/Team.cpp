@@ -187,9 +187,7 @@ Totals Team::zeroTotals(int64_t size, Type totalType) const {
   return totals;
 }
 
-Value Team::leader() const {
-  return distributed && !isGrid() ? e.i32(0) : Value();
-}
+Value Team::leader() const { return isCluster() ? e.i32(0) : Value(); }
 
 Array Team::allocateInWorkspace(int64_t size, Type elementType,
                                 Memory memory) const {
@@ -216,9 +214,9 @@ Expr Team::readCounter(const Array &counter) const {
   if (!leader())
     return counter[0];
   // Only the leader's counter is not 0, so the blocks' sum is its value.
-  return acrossCluster(counter, [](const Thread &thread, Expr count) {
+  return fetch(fromEachBlock(counter, [](const Thread &thread, Expr count) {
     return thread.warpReduce(Combiner::Add, count);
-  });
+  }))[0];
 }
 
 //===----------------------------------------------------------------------===//
@@ -309,13 +307,13 @@ Exprs Team::acrossWarps(ArrayRef<Combiner> combiners,
   });
 }
 
-Exprs Team::reduce(ArrayRef<Combiner> combiners,
-                   ArrayRef<Variable> variables) const {
+Exprs Team::reduceInBlock(ArrayRef<Combiner> combiners,
+                          ArrayRef<Variable> variables) const {
   Exprs ofWarp = compute([&](const Thread &thread) {
     Exprs results;
     for (auto [combiner, variable] : llvm::zip(combiners, variables))
       results.push_back(thread.warpReduce(combiner, variable.get()));
     return results;
   });
-  return combineBlocks(combiners, acrossWarps(combiners, ofWarp));
+  return acrossWarps(combiners, ofWarp);
 }

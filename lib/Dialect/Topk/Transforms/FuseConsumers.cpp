@@ -98,7 +98,7 @@ Value Group::getCommonSource() const {
 }
 
 /// Whether `value` is an estimate's threshold, or a few steps from one.
-static bool isEstimated(Value value, int steps = 2) {
+static bool isEstimated(Value value, int steps = 6) {
   Operation *op = value.getDefiningOp();
   if (auto estimate = dyn_cast_if_present<EstimateOp>(op))
     return value == estimate.getThreshold();

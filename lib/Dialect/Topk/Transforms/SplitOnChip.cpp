@@ -1,5 +1,5 @@
+#include "topk/Dialect/Topk/IR/Buffers.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
-#include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/Transforms/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -187,6 +187,27 @@ static IfFitsOp split(const Tail &tail, Value source) {
   return branch;
 }
 
+/// Whether a cluster sweeps `source`, or a small set that it derives from,
+/// before `tail`. Its blocks then mirror that set, and have no use for a
+/// leader.
+static bool isMirrored(Value source, Operation *tail) {
+  auto kernel = tail->getParentOfType<KernelOp>();
+  if (!kernel.getScheduleAttr() || !kernel.getScheduleAttr().getCluster())
+    return false;
+  DenseSet<Value> swept;
+  kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (Value set = op == tail ? Value() : getSweptSet(op))
+      swept.insert(getBaseSet(set));
+    return WalkResult(success(op != tail));
+  });
+  return llvm::any_of(getLineage(source), [&](Value set) {
+    auto refill = set.getDefiningOp<RefillOp>();
+    auto compact =
+        (refill ? refill.getFirst() : set).getDefiningOp<CompactOp>();
+    return compact && suitsMirroring(compact) && swept.contains(set);
+  });
+}
+
 /// Splits each path through `block`, which ends the kernel, at most `depth`
 /// times.
 static void splitPaths(Block &block, DenseSet<Value> &uncopyable, int depth) {
@@ -194,6 +215,8 @@ static void splitPaths(Block &block, DenseSet<Value> &uncopyable, int depth) {
   Operation *last = nullptr;
   for (Operation &op : block.without_terminator()) {
     if (Value source = sources.getSole()) {
+      if (isMirrored(source, &op))
+        return;
       Block &overflow = split(Tail(op), source).getOverflowRegion().front();
       uncopyable.insert(overflow.getArgument(0));
       if (depth > 1)

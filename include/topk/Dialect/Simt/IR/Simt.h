@@ -73,8 +73,8 @@ WorkspaceSize getWorkspaceSize(ir::KernelOp kernel);
 /// Whether several blocks may run `block` as one team.
 bool isDistributed(mlir::Block *block);
 
-/// Whether `block` probably runs whenever its parent does: it is a leader's, or
-/// the arm of an `scf.if` that is marked as likely.
+/// Whether `block` probably runs whenever its parent does: it is a leader's or
+/// each block's, or the arm of an `scf.if` that is marked as likely.
 bool isLikely(mlir::Block *block);
 
 /// The outermost block from which a row nearly always goes on to `block`.

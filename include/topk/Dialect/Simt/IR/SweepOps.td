@@ -34,8 +34,8 @@ def Simt_CachedOp : Simt_Op<"cached", [
   let summary = "A set of which shared memory may hold a copy";
   let description = [{
     If `valid`, the array starts with `size` entries, which are this block's
-    share of the source. An entry is its score's bits in whole words, lowest
-    first, and then its index. A sweep needs no more than that. The other operands
+    share of the source or, without `shares`, all of it. An entry is its score's
+    bits in whole words, lowest first, and then its index. A sweep needs no more than that. The other operands
     serve the ops that count the set, add to it or move it to one block.
 
     ```mlir
@@ -88,6 +88,9 @@ def Simt_SweepOp : Simt_Op<"sweep", [
     Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
   let summary = "Has some thread of the row visit each entry of a set";
   let description = [{
+    With `in_each_block`, every block of a cluster visits all of the entries for itself, if
+    it can: if the set is a view of a range, or of a valid `simt.cached` without `shares`.
+
     ```mlir
     simt.sweep %set : !topk.set<f32> (%score: f32, %index: i32) {
       ...
@@ -95,10 +98,12 @@ def Simt_SweepOp : Simt_Op<"sweep", [
     }
     ```
   }];
-  let arguments = (ins Arg<Topk_Set, "the set to visit">:$source);
+  let arguments = (ins Arg<Topk_Set, "the set to visit">:$source,
+                       UnitAttr:$in_each_block);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $source attr-dict `:` qualified(type($source)) custom<BoundRegion>($region)
+    (`in_each_block` $in_each_block^)? $source attr-dict `:`
+    qualified(type($source)) custom<BoundRegion>($region)
   }];
   let hasRegionVerifier = 1;
 }

@@ -40,7 +40,8 @@ def Simt_ReduceOp : Simt_Op<"reduce", [
   let summary = "Combines a variable over the team";
   let description = [{
     Every thread gets the result. Floats can only be added, in an order that
-    depends on the team.
+    depends on the team. If `in_each_block` is true, each block combines only its
+    own threads' terms.
 
     ```mlir
     %total = simt.reduce add %partial : !simt.variable<i32>
@@ -48,10 +49,37 @@ def Simt_ReduceOp : Simt_Op<"reduce", [
   }];
   let arguments = (ins
       Topk_Combiner:$combiner,
-      Arg<Simt_Variable, "each thread's term", [MemRead]>:$variable);
+      Arg<Simt_Variable, "each thread's term", [MemRead]>:$variable,
+      Arg<Optional<I1>, "whether each block has all terms">:$in_each_block);
   let results = (outs AnyTypeOf<[AnySignlessInteger, F64]>:$result);
   let assemblyFormat = [{
-    $combiner $variable attr-dict `:` qualified(type($variable))
+    $combiner $variable (`in_each_block` `if` $in_each_block^)? attr-dict `:`
+    qualified(type($variable))
+  }];
+  let hasVerifier = 1;
+}
+
+def Simt_CountClusterOp : Simt_Op<"count_cluster", [Simt_Collective]> {
+  let summary = "Adds up the counters of a cluster's blocks";
+  let description = [{
+    Each block also learns what it takes to fetch the others' entries. Element b of
+    `shares` gets two totals over the blocks before b: in its low half their entries,
+    and in its high half the pairs of entries in those other than this one. A half
+    has room for all that shared memory holds. The array has an element for each lane.
+
+    ```mlir
+    %total = simt.count_cluster %counter into %shares : !simt.array<32 x i32>
+    ```
+  }];
+  let arguments = (ins
+      Arg<Simt_Counter, "this block's count", [MemRead]>:$counter,
+      Arg<Simt_Words, "the running totals", [MemWrite]>:$shares);
+  let results = (outs I32:$total);
+  let assemblyFormat = [{
+    $counter `into` $shares attr-dict `:` qualified(type($shares))
+  }];
+  let extraClassDeclaration = [{
+    static constexpr int kHalfBits = 16;
   }];
   let hasVerifier = 1;
 }

@@ -88,6 +88,7 @@ def ExpandCollectivesPass : Simt_Pass<"simt-expand-collectives"> {
     |---|---|
     | `simt.reduce` | within warps, then across them, then across blocks |
     | `simt.scan` | each thread sums a run of bins, each warp scans its runs, and the warps' totals are kept apart |
+    | `simt.count_cluster` | one warp reads all counters, after the same barrier as the reductions beside it |
     | `topk.search` | a ballot at each of those levels |
     | `simt.rank_each` | compares all pairs of ranks |
     | `simt.sort` | the same for up to 128 entries; for more, within buckets of ranks, or by a bitonic network if a bucket is crowded |
@@ -145,6 +146,37 @@ def ExpandTracePass : Simt_Pass<"simt-expand-trace"> {
         simt.global_store (simt.get %label), %trace[%row, 0]
         simt.global_store (simt.get %reads), %trace[%row, 3]
       }
+    }
+    ```
+  }];
+}
+
+def ScreenStreamsPass : Simt_Pass<"simt-screen-streams"> {
+  let summary = "Tests a capped score's ceiling for every entry, and the score for few";
+  let description = [{
+    A score that is capped by a ceiling can beat a threshold only if the ceiling does. So
+    where a stream on the likely path keeps the entries that beat one, or acts on them in an
+    unlikely branch, the ceiling takes the score's place. The entries that pass then get
+    the whole test. It also looks through `and`, `or`, and a term that is added.
+
+    From `test/Dialect/Simt/screen-streams.mlir`,
+
+    ```mlir
+    simt.stream %in[%n][%n to %end] where (%x: f32, %i: i32) {
+      %costly = topk.gather %other[%n, %i] else %x : !topk.matrix<f32>
+      %is_above = arith.cmpf ogt, %costly, %x : f32
+      %capped = arith.select %is_above, %x, %costly : f32
+      simt.yield (%capped > %threshold)
+    } do (...) {...}
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    simt.stream %in[%n][%n to %end] where (%x: f32, %i: i32) {
+      simt.yield !(%x <= %threshold)
+    } do (...) {
+      scf.if (%capped > %threshold) {...}
     }
     ```
   }];

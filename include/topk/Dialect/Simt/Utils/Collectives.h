@@ -13,7 +13,7 @@ using AtPlace = llvm::function_ref<void(Entry, Expr place)>;
 
 /// Each makes the op of its name.
 void emitSweep(Emitter &e, mlir::Value set,
-               llvm::function_ref<void(Entry)> visit);
+               llvm::function_ref<void(Entry)> visit, bool inEachBlock = false);
 void emitAppend(Emitter &e, const Array &counter, Expr capacity,
                 llvm::function_ref<void(Expr slot)> fill);
 void emitAppendOnLeader(Emitter &e, const Array &counter,

@@ -90,6 +90,7 @@ public:
   bool isDistributed() const { return distributed; }
   /// Whether those meet in the workspace, and not in each other's memory.
   bool isGrid() const { return distributed && scheduleAttr.getGrid(); }
+  bool isCluster() const { return distributed && !isGrid(); }
   Expr block() const;
   Expr blocks() const;
   /// Deals out [0, size), `depth` items to a batch.
@@ -142,9 +143,10 @@ public:
   // Reductions. Every thread gets their results.
   //===--------------------------------------------------------------------===//
 
-  /// Combines each variable over the threads. They share their barriers.
-  Exprs reduce(llvm::ArrayRef<ir::Combiner> combiners,
-               llvm::ArrayRef<Variable> variables) const;
+  /// Combines each variable over the block's threads. They share their
+  /// barriers.
+  Exprs reduceInBlock(llvm::ArrayRef<ir::Combiner> combiners,
+                      llvm::ArrayRef<Variable> variables) const;
 
   /// Within a step: element `lane` of an array that has one for each warp.
   Expr perWarp(const Thread &thread, const Array &array,
@@ -159,17 +161,23 @@ public:
   // Exchanges between blocks, in AcrossBlocks.cpp
   //===--------------------------------------------------------------------===//
 
-  /// Combines each of some values over the blocks. The threads of a block must
-  /// agree on them.
-  Exprs combineBlocks(llvm::ArrayRef<ir::Combiner> combiners,
-                      const Exprs &values) const;
+  /// A value that one warp computes from what the blocks have stored.
+  struct Fetch {
+    mlir::Type type;
+    std::function<Expr(const Thread &)> compute;
+  };
 
-  /// In a cluster: has one warp read element 0 of each block's `array`, a block
+  /// Stores a value on which the block's threads agree. The fetch combines
+  /// those of all blocks.
+  Fetch offer(ir::Combiner combiner, Expr value) const;
+  /// In a cluster: the fetch reads element 0 of each block's `array`, a block
   /// to a lane, and gives what `summarize` makes of that. The other lanes get
   /// 0.
-  Expr
-  acrossCluster(const Array &array,
-                llvm::function_ref<Expr(const Thread &, Expr)> summarize) const;
+  Fetch
+  fromEachBlock(const Array &array,
+                std::function<Expr(const Thread &, Expr)> summarize) const;
+  /// Gives every thread the values, after one barrier of the team.
+  Exprs fetch(llvm::ArrayRef<Fetch> fetches) const;
 
   /// The sum of `count` over the earlier blocks, and over all.
   std::pair<Expr, Expr> scanBlocks(Expr count) const;
@@ -185,6 +193,10 @@ public:
   /// may overwrite them. The arrays must be a whole number of vectors long.
   Array sumBlocks(const Array &array, int64_t size) const;
   Totals sumBlocks(const Totals &totals, int64_t size) const;
+  /// The same, but the arrays stay as they are if `areSums`.
+  Array sumBlocksUnless(Expr areSums, const Array &array, int64_t size) const;
+  Totals sumBlocksUnless(Expr areSums, const Totals &totals,
+                         int64_t size) const;
   /// In a grid: replaces each of `counts` with its sum over the blocks. Returns
   /// for each the sum of the blocks that added theirs earlier, so that blocks
   /// get disjoint ranges. That is undefined where this block's count is 0.
@@ -193,13 +205,10 @@ public:
 private:
   Team(Emitter &e, ir::ScheduleAttr schedule);
 
-  /// Has one warp compute each of some values, and gives all to every thread.
-  Exprs byWarps(mlir::TypeRange types,
-                llvm::function_ref<Expr(const Thread &, size_t)> compute) const;
   /// An array in the workspace with each block's `value`.
   Array publish(Expr value) const;
-  void forEachCopy(llvm::ArrayRef<Array> arrays, int64_t size,
-                   llvm::function_ref<void(Expr, const Exprs &)> add) const;
+  void sumCopies(llvm::ArrayRef<Array> halves, int64_t size,
+                 llvm::function_ref<void(Expr, Expr)> add) const;
 
   Emitter &e;
   ir::ScheduleAttr scheduleAttr;

@@ -151,6 +151,23 @@ def Topk_ReciprocalOp : Topk_Op<"reciprocal", [Pure]> {
   let assemblyFormat = "$x attr-dict";
 }
 
+def Topk_EstimateExp2Op : Topk_Op<"estimate_exp2", [Pure]> {
+  let summary = "Nearly 2^x, by the device's own instruction";
+  let description = [{
+    Its relative error is under 2^-20, and a result below 2^-126 may be 0. One device
+    always gives the same bits for an x, but another may give others. It has no folder,
+    since a folded copy could disagree with one that the device computes. It is in saved
+    programs from version 2 on.
+
+    ```mlir
+    %about = topk.estimate_exp2 %x
+    ```
+  }];
+  let arguments = (ins Arg<F32, "the power">:$x);
+  let results = (outs Res<F32, "the estimate">:$result);
+  let assemblyFormat = "$x attr-dict";
+}
+
 def Topk_RankOp : Topk_Op<"rank", [Pure, TypesMatchWith<
     "the rank has room for the key and an index", "key", "rank",
     "::topk::ir::getRankType($_self)">]> {

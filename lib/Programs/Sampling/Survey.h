@@ -1,0 +1,45 @@
+// The one read that a filtered row usually takes. It keeps the likeliest tokens
+// and the luckiest, and roughly weighs the rest.
+
+#ifndef TOPK_LIB_PROGRAMS_SAMPLING_SURVEY_H
+#define TOPK_LIB_PROGRAMS_SAMPLING_SURVEY_H
+
+#include "Filters.h"
+#include "Race.h"
+
+namespace topk::programs::sampling {
+
+/// A model's logits have nearly all their weight in so many tokens.
+inline constexpr int kLikelyKept = 768;
+/// A top-k of up to so many is found on the chip, in a buffer of this size.
+inline constexpr int kMostTopK = 1024, kMostOnChip = 6144;
+
+class Survey {
+public:
+  Survey(const Request &request, const Race &race, const Pool &all);
+
+  /// Whether all tokens of this logit or more are `near`. Those are the *head*.
+  Bool holds(Float logit) const { return logit >= bar; }
+
+  /// The lowest and the highest that the total of the row's `sumExp` can be.
+  std::pair<Float, Float> boundTotal(const Filters &filters) const;
+
+  /// Whether `near` has the lucky tokens too, and not only the head. Then any
+  /// other token arrives later than one at the bar would without luck.
+  Bool hasLucky;
+  Float bar;
+  Pool near;
+  Float peak = 0;
+
+private:
+  Float oddsOf(Token token) const;
+
+  Float rate;
+  Int columns;
+  /// The sum of the odds of the tokens that are not near.
+  Float others = 0;
+};
+
+} // namespace topk::programs::sampling
+
+#endif // TOPK_LIB_PROGRAMS_SAMPLING_SURVEY_H
