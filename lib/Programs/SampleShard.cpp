@@ -11,17 +11,7 @@ using namespace topk;
 using namespace topk::programs;
 using namespace topk::programs::sampling;
 
-static void findPeaks(const Shard &s) {
-  Matrix<Int> best("best", ElementType::I64, {.columns = 2});
-  auto bestOf = [](const Pool &pool) {
-    UInt rank = minimum(pool.map([](Token token) { return token.rank(); }));
-    return asInt(min(rank, INT64_MAX));
-  };
-  Int processed = bestOf(s.processor.processed()),
-      raw = bestOf(s.processor.raw());
-  best.write(0, processed);
-  best.write(1, raw);
-}
+static void findPeaks(const Shard &s) { Peaks::writeOwn(s); }
 
 static void sumWeights(const Shard &s) {
   Float peak = Peaks().processed;
@@ -119,6 +109,17 @@ struct Scale {
   bool isRaw;
   Float peak, temperature, coldness;
 };
+
+/// The samples, and what the shards add up for their logprobs.
+struct Drawn {
+  explicit Drawn(const Options &options)
+      : tokens("tokens", options.indexType("tokens"), {.columns = "n"}),
+        parts("parts", ElementType::F64, {.columns = "n + 1"}) {}
+
+  Matrix<Int> tokens;
+  /// Each sample's logit, and then the softmax's total.
+  Matrix<Float> parts;
+};
 } // namespace
 
 /// Gives the shard's part of the softmax's total and of each sample's logit,
@@ -128,42 +129,41 @@ static void weigh(const Shard &s) {
   Scale scale(s, peaks);
   Pool pool =
       scale.isRaw ? s.processor.raw().filter(isUnmasked) : findKept(s, peaks);
-  Matrix<Int> tokens("tokens", s.options.indexType("tokens"), {.columns = "n"});
-  Matrix<Float> parts("parts", ElementType::F64, {.columns = "n + 1"});
+  Drawn drawn(s.options);
   int most = s.options.integer("top_logprobs", 1, kMostOffered);
   Offers listed("listed", "<= " + std::to_string(most));
 
   Float total = partOfSumExp(pool.logits, scale.peak, scale.coldness);
   listed.store(pool.best(listed.ids.columns(), most));
-  parts.store(tokens.load(row()).entries.map([&](Entry<Int> e) {
-    Int id = int32(e.score);
+  Int n = drawn.tokens.columns();
+  drawn.parts.store(range(n + 1).map([&](Entry<Int> e) {
+    Int id = int32(drawn.tokens.at(row(), e.index, -1));
     Token own = scale.isRaw ? s.processor.raw(id) : s.processor.processed(id);
-    return toFloat(select(isUnmasked(own), own.logit, 0), ElementType::F64);
+    Float logit = select(isUnmasked(own), own.logit, 0);
+    return select(e.index < n, toFloat(logit, ElementType::F64), total);
   }));
-  parts.write(tokens.columns(), total);
 }
 
 /// Writes the logprobs, and the shard's part of each rank.
 static void report(const Shard &s) {
   Peaks peaks;
   Scale scale(s, peaks);
-  Matrix<Int> tokens("tokens", s.options.indexType("tokens"), {.columns = "n"});
-  Matrix<Float> parts("parts", ElementType::F64, {.columns = "n + 1"});
+  Drawn drawn(s.options);
   Pool listed = Offers("listed", kAnyExtent).read();
   LogprobOutputs outputs(s.options, "rows", "n");
 
-  Int n = tokens.columns();
+  Int n = drawn.tokens.columns();
   SumExp softmax =
-      sumExpOfParts(parts.at(row(), n, 0), scale.peak, scale.coldness);
+      sumExpOfParts(drawn.parts.at(row(), n, 0), scale.peak, scale.coldness);
   int size = std::max(outputs.mostListed, 1);
   outputs.writeLists(listed.best(size, size), softmax, scale.temperature);
   Pool pool = scale.isRaw ? s.processor.raw() : findKept(s, peaks);
   loop(
       int32(0), [&](Int column) { return column < n; },
       [&](Int column) {
-        Int id = int32(tokens.at(row(), column, -1));
-        Token sample{select(id >= 0, float32(parts.at(row(), column, 0)), NAN),
-                     id};
+        Int id = int32(drawn.tokens.at(row(), column, -1));
+        Float logit = float32(drawn.parts.at(row(), column, 0));
+        Token sample{select(id >= 0, logit, NAN), id};
         outputs.logprobs.write(column,
                                logprobOf(sample, softmax, scale.temperature));
         outputs.ranks.write(column, count(pool.logits.filter([&](Logit e) {

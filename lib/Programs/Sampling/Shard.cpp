@@ -26,8 +26,25 @@ static Float logitOfRank(UInt rank) {
   return scoreOf(~resize(rank >> kIndexBits, kKeyBits));
 }
 
+static Matrix<Int> declareBest() {
+  return {"best", ElementType::I64, {.columns = 2}};
+}
+
+void Peaks::writeOwn(const Shard &shard) {
+  Matrix<Int> best = declareBest();
+  auto bestOf = [](const Pool &pool) {
+    UInt rank = minimum(pool.map([](Token token) { return token.rank(); }));
+    // An empty shard's would be -1, and so win the caller's signed minimum.
+    return asInt(min(rank, INT64_MAX));
+  };
+  Int processed = bestOf(shard.processor.processed()),
+      raw = bestOf(shard.processor.raw());
+  best.write(0, processed);
+  best.write(1, raw);
+}
+
 Peaks::Peaks() : rankOfProcessed(0), processed(0), raw(0) {
-  Matrix<Int> best("best", ElementType::I64, {.columns = 2});
+  Matrix<Int> best = declareBest();
   rankOfProcessed = asUInt(best.at(row(), 0, 0));
   processed = logitOfRank(rankOfProcessed);
   raw = logitOfRank(asUInt(best.at(row(), 1, 0)));

@@ -18,9 +18,11 @@ struct Shard {
   Processor processor;
 };
 
-/// The input `best`: the rank of the whole row's best token.
+/// The matrix `best`: the rank of the best token, after the steps and before.
 struct Peaks {
+  /// Reads the whole row's, which are the least that any shard has written.
   Peaks();
+  static void writeOwn(const Shard &shard);
 
   UInt rankOfProcessed;
   Float processed, raw;
