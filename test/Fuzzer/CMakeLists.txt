@@ -15,3 +15,6 @@ target_compile_options(topk-fuzz PRIVATE -O0)
 add_test(NAME fuzz COMMAND topk-fuzz --seed 1 --program select --kernels 24)
 add_test(NAME fuzz-programs COMMAND topk-fuzz --seed 1 --kernels 7
   --program sample,route,merge,select_blocks,group,accept)
+# A sharded call is up to seven kernels. These two reach every stage.
+add_test(NAME fuzz-shards COMMAND topk-fuzz --seed 7 --kernels 2
+  --program sample_shard)

@@ -5,6 +5,7 @@
 #include "Parameters.h"
 #include "Sampling.h"
 #include "Scores.h"
+#include "Support/ShardedCall.h"
 
 #include <cmath>
 #include <numeric>
@@ -234,6 +235,8 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
     like.scoreType = dice.pick({F8E4M3, F8E5M2});
   if (program == "sample") {
     drawSampleOptions(words, dice);
+  } else if (setup.isSharded()) {
+    drawShardedOptions(words, dice);
   } else if (program == "route") {
     setup.fixed = drawRouteOptions(words, dice);
   } else if (program == "group") {
@@ -265,11 +268,13 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
   }
   words[Call{setup.program}.scoresName()] = spell(like.scoreType);
   setFlag(words, "strided", like.stridedColumns);
-  setFlag(words, "trace", drawn.reports);
+  setFlag(words, "trace", drawn.reports && !setup.isSharded());
 }
 
 /// The outputs share a layout, in which the rows of none may overlap.
 static int32_t findWidestOutput(const Call &call) {
+  if (call.program.program == "sample_shard")
+    return kWidestOfStages;
   if (call.program.program != "group")
     return std::max({call.k, call.listed, call.keptWords});
   return std::max({call.k, call.labelColumns.value_or(0),
@@ -285,6 +290,8 @@ Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
                .plan = selection.plan};
   if (program.program == "sample")
     drawSample(call, dice);
+  else if (program.program == "sample_shard")
+    drawSharded(call, dice);
   else if (program.program == "accept")
     drawAccept(call, dice);
   else if (program.program == "route")

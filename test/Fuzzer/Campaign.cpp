@@ -4,6 +4,7 @@
 #include "EmulatorDevice.h"
 #include "Shrink.h"
 #include "Support/InterceptingDevice.h"
+#include "Support/ShardedCall.h"
 #include "Support/Trial.h"
 #include "topk/Support/Error.h"
 
@@ -80,6 +81,16 @@ static int32_t drawCapacity(const Experiment &experiment,
                   0);
 }
 
+/// A sharded call takes dozens of launches, so it gets fewer and smaller cases.
+static Budget chooseBudget(Budget budget, const Setup &setup) {
+  if (setup.isSharded()) {
+    budget.mostPerCase /= 4;
+    budget.mostPerKernel /= 8;
+    budget.mostGridThreads /= 8;
+  }
+  return budget;
+}
+
 /// Keeps the programs from all getting the same schedules.
 static uint32_t mixSeed(const FuzzSettings &settings, const CaseName &name) {
   auto turn = llvm::find(kProgramNames, name.program) - kProgramNames.begin();
@@ -105,15 +116,17 @@ public:
           return drawSetup(name.program, kernel, settings.gpu,
                            settings.budget.mostColumns, dice);
         }()),
+        budget(chooseBudget(settings.budget, setup)),
         device(openDevice(settings, setup.limits, kernel)),
         executor(std::make_shared<Executor>(*device)) {}
 
   Experiment draw(uint32_t number) const {
     Dice dice{seed, kernel, number};
-    return drawExperiment(setup, settings.budget, dice);
+    return drawExperiment(setup, budget, dice);
   }
 
   /// Launches with the kernel's own capacities, and then with a cap on them.
+  /// A sharded call runs only once, in either way.
   Verdict judge(const Experiment &experiment);
 
   std::string describe(const Experiment &experiment) const {
@@ -124,6 +137,7 @@ public:
   const FuzzSettings &settings;
   const uint32_t kernel, seed;
   const Setup setup;
+  const Budget budget;
 
 private:
   std::unique_ptr<Device> device;
@@ -157,14 +171,21 @@ Verdict Bench::judge(const Experiment &experiment) {
   Verdict verdict;
   std::optional<int32_t> capacity;
   try {
-    test::Trial trial = experiment.placeOn(*device);
-    for (bool capped : {false, true}) {
-      if (capped)
-        capacity = drawCapacity(experiment, verdict.traces);
-      verdict.fault = trial.run(executor, capacity);
-      if (verdict.fault)
-        break;
-      llvm::append_range(verdict.traces, trial.traces());
+    if (setup.isSharded()) {
+      if (experiment.capacitySeed % 2 == 1)
+        capacity = drawCapacity(experiment, /*traces=*/{});
+      verdict.fault = test::runSharded(
+          *device, executor, std::get<test::Call>(experiment.input), capacity);
+    } else {
+      test::Trial trial = experiment.placeOn(*device);
+      for (bool capped : {false, true}) {
+        if (capped)
+          capacity = drawCapacity(experiment, verdict.traces);
+        verdict.fault = trial.run(executor, capacity);
+        if (verdict.fault)
+          break;
+        llvm::append_range(verdict.traces, trial.traces());
+      }
     }
   } catch (const Error &error) {
     if (error.kind() == ErrorKind::Unavailable)
@@ -232,7 +253,7 @@ bool fuzz::runCampaign(const FuzzSettings &settings, const Extent &extent,
     Bench bench(settings, name);
     if (settings.verbose)
       say(formatv("kernel {0}: {1}\n", name.kernel, bench.setup.describe()));
-    const Budget &budget = settings.budget;
+    const Budget &budget = bench.budget;
     int64_t most = bench.setup.isSelection() ? budget.mostPerSelection
                                              : budget.mostPerKernel;
     for (int64_t spent = 0; spent < most && !isOver(); ++name.number) {

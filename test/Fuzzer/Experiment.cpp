@@ -63,6 +63,8 @@ static std::string describeInputs(const Call &call) {
             ? describeRow(name, ElementType::F32,
                           {encodeScore(ElementType::F32, get<double>(value))})
             : formatv("; {0}: {1}", name, get<int64_t>(value)).str();
+  for (int32_t seam : call.seams)
+    text += formatv("; seam at {0}", seam);
   if (call.rows.size() > 1)
     return text;
   for (const auto &[name, input] : call.inputs)

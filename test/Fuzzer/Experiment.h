@@ -49,6 +49,7 @@ struct Experiment {
   Shape shape() const;
   const Plan &plan() const;
   std::string describe() const;
+  /// Not for a sharded call, which is more than one launch.
   test::Trial placeOn(Device &device) const;
 };
 

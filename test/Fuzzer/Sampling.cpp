@@ -4,6 +4,7 @@
 #include "Extras.h"
 #include "Reference/Math.h"
 #include "Scores.h"
+#include "Support/ShardedCall.h"
 
 #include <utility>
 
@@ -85,6 +86,33 @@ void fuzz::drawSampleOptions(Words &words, Dice &dice) {
     drawProcessing(words, dice);
   if (dice.oneIn(2))
     drawOutputs(words, dice);
+}
+
+void fuzz::drawShardedOptions(Words &words, Dice &dice) {
+  drawSampleOptions(words, dice);
+  for (const char *name : {"kept", "drafts", "draft_tokens", "draft_probs"})
+    words.erase(name);
+  // A token seldom shows that a cut is off by one, and a logprob mostly does.
+  if (!dice.oneIn(4))
+    words["logprobs"] = dice.oneIn(3) ? "raw" : "processed";
+  if (words.contains("logprobs"))
+    words["top_logprobs"] = std::to_string(dice.scaleFree(1, 1024));
+  setFlag(words, "many", dice.oneIn(2));
+  for (const char *name : {"first_token", "vocabulary"})
+    drawForm(words, name, true, dice.pick({I32, I64}), dice);
+  // The most bits for each number of rounds, and any others.
+  if (!dice.oneIn(4))
+    words["token_bits"] =
+        std::to_string(dice.pick({8, 18, dice.between(1, 28)}));
+  if (!dice.oneIn(3))
+    return;
+  // The best tokens serve only if every row has a top-k, which a slot that does
+  // not exist would not find in a column.
+  words["offered"] = std::to_string(dice.scaleFree(1, 1024));
+  words["top_k"] = words.contains("requests") ? "scalar" : "i32";
+  words.erase("keep_ties");
+  if (words["convention"] == "sglang")
+    words.erase("top_p");
 }
 
 //===----------------------------------------------------------------------===//
@@ -192,8 +220,8 @@ void fuzz::drawSample(Call &call, Dice &dice) {
   for (Row &row : call.rows)
     if (dice.oneIn(2))
       row = drawLogits(type, columns, dice);
-  int32_t k =
-      std::exchange(call.k, call.has("many") ? dice.scaleFree(1, 12) : 1);
+  int32_t k = std::exchange(
+      call.k, call.has("many") ? dice.scaleFree(1, kMostSamples) : 1);
   call.slots = dice.between(1, 4);
   call.keptWords = std::max(dice.near((columns + 31) / 32), 1);
   if (call.has("top_logprobs"))
@@ -231,6 +259,25 @@ void fuzz::drawSample(Call &call, Dice &dice) {
     drawParameter(call, name, [&](size_t) {
       return dice.oneIn(4) ? -1 : static_cast<int64_t>(dice.engine());
     });
+}
+
+void fuzz::drawSharded(Call &call, Dice &dice) {
+  auto columns = static_cast<int32_t>(call.rows.front().size());
+  if (call.has("token_bits"))
+    columns = std::min(columns, 1 << call.integerOption("token_bits"));
+  for (Row &row : call.rows)
+    row.resize(columns);
+  drawSample(call, dice);
+  if (call.has("offered"))
+    drawParameter(call, "top_k", [&](size_t) -> int64_t {
+      int32_t most = call.integerOption("offered");
+      return dice.pick({most, dice.scaleFree(1, most)});
+    });
+  call.seams.resize(dice.between(0, kMostShards - 1));
+  for (int32_t &seam : call.seams)
+    seam = dice.pick({dice.between(0, columns), dice.scaleFree(0, columns),
+                      columns - dice.scaleFree(0, columns)});
+  std::ranges::sort(call.seams);
 }
 
 void fuzz::drawAccept(Call &call, Dice &dice) {

@@ -4,12 +4,17 @@
 #include "Extras.h"
 #include "KernelFamily.h"
 #include "Planner.h"
+#include "Support/ShardedCall.h"
 #include "topk/Support/Error.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace topk;
 using namespace topk::fuzz;
+
+std::vector<ProgramName> Setup::listKernels() const {
+  return isSharded() ? test::listStages(program) : std::vector{name()};
+}
 
 ScheduleKind Setup::kind() const {
   const Schedule &schedule = plan.schedule;
@@ -156,8 +161,8 @@ static Schedule drawSchedule(ScheduleKind kind, uint32_t number, Dice &dice) {
 }
 
 /// The compiler lowers the capacities itself, but not the rows of a block.
-static bool fitsSharedMemory(const Setup &setup) {
-  KernelFamily family(setup.name(), setup.signature);
+static bool fitsSharedMemory(const Setup &setup, const ProgramName &name) {
+  KernelFamily family(name, describeProgram(name));
   family.fallback = Fallback::No;
   Schedule schedule = setup.plan.schedule;
   schedule.capacity = schedule.sortCapacity = 0;
@@ -173,12 +178,13 @@ static bool fitsSharedMemory(const Setup &setup) {
 /// Halves the rows of a block, down to one warp, until they fit.
 static void fitRows(Setup &setup) {
   Schedule &schedule = setup.plan.schedule;
-  while (schedule.rowsPerBlock > 1 && !fitsSharedMemory(setup)) {
-    int warps = schedule.rowsPerBlock * schedule.threads / 32;
-    if (warps == 1)
-      schedule.threads *= 2;
-    schedule.rowsPerBlock = std::max(warps / 2, 1) * 32 / schedule.threads;
-  }
+  for (const ProgramName &name : setup.listKernels())
+    while (schedule.rowsPerBlock > 1 && !fitsSharedMemory(setup, name)) {
+      int warps = schedule.rowsPerBlock * schedule.threads / 32;
+      if (warps == 1)
+        schedule.threads *= 2;
+      schedule.rowsPerBlock = std::max(warps / 2, 1) * 32 / schedule.threads;
+    }
 }
 
 Setup fuzz::drawSetup(const std::string &program, uint32_t number,
@@ -200,7 +206,14 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
     drawExtraOptions(setup.options, number, dice);
   else
     drawProgramOptions(setup, dice);
-  setup.signature = describeProgram(setup.name());
+  // The checker is slow on a large cluster, and a sharded call is dozens of
+  // launches.
+  if (setup.isSharded() && !ceiling)
+    setup.limits.maxClusterSize = std::min(setup.limits.maxClusterSize, 3);
+  // The stages of a sharded call take turns at being planned for.
+  std::vector<ProgramName> kernels = setup.listKernels();
+  setup.signature = describeProgram(
+      kernels[number / kScheduleKindNames.size() % kernels.size()]);
   setup.limits.target.newPtx &= !dice.oneIn(3);
   if (kind == ScheduleKind::Planned) {
     int32_t columns = dice.between(1, mostScores >> dice.between(0, 10));
@@ -211,6 +224,8 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
                        setup.fixed->k};
     setup.hasWorkspace = !dice.oneIn(3);
     setup.plan = setup.askPlanner(*setup.planned);
+    if (setup.isSharded())
+      fitRows(setup);
     return setup;
   }
 

@@ -27,10 +27,12 @@ inline constexpr std::array kScheduleKindNames = {
     "block", "cluster", "warps", "registers", "planned", "grid", "lanes"};
 inline constexpr std::array kMethodNames = {"guess",   "histogram", "rank",
                                             "bracket", "radix",     "network"};
-inline constexpr std::array kProgramNames = {
-    "select", "sample", "route", "merge", "select_blocks", "group", "accept"};
+inline constexpr std::array kProgramNames = {"select", "sample",        "route",
+                                             "merge",  "select_blocks", "group",
+                                             "accept", "sample_shard"};
 
-/// One kernel, which many cases share.
+/// One kernel, which many cases share. A sharded call has one for each stage,
+/// all under the same plan.
 struct Setup {
   /// The device to model.
   DeviceLimits limits;
@@ -48,9 +50,11 @@ struct Setup {
   bool hasWorkspace = false;
 
   bool isSelection() const { return program.program == kProgramNames[0]; }
+  bool isSharded() const { return program.program == "sample_shard"; }
   ProgramName name() const {
     return isSelection() ? selectName(options) : program;
   }
+  std::vector<ProgramName> listKernels() const;
   ScheduleKind kind() const;
   Plan askPlanner(const Shape &shape) const;
   std::string describe() const;

@@ -94,6 +94,15 @@ static bool openWindows(Call &call) {
          assign(call.inputs["starts"].rows, {{0}});
 }
 
+static bool joinShards(Case &) { return false; }
+
+static bool joinShards(Call &call) {
+  if (call.seams.empty())
+    return false;
+  call.seams.pop_back();
+  return true;
+}
+
 /// Sets the first half of each row's other scores to zero.
 static bool zeroScores(std::vector<Row> &rows) {
   bool changed = false;
@@ -122,6 +131,7 @@ constexpr auto kSteps = std::to_array<bool (*)(Input &)>({
     [](Input &in) { return dropColumns(in, End::Front, 16); },
     [](Input &in) { return lowerK(in, 16); },
     [](Input &in) { return zeroScores(in.rows); },
+    [](Input &in) { return joinShards(in); },
 });
 
 constexpr size_t kStepCount = kSteps<Case>.size();

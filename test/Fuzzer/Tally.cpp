@@ -1,6 +1,7 @@
 #include "Tally.h"
 
 #include "Extras.h"
+#include "Support/ShardedCall.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -54,6 +55,10 @@ static std::string featureOf(const Extra &extra) {
   return std::string("option: ") + extra.name;
 }
 
+static std::string featureOfStage(const std::string &stage) {
+  return "stage: " + stage;
+}
+
 /// The paths that take a schedule together with a shape or another choice, each
 /// with whether this selection has both.
 static std::vector<std::pair<std::string, bool>>
@@ -93,6 +98,12 @@ static std::string nameOfPath(llvm::StringRef program, int32_t label,
 static std::vector<std::string> listRequired(const std::string &program,
                                              bool hasClusters) {
   std::vector<std::string> names = {kHostile};
+  // A short run cannot compile all of its stages under each kind of schedule.
+  if (program == "sample_shard") {
+    for (const char *stage : test::kStages)
+      names.push_back(featureOfStage(stage));
+    return names;
+  }
   for (size_t turn = 0; turn < kScheduleKindNames.size(); ++turn)
     if (auto kind = static_cast<ScheduleKind>(turn);
         hasClusters || kind != ScheduleKind::Cluster)
@@ -147,6 +158,9 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
     add(nameOfPath(program, path.first, path.second), count);
   if (schedule.hostileEstimates)
     add(kHostile, shape.rows);
+  if (setup.isSharded())
+    for (const ProgramName &stage : setup.listKernels())
+      add(featureOfStage(test::stageOf(stage)), shape.rows);
   if (!setup.isSelection())
     return;
 

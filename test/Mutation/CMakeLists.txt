@@ -18,3 +18,4 @@ target_compile_options(topk-mutate PRIVATE -O0)
 # A few mutants only: `./dev mutate` tries them all.
 add_test(NAME mutate COMMAND topk-mutate --kernel warps --most 4)
 add_test(NAME mutate-own COMMAND topk-mutate --kernel sums --most 2)
+add_test(NAME mutate-shard COMMAND topk-mutate --kernel shard_peaks)

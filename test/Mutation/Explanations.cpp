@@ -98,6 +98,15 @@ static bool precedesUpdateOfTokens(const Subject &subject,
          countLines(subject.listing().kernel(), "topk.gather %tokens") == 0;
 }
 
+/// Whether the barrier lies between the step that tabulates a shard's histogram
+/// and the one that stores it. Both deal the bins to the threads in turn.
+static bool precedesStoreOfRound(const Line &barrier) {
+  const Line &next = *(&barrier + 1), &previous = (&barrier - 1)->owner();
+  return countLines(next, ", %round[") != 0 && previous.op == "simt.step" &&
+         countLines(previous, "simt.store exclusive") == 1 &&
+         countLines(previous, "atomic") == 0;
+}
+
 const char *topk::mutation::proveHarmless(const Subject &subject,
                                           size_t index) {
   const Mutant &mutant = subject.mutants()[index];
@@ -121,6 +130,8 @@ const char *topk::mutation::explain(const Subject &subject, size_t index) {
       return "the lanes have just rejoined, and they are the whole team";
     if (followsBarrierInTest(*mutant.line))
       return "the loop goes on only if its test has passed a barrier";
+    if (precedesStoreOfRound(*mutant.line))
+      return "each thread stores only the totals that it has tabulated itself";
     if (separatesCopyFromRanks(*mutant.line))
       return "each warp ranks only the slots that it has just copied";
   }

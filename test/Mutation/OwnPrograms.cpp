@@ -136,7 +136,7 @@ public:
     return std::nullopt;
   }
 
-  int32_t candidates() const override {
+  std::optional<int32_t> candidates() const override {
     return test::readTraces(matrices.back().memory->onHost())[0].candidates;
   }
 

@@ -2,11 +2,15 @@
 
 #include "Specimen.h"
 
+#include "EmulatorDevice.h"
 #include "Reference/Sums.h"
+#include "Support/ShardedCall.h"
 #include "Support/Trial.h"
 #include "topk/Compiler/Compiler.h"
+#include "topk/Support/Error.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace topk;
 using namespace topk::mutation;
@@ -168,8 +172,33 @@ static std::vector<fuzz::Experiment> chooseSamplings(const fuzz::Setup &setup) {
   return cases;
 }
 
+/// A sampler's cases, each as a single shard.
+static std::vector<fuzz::Experiment> chooseShards(const fuzz::Setup &setup) {
+  std::vector<fuzz::Experiment> cases = chooseSamplings(setup);
+  // A tie takes two rounds to narrow.
+  cases.push_back({asTopK(setup, tieInFirstWarp(setup, 4500, /*k=*/100))});
+  // With no filter, the race's favourites overflow their buffer. Then there are
+  // none, since logits that are so large round their bounds to one value.
+  for (const test::Row &row :
+       {mislead(setup, 9001, /*k=*/0, /*tied=*/0, /*clusterSize=*/1).rows[0],
+        test::constant(ElementType::F32, 2000, 1e30)}) {
+    test::Call call = asTopK(setup, {.k = 0, .rows = {row}});
+    call.inputs["top_p"] = test::perRow(ElementType::F32, {1});
+    cases.push_back({call});
+  }
+  for (fuzz::Experiment &experiment : cases) {
+    auto &call = std::get<test::Call>(experiment.input);
+    call.listed = call.integerOption("top_logprobs");
+    if (call.has("offered"))
+      call.inputs["top_k"] = test::perRow({call.integerOption("offered")});
+  }
+  return cases;
+}
+
 /// Those that the fuzzer rarely draws.
 static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
+  if (setup.isSharded())
+    return chooseShards(setup);
   if (setup.program.program == "sample")
     return chooseSamplings(setup);
   if (setup.program.program == "select_blocks")
@@ -230,16 +259,16 @@ mutation::drawExperiments(const fuzz::Setup &setup, uint32_t count) {
 namespace {
 class JudgedByOracle final : public Case {
 public:
-  JudgedByOracle(const fuzz::Experiment &experiment, Device &device,
-                 std::shared_ptr<Executor> executor)
-      : trial(experiment.placeOn(device)), executor(std::move(executor)) {}
+  JudgedByOracle(test::Trial trial, std::shared_ptr<Executor> executor)
+      : trial(std::move(trial)), executor(std::move(executor)) {}
 
   std::optional<std::string> run(std::optional<int32_t> capacity) override {
     return trial.run(executor, capacity);
   }
-  int32_t candidates() const override {
+  std::optional<int32_t> candidates() const override {
     std::vector<RowTrace> traces = trial.traces();
-    return traces.empty() ? 0 : traces.front().candidates;
+    return traces.empty() ? std::nullopt
+                          : std::optional(traces.front().candidates);
   }
 
 private:
@@ -257,11 +286,65 @@ static Specimen specimenOf(const char *name, fuzz::Setup setup,
                            const std::shared_ptr<Executor> &executor) {
     Cases cases;
     for (const fuzz::Experiment &experiment : drawExperiments(setup, 500))
-      cases.push_back(
-          std::make_unique<JudgedByOracle>(experiment, device, executor));
+      cases.push_back(std::make_unique<JudgedByOracle>(
+          experiment.placeOn(device), executor));
     return cases;
   };
   return {name, setup.name(), schedule, makeCases};
+}
+
+/// Has a shard that is the whole row list all its tokens, which changes no raw
+/// logprob. The lists of a few shards are too short for most of `report`'s
+/// paths.
+static test::Call listAll(test::Call report) {
+  test::Row ids(report.rows.front().size());
+  std::iota(ids.begin(), ids.end(), 0);
+  report.inputs["listed_ids"].rows.assign(report.rows.size(), ids);
+  report.inputs["listed_logits"].rows = report.rows;
+  return report;
+}
+
+/// A stage has no oracle of its own. Its cases are its launches in sharded
+/// calls whose results are right, and it must write again what it wrote there.
+static Specimen specimenOfStage(const char *name, const std::string &stage,
+                                const std::string &options) {
+  fuzz::Setup setup = {
+      .limits = getLimits(),
+      .program = parseProgramName(
+          "sample_shard(first_token=scalar, vocabulary=scalar, "
+          "temperature=f32, top_k=i64, top_p=f32, seeds=i32, offsets=scalar, "
+          "top_logprobs=100, " +
+          options + ")"),
+      .options = {.windows = false},
+      .plan = {.schedule = {.threads = 64, .loads = 1, .capacity = 2048}}};
+  std::vector<ProgramName> kernels = setup.listKernels();
+  ProgramName kernel = *std::ranges::find(kernels, stage, test::stageOf);
+  auto makeCases = [=](Device &device,
+                       const std::shared_ptr<Executor> &executor) {
+    Cases cases;
+    auto record = [&](const test::Call &call,
+                      const std::vector<test::Answer> &written) {
+      if (call.program != kernel)
+        return;
+      test::Trial trial = test::Trial::ofCall(
+          device,
+          stage == "report" && call.seams.empty() ? listAll(call) : call,
+          written.front());
+      trial.expect(written);
+      cases.push_back(
+          std::make_unique<JudgedByOracle>(std::move(trial), executor));
+    };
+    std::unique_ptr<Device> unchecked = createEmulator({.limits = getLimits()});
+    auto ofAllStages = std::make_shared<Executor>(*unchecked);
+    for (const fuzz::Experiment &experiment : drawExperiments(setup, 20))
+      if (auto fault = test::runSharded(*unchecked, ofAllStages,
+                                        std::get<test::Call>(experiment.input),
+                                        std::nullopt, record))
+        throw topk::Error(ErrorKind::Device,
+                          "the unchanged stages fail: " + *fault);
+    return cases;
+  };
+  return {name, kernel, setup.plan.schedule, makeCases};
 }
 
 static fuzz::Setup select(const SelectOptions &options) {
@@ -284,6 +367,8 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
   fuzz::Setup grouping =
       program("group(experts=70, block_size=4, starts=yes, trace=yes)",
               {.scoreType = ElementType::I32, .windows = false});
+  std::string byRounds = "token_bits=18, logprobs=processed, many=yes",
+              byBest = "offered=100, logprobs=raw";
   // A capacity above 1024 lets a boundary bin overflow when its source fitted,
   // and 128 threads let a short window's. A whole row's bin overflows only a
   // capacity below 128.
@@ -366,5 +451,12 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
       specimenOf("group", grouping,
                  {.threads = 64, .capacity = 2048, .cluster = true}),
       specimenOf("group_grid", grouping,
-                 {.threads = 64, .capacity = 2048, .grid = true})};
+                 {.threads = 64, .capacity = 2048, .grid = true}),
+      specimenOfStage("shard_peaks", "peaks", byBest),
+      specimenOfStage("shard_total", "total", byRounds),
+      specimenOfStage("shard_narrow", "narrow", byRounds),
+      specimenOfStage("shard_offer_best", "offer_best", byBest),
+      specimenOfStage("shard_offer_first", "offer_first", byRounds),
+      specimenOfStage("shard_weigh", "weigh", byBest),
+      specimenOfStage("shard_report", "report", byBest + ", many=yes")};
 }

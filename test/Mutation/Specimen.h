@@ -15,8 +15,9 @@ public:
 
   /// Launches with a cap on the buffers, and describes what is wrong.
   virtual std::optional<std::string> run(std::optional<int32_t> capacity) = 0;
-  /// The size of the first row's largest compacted set, in the last run.
-  virtual int32_t candidates() const = 0;
+  /// The size of the first row's largest compacted set, in the last run, if the
+  /// kernel has a trace.
+  virtual std::optional<int32_t> candidates() const = 0;
 };
 using Cases = std::vector<std::unique_ptr<Case>>;
 

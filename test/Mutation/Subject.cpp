@@ -5,17 +5,31 @@
 #include "topk/Compiler/Compiler.h"
 #include "topk/Support/Error.h"
 
+#include "llvm/ADT/STLExtras.h"
+
+#include <regex>
+
 using namespace topk;
 using namespace topk::mutation;
 
 Binary mutation::printKernel(const Specimen &specimen) {
-  return compileSource(specimen.source, {getLimits().target, specimen.schedule,
-                                         Stage::Simt, /*locations=*/true});
+  Binary printed =
+      compileSource(specimen.source, {getLimits().target, specimen.schedule,
+                                      Stage::Simt, /*locations=*/true});
+  // Without a trace, the sample's places move with each launch. No row could
+  // then mislead it, and a mutant would not take the paths that its probe took.
+  printed.code = std::regex_replace(printed.code, std::regex("topk\\.salt"),
+                                    "arith.constant 0 : i32");
+  return printed;
 }
 
 void Subject::addRuns(Case &input, LoadedKernel &probes) {
   addRun({&input}, probes);
-  if (int32_t needed = input.candidates(); needed > 0)
+  // Without a trace to tell, take a size that many rows exceed.
+  bool hasBuffers = llvm::is_contained(
+      llvm::map_range(all, std::mem_fn(&Mutant::kind)), Kind::BufferSize);
+  if (int32_t needed = input.candidates().value_or(hasBuffers ? 128 : 0);
+      needed > 0)
     for (int32_t capacity : {0, needed - 1})
       addRun({&input, capacity}, probes);
   if (workspace.slotBytes != 0)

@@ -22,6 +22,9 @@ const char *Call::scoresName() const {
 }
 
 ElementType Call::typeOf(const std::string &input) const {
+  if (auto given = inputs.find(input);
+      given != inputs.end() && given->second.type)
+    return *given->second.type;
   if (input == "bitmask" || input == "prompt_mask")
     return I32;
   if (has(input))
@@ -43,7 +46,7 @@ SelectOptions Call::ordering() const {
 }
 
 int32_t Call::batch() const {
-  if (program.program == "sample")
+  if (isSampling())
     return countSampledRows(*this);
   size_t most = rows.size();
   for (const auto &[name, input] : inputs)
@@ -53,7 +56,7 @@ int32_t Call::batch() const {
 }
 
 int32_t Call::rowsOf(const std::string &input) const {
-  if (program.program == "sample")
+  if (isSampling())
     return countSamplingInput(*this, input);
   return isPerRow(input) ? batch()
                          : static_cast<int32_t>(inputs.at(input).rows.size());

@@ -8,6 +8,7 @@
 #include "topk/Support/Signature.h"
 #include "topk/Support/Spelling.h"
 
+#include <functional>
 #include <map>
 #include <string>
 #include <variant>
@@ -18,6 +19,9 @@ struct Call {
   struct Input {
     std::vector<Row> rows;
     Layout layout;
+    /// Only for an input that no option describes, such as an earlier launch's
+    /// output. Its rows do not repeat.
+    std::optional<ElementType> type;
   };
 
   /// An input's type is the option of the same name.
@@ -39,7 +43,10 @@ struct Call {
   std::optional<Plan> plan;
   /// The width of a grouping's labels, if not the blocks that k slots span.
   std::optional<int32_t> labelColumns;
+  /// Where a sharded row is cut, in rising order.
+  std::vector<int32_t> seams;
 
+  bool isSampling() const { return program.program.starts_with("sample"); }
   /// The name of the first matrix.
   const char *scoresName() const;
   ElementType typeOf(const std::string &input) const;
@@ -98,6 +105,12 @@ struct Answer {
 
 /// Asks the program's oracle.
 Answer solve(const Call &call, int32_t row);
+
+/// Describes the first slot of a row's outputs that differs from the answer.
+/// `read` gives the row of each output, by its place in the answer.
+std::optional<std::string>
+compareWithAnswer(int32_t row, const Answer &answer,
+                  const std::function<Row(size_t number)> &read);
 
 } // namespace topk::test
 

@@ -10,7 +10,8 @@ using namespace topk::test;
 
 /// The elements of each column, in a form in which equal results are equal.
 template <typename ReadOutput>
-static std::vector<Row> normalize(const Answer &answer, ReadOutput read) {
+static std::vector<Row> normalize(const Answer &answer,
+                                  const ReadOutput &read) {
   std::vector<Row> columns;
   for (size_t number = 0; number < answer.outputs.size(); ++number) {
     ElementType type = answer.outputs[number].type;
@@ -28,10 +29,10 @@ static std::vector<Row> normalize(const Answer &answer, ReadOutput read) {
   return columns;
 }
 
-static std::optional<std::string> compare(const Trial &trial, int32_t row,
-                                          const Answer &answer) {
-  std::vector<Row> actual = normalize(
-      answer, [&](size_t number) { return trial.output(number, row); });
+std::optional<std::string>
+test::compareWithAnswer(int32_t row, const Answer &answer,
+                        const std::function<Row(size_t)> &read) {
+  std::vector<Row> actual = normalize(answer, read);
   std::vector<Row> wanted = normalize(
       answer, [&](size_t number) { return answer.outputs[number].elements; });
   auto [got, want] = std::ranges::mismatch(actual, wanted);
@@ -59,6 +60,15 @@ static auto repeatRows(std::vector<Row> rows) {
 }
 
 Trial Trial::ofCall(Device &device, const Call &call) {
+  std::vector<Answer> answers(call.batch());
+  for (int32_t row = 0; Answer &answer : answers)
+    answer = solve(call, row++);
+  Trial trial = ofCall(device, call, answers.front());
+  trial.expect(std::move(answers));
+  return trial;
+}
+
+Trial Trial::ofCall(Device &device, const Call &call, const Answer &form) {
   Trial trial(device, call.plan, call.batch());
   trial.program = call.program;
   auto place = [&](const std::string &name, const std::vector<Row> &rows,
@@ -84,10 +94,7 @@ Trial Trial::ofCall(Device &device, const Call &call) {
       trial.addArgument(name, {.integer = std::get<int64_t>(value)});
   }
 
-  std::vector<Answer> answers(trial.batch);
-  for (int32_t row = 0; row < trial.batch; ++row)
-    answers[row] = solve(call, row);
-  for (const Answer::Output &output : answers.front().outputs) {
+  for (const Answer::Output &output : form.outputs) {
     GuardedMatrix &matrix = trial.placeOutput(
         output.name, output.type, static_cast<int32_t>(output.elements.size()),
         call.resultLayout);
@@ -98,8 +105,13 @@ Trial Trial::ofCall(Device &device, const Call &call) {
   }
   if (call.has("trace"))
     trial.placeOutput("trace", ElementType::I32, kTraceColumns, {});
-  trial.judge = [answers = std::move(answers)](const Trial &ran, int32_t row) {
-    return compare(ran, row, answers[row]);
-  };
   return trial;
+}
+
+void Trial::expect(std::vector<Answer> answers) {
+  judge = [answers = std::move(answers)](const Trial &ran, int32_t row) {
+    return compareWithAnswer(row, answers[row], [&](size_t number) {
+      return ran.output(number, row);
+    });
+  };
 }

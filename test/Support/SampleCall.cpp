@@ -10,13 +10,14 @@ using namespace topk::test;
 using enum ElementType;
 
 namespace {
-/// What an input of a sampler has a row for.
-enum class Unit { Row, Sequence, Draft, Slot, Mask };
+/// What an input of a sampler has a row for. Some may have any rows.
+enum class Unit { Row, Sequence, Draft, Slot, Any };
 } // namespace
 
 static Unit getUnit(const Call &call, const std::string &input) {
-  if (input == "bitmask" && call.has("bitmask_rows"))
-    return Unit::Mask;
+  if (call.inputs.at(input).type ||
+      (input == "bitmask" && call.has("bitmask_rows")))
+    return Unit::Any;
   if (input.starts_with("bitmask") || input == "ids")
     return Unit::Row;
   if (input == "draft_probs")
@@ -52,7 +53,7 @@ int32_t test::countSamplingInput(const Call &call, const std::string &input) {
     return sequences * countDrafts(call);
   case Unit::Slot:
     return call.slots;
-  case Unit::Mask:
+  case Unit::Any:
     break;
   }
   return static_cast<int32_t>(call.inputs.at(input).rows.size());

@@ -67,7 +67,7 @@ std::optional<std::string> Trial::findFault(Stream stream) {
     return damage;
   if (std::optional<std::string> damage = workspace.findDamage())
     return damage;
-  for (int32_t row = 0; row < batch; ++row)
+  for (int32_t row = 0; judge && row < batch; ++row)
     if (std::optional<std::string> difference = judge(*this, row))
       return difference;
   return findUnwrittenTrace(trace);

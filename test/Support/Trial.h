@@ -20,6 +20,10 @@ public:
   Trial(Device &device, const Case &description);
   /// A second constructor would make a case in braces ambiguous.
   static Trial ofCall(Device &device, const Call &call);
+  /// For a call that has no oracle. The outputs have the names, the types and
+  /// the widths of `form`'s, and may hold anything until `expect` is called.
+  static Trial ofCall(Device &device, const Call &call, const Answer &form);
+  void expect(std::vector<Answer> answers);
 
   /// Does the three steps below, and returns what `findFault` does.
   std::optional<std::string>
