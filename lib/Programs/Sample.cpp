@@ -32,21 +32,20 @@ constexpr int kFew = 128;
 
 static void drawFromFew(const Sampler &s) {
   const Request &request = s.request;
-  Answer answer(s, Path::FewTokens);
-  Pool all = s.processor.capped();
+  auto [answer, few] = Answer::withRanking(s, Path::FewTokens, request.k, kFew);
   std::optional<Float> total;
   if (request.hasTopP && request.convention == Convention::Sglang)
-    total = softmaxOf(all, request.coldness).total;
-  Pool::Best few = all.best(request.k, kFew);
+    total = softmaxOf(s.processor.processed(), request.coldness).total;
   cutAndDraw(answer, Filters(request, few.at(0).logit, total), few.pool(),
-             Cut(few.at(few.top.count - 1).rank(), /*keepsTies=*/false),
+             Cut(few.at(request.k - 1).rank(), /*keepsTies=*/false),
              [](Logit e) { return asUInt(e.index); });
 }
 
 /// Finds where the filters cut. The read that sums the weights keeps the
 /// likeliest tokens, and only a flatter row is read again.
-static void cutMany(const Sampler &s, const Answer &answer) {
+static void cutMany(const Sampler &s) {
   const Request &request = s.request;
+  Answer answer(s, Path::Head);
   Pool all = s.processor.processed();
   auto [peak, total] = softmaxOf(all, request.coldness);
   Filters filters(request, peak, total);
@@ -71,13 +70,6 @@ static void cutMany(const Sampler &s, const Answer &answer) {
       });
 }
 
-static void drawFromMany(const Sampler &s) {
-  Answer answer(s, Path::Head);
-  if (s.needsKeptSet())
-    return cutMany(s, answer);
-  answer.write(drawFiltered(s));
-}
-
 void programs::sample(const Options &options) {
   Sampler s(options);
   const Request &request = s.request;
@@ -93,7 +85,9 @@ void programs::sample(const Options &options) {
   auto drawFromRest = [&] {
     if (!request.hasTopK && !request.hasTopP && !request.hasMinP)
       return drawFromAll(s);
-    either(isFiltered, [&] { drawFromMany(s); }, [&] { drawFromAll(s); });
+    either(
+        isFiltered, [&] { s.needsKeptSet() ? cutMany(s) : drawFiltered(s); },
+        [&] { drawFromAll(s); });
   };
   if (!ranksGreedy && !ranksTopK)
     return drawFromRest();

@@ -86,7 +86,7 @@ static Bounds rowBounds(const DeviceLimits &limits) {
     for (const Rule &rule : kRules)
       rows->insert(rule.rows);
     // The blocks of a long row, and the lanes of a short one, change at these.
-    rows->insert({1, 33, 44, 1024, 8192, 32768, 65536});
+    rows->insert({1, 16, 33, 44, 1024, 8192, 32768, 65536});
     return rows;
   }();
   Bounds bounds;

@@ -111,6 +111,18 @@ static void guardClamp(arith::MaxNumFOp op) {
   op.erase();
 }
 
+/// Turns `max(max(x, c), y)` for a constant c into `max(x, max(y, c))`, if y is
+/// from further out. In a loop, the inner one is then computed only once.
+static void hoistFloor(arith::MaxNumFOp op) {
+  auto inner = op.getLhs().getDefiningOp<arith::MaxNumFOp>();
+  if (!inner || !matchPattern(inner.getRhs(), m_Constant()) ||
+      !op.getRhs().getParentRegion()->isProperAncestor(op->getParentRegion()))
+    return;
+  Emitter e(op);
+  op->setOperands(
+      {inner.getLhs(), e.emit<arith::MaxNumFOp>(op.getRhs(), inner.getRhs())});
+}
+
 /// `x` if the op is `x <predicate> bound ? bound : x` for a constant bound.
 static Value matchBound(Value value, arith::CmpFPredicate predicate,
                         APFloat &bound) {
@@ -195,7 +207,10 @@ void simt::expandCompositeOps(ir::KernelOp kernel) {
           if (op.getType().isBF16())
             replace(op);
         })
-        .Case(guardClamp)
+        .Case([](arith::MaxNumFOp op) {
+          hoistFloor(op);
+          guardClamp(op);
+        })
         .Case(fuseSymmetricClamp)
         .Case(expandClear)
         .Case(expandLeader)

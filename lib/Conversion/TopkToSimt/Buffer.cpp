@@ -185,15 +185,17 @@ void Buffer::fetchEntries(Expr isWanted) const {
   constexpr int kHalfBits = CountClusterOp::kHalfBits;
   constexpr int64_t kLowHalf = (1 << kHalfBits) - 1;
   Team team(*e);
-  auto fetch = [&](Expr pair, Expr pairs) -> Pair {
-    Expr last = (min(pair, pairs - 1) << kHalfBits) | kLowHalf,
-         block = e->i32(0);
-    for (int half = kMaxClusterSize / 2; half != 0; half /= 2)
-      block = select(shares[block + half] <= last, block + half, block);
-    Expr before = shares[block], theirs = (pair - (before >> kHalfBits)) * 2;
+  // `ends` has, for each lane, the chunks up to the block of that number.
+  auto fetch = [&](const Thread &thread, Expr ends, Expr chunk) -> Pair {
+    Expr block = popCount(thread.ballot(ends <= chunk) &
+                          ((1 << (kMaxClusterSize - 1)) - 1));
+    Expr before = shares[block];
+    Expr theirs =
+        ((chunk - (before >> kHalfBits)) * thread.lanes + thread.lane()) * 2;
     Expr shift = select(block < team.block(), own, 0);
     Expr slot = (before & kLowHalf) + shift + theirs,
-         end = (shares[block + 1] & kLowHalf) + shift;
+         end = select(block != team.block(),
+                      (shares[block + 1] & kLowHalf) + shift, 0);
     auto fields = [](Entry a, Entry b) -> Exprs {
       return {a.score, a.index, b.score, b.index};
     };
@@ -211,20 +213,22 @@ void Buffer::fetchEntries(Expr isWanted) const {
                 fetchLast)};
   };
   team.step([&](const Thread &thread) {
-    Expr pairs = shares[kMaxClusterSize] >> kHalfBits;
-    e->loop(thread.id, select(isWanted, pairs, 0), kDepth * team.threads(),
-            [&](Expr first) {
-              SmallVector<Pair> fetched;
-              for (int64_t i = 0; i < kDepth; ++i)
-                fetched.push_back(fetch(first + i * team.threads(), pairs));
-              for (const Pair &pair : fetched)
-                for (int64_t i : {0, 1})
-                  e->when(pair.slot + i < pair.end, [&] {
-                    entries.storeExclusive(
-                        pair.slot + i,
-                        {pair.fields[2 * i], pair.fields[2 * i + 1]});
-                  });
-            });
+    Expr chunks = shares[kMaxClusterSize] >> kHalfBits;
+    Expr ends =
+        shares[(thread.lane() & (kMaxClusterSize - 1)) + 1] >> kHalfBits;
+    e->loop(
+        thread.uniformWarp(), select(isWanted, chunks, 0),
+        kDepth * team.warps(), [&](Expr first) {
+          SmallVector<Pair> fetched;
+          for (int64_t i = 0; i < kDepth; ++i)
+            fetched.push_back(fetch(thread, ends, first + i * team.warps()));
+          for (const Pair &pair : fetched)
+            for (int64_t i : {0, 1})
+              e->when(pair.slot + i < pair.end, [&] {
+                entries.storeExclusive(pair.slot + i, {pair.fields[2 * i],
+                                                       pair.fields[2 * i + 1]});
+              });
+        });
   });
 }
 

@@ -7,10 +7,10 @@
 
 #include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Simt/Utils/Scan.h"
-#include "topk/Dialect/Topk/IR/Buffers.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -110,8 +110,14 @@ static Consumer reduceFloats(const Sweep &sweep, Combiner combiner) {
   auto visit = [=, &e](Entry entry) {
     Value old = best.get(),
           score = Value(entry.score).getDefiningOp<ir::KeyOp>().getScore();
-    best.set(isMax ? e.emit<arith::MaximumFOp>(old, score)
-                   : e.emit<arith::MinimumFOp>(old, score));
+    // To leave NaN out, a program takes each score's `max` with -inf. The same
+    // instruction can then keep the best.
+    auto number = score.getDefiningOp<arith::MaxNumFOp>();
+    if (isMax && number && matchPattern(number.getRhs(), m_NegInfFloat()))
+      best.set(e.emit<arith::MaxNumFOp>(old, number.getLhs()));
+    else
+      best.set(isMax ? e.emit<arith::MaximumFOp>(old, score)
+                     : e.emit<arith::MinimumFOp>(old, score));
     isEmpty.set(e.i32(0));
   };
   auto makeKey = [=, &e] {
@@ -257,13 +263,17 @@ static Expr sweepsInEachBlock(Emitter &e, ir::FusedOp op) {
   };
   if (!Team(e).isCluster() || llvm::any_of(op.getConsumers(), needsOneVisit))
     return e.boolean(false);
-  Value base = ir::getBaseSet(op.getSource());
-  if (auto cache = base.getDefiningOp<CachedOp>())
-    return cache.getShares() ? e.boolean(false) : e(cache.getValid());
-  auto range = base.getDefiningOp<ir::RangeOp>();
-  std::optional<int64_t> size =
-      range ? getConstantIntValue(range.getN()) : std::nullopt;
-  return e.boolean(size && *size <= ir::kMostMirroredEntries);
+  constexpr int64_t kLongestRange = 8192;
+  if (auto range = ir::getBaseSet(op.getSource()).getDefiningOp<ir::RangeOp>())
+    return e.boolean(getConstantIntValue(range.getN()).value_or(INT64_MAX) <=
+                     kLongestRange);
+  SmallVector<CachedOp> caches = findCaches(op.getSource());
+  Expr isMirrored = e.boolean(false);
+  if (!caches.empty() && !caches.front().getShares())
+    for (CachedOp cache : llvm::reverse(caches))
+      isMirrored = cache.getShares() ? ~e(cache.getValid()) & isMirrored
+                                     : e(cache.getValid()) | isMirrored;
+  return isMirrored;
 }
 
 SmallVector<Values> simt::lowerFused(Emitter &e, ir::FusedOp op) {

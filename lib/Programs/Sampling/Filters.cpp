@@ -24,10 +24,14 @@ Bool Cut::operator()(Token token) const {
          (token.logit == lowest && token.id <= indexOf(last));
 }
 
+UInt sampling::findLast(const Request &request, const Pool &pool) {
+  return pool.tokenOf(kth(pool.logits, request.k, pool.order())).rank();
+}
+
 static Bool isShareOfAll(const Request &request) {
   if (request.convention == Convention::Sglang)
     return true;
-  return !request.cutsByCount &&
+  return (!request.hasTopK || !request.cutsByCount) &&
          !(request.convention == Convention::Vllm && request.cutsByDepth);
 }
 
@@ -52,10 +56,9 @@ Bool Filters::passesMinP(Token token) const {
 Cut Filters::cutByCount(const Pool &pool) const {
   if (!request.hasTopK)
     return {};
-  auto findLast = [&] {
-    return pool.tokenOf(kth(pool.logits, request.k, pool.order())).rank();
-  };
-  return {choose(request.cutsByCount, findLast, [] { return Cut().last; }),
+  return {choose(
+              request.cutsByCount, [&] { return findLast(request, pool); },
+              [] { return Cut().last; }),
           request.keptTies != KeptTies::None};
 }
 
@@ -79,7 +82,7 @@ Cut Filters::cutByMass(const Pool &topK,
                        const std::function<UInt(Logit)> &order) const {
   if (!request.hasTopP)
     return {};
-  auto findLast = [&] {
+  auto findEnd = [&] {
     // Tokens that lie deeper weigh nothing, and would only slow the search.
     Pool counted = topK.filter([&](Token token) {
       return isCounted(token) && request.depth(token.logit, peak) > -22;
@@ -91,7 +94,7 @@ Cut Filters::cutByMass(const Pool &topK,
     return counted.tokenOf(running.reach(getTarget(running.total)).entry)
         .rank();
   };
-  return {choose(request.cutsByMass, findLast, [] { return Cut().last; }),
+  return {choose(request.cutsByMass, findEnd, [] { return Cut().last; }),
           request.keptTies == KeptTies::All};
 }
 

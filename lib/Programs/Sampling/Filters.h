@@ -22,6 +22,9 @@ struct Cut {
   UInt last;
 };
 
+/// The rank of the pool's k-th best token, or the highest rank if it has fewer.
+UInt findLast(const Request &request, const Pool &pool);
+
 /// A row's filters, once its best logit is known.
 class Filters {
 public:

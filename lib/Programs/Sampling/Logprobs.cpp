@@ -50,13 +50,9 @@ void LogprobOutputs::writeLists(const Pool::Best &best, const SumExp &softmax,
   }));
 }
 
-Logprobs::Logprobs(const LogprobOutputs &outputs, const Pool &pool,
-                   SumExp softmax, Float temperature)
-    : outputs(outputs), softmax(softmax), temperature(temperature), best([&] {
-        int size =
-            std::max(outputs.mostListed, pool.isInMemory ? kLeastRanked : 1);
-        return pool.best(size, size);
-      }()) {}
+int LogprobOutputs::countNeeded(const Pool &pool) const {
+  return std::max(mostListed, pool.isInMemory ? kLeastRanked : 1);
+}
 
 void Logprobs::write(Int column, Token token) const {
   outputs.logprobs.write(column, logprobOf(token, softmax, temperature));
@@ -69,6 +65,6 @@ void Logprobs::write(Int column, Token token) const {
   if (!all.isInMemory)
     return rankAmong(all);
   either(
-      !(token.logit <= best.at(best.size - 1).logit) || !isUnmasked(token),
+      !(token.logit <= best.last().logit) || !isUnmasked(token),
       [&] { rankAmong(best.pool()); }, [&] { rankAmong(all); });
 }

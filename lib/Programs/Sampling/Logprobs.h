@@ -19,6 +19,9 @@ struct LogprobOutputs {
   LogprobOutputs(const Options &options, const Extent &rows,
                  const Extent &samples);
 
+  /// How many of a pool's best tokens they need.
+  int countNeeded(const Pool &pool) const;
+
   void writeLists(const Pool::Best &best, const SumExp &softmax,
                   Float temperature) const;
 
@@ -36,8 +39,11 @@ struct LogprobOutputs {
 /// which a later pass over the pool's row can share.
 class Logprobs {
 public:
-  Logprobs(const LogprobOutputs &outputs, const Pool &pool, SumExp softmax,
-           Float temperature);
+  /// `best` has at least as many places as the outputs need.
+  Logprobs(const LogprobOutputs &outputs, Pool::Best best, SumExp softmax,
+           Float temperature)
+      : outputs(outputs), softmax(softmax), temperature(temperature),
+        best(std::move(best)) {}
 
   void writeLists() const { outputs.writeLists(best, softmax, temperature); }
   /// Writes the logprob and the rank of one of the row's samples.

@@ -16,21 +16,23 @@ struct Target {
 
 class Nucleus {
 public:
-  explicit Nucleus(const Sampler &s);
+  /// `last` is the rank at which a large top-k ends.
+  Nucleus(const Sampler &s, UInt last);
 
   Int draw() const;
 
 private:
-  Cut findTopK() const;
+  UInt findSmallTopK() const;
   Bool isLikely(Token t) const { return topK(t) && filters.passesMinP(t); }
-  Bool isCounted(Token t) const { return topK(t) && filters.isCounted(t); }
-  /// Whether the head holds all tokens that pass min-p.
+  /// Whether the head holds all tokens that pass the filter.
+  Bool holdsTopK() const { return survey.holds(topK.getLowest()); }
   Bool holdsMinP() const {
     return request.depth(survey.bar, survey.peak) < request.floor;
   }
+  Int weighCounted() const;
   Heat makeHeat(const Pool &favourites, Float slowest, Bool isInHead) const;
   Int rejectUntilInside(const Heat &heat, Token first, const Target &target,
-                        Int ofHead, Float mostTotal) const;
+                        const Survey::Weights &weights) const;
   Bool isOutside(Token token, const Target &target) const;
 
   const Sampler &s;
@@ -44,23 +46,48 @@ private:
 };
 } // namespace
 
-Nucleus::Nucleus(const Sampler &s)
+static Bool hasLargeTopK(const Request &request) {
+  return request.hasTopK && request.cutsByCount && request.k > kMostTopK;
+}
+
+Nucleus::Nucleus(const Sampler &s, UInt last)
     : s(s), request(s.request), all(s.processor.processed()),
       race{s.seed.drawBits(), request.coldness}, survey(request, race, all),
-      filters(request, survey.peak, float32(1)), topK(findTopK()) {}
-
-Cut Nucleus::findTopK() const {
-  Cut ofNear = filters.cutByCount(survey.near);
+      filters(request, survey.peak, float32(1)) {
   if (!request.hasTopK)
-    return ofNear;
+    return;
+  when(hasLargeTopK(request), [&] { s.note(Path::WholeRow); });
+  topK = {choose(
+              request.k > kMostTopK, [&] { return last; },
+              [&] { return findSmallTopK(); }),
+          request.keptTies != KeptTies::None};
+}
+
+UInt Nucleus::findSmallTopK() const {
+  UInt last = findLast(request, survey.near);
   auto readRow = [&] {
     s.note(Path::WholeRow);
-    return filters.cutByCount(all).last;
+    // This is rare, and the search of a compacted set takes little memory.
+    return findLast(request, all.compacted(1));
   };
-  return {choose(
-              !request.cutsByCount || survey.holds(ofNear.getLowest()),
-              [&] { return ofNear.last; }, readRow),
-          /*keepsTies=*/false};
+  return choose(
+      survey.holds(Cut(last, /*keepsTies=*/false).getLowest()),
+      [&] { return last; }, readRow);
+}
+
+/// What top-p is a share of, unless that is the whole row.
+Int Nucleus::weighCounted() const {
+  auto weigh = [&](const Pool &pool) {
+    return filters.weigh(
+        pool.filter([&](Token t) { return topK(t) && filters.isCounted(t); }));
+  };
+  return choose(
+      holdsTopK() || (request.convention == Convention::Vllm && holdsMinP()),
+      [&] { return weigh(survey.near); },
+      [&] {
+        s.note(Path::WholeRow);
+        return weigh(all);
+      });
 }
 
 /// `isInHead` tells that no token outside the head is kept.
@@ -75,10 +102,10 @@ Heat Nucleus::makeHeat(const Pool &favourites, Float slowest,
 }
 
 Bool Nucleus::isOutside(Token token, const Target &target) const {
+  // Each filter keeps a prefix, so all that precedes a kept token is counted.
   auto weighBefore = [&](const Pool &pool) {
-    return filters.weigh(pool.filter([&](Token other) {
-      return isCounted(other) && filters.precedes(other, token);
-    }));
+    return filters.weigh(pool.filter(
+        [&](Token other) { return filters.precedes(other, token); }));
   };
   Int before = choose(
       survey.holds(token.logit), [&] { return weighBefore(survey.near); },
@@ -95,39 +122,33 @@ Bool Nucleus::isOutside(Token token, const Target &target) const {
 /// Later arrivals are better than `first`. So if it is in the head, they all
 /// are, and no profile is needed.
 Int Nucleus::rejectUntilInside(const Heat &heat, Token first,
-                               const Target &target, Int ofHead,
-                               Float mostTotal) const {
-  Filters bounded(request, survey.peak, mostTotal);
-  auto makeProfile = [&] {
-    return Profile(bounded, survey.bar, count(all.logits));
-  };
+                               const Target &target,
+                               const Survey::Weights &weights) const {
+  Filters bounded(request, survey.peak, weights.most);
+  // Only a flat row should spend time on its scalars.
+  auto makeProfile = [&] { return Profile(bounded, survey.bar, first); };
   auto mayBeOutside = [&](Int id) { return request.cutsByMass && id >= 0; };
-  Edge edge{either(
+  Edge edge = either(
       !mayBeOutside(first.id) || survey.holds(first.logit),
       [] { return int32(0); },
       [&] {
         s.note(Path::WholeRow);
-        return makeProfile()
-            .findEdge(
-                all, [&](Token t) { return isCounted(t); },
-                target.least - ofHead, target.most - ofHead)
-            .bins;
-      })};
+        return makeProfile().findEdge(all, target.least - weights.ofHead,
+                                      target.most - weights.ofHead);
+      });
 
-  enum Verdict { Inside, Outside, Unknown };
   auto isRejected = [&](Int id, Float logit) {
-    Token token{logit, id};
-    Int verdict = choose(
-        survey.holds(logit), [] { return int32(int{Unknown}); },
+    enum { kNo, kYes, kUnknown };
+    Int known = choose(
+        survey.holds(logit), [] { return int32(+kUnknown); },
         [&] {
-          Int bin = makeProfile().binOf(token);
-          return select(bin < edge.first(), int32(int{Inside}),
-                        select(bin > edge.last(), int{Outside}, int{Unknown}));
+          auto [inside, outside] = makeProfile().judge({logit, id}, edge);
+          return select(inside, int32(+kNo), select(outside, +kYes, +kUnknown));
         });
+    known = select(mayBeOutside(id), known, +kNo);
     return choose(
-        mayBeOutside(id) && verdict == int{Unknown},
-        [&] { return isOutside(token, target); },
-        [&] { return mayBeOutside(id) && verdict == int{Outside}; });
+        known == +kUnknown, [&] { return isOutside({logit, id}, target); },
+        [&] { return known == +kYes; });
   };
   auto drawBetter = [&](Int id, Float logit) {
     Arrival next =
@@ -149,30 +170,33 @@ Int Nucleus::draw() const {
   Pool favourites =
       survey.near.filter([&](Token t) { return race.bound(t) > slowest; })
           .compacted(kMostFavourites);
-  Bool holdsTopK = survey.holds(topK.getLowest());
   if (!request.hasTopP)
-    return makeHeat(favourites, slowest, holdsTopK || holdsMinP()).first().id();
+    return makeHeat(favourites, slowest, holdsTopK() || holdsMinP())
+        .first()
+        .id();
 
-  Int ofHead = filters.weigh(survey.near.filter(
-      [&](Token t) { return survey.holds(t.logit) && isCounted(t); }));
-  auto [leastTotal, mostTotal] = survey.boundTotal(filters);
+  Survey::Weights weights = survey.weigh(filters);
   Int counted = choose(
-      filters.countsAll || !request.cutsByMass || holdsTopK ||
-          (request.convention == Convention::Vllm && holdsMinP()),
-      [&] { return ofHead; },
-      [&] {
-        s.note(Path::WholeRow);
-        return filters.weigh(all.filter([&](Token t) { return isCounted(t); }));
-      });
-  Target target{counted, filters.getTarget(counted, leastTotal),
-                filters.getTarget(counted, mostTotal)};
-  Heat heat = makeHeat(favourites, slowest,
-                       holdsTopK || holdsMinP() ||
-                           (request.cutsByMass && ofHead >= target.most));
+      filters.countsAll || !request.cutsByMass, [] { return int64(0); },
+      [&] { return weighCounted(); });
+  Target target{counted, filters.getTarget(counted, weights.least),
+                filters.getTarget(counted, weights.most)};
+  Heat heat =
+      makeHeat(favourites, slowest,
+               holdsTopK() || holdsMinP() ||
+                   (request.cutsByMass && weights.ofHead >= target.most));
   return rejectUntilInside(heat, s.processor.processed(heat.first().id()),
-                           target, ofHead, mostTotal);
+                           target, weights);
 }
 
-Int programs::sampling::drawFiltered(const Sampler &sampler) {
-  return Nucleus(sampler).draw();
+void programs::sampling::drawFiltered(const Sampler &s) {
+  // A large top-k comes before the reads that fill other buffers, so that its
+  // own can share their memory.
+  UInt last = Cut().last;
+  if (s.request.hasTopK)
+    last = choose(
+        !hasLargeTopK(s.request), [&] { return last; },
+        [&] { return findLast(s.request, s.processor.processed()); });
+  Answer answer(s, Path::Head);
+  answer.write(Nucleus(s, last).draw());
 }

@@ -9,9 +9,10 @@
 
 namespace topk::programs::sampling {
 
-/// The first to arrive of the tokens that the filters keep, or -1. It takes one
-/// read, and a second if that token may be one of a flat row's lighter ones.
-Int drawFiltered(const Sampler &sampler);
+/// Answers with the first to arrive of the tokens that the filters keep. It
+/// takes one read, and a second if that token may be one of a flat row's
+/// lighter ones.
+void drawFiltered(const Sampler &sampler);
 
 } // namespace topk::programs::sampling
 

@@ -26,6 +26,8 @@ using TokenTest = std::function<Bool(Token)>;
 
 inline Bool isUnmasked(Token token) { return token.logit > -INFINITY; }
 
+inline Float withoutNan(Token token) { return max(token.logit, -INFINITY); }
+
 /// What a list of tokens holds for this one: -1 if it is masked.
 inline Int idOrPadding(Token token) {
   return select(isUnmasked(token), token.id, -1);
@@ -88,13 +90,17 @@ struct Pool::Best {
         .filter(isUnmasked);
   }
 
+  /// The last of the places that were asked for.
+  Token last() const { return at(wanted - 1); }
+
   Pool source;
   Ranking<Float> top;
+  Int wanted;
   int size;
 };
 
 inline Pool::Best Pool::best(Int::Arg n, int size) const {
-  return {*this, ranking(logits, n, size, order()), size};
+  return {*this, ranking(logits, n, size, order()), int32(min(n, size)), size};
 }
 
 } // namespace topk::programs::sampling

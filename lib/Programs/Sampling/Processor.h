@@ -38,6 +38,9 @@ public:
   /// only those that may be high go through the steps.
   Pool capped() const;
 
+  /// Whether those three are the same.
+  bool isIdle() const { return !isAllowed && steps.empty(); }
+
   /// One token of each. It is masked if the row has no such token.
   Token raw(Int id) const;
   Token processed(Int id) const { return {process(raw(id)), id}; }

@@ -3,55 +3,60 @@
 using namespace topk;
 using namespace topk::programs::sampling;
 
-/// All the tokens below this depth are too light to hold the nucleus's end.
-static Float findDeepest(const Filters &filters, Float size) {
-  Float lightest =
-      log((1 - filters.request.topP) * filters.total * reciprocal(size));
-  return select(filters.countsAll, max(lightest, -22), -22);
-}
+constexpr int kEdgeBits = 16;
 
-Profile::Profile(const Filters &filters, Float bar, Int columns)
-    : filters(filters), bar(bar), size(toFloat(columns)),
-      start(min(filters.request.depth(bar, filters.peak), 0)),
-      binsPerDepth((kBins - 1) *
-                   reciprocal(min(findDeepest(filters, size) - start, -0.5))) {}
-
-/// A row whose peak is infinite has no use for a profile.
-Float Profile::depthOf(Token token) const {
-  return (token.logit - filters.peak) * filters.request.coldness;
-}
-
-/// Adding 2^23 leaves the nearest bin in a float's low bits. Any other result
-/// is past the last bin.
-UInt Profile::placeOf(Token token) const {
+/// Adding 2^23 leaves the nearest whole number in a float's low bits.
+static Int roundProduct(Float a, Float b) {
   Float rounder = float32(0x1p23);
-  return bitsOf(fma(depthOf(token) - start, binsPerDepth, rounder)) -
-         bitsOf(rounder);
+  return asInt(bitsOf(fma(a, b, rounder)) - bitsOf(rounder));
 }
 
-Edge Profile::findEdge(const Pool &all, const TokenTest &isCounted, Int least,
-                       Int most) const {
-  // The weight of the best token here.
-  Float unit = 0x1.FCp30 * reciprocal(filters.total);
-  // Many tokens have a bin, and a filter would be slow with so many.
+Profile::Profile(const Filters &filters, Float bar, Token first)
+    : filters(filters), bar(bar), first(first),
+      rate(filters.request.coldness * std::numbers::log2e),
+      start(min(powerOf(bar), 0)),
+      binsPerPower((kBins - 1) *
+                   reciprocal(min(powerOf(first.logit) - start, -0x1p-10))) {}
+
+/// The peak is finite, or a token of the head would have arrived first. The
+/// floor keeps the bins in order where the difference overflows.
+Float Profile::powerOf(Float logit) const {
+  return max((logit - filters.peak) * rate, -128);
+}
+
+Int Profile::binOf(Token token) const {
+  return roundProduct(powerOf(token.logit) - start, binsPerPower);
+}
+
+Edge Profile::findEdge(const Pool &all, Int least, Int most) const {
+  // No token here weighs more than 2^23, and together they stay below 2^31.
+  Float unit =
+      min(0x1.Fp30 * reciprocal(filters.total), 0x1p22 * estimateExp2(-start));
   Sums sums = scan(histogram(
-      all.logits, kBins,
+      all.filter([&](Token t) { return t.logit >= first.logit; }).logits, kBins,
       [&](Logit e) {
         Token token = all.tokenOf(e);
-        return select(token.logit < bar && isCounted(token),
-                      asInt(placeOf(token)), -1);
+        return select(token.logit < bar && filters.precedes(token, first),
+                      binOf(token), -1);
       },
       [&](Logit e) {
-        Float power = depthOf(all.tokenOf(e)) * std::numbers::log2e;
-        return toInt(estimateExp2(power) * unit, 0, 0x7F000000);
+        return roundProduct(estimateExp2(powerOf(e.score)), unit);
       }));
   // Each token's weight is rounded here, and in another way for the target.
   constexpr double kRelativeError = 2e-5;
-  Float scale = unit * (1.0 / kUnitWeight), margin = size * (1 + scale / 2);
+  Float scale = unit * (1.0 / kUnitWeight),
+        margin = toFloat(count(all.logits)) * (1 + scale) * 0.5;
   auto findBin = [&](Int target, double side) {
     Float own = toFloat(target) * scale;
-    Float moved = own + side * fma(abs(own), kRelativeError, margin);
+    Float moved = own + side * fma(abs(own), kRelativeError, margin + 1);
     return search(sums, toInt(moved, 0, 0x7F800000)).bin;
   };
-  return {findBin(least, -1) | findBin(most, 1) << 16};
+  return findBin(least, -1) | findBin(most, 1) << kEdgeBits;
+}
+
+/// All of the histogram precedes `first`, so that token needs no bin.
+Verdict Profile::judge(Token token, Edge edge) const {
+  Int bin = select(token.id == first.id, kBins, binOf(token));
+  return {min(bin, kBins - 1) < (edge & (1 << kEdgeBits) - 1),
+          bin > edge >> kEdgeBits};
 }

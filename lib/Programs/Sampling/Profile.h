@@ -1,6 +1,7 @@
-// A histogram, by depth, of the weights of the tokens below a survey's head.
-// Its weights are estimates with 32-bit totals, which is far quicker, so it
-// tells where the nucleus ends only to within a bin or two.
+// A histogram, by depth, of the weights of the tokens that lie between a
+// survey's head and a race's first arrival. Its weights are estimates with
+// 32-bit totals, which is far quicker, so it tells only roughly what precedes a
+// token.
 
 #ifndef TOPK_LIB_PROGRAMS_SAMPLING_PROFILE_H
 #define TOPK_LIB_PROGRAMS_SAMPLING_PROFILE_H
@@ -10,37 +11,39 @@
 namespace topk::programs::sampling {
 
 /// The bins that may hold both tokens of the nucleus and others, as one scalar.
-struct Edge {
-  Int first() const { return bins & 0xFFFF; }
-  Int last() const { return bins >> 16; }
+using Edge = Int;
 
-  Int bins;
+/// What a profile tells of a token. It may tell neither.
+struct Verdict {
+  Bool isInside, isOutside;
 };
 
 class Profile {
 public:
-  /// The filters' total must not be below the row's.
-  Profile(const Filters &filters, Float bar, Int columns);
+  /// `first` lies below the bar. The filters' total must not be below the
+  /// row's.
+  Profile(const Filters &filters, Float bar, Token first);
 
-  /// For a token below the bar. It is past the last bin for the lightest.
-  Int binOf(Token token) const { return asInt(min(placeOf(token), kBins)); }
-
-  /// Reads the row. The counted tokens below the bar must add from `least` to
-  /// `most` to the head's weight.
-  Edge findEdge(const Pool &all, const TokenTest &isCounted, Int least,
-                Int most) const;
+  /// Reads the row. The nucleus must add from `least` to `most` to the head's
+  /// weight.
+  Edge findEdge(const Pool &all, Int least, Int most) const;
+  /// For `first`, or a better token below the bar.
+  Verdict judge(Token token, Edge edge) const;
 
 private:
-  static constexpr int kBins = 512;
+  static constexpr int kBins = 256;
 
-  Float depthOf(Token token) const;
-  UInt placeOf(Token token) const;
+  /// The token's weight is 2 to this power, if the peak's is 1.
+  Float powerOf(Float logit) const;
+  Int binOf(Token token) const;
 
   const Filters &filters;
-  Float bar, size;
-  /// The depth at which bin 0 lies.
+  Float bar;
+  Token first;
+  Float rate;
+  /// The power at which bin 0 lies.
   Float start;
-  Float binsPerDepth;
+  Float binsPerPower;
 };
 
 } // namespace topk::programs::sampling

@@ -64,18 +64,37 @@ Sampler::Sampler(const Options &options)
 }
 
 SumExp sampling::softmaxOf(const Pool &pool, Float coldness) {
-  return sumExp(pool.map([](Token token) {
-    return select(isUnmasked(token), token.logit, -INFINITY);
-  }),
-                coldness);
+  return sumExp(pool.map(withoutNan), coldness);
+}
+
+Pool::Best Answer::rankRaw(Int::Arg n, int size) {
+  Pool all = s.processor.raw();
+  SumExp softmax = softmaxOf(all, float32(1));
+  Pool::Best best = all.best(n, size);
+  raw.emplace(*s.logprobs, best, softmax, float32(1));
+  return best;
 }
 
 Answer::Answer(const Sampler &s, Path path) : s(s) {
   s.note(path);
   if (s.mode != LogprobsMode::Raw)
     return;
-  Pool all = s.processor.raw();
-  raw.emplace(*s.logprobs, all, softmaxOf(all, float32(1)), float32(1));
+  int needed = s.logprobs->countNeeded(s.processor.raw());
+  rankRaw(needed, needed);
+}
+
+std::pair<Answer, Pool::Best> Answer::withRanking(const Sampler &s, Path path,
+                                                  Int n, int size) {
+  // Where no step changes the logits, the raw logprobs share the ranking.
+  int needed = s.mode == LogprobsMode::Raw && s.processor.isIdle()
+                   ? s.logprobs->countNeeded(s.processor.raw())
+                   : INT32_MAX;
+  if (needed > size)
+    return {Answer(s, path), s.processor.capped().best(n, size)};
+  s.note(path);
+  Answer answer(s);
+  Pool::Best best = answer.rankRaw(max(n, needed), size);
+  return {answer, best};
 }
 
 void Answer::writeSample(Int column, Int id,
@@ -111,8 +130,11 @@ void Answer::draw(const Pool &pool, const TokenTest &isKept) const {
   if (isProcessed || s.verifier)
     softmax = sumExp(kept.logits, request.coldness);
   std::optional<Logprobs> logprobs = raw;
-  if (isProcessed)
-    logprobs.emplace(*s.logprobs, kept, *softmax, request.temperature);
+  if (isProcessed) {
+    int needed = s.logprobs->countNeeded(kept);
+    logprobs.emplace(*s.logprobs, kept.best(needed, needed), *softmax,
+                     request.temperature);
+  }
 
   // Nothing is written before the race has read the row, or it could not share
   // the read.

@@ -49,6 +49,10 @@ struct Sampler {
 class Answer {
 public:
   Answer(const Sampler &sampler, Path path);
+  /// The same, but it ranks at least `n` tokens of the processed row, and no
+  /// more than `size`.
+  static std::pair<Answer, Pool::Best> withRanking(const Sampler &sampler,
+                                                   Path path, Int n, int size);
 
   /// For a sampler that does not need the kept set.
   void write(Int id) const;
@@ -56,6 +60,8 @@ public:
   void draw(const Pool &pool, const TokenTest &isKept) const;
 
 private:
+  explicit Answer(const Sampler &sampler) : s(sampler) {}
+  Pool::Best rankRaw(Int::Arg n, int size);
   void writeSample(Int column, Int id,
                    const std::optional<Logprobs> &logprobs) const;
 

@@ -8,8 +8,8 @@ using namespace topk::programs::sampling;
 /// A token at the bar has odds of 2 to this power. The fraction covers every
 /// rounding, so that such a token beats any hash.
 constexpr float kPowerAtBar = 32.001F;
-/// Odds are added as whole numbers of these.
-constexpr double kOddsUnit = 0x1p9;
+/// Odds are added as whole numbers, of which those at the bar are this many.
+constexpr int kUnitsAtBar = 1 << 23;
 /// A difference from a logit of up to this magnitude cannot overflow.
 constexpr double kOrdinaryLogit = 0x1p100;
 
@@ -30,22 +30,19 @@ Survey::Survey(const Request &request, const Race &race, const Pool &all)
     : hasLucky(!request.hasTopK || request.k > kMostTopK),
       bar(findBar(request, race, all, hasLucky)), near(all),
       rate(request.coldness * std::numbers::log2e), columns(count(all.logits)) {
-  Pool numbers =
-      all.with(all.map([](Token t) { return max(t.logit, -INFINITY); }));
   // A token's luck is below -log(u), where u is its hash over 2^32.
   auto isNear = [&](Token t) {
     return oddsOf(t) > select(hasLucky, toFloat(race.hash(t.id)), 0x1p32);
   };
-  // Adding 2^23 leaves the nearest whole number in a float's low bits.
-  Float rounder = float32(0x1p23);
-  UInt sumOfBits = sum(numbers.map([&](Token t) {
-    Float rounded = fma(oddsOf(t), 1 / kOddsUnit, rounder);
-    return resize(bitsOf(select(isNear(t), rounder, rounded)), 64);
+  // The scale is a little high, so that every token of the head reaches the
+  // cap. Adding 1 then leaves the units in a float's low bits.
+  double scale = std::exp2(-double{kPowerAtBar}) * (1 + 3e-6);
+  UInt sumOfBits = sum(all.map([&](Token t) {
+    return resize(bitsOf(min(max(oddsOf(t) * scale, 0), 1) + 1), 64);
   }));
-  peak = maximum(numbers.logits);
-  near = numbers.filter(isNear).compacted(kMostOnChip);
-  others = toFloat(sumOfBits - resize(asUInt(columns), 64) * bitsOf(rounder)) *
-           kOddsUnit;
+  peak = maximum(all.map(withoutNan));
+  near = all.filter(isNear).compacted(kMostOnChip);
+  cappedOdds = sumOfBits - resize(asUInt(columns), 64) * bitsOf(float32(1));
 }
 
 /// The token's weight, in proportion to that of one at the bar.
@@ -53,16 +50,19 @@ Float Survey::oddsOf(Token token) const {
   return estimateExp2(fma(token.logit - bar, rate, kPowerAtBar));
 }
 
-std::pair<Float, Float> Survey::boundTotal(const Filters &filters) const {
-  Float perOdds = estimateExp2(fma(bar - peak, rate, -kPowerAtBar));
-  Float ofOthers = others * perOdds;
-  Float total = fma(toFloat(filters.weigh(near)), 1.0 / kUnitWeight, ofOthers);
+Survey::Weights Survey::weigh(const Filters &filters) const {
+  Pool head = near.filter([&](Token t) { return holds(t.logit); });
+  Int ofHead = filters.weigh(head), size = count(head.logits);
+  Float perUnit = estimateExp2((bar - peak) * rate) * (1.0 / kUnitsAtBar);
+  Float ofOthers =
+      toFloat(cappedOdds - resize(asUInt(size), 64) * kUnitsAtBar) * perUnit;
+  Float total = fma(toFloat(ofHead), 1.0 / kUnitWeight, ofOthers);
   // The relative errors of `sumExp`, of the weights and of the odds' powers,
   // and what each weight and each of the odds loses as a whole number.
   Float error = total * 1e-5 + ofOthers * 5e-5 +
-                toFloat(count(near.logits)) * (1.0 / kUnitWeight) +
-                toFloat(columns) * kOddsUnit * perOdds;
+                toFloat(size) * (1.0 / kUnitWeight) +
+                toFloat(columns) * perUnit;
   error = select(abs(peak) <= kOrdinaryLogit, error, NAN);
   // Where these are NaN, they become the limits of any total.
-  return {max(total - error, 1), min(total + error, 0x1p31)};
+  return {ofHead, max(total - error, 1), min(total + error, 0x1p31)};
 }

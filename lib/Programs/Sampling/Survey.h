@@ -12,7 +12,7 @@ namespace topk::programs::sampling {
 /// A model's logits have nearly all their weight in so many tokens.
 inline constexpr int kLikelyKept = 768;
 /// A top-k of up to so many is found on the chip, in a buffer of this size.
-inline constexpr int kMostTopK = 1024, kMostOnChip = 6144;
+inline constexpr int kMostTopK = 1024, kMostOnChip = 5120;
 
 class Survey {
 public:
@@ -21,8 +21,13 @@ public:
   /// Whether all tokens of this logit or more are `near`. Those are the *head*.
   Bool holds(Float logit) const { return logit >= bar; }
 
-  /// The lowest and the highest that the total of the row's `sumExp` can be.
-  std::pair<Float, Float> boundTotal(const Filters &filters) const;
+  /// The weight of the head, and bounds on the row's.
+  struct Weights {
+    Int ofHead;
+    /// The total of the row's `sumExp` lies between them.
+    Float least, most;
+  };
+  Weights weigh(const Filters &filters) const;
 
   /// Whether `near` has the lucky tokens too, and not only the head. Then any
   /// other token arrives later than one at the bar would without luck.
@@ -36,8 +41,9 @@ private:
 
   Float rate;
   Int columns;
-  /// The sum of the odds of the tokens that are not near.
-  Float others = 0;
+  /// The sum of all tokens' odds, in which one of the head counts as one at the
+  /// bar.
+  UInt cappedOdds = 0;
 };
 
 } // namespace topk::programs::sampling

@@ -24,9 +24,11 @@ static Team::Fetch fetchCounts(Emitter &e, CountClusterOp op) {
   Team team(e);
   auto summarize = [=, shares = Array(e, op.getShares())](const Thread &thread,
                                                           Expr count) {
-    Expr pairs = select(thread.lane() != team.block(), (count + 1) / 2, 0);
+    int64_t perChunk = int64_t{2} * thread.lanes;
+    Expr chunks = select(thread.lane() != team.block(),
+                         (count + (perChunk - 1)) / perChunk, 0);
     Expr upToLane = thread.warpScan(
-        (pairs << CountClusterOp::kHalfBits) + count, kMaxClusterSize);
+        (chunks << CountClusterOp::kHalfBits) + count, kMaxClusterSize);
     Expr next = (thread.lane() + 1) & (thread.lanes - 1);
     shares.store(next, select(next != 0, upToLane, 0));
     return thread.warpReduce(ir::Combiner::Add, count);

@@ -186,12 +186,15 @@ private:
 
   void streamUnrolled(const Thread &thread, ArrayRef<Expr> firstBatch) {
     // Loading a batch ahead doubles the registers and adds moves. That pays
-    // only where the other warps' loads are too few to hide the latency.
+    // only where the other warps' loads are too few to hide the latency. With
+    // gathers, only a thread that has 128 registers can afford it.
     int loadsInFlight =
         team.threads() * team.schedule().getResidentBlocks() * depth *
         (team.threads() < kWarpSize ? team.schedule().getRowsPerBlock() : 1);
     bool prefetch =
-        op.getHeld().empty() && gathers.size() == 0 && loadsInFlight <= 2048;
+        op.getHeld().empty() && loadsInFlight <= 2048 &&
+        (gathers.size() == 0 ||
+         team.threads() * team.schedule().getResidentBlocks() <= 512);
     // Where it visits all entries, a warp stays together.
     Expr lane = selective ? e.i32(0) : thread.lane();
     Exprs initial{selective ? share.firstOf(thread)

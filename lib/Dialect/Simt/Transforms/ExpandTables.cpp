@@ -24,6 +24,37 @@ static void expand(ir::ElementOp op, TableOp table) {
   op.erase();
 }
 
+/// A search has branches, and no load is issued across one. So the gathers that
+/// follow a block's first search move ahead of it, with the scalars that they
+/// need, unless they need a search. Their latencies then overlap.
+static void hoistGathers(Block *block) {
+  auto finds = block->getOps<ir::FindOp>();
+  if (finds.empty())
+    return;
+  Operation *first = *finds.begin();
+  DenseSet<Operation *> staying{first};
+  SmallVector<Operation *> movable;
+  for (Operation *op = first->getNextNode(); op; op = op->getNextNode()) {
+    // The matrix that a gather reads may be written.
+    if (touchesGlobalMemory(op) && !isMemoryEffectFree(op))
+      break;
+    if (isa<ir::FindOp>(op) || op->getNumRegions() != 0 || !isPure(op) ||
+        llvm::any_of(op->getOperands(), [&](Value operand) {
+          return staying.contains(operand.getDefiningOp());
+        }))
+      staying.insert(op);
+    else
+      movable.push_back(op);
+  }
+  DenseSet<Operation *> needed;
+  for (Operation *op : llvm::reverse(movable))
+    if (isa<ir::GatherOp>(op) || needed.contains(op)) {
+      for (Value operand : op->getOperands())
+        needed.insert(operand.getDefiningOp());
+      op->moveBefore(std::exchange(first, op));
+    }
+}
+
 namespace {
 struct ExpandTablesPass : simt::impl::ExpandTablesPassBase<ExpandTablesPass> {
   void runOnOperation() override {
@@ -36,6 +67,7 @@ struct ExpandTablesPass : simt::impl::ExpandTablesPassBase<ExpandTablesPass> {
       if (auto table = op.getTable().getDefiningOp<TableOp>())
         expand(op, table);
     });
+    kernel.walk(hoistGathers);
     SmallVector<TableOp> tables;
     kernel.walk([&](TableOp op) { tables.push_back(op); });
     for (TableOp table : tables) {

@@ -4,6 +4,7 @@
 #include "topk/Dialect/Simt/IR/Simt.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Topk/IR/Likelihood.h"
+#include "topk/Dialect/Topk/IR/Lineage.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/SetVector.h"
@@ -41,11 +42,15 @@ static bool isShared(const Access &access) {
   return array && array.isShared();
 }
 
+static bool isRemoteShared(const Access &access) {
+  return access.remote && isShared(access);
+}
+
 /// Whether the access depends on another block's start: that gives the block
 /// its shared memory, and in a grid clears the zeroed arrays.
 static bool needsStart(const Access &access) {
   auto alloc = access.memory.getDefiningOp<AllocOp>();
-  return (access.remote && isShared(access)) || (alloc && alloc.getZeroed());
+  return isRemoteShared(access) || (alloc && alloc.getZeroed());
 }
 
 static bool overlap(Value a, Value b) {
@@ -119,9 +124,7 @@ struct State {
     // With one block, nothing would ever read this list or shorten it.
     if (hasSeveralBlocks)
       sinceTeamBarrier.set_union(accesses);
-    hasRemoteAccess |= llvm::any_of(accesses, [](const Access &access) {
-      return access.remote && isShared(access);
-    });
+    hasRemoteAccess |= llvm::any_of(accesses, isRemoteShared);
   }
 
   void pass(BarrierOp barrier) {
@@ -185,9 +188,11 @@ public:
   State visit(Region &region, State state);
 
 private:
-  Accesses getAccesses(Operation *root) const;
+  /// Those within an op or a region.
+  Accesses getAccesses(auto &root) const;
   void visitStep(Operation *op, State &state);
   void visitIf(scf::IfOp op, State &state);
+  void visitWhile(scf::WhileOp op, State &state);
   void visitLeader(LeaderOp op, State &state);
   void visitEachBlock(EachBlockOp op, State &state);
   State visitLoop(Operation *loop, State head,
@@ -206,9 +211,9 @@ BarrierInsertion::BarrierInsertion(ir::KernelOp kernel)
                        llvm::make_filter_range(kernel.getBody()->getArguments(),
                                                isRaceFree)) {}
 
-Accesses BarrierInsertion::getAccesses(Operation *root) const {
+Accesses BarrierInsertion::getAccesses(auto &root) const {
   Accesses accesses;
-  root->walk([&](Operation *op) {
+  root.walk([&](Operation *op) {
     std::optional<Access> access = getAccess(op);
     if (!access || raceFreeMatrices.contains(access->memory))
       return;
@@ -238,7 +243,7 @@ static void insertBarrier(OpBuilder builder, Location loc, Barrier kind,
 }
 
 void BarrierInsertion::visitStep(Operation *op, State &state) {
-  Accesses accesses = getAccesses(op);
+  Accesses accesses = getAccesses(*op);
   // One barrier may not do: a light one does not settle accesses to global
   // memory, so a barrier of the block may have to follow it.
   while (state.before(accesses) != Barrier::None)
@@ -281,14 +286,33 @@ void BarrierInsertion::visitIf(scf::IfOp op, State &state) {
            (!other.isUnsettled() ||
             (isSoleLikely(1 - arm) && own.hasRemoteAccessesBeyond(other)));
   };
+  auto chooseBarrier = [&](unsigned arm) {
+    if (ir::endsKernel(op))
+      return ends[arm].beforeExit();
+    return shouldSettle(arm) ? Barrier::Full : Barrier::None;
+  };
   if (isDistributed(op->getBlock()) && getSchedule(op).getCluster())
     for (unsigned arm : {0, 1})
-      if (Region &region = op->getRegion(arm);
-          !region.empty() && shouldSettle(arm))
+      if (Region &region = op->getRegion(arm); !region.empty())
         insertBarrier(OpBuilder::atBlockTerminator(&region.front()),
-                      op.getLoc(), Barrier::Full, ends[arm]);
+                      op.getLoc(), chooseBarrier(arm), ends[arm]);
   state = ends[0];
   state.join(ends[1]);
+}
+
+/// A test that reads other blocks needs a barrier before it can run again. That
+/// ends the body, so that a loop whose first test fails does not pay for it.
+void BarrierInsertion::visitWhile(scf::WhileOp op, State &state) {
+  bool settlesBody = getSchedule(op).getCluster() &&
+                     llvm::any_of(getAccesses(op.getBefore()), isRemoteShared);
+  visitLoop(op, state, [&](const State &head) {
+    state = visit(op.getBefore(), head);
+    State end = visit(op.getAfter(), state);
+    if (settlesBody)
+      insertBarrier(OpBuilder::atBlockTerminator(op.getAfterBody()),
+                    op.getLoc(), Barrier::Full, end);
+    return end;
+  });
 }
 
 void BarrierInsertion::visitLeader(LeaderOp op, State &state) {
@@ -332,12 +356,7 @@ State BarrierInsertion::visit(Region &region, State state) {
             return visit(op.getRegion(), head);
           });
         })
-        .Case([&](scf::WhileOp op) {
-          visitLoop(op, state, [&](const State &head) {
-            state = visit(op.getBefore(), head);
-            return visit(op.getAfter(), state);
-          });
-        })
+        .Case([&](scf::WhileOp op) { visitWhile(op, state); })
         .Case([&](LeaderOp op) { visitLeader(op, state); })
         .Case([&](EachBlockOp op) { visitEachBlock(op, state); })
         .Default([&](Operation *op) { visitStep(op, state); });

@@ -4,8 +4,6 @@
 #include "topk/Dialect/Simt/Utils/EntryArray.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
-#include "mlir/IR/Matchers.h"
-
 namespace topk::simt {
 #define GEN_PASS_DEF_MATERIALIZEBUFFERSPASS
 #include "topk/Dialect/Simt/Transforms/Passes.h.inc"
@@ -22,14 +20,6 @@ static int64_t getMaxDepth(const Team &team) {
   return team.threads() == kMaxThreads ? 2 : 4;
 }
 
-static SmallVector<CachedOp> findCaches(Value set) {
-  SmallVector<CachedOp> caches;
-  for (Value ancestor : ir::getLineage(set))
-    if (auto cache = ancestor.getDefiningOp<CachedOp>())
-      caches.push_back(cache);
-  return caches;
-}
-
 /// Whether a sweep does so much with an entry that there is little latency left
 /// for a batch to hide.
 static bool isLong(SweepOp sweep) {
@@ -44,10 +34,8 @@ static bool isLong(SweepOp sweep) {
 
 /// Where every block has the whole set, one visits it for the team.
 static Expr countToVisit(Emitter &e, SweepOp sweep, CachedOp cache) {
-  bool isForEachBlock = sweep.getInEachBlock() &&
-                        ir::getBaseSet(sweep.getSource()) == cache.getResult();
   Expr size = e(cache.getSize());
-  return cache.getShares() || isForEachBlock
+  return cache.getShares() || sweep.getInEachBlock()
              ? size
              : select(Team(e).block() == 0, size, 0);
 }
@@ -123,16 +111,8 @@ static void sweepFirstValid(Emitter &e, SweepOp sweep,
 }
 
 static void materialize(SweepOp sweep) {
-  // Each cache that may or may not be valid costs a copy of the sweep.
-  constexpr int kMostUncertain = 2;
-  SmallVector<CachedOp> caches;
-  int uncertain = 0;
-  for (CachedOp cache : findCaches(sweep.getSource()))
-    if (matchPattern(cache.getValid(), m_Constant()) ||
-        ++uncertain <= kMostUncertain)
-      caches.push_back(cache);
   Emitter e(sweep);
-  sweepFirstValid(e, sweep, caches);
+  sweepFirstValid(e, sweep, findCaches(sweep.getSource()));
   sweep.erase();
 }
 

@@ -5,6 +5,7 @@
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace topk;
@@ -18,6 +19,19 @@ void simt::ifKept(Value set, Value ancestor, Entry entry,
                   function_ref<void(Entry)> body) {
   Viewed viewed = applyViews(set, ancestor, entry);
   entry.index.getEmitter().when(viewed.kept, [&] { body(viewed.entry); });
+}
+
+SmallVector<CachedOp> simt::findCaches(Value set) {
+  // Each cache that may or may not be valid costs a copy of the sweep.
+  constexpr int kMostUncertain = 2;
+  SmallVector<CachedOp> caches;
+  int uncertain = 0;
+  for (Value ancestor : ir::getLineage(set))
+    if (auto cache = ancestor.getDefiningOp<CachedOp>();
+        cache && (matchPattern(cache.getValid(), m_Constant()) ||
+                  ++uncertain <= kMostUncertain))
+      caches.push_back(cache);
+  return caches;
 }
 
 //===----------------------------------------------------------------------===//

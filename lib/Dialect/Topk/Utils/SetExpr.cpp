@@ -147,6 +147,8 @@ std::pair<Expr, Expr> SetExpr::bounds() const {
 
 Viewed SetExpr::at(Expr index) const {
   auto load = getBaseSet(value).getDefiningOp<LoadOp>();
+  if (!load)
+    return view({index, index});
   return view({e->emit<GatherOp>(
                    load.getMatrix(), load.getRow(), index,
                    e->constant(load.getMatrix().getType().getElementType(), 0)),

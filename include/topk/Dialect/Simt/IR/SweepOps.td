@@ -89,7 +89,7 @@ def Simt_SweepOp : Simt_Op<"sweep", [
   let summary = "Has some thread of the row visit each entry of a set";
   let description = [{
     With `in_each_block`, every block of a cluster visits all of the entries for itself, if
-    it can: if the set is a view of a range, or of a valid `simt.cached` without `shares`.
+    it can: if the set is a view of a range, or is read from a `simt.cached` without `shares`.
 
     ```mlir
     simt.sweep %set : !topk.set<f32> (%score: f32, %index: i32) {

@@ -64,8 +64,9 @@ def Simt_CountClusterOp : Simt_Op<"count_cluster", [Simt_Collective]> {
   let description = [{
     Each block also learns what it takes to fetch the others' entries. Element b of
     `shares` gets two totals over the blocks before b: in its low half their entries,
-    and in its high half the pairs of entries in those other than this one. A half
-    has room for all that shared memory holds. The array has an element for each lane.
+    and in its high half the chunks that those other than this one fill. A *chunk* has two
+    entries for each lane. A half has room for all that shared memory holds. The array has
+    an element for each lane.
 
     ```mlir
     %total = simt.count_cluster %counter into %shares : !simt.array<32 x i32>

@@ -19,6 +19,9 @@ void ifKept(mlir::Value set, mlir::Value ancestor, Entry entry,
 /// size is a power of two.
 Expr pick(llvm::ArrayRef<Expr> values, Expr i);
 
+/// The buffers that a sweep of `set` tries in turn, before it takes the root.
+llvm::SmallVector<CachedOp> findCaches(mlir::Value set);
+
 /// The indices of a root that can hold a set's entries.
 class Span {
 public:

@@ -7,9 +7,9 @@
 
 namespace topk::ir {
 
-/// The blocks of a cluster each take a whole copy of a set only up to this
-/// size. A larger one is sooner swept in shares.
-inline constexpr int64_t kMostMirroredEntries = 8192;
+/// It marks the buffer of a selection's candidates, with two numbers that keep
+/// it from being merged with another.
+inline constexpr llvm::StringLiteral kOwnerAttr = "topk.owner";
 
 /// The entries that the buffer has room for. The kernel must have a schedule.
 inline int64_t getBufferSize(CompactOp op) {
@@ -18,8 +18,14 @@ inline int64_t getBufferSize(CompactOp op) {
       op.getExpect().value_or(INT32_MAX));
 }
 
+/// Whether the blocks of a cluster should each take a copy of the whole set.
+/// That takes time in proportion to its size, and spares an exchange after each
+/// later sweep. A selection's candidates are swept many times, and seldom fill
+/// more than a small part of their buffer.
 inline bool suitsMirroring(CompactOp op) {
-  return getBufferSize(op) <= kMostMirroredEntries;
+  constexpr int64_t kMostEntries = 1024, kMostCandidates = 8192;
+  return getBufferSize(op) <=
+         (op->getDiscardableAttr(kOwnerAttr) ? kMostCandidates : kMostEntries);
 }
 
 } // namespace topk::ir

@@ -2,6 +2,7 @@
 
 #include "Narrowing.h"
 #include "Thresholds.h"
+#include "topk/Dialect/Topk/IR/Buffers.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 
 #include <cmath>
@@ -18,7 +19,7 @@ void Selection::note(SelectPath path) const {
 SetExpr Selection::compactForRefill(const SetExpr &set, int expect) const {
   SetExpr compacted = set.compact(expect);
   Value(compacted).getDefiningOp()->setDiscardableAttr(
-      "topk.owner", set.getEmitter().getDenseI32ArrayAttr({number, buffers++}));
+      kOwnerAttr, set.getEmitter().getDenseI32ArrayAttr({number, buffers++}));
   return compacted;
 }
 

@@ -97,7 +97,7 @@ Exprs RunningTotal::narrow(const SetExpr &bin, const Found &found,
 RunningTotal::Place RunningTotal::find(const SetExpr &near, Expr target) const {
   Found found = search(target);
   if (hasExactBins())
-    return {set.scoreAt(found.bin),
+    return {set.at(found.bin).entry.score,
             e.emit<RankOp>(found.bin, found.bin, order.getTies()),
             found.before + found.inside};
   SetExpr bin =
