@@ -439,14 +439,6 @@ static LogicalResult lowerControlFlow(ir::KernelOp kernel) {
   return success();
 }
 
-/// Asking for more blocks than shared memory has room for would only take away
-/// their registers.
-static int countResidentBlocks(ir::KernelOp kernel) {
-  int room = kernel.getTargetAttr().getSharedBytes() /
-             std::max<int>(kernel.getSharedBytes().value_or(0), 1);
-  return std::clamp(room, 1, kernel.getScheduleAttr().getResidentBlocks());
-}
-
 namespace {
 struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
@@ -465,8 +457,12 @@ struct KernelPattern : ConvertOpToLLVMPattern<ir::KernelOp> {
     function->setAttr(Dialect::getKernelFuncAttrName(), b.getUnitAttr());
     function->setAttr(Dialect::getReqntidAttrName(),
                       b.getDenseI32ArrayAttr({getBlockSize(schedule)}));
+    // Asking for more blocks than shared memory has room for would only take
+    // away their registers.
+    int resident =
+        countResidentBlocks(kernel, kernel.getSharedBytes().value_or(0));
     function->setAttr(Dialect::getMinctasmAttrName(),
-                      b.getI32IntegerAttr(countResidentBlocks(kernel)));
+                      b.getI32IntegerAttr(std::max(resident, 1)));
 
     b.setInsertionPointToEnd(&kernel.getRegion().back());
     LLVM::ReturnOp::create(b, kernel.getLoc(), ValueRange());

@@ -175,8 +175,16 @@ static Consumer consume(const Sweep &sweep, ir::HistogramOp op) {
   auto visit = [=, &e](Entry entry) mutable {
     Exprs yielded = e.evaluate(op.getRegion(), entry.score, entry.index);
     Expr bin = yielded[0];
-    if (yielded.size() > 1)
-      return e.when(bin < size, [&] { bins.add(bin, yielded[1]); });
+    if (yielded.size() > 1) {
+      // A program leaves an entry out by `select(test, bin, -1)`.
+      Expr isKept = e.boolean(true);
+      if (auto choice = Value(bin).getDefiningOp<arith::SelectOp>();
+          choice && getConstantIntValue(choice.getFalseValue()) == -1) {
+        isKept = e(choice.getCondition());
+        bin = e(choice.getTrueValue());
+      }
+      return e.when(isKept & (bin < size), [&] { bins.add(bin, yielded[1]); });
+    }
     // Lanes that count in one bin do not wait for each other, so a spare bin is
     // cheaper than a branch.
     Expr spare = e.i32(bins.size() - kSpareBins);

@@ -30,9 +30,9 @@ private:
     return request.depth(survey.bar, survey.peak) < request.floor;
   }
   Int weighCounted() const;
-  Heat makeHeat(const Pool &favourites, Float slowest, Bool isInHead) const;
-  Int rejectUntilInside(const Heat &heat, Token first, const Target &target,
-                        const Survey::Weights &weights) const;
+  Heat makeHeat(Bool isInHead) const;
+  Int rejectUntilInside(Token first, const Target &target,
+                        const Survey::Weights &weights, Bool isInHead) const;
   Bool isOutside(Token token, const Target &target) const;
 
   const Sampler &s;
@@ -91,8 +91,15 @@ Int Nucleus::weighCounted() const {
 }
 
 /// `isInHead` tells that no token outside the head is kept.
-Heat Nucleus::makeHeat(const Pool &favourites, Float slowest,
-                       Bool isInHead) const {
+Heat Nucleus::makeHeat(Bool isInHead) const {
+  // The best token is always kept, and no luck is below -3. So only the tokens
+  // whose bound comes that close to the best need to be timed.
+  Float slowest = fma(abs(survey.peak), -0x1p-20,
+                      fma(request.temperature, -3, survey.peak));
+  // An infinite peak has made that NaN.
+  slowest = min(slowest, 0x1p100);
+  Pool favourites =
+      survey.near.filter([&](Token t) { return race.bound(t) > slowest; });
   auto mayBeKept = [&](Token t) {
     return isLikely(t) && (!isInHead || survey.holds(t.logit));
   };
@@ -121,15 +128,15 @@ Bool Nucleus::isOutside(Token token, const Target &target) const {
 
 /// Later arrivals are better than `first`. So if it is in the head, they all
 /// are, and no profile is needed.
-Int Nucleus::rejectUntilInside(const Heat &heat, Token first,
-                               const Target &target,
-                               const Survey::Weights &weights) const {
+Int Nucleus::rejectUntilInside(Token first, const Target &target,
+                               const Survey::Weights &weights,
+                               Bool isInHead) const {
   Filters bounded(request, survey.peak, weights.most);
   // Only a flat row should spend time on its scalars.
   auto makeProfile = [&] { return Profile(bounded, survey.bar, first); };
   auto mayBeOutside = [&](Int id) { return request.cutsByMass && id >= 0; };
   Edge edge = either(
-      !mayBeOutside(first.id) || survey.holds(first.logit),
+      !mayBeOutside(first.id) || isInHead || survey.holds(first.logit),
       [] { return int32(0); },
       [&] {
         s.note(Path::WholeRow);
@@ -140,7 +147,8 @@ Int Nucleus::rejectUntilInside(const Heat &heat, Token first,
   auto isRejected = [&](Int id, Float logit) {
     enum { kNo, kYes, kUnknown };
     Int known = choose(
-        survey.holds(logit), [] { return int32(+kUnknown); },
+        isInHead || survey.holds(logit),
+        [&] { return select(survey.holds(logit), int32(+kUnknown), +kYes); },
         [&] {
           auto [inside, outside] = makeProfile().judge({logit, id}, edge);
           return select(inside, int32(+kNo), select(outside, +kYes, +kUnknown));
@@ -151,8 +159,8 @@ Int Nucleus::rejectUntilInside(const Heat &heat, Token first,
         [&] { return known == +kYes; });
   };
   auto drawBetter = [&](Int id, Float logit) {
-    Arrival next =
-        heat.first([&](Token t) { return filters.precedes(t, {logit, id}); });
+    Arrival next = makeHeat(isInHead).first(
+        [&](Token t) { return filters.precedes(t, {logit, id}); });
     return std::tuple(next.id(), s.processor.processed(next.id()).logit);
   };
   return std::get<0>(
@@ -160,33 +168,19 @@ Int Nucleus::rejectUntilInside(const Heat &heat, Token first,
 }
 
 Int Nucleus::draw() const {
-  // The best token is always kept, and no luck is below -3. So only the tokens
-  // whose bound comes that close to the best need to be timed.
-  constexpr int kMostFavourites = 1024;
-  Float slowest = fma(abs(survey.peak), -0x1p-20,
-                      fma(request.temperature, -3, survey.peak));
-  // An infinite peak has made that NaN.
-  slowest = min(slowest, 0x1p100);
-  Pool favourites =
-      survey.near.filter([&](Token t) { return race.bound(t) > slowest; })
-          .compacted(kMostFavourites);
+  Bool isInHead = holdsTopK() || holdsMinP();
   if (!request.hasTopP)
-    return makeHeat(favourites, slowest, holdsTopK() || holdsMinP())
-        .first()
-        .id();
+    return makeHeat(isInHead).first().id();
 
   Survey::Weights weights = survey.weigh(filters);
+  Token first = s.processor.processed(makeHeat(isInHead).first().id());
   Int counted = choose(
       filters.countsAll || !request.cutsByMass, [] { return int64(0); },
       [&] { return weighCounted(); });
   Target target{counted, filters.getTarget(counted, weights.least),
                 filters.getTarget(counted, weights.most)};
-  Heat heat =
-      makeHeat(favourites, slowest,
-               holdsTopK() || holdsMinP() ||
-                   (request.cutsByMass && weights.ofHead >= target.most));
-  return rejectUntilInside(heat, s.processor.processed(heat.first().id()),
-                           target, weights);
+  return rejectUntilInside(first, target, weights,
+                           isInHead || weights.ofHead >= target.most);
 }
 
 void programs::sampling::drawFiltered(const Sampler &s) {

@@ -14,37 +14,38 @@ static Int roundProduct(Float a, Float b) {
 Profile::Profile(const Filters &filters, Float bar, Token first)
     : filters(filters), bar(bar), first(first),
       rate(filters.request.coldness * std::numbers::log2e),
-      start(min(powerOf(bar), 0)),
+      top(min(bar, filters.peak)),
       binsPerPower((kBins - 1) *
-                   reciprocal(min(powerOf(first.logit) - start, -0x1p-10))) {}
+                   reciprocal(min(powerOf(first.logit), -0x1p-10))) {}
 
-/// The peak is finite, or a token of the head would have arrived first. The
-/// floor keeps the bins in order where the difference overflows.
-Float Profile::powerOf(Float logit) const {
-  return max((logit - filters.peak) * rate, -128);
-}
+/// It is finite down to `first`, or that token would not have beaten the best.
+Float Profile::powerOf(Float logit) const { return (logit - top) * rate; }
 
 Int Profile::binOf(Token token) const {
-  return roundProduct(powerOf(token.logit) - start, binsPerPower);
+  return roundProduct(powerOf(token.logit), binsPerPower);
 }
 
 Edge Profile::findEdge(const Pool &all, Int least, Int most) const {
-  // No token here weighs more than 2^23, and together they stay below 2^31.
-  Float unit =
-      min(0x1.Fp30 * reciprocal(filters.total), 0x1p22 * estimateExp2(-start));
+  // What a token at the top weighs here, and what the peak would. No weight may
+  // pass 2^23, nor their sum 2^31.
+  Float peakOverTop = estimateExp2(powerOf(filters.peak));
+  Float ofPeak =
+            min(0x1.Fp30 * reciprocal(filters.total), 0x1p22 * peakOverTop),
+        ofTop = ofPeak * reciprocal(peakOverTop);
+  // Many tokens may have a bin, and a filter would be slow with so many.
   Sums sums = scan(histogram(
-      all.filter([&](Token t) { return t.logit >= first.logit; }).logits, kBins,
+      all.logits, kBins,
       [&](Logit e) {
         Token token = all.tokenOf(e);
         return select(token.logit < bar && filters.precedes(token, first),
                       binOf(token), -1);
       },
       [&](Logit e) {
-        return roundProduct(estimateExp2(powerOf(e.score)), unit);
+        return roundProduct(estimateExp2(powerOf(e.score)), ofTop);
       }));
   // Each token's weight is rounded here, and in another way for the target.
   constexpr double kRelativeError = 2e-5;
-  Float scale = unit * (1.0 / kUnitWeight),
+  Float scale = ofPeak * (1.0 / kUnitWeight),
         margin = toFloat(count(all.logits)) * (1 + scale) * 0.5;
   auto findBin = [&](Int target, double side) {
     Float own = toFloat(target) * scale;

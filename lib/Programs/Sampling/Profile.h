@@ -33,7 +33,7 @@ public:
 private:
   static constexpr int kBins = 256;
 
-  /// The token's weight is 2 to this power, if the peak's is 1.
+  /// The token's weight is 2 to this power, if that of one at the top is 1.
   Float powerOf(Float logit) const;
   Int binOf(Token token) const;
 
@@ -41,8 +41,8 @@ private:
   Float bar;
   Token first;
   Float rate;
-  /// The power at which bin 0 lies.
-  Float start;
+  /// The logit at which bin 0 lies.
+  Float top;
   Float binsPerPower;
 };
 

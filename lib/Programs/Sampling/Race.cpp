@@ -59,9 +59,8 @@ Heat::Heat(const Race &race, const Pool &pool, std::optional<Int> places)
   constexpr int kSpare = 4, kMostFavourites = 4096;
   auto boundOf = [&](Token token) { return race.bound(token); };
   bar = estimate(pool.map(boundOf), places.value_or(1) + kSpare).threshold;
-  favourites = pool.filter([&](Token token) { return boundOf(token) > bar; });
-  if (places)
-    favourites = favourites.compacted(kMostFavourites);
+  favourites = pool.filter([&](Token token) { return boundOf(token) > bar; })
+                   .compacted(kMostFavourites);
 }
 
 Bool Heat::isCovered(Arrival arrival) const {

@@ -135,6 +135,15 @@ WorkspaceSize simt::getWorkspaceSize(ir::KernelOp kernel) {
   return size;
 }
 
+int simt::countResidentBlocks(ir::KernelOp kernel, int64_t sharedBytes) {
+  // The driver takes this much more for each block.
+  constexpr int64_t kReserved = 1024;
+  return static_cast<int>(
+      std::min<int64_t>((kernel.getTargetAttr().getSharedBytes() + kReserved) /
+                            (sharedBytes + kReserved),
+                        kernel.getScheduleAttr().getResidentBlocks()));
+}
+
 bool simt::isDistributed(Block *block) {
   Operation *op = block->getParentOp();
   ir::ScheduleAttr schedule = getSchedule(op);

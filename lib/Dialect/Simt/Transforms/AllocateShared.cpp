@@ -182,22 +182,32 @@ struct AllocateSharedPass
       smallBytes[scope.begin] += size < kMinSharingBytes ? size : 0;
       arrays.push_back(
           {op, size, isHot(op->getBlock()) || op->getParentOfType<LeaderOp>(),
-           getLife(op, numbers), scope});
+           /*life=*/{}, scope});
     });
     int rows = kernel.getScheduleAttr().getRowsPerBlock();
-    for (Allocation &array : arrays)
-      if (array.size < kMinSharingBytes &&
-          smallBytes[array.scope.begin] <= kMaxUnsharedBytes)
-        array.life = array.scope;
     llvm::sort(arrays, [&](const Allocation &a, const Allocation &b) {
       return std::pair(-a.size, numbers[a.op].begin) <
              std::pair(-b.size, numbers[b.op].begin);
     });
 
     int limit = kernel.getTargetAttr().getSharedBytes();
-    int64_t total = rows * place(arrays, /*hotMayShare=*/false);
-    if (total * kernel.getScheduleAttr().getResidentBlocks() > limit)
-      total = rows * place(arrays, /*hotMayShare=*/true);
+    auto placeAll = [&](bool smallMayShare, bool hotMayShare) {
+      for (Allocation &array : arrays) {
+        bool isKeptApart = !smallMayShare && array.size < kMinSharingBytes &&
+                           smallBytes[array.scope.begin] <= kMaxUnsharedBytes;
+        array.life = isKeptApart ? array.scope : getLife(array.op, numbers);
+      }
+      return rows * place(arrays, hotMayShare);
+    };
+    auto fits = [&](int64_t bytes) {
+      return countResidentBlocks(kernel, bytes) ==
+             int(kernel.getScheduleAttr().getResidentBlocks());
+    };
+    int64_t total = placeAll(/*smallMayShare=*/false, /*hotMayShare=*/false);
+    if (!fits(total))
+      total = placeAll(/*smallMayShare=*/false, /*hotMayShare=*/true);
+    if (!fits(total))
+      total = placeAll(/*smallMayShare=*/true, /*hotMayShare=*/true);
     // It is set even if it is too much, for a caller that will try again.
     kernel.setSharedBytes(std::min<int64_t>(total, INT32_MAX));
     if (total > limit) {

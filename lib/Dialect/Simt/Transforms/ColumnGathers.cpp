@@ -6,6 +6,24 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
+constexpr int kWordShift = 5, kWordBits = 1 << kWordShift;
+
+/// The shift in `word >> (column & 31) & 1`, if nothing else uses either.
+static Operation *matchBit(Value word, Value column) {
+  auto isMasked = [](Operation *op, Value value, int64_t mask) {
+    return isa_and_present<arith::AndIOp>(op) && op->getOperand(0) == value &&
+           getConstantIntValue(op->getOperand(1)) == mask;
+  };
+  Operation *shift = word.hasOneUse() ? *word.user_begin() : nullptr;
+  bool matches =
+      word.getType().isInteger(kWordBits) &&
+      isa_and_present<arith::ShRSIOp, arith::ShRUIOp>(shift) &&
+      isMasked(shift->getOperand(1).getDefiningOp(), column, kWordBits - 1) &&
+      shift->hasOneUse() &&
+      isMasked(*shift->user_begin(), shift->getResult(0), 1);
+  return matches ? shift : nullptr;
+}
+
 /// Only the gather's column may depend on the entry.
 std::optional<ColumnGathers::Gather>
 ColumnGathers::Gather::match(ir::GatherOp op, Region &region) {
@@ -20,7 +38,8 @@ ColumnGathers::Gather::match(ir::GatherOp op, Region &region) {
       region.isAncestor(op.getRow().getParentRegion()) ||
       region.isAncestor(op.getOtherwise().getParentRegion()))
     return std::nullopt;
-  return Gather{op.getMatrix(), op.getRow(), op.getOtherwise(), shift};
+  return Gather{op.getMatrix(), op.getRow(), op.getOtherwise(), shift,
+                shift == kWordShift && matchBit(op, column)};
 }
 
 ColumnGathers::ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords)
@@ -57,10 +76,9 @@ ColumnGathers::ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords)
     for (const Gather &taken : gathers) {
       Value given = region->addArgument(taken.otherwise.getType(), op.getLoc());
       region->walk([&](ir::GatherOp gather) {
-        if (Gather::match(gather, *region) == taken) {
-          gather.replaceAllUsesWith(given);
-          gather.erase();
-        }
+        if (Gather::match(gather, *region) == taken)
+          (taken.isBit ? *gather->user_begin() : gather)
+              ->replaceAllUsesWith(ValueRange(given));
       });
     }
 }
@@ -78,9 +96,16 @@ Expr ColumnGathers::Gather::read(Expr column) const {
 }
 
 Exprs ColumnGathers::Gather::read(Expr first, int count) const {
-  if (shift != 0)
-    return {read(first), read(first + (count - 1))};
   Emitter &e = first.getEmitter();
+  if (shift != 0) {
+    // The vectors of an aligned row never meet a second element.
+    Expr element = read(first);
+    return {element,
+            e.choose((first & (count - 1)) == 0,
+                     [&]() -> Exprs { return {e(otherwise)}; },
+                     [&]() -> Exprs { return {read(first + (count - 1))}; },
+                     Likely::Then)[0]};
+  }
   Vectors vectors(matrix, e(row), first, first + count);
   int loads = count / vectors.width();
   // The two matrices need not be aligned alike, nor be equally wide.
@@ -102,8 +127,10 @@ Exprs ColumnGathers::Gather::read(Expr first, int count) const {
 }
 
 Exprs ColumnGathers::read(Expr column) const {
-  return llvm::map_to_vector<4>(
-      gathers, [&](const Gather &gather) { return gather.read(column); });
+  return llvm::map_to_vector<4>(gathers, [&](const Gather &gather) {
+    Expr element = gather.read(column);
+    return gather.isBit ? element >> (column & (kWordBits - 1)) : element;
+  });
 }
 
 Exprs ColumnGathers::readVector(Expr first) const {
@@ -127,11 +154,17 @@ Exprs ColumnGathers::pick(ArrayRef<Expr> batch, Expr i, Expr column) const {
     if (gather.shift == 0) {
       picked.push_back(simt::pick(collect(offset, width), i));
     } else {
-      Expr isInSecond =
-          (column & ((int64_t{1} << gather.shift) - 1)) < (i & (width - 1));
-      picked.push_back(select(isInSecond,
-                              simt::pick(collect(offset + 1, 1), i / width),
-                              simt::pick(collect(offset, 1), i / width)));
+      Expr first = simt::pick(collect(offset, 1), i / width),
+           second = simt::pick(collect(offset + 1, 1), i / width);
+      Expr place = i & (width - 1),
+           mask = i.like((int64_t{1} << gather.shift) - 1);
+      // One shift of both words serves all of a vector's bits.
+      picked.push_back(gather.isBit
+                           ? (Totals::join({first, second}) >>
+                              ((column - place) & mask).resize(64))
+                                     .resize(kWordBits) >>
+                                 place
+                           : select((column & mask) < place, second, first));
     }
     offset += countValues(gather);
   }

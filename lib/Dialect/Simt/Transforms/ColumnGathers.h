@@ -41,6 +41,9 @@ private:
     mlir::Value matrix, row, otherwise;
     /// It reads at the entry's column, shifted right by this.
     int64_t shift;
+    /// Whether all that is used of that word is the entry's own bit. It then
+    /// gives a word that has this bit lowest.
+    bool isBit;
   };
 
   /// A vector meets at most two of a shifted gather's elements.

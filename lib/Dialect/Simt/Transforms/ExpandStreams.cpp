@@ -208,7 +208,18 @@ private:
           Exprs next{addWithoutWrap(first, share.batchStep)};
           auto loadNext = [&] {
             Expr own = addWithoutWrap(next[0], lane);
-            Exprs batch = vectors.loadBatch(own, share, depth, words);
+            auto loadWhole = [&] {
+              Exprs batch;
+              for (int load = 0; load < depth; ++load)
+                batch.append(
+                    vectors.load(addWithoutWrap(own, e.i32(stride(load)))));
+              return batch;
+            };
+            Exprs batch = e.choose(
+                hasWholeBatches() ? isWhole(next[0]) : e.boolean(false),
+                loadWhole,
+                [&] { return vectors.loadBatch(own, share, depth, words); },
+                Likely::Then);
             batch.append(e.choose(
                 gathers.size() == 0 ? e.boolean(false) : own < end,
                 [&] { return gather(own); },
@@ -217,11 +228,23 @@ private:
           };
           if (prefetch)
             next.append(loadNext());
+          else if (hasWholeBatches())
+            prefetchNextBatch(thread, op, vectors, share, first);
           selective ? visitHits(first, words) : visitAll(thread, first, words);
           if (!prefetch)
             next.append(loadNext());
           return next;
         });
+  }
+
+  /// Whether batches in which all vectors exist get code of their own. That
+  /// pays where the row is long, and the time goes into instructions.
+  bool hasWholeBatches() {
+    return !selective && depth > 1 && op.getHeld().empty() &&
+           isHot(op->getBlock());
+  }
+  Expr isWhole(Expr firstOfWarp) const {
+    return firstOfWarp + (stride(depth - 1) + team.lanes()) <= end;
   }
 
   int64_t stride(int loads) const { return loads * share.itemStep; }
@@ -247,28 +270,65 @@ private:
     bool staysTogether =
         action.common.walk([](AppendOp) { return WalkResult::interrupt(); })
             .wasInterrupted();
-    Exprs hits(action.rare.size(), e.i32(0));
-    for (int load = 0; load < depth; ++load) {
-      auto visitVector = [&] {
-        Expr exists =
-            staysTogether ? first + stride(load) < end : e.boolean(true);
-        SmallVector<Visit> batch;
-        for (int i = load * width; i < (load + 1) * width; ++i) {
-          Exprs arguments = getArguments(first, words, e.i32(i));
-          batch.push_back({exists & test(arguments), arguments});
-        }
-        Exprs more = hits;
-        for (auto [i, visit, conditions] :
-             llvm::enumerate(batch, visitBatch(thread, action.common, batch)))
-          for (auto [mask, takes] : llvm::zip(more, conditions))
-            mask = select(visit.kept & takes,
-                          mask | (kTopBit >> (load * width + i)), mask);
-        return more;
-      };
-      hits =
-          e.choose((staysTogether ? firstOfWarp : first) + stride(load) < end,
-                   visitVector, [&] { return hits; });
-    }
+    // It adds to `hits`, a mask for each rare part.
+    auto visitVector = [&](Expr load, Expr exists, Exprs hits) {
+      SmallVector<Visit> batch;
+      for (int i = 0; i < width; ++i) {
+        Exprs arguments = getArguments(first, words, load * width | i);
+        batch.push_back({exists & test(arguments), arguments});
+      }
+      for (auto [i, visit, conditions] :
+           llvm::enumerate(batch, visitBatch(thread, action.common, batch))) {
+        Expr bit = e.i32(kTopBit >> i) >> load * width;
+        for (auto [mask, takes] : llvm::zip(hits, conditions))
+          mask = select(visit.kept & takes, mask | bit, mask);
+      }
+      return hits;
+    };
+    auto visitIfThere = [&](Expr load, const Exprs &hits) {
+      Expr offset = load * share.itemStep;
+      return e.choose((staysTogether ? firstOfWarp : first) + offset < end,
+                      [&] {
+                        return visitVector(load,
+                                           staysTogether ? first + offset < end
+                                                         : e.boolean(true),
+                                           hits);
+                      },
+                      [&] { return hits; });
+    };
+    auto visitWhole = [&](function_ref<Exprs(Expr, const Exprs &)> visit) {
+      Exprs hits(action.rare.size(), e.i32(0));
+      for (int load = 0; load < depth; ++load)
+        hits = visit(e.i32(load), hits);
+      return hits;
+    };
+    auto visitLast = [&] {
+      Exprs state(1 + action.rare.size(), e.i32(0));
+      state = e.loopWhile(
+          state,
+          [&](const Exprs &state) {
+            return (state[0] < depth) &
+                   (firstOfWarp + state[0] * share.itemStep < end);
+          },
+          [&](const Exprs &state) {
+            Exprs next{state[0] + 1};
+            next.append(visitIfThere(state[0], Exprs(drop_begin(state))));
+            return next;
+          });
+      return Exprs(drop_begin(state));
+    };
+    // Without a branch between them, the vectors' instructions can overlap.
+    Exprs hits =
+        hasWholeBatches()
+            ? e.choose(
+                  isWhole(firstOfWarp),
+                  [&] {
+                    return visitWhole([&](Expr load, const Exprs &hits) {
+                      return visitVector(load, e.boolean(true), hits);
+                    });
+                  },
+                  visitLast, Likely::Then)
+            : visitWhole(visitIfThere);
     for (auto [rare, mask] : llvm::zip(action.rare, hits))
       e.when(mask != 0, [&] { actOnHits(rare, first, words, mask); });
   }

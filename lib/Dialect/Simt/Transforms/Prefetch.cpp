@@ -10,17 +10,42 @@ using namespace topk::simt;
 /// than this pushes data out of the cache before it is used.
 constexpr int kBytesPerMultiprocessor = 64 << 10;
 
+static const Architecture &getArchitecture(StreamOp op) {
+  return *findArchitecture(
+      op->getParentOfType<ir::KernelOp>().getTargetAttr().getSm());
+}
+
+static bool canPrefetch(StreamOp op) {
+  return getArchitecture(op).hasBulkPrefetch() &&
+         op->getParentOfType<ir::KernelOp>().getTargetAttr().getNewPtx() &&
+         getVectorWidth(getSchedule(op), op.getMatrix().getType()) > 1;
+}
+
+void simt::prefetchNextBatch(const Thread &thread, StreamOp op,
+                             const Vectors &vectors, const Share &share,
+                             Expr firstOfWarp) {
+  Emitter &e = thread.id.getEmitter();
+  Team team(e);
+  // The batches of a grid's block lie apart.
+  if (!canPrefetch(op) || team.isGrid())
+    return;
+  // The warp's own vectors lie apart too, so it takes an equal stretch.
+  Expr count = share.batchStep / team.warps();
+  Expr first = firstOfWarp + share.batchStep +
+               thread.uniformWarp() * (count - share.warpStep);
+  e.when((first + count <= share.end) & (thread.lane() == 0), [&] {
+    PrefetchOp::create(e, op.getMatrix(), op.getRow(),
+                       vectors.firstColumn(first), count * kVectorBytes);
+  });
+}
+
 void simt::prefetchLaterRow(Emitter &e, StreamOp op) {
-  auto kernel = op->getParentOfType<ir::KernelOp>();
-  ir::ScheduleAttr schedule = kernel.getScheduleAttr();
-  const Architecture &architecture =
-      *findArchitecture(kernel.getTargetAttr().getSm());
+  ir::ScheduleAttr schedule = getSchedule(op);
+  const Architecture &architecture = getArchitecture(op);
   // A schedule that holds its rows in registers has so many of them on a
   // multiprocessor that some are always loading.
-  if (!architecture.hasBulkPrefetch() || !kernel.getTargetAttr().getNewPtx() ||
-      Team(e).isDistributed() ||
+  if (!canPrefetch(op) || Team(e).isDistributed() ||
       (schedule.getRegisters() && schedule.getResidentBlocks() > 1) ||
-      getVectorWidth(schedule, op.getMatrix().getType()) == 1 ||
       !op.getRow().getDefiningOp<ir::RowIndexOp>())
     return;
 

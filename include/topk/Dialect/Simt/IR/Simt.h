@@ -70,6 +70,10 @@ llvm::LogicalResult requireAbsent(ir::KernelOp kernel, llvm::StringRef pass) {
 /// What the kernel's arrays that have offsets take of each row's workspace.
 WorkspaceSize getWorkspaceSize(ir::KernelOp kernel);
 
+/// How many of the schedule's resident blocks have room on a multiprocessor, if
+/// each takes so much shared memory. It may be 0.
+int countResidentBlocks(ir::KernelOp kernel, int64_t sharedBytes);
+
 /// Whether several blocks may run `block` as one team.
 bool isDistributed(mlir::Block *block);
 
