@@ -169,3 +169,12 @@ def test_sglangs_kernel_counts_the_filtered_ids_as_an_expert(run):
     ids = torch.tensor(IDS, dtype=torch.int32).clamp(max=3)
     result = run(align, ids, *junk(13, 7, 1, 6))
     assert lists(result) == expected(ids, range(-1, 4), 2, 13)
+
+
+def test_sglang_cannot_count_the_ids_that_it_ignores(device):
+    ids = torch.tensor(IDS, dtype=torch.int32)
+    with pytest.raises(ValueError, match=r"^return_inactive_prefix_count excludes"):
+        sglang.moe_align_block_size(ids, 2, 4, True, return_inactive_prefix_count=True)
+    arguments = ids, 5, 2, *junk(13, 7, 2, 6), True, True
+    with pytest.raises(ValueError, match=r"^write_inactive_prefix_count excludes"):
+        sglang.moe_align_block_size(*arguments, write_inactive_prefix_count=True)

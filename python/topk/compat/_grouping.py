@@ -105,6 +105,14 @@ def vllm_align(*args: Tensor, **kwargs: Tensor) -> Aligned:
     return _vllm_wrapper(*args, **kwargs)
 
 
+def _list_strays(grouping: Grouping, ignored: bool, counted: bool, flag: str) -> None:
+    """`flag` is the caller's name for `counted`."""
+    if not ignored:
+        grouping.list_strays(counted=counted)
+    elif counted:
+        raise ValueError(f"{flag} excludes ignore_invalid_expert")
+
+
 def _sglang_wrapper(
     topk_ids: Tensor,
     block_size: int,
@@ -115,10 +123,8 @@ def _sglang_wrapper(
     pad_expert_ids: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor]:
     grouping = _begin(topk_ids, num_experts, block_size)
-    if not ignore_invalid_expert:
-        grouping.list_strays(counted=return_inactive_prefix_count)
-    elif return_inactive_prefix_count:
-        raise ValueError("return_inactive_prefix_count excludes ignore_invalid_expert")
+    flag = "return_inactive_prefix_count"
+    _list_strays(grouping, ignore_invalid_expert, return_inactive_prefix_count, flag)
     count, size = grouping.count, grouping.block_size
     slots = _round_up(count + min(count, grouping.experts + 1) * (size - 1), 4)
     lists = grouping.allocate(slots, 2 if return_inactive_prefix_count else 1)
@@ -143,10 +149,8 @@ def _sglang_kernel(
 ) -> None:
     buckets = _call.between("num_experts", num_experts, 2, MOST_EXPERTS + 1)
     grouping = _begin(topk_ids, buckets - 1, block_size)
-    if not ignore_invalid_expert:
-        grouping.list_strays(counted=write_inactive_prefix_count)
-    elif write_inactive_prefix_count:
-        raise ValueError("write_inactive_prefix_count excludes ignore_invalid_expert")
+    flag = "write_inactive_prefix_count"
+    _list_strays(grouping, ignore_invalid_expert, write_inactive_prefix_count, flag)
     lists = sorted_token_ids, experts_ids, num_tokens_post_pad
     grouping.run(lists, overwrites=True, is_drop_in=True)
 
