@@ -1,10 +1,14 @@
 """The engines' own Python, from their wheels, with mocks for what needs a GPU."""
 
 import ast
+import importlib.util
 import subprocess
 import sys
 import types
 import zipfile
+from pathlib import Path
+
+import pytest
 
 
 def download(requirement, folder):
@@ -14,6 +18,15 @@ def download(requirement, folder):
     options = ["--only-binary=:all:", "--dest", folder]
     subprocess.run([*command, *platform, *options, requirement], check=True)
     return zipfile.ZipFile(next(folder.glob("*.whl")))
+
+
+def installed(package):
+    """Reads a package's files as a wheel's, without importing it, or skips the test."""
+    spec = importlib.util.find_spec(package)
+    if spec is None:
+        pytest.skip(f"{package} is not on Python's path")
+    root = Path(spec.origin).parents[1]
+    return types.SimpleNamespace(read=lambda member: (root / member).read_bytes())
 
 
 def parse(wheel, module):
