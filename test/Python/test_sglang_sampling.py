@@ -40,6 +40,11 @@ def sglang(tmp_path_factory):
         yield module
 
 
+def normal_logits(*shape):
+    """The same on every device, whose generators differ."""
+    return 2 * torch.randn(shape, device="cpu").to(torch.get_default_device())
+
+
 def batch(rows, top_k=TOP_K_ALL, top_p=1.0, min_p=0.0, seeds=None, masks=None):
     return SimpleNamespace(
         temperatures=torch.full((rows, 1), 1.5),
@@ -69,19 +74,18 @@ def their_chances(sglang, logits, info):
 
 
 @pytest.mark.parametrize("is_seeded", [False, True])
-def test_it_draws_from_sglangs_distribution(sglang, is_seeded):
-    torch.manual_seed(0)
-    logits = (2 * torch.randn(40)).expand(500, -1)
+def test_it_draws_from_sglangs_distribution(sglang, device, is_seeded):
+    logits = normal_logits(40).expand(500, -1)
     info = batch(500, 9, 0.7, 0.05, torch.full((500,), 42) if is_seeded else None)
     before = topk.counters().launches
     tokens, _ = step(sglang.create_sampler("topk"), logits, info)
     assert tokens.dtype == torch.int32 and topk.counters().launches == before + 1
-    chances = their_chances(sglang, logits, info)[0]
+    chances = their_chances(sglang, logits, info)[0].cpu()
     assert len(tokens.unique()) == chances.count_nonzero() > 3
     assert chance_of_a_worse_fit(tokens, chances) > 1e-4
 
 
-def test_ties_and_an_empty_row(sglang):
+def test_ties_and_an_empty_row(sglang, device):
     sampler, logits = sglang.create_sampler("topk"), torch.zeros(60, 4)
     logits[:, 0], logits[0] = -math.inf, -math.inf
     for seeds, kept in ((None, {1, 2, 3}), (torch.arange(60), {1, 2})):
@@ -90,9 +94,8 @@ def test_ties_and_an_empty_row(sglang):
     assert step(sampler, logits, batch(60, 1))[0].tolist() == [0, *[1] * 59]
 
 
-def test_logprobs_and_masks_come_with_the_same_tokens(sglang):
-    torch.manual_seed(0)
-    sampler, logits = sglang.create_sampler("topk"), 2 * torch.randn(4, 40)
+def test_logprobs_and_masks_come_with_the_same_tokens(sglang, device):
+    sampler, logits = sglang.create_sampler("topk"), normal_logits(4, 40)
     filters = ([5, 30, TOP_K_ALL, 8], [1.0, 0.6, 0.9, 0.8], [0.0, 0.0, 0.1, 0.0])
     plain, _ = step(sampler, logits, batch(4, *filters, torch.arange(4)))
     info = batch(4, *filters, torch.arange(4), masks=torch.tensor([1, 2]))
