@@ -1,8 +1,8 @@
 """Checks and times the routing of tokens to experts, beside SGLang's and vLLM's."""
 
 import functools
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
 
 import peers
 import torch
@@ -14,7 +14,7 @@ import topk
 EXPERTS_PER_TOKEN = 8
 
 # Each token's renormalised weights, and the experts that they belong to.
-Routes = tuple[torch.Tensor, torch.Tensor]
+Routes = Iterable[torch.Tensor]
 Router = Callable[[], Routes]
 
 
@@ -22,7 +22,7 @@ class Setting(NamedTuple):
     """A model's router. The sigmoid comes with a bias, and the softmax without."""
 
     name: str
-    scoring: str
+    scoring: Literal["softmax", "sigmoid"]
     experts: int
     groups: int = 1
     kept_groups: int = 1
@@ -128,7 +128,7 @@ def _compare(setting: Setting, tokens: int) -> Comparison:
     logits = torch.randn(tokens, setting.experts, device="cuda")
     bias = torch.randn_like(logits[0]) / 10 if setting.scoring == "sigmoid" else None
     expected = _expected(logits, bias, setting)
-    ours = functools.partial(
+    drop_in = functools.partial(
         topk.compat.vllm.grouped_topk,
         hidden_states=logits,
         gating_output=logits,
@@ -139,11 +139,21 @@ def _compare(setting: Setting, tokens: int) -> Comparison:
         scoring_func=setting.scoring,
         e_score_correction_bias=bias,
     )
+    ours = functools.partial(
+        topk.route,
+        logits,
+        EXPERTS_PER_TOKEN,
+        scoring=setting.scoring,
+        bias=bias,
+        groups=setting.groups,
+        kept_groups=setting.kept_groups,
+        renormalize=True,
+    )
 
     def is_right(router: Router) -> bool:
         return _routes_alike(router(), expected)
 
-    require_right(is_right(ours), setting.name)
+    require_right(is_right(ours) and is_right(drop_in), setting.name)
     theirs = {
         name: peers.best_time(
             f"{name}, {setting.name}, {shape_of(logits)}",
@@ -153,7 +163,9 @@ def _compare(setting: Setting, tokens: int) -> Comparison:
         )
         for name, routers in _PEERS.items()
     }
-    return Comparison(setting.name, shape_of(logits), microseconds(ours), theirs)
+    references = {"Our drop-in": microseconds(drop_in)}
+    shape = shape_of(logits)
+    return Comparison(setting.name, shape, microseconds(ours), theirs, references)
 
 
 def routing() -> Iterator[Comparison]:
