@@ -55,21 +55,37 @@ static bool isRowOf(Value matrix, Value set) {
   return load && load.getMatrix() == matrix;
 }
 
+/// Calls `visit` on the ops that a reader of a row runs for each entry.
+static void walkEntryOps(Operation *reader,
+                         function_ref<void(Operation *)> visit) {
+  reader->walk(visit);
+  for (Value set = reader->getOperand(0); ir::isView(set);
+       set = ir::getParentSet(set))
+    set.getDefiningOp()->walk(visit);
+}
+
 /// Whether the selection's pass over the row needs about as few registers as
 /// one that only compares scores.
 static bool isLight(Operation *selection) {
   constexpr int kMostOps = 12;
-  SmallVector<Operation *> steps{selection};
-  for (Value set = selection->getOperand(0); ir::isView(set);
-       set = ir::getParentSet(set))
-    steps.push_back(set.getDefiningOp());
   int cost = 0;
-  for (Operation *step : steps)
-    step->walk([&](Operation *op) {
-      if (!op->hasTrait<OpTrait::ConstantLike>())
-        cost += isa<ir::GatherOp>(op) ? kMostOps : 1;
-    });
+  walkEntryOps(selection, [&](Operation *op) {
+    if (!op->hasTrait<OpTrait::ConstantLike>())
+      cost += isa<ir::GatherOp>(op) ? kMostOps : 1;
+  });
   return cost <= kMostOps;
+}
+
+/// The matrices and the searched tables that it reads for each entry.
+static size_t countOtherInputs(Operation *reader) {
+  DenseSet<Value> inputs;
+  walkEntryOps(reader, [&](Operation *op) {
+    if (auto gather = dyn_cast<ir::GatherOp>(op))
+      inputs.insert(gather.getMatrix());
+    if (auto find = dyn_cast<ir::FindOp>(op))
+      inputs.insert(find.getTable());
+  });
+  return inputs.size();
 }
 
 /// A plan for groups has no room for buffers, so a program that needs any is
@@ -110,6 +126,7 @@ static void describeWork(ir::KernelOp kernel, Value matrix,
     if (!isRowOf(matrix, set) || (isa<ir::CountOp>(op) && ir::isDense(set)))
       return;
     readers.push_back(op);
+    signature.needsRegisters |= countOtherInputs(op) > 2;
     if (isSelection)
       (ir::hasPlannedSize(op) ? signature.estimates
                               : signature.selectsAnySize) = true;

@@ -260,7 +260,7 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
       shape.rows <= limits.multiprocessors / 2 && limits.maxClusterSize > 1) {
     choice.clusterSize = 2;
     if (signature.estimates)
-      choice = {choice.method, 512, choice.loads, 2, 1, 0, 2};
+      choice = {choice.method, 512, choice.loads, 1, 1, 0, 2};
   }
   // A histogram of the whole row evaluates the program's views twice, and a row
   // this long leaves them no registers.
@@ -278,13 +278,19 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
     int fitting = limits.multiprocessors * 3 / 4 / std::max(shape.rows, 1);
     choice.clusterSize =
         std::max(choice.clusterSize, std::min(fitting, kMostBlocks));
+    // A block that has a multiprocessor to itself can load a batch ahead.
+    if (choice.clusterSize <= std::max(fitting, 2))
+      choice.residentBlocks = 1;
   }
   // Every block of a cluster reads all the others' histograms.
   if (!signature.estimates)
     choice.clusterSize = std::min(choice.clusterSize, kMostBlocks);
-  // They may also need more registers. This leaves a thread 64.
-  choice.residentBlocks = std::clamp(
-      1024 / (choice.threads * choice.rowsPerBlock), 1, choice.residentBlocks);
+  // They may also need more registers. These threads get 64 each, or 128.
+  int together = signature.needsRegisters && !choice.registers ? 512 : 1024;
+  choice.threads = std::min(choice.threads, together);
+  choice.residentBlocks =
+      std::clamp(together / (choice.threads * choice.rowsPerBlock), 1,
+                 choice.residentBlocks);
 }
 
 Plan Planner::plan(const Shape &shape) const {

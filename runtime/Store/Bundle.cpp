@@ -179,6 +179,7 @@ static json encode(const Signature &signature) {
   object["estimates"] = signature.estimates;
   object["only_selects"] = signature.onlySelects;
   object["selects_any_size"] = signature.selectsAnySize;
+  object["needs_registers"] = signature.needsRegisters;
   object["fixed_k"] = signature.fixedK;
   object["fixed_entries"] = signature.fixedEntries;
   object["sorts"] = signature.sorts;
@@ -329,6 +330,7 @@ static Signature decodeSignature(const json &object) {
       .estimates = object.at("estimates").get<bool>(),
       .onlySelects = object.value("only_selects", false),
       .selectsAnySize = object.value("selects_any_size", false),
+      .needsRegisters = object.value("needs_registers", false),
       .fixedK = std::max(object.value("fixed_k", 0), 0),
       .fixedEntries = std::max(object.value("fixed_entries", 0), 0),
       .sorts = object.value("sorts", true),

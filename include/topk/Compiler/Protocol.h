@@ -84,8 +84,8 @@ TOPK_SEND_FIELDS(ProgramName, program, options)
 TOPK_SEND_FIELDS(SavedProgram, text)
 TOPK_SEND_FIELDS(Parameter, name, type, role, strided, rows, columns, optional)
 TOPK_SEND_FIELDS(Signature, name, parameters, defaults, estimates, onlySelects,
-                 selectsAnySize, fixedK, fixedEntries, sorts, groupBins,
-                 groupBlock)
+                 selectsAnySize, needsRegisters, fixedK, fixedEntries, sorts,
+                 groupBins, groupBlock)
 TOPK_SEND_FIELDS(WorkspaceSize, bytes, slotBytes)
 TOPK_SEND_FIELDS(Binary, name, code, threads, sharedBytes, cluster,
                  dependentLaunch, capacity, sortCapacity, grid, workspace,

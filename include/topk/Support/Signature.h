@@ -48,6 +48,9 @@ struct Signature {
   bool onlySelects = false;
   /// Whether it selects a number of entries that only the kernel knows.
   bool selectsAnySize = false;
+  /// Whether it reads so much else for each entry that a thread with only 64
+  /// registers would spill.
+  bool needsRegisters = false;
   /// The most entries that its selections take, if it fixes that, or else 0.
   int32_t fixedK = 0;
   /// If it only ranks, reduces, tabulates and stores sets of constant size,

@@ -101,8 +101,8 @@ LogicalResult simt::requireExpanded(ir::KernelOp kernel) {
       failed(requireAbsent<InRunOp>(kernel, "simt-expand-runs")) ||
       failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")) ||
       failed(requireAbsent<AppendOp>(kernel, "simt-expand-appends")) ||
-      failed(requireAbsent<ir::ElementOp, ir::FindOp>(kernel,
-                                                      "simt-expand-tables")));
+      failed(requireAbsent<ir::ElementOp, ir::FindOp, MayFindOp>(
+          kernel, "simt-expand-tables")));
 }
 
 LogicalResult simt::requireAllocated(ir::KernelOp kernel) {
@@ -225,6 +225,12 @@ LogicalResult StepOp::verifyRegions() {
 LogicalResult InRunOp::verify() {
   if (getPlace() >= getLength())
     return emitOpError("needs a place below the run's length");
+  return success();
+}
+
+LogicalResult MayFindOp::verify() {
+  if (!getTable().getType().getElementType().isInteger(32))
+    return emitOpError("needs a table of 'i32'");
   return success();
 }
 

@@ -1,5 +1,7 @@
 #include "ColumnGathers.h"
 
+#include "topk/Dialect/Simt/Utils/Elements.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -95,35 +97,40 @@ Expr ColumnGathers::Gather::read(Expr column) const {
       matrix, row, Value(column >> shift), otherwise);
 }
 
-Exprs ColumnGathers::Gather::read(Expr first, int count) const {
+Expr ColumnGathers::Gather::isPlain(Expr first, int64_t span, int width) const {
+  Emitter &e = first.getEmitter();
+  // The two matrices need not be aligned alike, nor be equally wide.
+  Expr misfit = shift != 0 ? first & (width - 1)
+                           : e.emit<AddressOp>(matrix, row, first).resize(32) &
+                                 (kVectorBytes - 1);
+  return (misfit == 0) &
+         (((first + (span - 1)) >> shift) < getRowWidth(e, matrix, e(row)));
+}
+
+Exprs ColumnGathers::Gather::readPlainly(Expr first, int64_t offset,
+                                         int width) const {
   Emitter &e = first.getEmitter();
   if (shift != 0) {
-    // The vectors of an aligned row never meet a second element.
-    Expr element = read(first);
-    return {element,
-            e.choose((first & (count - 1)) == 0,
-                     [&]() -> Exprs { return {e(otherwise)}; },
-                     [&]() -> Exprs { return {read(first + (count - 1))}; },
-                     Likely::Then)[0]};
+    // An aligned vector meets no second element.
+    Expr index = offset % (int64_t{1} << shift) == 0
+                     ? addWithoutWrap(first >> shift, e.i32(offset >> shift))
+                     : (first + offset) >> shift;
+    return {loadElement(matrix, e(row), index), e(otherwise)};
   }
-  Vectors vectors(matrix, e(row), first, first + count);
-  int loads = count / vectors.width();
-  // The two matrices need not be aligned alike, nor be equally wide.
-  Expr isWhole = (vectors.count() == loads) &
-                 (first + count <= getRowWidth(e, matrix, e(row)));
-  auto each = [&](function_ref<Expr(int)> element) {
-    return llvm::map_to_vector<4>(llvm::seq(count), element);
-  };
-  return e.choose(
-      isWhole,
-      [&] {
-        Exprs loaded;
-        for (int i = 0; i < loads; ++i)
-          loaded.append(vectors.load(e.i32(i)));
-        return each([&](int i) { return vectors.element(loaded, i); });
-      },
-      [&] { return each([&](int i) { return read(first + i); }); },
-      Likely::Then);
+  Vectors vectors(matrix, e(row), first, first);
+  Exprs loaded;
+  for (int64_t column = offset; column < offset + width;
+       column += vectors.width())
+    loaded.append(vectors.load(e.i32(column / vectors.width())));
+  return llvm::map_to_vector<4>(
+      llvm::seq(width), [&](int i) { return vectors.element(loaded, i); });
+}
+
+Exprs ColumnGathers::Gather::read(Expr first, int width) const {
+  if (shift != 0)
+    return {read(first), read(first + (width - 1))};
+  return llvm::map_to_vector<4>(llvm::seq(width),
+                                [&](int i) { return read(first + i); });
 }
 
 Exprs ColumnGathers::read(Expr column) const {
@@ -133,29 +140,43 @@ Exprs ColumnGathers::read(Expr column) const {
   });
 }
 
-Exprs ColumnGathers::readVector(Expr first) const {
+Exprs ColumnGathers::readBatch(ArrayRef<Expr> firsts, int64_t stride,
+                               Expr areRegular) const {
+  int64_t depth = std::ssize(firsts);
   Exprs all;
-  for (const Gather &gather : gathers)
-    all.append(gather.read(first, width));
+  for (const Gather &gather : gathers) {
+    auto forVectors = [&](function_ref<Exprs(int64_t)> read) {
+      Exprs values;
+      for (int64_t vector = 0; vector < depth; ++vector)
+        values.append(read(vector));
+      return values;
+    };
+    auto plainly = [&](int64_t vector) {
+      return gather.readPlainly(firsts[0], vector * stride, width);
+    };
+    auto warily = [&](int64_t vector) {
+      return gather.read(firsts[vector], width);
+    };
+    all.append(areRegular.getEmitter().choose(
+        areRegular &
+            gather.isPlain(firsts[0], (depth - 1) * stride + width, width),
+        [&] { return forVectors(plainly); }, [&] { return forVectors(warily); },
+        Likely::Then));
+  }
   return all;
 }
 
 Exprs ColumnGathers::pick(ArrayRef<Expr> batch, Expr i, Expr column) const {
-  // Of each vector, the `count` values from `offset` on.
-  auto collect = [&](int offset, int count) {
-    Exprs own;
-    for (size_t at = offset; at < batch.size(); at += values)
-      llvm::append_range(own, batch.slice(at, count));
-    return own;
-  };
+  size_t depth = values == 0 ? 0 : batch.size() / values;
   Exprs picked;
-  int offset = 0;
   for (const Gather &gather : gathers) {
+    ArrayRef<Expr> own = batch.take_front(countValues(gather) * depth);
+    batch = batch.drop_front(own.size());
     if (gather.shift == 0) {
-      picked.push_back(simt::pick(collect(offset, width), i));
+      picked.push_back(simt::pick(own, i));
     } else {
-      Expr first = simt::pick(collect(offset, 1), i / width),
-           second = simt::pick(collect(offset + 1, 1), i / width);
+      Expr first = simt::pick(own, i / width * 2),
+           second = simt::pick(own, i / width * 2 | 1);
       Expr place = i & (width - 1),
            mask = i.like((int64_t{1} << gather.shift) - 1);
       // One shift of both words serves all of a vector's bits.
@@ -166,7 +187,6 @@ Exprs ColumnGathers::pick(ArrayRef<Expr> batch, Expr i, Expr column) const {
                                  place
                            : select((column & mask) < place, second, first));
     }
-    offset += countValues(gather);
   }
   return picked;
 }

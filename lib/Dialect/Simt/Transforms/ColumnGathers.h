@@ -24,8 +24,10 @@ public:
 
   /// What each gives in one column.
   Exprs read(Expr column) const;
-  /// The values for the stream's vector that starts in the column `first`.
-  Exprs readVector(Expr first) const;
+  /// The values for some of the stream's vectors, which start in the columns
+  /// `firsts`. If `areRegular`, those lie `stride` columns apart.
+  Exprs readBatch(llvm::ArrayRef<Expr> firsts, int64_t stride,
+                  Expr areRegular) const;
   /// What each gives for element `i` of some vectors, which lies in `column`.
   /// `batch` has those vectors' values.
   Exprs pick(llvm::ArrayRef<Expr> batch, Expr i, Expr column) const;
@@ -35,7 +37,13 @@ private:
     static std::optional<Gather> match(ir::GatherOp op, mlir::Region &region);
 
     Expr read(Expr column) const;
-    Exprs read(Expr first, int count) const;
+    /// For a vector of `width` columns.
+    Exprs read(Expr first, int width) const;
+    /// Whether it can read the columns [first, first + span) by aligned loads,
+    /// with no further test.
+    Expr isPlain(Expr first, int64_t span, int width) const;
+    /// Then reads for the vector that starts `offset` columns after `first`.
+    Exprs readPlainly(Expr first, int64_t offset, int width) const;
     bool operator==(const Gather &) const = default;
 
     mlir::Value matrix, row, otherwise;

@@ -147,11 +147,14 @@ private:
   /// What the gathers give for the batch that starts at the vector `first`. A
   /// batch is its vectors' words, and then this.
   Exprs gather(Expr first) {
-    Exprs all;
-    for (int load = 0; load < depth && gathers.size() != 0; ++load)
-      all.append(gathers.readVector(
-          vectors.firstColumn(min(first + stride(load), vectors.count()))));
-    return all;
+    if (gathers.size() == 0)
+      return {};
+    Exprs firsts{vectors.firstColumn(min(first, vectors.count()))};
+    for (int load = 1; load < depth; ++load)
+      firsts.push_back(
+          vectors.firstColumn(min(first + stride(load), vectors.count())));
+    return gathers.readBatch(firsts, stride(vectors.width()),
+                             first + stride(depth - 1) < vectors.count());
   }
 
   /// The regions' arguments for element `i` of a batch.

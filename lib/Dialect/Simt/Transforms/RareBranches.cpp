@@ -22,11 +22,20 @@ void simt::eraseUnused(Block &block) {
       op.erase();
 }
 
-/// Leaves of `block` only the body of `branch`, and what that needs.
-static void keepOnly(Block &block, scf::IfOp branch) {
+scf::IfOp simt::isolate(scf::IfOp branch, Region &copy) {
+  IRMapping mapping;
+  branch->getParentRegion()->cloneInto(&copy, mapping);
+  Operation *kept = mapping.lookup(&*branch);
+  Block &block = copy.front();
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-    if (&op != branch && &op != &block.back() && op.use_empty())
+    if (&op != kept && &op != &block.back() && op.use_empty())
       op.erase();
+  return cast<scf::IfOp>(kept);
+}
+
+/// Puts the body of `branch` in its place.
+static void takeAlways(scf::IfOp branch) {
+  Block &block = *branch->getBlock();
   branch.thenYield().erase();
   block.getOperations().splice(branch->getIterator(),
                                branch.thenBlock()->getOperations());
@@ -40,9 +49,7 @@ SplitAction::SplitAction(Region &action) {
   for (scf::IfOp branch : action.getOps<scf::IfOp>()) {
     if (!isRareBranch(branch))
       continue;
-    IRMapping toRare;
-    action.cloneInto(&rare.emplace_back(), toRare);
-    keepOnly(rare.back().front(), cast<scf::IfOp>(toRare.lookup(&*branch)));
+    takeAlways(isolate(branch, rare.emplace_back()));
 
     Operation &yield = common.front().back();
     yield.insertOperands(yield.getNumOperands(),

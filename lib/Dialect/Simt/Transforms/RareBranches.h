@@ -16,6 +16,10 @@ namespace topk::simt {
 bool isRareBranch(mlir::scf::IfOp branch);
 bool hasRareBranch(mlir::Region &action);
 
+/// Fills `copy` with the region that holds `branch`, less all that the branch
+/// does not need. Returns the branch's copy.
+mlir::scf::IfOp isolate(mlir::scf::IfOp branch, mlir::Region &copy);
+
 /// Erases the ops that have neither a use nor an effect.
 void eraseUnused(mlir::Block &block);
 

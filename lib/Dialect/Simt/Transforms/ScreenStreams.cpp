@@ -1,9 +1,11 @@
 #include "RareBranches.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
-#include "topk/Dialect/Simt/Utils/Memory.h"
+#include "topk/Dialect/Simt/Utils/Elements.h"
+#include "topk/Dialect/Simt/Utils/Team.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 
 namespace topk::simt {
 #define GEN_PASS_DEF_SCREENSTREAMSPASS
@@ -26,6 +28,15 @@ static Value matchCeiling(Value value) {
   return matches ? op.getTrueValue() : Value();
 }
 
+/// The search, if `op` is `find(...) >= 0`.
+static ir::FindOp matchFound(Operation *op) {
+  auto test = dyn_cast<arith::CmpIOp>(op);
+  return test && test.getPredicate() == arith::CmpIPredicate::sge &&
+                 matchPattern(test.getRhs(), m_Zero())
+             ? test.getLhs().getDefiningOp<ir::FindOp>()
+             : nullptr;
+}
+
 namespace {
 /// Emits cheaper bounds on the values of a block. Where it knows none, it gives
 /// the value itself.
@@ -41,6 +52,8 @@ public:
       if (isa<arith::AndIOp, arith::OrIOp>(op))
         return withOperands(
             op, {loosen(op->getOperand(0)), loosen(op->getOperand(1))});
+      if (ir::FindOp find = matchFound(op))
+        return e.emit<MayFindOp>(find.getTable(), find.getValue());
       auto test = dyn_cast<arith::CmpFOp>(op);
       if (!test || test.getPredicate() != CmpFPredicate::OGT)
         return condition;
@@ -56,7 +69,9 @@ private:
   Value raise(Value x) {
     return bound(x, [&](Operation *op) -> Value {
       if (Value ceiling = matchCeiling(x))
-        return ceiling;
+        return raise(ceiling);
+      if (auto choice = dyn_cast<arith::SelectOp>(op))
+        return raise(choice);
       if (!isa<arith::AddFOp, math::FmaOp>(op))
         return x;
       // Rounding keeps the order of two sums.
@@ -64,6 +79,17 @@ private:
       operands.back() = raise(operands.back());
       return withOperands(op, operands);
     });
+  }
+
+  /// It looks only into a choice of an infinity, as a ceiling or a mask makes.
+  Value raise(arith::SelectOp op) {
+    Value test = op.getCondition(), then = op.getTrueValue(),
+          otherwise = op.getFalseValue();
+    if (matchPattern(then, m_PosInfFloat()))
+      return withOperands(op, {loosen(test), then, raise(otherwise)});
+    if (matchPattern(otherwise, m_NegInfFloat()))
+      return withOperands(op, {test, raise(then), otherwise});
+    return op;
   }
 
   Value bound(Value value, function_ref<Value(Operation *)> fromDefinition) {
@@ -87,51 +113,68 @@ private:
 };
 } // namespace
 
-/// Puts the ops of `block` under `test`, which is computed at its start.
-static void guard(Block &block, function_ref<Value(Emitter &)> test) {
-  Operation *first = &block.front();
-  Emitter e(first);
-  auto branch = scf::IfOp::create(e, test(e));
-  Block *then = branch.thenBlock();
-  then->getOperations().splice(then->begin(), block.getOperations(),
-                               first->getIterator(),
-                               block.back().getIterator());
+/// Gives the stream a queue for the entries that pass a screen, and has
+/// `handle` take them after it, when their reads can overlap. Only those that
+/// do not fit are handled at once. The code that queues one goes before
+/// `position`.
+static void defer(StreamOp op, Operation *position,
+                  function_ref<void(Emitter &, const Exprs &entry)> handle) {
+  Emitter e(op);
+  Team team(e);
+  constexpr int kPerThread = 4;
+  int size = std::clamp<int>(team.schedule().getCapacity(), 1,
+                             kPerThread * team.threads());
+  Array columns = team.allocate(size, e.getI32Type()),
+        counter = team.zeros(1, e.getI32Type());
+  Expr capacity = limitCapacity(e, size);
+
+  e.setInsertionPoint(position);
+  Exprs entry = e.wrap(op.getAction().getArguments());
+  Expr slot = counter.add(0, e.i32(1));
+  e.when(
+      slot < capacity, [&] { columns.storeExclusive(slot, entry[1]); },
+      [&] { handle(e, entry); }, Likely::Then);
+
+  e.setInsertionPointAfter(op);
+  team.forEach(0, min(counter[0], capacity), [&](Expr queued) {
+    Expr column = columns[queued];
+    handle(e, {loadElement(op.getMatrix(), e(op.getRow()), column), column});
+  });
+}
+
+/// Erases all of a block but its terminator.
+static void clear(Block &block) {
+  while (Operation *last = block.back().getPrevNode())
+    last->erase();
 }
 
 static void screenPredicate(StreamOp op) {
-  Block &predicate = op.getPredicate().front(),
-        &action = op.getAction().front();
-  Value exact = predicate.back().getOperand(0);
-  Value screen = Loosener(&predicate.back()).loosen(exact);
-  if (screen == exact)
+  Operation *yield = op.getPredicate().front().getTerminator();
+  Value screen = Loosener(yield).loosen(yield->getOperand(0));
+  if (screen == yield->getOperand(0))
     return;
-  guard(action, [&](Emitter &e) {
-    return e.evaluate(op.getPredicate(), e.wrap(action.getArguments()))[0];
-  });
-  predicate.back().setOperand(0, screen);
+  Region action;
+  IRMapping mapping;
+  op.getAction().cloneInto(&action, mapping);
+  clear(op.getAction().front());
+  defer(op, op.getAction().front().getTerminator(),
+        [&](Emitter &e, const Exprs &entry) {
+          e.when(e.evaluate(op.getPredicate(), entry)[0],
+                 [&] { e.evaluate(action, entry); });
+        });
+  yield->setOperand(0, screen);
 }
 
-/// The branch gets its own copy of the scalars that precede it, so that those
-/// which only it needs are no longer computed for every entry.
-static void screenBranch(scf::IfOp branch) {
-  Value exact = branch.getCondition();
-  Value screen = Loosener(branch).loosen(exact);
-  if (screen == exact)
+static void screenBranch(StreamOp op, scf::IfOp branch) {
+  Value screen = Loosener(branch).loosen(branch.getCondition());
+  if (screen == branch.getCondition())
     return;
+  Region alone;
+  ir::setLikely(isolate(branch, alone), Likely::Neither);
   branch.getConditionMutable().assign(screen);
-  IRMapping copies;
-  guard(*branch.thenBlock(), [&](Emitter &e) {
-    for (Operation &op :
-         llvm::make_range(branch->getBlock()->begin(), branch->getIterator()))
-      if (isPure(&op))
-        e.clone(op, copies);
-    return copies.lookupOrDefault(exact);
-  });
-  for (auto [original, copy] : copies.getValueMap())
-    Value(original).replaceUsesWithIf(copy, [&](OpOperand &use) {
-      return branch->isProperAncestor(use.getOwner());
-    });
-  eraseUnused(*branch.thenBlock());
+  clear(*branch.thenBlock());
+  defer(op, branch.thenYield(),
+        [&](Emitter &e, const Exprs &entry) { e.evaluate(alone, entry); });
 }
 
 namespace {
@@ -145,7 +188,7 @@ struct ScreenStreamsPass
         screenPredicate(op);
       for (scf::IfOp branch : op.getAction().getOps<scf::IfOp>())
         if (isRareBranch(branch))
-          screenBranch(branch);
+          screenBranch(op, branch);
       for (Region *region : op.getRegions())
         eraseUnused(region->front());
     });

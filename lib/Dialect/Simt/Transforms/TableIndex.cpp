@@ -14,6 +14,7 @@ public:
   TableIndex(Emitter &e, TableOp table);
 
   Expr find(Expr value) const;
+  Expr mayFind(Expr value) const { return buckets[bucketOf(value)] != 0; }
 
 private:
   /// A bucket's word holds where its indices begin, and in the bits from here
@@ -95,15 +96,17 @@ Expr TableIndex::search(Expr word, Expr value) const {
 }
 
 void simt::expandFinds(TableOp table) {
-  auto finds =
-      llvm::filter_to_vector(table->getUsers(), llvm::IsaPred<ir::FindOp>);
+  auto finds = llvm::filter_to_vector(table->getUsers(),
+                                      llvm::IsaPred<ir::FindOp, MayFindOp>);
   if (finds.empty())
     return;
   Emitter e(table);
   TableIndex index(e, table);
   for (Operation *op : finds) {
     e.moveTo(op);
-    Value found = index.find(e(cast<ir::FindOp>(op).getValue()));
+    auto find = dyn_cast<ir::FindOp>(op);
+    Value found = find ? index.find(e(find.getValue()))
+                       : index.mayFind(e(cast<MayFindOp>(op).getValue()));
     op->replaceAllUsesWith(ValueRange(found));
     op->erase();
   }

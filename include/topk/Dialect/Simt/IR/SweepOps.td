@@ -84,6 +84,23 @@ def Simt_TableOp : Simt_Op<"table", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Simt_MayFindOp : Simt_Op<"may_find", [Pure]> {
+  let summary = "Whether a table may hold a value";
+  let description = [{
+    It is true wherever `topk.find` would find the value, and for few other values.
+    Unlike that op, it needs no branch.
+
+    ```mlir
+    %may = simt.may_find %id in %table : !topk.table<8 x i32>
+    ```
+  }];
+  let arguments = (ins Arg<Topk_Table, "a table of 32-bit integers">:$table,
+                       Arg<I32, "the value to look for">:$value);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$value `in` $table attr-dict `:` qualified(type($table))";
+  let hasVerifier = 1;
+}
+
 def Simt_SweepOp : Simt_Op<"sweep", [
     Simt_Collective, RecursiveMemoryEffects, SingleBlock]> {
   let summary = "Has some thread of the row visit each entry of a set";

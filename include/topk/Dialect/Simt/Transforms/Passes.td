@@ -156,8 +156,11 @@ def ScreenStreamsPass : Simt_Pass<"simt-screen-streams"> {
   let description = [{
     A score that is capped by a ceiling can beat a threshold only if the ceiling does. So
     where a stream on the likely path keeps the entries that beat one, or acts on them in an
-    unlikely branch, the ceiling takes the score's place. The entries that pass then get
-    the whole test. It also looks through `and`, `or`, and a term that is added.
+    unlikely branch, the ceiling takes the score's place. The entries that pass wait
+    in a queue, and get the whole test after the stream, or at once if the queue is full.
+
+    It also looks through `and`, `or`, a term that is added and a choice of an
+    infinity, and asks only whether a `topk.find` may succeed.
 
     From `test/Dialect/Simt/screen-streams.mlir`,
 
@@ -176,7 +179,17 @@ def ScreenStreamsPass : Simt_Pass<"simt-screen-streams"> {
     simt.stream %in[%n][%n to %end] where (%x: f32, %i: i32) {
       simt.yield !(%x <= %threshold)
     } do (...) {
-      scf.if (%capped > %threshold) {...}
+      %slot = simt.atomic_add %c1, %counter[%c0]
+      scf.if %slot < %capacity {
+        simt.store exclusive %i, %queue[%slot]
+      } else {
+        scf.if (%capped > %threshold) {...}
+      }
+    }
+    simt.step (%thread: i32) {
+      scf.for ... {
+        scf.if (%capped > %threshold) {...}
+      }
     }
     ```
   }];
