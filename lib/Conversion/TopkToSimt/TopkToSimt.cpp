@@ -116,6 +116,7 @@ static Exprs lowerNth(Emitter &e, ir::NthOp op) {
 
 static Exprs lowerAppendLowest(Emitter &e, ir::AppendLowestOp op) {
   Expr first = e.emit<CursorOp>(op.getSink()), n = e(op.getN());
+  // Every block may hold the set, and one writes for all.
   Expr count = placeLowest(op.getSource(), n, op.getRegion(),
                            [&](Entry entry, Expr place) {
                              e.when((place < n) & (Team(e).block() == 0), [&] {

@@ -53,11 +53,16 @@ static bool isSelective(StreamOp op) {
           llvm::any_of(getAppends(op.getAction().front()), fillsBuffer));
 }
 
+/// Whether the action's time goes into instructions rather than into loads.
+static bool isLong(Region &action) {
+  constexpr int kMostOps = 24;
+  return countOps(action) > kMostOps;
+}
+
 /// Whether a stream is off the likely path, and does so much with every entry
 /// that unrolling it would add much code and little speed.
 static bool isTooLongToUnroll(StreamOp op) {
-  constexpr int kMostOps = 24;
-  return countOps(op.getAction()) > kMostOps && !isHot(op->getBlock()) &&
+  return isLong(op.getAction()) && !isHot(op->getBlock()) &&
          op.getHeld().empty() && getAppends(op.getAction().front()).empty();
 }
 
@@ -240,11 +245,11 @@ private:
         });
   }
 
-  /// Whether batches in which all vectors exist get code of their own. That
-  /// pays where the row is long, and the time goes into instructions.
+  /// Whether batches in which all vectors exist get code of their own.
   bool hasWholeBatches() {
     return !selective && depth > 1 && op.getHeld().empty() &&
-           isHot(op->getBlock());
+           isHot(op->getBlock()) && isLong(op.getAction()) &&
+           !appendsOften(op.getAction());
   }
   Expr isWhole(Expr firstOfWarp) const {
     return firstOfWarp + (stride(depth - 1) + team.lanes()) <= end;
@@ -270,9 +275,7 @@ private:
     SplitAction action(op.getAction());
     // Appends need the whole warp. Without them, a lane whose vector does not
     // exist skips it, which spares a test for each element.
-    bool staysTogether =
-        action.common.walk([](AppendOp) { return WalkResult::interrupt(); })
-            .wasInterrupted();
+    bool staysTogether = appendsOften(op.getAction());
     // It adds to `hits`, a mask for each rare part.
     auto visitVector = [&](Expr load, Expr exists, Exprs hits) {
       SmallVector<Visit> batch;

@@ -1,5 +1,6 @@
 #include "RareBranches.h"
 
+#include "topk/Dialect/Simt/IR/Simt.h"
 #include "topk/Dialect/Topk/IR/Likelihood.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -14,6 +15,16 @@ bool simt::isRareBranch(scf::IfOp branch) {
 
 bool simt::hasRareBranch(Region &action) {
   return llvm::any_of(action.getOps<scf::IfOp>(), isRareBranch);
+}
+
+bool simt::appendsOften(Region &action) {
+  return llvm::any_of(action.front(), [](Operation &op) {
+    auto branch = dyn_cast<scf::IfOp>(op);
+    return !(branch && isRareBranch(branch)) &&
+           op.walk([](AppendOp) {
+               return WalkResult::interrupt();
+             }).wasInterrupted();
+  });
 }
 
 void simt::eraseUnused(Block &block) {

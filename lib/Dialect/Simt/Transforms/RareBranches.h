@@ -15,6 +15,8 @@ namespace topk::simt {
 /// Whether the branch has one arm, and that is marked as unlikely.
 bool isRareBranch(mlir::scf::IfOp branch);
 bool hasRareBranch(mlir::Region &action);
+/// Whether the action appends outside such branches.
+bool appendsOften(mlir::Region &action);
 
 /// Fills `copy` with the region that holds `branch`, less all that the branch
 /// does not need. Returns the branch's copy.

@@ -19,7 +19,17 @@ Expr ir::guardedDivide(Expr a, Expr b, bool isSigned) {
   return select(plain, quotient, a * b);
 }
 
+/// Whether a shift is masked already, so that it needs no guard.
+static bool isBelowWidth(Expr shift) {
+  auto masked = Value(shift).getDefiningOp<arith::AndIOp>();
+  APInt mask;
+  return masked && matchPattern(masked.getRhs(), m_ConstantInt(&mask)) &&
+         mask.ult(shift.getWidth());
+}
+
 Expr ir::guardedShiftLeft(Expr a, Expr b) {
+  if (isBelowWidth(b))
+    return a << b;
   int64_t lastBit = a.getWidth() - 1;
   return select(b <= lastBit, a << (b & lastBit), 0);
 }
@@ -27,8 +37,10 @@ Expr ir::guardedShiftLeft(Expr a, Expr b) {
 Expr ir::guardedShiftRight(Expr a, Expr b, bool isSigned) {
   int64_t lastBit = a.getWidth() - 1;
   if (isSigned)
-    return a.getEmitter().emit<arith::ShRSIOp>(Value(a),
-                                               Value(min(b, lastBit)));
+    return a.getEmitter().emit<arith::ShRSIOp>(
+        Value(a), Value(isBelowWidth(b) ? b : min(b, lastBit)));
+  if (isBelowWidth(b))
+    return a >> b;
   return select(b <= lastBit, a >> (b & lastBit), 0);
 }
 
