@@ -135,3 +135,19 @@ topk.kernel @a_symmetric_clamp_and_a_reciprocal(%out: !topk.matrix<f32>, %x: f32
   %sum = math.fma %clamped, %x, %x : f32
   %inverse = topk.reciprocal %sum
 }
+
+// CHECK-LABEL: llvm.func @a_floor_leaves_the_loop_and_an_estimate_is_one_instruction
+// CHECK: %[[FLOOR:.*]] = llvm.intr.maxnum(%arg{{[0-9]+}},
+// CHECK: %[[RAISED:.*]] = llvm.intr.maxnum(%{{.*}}, %[[FLOOR]])
+// CHECK: llvm.call_intrinsic "llvm.nvvm.ex2.approx.ftz"(%[[RAISED]])
+topk.kernel @a_floor_leaves_the_loop_and_an_estimate_is_one_instruction(%out: !topk.matrix<f32>, %floor: f32, %n: i32)
+    schedule<threads = 32, capacity = 0> target<sm = 90, shared_bytes = 0> {
+  %lowest = arith.constant 0xFF800000 : f32
+  scf.for %i = %n to %n step %n : i32 {
+    %x = arith.sitofp %i : i32 to f32
+    %number = arith.maxnumf %x, %lowest : f32
+    %raised = arith.maxnumf %number, %floor : f32
+    %power = topk.estimate_exp2 %raised
+    simt.global_store %power, %out[%n, %i] : !topk.matrix<f32>
+  }
+}

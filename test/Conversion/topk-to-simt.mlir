@@ -1,5 +1,5 @@
 // RUN: topk-opt %s --topk-set-schedule="threads=64 capacity=16" --topk-fuse-consumers --convert-topk-to-simt | FileCheck %s
-// RUN: topk-opt %s --topk-set-schedule="threads=64 capacity=16 cluster" --topk-fuse-consumers --convert-topk-to-simt | FileCheck %s --check-prefix=CLUSTER
+// RUN: topk-opt %s --topk-set-schedule="threads=64 capacity=2048 cluster" --topk-fuse-consumers --convert-topk-to-simt | FileCheck %s --check-prefix=CLUSTER
 
 // CHECK-LABEL: @windows_are_clamped_in_64_bits
 // CHECK: %[[LOW:.*]] = arith.maxsi %arg3, %c0_i64
@@ -23,7 +23,7 @@ topk.kernel @windows_are_clamped_in_64_bits(%in: !topk.matrix<i32>, %out: !topk.
 // CHECK: simt.trace_buffer %[[SIZE]], %[[FITS]]
 // CHECK: simt.cached {{.*}} size %[[SIZE]] if %[[FITS]] total %[[SIZE]] counter %[[COUNTER]] capacity %[[CAPACITY]] :
 // CLUSTER-LABEL: @a_buffer_counts_past_its_capacity
-// CLUSTER: simt.load %{{.*}}] in %
+// CLUSTER: simt.count_cluster
 // CLUSTER: simt.cached {{.*}} shares(
 topk.kernel @a_buffer_counts_past_its_capacity(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %from: i64, %to: i64) {
   %set, %begin, %end = topk.load %in[%n][%from to %to] : !topk.matrix<i32>

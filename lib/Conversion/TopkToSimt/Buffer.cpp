@@ -48,7 +48,7 @@ Buffer::Buffer(Emitter &e, ir::CompactOp op, Expr inEachBlock)
     shares = team.allocate(team.lanes(), e.getI32Type());
 }
 
-Buffer::Buffer(Emitter &e, Value set) : e(&e), inEachBlock(e.boolean(false)) {
+Buffer::Buffer(Emitter &e, Value set) : e(&e) {
   auto op = set.getDefiningOp<CachedOp>();
   entries = EntryArray(e, op.getWords(), op.getType().getScoreType());
   counter = Array(e, op.getCounter());
@@ -141,6 +141,7 @@ void Buffer::refill(Expr complete, Expr keep, Value extra) {
       complete, [&]() -> Exprs { return {total, own, fits}; },
       [&]() -> Exprs {
         Team team(*e);
+        inEachBlock = e->boolean(false);
         mirrors = team.isCluster() && !isDistributed();
         if (mirrors) {
           // All blocks hold the entries, which must be counted only once.

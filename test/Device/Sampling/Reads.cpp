@@ -2,7 +2,10 @@
 
 #include "SamplingTest.h"
 
+#include "topk/Reference/Elements.h"
+
 #include <algorithm>
+#include <set>
 
 using namespace topk;
 using namespace topk::test;
@@ -42,36 +45,64 @@ TEST_P(SamplingReads, MostRowsTakeOne) {
   EXPECT_EQ(follow(kPlainSampler, model, {.topP = 0.9}), Way(Head, 1));
 }
 
-TEST_P(SamplingReads, FiltersThatKeepThousandsTakeMore) {
-  EXPECT_EQ(follow(kPlainSampler, flat, {.topP = 0.9}), Way(WholeRow, 2));
-  EXPECT_EQ(follow(kPlainSampler, flat, {.minP = 0.001}), Way(WholeRow, 2));
-  EXPECT_EQ(follow(kPlainSampler, flat, {1, 5000}), Way(WholeRow, 3));
+TEST_P(SamplingReads, FiltersThatKeepThousandsMayTakeMore) {
+  EXPECT_EQ(follow(kPlainSampler, flat, {.minP = 0.001}), Way(Head, 1));
+  EXPECT_EQ(follow(kPlainSampler, flat, {1, 5000}), Way(WholeRow, 2));
   EXPECT_EQ(follow(kPlainSampler, flat, {1, 5000, 0.9}), Way(WholeRow, 4));
 }
 
-TEST_P(SamplingReads, ATokenAtTheEdgeOfAFlatNucleusTakesAThird) {
-  // Top-p keeps the first 428 of a tie, which has a tenth of the weight.
-  constexpr int32_t kTied = 900, kKept = 428, kBetter = 4000, kRows = 80;
+TEST_P(SamplingReads, AFlatNucleusTakesASecondIfALightTokenArrivesFirst) {
+  constexpr int32_t kRows = 32;
+  Row logits = flat;
+  for (Bits &logit : logits)
+    logit = encodeScore(kF32, reference::decodeScore(kF32, logit) * 2.5);
+  Call call = sampleCall(kPlainSampler, {logits}, {{.topP = 0.9}}, {0},
+                         range(0, kRows));
+  call.plan = kVocabularyPlan;
+  std::set<Way> ways;
+  for (Trial trial = expectAnswer(call); const RowTrace &trace : trial.traces())
+    ways.emplace(trace.label, trace.reads);
+  EXPECT_EQ(ways, (std::set{Way(Head, 1), Way(WholeRow, 2)}));
+}
+
+TEST_P(SamplingReads, ALaterArrivalAtTheEdgeOfAFlatNucleusTakesAThird) {
+  // Top-p keeps about half of a tie, which has two fifths of the weight.
+  constexpr int32_t kTied = 3000, kBetter = 2000, kRows = 120;
   Row logits = constant(kF32, kTied, 0);
   for (int32_t at = 0; at < kBetter; ++at)
     logits.push_back(encodeScore(kF32, 0.5 + at * 0.5 / kBetter));
-  Numbers shares = trueShares(logits, {.topP = 0.95});
-  ASSERT_EQ(std::ranges::count(shares, 0), kTied - kKept);
+  Numbers shares = trueShares(logits, {.topP = 0.8});
+  ASSERT_NEAR(std::ranges::count(shares, 0), kTied / 2.0, 100);
 
-  Call call = sampleCall(kPlainSampler, {logits}, {{.topP = 0.95}}, {0},
+  Call call = sampleCall(kPlainSampler, {logits}, {{.topP = 0.8}}, {0},
                          range(0, kRows));
   call.plan = kVocabularyPlan;
   Trial trial = expectAnswer(call);
+  std::vector<RowTrace> traces = trial.traces();
   std::multiset<int32_t> inside, atEdge;
   for (int32_t row = 0; row < kRows; ++row) {
     int64_t token = trial.indices(row).front();
     EXPECT_GT(shares.at(token), 0);
-    (token < kTied ? atEdge : inside).insert(trial.traces()[row].reads);
+    (token < kTied ? atEdge : inside).insert(traces[row].reads);
   }
-  ASSERT_FALSE(atEdge.empty());
-  EXPECT_EQ(*atEdge.begin(), 3);
-  // The others are rows whose first arrival lay at the edge, and was rejected.
-  EXPECT_GT(inside.count(2), inside.size() * 0.8);
+  // The second read decides the first arrival, even within the tie.
+  EXPECT_GT(atEdge.count(2), atEdge.count(3));
+  EXPECT_GT(atEdge.count(3), 0U);
+  EXPECT_GT(inside.count(2), inside.size() * 0.9);
+}
+
+TEST_P(SamplingReads, ANucleusThatEndsWithinTheErrorTakesAnExactSoftmax) {
+  // Eight of ten equal tokens are just 0.8 of the whole, so whether a ninth is
+  // kept depends on the total's last bits.
+  constexpr int32_t kRows = 64;
+  Row logits = constant(kF32, 10, 50);
+  logits.resize(kVocabulary, encodeScore(kF32, -INFINITY));
+  Call call = sampleCall(kPlainSampler, {logits}, {{.topP = 0.8}}, {0},
+                         range(0, kRows));
+  call.plan = kVocabularyPlan;
+  Trial trial = expectAnswer(call);
+  EXPECT_EQ(std::ranges::max(readTokens(trial)), 7);
+  EXPECT_EQ(std::ranges::max(trial.traces(), {}, &RowTrace::reads).reads, 2);
 }
 
 TEST_P(SamplingReads, RawLogprobsShareTheReadButForALowRank) {
@@ -90,7 +121,10 @@ TEST_P(SamplingReads, TheKeptSetTakesOneMore) {
 }
 
 TEST_P(SamplingReads, AFarPeakTakesOneMore) {
-  EXPECT_EQ(follow(kPlainSampler, model, {0.01, 0, 0.9}), Way(Head, 2));
+  // One of these is for the kept set.
+  EXPECT_EQ(follow(kTellingSampler, model, {0.01, 0, 0.9}), Way(Head, 3));
+  // Without that, top-p needs no exact softmax.
+  EXPECT_EQ(follow(kPlainSampler, model, {0.01, 0, 0.9}), Way(Head, 1));
   EXPECT_EQ(follow(kPlainSampler, model, {0.01}), Way(NoFilter, 1));
 }
 

@@ -136,3 +136,30 @@ topk.kernel @a_strided_row_is_filtered_before_it_is_sorted(%in: !topk.matrix<i32
     simt.yield
   }
 }
+
+// CHECK-LABEL: @a_count_and_a_reduction_read_the_other_blocks_in_one_step
+// CHECK: simt.load %{{.*}}] in %
+// CHECK-NOT: simt.step
+// CHECK: simt.load %{{.*}}] in %
+// CHECK-NOT: simt.step
+topk.kernel @a_count_and_a_reduction_read_the_other_blocks_in_one_step(%n: i32)
+    schedule<threads = 64, capacity = 0, cluster = true> {
+  %counter = simt.alloc : !simt.array<1 x i32>
+  %shares = simt.alloc : !simt.array<32 x i32>
+  %partial = simt.variable %n : !simt.variable<i32>
+  %total = simt.count_cluster %counter into %shares : !simt.array<32 x i32>
+  %highest = simt.reduce umax %partial : !simt.variable<i32>
+}
+
+// CHECK-LABEL: @a_block_that_has_all_terms_reads_no_other
+// CHECK-NOT: simt.load %{{.*}}] in %
+// CHECK: scf.if %[[HAS_ALL:[0-9]+]] -> (i32) {
+// CHECK-NEXT: scf.yield
+// CHECK-NEXT: } else {
+// CHECK: simt.load %{{.*}}] in %
+topk.kernel @a_block_that_has_all_terms_reads_no_other(%n: i32)
+    schedule<threads = 64, capacity = 0, cluster = true> {
+  %has_all = arith.trunci %n : i32 to i1
+  %partial = simt.variable %n : !simt.variable<i32>
+  %highest = simt.reduce umax %partial in_each_block if %has_all : !simt.variable<i32>
+}

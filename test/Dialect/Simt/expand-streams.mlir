@@ -86,6 +86,11 @@ topk.kernel @a_gather_at_the_entrys_own_column_is_a_vector_load(%in: !topk.matri
 
 // CHECK-LABEL: @a_shifted_gather_is_read_at_the_two_ends_of_a_vector
 // CHECK-COUNT-2: simt.vector_load %arg0
+// An aligned vector needs only one, and no test of the bounds.
+// CHECK: scf.if
+// CHECK-COUNT-2: simt.global_load %arg1
+// CHECK-NOT: simt.global_load
+// CHECK: } else {
 // CHECK-COUNT-4: topk.gather %arg1
 // CHECK-NOT: topk.gather
 // CHECK: scf.while
@@ -102,6 +107,27 @@ topk.kernel @a_shifted_gather_is_read_at_the_two_ends_of_a_vector(%in: !topk.mat
     %1 = topk.gather %mask[%n, %0] else %n : !topk.matrix<i32>
     %2 = arith.cmpi sgt, %x, %1 : i32
     simt.yield %2 : i1
+  } do (%x: i32, %i: i32) {
+    simt.yield
+  }
+}
+
+// CHECK-LABEL: @a_masks_bits_come_from_one_shift_of_two_words
+// CHECK: scf.while
+// CHECK: arith.shrui %{{.*}} : i64
+topk.kernel @a_masks_bits_come_from_one_shift_of_two_words(%in: !topk.matrix<i32>, %mask: !topk.matrix<i32>, %n: i32, %end: i32) {
+  %one = arith.constant 1 : i32
+  %five = arith.constant 5 : i32
+  %low_bits = arith.constant 31 : i32
+  simt.stream %in[%n][%n to %end] : !topk.matrix<i32>
+  where (%x: i32, %i: i32) {
+    %0 = arith.shrsi %i, %five : i32
+    %word = topk.gather %mask[%n, %0] else %n : !topk.matrix<i32>
+    %place = arith.andi %i, %low_bits : i32
+    %1 = arith.shrsi %word, %place : i32
+    %bit = arith.andi %1, %one : i32
+    %is_set = arith.cmpi eq, %bit, %one : i32
+    simt.yield %is_set : i1
   } do (%x: i32, %i: i32) {
     simt.yield
   }

@@ -37,3 +37,29 @@ topk.kernel @searches_share_one_index(%a: i32, %b: i32) {
   %0 = topk.find %a in %table : !topk.table<6 x i32>
   %1 = topk.find %b in %table : !topk.table<6 x i32>
 }
+
+// CHECK-LABEL: @a_loose_search_has_no_branch
+// CHECK: arith.muli %arg0
+// CHECK-NOT: scf.if
+// CHECK: %[[BUCKET:.*]] = simt.load
+// CHECK: arith.cmpi ne, %[[BUCKET]]
+// CHECK-NOT: scf.if
+topk.kernel @a_loose_search_has_no_branch(%a: i32) {
+  %words = simt.alloc : !simt.array<8 x i32>
+  %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<6 x i32>
+  %may = simt.may_find %a in %table : !topk.table<6 x i32>
+}
+
+// CHECK-LABEL: @a_gather_starts_before_a_search_that_it_does_not_need
+// CHECK: %[[COLUMN:.*]] = arith.addi %arg2, %arg2
+// CHECK-NEXT: topk.gather %arg1[%arg2, %[[COLUMN]]]
+// CHECK: scf.while
+// CHECK: topk.gather %arg0
+topk.kernel @a_gather_starts_before_a_search_that_it_does_not_need(%listed: !topk.matrix<i32>, %dense: !topk.matrix<i32>, %n: i32) {
+  %words = simt.alloc : !simt.array<8 x i32>
+  %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<6 x i32>
+  %place = topk.find %n in %table : !topk.table<6 x i32>
+  %0 = topk.gather %listed[%n, %place] else %n : !topk.matrix<i32>
+  %column = arith.addi %n, %n : i32
+  %1 = topk.gather %dense[%n, %column] else %n : !topk.matrix<i32>
+}

@@ -94,3 +94,37 @@ topk.kernel @a_leader_does_not_wait_for_the_blocks_that_it_has_read(%n: i32) {
     %1 = simt.load %array[%n] : !array
   }
 }
+
+// CHECK-LABEL: @a_test_that_reads_other_blocks_is_settled_only_before_it_repeats
+topk.kernel @a_test_that_reads_other_blocks_is_settled_only_before_it_repeats(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  // CHECK: scf.while
+  scf.while : () -> () {
+    // CHECK-NEXT: simt.clear
+    simt.clear %array : !array
+    // CHECK-NEXT: simt.barrier team light
+    %0 = simt.load %array[%n] in %n : !array
+    %again = arith.cmpi ult, %0, %n : i32
+    scf.condition(%again)
+  // CHECK: } do {
+  } do {
+    // CHECK-NEXT: simt.barrier team{{$}}
+    scf.yield
+  }
+  // CHECK: simt.barrier team light
+}
+
+// CHECK-LABEL: @the_likely_arm_does_not_settle_for_the_other
+topk.kernel @the_likely_arm_does_not_settle_for_the_other(%n: i32) {
+  %array = simt.alloc at 0 : !array
+  %test = arith.trunci %n : i32 to i1
+  scf.if %test {
+    // CHECK: simt.barrier team light
+    // CHECK-NEXT: simt.load
+    // CHECK-NEXT: }
+    %0 = simt.load %array[%n] in %n : !array
+  } {topk.likely = "then"}
+  // CHECK-NEXT: simt.load
+  %1 = simt.load %array[%n] : !array
+  // CHECK-NEXT: simt.barrier team light
+}

@@ -327,3 +327,30 @@ topk.kernel @k(%thread: i32) {
   // expected-error @below {{needs a place below the run's length}}
   %0 = simt.in_run %thread place 4 of 4
 }
+
+// -----
+
+topk.kernel @k() schedule<threads = 32, capacity = 0> {
+  %counter = simt.alloc : !simt.array<1 x i32>
+  %shares = simt.alloc : !simt.array<32 x i32>
+  // expected-error @below {{needs all blocks of a cluster}}
+  %total = simt.count_cluster %counter into %shares : !simt.array<32 x i32>
+}
+
+// -----
+
+topk.kernel @k() schedule<threads = 32, capacity = 0, cluster = true> {
+  %counter = simt.alloc : !simt.array<1 x i32>
+  %shares = simt.alloc : !simt.array<16 x i32>
+  // expected-error @below {{needs a shared array with an element for each lane}}
+  %total = simt.count_cluster %counter into %shares : !simt.array<16 x i32>
+}
+
+// -----
+
+topk.kernel @k(%n: i32) {
+  %words = simt.alloc : !simt.array<8 x i32>
+  %table = simt.table %words : !simt.array<8 x i32> -> !topk.table<8 x f32>
+  // expected-error @below {{needs a table of 'i32'}}
+  %may = simt.may_find %n in %table : !topk.table<8 x f32>
+}

@@ -129,3 +129,32 @@ topk.kernel @four_lanes_share_a_segment_of_32(%in: !topk.matrix<i32>, %n: i32) {
     simt.yield
   }
 }
+
+// CHECK-LABEL: @one_block_visits_a_mirrored_set_unless_each_is_to
+// CHECK: %[[BLOCK:.*]] = simt.block
+// CHECK: %[[IS_FIRST:.*]] = arith.cmpi eq, %[[BLOCK]]
+// CHECK: %[[SIZE:.*]] = arith.select %[[IS_FIRST]], %arg1
+// CHECK: scf.for {{.*}} to %[[SIZE]]
+// CHECK-NOT: simt.block
+// CHECK: scf.for {{.*}} to %arg1
+// CHECK: simt.each_block
+topk.kernel @one_block_visits_a_mirrored_set_unless_each_is_to(%in: !topk.matrix<i32>, %n: i32)
+    schedule<threads = 64, capacity = 0, cluster = true> {
+  %true = arith.constant true
+  %words = simt.alloc : !simt.array<4 x i32>
+  %counter = simt.alloc : !simt.array<1 x i32>
+  %window = simt.window %in[%n][%n to %n] : !topk.matrix<i32>
+  %set = simt.cached %window in %words size %n if %true
+      total %n counter %counter capacity %n
+      : !topk.set<i32>, !simt.array<4 x i32>
+  simt.sweep %set : !topk.set<i32> (%x: i32, %i: i32) {
+    simt.yield
+  }
+  simt.sweep in_each_block %set : !topk.set<i32> (%x: i32, %i: i32) {
+    simt.yield
+  }
+  %range = topk.range %n
+  simt.sweep in_each_block %range : !topk.set<i32> (%x: i32, %i: i32) {
+    simt.yield
+  }
+}

@@ -37,6 +37,8 @@ topk.kernel @scalars(%in: !topk.matrix<f32>, %x: f32, %i: i32) {
   %rank = topk.rank %key, %i ties high : i32
   // CHECK: topk.reciprocal %arg1
   %inverse = topk.reciprocal %x
+  // CHECK: topk.estimate_exp2 %arg1
+  %about = topk.estimate_exp2 %x
 }
 
 // CHECK-LABEL: @sets

@@ -58,3 +58,14 @@ topk.kernel @a_sink_is_closed_before_the_split(%in: !topk.matrix<i32>, %out: !to
   topk.fence closing %sink : !topk.sink<i32>
   topk.store %kept to %out : !topk.matrix<i32>
 }
+
+// CHECK-LABEL: @a_cluster_that_mirrors_a_set_needs_no_leader
+// CHECK-NOT: topk.if_fits
+topk.kernel @a_cluster_that_mirrors_a_set_needs_no_leader(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64)
+    schedule<threads = 64, capacity = 64, cluster = true> {
+  %set, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<i32>
+  %kept = topk.compact %set : !topk.set<i32>
+  %highest = topk.reduce umax %kept : !topk.set<i32>
+  topk.store %set to %out : !topk.matrix<i32>
+  topk.store %kept to %out : !topk.matrix<i32>
+}

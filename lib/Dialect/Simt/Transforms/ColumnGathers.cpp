@@ -77,11 +77,18 @@ ColumnGathers::ColumnGathers(StreamOp op, bool everyEntryActs, int mostWords)
   for (Region *region : op.getRegions())
     for (const Gather &taken : gathers) {
       Value given = region->addArgument(taken.otherwise.getType(), op.getLoc());
+      SmallVector<Operation *> replaced;
       region->walk([&](ir::GatherOp gather) {
-        if (Gather::match(gather, *region) == taken)
-          (taken.isBit ? *gather->user_begin() : gather)
-              ->replaceAllUsesWith(ValueRange(given));
+        if (Gather::match(gather, *region) != taken)
+          return;
+        if (taken.isBit)
+          replaced.push_back(*gather->user_begin());
+        replaced.push_back(gather);
       });
+      for (Operation *read : replaced) {
+        read->replaceAllUsesWith(ValueRange(given));
+        read->erase();
+      }
     }
 }
 

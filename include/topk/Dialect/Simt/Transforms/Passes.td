@@ -263,7 +263,9 @@ def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
     mask, and runs the action only for the bits that are set, while its next batch is
     in flight. One atomic operation reserves the slots of a batch's appends. A stream
     that keeps everything has a mask only for each unlikely branch of its action. A cold one is not unrolled; nor is one
-    that does much with every entry, off the likely path. After the
+    that does much with every entry, off the likely path. A long
+    action on the likely path has unguarded code for the batches in which all vectors exist,
+    and prefetches the next batch. After the
     first read of its row, a block may prefetch the start of a later row.
 
     From `test/Dialect/Simt/expand-streams.mlir`,
@@ -328,7 +330,8 @@ def ExpandTablesPass : Simt_Pass<"simt-expand-tables"> {
     Until here a read is pure, so that it can stand in a region that is
     evaluated any number of times. The passes that follow need to see the load.
     A table that `topk.find` searches gets a hash index in each block, and each
-    search becomes a loop over one of its buckets.
+    search becomes a loop over one of its buckets. The gathers that do not need a
+    search move ahead of it.
 
     From `test/Dialect/Simt/expand-tables.mlir`,
 
@@ -387,9 +390,9 @@ def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
   let summary = "Places shared arrays, and checks the target's limit";
   let description = [{
     Large arrays whose lifetimes are disjoint may share bytes. Since sharing
-    can cost a barrier, small ones do only if together they take over 16 KiB,
-    and two on the likely path do only if the schedule's resident blocks would
-    not fit otherwise. If several rows share a block, only arrays of one size
+    can cost a barrier, small ones do only if together they take over 16 KiB.
+    If the schedule's resident blocks would not fit otherwise, arrays on the likely
+    path share too, and then all the small ones. If several rows share a block, only arrays of one size
     share bytes.
 
     From `test/Dialect/Simt/allocate-shared.mlir`,
@@ -402,7 +405,7 @@ def AllocateSharedPass : Simt_Pass<"simt-allocate-shared"> {
     %2 = simt.alloc : !simt.array<1 x i32>
     ```
 
-    with 4,096 bytes for two blocks becomes
+    with 6,000 bytes for two blocks becomes
 
     ```mlir
     %0 = simt.alloc at 0 : !simt.array<512 x i32>
