@@ -23,6 +23,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/ExpandTrace.cpp
   Simt/Transforms/HoistClears.cpp
   Simt/Transforms/InsertBarriers.cpp
+  Simt/Transforms/LazyViews.cpp
   Simt/Transforms/MaterializeBuffers.cpp
   Simt/Transforms/Prefetch.cpp
   Simt/Transforms/RareBranches.cpp

@@ -49,8 +49,7 @@ static void cutMany(const Sampler &s) {
   Pool all = s.processor.processed();
   auto [peak, total] = softmaxOf(all, request.coldness);
   Filters filters(request, peak, total);
-  Int wanted = max(select(request.k <= kMostTopK, request.k, 0), kLikelyKept);
-  Float bar = estimate(all.logits, wanted).threshold;
+  Float bar = estimate(all.logits, getHeadSize(request)).threshold;
   Pool head =
       all.filter([&](Token t) { return t.logit > bar; }).compacted(kMostOnChip);
 

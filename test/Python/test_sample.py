@@ -242,6 +242,17 @@ def test_a_prepared_kernel_serves_every_value(device, thaw):
         topk.sample(rows.double(), top_k=50)
 
 
+def test_none_in_a_list_leaves_its_row_unfiltered(device):
+    rows = logits(3)
+    draw = {"seeds": [1, 2, 3], "offsets": 0}
+    assert torch.equal(
+        topk.sample(rows, top_k=[None, 1, 9], top_p=[None, 0.5, None], **draw),
+        topk.sample(rows, top_k=[0, 1, 9], top_p=[1.0, 0.5, 1.0], **draw),
+    )
+    with pytest.raises(TypeError, match="offsets"):
+        topk.sample(rows, seeds=[1, 2, 3], offsets=[0, None, 0])
+
+
 def test_a_broadcast_seed_is_one_that_rows_share(device):
     def draw(seeds):
         return topk.sample(torch.zeros(2, 3, 1000), seeds=seeds, offsets=0).tolist()

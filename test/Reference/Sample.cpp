@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <tuple>
 
 using namespace topk;
 using namespace topk::reference;

@@ -11,7 +11,7 @@ namespace {
 struct Target {
   /// What it is a share of, unless that is the whole row.
   Int counted;
-  Int least, most;
+  Float least, most;
 };
 
 class Nucleus {
@@ -30,6 +30,7 @@ private:
     return request.depth(survey.bar, survey.peak) < request.floor;
   }
   Int weighCounted() const;
+  Target boundTarget(Int counted, const Survey::Weights &weights) const;
   Heat makeHeat(Bool isInHead) const;
   Int rejectUntilInside(Token first, const Target &target,
                         const Survey::Weights &weights, Bool isInHead) const;
@@ -90,6 +91,18 @@ Int Nucleus::weighCounted() const {
       });
 }
 
+/// Floats are far quicker than the target's own integers. The slack covers
+/// their rounding, and that of the weights that are compared with them.
+Target Nucleus::boundTarget(Int counted, const Survey::Weights &weights) const {
+  constexpr double kSlack = 1e-6;
+  auto wholeOf = [&](Float total) {
+    return select(filters.countsAll, total * kUnitWeight, toFloat(counted));
+  };
+  // No target is below 1.
+  return {counted, max(wholeOf(weights.least) * (request.topP - kSlack), 0.5),
+          max(wholeOf(weights.most) * (request.topP + kSlack), 0) + 1};
+}
+
 /// `isInHead` tells that no token outside the head is kept.
 Heat Nucleus::makeHeat(Bool isInHead) const {
   // The best token is always kept, and no luck is below -3. So only the tokens
@@ -117,13 +130,17 @@ Bool Nucleus::isOutside(Token token, const Target &target) const {
   Int before = choose(
       survey.holds(token.logit), [&] { return weighBefore(survey.near); },
       [&] { return weighBefore(all); });
+  Float roughly = toFloat(before);
+  auto exactly = [&] {
+    Float total = choose(
+        filters.countsAll,
+        [&] { return softmaxOf(all, request.coldness).total; },
+        [] { return float32(1); });
+    return before >= filters.getTarget(target.counted, total);
+  };
   return choose(
-      before < target.least || before >= target.most,
-      [&] { return before >= target.most; },
-      [&] {
-        Float total = softmaxOf(all, request.coldness).total;
-        return before >= filters.getTarget(target.counted, total);
-      });
+      roughly < target.least || roughly > target.most,
+      [&] { return roughly > target.most; }, exactly);
 }
 
 /// Later arrivals are better than `first`. So if it is in the head, they all
@@ -140,8 +157,9 @@ Int Nucleus::rejectUntilInside(Token first, const Target &target,
       [] { return int32(0); },
       [&] {
         s.note(Path::WholeRow);
-        return makeProfile().findEdge(all, target.least - weights.ofHead,
-                                      target.most - weights.ofHead);
+        Float ofHead = toFloat(weights.ofHead);
+        return makeProfile().findEdge(all, target.least - ofHead,
+                                      target.most - ofHead);
       });
 
   auto isRejected = [&](Int id, Float logit) {
@@ -177,10 +195,9 @@ Int Nucleus::draw() const {
   Int counted = choose(
       filters.countsAll || !request.cutsByMass, [] { return int64(0); },
       [&] { return weighCounted(); });
-  Target target{counted, filters.getTarget(counted, weights.least),
-                filters.getTarget(counted, weights.most)};
+  Target target = boundTarget(counted, weights);
   return rejectUntilInside(first, target, weights,
-                           isInHead || weights.ofHead >= target.most);
+                           isInHead || toFloat(weights.ofHead) > target.most);
 }
 
 void programs::sampling::drawFiltered(const Sampler &s) {

@@ -9,9 +9,8 @@
 
 namespace topk::programs::sampling {
 
-/// Answers with the first to arrive of the tokens that the filters keep. It
-/// takes one read, and a second if that token may be one of a flat row's
-/// lighter ones.
+/// Answers with the first to arrive of the tokens that the filters keep. That
+/// usually takes one read; docs/sampling.md lists the exceptions.
 void drawFiltered(const Sampler &sampler);
 
 } // namespace topk::programs::sampling

@@ -38,7 +38,7 @@ public:
   /// only those that may be high go through the steps.
   Pool capped() const;
 
-  /// Whether those three are the same.
+  /// Whether the processed row is the raw one.
   bool isIdle() const { return !isAllowed && steps.empty(); }
 
   /// One token of each. It is masked if the row has no such token.

@@ -26,7 +26,7 @@ public:
 
   /// Reads the row. The nucleus must add from `least` to `most` to the head's
   /// weight.
-  Edge findEdge(const Pool &all, Int least, Int most) const;
+  Edge findEdge(const Pool &all, Float least, Float most) const;
   /// For `first`, or a better token below the bar.
   Verdict judge(Token token, Edge edge) const;
 

@@ -10,17 +10,16 @@ using namespace topk::programs::sampling;
 constexpr float kPowerAtBar = 32.001F;
 /// Odds are added as whole numbers, of which those at the bar are this many.
 constexpr int kUnitsAtBar = 1 << 23;
-/// A difference from a logit of up to this magnitude cannot overflow.
-constexpr double kOrdinaryLogit = 0x1p100;
 
-/// A top-k needs a head of its size, which lucky tokens would crowd out.
+/// A logit that about a thousand tokens pass, with their luck if `hasLucky`.
 static Float findBar(const Request &request, Race race, const Pool &all,
                      Bool hasLucky) {
   race.hasLuck = hasLucky;
   Float guess = estimate(all.map([&](Token t) { return race.bound(t); }),
-                         max(select(hasLucky, 0, request.k), kLikelyKept))
+                         getHeadSize(request))
                     .threshold;
-  // The bar lies a little higher, which leaves out a plateau at the guess.
+  // The bar lies higher by more than the fraction in `kPowerAtBar` lets in,
+  // which leaves out a plateau at the guess.
   Float above =
       fma(request.temperature, 0.002, fma(abs(guess), 0x1p-22, guess));
   return min(max(above, -FLT_MAX), kOrdinaryLogit);

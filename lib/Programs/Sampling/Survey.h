@@ -14,6 +14,14 @@ inline constexpr int kLikelyKept = 768;
 /// A top-k of up to so many is found on the chip, in a buffer of this size.
 inline constexpr int kMostTopK = 1024, kMostOnChip = 5120;
 
+/// A difference from a logit of up to this magnitude cannot overflow.
+inline constexpr double kOrdinaryLogit = 0x1p100;
+
+/// How many of the likeliest tokens to keep on the chip.
+inline Int getHeadSize(const Request &request) {
+  return max(select(request.k <= kMostTopK, request.k, 0), kLikelyKept);
+}
+
 class Survey {
 public:
   Survey(const Request &request, const Race &race, const Pool &all);
@@ -30,7 +38,8 @@ public:
   Weights weigh(const Filters &filters) const;
 
   /// Whether `near` has the lucky tokens too, and not only the head. Then any
-  /// other token arrives later than one at the bar would without luck.
+  /// other token arrives later than one at the bar would without luck. A top-k
+  /// needs a head of its size, which lucky tokens would crowd out.
   Bool hasLucky;
   Float bar;
   Pool near;

@@ -75,12 +75,25 @@ PARAMETERS: dict[str, tuple[Callable[[str, Array], float], str]] = {
     "presence_penalty": (_to_finite, "float32"),
 }
 
+# What None stands for in a list: the value that leaves a request's row alone.
+_NEUTRAL = {
+    "temperature": 1,
+    "top_k": 0,
+    "top_p": 1,
+    "min_p": 0,
+    "bitmask_rows": -1,
+    "repetition_penalty": 1,
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+}
+
 
 def to_array(
-    framework: Framework, name: str, values: Sequence[float], like: Array
+    framework: Framework, name: str, values: Sequence[float | None], like: Array
 ) -> Array:
     check, dtype = PARAMETERS[name]
-    return framework.from_numbers(like, [check(name, x) for x in values], dtype)
+    checked = [check(name, _NEUTRAL.get(name) if x is None else x) for x in values]
+    return framework.from_numbers(like, checked, dtype)
 
 
 def round_up(name: str, size: int, classes: tuple[int, ...]) -> int:

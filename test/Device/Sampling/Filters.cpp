@@ -153,6 +153,17 @@ TEST_P(SamplingFilters, EveryDistribution) {
   });
 }
 
+// The other tokens' depths overflow, so they weigh nothing for top-p, though
+// the race gives them nearly the peak's chance.
+TEST_P(SamplingFilters, ANucleusWhoseDepthsOverflow) {
+  Row logits = constant(kF32, 9001, -3.3e38);
+  logits.front() = encodeScore(kF32, 3e38);
+  Call call =
+      sampleCall(kPlainSampler, {logits}, {{kInfinity, 0, 0.9}}, range(0, 16));
+  call.plan = kVocabularyPlan;
+  expectAnswer(call);
+}
+
 TEST_P(SamplingFilters, AVocabulary) {
   for (const char *topK : {"top_k=scalar,", ""})
     for (int32_t rows : {1, 64, 256}) {

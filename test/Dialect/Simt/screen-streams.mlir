@@ -89,3 +89,59 @@ topk.kernel @a_ceiling_tells_nothing_of_low_scores(%in: !topk.matrix<f32>, %othe
     simt.yield
   }
 }
+
+// A queued entry would be read again after the store.
+// CHECK-LABEL: @a_stream_that_updates_its_row_stays
+// CHECK-NOT: simt.alloc
+topk.kernel @a_stream_that_updates_its_row_stays(%in: !topk.matrix<f32>, %other: !topk.matrix<f32>, %n: i32, %end: i32, %threshold: f32) {
+  %true = arith.constant true
+  simt.stream %in[%n][%n to %end] : !topk.matrix<f32>
+  where (%x: f32, %i: i32) {
+    simt.yield %true : i1
+  } do (%x: f32, %i: i32) {
+    %costly = topk.gather %other[%n, %i] else %x : !topk.matrix<f32>
+    %is_above = arith.cmpf ogt, %costly, %x : f32
+    %capped = arith.select %is_above, %x, %costly : f32
+    %beats = arith.cmpf ogt, %capped, %threshold : f32
+    scf.if %beats {
+      simt.global_store %capped, %other[%end, %i] : !topk.matrix<f32>
+    } {topk.likely = "else"}
+    simt.global_store %threshold, %in[%n, %i] : !topk.matrix<f32>
+    simt.yield
+  }
+}
+
+// The inner cap is NaN where its value is, but its ceiling is not.
+// CHECK-LABEL: @a_ceiling_that_is_capped_is_tested_whole
+// CHECK: %[[CEILING:.*]] = arith.select
+// CHECK-NEXT: arith.cmpf ugt, %[[CEILING]]
+topk.kernel @a_ceiling_that_is_capped_is_tested_whole(%in: !topk.matrix<f32>, %other: !topk.matrix<f32>, %n: i32, %end: i32, %threshold: f32) {
+  simt.stream %in[%n][%n to %end] : !topk.matrix<f32>
+  where (%x: f32, %i: i32) {
+    %given = topk.gather %other[%n, %i] else %x : !topk.matrix<f32>
+    %is_high = arith.cmpf ogt, %given, %x : f32
+    %ceiling = arith.select %is_high, %x, %given : f32
+    %square = arith.mulf %x, %x : f32
+    %is_above = arith.cmpf ogt, %square, %ceiling : f32
+    %capped = arith.select %is_above, %ceiling, %square : f32
+    %beats = arith.cmpf ogt, %capped, %threshold : f32
+    simt.yield %beats : i1
+  } do (%x: f32, %i: i32) {
+    simt.yield
+  }
+}
+
+// CHECK-LABEL: @a_constant_ceiling_is_no_screen
+// CHECK-NOT: simt.alloc
+topk.kernel @a_constant_ceiling_is_no_screen(%in: !topk.matrix<f32>, %other: !topk.matrix<f32>, %n: i32, %end: i32, %threshold: f32, %most: f32) {
+  simt.stream %in[%n][%n to %end] : !topk.matrix<f32>
+  where (%x: f32, %i: i32) {
+    %costly = topk.gather %other[%n, %i] else %x : !topk.matrix<f32>
+    %is_above = arith.cmpf ogt, %costly, %most : f32
+    %capped = arith.select %is_above, %most, %costly : f32
+    %beats = arith.cmpf ogt, %capped, %threshold : f32
+    simt.yield %beats : i1
+  } do (%x: f32, %i: i32) {
+    simt.yield
+  }
+}

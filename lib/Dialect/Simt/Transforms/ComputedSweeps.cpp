@@ -1,6 +1,7 @@
 #include "ComputedSweeps.h"
 
 #include "Appends.h"
+#include "LazyViews.h"
 #include "topk/Dialect/Simt/Utils/Runs.h"
 #include "topk/Dialect/Simt/Utils/Segments.h"
 
@@ -56,6 +57,9 @@ static void sweepRange(Emitter &e, SweepOp sweep, const Span &span) {
                          [&](Expr i) { act(span.read(indexOf(i)).entry); });
       for (const Viewed &viewed : batch)
         e.when(viewed.kept, [&] { act(viewed.entry); });
+      // Whole warps may then skip a long view.
+      if (depth == 1 && team.warps() > 1)
+        sinkIntoBranches(*e.getBlock());
     });
   });
 }

@@ -1,5 +1,6 @@
 #include "Batches.h"
 #include "ComputedSweeps.h"
+#include "LazyViews.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
 #include "topk/Dialect/Simt/Utils/EntryArray.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
@@ -48,6 +49,7 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
     ifKept(sweep.getSource(), cache, entries[slot], [&](Entry entry) {
       e.evaluate(sweep.getRegion(), entry.score, entry.index);
     });
+    sinkIntoBranches(*e.getBlock());
   };
   int64_t depth =
       std::min(entries.capacity() / team.threads(), getMaxDepth(team));

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace topk::simt {
 #define GEN_PASS_DEF_SCREENSTREAMSPASS
@@ -18,13 +19,16 @@ using namespace topk::simt;
 
 using arith::CmpFPredicate;
 
-/// The ceiling, if `value` is `x > ceiling ? ceiling : x`.
+/// The ceiling, if `value` is `x > ceiling ? ceiling : x`. One that is the same
+/// for all entries tells none apart, and a bare score is not worth sparing.
 static Value matchCeiling(Value value) {
   auto op = value.getDefiningOp<arith::SelectOp>();
   auto test = op ? op.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
   bool matches = test && test.getPredicate() == CmpFPredicate::OGT &&
                  test.getLhs() == op.getFalseValue() &&
-                 test.getRhs() == op.getTrueValue();
+                 test.getRhs() == op.getTrueValue() &&
+                 test.getRhs().getParentBlock() == op->getBlock() &&
+                 test.getLhs().getDefiningOp();
   return matches ? op.getTrueValue() : Value();
 }
 
@@ -52,7 +56,7 @@ public:
       if (isa<arith::AndIOp, arith::OrIOp>(op))
         return withOperands(
             op, {loosen(op->getOperand(0)), loosen(op->getOperand(1))});
-      if (ir::FindOp find = matchFound(op))
+      if (ir::FindOp find = matchFound(op); find && isInCeiling)
         return e.emit<MayFindOp>(find.getTable(), find.getValue());
       auto test = dyn_cast<arith::CmpFOp>(op);
       if (!test || test.getPredicate() != CmpFPredicate::OGT)
@@ -65,11 +69,15 @@ public:
   }
 
 private:
-  /// A float that `x` does not exceed. It may be NaN.
+  /// NaN, or a float that `x` does not exceed unless that is NaN.
   Value raise(Value x) {
     return bound(x, [&](Operation *op) -> Value {
-      if (Value ceiling = matchCeiling(x))
+      // A ceiling of NaN caps nothing, so its bound must be NaN too. That of a
+      // capped value would not be.
+      if (Value ceiling = matchCeiling(x); ceiling && !isInCeiling) {
+        llvm::SaveAndRestore inside(isInCeiling, true);
         return raise(ceiling);
+      }
       if (auto choice = dyn_cast<arith::SelectOp>(op))
         return raise(choice);
       if (!isa<arith::AddFOp, math::FmaOp>(op))
@@ -110,6 +118,7 @@ private:
   Block *block;
   /// The ops that it may still look through, which bounds the recursion.
   int budget = 64;
+  bool isInCeiling = false;
 };
 } // namespace
 
@@ -177,12 +186,24 @@ static void screenBranch(StreamOp op, scf::IfOp branch) {
         [&](Emitter &e, const Exprs &entry) { e.evaluate(alone, entry); });
 }
 
+/// Whether the stream writes a matrix that it reads. A queued entry would then
+/// see the new elements.
+static bool updatesInPlace(StreamOp op) {
+  DenseSet<Value> read{op.getMatrix()};
+  op.walk([&](ir::GatherOp gather) { read.insert(gather.getMatrix()); });
+  return op
+      .walk([&](GlobalStoreOp store) {
+        return WalkResult(failure(read.contains(store.getMatrix())));
+      })
+      .wasInterrupted();
+}
+
 namespace {
 struct ScreenStreamsPass
     : simt::impl::ScreenStreamsPassBase<ScreenStreamsPass> {
   void runOnOperation() override {
     getOperation().walk([](StreamOp op) {
-      if (!isHot(op->getBlock()) || op.getCold())
+      if (!isHot(op->getBlock()) || op.getCold() || updatesInPlace(op))
         return;
       if (!hasRareBranch(op.getAction()))
         screenPredicate(op);

@@ -1,5 +1,7 @@
 #include "topk/Dialect/Simt/Utils/Scan.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -109,6 +111,10 @@ Expr Sums::before(Expr bin) const {
 }
 
 Exprs Sums::search(Expr target) const {
+  // This asks for the sum of all bins. A program's 64-bit totals are signed, so
+  // none has all bits set.
+  if (target.getWidth() == 64 && getConstantIntValue(Value(target)) == -1)
+    return {e.i32(size), upTo(e.i32(size - 1)), target.like(0)};
   // Each warp searches for itself, which spares a barrier to share the answer.
   Expr bin = team.compute([&](const Thread &thread) -> Exprs {
     // Totals only grow, so a count of those below the target is a position.

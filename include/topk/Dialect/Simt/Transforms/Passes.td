@@ -160,7 +160,8 @@ def ScreenStreamsPass : Simt_Pass<"simt-screen-streams"> {
     in a queue, and get the whole test after the stream, or at once if the queue is full.
 
     It also looks through `and`, `or`, a term that is added and a choice of an
-    infinity, and asks only whether a `topk.find` may succeed.
+    infinity, and within a ceiling asks only whether a `topk.find` may succeed. A stream that
+    updates a matrix in place stays as it is.
 
     From `test/Dialect/Simt/screen-streams.mlir`,
 

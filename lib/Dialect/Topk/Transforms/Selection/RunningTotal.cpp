@@ -42,7 +42,7 @@ RunningTotal::RunningTotal(Emitter &e, RunningTotalOp op)
         return select(viewed.kept, binOf(viewed.entry), -1);
       },
       [&](Entry entry) { return weightOf(set.view(entry).entry); });
-  total = search(e.constant(e.getI64Type(), INT64_MAX)).before;
+  total = search(e.constant(e.getI64Type(), -1)).before;
 }
 
 Expr RunningTotal::weightOf(Entry entry) const {
