@@ -12,7 +12,7 @@ namespace topk::programs::sampling {
 /// A model's logits have nearly all their weight in so many tokens.
 inline constexpr int kLikelyKept = 768;
 /// A top-k of up to so many is found on the chip, in a buffer of this size.
-inline constexpr int kMostTopK = 1024, kMostOnChip = 5120;
+inline constexpr int kMostTopK = 1024, kMostOnChip = 7168;
 
 /// A difference from a logit of up to this magnitude cannot overflow.
 inline constexpr double kOrdinaryLogit = 0x1p100;
