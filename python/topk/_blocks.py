@@ -90,4 +90,5 @@ def select_blocks(
         "select_blocks", options, inputs, outputs, scalars, where, overwrites
     )
     _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else {})
+    result.values, result.indices = outputs["values"], outputs["indices"]
     return result

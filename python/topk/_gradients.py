@@ -7,74 +7,19 @@ counts as a constant, as it does for `torch.topk`.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NoReturn, cast
+from typing import cast
 
 import torch
-from torch.autograd import forward_ad
 
 from ._call import ANY, BY_INDEX, BY_VALUE, USUAL_PADDING
 from ._frameworks.base import Array, Launch, Options
+from ._undefined import is_tracked, without_derivative
 
 Tensors = dict[str, Array]
 # Runs a launch apart from autograd, into new tensors like its outputs.
 Run = Callable[[Launch], Tensors]
 
 _ORDERING = ("smallest", "nan_low", "ties_high")
-
-
-def is_tracked(tensor: Array) -> bool:
-    """Whether autograd follows the tensor, backward or forward."""
-    return (tensor.requires_grad and torch.is_grad_enabled()) or (
-        forward_ad.unpack_dual(tensor).tangent is not None
-    )
-
-
-def _refuse(subject: str) -> NoReturn:
-    raise RuntimeError(
-        f"{subject} has no derivative; detach its inputs, or gather from them by the "
-        "indices that it gives"
-    )
-
-
-def _require_zeros(subject: str, gradient: Array) -> Array:
-    if gradient.any():
-        _refuse(subject)
-    return gradient.new_zeros(())
-
-
-# torch.compile traces a backward pass whether or not it will run, and passes zeros for
-# the outputs that a loss ignores. So an operator refuses, once it sees the values.
-_library = torch.library.Library("topk", "FRAGMENT")
-_library.define("require_zeros(str subject, Tensor gradient) -> Tensor")
-_library.impl("require_zeros", _require_zeros, "CompositeExplicitAutograd")
-torch.library.register_fake(
-    "topk::require_zeros", lambda _, gradient: gradient.new_empty(()), lib=_library
-)
-
-
-class _Undefined(torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(context: Array, name: str, result: Array, *sources: Array) -> Array:
-        context.subject = name
-        context.shapes = [x.shape for x in (result, *sources)]
-        return result.clone()
-
-    @staticmethod
-    def backward(context: Array, gradient: Array) -> tuple[Array, ...]:
-        zero = torch.ops.topk.require_zeros(context.subject, gradient)
-        wanted = zip(context.shapes, context.needs_input_grad[1:], strict=True)
-        return None, *[zero.expand(shape) if wants else None for shape, wants in wanted]
-
-    @staticmethod
-    def jvp(context: Array, *tangents: Array) -> NoReturn:
-        _refuse(context.subject)
-
-
-def without_derivative(name: str, result: Array, *sources: Array) -> Array:
-    """The result, in a form that makes differentiating it an error."""
-    if not result.is_floating_point() or not any(map(is_tracked, sources)):
-        return result
-    return _Undefined.apply(name, result, *sources)
 
 
 def _with_derivative_of(formula: Array, result: Array) -> Array:
@@ -262,20 +207,15 @@ _RULES = {
 }
 
 
-def compute(launch: Launch, call: Callable[[Launch], None]) -> list[Array]:
-    """What each output should become. `call` launches, and has no absent arrays."""
+def compute(launch: Launch, run_tracked: Run) -> list[Array]:
+    """What each output should become. The launch has no absent arrays."""
 
     def run(launch: Launch) -> Tensors:
-        inputs: Tensors = launch.inputs
-        outputs: Tensors = launch.outputs
-        detached = {name: x.detach() for name, x in inputs.items()}
-        new = {name: x.detach().new_empty(x.shape) for name, x in outputs.items()}
-        if launch.options is None:
-            # A loaded program may read what it writes, or write only a part of it.
-            for name, x in outputs.items():
-                new[name].copy_(x.detach())
-        call(replace(launch, inputs=detached, outputs=new))
-        return new
+        inputs, outputs = [
+            {name: x.detach() for name, x in cast(Tensors, arrays).items()}
+            for arrays in (launch.inputs, launch.outputs)
+        ]
+        return run_tracked(replace(launch, inputs=inputs, outputs=outputs))
 
     inputs: Tensors = launch.inputs
     for name, tensor in inputs.items():

@@ -116,8 +116,8 @@ class Grouping:
         *,
         overwrites: bool = False,
         is_drop_in: bool = False,
-    ) -> None:
-        """Fills the positions, the labels and the total."""
+    ) -> dict[str, Array]:
+        """Gives the positions, the labels and the total, and then any other output."""
         if overwrites:
             # Shorter outputs would lose ids, and only the device would know.
             blocks = self.most_blocks()
@@ -135,6 +135,7 @@ class Grouping:
             is_drop_in,
         )
         _call.launch(self.framework, launch, self._names)
+        return launch.outputs
 
 
 def group(
@@ -186,5 +187,5 @@ def group(
     if result.starts is not None:
         grouping.add_output("starts", result.starts, grouping.experts + 1)
     lists = result.positions, result.labels, result.total
-    grouping.run(lists, device, overwrites=out is not None)
-    return result
+    outputs = grouping.run(lists, device, overwrites=out is not None)
+    return Groups(**outputs) if out is None else result

@@ -74,4 +74,5 @@ def merge(
     where, overwrites = _call.to_device(device), out is not None
     launch = Launch("merge", options, inputs, outputs, {}, where, overwrites)
     _call.launch(framework, launch, _NAMES)
+    result.values, result.indices = outputs["out_values"], outputs["out_indices"]
     return result

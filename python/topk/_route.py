@@ -151,17 +151,19 @@ class Routing:
             result = adopt_pair(out, framework, self._batch, self._width, names)
             if dtype_of(result.indices) != "int32":
                 self._options["ids"] = "index_type"
+        outputs = {"weights": result.values, "ids": result.indices, **self._outputs}
         launch = Launch(
             "route",
             self._options,
             self._inputs,
-            {"weights": result.values, "ids": result.indices, **self._outputs},
+            outputs,
             self._scalars,
             _call.to_device(device),
             out is not None,
             is_drop_in,
         )
         _call.launch(framework, launch, self._names)
+        result.values, result.indices = outputs["weights"], outputs["ids"]
         return result
 
 

@@ -191,7 +191,7 @@ def select(
         )
     else:
         result = adopt(out, framework)
-    outputs = {"indices": result.indices, "values": result.values}
+    outputs = {"values": result.values, "indices": result.indices}
     # A pair has none of these.
     if result is out:
         outputs["raw_indices"], outputs["counts"] = result.raw_indices, result.counts
@@ -216,6 +216,7 @@ def select(
     launch = Launch("select", options, inputs, outputs, scalars, where, overwrites)
     _call.launch(framework, launch, _NAMES_WITH_OUT if overwrites else _NAMES)
     # Only now, so that a refused call leaves `out` as it was.
+    result.indices, result.values = outputs["indices"], outputs["values"]
     for name in added:
-        setattr(result, name, added[name])
+        setattr(result, name, outputs[name])
     return result if axis is None else axis.move_back(result, given)

@@ -4,7 +4,7 @@ import math
 from typing import Literal
 
 from . import _call
-from ._frameworks.base import Array, Launch, Options
+from ._frameworks.base import Array, Arrays, Launch, Options
 from ._result import A
 from ._sampling import outputs
 from ._sampling.outputs import Samples
@@ -49,8 +49,9 @@ def accept(
     accepted: Array,
     names: _call.Names,
     device: object = None,
+    overwrites: bool = False,
     is_drop_in: bool = False,
-) -> None:
+) -> Arrays:
     """The second launch, which cuts each chain after its first rejected draft."""
     options: Options = {
         "tokens": "index_type",
@@ -64,10 +65,11 @@ def accept(
         {"tokens": tokens, "accepted": accepted},
         {},
         _call.to_device(device),
-        overwrites=True,
-        is_drop_in=is_drop_in,
+        overwrites,
+        is_drop_in,
     )
     _call.launch(settings.framework, launch, names)
+    return launch.outputs
 
 
 def verify(
@@ -119,6 +121,7 @@ def verify(
         raise ValueError(f"{names['tokens']} must be {chains.batch}, but is {given}")
     chains.read_keywords(settings)
     drawn = {name: arrays[name] for name in shapes}
-    outputs.launch(chains, drawn, names, device, out is not None)
-    accept(chains, tokens, arrays["accepted"], names, device)
-    return outputs.collect(arrays, out)
+    overwrites = out is not None
+    outputs.launch(chains, drawn, names, device, overwrites)
+    cut = accept(chains, drawn["tokens"], arrays["accepted"], names, device, overwrites)
+    return outputs.collect(drawn | cut, out)

@@ -99,7 +99,7 @@ def select(
     """
     import torch
 
-    from ._gradients import without_derivative
+    from ._undefined import without_derivative
 
     shard: Array = scores
     rank, ranks = locate("scores", shard, group)

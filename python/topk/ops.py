@@ -1,7 +1,8 @@
-"""`topk::launch`, the torch operator that every call of topk is.
+"""The torch operators that the calls of topk are.
 
-A call registers it by itself. Import this module only to load a saved graph, such as
-one from `torch.export`, before any call. The operator's schema is private.
+`topk::launch` writes its outputs. `topk::compute` returns new ones, for the transforms
+of `torch.func`. A call registers them by itself. Import this module only to load a
+saved graph, such as one from `torch.export`, before any call. The schemas are private.
 """
 
 import functools
@@ -10,19 +11,28 @@ from typing import NoReturn
 
 import torch
 
-from . import _gradients
+from . import _gradients, _vmap
 from ._frameworks.base import Array, Arrays, Launch, Options, Scalars
+from ._group import Groups
+from ._result import Result
+from ._sampling.outputs import Samples
+from ._undefined import is_tracked
 
 __all__: list[str] = []
+
+# Any other program may read what it writes, or write only a part of it.
+_FILL_THEIR_OUTPUTS = ("select", "merge", "select_blocks", "route", "sample")
 
 _library = torch.library.Library("topk", "FRAGMENT")
 # `names` has a word for each element of the six lists that follow it, in order, and
 # then `option=word` for each option that is no number.
-_library.define(
-    "launch(str source, str names, Tensor[] inputs, Tensor(a!)[] outputs, "
-    "SymInt[] integers, float[] reals, Tensor[] varying_reals, SymInt[] counts, "
-    "bool is_saved, str? device, bool is_drop_in) -> ()"
+_ARGUMENTS = (
+    "str source, str names, Tensor[] inputs, {}[] outputs, SymInt[] integers, "
+    "float[] reals, Tensor[] varying_reals, SymInt[] counts, bool is_saved, "
+    "str? device, bool is_drop_in"
 )
+_library.define(f"launch({_ARGUMENTS.format('Tensor(a!)')}) -> ()")
+_library.define(f"compute({_ARGUMENTS.format('Tensor')}) -> Tensor[]")
 
 
 def _present(arrays: Arrays) -> dict[str, Array]:
@@ -52,8 +62,8 @@ def _is_constant(real: float) -> bool:
     return bool(has_static_value(real))
 
 
-def call(launch: Launch) -> None:
-    """Passes a launch to the operator."""
+def _pack(launch: Launch) -> tuple[Array, ...]:
+    """The arguments of either operator."""
     inputs, outputs = _present(launch.inputs), _present(launch.outputs)
     integers: Scalars = {}
     reals: Scalars = {}
@@ -74,7 +84,7 @@ def call(launch: Launch) -> None:
     counts = {name: x for name, x in options if not isinstance(x, str)}
     words = [f"{name}={x}" for name, x in options if isinstance(x, str)]
     lists = (inputs, outputs, integers, reals, varying_reals, counts)
-    torch.ops.topk.launch(
+    return (
         _quote(launch.source),
         " ".join([name for each in (*lists, words) for name in each]),
         *[list(each.values()) for each in lists],
@@ -84,8 +94,26 @@ def call(launch: Launch) -> None:
     )
 
 
+def _compute(launch: Launch) -> dict[str, Array]:
+    """What the outputs should become."""
+    results = torch.ops.topk.compute(*_pack(launch))
+    return dict(zip(_present(launch.outputs), results, strict=True))
+
+
+def call(launch: Launch) -> None:
+    """Passes a launch to an operator."""
+    if not torch._C._are_functorch_transforms_active():
+        torch.ops.topk.launch(*_pack(launch))
+    elif launch.overwrites:
+        outputs: dict[str, Array] = launch.outputs
+        for name, result in _compute(launch).items():
+            outputs[name].copy_(result)
+    else:
+        launch.outputs.update(_compute(launch))
+
+
 def _unpack(source: str, names: str, *arguments: Array) -> Launch:
-    """The inverse of `call`. The varying reals stay tensors."""
+    """The inverse of `_pack`. The varying reals stay tensors."""
     *lists, is_saved, device, is_drop_in = arguments
     name = iter(names.split())
     inputs, outputs, integers, reals, varying_reals, counts = [
@@ -112,18 +140,43 @@ def _run(*arguments: Array) -> None:
     EAGER.overwrite(launch)
 
 
+def _renew_outputs(*arguments: Array) -> list[Array]:
+    """New tensors like the outputs, with their contents if the program needs those."""
+    source, _, _, outputs, *_, is_saved, _, _ = arguments
+    if is_saved or source not in _FILL_THEIR_OUTPUTS:
+        return [x.clone(memory_format=torch.contiguous_format) for x in outputs]
+    return [x.new_empty(x.shape) for x in outputs]
+
+
+def _run_anew(*arguments: Array) -> list[Array]:
+    outputs = _renew_outputs(*arguments)
+    _run(*arguments[:3], outputs, *arguments[4:])
+    return outputs
+
+
+def _needs_derivatives(*arguments: Array) -> bool:
+    inputs, outputs = arguments[2:4]
+    return any(output.is_floating_point() for output in outputs) and any(
+        map(is_tracked, (*inputs, *outputs))
+    )
+
+
+def _run_anew_with_autograd(*arguments: Array) -> list[Array]:
+    if _needs_derivatives(*arguments):
+        return _gradients.compute(_unpack(*arguments), _compute)
+    with torch._C._AutoDispatchBelowAutograd():
+        return list(torch.ops.topk.compute(*arguments))
+
+
 def _run_with_autograd(*arguments: Array) -> None:
     """Writes the outputs with torch's own `copy_`, from tensors that have derivatives.
 
     Autograd then treats them as it does any tensor that is written in place: in both
     directions, to any order, and under each of torch's tracers.
     """
-    inputs, outputs = arguments[2:4]
-    if any(output.is_floating_point() for output in outputs) and any(
-        map(_gradients.is_tracked, (*inputs, *outputs))
-    ):
-        results = _gradients.compute(_unpack(*arguments), call)
-        for output, result in zip(outputs, results, strict=True):
+    if _needs_derivatives(*arguments):
+        results = _gradients.compute(_unpack(*arguments), _compute)
+        for output, result in zip(arguments[3], results, strict=True):
             # A reused buffer would otherwise keep every earlier step's graph alive.
             if output.grad_fn is not None and not output._is_view():
                 output.detach_()
@@ -131,6 +184,18 @@ def _run_with_autograd(*arguments: Array) -> None:
     else:
         with torch._C._AutoDispatchBelowAutograd():
             torch.ops.topk.launch(*arguments)
+
+
+def _run_examples(batch: Array, dims: Array, *arguments: Array) -> tuple[Array, Array]:
+    launch = _unpack(*arguments)
+    results = _vmap.run_examples(
+        launch,
+        batch.batch_size,
+        dict(zip(launch.inputs, dims[2], strict=True)),
+        dict(zip(launch.outputs, dims[3], strict=True)),
+        _compute,
+    )
+    return list(results.values()), [0] * len(results)
 
 
 def _refuse_tracing(*arguments: Array) -> NoReturn:
@@ -141,3 +206,15 @@ _library.impl("launch", _run, "CompositeExplicitAutograd")
 _library.impl("launch", _run_with_autograd, "Autograd")
 _library.impl("launch", _refuse_tracing, "Tracer")
 torch.library.register_fake("topk::launch", lambda *arguments: None, lib=_library)
+
+_library.impl("compute", _run_anew, "CompositeExplicitAutograd")
+_library.impl("compute", _run_anew_with_autograd, "Autograd")
+_library.impl("compute", _refuse_tracing, "Tracer")
+torch.library.register_fake("topk::compute", _renew_outputs, lib=_library)
+torch.library.register_vmap("topk::compute", _run_examples, lib=_library)
+
+# A transformed or exported function may then return them whole.
+for _result in (Result, Samples, Groups):
+    torch.export.register_dataclass(
+        _result, serialized_type_name=f"topk.{_result.__name__}"
+    )

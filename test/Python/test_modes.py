@@ -4,7 +4,7 @@ import io
 
 import pytest
 import torch
-from oracle import ints, tied_scores
+from oracle import ints
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -71,22 +71,6 @@ def test_fake_and_meta_tensors_get_shapes_and_launch_nothing(device):
     for result in (*results, step(x.to("meta"))):
         assert [(y.shape, y.dtype) for y in result] == expected
     assert topk.counters() == before
-
-
-def test_torch_func_differentiates(device):
-    def loss(x):
-        return topk.select(x, 2).values.square().sum()
-
-    x = torch.tensor([1.0, 9, 3, 7])
-    assert torch.func.grad(loss)(x).tolist() == [0, 18, 0, 14]
-    assert torch.func.jvp(loss, (x,), (torch.ones(4),))[1] == 32
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("transform", [torch.vmap, torch.func.functionalize])
-def test_other_transforms_raise(device, transform):
-    with pytest.raises(RuntimeError, match="topk::launch"):
-        transform(lambda x: topk.select(x, 2).indices)(tied_scores(3, 25))
 
 
 def test_an_out_that_negates_lazily_is_refused(device):

@@ -19,7 +19,11 @@ Scalars = dict[str, float]
 
 @dataclass(slots=True)
 class Launch:
-    """One run of a program. The first input, or else output, says where it runs."""
+    """One run of a program. The first input, or else output, says where it runs.
+
+    Unless it `overwrites`, running it may put other arrays in `outputs`, as
+    `torch.vmap` needs. So take the results from there afterwards.
+    """
 
     source: str
     """A shipped program's name or, without `options`, a saved program's text."""

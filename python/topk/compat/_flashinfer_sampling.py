@@ -403,7 +403,8 @@ def chain_speculative_sampling(
     tokens: Tensor = draw(chains, _CHAIN_NAMES)["tokens"]
     passes = (tokens[:, :-1] == draft_token_ids) & (draft_token_ids >= 0)
     passed, emitted = passes.sum(1, dtype=tokens.dtype), tokens.new_empty(len(tokens))
-    _verify.accept(chains, tokens, emitted, _CHAIN_NAMES, is_drop_in=True)
+    cut = _verify.accept(chains, tokens, emitted, _CHAIN_NAMES, is_drop_in=True)
+    tokens, emitted = cut["tokens"], cut["accepted"]
     return (
         tokens,
         passed if totals[0] is None else totals[0].add_(passed),

@@ -61,11 +61,12 @@ def _vllm_wrapper(
     count, size = grouping.count, grouping.block_size
     slots = count + min(count, grouping.experts) * (size - 1)
     lists = grouping.allocate(_round_up(slots, size) if pad_sorted_ids else slots)
-    listed = grouping.empty(count) if return_scatter_idx else None
-    if listed is not None:
-        grouping.add_output("listed", listed, count)
-    grouping.run(lists, is_drop_in=True)
-    return lists if listed is None else (*lists, listed.reshape(count, 1))
+    if return_scatter_idx:
+        grouping.add_output("listed", grouping.empty(count), count)
+    results: list[Tensor] = list(grouping.run(lists, is_drop_in=True).values())
+    if return_scatter_idx:
+        results[-1] = results[-1].reshape(count, 1)
+    return tuple(results)
 
 
 def _vllm_kernel(
@@ -128,8 +129,8 @@ def _sglang_wrapper(
     count, size = grouping.count, grouping.block_size
     slots = _round_up(count + min(count, grouping.experts + 1) * (size - 1), 4)
     lists = grouping.allocate(slots, 2 if return_inactive_prefix_count else 1)
-    grouping.run(lists, is_drop_in=True)
-    return lists
+    positions, labels, total = grouping.run(lists, is_drop_in=True).values()
+    return positions, labels, total
 
 
 def _sglang_kernel(

@@ -89,4 +89,4 @@ def select_indices(
     outputs = {"indices": out, "raw_indices": raw}
     options["width"], options["relative_indices"] = width, 1
     launch_select(framework, inputs, outputs, options, names, overwrites)
-    return out
+    return outputs["indices"]

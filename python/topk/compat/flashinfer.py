@@ -111,7 +111,7 @@ def top_k(
     indices = framework.empty(input, shape, "int64")
     outputs = {"indices": indices, "values": values}
     launch_select(framework, {"scores": input}, outputs, options, _NAMES)
-    return values, indices
+    return outputs["values"], outputs["indices"]
 
 
 topk = top_k
@@ -273,7 +273,7 @@ def top_k_varlen(
     }
     outputs = {"indices": indices, "values": values}
     launch_select(framework, inputs, outputs, options, _VARLEN_NAMES, overwrites)
-    return indices, values
+    return outputs["indices"], outputs["values"]
 
 
 def _mask(
@@ -284,15 +284,15 @@ def _mask(
     is_per_row = not isinstance(top_k, int) and getattr(top_k, "ndim", 0) > 0
     most = max(scores.shape[-1], 1)
     k = 0 if is_per_row else _call.to_integer("top_k", top_k)
-    masked = framework.empty(scores, scores.shape, None)
+    outputs = {"masked": framework.empty(scores, scores.shape, None)}
     inputs = {"scores": scores, "ks": top_k if is_per_row else None}
     options = {
         "width": k if 0 < k < most else most,
         "renormalize": int(renormalize),
         "prepare_k": most,
     }
-    launch_select(framework, inputs, {"masked": masked}, options, names)
-    return masked
+    launch_select(framework, inputs, outputs, options, names)
+    return outputs["masked"]
 
 
 def top_k_mask_logits(logits: Tensor, top_k: Tensor | int) -> Tensor:

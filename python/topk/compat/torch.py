@@ -21,15 +21,18 @@ def _select(rows: Tensor, k: int, largest: bool) -> tuple[Tensor, Tensor]:
         )
     scores = _call.as_scores(framework, rows)
     shape = (*scores.shape[:-1], k)
-    indices = framework.empty(rows, shape, "int64")
-    values = framework.empty(rows, shape, None)
+    outputs = {
+        "indices": framework.empty(rows, shape, "int64"),
+        "values": framework.empty(rows, shape, None),
+    }
     launch_select(
         framework,
         {"scores": scores},
-        {"indices": indices, "values": values},
+        outputs,
         {"width": k, "order": _call.BY_VALUE, "smallest": 0 if largest else 1},
         _NAMES,
     )
+    values, indices = outputs["values"], outputs["indices"]
     if rows.ndim <= 2:
         return values, indices
     return values.view(*rows.shape[:-1], k), indices.view(*rows.shape[:-1], k)
