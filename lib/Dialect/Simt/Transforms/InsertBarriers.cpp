@@ -337,11 +337,15 @@ void BarrierInsertion::visitLeader(LeaderOp op, State &state) {
 /// Within the op a block orders only its own accesses, but those to global
 /// memory may race with what other blocks do before and after it.
 void BarrierInsertion::visitEachBlock(EachBlockOp op, State &state) {
-  Accesses global;
-  for (const Access &access : getAccesses(op))
+  Accesses all = getAccesses(op), global;
+  for (const Access &access : all)
     if (!isShared(access))
       global.insert({access.memory, access.kind, /*remote=*/true});
   insertBarrier(OpBuilder(op), op.getLoc(), state.before(global), state);
+  // The blocks may take different paths inside. So if another may still be
+  // reading shared memory that the op reuses, the team's barrier comes first.
+  if (Barrier inside = state.before(all); inside > Barrier::Block)
+    insertBarrier(OpBuilder(op), op.getLoc(), inside, state);
   state = visit(op.getRegion(), state);
   state.add(global, hasSeveralBlocks);
 }
