@@ -246,6 +246,13 @@ Word fuzz::compute(const Node &node, std::span<const Word> x) {
     if (compare(Op::Lt, x[0], x[1], to))
       return x[1];
     return compare(Op::Gt, x[0], x[2], to) ? x[2] : x[0];
+  case Op::AtMost: {
+    Word score = convert(x[0], from, to),
+         ceiling = convert(x[1], node.operands[1].type, to);
+    return compare(Op::Gt, score, ceiling, to) ? ceiling : score;
+  }
+  case Op::EstimateExp2:
+    return true;
   case Op::ToWeight:
     return reference::toWeight(
         std::clamp(static_cast<float>(decode(x[0], from)), 0.F, 1.F));

@@ -16,6 +16,7 @@ add_executable(topk-fuzz-compiler
   GenerateKeys.cpp
   GenerateMeasures.cpp
   GenerateScalars.cpp
+  GenerateScreens.cpp
   GenerateSets.cpp
   GenerateStatements.cpp
   Judge.cpp
@@ -33,7 +34,7 @@ target_compile_options(topk-fuzz-compiler PRIVATE -O0)
 target_compile_options(topk-fuzz-compiler PRIVATE -ffp-contract=off)
 
 # So short a run reaches every op and trait only from some seeds.
-add_test(NAME fuzz-compiler COMMAND topk-fuzz-compiler --seed 76 --programs 54)
+add_test(NAME fuzz-compiler COMMAND topk-fuzz-compiler --seed 150 --programs 40)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME corrupt-ir COMMAND Python3::Interpreter

@@ -87,7 +87,10 @@ private:
     int32_t rows = run.rows - dice.oneIn(10), columns = run.columns;
     if (dice.between(0, 9) < (isInput ? 1 : 6))
       columns = dice.between(0, dice.pick({10, 40, 300, 1200}));
-    columns = std::max<int32_t>(columns, node.b);
+    if (!isInput)
+      columns = std::max<int32_t>(columns, node.b);
+    else if (node.b != 0)
+      columns = std::max(dice.near(columns >> node.b), 0);
     test::Layout layout{.offset = dice.oneIn(3) ? 0 : dice.between(1, 7),
                         .columnStride = node.a ? dice.pick({1, 2, 3, -1}) : 1};
     layout.rowStride =

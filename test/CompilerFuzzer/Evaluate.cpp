@@ -425,6 +425,7 @@ void Evaluator::measure(const Node &node) {
   case Op::Search:
     return bind(node.results, search(source.cells, integer(node.operands[1])));
   case Op::Count:
+  case Op::CountByEstimate:
     return bind(node.results, {source.entries.size()});
   default:
     result.cells = histogram(node);

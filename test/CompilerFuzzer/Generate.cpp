@@ -145,7 +145,10 @@ Program Generator::run(uint32_t turn) {
       writeToLog(turn % 16 == 0 ? reach() : findEach());
       expose(segments());
     });
-  budget = dice.between(1, turn % 8 == 0 ? 1 : kMaxBudget);
+  bool screens = turn % 5 < 2;
+  if (screens)
+    screen();
+  budget = dice.between(1, turn % 8 == 0 || screens ? 1 : kMaxBudget);
   do
     statement();
   while (budget > 0);

@@ -42,6 +42,10 @@ Value Generator::joinedKey() {
 }
 
 Value Generator::key() {
+  if (capped && !dice.oneIn(8)) {
+    Type bits{Kind::UInt, entry[0].type.bits};
+    return make(Not, {make(Key, {entry[0]}, bits, dice.oneIn(4))}, bits);
+  }
   if (!dice.oneIn(3))
     return dice.oneIn(4) ? joinedKey() : plainKey();
   Type type{Kind::UInt, dice.pick({16, 32, 64, 128})};

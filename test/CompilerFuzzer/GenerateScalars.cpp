@@ -42,13 +42,16 @@ Type Generator::numberType() {
   return {dice.pick({Kind::Int, Kind::UInt}), dice.pick({16, 32, 32, 64, 128})};
 }
 
+Value Generator::real(double x, Type type) {
+  return integer(static_cast<int64_t>(test::encodeScore(type.element(), x)),
+                 type);
+}
+
 Value Generator::constant(Type type) {
-  if (type.isFloat()) {
-    double x = dice.pick<double>({0, -0.0, 1, -1, 0.5, -0.3, 2.5, 100, 1e-6,
-                                  60000, INFINITY, -INFINITY, NAN});
-    return integer(static_cast<int64_t>(test::encodeScore(type.element(), x)),
-                   type);
-  }
+  if (type.isFloat())
+    return real(dice.pick<double>({0, -0.0, 1, -1, 0.5, -0.3, 2.5, 100, 1e-6,
+                                   60000, INFINITY, -INFINITY, NAN}),
+                type);
   int spare = 64 - std::min(type.bits, 64);
   uint64_t bits =
       dice.pick<uint64_t>({0, 1, 2, 3, 7, static_cast<uint64_t>(type.bits),
@@ -126,6 +129,8 @@ Value Generator::gather() {
     return x.type.form == Form::Matrix && !(isUpdating && isUpdated(x));
   });
   Type type = matrix.type.scalar();
+  if (!entry.empty() && !type.isFloat() && dice.oneIn(3))
+    return maskBit(matrix);
   Value row =
       dice.oneIn(3) && !isUpdated(matrix) ? position() : make(Row, {}, kI32);
   Value column = entry.empty() || dice.oneIn(3) ? position() : entry[1];
@@ -191,8 +196,8 @@ Value Generator::arithmetic() {
     return function(x);
   Op op =
       x.type.isFloat()
-          ? dice.pick(
-                {Negate, Abs, Add, Sub, Mul, Div, Min, Max, Fma, Select, Clamp})
+          ? dice.pick({Negate, Abs, Add, Sub, Mul, Div, Min, Max, Fma, Select,
+                       Clamp, AtMost})
           : dice.pick({Negate, Not,    Abs,  Add,      Sub,          Mul,  Div,
                        Rem,    And,    Or,   Xor,      Shl,          Shr,  Min,
                        Max,    Select, Rank, FromBits, LeadingZeros, Clamp});
@@ -215,9 +220,10 @@ Value Generator::arithmetic() {
   }
   case Clamp:
     return make(op, {x, constant(x.type), number(x.type)}, x.type);
-  case Select: {
+  case Select:
+  case AtMost: {
     Value y = sameKind(x);
-    return make(op, {test(), x, y},
+    return make(op, op == Select ? Values{test(), x, y} : Values{x, y},
                 x.type == y.type ? x.type : commonType({x, y}));
   }
   default:
@@ -241,6 +247,8 @@ Value Generator::test() {
   if (dice.oneIn(3))
     return chance();
   Value x = number();
+  if (x.type.isFloat() && dice.oneIn(6))
+    return make(EstimateExp2, {convert(x, kF32)}, kBool);
   if (x.type.isFloat() && dice.oneIn(2))
     return make(dice.pick({IsNan, IsInf, IsFinite}), {x}, kBool);
   Values operands{x, sameKind(x)};

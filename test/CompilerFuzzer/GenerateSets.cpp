@@ -181,7 +181,11 @@ Value Generator::table(bool ranked) {
 
 /// A set to select from. Most are views of a row, since the compiler has the
 /// most methods for those.
-Value Generator::selectable() { return dice.oneIn(4) ? set() : view(load()); }
+Value Generator::selectable() {
+  if (capped)
+    return *capped;
+  return dice.oneIn(4) ? set() : view(load());
+}
 
 Value Generator::view(Value row) {
   // With no budget, only views are drawn.

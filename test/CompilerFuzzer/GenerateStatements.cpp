@@ -31,7 +31,7 @@ Value Generator::choose() {
       return Values{convert(budget > 0 ? measure() : number(), type)};
     });
   };
-  Node node{Choose, {test()}, {}, {branch(), branch()}};
+  Node node{Choose, {test()}, {}, {branch(), branch()}, dice.oneIn(2)};
   if (dice.oneIn(3))
     node.regions[dice.oneIn(2)] =
         nested({}, [&](const Values &) { return Values{literal(type)}; });

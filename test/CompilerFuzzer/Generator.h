@@ -51,6 +51,7 @@ private:
   Value integer(int64_t n, Type type = kI32) {
     return make(Op::Constant, {}, type, n);
   }
+  Value real(double x, Type type);
   Value constant(Type type);
   Value literal(Type type);
   Value convert(Value x, Type type);
@@ -113,6 +114,17 @@ private:
   Value findEach();
   Value shareRead();
 
+  // GenerateScreens.cpp
+  Value maskBit(Value mask);
+  Value isListed();
+  Value perhapsJoin(Value test);
+  Value applyMask(Value x, Value mask);
+  Value wrapInBound(Value x);
+  Value cap(Value ceiling);
+  Value capRow(Value row);
+  Value keepHigh(Value scores);
+  void screen();
+
   // GenerateStatements.cpp
   void when(const std::function<void()> &fill);
   Value choose();
@@ -144,6 +156,8 @@ private:
   /// Whether the set that is being drawn will be stored to that matrix, and so
   /// cannot gather from it.
   bool isUpdating = false;
+  /// While it is set, selections take this set, and mostly its highest scores.
+  std::optional<Value> capped;
   int logged = 0;
   /// Roughly how many more sweeps there may be. They dominate compile time.
   int budget = 0;

@@ -45,7 +45,8 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
 // regions. The others are described here. `a` and `b` are a node's attributes.
 // clang-format off
 #define TOPK_FUZZ_OPS(OP)                                                      \
-  /* `a` says whether a matrix is strided, and `b` is its least width. */      \
+  /* `a` says whether a matrix is strided. An output is at least `b` wide, and \
+     an input has an element for about every 2^b columns. */                   \
   OP(Input) OP(Updated) OP(Output) OP(Trace) OP(Argument)                      \
   /* `a` holds a constant's bits. A literal takes the width of its use. */     \
   OP(Constant) OP(Literal) OP(Row) OP(Rows) OP(Columns) OP(Gather) OP(Element) \
@@ -59,7 +60,9 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   OP(Exp) OP(Exp2) OP(Expm1) OP(Log) OP(Log2) OP(Log10) OP(Log1p) OP(Sqrt)     \
   OP(Rsqrt) OP(Tanh) OP(Sigmoid) OP(Pow) OP(CopySign)                          \
   OP(IsNan) OP(IsInf) OP(IsFinite) OP(Clamp) OP(ToWeight) OP(Philox)           \
-  OP(ScoreOf)                                                                  \
+  OP(ScoreOf) OP(AtMost)                                                       \
+  /* Whether the estimate keeps its error bound, since its bits are open. */   \
+  OP(EstimateExp2)                                                             \
   /* toInt clamps to [a, b]. Elsewhere `a` is 1 for High ties or NaNs. */      \
   OP(Select) OP(Fma) OP(Convert) OP(Reinterpret) OP(ToInt) OP(Key) OP(Rank)    \
   /* Segments have `a` indices, or as many as a last operand says, and         \
@@ -75,6 +78,9 @@ inline constexpr Type kBool{Kind::Bool, 1}, kI32{Kind::Int, 32},
   /* It takes several places, and gives a score and an index for each. */      \
   OP(Kth)                                                                      \
   OP(RunningTotal) OP(Reach) OP(Scan) OP(Totals) OP(Search) OP(Count)          \
+  /* The sum of two counts: of the scores that beat an estimate, which are     \
+     compacted if `a` is 1, and of the others. */                              \
+  OP(CountByEstimate)                                                          \
   /* SumExp gives the total, or 0 where the language leaves that open. */      \
   OP(Sum) OP(Minimum) OP(Maximum) OP(Mean) OP(SumExp) OP(LogSumExp)            \
   /* A sink takes a set, then each output and its padding. The first output    \

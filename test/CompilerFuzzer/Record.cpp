@@ -145,6 +145,25 @@ static Handle bestByEstimate(dsl::Set<dsl::Float> set, dsl::Int n,
   return best(candidates, n, keyOf, tiesOf(node)).handle();
 }
 
+/// Unlike a selection, this does not recover if a sweep loses some entries.
+static Handle countByEstimate(dsl::Set<dsl::Float> set, dsl::Int n,
+                              bool compacts) {
+  using namespace dsl;
+  Float bar = estimate(set, n).threshold;
+  Set<Float> high = set.filter([&](auto e) { return e.score > bar; });
+  Int others = count(set.filter([&](auto e) { return !(e.score > bar); }));
+  return (others + count(compacts ? compact(high) : high)).handle();
+}
+
+static dsl::Bool isEstimatedWell(dsl::Float power) {
+  // The errors of `estimateExp2`, of `exp2` and of the products below.
+  constexpr double kError = 1e-6 + 2e-7 + 2e-7, kLeastNormal = 0x1p-126;
+  dsl::Float estimate = dsl::estimateExp2(power), exact = dsl::exp2(power);
+  return (estimate >= exact * (1 - kError) - kLeastNormal &&
+          estimate <= exact * (1 + kError) + kLeastNormal) ||
+         (dsl::isnan(power) && dsl::isnan(estimate));
+}
+
 /// Any op from Floor to Sigmoid.
 static dsl::Float applyFunction(Op op, dsl::Float x) {
   using namespace dsl;
@@ -234,6 +253,10 @@ Handle Recorder::recordScalar(const Node &node) {
     return withKind(type.kind, [&]<typename T>() {
       return dsl::clamp(T(x[0]), T(x[1]), T(x[2])).handle();
     });
+  case Op::AtMost:
+    return dsl::atMost(dsl::Float(x[0]), dsl::Float(x[1])).handle();
+  case Op::EstimateExp2:
+    return isEstimatedWell(dsl::Float(x[0])).handle();
   case Op::ToWeight:
     return dsl::toWeight(dsl::Float(x[0])).handle();
   case Op::Philox:
@@ -370,6 +393,9 @@ Handles Recorder::recordRowOp(const Node &node) {
     return list(detail::search(x[0], in(1)));
   case Op::Count:
     return {(count(dsl::Set<dsl::Int>(x[0])) + int{plantFault}).handle()};
+  case Op::CountByEstimate:
+    return {
+        countByEstimate(dsl::Set<dsl::Float>(x[0]), dsl::Int(x[1]), node.a)};
   case Op::Sink:
     return {recordSink(node)};
   case Op::Sort:

@@ -2,6 +2,7 @@
 
 #include "Traits.h"
 
+#include "Generate.h"
 #include "topk/Support/Spelling.h"
 
 #include <algorithm>
@@ -32,6 +33,7 @@ public:
     addElements();
     addStructures();
     addSelections();
+    addScreens();
     addTotals();
     addUpdates();
   }
@@ -43,6 +45,7 @@ private:
   void addElements();
   void addStructures();
   void addSelections();
+  void addScreens();
   void addTotals();
   void addUpdates();
   void add(std::string name, bool present, Needs needs = Needs::Nothing) {
@@ -176,6 +179,8 @@ void Survey::addStructures() {
       }));
   add("two-usual-cases",
       any(When, [](const Node &node) { return node.a != 0; }));
+  add("two-usual-results",
+      any(Choose, [](const Node &node) { return node.a != 0; }));
   add("table-in-branch", nests(When, Choose, Tabulate, Ranking));
   add("table-in-loop", nests(Loop, Loop, Tabulate, Ranking));
   add("segments-in-loop", nests(Loop, Loop, Segments, Segments));
@@ -220,6 +225,34 @@ void Survey::addSelections() {
       }));
   add("wide-key", any(Best, hasWideKey) || any(Ranking, hasWideKey) ||
                       any(Sort, hasWideKey));
+}
+
+void Survey::addScreens() {
+  auto isCapped = [&](const Node &consumer, Op with = AtMost) {
+    const Node &map = definitionOf(consumer.operands[0]);
+    auto has = [&](Op op) {
+      return contains(map, [&](const Node &node) { return node.op == op; });
+    };
+    return map.op == Map && baseOf(map.operands[0]).op == Load && has(AtMost) &&
+           has(with);
+  };
+  auto anyCapped = [&](std::initializer_list<Op> consumers, Op with = AtMost) {
+    return std::ranges::any_of(consumers, [&](Op op) {
+      return any(op, [&](const Node &node) { return isCapped(node, with); });
+    });
+  };
+  auto all = {Filter, CountByEstimate, Best, BestByEstimate, Ranking, Kth};
+  add("capped-filter", anyCapped({Filter}));
+  add("capped-selection", anyCapped({Best, Ranking, Kth}));
+  add("capped-estimate", anyCapped({BestByEstimate, CountByEstimate}));
+  add("capped-with-search", anyCapped(all, Find));
+  add("capped-on-cluster", anyCapped(all) && schedule.cluster, Needs::Clusters);
+  add("mask-bits", any(Map, [&](const Node &map) {
+        return contains(map, [&](const Node &node) {
+          return node.op == Gather &&
+                 definitionOf(node.operands[0]).b == kWordShift;
+        });
+      }));
 }
 
 bool Survey::isComputedFromReach(Value scalar, int depth) const {
