@@ -1,5 +1,11 @@
-// The language's functions and selections of floats, on the emulator.
+// The language's functions and selections of floats, on the emulator. With
+// TOPK_TEST_GPU set, those that use `runOnFloats` run on a GPU instead.
 
+#include "CudaDevice.h"
+#include "DeviceBuffer.h"
+#include "Dispatcher.h"
+#include "EmulatorDevice.h"
+#include "NamedArguments.h"
 #include "topk/DSL/DSL.h"
 #include "topk/topk.hpp"
 
@@ -8,6 +14,7 @@
 #include <bit>
 #include <cfloat>
 #include <cmath>
+#include <cstdlib>
 #include <random>
 #include <span>
 
@@ -20,20 +27,29 @@ using Floats = std::vector<float>;
 
 /// Runs a program on one row, and returns the `size` floats that it writes.
 static Floats
-runOnFloats(Floats row, size_t size,
+runOnFloats(const Floats &row, size_t size,
             const std::function<void(Set<Float>, Matrix<Float>)> &body) {
   std::string text = save({"test", [&] {
                              Matrix<Float> in("in", ElementType::F32),
                                  out("out", ElementType::F32);
                              body(in.load(dsl::row()).entries, out);
                            }});
+  std::unique_ptr<Device> device =
+      std::getenv("TOPK_TEST_GPU") ? createCudaDevice() : createEmulator();
   Floats results(size);
-  auto matrix = [](const char *name, Floats &floats) {
-    return topk_matrix_argument(
-        name, TOPK_TYPE_F32, topk_dense(floats.data(), 1, std::ssize(floats)));
-  };
-  Kernel::load(Runtime({.device = "emulator", .cache_bytes = -1}), text)
-      .launch({matrix("in", row), matrix("out", results)});
+  DeviceBuffer in(*device, std::as_bytes(std::span(row))),
+      out(*device, std::as_bytes(std::span(results)));
+  topk_argument arguments[] = {
+      topk_matrix_argument("in", TOPK_TYPE_F32,
+                           topk_dense(in.data(), 1, std::ssize(row))),
+      topk_matrix_argument("out", TOPK_TYPE_F32,
+                           topk_dense(out.data(), 1, std::ssize(results)))};
+  Dispatcher dispatcher(std::make_shared<Executor>(*device),
+                        SavedProgram{text});
+  Binding binding = bindByName(dispatcher.binder(), arguments);
+  dispatcher.launch(binding, nullptr);
+  device->synchronize(nullptr);
+  device->download(results.data(), out.data(), size * sizeof(float));
   return results;
 }
 
@@ -96,6 +112,106 @@ TEST(Floats, FunctionsKeepTheirErrorBounds) {
   expectNear(
       "sigmoid", [](Float x) { return sigmoid(x); },
       [](double x) { return 1 / (1 + std::exp(-x)); }, 7e-7, -87.3);
+}
+
+TEST(Floats, AnEstimateOfExp2KeepsItsErrorBound) {
+  auto estimate = [](Float x) { return estimateExp2(x); };
+  expectNear("estimateExp2", estimate, std::exp2, 1e-6, -125.999);
+
+  // What lies below the normal floats may be flushed to 0.
+  const Floats powers{-126, -126.001, -127, -140.5, -149, -151, -FLT_MAX};
+  Floats results = applyTo(estimate, powers);
+  for (size_t i = 0; i < powers.size(); ++i) {
+    double exact = std::exp2(double{powers[i]});
+    EXPECT_TRUE(isNear(results[i], exact, 1e-6) ||
+                (results[i] == 0 && exact * (1 - 1e-6) < FLT_MIN))
+        << results[i] << " for " << powers[i];
+  }
+}
+
+TEST(Floats, AtMostLowersOnlyWhatIsAboveItsCeiling) {
+  const Floats row{1, 2, 3, INFINITY, -INFINITY, NAN};
+  EXPECT_THAT(applyTo([](Float x) { return atMost(x, 2); }, row),
+              ElementsAre(1, 2, 2, 2, -INFINITY, IsNan()));
+  EXPECT_THAT(applyTo([](Float x) { return atMost(2, x); }, row),
+              ElementsAre(1, 2, 2, 2, -INFINITY, 2));
+}
+
+/// The numbers below `size`, shuffled. It must be a prime other than 7919.
+static Floats makePermutation(size_t size) {
+  Floats row(size);
+  for (size_t i = 0; i < size; ++i)
+    row[i] = static_cast<float>(i * 7919 % size);
+  return row;
+}
+
+TEST(Floats, ASelectionTakesCappedScoresAndNotTheirCeilings) {
+  auto findThird = [](bool sharesRead) {
+    return runOnFloats(
+        makePermutation(30011), 2, [&](Set<Float> all, Matrix<Float> out) {
+          // Odd scores lie far below their ceilings, and even ones above.
+          Set<Float> capped = all.map([](Entry<Float> e) {
+            Bool isOdd = toInt(e.score, 0, INT32_MAX) % 2 == 1;
+            return atMost(select(isOdd, -e.score, e.score * 2), e.score);
+          });
+          Float peak = sharesRead ? maximum(all) : float32(0);
+          out.write(0, kth(capped, 3, highestFirst(NanOrder::Low)).score);
+          out.write(1, peak);
+        });
+  };
+  EXPECT_THAT(findThird(false), ElementsAre(30006, 0));
+  EXPECT_THAT(findThird(true), ElementsAre(30006, 30010));
+}
+
+TEST(Floats, ACeilingThatIsNanCapsNothingEvenIfItIsCappedItself) {
+  Floats found =
+      runOnFloats({NAN, 7, NAN, -1}, 1, [](Set<Float> all, Matrix<Float> out) {
+        out.write(0, toFloat(count(all.filter([](Entry<Float> e) {
+                    return atMost(toFloat(e.index) + 5, atMost(e.score, 0)) > 1;
+                  }))));
+      });
+  EXPECT_THAT(found, ElementsAre(2));
+}
+
+TEST(Floats, AScreenSeesAnUpdatedMatrixAsItWas) {
+  std::string text = save(
+      {"test", [] {
+         Matrix<Int> numbers("numbers", ElementType::I32);
+         Set<Int> all = numbers.load(row()).entries;
+         Set<Float> capped = all.map([](Entry<Int> e) {
+           return atMost(toFloat(e.score), toFloat(e.index % 1000));
+         });
+         Float guess = estimate(capped, 100).threshold;
+         Int above =
+                 count(capped.filter([&](auto e) { return e.score > guess; })),
+             others =
+                 count(capped.filter([&](auto e) { return e.score <= guess; }));
+         // The store shares the counts' sweep.
+         numbers.store(all.map([](auto) { return -1; }));
+         numbers.write(0, above);
+         numbers.write(1, others);
+       }});
+  std::vector<int32_t> numbers(5003, 1000);
+  Kernel::load(Runtime({.device = "emulator", .cache_bytes = -1}), text)
+      .launch({topk_matrix_argument("numbers", TOPK_TYPE_I32,
+                                    topk_dense(numbers.data(), 1, 5003))});
+  EXPECT_GT(numbers[0], 0);
+  EXPECT_EQ(numbers[0] + numbers[1], 5003);
+}
+
+TEST(Floats, EitherGivesTheScalarOfTheCaseThatItRuns) {
+  auto run = [](const Floats &row) {
+    return runOnFloats(row, 2, [](Set<Float> all, Matrix<Float> out) {
+      Float total = sum(all);
+      out.write(0, either(
+                       total > 0, [&] { return maximum(all); },
+                       [&] { return minimum(all); }));
+      out.write(1,
+                either(total > 0, [] { return 0.5; }, [&] { return total; }));
+    });
+  };
+  EXPECT_THAT(run({3, -4, 9}), ElementsAre(9, 0.5));
+  EXPECT_THAT(run({3, -14, 9}), ElementsAre(-14, -2));
 }
 
 TEST(Floats, RoundingIsExact) {
@@ -196,10 +312,7 @@ TEST(Floats, ExtremesThatShareASweep) {
 
 TEST(Floats, KthGivesQuantilesAndNanWhereThereIsNone) {
   constexpr int kColumns = 30011;
-  Floats row(kColumns);
-  // The prime length makes this a permutation.
-  for (int i = 0; i < kColumns; ++i)
-    row[i] = static_cast<float>(i * 7919 % kColumns);
+  Floats row = makePermutation(kColumns);
   Floats found = runOnFloats(row, 4, [](Set<Float> all, Matrix<Float> out) {
     std::vector<Float> scores;
     for (int place : {3001, 15006, 0, kColumns + 1})
@@ -273,9 +386,7 @@ TEST(Floats, DoublesAreSummedAsDoubles) {
 }
 
 TEST(Floats, APlainTopKReadsTheRowOnce) {
-  Floats row(100003), values(2);
-  for (size_t i = 0; i < row.size(); ++i)
-    row[i] = static_cast<float>(i * 7919 % row.size());
+  Floats row = makePermutation(100003), values(2);
   std::vector<int32_t> indices(2), trace(4);
   std::string text = save(
       {"top_k", [] {
