@@ -13,28 +13,79 @@ static bool isOfBarrier(const Mutant &mutant) {
       mutant.kind);
 }
 
-/// Whether the line is in an arm of a branch whose condition is made from a
-/// comparison with 128.
-static bool followsTestOf128(const Line &line, StringRef comparison,
-                             bool isElse) {
-  auto isTest = [&](const Line *op) {
-    return op && op->text.contains(comparison) &&
-           op->operands[1] == "%c128_i32";
-  };
-  for (const Line *arm = line.parent; arm; arm = arm->parent)
-    if (const Line &branch = arm->owner();
-        branch.op == "scf.if" && bool(arm->continues) == isElse &&
-        branch.definitions[0] &&
-        any_of(branch.definitions[0]->definitions, isTest))
-      return true;
-  return false;
+/// The value of an i32 constant that is not negative.
+static std::optional<int64_t> getConstant(const Line *op) {
+  int64_t value = 0;
+  if (op && op->op == "arith.constant" && op->text.ends_with(": i32") &&
+      !op->text.split("constant ")
+           .second.split(' ')
+           .first.getAsInteger(10, value) &&
+      value >= 0)
+    return value;
+  return std::nullopt;
 }
 
-/// A `kth` compares all pairs of a set that has up to 128 entries, if k is no
-/// more. The sampler gives such a k to a `ranking` instead.
+static bool isComparison(const Line *op, StringRef predicate) {
+  return op && op->text.contains("cmpi " + predicate.str());
+}
+
+/// Looks through maxima with 0, which leave a positive number as it is.
+static const Line *stripMaxima(const Line *op) {
+  while (op && op->op == "arith.maxsi" && getConstant(op->definitions[1]) == 0)
+    op = op->definitions[0];
+  return op;
+}
+
+using Tests = SmallVector<const Line *>;
+
+/// Adds the tests that all hold if `condition` does.
+static void addConjuncts(const Line *condition, Tests &tests) {
+  if (condition && condition->op == "arith.andi")
+    for (const Line *operand : condition->definitions)
+      addConjuncts(operand, tests);
+  else if (condition)
+    tests.push_back(condition);
+}
+
+/// The most that `op` can be as an unsigned number, where the tests hold.
+static int64_t findMost(const Line *op, ArrayRef<const Line *> tests) {
+  if (!op)
+    return UINT32_MAX;
+  int64_t most = getConstant(op->op == "arith.minui" ? op->definitions[1] : op)
+                     .value_or(UINT32_MAX);
+  for (const Line *test : tests)
+    if ((isComparison(test, "ule") || isComparison(test, "ult")) &&
+        stripMaxima(test->definitions[0]) == op) {
+      Tests others(tests);
+      erase(others, test);
+      most = std::min(most, findMost(test->definitions[1], others));
+    }
+  return most;
+}
+
+/// A `kth` has short cuts for a small k, which the sampler may have given to
+/// another branch: a k of up to 128 goes to a `ranking`, and one above 1024 to
+/// a `kth` of its own.
 static bool needsSmallAndLargeK(const Line &line) {
-  return followsTestOf128(line, "cmpi ule", /*isElse=*/false) &&
-         followsTestOf128(line, "cmpi sle", /*isElse=*/true);
+  Tests tests, exceeded;
+  for (const Line *arm = line.parent; arm; arm = arm->parent) {
+    const Line &branch = arm->owner();
+    if (branch.op != "scf.if" || !branch.definitions[0])
+      continue;
+    const Line &condition = *branch.definitions[0];
+    if (!arm->continues)
+      addConjuncts(&condition, tests);
+    else if (condition.op == "arith.select" &&
+             isComparison(condition.definitions[1], "sle"))
+      // A greedy row also fails this test, but never comes to a `kth`.
+      exceeded.push_back(condition.definitions[1]);
+  }
+  copy_if(tests, std::back_inserter(exceeded),
+          [](const Line *test) { return isComparison(test, "sgt"); });
+  return any_of(exceeded, [&](const Line *test) {
+    std::optional<int64_t> limit = getConstant(test->definitions[1]);
+    return limit && findMost(test->definitions[0], tests) <= *limit;
+  });
 }
 
 static auto countLines(const Line &op, StringRef word) {
@@ -111,7 +162,7 @@ const char *topk::mutation::proveHarmless(const Subject &subject,
                                           size_t index) {
   const Mutant &mutant = subject.mutants()[index];
   if (needsSmallAndLargeK(*mutant.line))
-    return "it needs a k of up to 128, which has taken another branch";
+    return "it needs a small k, which has taken another branch";
   if (!isOfBarrier(mutant))
     return nullptr;
   if (!mayRace(subject.listing(), mutant, Paths::All))

@@ -107,6 +107,19 @@ static void findColumns(const Arguments &a) {
       a.all.map([&](auto e) { return toFloat(table.find(e.index)); }));
 }
 
+/// The stream is screened by the ceiling, and each block mirrors what it keeps,
+/// since the second sweep needs the result of the first.
+static void keepCapped(const Arguments &a) {
+  auto isHigh = [&](auto e) {
+    Float lowered = e.score - toFloat(e.index % 3);
+    return atMost(lowered, e.score) > toFloat(a.dice % 4 - 1);
+  };
+  Set<Float> high = compact(a.all.filter(isHigh), 256);
+  Float peak = maximum(high);
+  Int below = count(high.filter([&](auto e) { return e.score < peak; }));
+  a.floats.store(high.map([&](auto e) { return toFloat(e.index + below); }));
+}
+
 //===----------------------------------------------------------------------===//
 // The cases
 //===----------------------------------------------------------------------===//
@@ -228,5 +241,6 @@ std::vector<Specimen> mutation::listOwnSpecimens() {
                      {.sortCapacity = 128, .cluster = true}),
           specimenOf("segments", listBestSegments, {.sortCapacity = 128}),
           specimenOf("find", findColumns, {}),
-          specimenOf("totals", countByColumn, {})};
+          specimenOf("totals", countByColumn, {}),
+          specimenOf("screen", keepCapped, {.cluster = true})};
 }

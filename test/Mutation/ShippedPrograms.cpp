@@ -130,12 +130,37 @@ static test::Call missedTopK(const fuzz::Setup &setup) {
                                  test::Bias::TooGood, random)}});
 }
 
+/// A row with no filter, whose race's favourites have filled their buffer by
+/// its ragged end.
+static test::Call manyFavourites(const fuzz::Setup &setup) {
+  test::Call call = asTopK(
+      setup,
+      endHigh(mislead(setup, 9001, /*k=*/0, /*tied=*/0, /*clusterSize=*/1)));
+  call.inputs["top_p"] = test::perRow(ElementType::F32, {1});
+  return call;
+}
+
+/// A large top-k that ends on a plateau, which has filled its bracket's buffer
+/// by the row's ragged end. The first thread reads all of the plateau.
+static test::Call crowdedBracket(const fuzz::Setup &setup) {
+  constexpr int32_t kVectorWidth = 4, kTied = 2200;
+  int32_t period = kVectorWidth * setup.plan.schedule.threads;
+  test::Row row(kTied / kVectorWidth * period + 1);
+  for (int32_t column = 0; test::Bits &logit : row)
+    logit = test::encodeScore(ElementType::F32,
+                              column++ % period < kVectorWidth ? 256 : 0);
+  return asTopK(setup, {.k = kTied - 1, .rows = {row}});
+}
+
 /// Logits whose softmax's total lies where its rounding turns, so that it is
-/// computed again exactly. Each is the highest that does not yet raise it.
-static test::Call doubtfulTotal(const fuzz::Setup &setup, float peak) {
-  std::vector<double> logits = {peak};
+/// computed again exactly. After two peaks, each is the highest that does not
+/// yet raise it. The nucleus ends so close to the second peak that a seed which
+/// draws that one needs the total.
+static test::Call doubtfulTotal(const fuzz::Setup &setup, float peak,
+                                int64_t seed) {
+  std::vector<double> logits = {peak, peak};
   auto getTotal = [&] { return reference::sumExp(logits, peak); };
-  for (float total = getTotal(); logits.size() < 6;) {
+  for (float total = getTotal(); logits.size() < 7;) {
     float low = peak - 128;
     logits.emplace_back();
     for (int power = 6; power > -20; --power) {
@@ -147,6 +172,8 @@ static test::Call doubtfulTotal(const fuzz::Setup &setup, float peak) {
   }
   test::Call call = flatRow(setup);
   call.rows = {test::rowOf(ElementType::F32, logits)};
+  call.inputs["top_p"] = test::perRow(ElementType::F32, {0.5});
+  call.inputs["seeds"] = test::perRow({seed});
   return call;
 }
 
@@ -154,16 +181,20 @@ static std::vector<fuzz::Experiment> chooseSamplings(const fuzz::Setup &setup) {
   std::vector<fuzz::Experiment> cases = {
       {flatRow(setup)},
       {missedTopK(setup)},
-      // A peak that is far from 0 takes a sum of its own.
-      {doubtfulTotal(setup, 0)},
-      {doubtfulTotal(setup, 1000)},
       // The candidates have filled the buffer by the row's ragged end.
       {asTopK(setup,
               mislead(setup, 9001, /*k=*/50, /*tied=*/0, /*clusterSize=*/1))},
-      // So have the race's favourites, with no top-k.
+      // So have the tokens near the top, with no top-k.
       {asTopK(setup, endHigh(mislead(setup, 9001, /*k=*/0, /*tied=*/0,
                                      /*clusterSize=*/1)))},
+      {manyFavourites(setup)},
       {asTopK(setup, latePlateau(setup))}};
+  // A peak that is far from 0 takes a sum of its own.
+  for (float peak : {0.F, 1000.F})
+    for (int64_t seed : {1, 2, 3})
+      cases.push_back({doubtfulTotal(setup, peak, seed)});
+  if (!setup.isSharded())
+    cases.push_back({crowdedBracket(setup)});
   // A ranking takes the first k, and `kth` the others: of the best tokens, and
   // of the whole row. One thread has all the ties, so the order of the threads
   // cannot matter.
@@ -177,15 +208,11 @@ static std::vector<fuzz::Experiment> chooseShards(const fuzz::Setup &setup) {
   std::vector<fuzz::Experiment> cases = chooseSamplings(setup);
   // A tie takes two rounds to narrow.
   cases.push_back({asTopK(setup, tieInFirstWarp(setup, 4500, /*k=*/100))});
-  // With no filter, the race's favourites overflow their buffer. Then there are
-  // none, since logits that are so large round their bounds to one value.
-  for (const test::Row &row :
-       {mislead(setup, 9001, /*k=*/0, /*tied=*/0, /*clusterSize=*/1).rows[0],
-        test::constant(ElementType::F32, 2000, 1e30)}) {
-    test::Call call = asTopK(setup, {.k = 0, .rows = {row}});
-    call.inputs["top_p"] = test::perRow(ElementType::F32, {1});
-    cases.push_back({call});
-  }
+  // A race has no favourites if its logits are so large that they round their
+  // bounds to one value.
+  test::Call huge = manyFavourites(setup);
+  huge.rows = {test::constant(ElementType::F32, 2000, 1e30)};
+  cases.push_back({huge});
   for (fuzz::Experiment &experiment : cases) {
     auto &call = std::get<test::Call>(experiment.input);
     call.listed = call.integerOption("top_logprobs");
