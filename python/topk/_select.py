@@ -191,7 +191,7 @@ def select(
         )
     else:
         result = adopt(out, framework)
-    outputs = {"values": result.values, "indices": result.indices}
+    outputs = {"indices": result.indices, "values": result.values}
     # A pair has none of these.
     if result is out:
         outputs["raw_indices"], outputs["counts"] = result.raw_indices, result.counts

@@ -8,6 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
 import topk
+from topk import ops
 from topk.compat import flashinfer, sglang, vllm
 from topk.compat import torch as drop_in
 
@@ -303,8 +304,14 @@ def test_the_operators_pass_opcheck(device, name, operator):
     with Launches() as launches:
         function(*[x[0] for x in make()])
     assert launches.arguments
-    for source, names, inputs, *rest in launches.arguments:
+    for arguments in launches.arguments:
+        launch = ops._unpack(*arguments)
+        # opcheck adds the outputs into the first, which fails if only that is integer.
+        launch.outputs = dict(
+            sorted(launch.outputs.items(), key=lambda x: not x[1].is_floating_point())
+        )
         if operator == "compute":
-            inputs = [x.detach().requires_grad_(x.is_floating_point()) for x in inputs]
-        arguments = (source, names, inputs, *rest)
-        torch.library.opcheck(getattr(torch.ops.topk, operator).default, arguments)
+            for key, x in launch.inputs.items():
+                launch.inputs[key] = x.detach().requires_grad_(x.is_floating_point())
+        checked = getattr(torch.ops.topk, operator).default
+        torch.library.opcheck(checked, ops._pack(launch))
