@@ -8,7 +8,7 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/topk)
 python_add_library(topk-python MODULE WITH_SOABI
-  native/Module.cpp native/Request.cpp native/Tensors.cpp
+  native/Module.cpp native/Request.cpp native/Tensors.cpp native/XlaHandler.cpp
   ${PROJECT_SOURCE_DIR}/lib/Support/Formula.cpp)
 target_include_directories(topk-python PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(topk-python PRIVATE pybind11::headers topk::topk)

@@ -1,6 +1,7 @@
 // topk._native: the C API, on arrays that come through DLPack.
 
 #include "Request.h"
+#include "XlaHandler.h"
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -176,6 +177,21 @@ static py::tuple describe(const Device &device, const std::string &text) {
   return py::make_tuple(kernel.name(), parameters);
 }
 
+static const topk::Runtime &findRuntime(Place gpu, const std::string &device) {
+  py::gil_scoped_acquire acquired;
+  return py::module_::import("topk._frameworks.xla")
+      .attr("find_runtime")(gpu, device)
+      .cast<Device &>()
+      .runtime;
+}
+
+template <bool IsOnGpu>
+static py::capsule makeXlaHandler() {
+  auto *handler =
+      +[](xla::Call *call) { return handle(*call, IsOnGpu, findRuntime); };
+  return py::capsule(reinterpret_cast<void *>(handler));
+}
+
 static const char *exceptionFor(topk_status status) {
   switch (status) {
   case TOPK_ERROR_NOT_PREPARED:
@@ -209,6 +225,8 @@ static void translate(std::exception_ptr thrown) {
 PYBIND11_MODULE(_native, module) {
   py::register_local_exception_translator(translate);
   module.attr("version") = topk_version();
+  module.attr("xla_host_handler") = makeXlaHandler</*IsOnGpu=*/false>();
+  module.attr("xla_gpu_handler") = makeXlaHandler</*IsOnGpu=*/true>();
 
   py::class_<Exporter>(module, "Exporter", py::module_local())
       .def(py::init<py::object, const py::object &>());

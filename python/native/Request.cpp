@@ -145,7 +145,7 @@ Recipe Request::makeRecipe(Kernel kernel, const py::dict &renamed,
     std::optional<size_t> place =
         isScalar ? findPlace(scalars, parameter.name, &topk_argument::name)
                  : findPlace(arrays, parameter.name, parameterOf);
-    Form form = parameter.columns.value == 1 ? Form::Column : Form::Matrix;
+    Form form = formOf(parameter);
     // One array fills both of these parameters, of which `scores` is the first.
     if (isStack && parameter.name == std::string_view("stack")) {
       recipe.sources.front().form = Form::Shape;

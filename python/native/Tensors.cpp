@@ -32,9 +32,6 @@ struct Type {
 };
 } // namespace
 
-/// Codes of DLPack 1, which Debian 12's header predates.
-constexpr uint8_t kBool = 6, kFloat8E4M3 = 10, kFloat8E5M2 = 12;
-
 /// In the order of topk_type, from TOPK_TYPE_F16 on.
 constexpr auto kTypes =
     std::to_array<Type>({{{kDLFloat, 16, 1}, "float16"},

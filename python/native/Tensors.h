@@ -30,6 +30,9 @@ using Place = std::optional<int>;
 
 void checkDevice(std::string_view name, DLDevice device, Place gpu);
 
+/// Codes of DLPack 1, which Debian 12's header predates.
+constexpr uint8_t kBool = 6, kFloat8E4M3 = 10, kFloat8E5M2 = 12;
+
 /// A type as Python spells it, such as "float32". The first takes a topk_type.
 const char *dtypeName(int32_t type);
 std::string dtypeName(DLDataType type);
@@ -48,6 +51,10 @@ enum class Form {
   Stack,
   Shape,
 };
+
+inline Form formOf(const topk_parameter &parameter) {
+  return parameter.columns.value == 1 ? Form::Column : Form::Matrix;
+}
 
 /// Whether its rows are not evenly spaced, but are runs of the rows of a
 /// matrix. That is so when the middle dimension of a dense tensor has been

@@ -4,6 +4,8 @@ from typing import Any
 _Range = tuple[int, int] | None
 
 version: str
+xla_host_handler: object
+xla_gpu_handler: object
 
 class Exporter:
     def __init__(

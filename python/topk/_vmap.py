@@ -1,17 +1,14 @@
-"""Runs a launch for each example of a batch, as `torch.vmap` asks.
+"""Runs a launch for each example of a batch, as `torch.vmap` and `jax.vmap` ask.
 
 Where it gives the same result, the examples' rows are joined into one launch.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
-import torch
-
+from ._frameworks.algebra import Algebra, Run, Tensors
 from ._frameworks.base import Array, Launch
 
-Tensors = dict[str, Array]
 # For each array, the dimension that has the examples, or None if all share the array.
 Dims = dict[str, int | None]
 
@@ -48,32 +45,38 @@ def _find_lookups(launch: Launch) -> set[str]:
     return lookups & launch.inputs.keys()
 
 
-def _examples_first(tensor: Array, dim: int | None, count: int) -> Array:
-    if dim is None:
-        return tensor.expand(count, *tensor.shape)
-    return tensor.movedim(dim, 0)
+def _flatten(array: Array, dimensions: int) -> Array:
+    return array.reshape(math.prod(array.shape[:dimensions]), *array.shape[dimensions:])
 
 
-def _join(tensor: Array, rows: int) -> Array:
+def _join(array: Array, rows: int) -> Array:
     """The examples' rows, one after another. Beside one row, a vector is a row too."""
-    is_one_row = tensor.ndim == 1 or (tensor.ndim == 2 and rows == 1)
-    return tensor if is_one_row else tensor.flatten(0, 1)
+    is_joined = array.ndim == 1 or (array.ndim == 2 and rows == 1)
+    return array if is_joined else _flatten(array, 2)
 
 
 def run_examples(
+    algebra: Algebra,
     launch: Launch,
     count: int,
     input_dims: Dims,
     output_dims: Dims,
-    run: Callable[[Launch], Tensors],
+    run: Run,
 ) -> Tensors:
-    """The outputs of all examples, along a first dimension. `run` makes new ones."""
-    inputs, outputs = [
-        {name: _examples_first(x, dims[name], count) for name, x in arrays.items()}
-        for arrays, dims in ((launch.inputs, input_dims), (launch.outputs, output_dims))
-    ]
+    """The outputs of all examples, along a first dimension."""
+
+    def examples_first(arrays: Tensors, dims: Dims) -> Tensors:
+        return {
+            name: algebra.xp.broadcast_to(x, (count, *x.shape))
+            if (dim := dims[name]) is None
+            else algebra.move_first(x, dim)
+            for name, x in arrays.items()
+        }
+
+    inputs = examples_first(launch.inputs, input_dims)
+    outputs = examples_first(launch.outputs, output_dims)
     if count == 0:
-        return {name: x.clone() for name, x in outputs.items()}
+        return {name: algebra.xp.zeros_like(x) for name, x in outputs.items()}
     first = next(iter(inputs or outputs))
     rows = math.prod((inputs or outputs)[first].shape[1:-1])
     lookups = _find_lookups(launch)
@@ -81,21 +84,19 @@ def run_examples(
     if _depends_on_row_numbers(launch, rows) or any(
         input_dims[name] is not None for name in lookups
     ):
+        own = {name: x for name, x in inputs.items() if input_dims[name] is not None}
 
-        def take(tensors: Tensors, example: int) -> Tensors:
-            return {name: x[example] for name, x in tensors.items()}
+        def run_one(arrays: list[Tensors]) -> Tensors:
+            given, like = launch.inputs | arrays[0], launch.outputs | arrays[1]
+            return run(replace(launch, inputs=given, outputs=like))
 
-        each = [
-            run(replace(launch, inputs=take(inputs, i), outputs=take(outputs, i)))
-            for i in range(count)
-        ]
-        return {name: torch.stack([one[name] for one in each]) for name in outputs}
+        return algebra.map(run_one, [own, outputs])
 
     joined = {
         name: launch.inputs[name] if name in lookups else _join(x, rows)
         for name, x in inputs.items()
     }
-    joined[first] = inputs[first].flatten(0, -2)
+    joined[first] = _flatten(inputs[first], -1)
     like = {name: _join(x, rows) for name, x in outputs.items()}
     results = run(replace(launch, inputs=joined, outputs=like))
-    return {name: results[name].view(x.shape) for name, x in outputs.items()}
+    return {name: results[name].reshape(x.shape) for name, x in outputs.items()}

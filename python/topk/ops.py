@@ -11,8 +11,17 @@ from typing import NoReturn
 
 import torch
 
-from . import _gradients, _vmap
-from ._frameworks.base import Array, Arrays, Launch, Options, Scalars
+from . import _vmap
+from ._frameworks.base import (
+    FILL_THEIR_OUTPUTS,
+    Array,
+    Arrays,
+    Launch,
+    Options,
+    Scalars,
+)
+from ._frameworks.torch_algebra import TorchAlgebra
+from ._gradients import Rules
 from ._group import Groups
 from ._result import Result
 from ._sampling.outputs import Samples
@@ -20,9 +29,7 @@ from ._undefined import is_tracked
 
 __all__: list[str] = []
 
-# Any other program may read what it writes, or write only a part of it.
-_FILL_THEIR_OUTPUTS = ("select", "merge", "select_blocks", "route", "sample")
-
+_ALGEBRA = TorchAlgebra()
 _library = torch.library.Library("topk", "FRAGMENT")
 # `names` has a word for each element of the six lists that follow it, in order, and
 # then `option=word` for each option that is no number.
@@ -143,7 +150,7 @@ def _run(*arguments: Array) -> None:
 def _renew_outputs(*arguments: Array) -> list[Array]:
     """New tensors like the outputs, with their contents if the program needs those."""
     source, _, _, outputs, *_, is_saved, _, _ = arguments
-    if is_saved or source not in _FILL_THEIR_OUTPUTS:
+    if is_saved or source not in FILL_THEIR_OUTPUTS:
         return [x.clone(memory_format=torch.contiguous_format) for x in outputs]
     return [x.new_empty(x.shape) for x in outputs]
 
@@ -161,9 +168,24 @@ def _needs_derivatives(*arguments: Array) -> bool:
     )
 
 
+def _compute_with_derivatives(*arguments: Array) -> list[Array]:
+    launch, (inputs, outputs) = _unpack(*arguments), arguments[2:4]
+    for name, tensor in zip(launch.inputs, inputs, strict=True):
+        if tensor.itemsize == 1 and is_tracked(tensor):
+            raise TypeError(f"{name} is {tensor.dtype}, so it cannot have a gradient")
+    rules = Rules(_ALGEBRA, launch, _compute)
+    if launch.options is None:
+        # A leaf stands in for a reused buffer, whose history must not be kept alive.
+        old = [x if x.grad_fn is None else x.detach().requires_grad_() for x in outputs]
+        results = rules.refuse("a loaded program", *old)
+    else:
+        results = rules.apply()
+    return [results[name] for name in launch.outputs]
+
+
 def _run_anew_with_autograd(*arguments: Array) -> list[Array]:
     if _needs_derivatives(*arguments):
-        return _gradients.compute(_unpack(*arguments), _compute)
+        return _compute_with_derivatives(*arguments)
     with torch._C._AutoDispatchBelowAutograd():
         return list(torch.ops.topk.compute(*arguments))
 
@@ -175,7 +197,7 @@ def _run_with_autograd(*arguments: Array) -> None:
     directions, to any order, and under each of torch's tracers.
     """
     if _needs_derivatives(*arguments):
-        results = _gradients.compute(_unpack(*arguments), _compute)
+        results = _compute_with_derivatives(*arguments)
         for output, result in zip(arguments[3], results, strict=True):
             # A reused buffer would otherwise keep every earlier step's graph alive.
             if output.grad_fn is not None and not output._is_view():
@@ -189,6 +211,7 @@ def _run_with_autograd(*arguments: Array) -> None:
 def _run_examples(batch: Array, dims: Array, *arguments: Array) -> tuple[Array, Array]:
     launch = _unpack(*arguments)
     results = _vmap.run_examples(
+        _ALGEBRA,
         launch,
         batch.batch_size,
         dict(zip(launch.inputs, dims[2], strict=True)),

@@ -110,8 +110,6 @@ def test_jax(device, monkeypatch):
         topk.select(scores, K, out=(scores, scores))
     with pytest.raises(TypeError, match="seeds must be given with JAX"):
         topk.sample(scores)
-    with pytest.raises(TypeError, match=r"jax\.jit"):
-        jax.jit(lambda x: topk.select(x, K).indices)(scores)
 
 
 def test_a_jax_key_needs_no_offsets(device, monkeypatch):

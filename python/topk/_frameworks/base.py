@@ -16,13 +16,16 @@ Arrays = dict[str, Array | None]
 Options = dict[str, Any]
 Scalars = dict[str, float]
 
+# Any other program may read what it writes, or write only a part of it.
+FILL_THEIR_OUTPUTS = ("select", "merge", "select_blocks", "route", "sample")
+
 
 @dataclass(slots=True)
 class Launch:
     """One run of a program. The first input, or else output, says where it runs.
 
     Unless it `overwrites`, running it may put other arrays in `outputs`, as
-    `torch.vmap` needs. So take the results from there afterwards.
+    `torch.vmap` and JAX need. So take the results from there afterwards.
     """
 
     source: str

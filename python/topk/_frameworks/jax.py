@@ -1,16 +1,48 @@
-"""JAX's arrays. It lends no stream, so a call waits before and after its launch."""
+"""JAX's arrays and tracers.
+
+Under a transform such as `jax.jit`, a launch becomes a part of XLA's program. Outside
+one, JAX lends no stream, so a call waits before and after its launch.
+"""
+
+from dataclasses import fields, replace
 
 import jax
+import numpy
 
-from .base import Array, Framework, refuse_generator, require_instance
+from .._group import Groups
+from .._result import Result
+from .._sampling.outputs import Samples
+from . import xla
+from .base import Array, Arrays, Framework, Launch, refuse_generator, require_instance
+
+# A transformed function may then return them whole.
+for _result in (Result, Samples, Groups):
+    jax.tree_util.register_dataclass(_result, [x.name for x in fields(_result)], [])
+
+
+def _present(arrays: Arrays) -> Arrays:
+    given = {name: x for name, x in arrays.items() if x is not None}
+    for array in given.values():
+        require_instance(array, jax.Array, "JAX array")
+    return given
 
 
 def _device_of(array: Array) -> Array:
     if isinstance(array, jax.core.Tracer):
-        raise TypeError("topk cannot run under jax.jit, or on other traced arrays")
+        return None
     if len(array.devices()) != 1:
         raise ValueError("topk cannot run on an array that spans several devices")
     return next(iter(array.devices()))
+
+
+def _join_halves(halves: Array) -> Array:
+    """Makes an int64 of each pair of uint32, of which the low half comes first.
+
+    By default JAX has no 64-bit types. `enable_x64` allows them for now, but a
+    transform may later cut a 64-bit constant, or a 64-bit random number, to 32 bits.
+    """
+    with jax.enable_x64(True):
+        return jax.lax.bitcast_convert_type(halves, "int64")
 
 
 class Jax(Framework):
@@ -37,8 +69,7 @@ class Jax(Framework):
             )
         if not self.owns(generator) or not self.is_key(generator):
             raise refuse_generator(generator, "JAX key")
-        with jax.enable_x64(True):
-            return self.seeds_of_key(jax.random.split(generator, rows)).view("int64")
+        return self.seeds_of_key(jax.random.split(generator, rows))
 
     def is_key(self, seeds: Array) -> bool:
         # jax.random.PRNGKey gives two plain words.
@@ -48,17 +79,17 @@ class Jax(Framework):
     def seeds_of_key(self, keys: Array) -> Array:
         if keys.dtype == "uint32":
             keys = jax.random.wrap_key_data(keys)
-        with jax.enable_x64(True):
-            draw = jax.vmap(lambda key: jax.random.bits(key, dtype="uint64"))
-            return draw(keys.reshape(-1)).reshape(keys.shape)
+        draw = jax.vmap(lambda key: jax.random.bits(key, (2,), "uint32"))
+        return _join_halves(draw(keys.reshape(-1)).reshape(*keys.shape, 2))
 
     def strides(self, array: Array) -> tuple[int, ...]:
         return (1,) * int(array.ndim)
 
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
-        # By default JAX would cut int64 to 32 bits.
-        with jax.enable_x64(True):
+        if dtype != "int64":
             return jax.numpy.asarray(numbers, dtype, device=_device_of(like))
+        halves = numpy.array(numbers, dtype).view("uint32").reshape(-1, 2)
+        return _join_halves(jax.numpy.asarray(halves, device=_device_of(like)))
 
     def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
         with jax.enable_x64(True):
@@ -70,6 +101,15 @@ class Jax(Framework):
 
     def with_dense_rows(self, array: Array) -> Array:
         return array
+
+    def launch(self, launch: Launch) -> None:
+        arrays = (*launch.inputs.values(), *launch.outputs.values())
+        if not any(isinstance(x, jax.core.Tracer) for x in arrays):
+            return super().launch(launch)
+        inputs, outputs = _present(launch.inputs), _present(launch.outputs)
+        launch.outputs.update(
+            xla.trace(replace(launch, inputs=inputs, outputs=outputs))
+        )
 
     def locate(self, array: Array) -> tuple[int, int]:
         device = _device_of(array)

@@ -4,6 +4,6 @@ They have none of the originals' limits on k, type or alignment. Host tensors ru
 the emulator if TOPK_DEVICE=emulator.
 """
 
-from . import flashinfer, sglang, torch, transformers, vllm
+from . import flashinfer, jax, sglang, torch, transformers, vllm
 
-__all__ = ["flashinfer", "sglang", "torch", "transformers", "vllm"]
+__all__ = ["flashinfer", "jax", "sglang", "torch", "transformers", "vllm"]
