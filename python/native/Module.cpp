@@ -24,7 +24,7 @@ using ByText = std::map<std::string, T, std::less<>>;
 /// exception that it raises stays set, and cancels the call.
 int reportProgress(void *, size_t done, size_t total) {
   // A thread that asks for the GIL while Python exits is killed.
-  if (!Py_IsInitialized())
+  if (!Py_IsInitialized() || isInXlaCall())
     return 0;
   py::gil_scoped_acquire acquired;
   try {
@@ -177,19 +177,11 @@ static py::tuple describe(const Device &device, const std::string &text) {
   return py::make_tuple(kernel.name(), parameters);
 }
 
-static const topk::Runtime &findRuntime(Place gpu, const std::string &device) {
-  py::gil_scoped_acquire acquired;
-  return py::module_::import("topk._frameworks.xla")
-      .attr("find_runtime")(gpu, device)
-      .cast<Device &>()
-      .runtime;
-}
-
 template <bool IsOnGpu>
 static py::capsule makeXlaHandler() {
   auto *handler =
-      +[](xla::Call *call) { return handle(*call, IsOnGpu, findRuntime); };
-  return py::capsule(reinterpret_cast<void *>(handler));
+      +[](xla::Call *call) { return handleXlaCall(*call, IsOnGpu); };
+  return py::capsule(std::bit_cast<void *>(handler));
 }
 
 static const char *exceptionFor(topk_status status) {
@@ -227,6 +219,10 @@ PYBIND11_MODULE(_native, module) {
   module.attr("version") = topk_version();
   module.attr("xla_host_handler") = makeXlaHandler</*IsOnGpu=*/false>();
   module.attr("xla_gpu_handler") = makeXlaHandler</*IsOnGpu=*/true>();
+  module.def("deny_to_xla", [](Place gpu, const std::string &device,
+                               const std::string &reason) {
+    offerToXla(gpu, device, reason);
+  });
 
   py::class_<Exporter>(module, "Exporter", py::module_local())
       .def(py::init<py::object, const py::object &>());
@@ -238,6 +234,10 @@ PYBIND11_MODULE(_native, module) {
       .def(py::init<const std::string &, Place, bool, bool>())
       .def("launch", &Device::launch)
       .def("describe", describe)
+      .def("offer_to_xla",
+           [](const Device &self, Place gpu, const std::string &device) {
+             offerToXla(gpu, device, &self.runtime);
+           })
       .def(
           "add_bundle",
           [](Device &device, const std::string &bundle) {

@@ -19,7 +19,29 @@ struct Program {
   std::vector<topk_parameter> parameters;
 };
 
+struct Registry {
+  std::mutex mutex;
+  std::map<std::pair<Place, std::string>, Offer> offers;
+  std::map<std::pair<const Runtime *, std::string>, Program> programs;
+};
+
+thread_local bool inCall = false;
+
 } // namespace
+
+/// It is never destroyed, since XLA may still launch while the process exits.
+static Registry &getRegistry() {
+  static auto *registry = new Registry;
+  return *registry;
+}
+
+void python::offerToXla(Place gpu, const std::string &device, Offer offer) {
+  Registry &registry = getRegistry();
+  std::scoped_lock lock(registry.mutex);
+  registry.offers[{gpu, device}] = std::move(offer);
+}
+
+bool python::isInXlaCall() { return inCall; }
 
 static void check(xla::Error *error) {
   if (error)
@@ -40,24 +62,27 @@ static std::string_view getText(const xla::Call &call, std::string_view name) {
   return getAttribute<xla::Text>(call, name, xla::Attributes::kText).view();
 }
 
-static const Program &findProgram(const xla::Call &call, Place gpu,
-                                  FindRuntime findRuntime) {
-  using Key = std::tuple<Place, std::string, std::string>;
-  static std::mutex mutex;
-  // XLA's threads may still launch while the process exits.
-  static auto &programs = *new std::map<Key, Program>;
+static const Program &findProgram(const xla::Call &call, Place gpu) {
+  Registry &registry = getRegistry();
+  std::unique_lock lock(registry.mutex);
+  auto offer =
+      registry.offers.find({gpu, std::string(getText(call, "device"))});
+  if (offer == registry.offers.end())
+    refuse("topk", "has traced no call for this device in this process");
+  if (const auto *reason = std::get_if<std::string>(&offer->second))
+    throw std::invalid_argument(*reason);
+  std::pair key(std::get<const Runtime *>(offer->second),
+                std::string(getText(call, "program")));
+  if (auto found = registry.programs.find(key);
+      found != registry.programs.end())
+    return found->second;
 
-  Key key(gpu, getText(call, "device"), getText(call, "program"));
-  {
-    std::scoped_lock lock(mutex);
-    if (auto found = programs.find(key); found != programs.end())
-      return found->second;
-  }
-  // This waits for Python and for the compiler, so it holds no lock.
-  Kernel kernel(findRuntime(gpu, std::get<1>(key)), std::get<2>(key));
+  // This may wait for the compiler.
+  lock.unlock();
+  Kernel kernel(*key.first, key.second);
   std::vector<topk_parameter> parameters = kernel.parameters();
-  std::scoped_lock lock(mutex);
-  return programs
+  lock.lock();
+  return registry.programs
       .try_emplace(key, Program{std::move(kernel), std::move(parameters)})
       .first->second;
 }
@@ -112,6 +137,7 @@ static topk_argument bindScalar(const xla::Call &call, const char *name) {
 static topk_argument bindArray(const xla::Buffer &buffer,
                                const topk_parameter &parameter) {
   DLTensor tensor{.data = buffer.data,
+                  .device = {kDLExtDev, 0},
                   .ndim = static_cast<int>(buffer.rank),
                   .dtype = convert(buffer.type),
                   .shape = buffer.shape};
@@ -133,12 +159,12 @@ static std::vector<topk_argument> bind(const xla::Call &call,
   return arguments;
 }
 
-static void launchOnGpu(const xla::Call &call, FindRuntime findRuntime) {
+static void launchOnGpu(const xla::Call &call) {
   xla::OrdinalQuery gpu{.context = call.context};
   check(call.functions->getOrdinal(&gpu));
   xla::StreamQuery stream{.context = call.context};
   check(call.functions->getStream(&stream));
-  const Program &program = findProgram(call, gpu.ordinal, findRuntime);
+  const Program &program = findProgram(call, gpu.ordinal);
 
   struct Scratch {
     const xla::Functions &functions;
@@ -171,8 +197,8 @@ static void launchOnGpu(const xla::Call &call, FindRuntime findRuntime) {
 }
 
 /// A launch on the host has ended when it returns.
-static void launchOnHost(const xla::Call &call, FindRuntime findRuntime) {
-  const Program &program = findProgram(call, std::nullopt, findRuntime);
+static void launchOnHost(const xla::Call &call) {
+  const Program &program = findProgram(call, std::nullopt);
   using Scratch = std::unique_ptr<std::byte[]>;
   Scratch scratch;
   auto allocate = [](void *user, size_t bytes) -> void * {
@@ -184,8 +210,7 @@ static void launchOnHost(const xla::Call &call, FindRuntime findRuntime) {
                                      {.allocate = allocate, .user = &scratch});
 }
 
-xla::Error *python::handle(const xla::Call &call, bool isOnGpu,
-                           FindRuntime findRuntime) {
+xla::Error *python::handleXlaCall(const xla::Call &call, bool isOnGpu) {
   if (xla::Extension *asked = call.header.extension;
       asked && asked->kind == xla::Extension::kMetadata) {
     asked->metadata->version = {
@@ -197,8 +222,12 @@ xla::Error *python::handle(const xla::Call &call, bool isOnGpu,
     xla::NewError details{.message = error.what(), .code = code};
     return call.functions->makeError(&details);
   };
+  struct Mark {
+    Mark() { inCall = true; }
+    ~Mark() { inCall = false; }
+  } mark;
   try {
-    (isOnGpu ? launchOnGpu : launchOnHost)(call, findRuntime);
+    (isOnGpu ? launchOnGpu : launchOnHost)(call);
     return nullptr;
   } catch (const Failure &failure) {
     return failure.error;

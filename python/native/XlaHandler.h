@@ -6,21 +6,31 @@
 #include "XlaInterface.h"
 #include "topk/topk.hpp"
 
+#include <variant>
+
 namespace topk::python {
 
-/// Gives the runtime for arrays on a GPU or on the host. `device` is the one
-/// that the user asked for, or empty.
-using FindRuntime = const Runtime &(*)(Place gpu, const std::string &device);
+/// A runtime that lives as long as the process, or the reason why there is
+/// none.
+using Offer = std::variant<const Runtime *, std::string>;
+
+/// Says where to run the calls on a GPU, or on the host, that ask for `device`.
+///
+/// The handler cannot ask Python for that. Python may hold its lock while it
+/// waits for XLA, and at exit it ends a thread that asks for the lock.
+void offerToXla(Place gpu, const std::string &device, Offer offer);
+
+/// Whether this thread is in `handleXlaCall`, and so must not call Python.
+bool isInXlaCall();
 
 /// Runs a call from XLA, and returns null or its error.
 ///
-/// A call's attributes hold no address, so XLA may store it for another
-/// process. `program` is the program's name, and `device` is for `findRuntime`,
-/// which only a program's first launch on a device needs. `arrays` has the
-/// parameter of each operand and then of each result, with a space after each.
-/// Every other attribute is a scalar of the program, as an i64 or an f64.
-xla::Error *handle(const xla::Call &call, bool isOnGpu,
-                   FindRuntime findRuntime);
+/// A call's attributes hold no address, so XLA may cache it for another
+/// process. `program` is the program's name, and `device` is the one that the
+/// user asked for, or empty. `arrays` has the parameter of each operand and
+/// then of each result, with a space after each. Every other attribute is a
+/// scalar of the program, as an i64 or an f64.
+xla::Error *handleXlaCall(const xla::Call &call, bool isOnGpu);
 
 } // namespace topk::python
 

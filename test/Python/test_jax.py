@@ -1,12 +1,15 @@
 """Under JAX's transforms, a call gives what it gives without them."""
 
 import os
+import subprocess
+import sys
 
 import numpy
 import pytest
 import torch
 
 import topk
+from topk.compat import flashinfer
 from topk.compat.jax import top_k
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -67,6 +70,7 @@ CALLS = {
         1,
     ),
     "select_blocks": (lambda x: topk.select_blocks(x, 3, 4), lambda: (scores(),), 1),
+    "a mask": (lambda x: flashinfer.top_k_mask_logits(x, 3), lambda: (scores(),), 1),
     "route": (
         lambda x, n: topk.route(x, 2, scale=2.5, padding=n > 0),
         lambda: (scores(), integers(2, ROWS)),
@@ -175,6 +179,7 @@ DIFFERENTIABLE = {
     "select_blocks": lambda x, make: (
         topk.select_blocks(x, 3, 4, starts=make([0, 1, 2, 3])).values
     ),
+    "a mask": lambda x, make: flashinfer.top_k_renorm_probs(x * x, 3),
     "route": lambda x, make: topk.route(x, 3, soft_cap=2.0, shared_experts=1).values,
     "route, a bias": lambda x, make: (
         topk.route(
@@ -214,6 +219,42 @@ def test_grad_needs_no_jit_and_may_surround_one():
     for function in (loss, jax.jit(loss), lambda x: jax.vmap(loss)(x[None])[0]):
         assert jax.grad(function)(x).tolist() == [0, 18, 0, 14]
     assert jnp.diag(jax.hessian(loss)(x)).tolist() == [0, 2, 0, 2]
+
+
+@pytest.mark.parametrize("around", [lambda f: f, jax.jit, jax.checkpoint])
+def test_a_derivative_keeps_integers_beyond_int32(around):
+    def check(function, value, gradient):
+        scalar = around(lambda x: function(x).sum())
+        for take in (jax.value_and_grad(scalar), jax.jit(jax.value_and_grad(scalar))):
+            found = take(jnp.array([9, 1, 3, 7], "float32"))
+            assert [x.tolist() for x in found] == [value, gradient]
+
+    labels = jnp.asarray(numpy.array([0, 2**31, 2, 3], "uint32"))
+    check(lambda x: topk.merge(x, labels, 1).values, 9, [1, 0, 0, 0])
+    check(lambda x: topk.select(x, 3, row_k=labels[1], kth=True).kth, 3, [0, 0, 1, 0])
+    with jax.enable_x64(True):
+        window = {"starts": jnp.array(-(2**40)), "lengths": jnp.array(2**40 + 4)}
+        check(lambda x: topk.select_blocks(x, 2, 2, **window).values, 16, [1, 0, 0, 1])
+
+
+@pytest.mark.parametrize("ending", ["", "y.unsafe_buffer_pointer()"])
+def test_a_first_run_needs_nothing_of_python(device, ending):
+    script = f"""
+import jax, topk
+x = jax.device_put(jax.numpy.ones((400, 2400)), jax.devices({device!r})[0])
+y = jax.jit(lambda x: topk.select((x @ x.T @ x @ x.T @ x)[:4, :24], 3).values)(x)
+{ending}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+def test_host_arrays_need_the_emulator(monkeypatch):
+    monkeypatch.delenv("TOPK_DEVICE")
+    x = jax.device_put(scores(), jax.devices("cpu")[0])
+    with pytest.raises(Exception, match="scores is on the host, which needs"):
+        jax.jit(lambda x: topk.select(x, 3))(x).indices.tolist()
+    found = jax.jit(lambda x: topk.select(x, 1, device="emulator"))(x)
+    assert_same(found.values[..., 0], x.max(-1))
 
 
 def test_a_token_is_a_constant_and_a_logprob_has_no_derivative():

@@ -163,18 +163,18 @@ Int Nucleus::rejectUntilInside(Token first, const Target &target,
       });
 
   auto isRejected = [&](Int id, Float logit) {
-    enum { kNo, kYes, kUnknown };
+    constexpr int kNo = 0, kYes = 1, kUnknown = 2;
     Int known = choose(
         isInHead || survey.holds(logit),
-        [&] { return select(survey.holds(logit), int32(+kUnknown), +kYes); },
+        [&] { return select(survey.holds(logit), int32(kUnknown), kYes); },
         [&] {
           auto [inside, outside] = makeProfile().judge({logit, id}, edge);
-          return select(inside, int32(+kNo), select(outside, +kYes, +kUnknown));
+          return select(inside, int32(kNo), select(outside, kYes, kUnknown));
         });
-    known = select(mayBeOutside(id), known, +kNo);
+    known = select(mayBeOutside(id), known, kNo);
     return choose(
-        known == +kUnknown, [&] { return isOutside({logit, id}, target); },
-        [&] { return known == +kYes; });
+        known == kUnknown, [&] { return isOutside({logit, id}, target); },
+        [&] { return known == kYes; });
   };
   auto drawBetter = [&](Int id, Float logit) {
     Arrival next = makeHeat(isInHead).first(

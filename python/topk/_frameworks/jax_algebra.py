@@ -1,4 +1,4 @@
-"""JAX's form of the operations in `algebra`."""
+"""JAX's form of the operations in `algebra`. They need `jax.enable_x64`."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -12,7 +12,7 @@ jnp = jax.numpy
 
 
 class JaxAlgebra(Algebra):
-    xp, nn, index = jnp, jax.nn, jnp.int32
+    xp, nn, index = jnp, jax.nn, jnp.int64
 
     def constant(self, x: Array) -> Array:
         return jax.lax.stop_gradient(x)
@@ -37,9 +37,8 @@ class JaxAlgebra(Algebra):
         return x.astype(dtype)
 
     def as_index(self, integers: Array) -> Array:
-        if integers.dtype != bool:
-            own, most = jnp.iinfo(integers.dtype), jnp.iinfo(self.index)
-            integers = integers.clip(max(own.min, most.min), min(own.max, most.max))
+        if integers.dtype == jnp.uint64:
+            integers = integers.clip(max=jnp.iinfo(self.index).max)
         return integers.astype(self.index)
 
     def empty_indices(self, like: Array, shape: tuple[int, ...]) -> Array:

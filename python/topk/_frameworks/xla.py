@@ -6,6 +6,7 @@ import jax
 import numpy
 
 from .. import _naming, _native, _runtime, _vmap
+from .._errors import Error
 from .._gradients import Rules
 from .algebra import Run, Tensors
 from .base import FILL_THEIR_OUTPUTS, Array, Launch, Options
@@ -18,12 +19,20 @@ jax.ffi.register_ffi_target(_TARGET, _native.xla_host_handler, platform="cpu")
 jax.ffi.register_ffi_target(_TARGET, _native.xla_gpu_handler, platform="CUDA")
 
 
-def find_runtime(gpu: int | None, device: str) -> _native.Device:
-    """The handler asks for it, since only XLA knows where a call runs."""
-    if gpu is None:
-        return _runtime.find_device("the input", -1, device or None, True, False)
-    # XLA does not know that a kernel could let the next one start early.
-    return _runtime.find_device("the input", gpu, device or None, False, True)
+def _offer_devices(launch: Launch) -> None:
+    """Opens each device that the launch may run on, since XLA chooses one later."""
+    first, asked = next(iter(launch.inputs)), launch.device
+    gpus = [x.local_hardware_id for x in jax.local_devices() if x.platform == "gpu"]
+    for gpu in (None, *gpus):
+        try:
+            if gpu is None:
+                device = _runtime.find_device(first, -1, asked, True, False)
+            else:
+                # As a drop-in, since XLA does not expect its kernels to start early.
+                device = _runtime.find_device(first, gpu, asked, False, True)
+            device.offer_to_xla(gpu, asked or "")
+        except (ValueError, Error) as error:
+            _native.deny_to_xla(gpu, asked or "", str(error))
 
 
 def _call(launch: Launch) -> Tensors:
@@ -38,6 +47,9 @@ def _call(launch: Launch) -> Tensors:
     program, renamed = _naming.name_program(
         launch.source, options, dtypes, False, False
     )
+    if "masked" in outputs:
+        # A mask's k is the width of indices that have no rows.
+        outputs = outputs | {"indices": numpy.empty((0, options["width"]), "int32")}
     kept = {} if launch.source in FILL_THEIR_OUTPUTS else outputs
     call = jax.ffi.ffi_call(
         _TARGET,
@@ -55,7 +67,7 @@ def _call(launch: Launch) -> Tensors:
             for name, x in launch.scalars.items()
         },
     )
-    return dict(zip(outputs, results, strict=True))
+    return dict(zip(launch.outputs, results, strict=False))
 
 
 def _with_arrays(launch: Launch, inputs: Tensors, outputs: Tensors) -> Launch:
@@ -106,7 +118,8 @@ def _call_with_derivatives(launch: Launch) -> Tensors:
 
     def tangents(primals: Array, changes: Array) -> Array:
         formulas = through(lambda x: Rules(_ALGEBRA, x, _call_with_vmap).apply())
-        return jax.jvp(formulas, primals, changes)
+        with jax.enable_x64(True):
+            return jax.jvp(formulas, primals, changes)
 
     # The rules' own operations then run only where a derivative is taken.
     differentiable = jax.custom_jvp(through(_call_with_vmap))
@@ -116,6 +129,7 @@ def _call_with_derivatives(launch: Launch) -> Tensors:
 
 def trace(launch: Launch) -> Tensors:
     """What the outputs become. The launch has no absent arrays."""
+    _offer_devices(launch)
     outputs: Tensors = launch.outputs
     if not any(
         jax.numpy.issubdtype(x.dtype, jax.numpy.floating) for x in outputs.values()

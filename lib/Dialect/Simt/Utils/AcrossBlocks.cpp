@@ -46,7 +46,8 @@ static Expr readBlock(const Team &team, const Array &array, Expr block,
 Team::Fetch
 Team::fromEachBlock(const Array &array,
                     std::function<Expr(const Thread &, Expr)> summarize) const {
-  return {e.getI32Type(), [=, *this](const Thread &thread) {
+  return {e.getI32Type(),
+          [=, *this, summarize = std::move(summarize)](const Thread &thread) {
             return summarize(thread,
                              readBlock(*this, array, thread.lane(), e.i32(0)));
           }};
