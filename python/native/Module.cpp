@@ -181,7 +181,8 @@ template <bool IsOnGpu>
 static py::capsule makeXlaHandler() {
   auto *handler =
       +[](xla::Call *call) { return handleXlaCall(*call, IsOnGpu); };
-  return py::capsule(std::bit_cast<void *>(handler));
+  void *address = reinterpret_cast<void *>(handler);
+  return py::capsule(address);
 }
 
 static const char *exceptionFor(topk_status status) {
