@@ -41,7 +41,7 @@ def seeded(x, seeds, **settings):
     return topk.sample(x, seeds=seeds, offsets=2, **settings)
 
 
-# Each call, what gives its arguments, and how many launches all examples share, if any.
+# Each call, what gives its arguments, and the launches of a batch if not one each.
 CALLS = {
     "select": (
         lambda x, n: topk.select(x, 3, lengths=n, counts=True, kth=True),

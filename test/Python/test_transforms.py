@@ -45,7 +45,7 @@ def seeded(x, seeds, **settings):
     return topk.sample(x, seeds=seeds, offsets=2, **settings)
 
 
-# Each call, what gives its arguments, and how many launches all examples share, if any.
+# Each call, what gives its arguments, and the launches of a batch if not one each.
 CALLS = {
     "select": (
         lambda x, n: topk.select(x, 3, lengths=n, counts=True, kth=True),
@@ -114,6 +114,21 @@ CALLS = {
         1,
     ),
     "a mask": (lambda x: flashinfer.top_k_mask_logits(x, 3), lambda: (scores(),), 1),
+    "a sampler of FlashInfer's": (
+        lambda x: flashinfer.sampling_from_logits(x, seed=1, offset=2),
+        lambda: (scores(),),
+        None,
+    ),
+    "a chain of FlashInfer's": (
+        lambda x, drafts: flashinfer.chain_speculative_sampling(
+            x[:, :1].flip(-1), drafts, x, seed=1, offset=2
+        ),
+        lambda: (
+            scores().view(EXAMPLES, 2, 2, -1).softmax(-1),
+            integers(COLUMNS, 2, 1),
+        ),
+        EXAMPLES + 1,
+    ),
     "fast_topk": (
         lambda x, n: sglang.fast_topk(x, n, 3).sort()[0],
         lambda: (scores(), integers(COLUMNS, ROWS)),
