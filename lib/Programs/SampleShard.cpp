@@ -11,8 +11,6 @@ using namespace topk;
 using namespace topk::programs;
 using namespace topk::programs::sampling;
 
-static void findPeaks(const Shard &s) { Peaks::writeOwn(s); }
-
 static void sumWeights(const Shard &s) {
   Float peak = Peaks().processed;
   Matrix<Float>("total", ElementType::F64, {.columns = 1})
@@ -174,8 +172,9 @@ static void report(const Shard &s) {
 }
 
 void programs::sampleShard(const Options &options) {
-  constexpr std::array kStages = {findPeaks,  sumWeights, narrow, offerBest,
-                                  offerFirst, weigh,      report};
+  constexpr std::array kStages = {Peaks::writeOwn, sumWeights, narrow,
+                                  offerBest,       offerFirst, weigh,
+                                  report};
   if (!options.has("stage"))
     options.refuse("stage", "is required");
   int stage = options.choice("stage", {"peaks", "total", "narrow", "offer_best",

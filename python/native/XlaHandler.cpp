@@ -1,6 +1,5 @@
 #include "XlaHandler.h"
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 

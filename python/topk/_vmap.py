@@ -6,6 +6,7 @@ Where it gives the same result, the examples' rows are joined into one launch.
 import math
 from dataclasses import replace
 
+from ._call import as_rows
 from ._frameworks.algebra import Algebra, Run, Tensors
 from ._frameworks.base import Array, Launch
 
@@ -45,14 +46,12 @@ def _find_lookups(launch: Launch) -> set[str]:
     return lookups & launch.inputs.keys()
 
 
-def _flatten(array: Array, dimensions: int) -> Array:
-    return array.reshape(math.prod(array.shape[:dimensions]), *array.shape[dimensions:])
-
-
 def _join(array: Array, rows: int) -> Array:
     """The examples' rows, one after another. Beside one row, a vector is a row too."""
-    is_joined = array.ndim == 1 or (array.ndim == 2 and rows == 1)
-    return array if is_joined else _flatten(array, 2)
+    if array.ndim == 1 or (array.ndim == 2 and rows == 1):
+        return array
+    count, each, *rest = array.shape
+    return array.reshape(count * each, *rest)
 
 
 def run_examples(
@@ -96,7 +95,7 @@ def run_examples(
         name: launch.inputs[name] if name in lookups else _join(x, rows)
         for name, x in inputs.items()
     }
-    joined[first] = _flatten(inputs[first], -1)
+    joined[first] = as_rows(inputs[first])
     like = {name: _join(x, rows) for name, x in outputs.items()}
     results = run(replace(launch, inputs=joined, outputs=like))
     return {name: results[name].reshape(x.shape) for name, x in outputs.items()}

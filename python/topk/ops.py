@@ -19,6 +19,7 @@ from ._frameworks.base import (
     Launch,
     Options,
     Scalars,
+    present,
 )
 from ._frameworks.torch_algebra import TorchAlgebra
 from ._gradients import Rules
@@ -43,11 +44,7 @@ _library.define(f"compute({_ARGUMENTS.format('Tensor')}) -> Tensor[]")
 
 
 def _present(arrays: Arrays) -> dict[str, Array]:
-    tensors = {name: x for name, x in arrays.items() if x is not None}
-    for name, tensor in tensors.items():
-        if not isinstance(tensor, torch.Tensor):
-            raise TypeError(f"{name} must be a torch.Tensor")
-    return tensors
+    return present(arrays, torch.Tensor, "torch.Tensor")
 
 
 def _quote(source: str) -> str:

@@ -2,6 +2,8 @@
 
 import torch
 
+import topk
+
 
 def best(row, k, begin=0, end=None, *, largest=True, ties_high=False):
     """The window's k best indices from its begin, best first. There is no NaN."""
@@ -35,3 +37,7 @@ def ints(*values):
 
 def page_table(rows, columns):
     return torch.randperm(rows * columns).view(rows, columns).int()
+
+
+def seeded(x, seeds, **settings):
+    return topk.sample(x, seeds=seeds, offsets=2, **settings)

@@ -7,6 +7,7 @@ import sys
 import numpy
 import pytest
 import torch
+from oracle import seeded
 
 import topk
 from topk.compat import flashinfer
@@ -35,10 +36,6 @@ def integers(bound, *shape):
 
 def keys():
     return jax.random.split(jax.random.key(5), EXAMPLES)
-
-
-def seeded(x, seeds, **settings):
-    return topk.sample(x, seeds=seeds, offsets=2, **settings)
 
 
 # Each call, what gives its arguments, and the launches of a batch if not one each.

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from oracle import seeded
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
@@ -39,10 +40,6 @@ def loaded(x):
     out = x.new_zeros(ROWS, 5, dtype=torch.int32), x.new_zeros(ROWS, dtype=torch.int32)
     topk.load(PROGRAM)(x, 0.5, *out)
     return out
-
-
-def seeded(x, seeds, **settings):
-    return topk.sample(x, seeds=seeds, offsets=2, **settings)
 
 
 # Each call, what gives its arguments, and the launches of a batch if not one each.

@@ -110,7 +110,7 @@ Heat Nucleus::makeHeat(Bool isInHead) const {
   Float slowest = fma(abs(survey.peak), -0x1p-20,
                       fma(request.temperature, -3, survey.peak));
   // An infinite peak has made that NaN.
-  slowest = min(slowest, 0x1p100);
+  slowest = min(slowest, kOrdinaryLogit);
   Pool favourites =
       survey.near.filter([&](Token t) { return race.bound(t) > slowest; });
   auto mayBeKept = [&](Token t) {

@@ -150,6 +150,15 @@ def dtype_of(array: Array) -> str:
     return kind.__name__ if kind else str(dtype).removeprefix("torch.")
 
 
+def present(arrays: Arrays, kind: type, word: str) -> dict[str, Array]:
+    """The arrays that are not absent. Each must be a `kind`, which is called `word`."""
+    given = {name: x for name, x in arrays.items() if x is not None}
+    for name, array in given.items():
+        if not isinstance(array, kind):
+            raise TypeError(f"{name} must be a {word}")
+    return given
+
+
 def require_instance(array: Array, kind: type, name: str) -> None:
     if not isinstance(array, kind):
         raise TypeError(f"it must be a {name}, as the first argument is")

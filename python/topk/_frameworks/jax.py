@@ -13,18 +13,18 @@ from .._group import Groups
 from .._result import Result
 from .._sampling.outputs import Samples
 from . import xla
-from .base import Array, Arrays, Framework, Launch, refuse_generator, require_instance
+from .base import (
+    Array,
+    Framework,
+    Launch,
+    present,
+    refuse_generator,
+    require_instance,
+)
 
 # A transformed function may then return them whole.
 for _result in (Result, Samples, Groups):
     jax.tree_util.register_dataclass(_result, [x.name for x in fields(_result)], [])
-
-
-def _present(arrays: Arrays) -> Arrays:
-    given = {name: x for name, x in arrays.items() if x is not None}
-    for array in given.values():
-        require_instance(array, jax.Array, "JAX array")
-    return given
 
 
 def _device_of(array: Array) -> Array:
@@ -106,7 +106,8 @@ class Jax(Framework):
         arrays = (*launch.inputs.values(), *launch.outputs.values())
         if not any(isinstance(x, jax.core.Tracer) for x in arrays):
             return super().launch(launch)
-        inputs, outputs = _present(launch.inputs), _present(launch.outputs)
+        inputs = present(launch.inputs, jax.Array, "JAX array")
+        outputs = present(launch.outputs, jax.Array, "JAX array")
         launch.outputs.update(
             xla.trace(replace(launch, inputs=inputs, outputs=outputs))
         )
