@@ -124,3 +124,11 @@ def test_float8_has_no_gradient(device):
     x = torch.ones(2, 8).to(torch.float8_e4m3fn).requires_grad_()
     with pytest.raises(TypeError, match="cannot have a gradient"):
         topk.select(x, 2)
+
+
+def test_a_length_beyond_int64_keeps_the_whole_row(device):
+    x = torch.tensor([9.0, 1, 3, 7], requires_grad=True)
+    lengths = torch.tensor([-1]).view(torch.uint64)
+    values = topk.select_blocks(x, 2, 2, lengths=lengths).values
+    assert values.tolist() == [9, 7]
+    assert torch.autograd.grad(values.sum(), x)[0].tolist() == [1, 0, 0, 1]

@@ -232,6 +232,8 @@ def test_a_derivative_keeps_integers_beyond_int32(around):
     with jax.enable_x64(True):
         window = {"starts": jnp.array(-(2**40)), "lengths": jnp.array(2**40 + 4)}
         check(lambda x: topk.select_blocks(x, 2, 2, **window).values, 16, [1, 0, 0, 1])
+        window = {"lengths": jnp.asarray(numpy.uint64(2**64 - 1))}
+        check(lambda x: topk.select_blocks(x, 2, 2, **window).values, 16, [1, 0, 0, 1])
 
 
 @pytest.mark.parametrize("ending", ["", "y.unsafe_buffer_pointer()"])

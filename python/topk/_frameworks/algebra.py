@@ -34,7 +34,7 @@ class Algebra(abc.ABC):
 
     @abc.abstractmethod
     def as_index(self, integers: Array) -> Array:
-        """The integers as `index`."""
+        """The integers as `index`. One that is too large saturates."""
 
     @abc.abstractmethod
     def empty_indices(self, like: Array, shape: tuple[int, ...]) -> Array: ...

@@ -101,10 +101,7 @@ class Framework(abc.ABC):
 
     def widen(self, integers: Array) -> Array:
         """The integers as int64. One that is too large saturates."""
-        wide = self._to_int64(integers)
-        if dtype_of(integers) != "uint64":
-            return wide
-        return (wide | wide >> 63) & 2**63 - 1
+        return saturate(self._to_int64(integers), integers)
 
     def _to_int64(self, integers: Array) -> Array:
         return integers.astype("int64")
@@ -148,6 +145,13 @@ def dtype_of(array: Array) -> str:
     # NumPy's own `str` takes microseconds.
     kind = getattr(dtype, "type", None)
     return kind.__name__ if kind else str(dtype).removeprefix("torch.")
+
+
+def saturate(wide: Array, integers: Array) -> Array:
+    """`wide`, the integers cast to int64, with the greatest for each that wrapped."""
+    if dtype_of(integers) != "uint64":
+        return wide
+    return (wide | wide >> 63) & 2**63 - 1
 
 
 def present(arrays: Arrays, kind: type, word: str) -> dict[str, Array]:

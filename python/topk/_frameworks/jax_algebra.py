@@ -6,7 +6,7 @@ from typing import Any, Literal
 import jax
 
 from .algebra import Algebra, Tensors
-from .base import Array
+from .base import Array, saturate
 
 jnp = jax.numpy
 
@@ -37,9 +37,7 @@ class JaxAlgebra(Algebra):
         return x.astype(dtype)
 
     def as_index(self, integers: Array) -> Array:
-        if integers.dtype == jnp.uint64:
-            integers = integers.clip(max=jnp.iinfo(self.index).max)
-        return integers.astype(self.index)
+        return saturate(integers.astype(self.index), integers)
 
     def empty_indices(self, like: Array, shape: tuple[int, ...]) -> Array:
         return jnp.empty(shape, self.index)

@@ -7,7 +7,7 @@ import torch
 
 from .. import _undefined
 from .algebra import Algebra, Tensors
-from .base import Array
+from .base import Array, saturate
 
 
 class TorchAlgebra(Algebra):
@@ -23,7 +23,7 @@ class TorchAlgebra(Algebra):
         return x.to(dtype)
 
     def as_index(self, integers: Array) -> Array:
-        return integers.long()
+        return saturate(integers.long(), integers)
 
     def empty_indices(self, like: Array, shape: tuple[int, ...]) -> Array:
         return like.new_empty(shape, dtype=self.index)
