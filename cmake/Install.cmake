@@ -23,6 +23,7 @@ install(TARGETS topk-command RUNTIME COMPONENT command)
 install(TARGETS topk-compiler EXPORT topkDsl
         LIBRARY COMPONENT compiler
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS topk-cpu LIBRARY COMPONENT compiler)
 install(DIRECTORY include/topk/DSL
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/topk COMPONENT compiler)
 install(FILES include/topk/Support/ElementType.h include/topk/Support/Export.h

@@ -18,6 +18,7 @@ target_compile_options(topk-mlir PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_subdirectory(Compiler)
 add_subdirectory(Conversion)
+add_subdirectory(Cpu)
 add_subdirectory(DSL)
 add_subdirectory(Dialect)
 add_subdirectory(Emulator)
@@ -40,7 +41,10 @@ add_library(topk-version OBJECT Version.cpp)
 target_compile_definitions(topk-version PRIVATE
   TOPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(topk-compiler PRIVATE topk-version)
+target_link_libraries(topk-cpu PRIVATE topk-version)
 target_link_libraries(topk-emulator PRIVATE topk-version)
+# What the compiler makes for a CPU is of no use without the loader.
+add_dependencies(topk-compiler topk-cpu)
 
 # The runtime has the dynamic loader run libtopk-compiler.so as a program.
 # Scrt1.o is the C library's start-up code, which calls `main`.

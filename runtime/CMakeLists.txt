@@ -1,5 +1,6 @@
 # libtopk.so. It links neither LLVM nor libcuda, and finds them when needed.
 
+find_package(Boost REQUIRED CONFIG)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -33,7 +34,7 @@ endfunction()
 topk_add_layer(Support SOURCES
   Fork.cpp Jobs.cpp Plugins.cpp Settings.cpp SharedLibrary.cpp)
 topk_add_layer(Plan USES Support SOURCES
-  Capacities.cpp Grouping.cpp Planner.cpp PlanTable.cpp Teams.cpp)
+  Capacities.cpp CpuPlans.cpp Grouping.cpp Planner.cpp PlanTable.cpp Teams.cpp)
 topk_add_layer(Bind USES Support SOURCES Binding.cpp Matrices.cpp)
 topk_add_layer(Store USES Support SOURCES
   Bundle.cpp ChildProcess.cpp CompilerProcess.cpp DiskCache.cpp
@@ -41,6 +42,7 @@ topk_add_layer(Store USES Support SOURCES
 topk_add_layer(Cuda USES Support SOURCES
   CudaContext.cpp CudaDevice.cpp CudaKernel.cpp CudaPlatform.cpp Driver.cpp
   DriverErrors.cpp)
+topk_add_layer(Cpu USES Support SOURCES CpuDevice.cpp Scratch.cpp Workers.cpp)
 topk_add_layer(Emulator USES Support SOURCES EmulatorDevice.cpp)
 topk_add_layer(Launch USES Support Plan Bind Store SOURCES
   Dispatcher.cpp Executor.cpp)
@@ -50,8 +52,8 @@ topk_add_layer(CApi USES ${layers} SOURCES
 target_compile_definitions(topk-runtime PRIVATE
   TOPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(topk-runtime PRIVATE
-  ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json Threads::Threads topk-support
-  ZLIB::ZLIB)
+  Boost::headers ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json Threads::Threads
+  topk-support ZLIB::ZLIB)
 topk_hide_llvm(topk-runtime)
 
 # Turns each line of the planner's table into an initialiser.

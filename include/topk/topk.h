@@ -7,9 +7,9 @@
  *   it, and set `size` to its sizeof: zero is every other field's default.
  * - A `stream` is a CUstream or a cudaStream_t, and work goes to its context. A
  *   default stream stands for the thread's current context or, if there is
- *   none, for the primary context of GPU 0. The emulator ignores streams.
- * - Any thread may fork. In the child the emulator works, but CUDA is
- *   TOPK_ERROR_UNAVAILABLE if the parent had used it.
+ *   none, for the primary context of GPU 0. The other devices ignore streams.
+ * - Any thread may fork. In the child the CPU and the emulator work, but CUDA
+ *   is TOPK_ERROR_UNAVAILABLE if the parent had used it.
  *
  * docs/integration.md is the guide, and docs/contract.md defines the result.
  */
@@ -83,7 +83,8 @@ typedef struct topk_runtime_config {
   size_t size;
   /** "cuda" (the default) serves every GPU. "cuda:N" serves only GPU N, and a
    * default stream then stands for its primary context unless the current one
-   * is on it. "emulator" and "emulator:sm_XX" run on the CPU, with host
+   * is on it. "cpu" runs native code on the host's processor. "emulator" and
+   * "emulator:sm_XX" check a GPU's code there, far more slowly. These take host
    * pointers, and finish a launch before they return. */
   const char *device;
   /** The disk cache's folder. TOPK_CACHE_DIR, or else ~/.cache/topk. */
@@ -112,8 +113,9 @@ typedef struct topk_runtime_config {
    * start before this one has read its inputs. It is on unless dependent launch
    * is off. */
   int32_t early_release;
-  /** Must be 0. */
-  int32_t reserved;
+  /** The threads that a launch on "cpu" may use, the caller's among them.
+   * TOPK_CPU_THREADS, or else one for each core that the process may run on. */
+  int32_t cpu_threads;
 } topk_runtime_config;
 
 typedef struct topk_counters {

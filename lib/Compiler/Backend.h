@@ -1,4 +1,5 @@
-// From the NVVM dialect to optimised LLVM IR, and on to PTX.
+// From the NVVM and LLVM dialects to optimised LLVM IR, and on to a device's
+// code.
 
 #ifndef TOPK_LIB_COMPILER_BACKEND_H
 #define TOPK_LIB_COMPILER_BACKEND_H
@@ -9,9 +10,9 @@
 
 namespace topk {
 
-/// Emits the Llvm, Bitcode or Ptx stage. A failure is a diagnostic.
+/// Emits the Llvm stage or a later one. A failure is a diagnostic.
 llvm::FailureOr<std::string>
-emitCode(mlir::ModuleOp module, const Architecture &architecture, Stage stage);
+emitCode(mlir::ModuleOp module, const Target &target, Stage stage);
 
 } // namespace topk
 

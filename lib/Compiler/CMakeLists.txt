@@ -1,5 +1,6 @@
 target_sources(topk-mlir PRIVATE
-  Backend.cpp Compiler.cpp Describe.cpp Pipeline.cpp SavedProgram.cpp)
+  Backend.cpp Compiler.cpp Describe.cpp Optimizer.cpp Pipeline.cpp
+  SavedProgram.cpp)
 
 # Gives <target> the dialects, the passes, the language and the back end.
 function(topk_link_compiler target)
@@ -8,8 +9,8 @@ function(topk_link_compiler target)
     MLIR MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM
          MLIRLLVMIRTransforms MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM
          MLIRNVVMToLLVMIRTranslation MLIRParser MLIRSCFToControlFlow
-         MLIRTransforms ${ARGN}
-    LLVM BitWriter NVPTXCodeGen Passes)
+         MLIRTransforms MLIRVectorToLLVM ${ARGN}
+    LLVM BitWriter NVPTXCodeGen nativecodegen Passes)
 endfunction()
 
 add_library(topk-compiler SHARED $<TARGET_OBJECTS:topk-programs>)

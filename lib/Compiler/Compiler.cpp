@@ -51,6 +51,7 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   pass.cluster = schedule.cluster;
   pass.grid = schedule.grid;
   pass.longSorts = schedule.longSorts;
+  pass.cpu = schedule.cpu;
   pass.rowsPerBlock = schedule.rowsPerBlock;
   pass.registers = schedule.registers;
   pass.hostileEstimates = schedule.hostileEstimates;
@@ -160,14 +161,17 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
   if (options.stage >= Stage::Nvvm)
     kernel.setSymName((kSymbolPrefix + kernel.getSymName()).str());
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
-  const Architecture &architecture =
-      *findArchitecture(kernel.getTargetAttr().getSm());
+  Target target = options.target;
+  if (schedule.getCpu() != target.isCpu())
+    return kernel.emitError("the schedule is not for ") << target.name();
+  if (!target.isCpu())
+    target.sm = kernel.getTargetAttr().getSm();
   Binary binary{.name = kernel.getSymName().str(),
                 .threads = schedule.getThreads() * schedule.getRowsPerBlock(),
                 .sharedBytes =
                     static_cast<int>(kernel.getSharedBytes().value_or(0)),
                 .cluster = schedule.getCluster(),
-                .dependentLaunch = architecture.hasDependentLaunch(),
+                .dependentLaunch = !target.isCpu() && findArchitecture(target.sm)->hasDependentLaunch(),
                 .capacity = schedule.getCapacity(),
                 .sortCapacity = schedule.getSortCapacity(),
                 .grid = schedule.getGrid(),
@@ -178,8 +182,8 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
     binary.code = std::exchange(remarks, {});
     return binary;
   }
-  if (options.stage >= Stage::Nvvm && failed(run([](PassManager &passes) {
-        passes.addPass(createConvertSimtToNVVMPass());
+  if (options.stage >= Stage::Nvvm && failed(run([&](PassManager &passes) {
+        passes.addPass(target.isCpu() ? createConvertSimtToLLVMPass() : createConvertSimtToNVVMPass());
       })))
     return failure();
   if (options.stage <= Stage::Nvvm) {
@@ -189,7 +193,7 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
     stream << '\n';
     return binary;
   }
-  FailureOr<std::string> code = emitCode(copy, architecture, options.stage);
+  FailureOr<std::string> code = emitCode(copy, target, options.stage);
   if (failed(code))
     return failure();
   binary.code = std::move(*code);

@@ -8,13 +8,14 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
 void topk::registerDialects(DialectRegistry &registry) {
   registry.insert<arith::ArithDialect, ir::TopkDialect, math::MathDialect,
-                  scf::SCFDialect, simt::SimtDialect>();
+                  scf::SCFDialect, simt::SimtDialect, vector::VectorDialect>();
 }
 
 static void addSimplification(OpPassManager &kernel) {
@@ -55,8 +56,9 @@ void topk::buildSimtPipeline(OpPassManager &passes, bool remarks) {
   kernel.addPass(simt::createAssignBlocksPass());
   kernel.addPass(simt::createExpandRunsPass());
   kernel.addPass(simt::createExpandStreamsPass());
-  kernel.addPass(simt::createExpandAppendsPass());
   kernel.addPass(simt::createExpandTablesPass());
+  kernel.addPass(simt::createVectorizePass());
+  kernel.addPass(simt::createExpandAppendsPass());
   kernel.addPass(simt::createHoistClearsPass());
   kernel.addPass(simt::createAllocateSharedPass());
   kernel.addPass(simt::createAllocateWorkspacePass());

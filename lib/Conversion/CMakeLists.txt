@@ -1,11 +1,16 @@
 target_sources(topk-mlir PRIVATE
+  Common/ArithmeticPatterns.cpp
+  Common/MemoryPatterns.cpp
+  Common/Structure.cpp
+  Common/Variables.cpp
+  SimtToLLVM/SimtToLLVM.cpp
   SimtToNVVM/Expansions.cpp
+  SimtToNVVM/GpuMemory.cpp
   SimtToNVVM/Grid.cpp
-  SimtToNVVM/MemoryPatterns.cpp
   SimtToNVVM/SimtToNVVM.cpp
-  SimtToNVVM/Variables.cpp
   TopkToSimt/Buffer.cpp
   TopkToSimt/Consumers.cpp
+  TopkToSimt/CpuEstimate.cpp
   TopkToSimt/Estimate.cpp
   TopkToSimt/Group.cpp
   TopkToSimt/Locate.cpp

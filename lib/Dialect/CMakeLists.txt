@@ -7,6 +7,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/Collectives/Lists.cpp
   Simt/Transforms/Collectives/LongSort.cpp
   Simt/Transforms/Collectives/Network.cpp
+  Simt/Transforms/Collectives/RadixSort.cpp
   Simt/Transforms/Collectives/Ranking.cpp
   Simt/Transforms/Collectives/Rounds.cpp
   Simt/Transforms/Collectives/Sort.cpp
@@ -29,6 +30,9 @@ target_sources(topk-mlir PRIVATE
   Simt/Transforms/RareBranches.cpp
   Simt/Transforms/ScreenStreams.cpp
   Simt/Transforms/TableIndex.cpp
+  Simt/Transforms/Vectorize.cpp
+  Simt/Transforms/Vectorize/Accumulators.cpp
+  Simt/Transforms/Vectorize/Batch.cpp
   Simt/Utils/AcrossBlocks.cpp
   Simt/Utils/Collectives.cpp
   Simt/Utils/Elements.cpp
@@ -37,6 +41,7 @@ target_sources(topk-mlir PRIVATE
   Simt/Utils/Memory.cpp
   Simt/Utils/Patterns.cpp
   Simt/Utils/Runs.cpp
+  Simt/Utils/Scalars.cpp
   Simt/Utils/Scan.cpp
   Simt/Utils/Segments.cpp
   Simt/Utils/Sets.cpp

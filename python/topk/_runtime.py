@@ -37,12 +37,13 @@ def report_progress(done: int, total: int) -> None:
         print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
-def _choose_emulator(array: str, asked: str | None) -> str:
-    name = os.environ.get("TOPK_DEVICE", "") if asked is None else asked
-    if name.partition(":")[0] != "emulator":
+def _choose_host(array: str, asked: str | None) -> str:
+    name = (os.environ.get("TOPK_DEVICE") or "cpu") if asked is None else asked
+    if name != "cpu" and name.partition(":")[0] != "emulator":
+        setting = "TOPK_DEVICE" if asked is None else "device"
         raise ValueError(
-            f"{array} is on the host, which needs device='emulator' or "
-            f"TOPK_DEVICE=emulator{f', not {name!r}' if name else ''}"
+            f"{array} is on the host, so {setting} must be 'cpu' or 'emulator', "
+            f"not {name!r}"
         )
     return name
 
@@ -53,7 +54,7 @@ def find_device(
     """The device for the named array on a GPU, or on the host if `gpu` is negative."""
     if gpu >= 0 and asked is not None and asked not in ("cuda", f"cuda:{gpu}"):
         raise ValueError(f"device is {asked!r}, but {array} is on cuda:{gpu}")
-    where = gpu if gpu >= 0 else _choose_emulator(array, asked)
+    where = gpu if gpu >= 0 else _choose_host(array, asked)
     key = where, waits, is_drop_in
     return _devices.get(key) or _open(key)
 
@@ -75,7 +76,7 @@ def _open(key: tuple[int | str, bool, bool]) -> Device:
 
 @functools.cache
 def _open_reader() -> Device:
-    return Device("emulator", None, False, False)
+    return Device("cpu", None, False, False)
 
 
 def find_reader() -> Device:

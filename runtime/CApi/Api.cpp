@@ -2,6 +2,7 @@
 
 #include "Api.h"
 
+#include "CpuDevice.h"
 #include "CudaPlatform.h"
 #include "EmulatorDevice.h"
 
@@ -190,18 +191,19 @@ static std::optional<int> numberAfter(std::string_view prefix,
 
 /// `device` is spelled as in topk_runtime_config.
 static std::unique_ptr<Platform>
-openPlatform(std::string_view device, const ProgressCallback &progress) {
+openPlatform(std::string_view device, const Settings &settings, const ProgressCallback &progress) {
   std::optional<int> ordinal = numberAfter("cuda:", device);
   if (device == "cuda" || ordinal)
     return createCudaPlatform(ordinal);
+  if (device == "cpu")
+    return std::make_unique<OneDevice>(createCpu(settings.cpuThreads));
 
   EmulatorOptions options{.check = true};
   std::optional<int> sm = numberAfter("emulator:sm_", device);
   if (const Architecture *architecture = findArchitecture(sm.value_or(0)))
     options.limits = typicalLimits(*architecture);
   else if (device != "emulator")
-    refuse("device", "must be cuda, cuda:N, emulator, or emulator:sm_XX with a "
-                     "supported architecture, not '" +
+    refuse("device", "must be cuda, cuda:N, cpu, emulator, or emulator:sm_XX with a supported architecture, not '" +
                          std::string(device) + "'");
   return std::make_unique<OneDevice>(createEmulator(options, progress));
 }
@@ -222,8 +224,11 @@ topk_status topk_runtime_create(const topk_runtime_config *config,
             readSwitch("dependent_launch", given.dependent_launch),
         .debugSync = readSwitch("debug_sync", given.debug_sync),
         .earlyRelease = readSwitch("early_release", given.early_release)};
-    if (given.reserved != 0)
-      refuse("reserved", "must be 0");
+    if (given.cpu_threads < 0 || given.cpu_threads > kMostCpuThreads)
+      refuse("cpu_threads", "must be from 0 to " + to_string(kMostCpuThreads) +
+                                ", but is " + to_string(given.cpu_threads));
+    if (given.cpu_threads != 0)
+      preferences.cpuThreads = given.cpu_threads;
     if (given.cache_dir && *given.cache_dir)
       preferences.cacheFolder = given.cache_dir;
     if (given.cache_bytes != 0)
@@ -231,7 +236,7 @@ topk_status topk_runtime_create(const topk_runtime_config *config,
     Settings settings = readSettings(preferences);
     ProgressCallback progress{given.progress, given.progress_user};
     *runtime = new topk_runtime{std::make_shared<Executor>(
-        openPlatform(given.device ? given.device : "cuda", progress), settings,
+        openPlatform(given.device ? given.device : "cuda", settings, progress), settings,
         progress)};
   });
 }

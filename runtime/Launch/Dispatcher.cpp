@@ -166,6 +166,7 @@ void Dispatcher::attachKernels(const Placement &placement,
       route->device = &placement.device;
       route->kernel = green ? green.get() : kernel.loaded.get();
       route->greenKernel = green;
+      if (!target.isCpu())
       route->workspaceSize = kernel.traits.workspace;
       if (route->bundled)
         continue;

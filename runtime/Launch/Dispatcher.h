@@ -32,7 +32,7 @@ public:
   size_t prepare(const ShapeRange &shapes, Stream stream,
                  Workspace workspace = Workspace::No);
 
-  /// For a prepared shape, this takes no lock and allocates nothing. `capacity`
+  /// For a prepared shape on a GPU, this takes no lock and allocates nothing. `capacity`
   /// caps every buffer; it is an argument, so it costs no compilation.
   /// `workspace` is called only if the kernel needs one, and may be empty.
   void launch(Binding &binding, Stream stream,
@@ -47,6 +47,7 @@ private:
     ShapeRange shapes;
     int clusterSize = 1;
     int rowsPerBlock = 1;
+    /// What the launch must bring, which is nothing for a CPU.
     WorkspaceSize workspaceSize;
     /// The kernel is the bundled one if there is one, and otherwise the plan's.
     const BundledKernel *bundled = nullptr;

@@ -15,7 +15,8 @@ void Executor::addBundle(Bundle bundle) {
 
 static bool canRun(const Device &device, const BundledKernel &kernel) {
   DeviceLimits limits = device.limits();
-  return kernel.format == device.codeFormat() &&
+  // A bundle does not tell which processor an object file is for.
+  return !limits.target.isCpu() && kernel.format == device.codeFormat() &&
          kernel.sm <= limits.target.sm &&
          kernel.binary.sharedBytes <= limits.target.sharedBytes &&
          (!kernel.binary.cluster || limits.maxClusterSize > 1);

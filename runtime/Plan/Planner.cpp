@@ -1,6 +1,7 @@
 #include "Planner.h"
 
 #include "Capacities.h"
+#include "CpuPlans.h"
 #include "Grouping.h"
 #include "Teams.h"
 #include "topk/Support/Formula.h"
@@ -294,6 +295,8 @@ void Planner::spreadOut(Choice &choice, const Shape &shape) const {
 }
 
 Plan Planner::plan(const Shape &shape) const {
+  if (limits.target.isCpu())
+    return planForCpu(signature, asSelection(shape), limits);
   if (signature.groupBins != 0)
     return planGrouping(signature, shape, limits,
                         hasWorkspace ? Workspace::Yes : Workspace::No);

@@ -35,7 +35,7 @@ struct Refusal : std::runtime_error {
 } // namespace
 
 /// In the order of CodeFormat.
-constexpr std::array kFormats = {"ptx", "bitcode"};
+constexpr std::array kFormats = {"ptx", "bitcode", "object"};
 
 static void require(bool condition, const std::string &otherwise) {
   if (!condition)

@@ -129,8 +129,7 @@ CompiledProgram topk::compileProgram(const ProgramSource &source,
                                      const CompileOptions &options) {
   return ask<CompiledProgram>(CompileProgram{source, options},
                               ErrorKind::Compilation,
-                              "the program did not compile for sm_" +
-                                  std::to_string(options.target.sm) + ":\n");
+                              "the program did not compile for " + options.target.name() + ":\n");
 }
 
 Signature topk::traceSignature(const ProgramSource &source) {

@@ -71,7 +71,7 @@ Binary KernelFamily::compile(const Schedule &schedule, const Target &target,
   };
   Schedule plain = schedule;
   plain.cluster = plain.grid = false;
-  plain.threads = std::max(plain.threads, 32);
+  plain.threads = plain.cpu ? 1 : std::max(plain.threads, 32);
   plain.rowsPerBlock = 1;
   try {
     return compileFor(schedule);

@@ -53,6 +53,8 @@ constexpr Plan asCompiled(Plan plan, const Binary &binary) {
 }
 
 constexpr Stage stageOf(CodeFormat format) {
+  if (format == CodeFormat::Object)
+    return Stage::Object;
   return format == CodeFormat::Ptx ? Stage::Ptx : Stage::Bitcode;
 }
 

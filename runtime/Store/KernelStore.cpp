@@ -14,15 +14,15 @@ std::string topk::kernelKey(const ProgramName &name, const Plan &plan,
   const auto &[schedule, clusterSize] = plan;
   const auto &[threads, loads, capacity, sortCapacity, residentBlocks, cluster,
                rowsPerBlock, registers, hostileEstimates, method, grid,
-               longSorts] = schedule;
-  const auto &[sm, sharedBytes, newPtx] = target;
+               longSorts, cpu] = schedule;
+  const auto &[sm, sharedBytes, newPtx, processor] = target;
   std::string key = toString(name);
   for (int field : std::initializer_list<int>{
            static_cast<int>(method), threads, loads, capacity, sortCapacity,
            residentBlocks, cluster, rowsPerBlock, registers, hostileEstimates,
-           grid, longSorts, sm, sharedBytes, newPtx})
+           grid, longSorts, cpu, sm, sharedBytes, newPtx})
     key += ' ' + std::to_string(field);
-  return key;
+  return key + ' ' + processor;
 }
 
 /// Blanks the instruction that lets the next kernel start, which then starts
@@ -132,7 +132,7 @@ const StoredKernel &KernelStore::get(Device &device, const KernelFamily &family,
     CodeFormat format = device.codeFormat();
     std::string diskKey;
     if (cache.isOn()) {
-      diskKey = key + (format == CodeFormat::Ptx ? " as PTX" : " as bitcode") +
+      diskKey = key + " in format " + std::to_string(static_cast<int>(format)) +
                 " from compiler " + compilerBuild() + " taking";
       // A bundle of another release may have given them another order.
       for (const std::string &argument : kernelArguments(family.signature))

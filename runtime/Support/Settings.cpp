@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
+#include <sched.h>
 
 using namespace topk;
 
@@ -29,16 +30,36 @@ static bool readSwitch(const Variable &variable, bool otherwise) {
   return text.empty() ? otherwise : text == "1";
 }
 
-static int64_t readCacheBytes() {
-  std::string text = read(kCacheBytes.name);
+/// `wanted` describes the numbers from `least` to `most`.
+static std::optional<int64_t> readNumber(const Variable &variable,
+                                         int64_t least, int64_t most,
+                                         const std::string &wanted) {
+  std::string text = read(variable.name);
   if (text.empty())
-    return kDefaultCacheBytes;
-  int64_t bytes = 0;
+    return std::nullopt;
+  int64_t number = 0;
   const char *last = text.data() + text.size();
-  auto [end, error] = std::from_chars(text.data(), last, bytes);
-  if (error != std::errc() || end != last || bytes < 0)
-    refuse(kCacheBytes, "a whole number of bytes");
-  return bytes;
+  auto [end, error] = std::from_chars(text.data(), last, number);
+  if (error != std::errc() || end != last || number < least || number > most)
+    refuse(variable, wanted.c_str());
+  return number;
+}
+
+static int64_t readCacheBytes() {
+  return readNumber(kCacheBytes, 0, INT64_MAX, "a whole number of bytes")
+      .value_or(kDefaultCacheBytes);
+}
+
+static int readCpuThreads() {
+  // The process may be confined to some of the machine's cores.
+  cpu_set_t cores;
+  int allowed = sched_getaffinity(0, sizeof(cores), &cores) == 0
+                    ? CPU_COUNT(&cores)
+                    : kMostCpuThreads;
+  return static_cast<int>(
+      readNumber(kCpuThreads, 1, kMostCpuThreads,
+                 "a number from 1 to " + std::to_string(kMostCpuThreads))
+          .value_or(allowed));
 }
 
 static std::string readCacheFolder() {
@@ -51,7 +72,7 @@ static std::string readCacheFolder() {
 }
 
 Settings topk::readSettings(const Preferences &preferences) {
-  const auto &[folder, bytes, dependentLaunch, debugSync, earlyRelease] =
+  const auto &[folder, bytes, dependentLaunch, debugSync, earlyRelease, cpuThreads] =
       preferences;
   bool dependent =
       dependentLaunch ? *dependentLaunch : readSwitch(kDependentLaunch, true);
@@ -63,5 +84,6 @@ Settings topk::readSettings(const Preferences &preferences) {
        bytes ? *bytes : readCacheBytes()},
       dependent,
       debugSync ? *debugSync : readSwitch(kDebugSync, false),
-      earlyRelease.value_or(dependent)};
+      earlyRelease.value_or(dependent),
+ cpuThreads ? *cpuThreads : readCpuThreads()};
 }

@@ -25,6 +25,7 @@ struct Settings {
   bool dependentLaunch = true;
   bool debugSync = false;
   bool earlyRelease = true;
+  int cpuThreads = 1;
 };
 
 /// What the caller has chosen, which comes before the environment.
@@ -34,7 +35,10 @@ struct Preferences {
   std::optional<bool> dependentLaunch;
   std::optional<bool> debugSync;
   std::optional<bool> earlyRelease;
+  std::optional<int> cpuThreads;
 };
+
+inline constexpr int kMostCpuThreads = 1024;
 
 /// Throws ErrorKind::BadInput if a variable's value makes no sense.
 TOPK_EXPORT Settings readSettings(const Preferences &preferences = {});
@@ -55,15 +59,18 @@ inline constexpr Variable kDependentLaunch{
 inline constexpr Variable kDebugSync{
     "TOPK_DEBUG_SYNC",
     "1 waits before and after each launch, to attribute a fault (default: 0)"};
+inline constexpr Variable kCpuThreads{
+    "TOPK_CPU_THREADS",
+    "The threads that a launch on the CPU may use (default: one for each core)"};
 
 /// Only the Python package reads this one.
 inline constexpr Variable kDevice{
     "TOPK_DEVICE",
-    "emulator lets Python select from host arrays (default: unset)"};
+    "Where Python runs host arrays: cpu or emulator (default: cpu)"};
 
 /// For `topk --help` and `topk doctor`.
 inline constexpr std::array kVariables = {
-    kCacheDir, kCacheBytes, kDependentLaunch, kDebugSync, kDevice};
+    kCacheDir, kCacheBytes, kDependentLaunch, kDebugSync, kCpuThreads, kDevice};
 
 } // namespace topk
 

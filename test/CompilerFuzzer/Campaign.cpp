@@ -3,10 +3,12 @@
 #include "Campaign.h"
 
 #include "Conduct.h"
+#include "CpuDevice.h"
 #include "CudaDevice.h"
 #include "EmulatorDevice.h"
 #include "Process.h"
 #include "Shrink.h"
+#include "Support/Plans.h"
 
 #include <algorithm>
 #include <chrono>
@@ -25,18 +27,21 @@ namespace {
 class Laboratory {
 public:
   explicit Laboratory(const Campaign &campaign)
-      : gpu(campaign.device == "cuda" ? createCudaDevice() : nullptr),
-        plantFault(campaign.plantFault), isDryRun(campaign.isDryRun) {}
+      : plantFault(campaign.plantFault), isDryRun(campaign.isDryRun) {
+    if (campaign.device != "emulator")
+      hardware = campaign.device == "cpu" ? createCpu(test::kCpuThreads)
+                                          : createCudaDevice();
+  }
 
   Failure run(const Experiment &experiment, Coverage &coverage) const {
     alarm(kHangSeconds);
     std::unique_ptr<Device> emulator =
-        gpu ? nullptr
+        hardware ? nullptr
             : createEmulator({.limits = typicalLimits(
                                   *findArchitecture(experiment.target.sm)),
                               .check = true,
                               .seed = experiment.seed});
-    Device &device = gpu ? *gpu : *emulator;
+    Device &device = hardware ? *hardware : *emulator;
     if (!isDryRun)
       return conduct(experiment, device, plantFault, coverage);
     rehearse(experiment, device, coverage);
@@ -44,7 +49,7 @@ public:
   }
 
 private:
-  std::unique_ptr<Device> gpu;
+  std::unique_ptr<Device> hardware;
   bool plantFault, isDryRun;
 };
 

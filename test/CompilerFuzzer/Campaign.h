@@ -11,7 +11,7 @@ namespace topk::fuzz {
 struct Campaign {
   /// How this program was started, for the command that replays a failure.
   std::string command;
-  /// "emulator" or "cuda".
+  /// "emulator", "cpu" or "cuda".
   std::string device = "emulator";
   /// The seed of the first experiment. Each later one takes the next.
   uint32_t seed = 1;

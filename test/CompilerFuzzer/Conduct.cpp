@@ -4,6 +4,7 @@
 
 #include "Generate.h"
 #include "Judge.h"
+#include "KernelFamily.h"
 #include "Record.h"
 #include "Support/GuardedMatrix.h"
 #include "Support/GuardedWorkspace.h"
@@ -162,16 +163,15 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
     return compile(record(experiment.program, plantFault),
                    {experiment.target, experiment.schedule, stage});
   };
-  bool takesPtx = device.codeFormat() == CodeFormat::Ptx;
-  Binary binary = compileTo(takesPtx ? Stage::Ptx : Stage::Bitcode);
+  Binary binary = compileTo(stageOf(device.codeFormat()));
   std::unique_ptr<LoadedKernel> kernel = device.load(binary);
-  if (experiment.alsoPtx && !takesPtx)
+  if (experiment.alsoPtx && device.codeFormat() == CodeFormat::Bitcode)
     compileTo(Stage::Ptx);
 
   Executed executed;
   for (const Run &run : experiment.runs)
     if (auto failure = launch(experiment, run, device, *kernel,
-                              binary.workspace, executed))
+                              experiment.schedule.cpu ? WorkspaceSize{} : binary.workspace, executed))
       return failure;
   coverage.add(experiment, device.limits(), executed);
   return std::nullopt;
@@ -180,7 +180,7 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
           .find("shared memory, but the target has") == std::string_view::npos)
     return describeError(error);
   // A warp of fewer rows needs fewer copies of each array.
-  if (Schedule &schedule = experiment.schedule; schedule.threads < 32) {
+  if (Schedule &schedule = experiment.schedule; schedule.threads < 32 && !schedule.cpu) {
     schedule.threads *= 2;
     schedule.rowsPerBlock = 32 / schedule.threads;
     return conduct(std::move(experiment), device, plantFault, coverage);

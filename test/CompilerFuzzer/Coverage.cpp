@@ -1,7 +1,5 @@
 #include "Coverage.h"
 
-#include "Traits.h"
-
 #include <ostream>
 
 using namespace topk;
@@ -10,8 +8,10 @@ using namespace topk::fuzz;
 void Coverage::add(const Experiment &experiment, const DeviceLimits &limits,
                    const Executed &executed) {
   ++programs;
-  hasClusters = limits.maxClusterSize > 1;
-  hasNewPtx = hasClusters && limits.target.newPtx;
+  if (limits.maxClusterSize > 1)
+    met = limits.target.newPtx ? Needs::NewPtx : Needs::Clusters;
+  else
+    met = limits.target.isCpu() ? Needs::Nothing : Needs::Gpu;
   for (const Run &run : experiment.runs) {
     ++launches;
     rows += run.rows;
@@ -36,9 +36,7 @@ bool Coverage::report(std::ostream &stream) const {
   stream << "\nprograms with each trait:";
   std::vector<Trait> all = findTraits({}, {});
   for (size_t i = 0; i < all.size(); ++i)
-    print(all[i].name, traits[i],
-          all[i].needs == Needs::Nothing ||
-              (all[i].needs == Needs::Clusters ? hasClusters : hasNewPtx));
+    print(all[i].name, traits[i], all[i].needs <= met);
   stream << '\n'
          << programs << " programs, " << launches << " launches and " << rows
          << " rows agreed; " << tooLarge

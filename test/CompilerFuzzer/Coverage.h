@@ -3,8 +3,7 @@
 #ifndef TOPK_TEST_COMPILERFUZZER_COVERAGE_H
 #define TOPK_TEST_COMPILERFUZZER_COVERAGE_H
 
-#include "Evaluate.h"
-#include "Experiment.h"
+#include "Traits.h"
 
 #include <array>
 #include <atomic>
@@ -28,7 +27,8 @@ private:
   static constexpr int kMaxTraits = 128;
 
   Counter programs, launches, rows, tooLarge;
-  std::atomic<bool> hasClusters, hasNewPtx;
+  /// The highest need that the device meets.
+  std::atomic<Needs> met;
   std::array<Counter, kOps> ops;
   std::array<Counter, kMaxTraits> traits;
 };

@@ -3,6 +3,7 @@
 #include "Experiment.h"
 
 #include "Generate.h"
+#include "Support/Plans.h"
 
 #include <algorithm>
 #include <ostream>
@@ -96,6 +97,8 @@ void fuzz::adapt(Experiment &experiment, const DeviceLimits &limits) {
   bool newPtx = experiment.target.newPtx;
   experiment.target = limits.target;
   experiment.target.newPtx &= newPtx;
+  if (limits.target.isCpu())
+    experiment.schedule = test::forCpu(experiment.schedule);
   experiment.schedule.cluster &= limits.maxClusterSize > 1;
   for (Run &run : experiment.runs)
     if (!experiment.schedule.grid)

@@ -11,7 +11,7 @@ int main(int argc, char **argv) try {
   CLI::App app("Compiles random programs under random schedules, and compares "
                "their results with a plain evaluation.");
   app.add_option("--device", campaign.device, "Where to run the kernels")
-      ->check(CLI::IsMember({"emulator", "cuda"}))
+      ->check(CLI::IsMember({"emulator", "cpu", "cuda"}))
       ->capture_default_str();
   app.add_option("--jobs", campaign.jobs, "The number of processes")
       ->check(CLI::Range(1, 1024));

@@ -107,10 +107,10 @@ void Survey::addSchedules() {
   bool network = s.method == SelectMethod::Network;
   add("lanes-with-network", s.threads < 32 && network);
   add("lanes-without-network", s.threads < 32 && !network);
-  add("one-warp", s.threads == 32);
-  add("several-warps", s.threads > 32 && !s.cluster && !s.grid);
-  add("shared-block", s.rowsPerBlock > 1);
-  add("registers", s.registers);
+  add("one-warp", s.threads == 32, Needs::Gpu);
+  add("several-warps", s.threads > 32 && !s.cluster && !s.grid, Needs::Gpu);
+  add("shared-block", s.rowsPerBlock > 1, Needs::Gpu);
+  add("registers", s.registers, Needs::Gpu);
   add("full-fences", s.cluster && !light, Needs::Clusters);
   add("shared-fences", s.cluster && light, Needs::NewPtx);
   add("odd-cluster", s.cluster && anyRun([](Run run) {

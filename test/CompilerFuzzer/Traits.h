@@ -8,8 +8,9 @@
 
 namespace topk::fuzz {
 
-/// What a device must have before an experiment can show a trait.
-enum class Needs { Nothing, Clusters, NewPtx };
+/// What a device must have before an experiment can show a trait. Each
+/// includes those before it.
+enum class Needs { Nothing, Gpu, Clusters, NewPtx };
 
 struct Trait {
   std::string name;

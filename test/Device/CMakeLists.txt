@@ -41,7 +41,7 @@ target_compile_definitions(topk-device-tests PRIVATE
 target_link_libraries(topk-device-tests PRIVATE
   topk-compiler topk-test-main topk-test-support Threads::Threads)
 
-foreach(device emulator_sm90 emulator_sm89 cuda)
+foreach(device emulator_sm90 emulator_sm89 cpu cuda)
   topk_add_test(device-${device} topk-device-tests --gtest_filter=*/${device}*)
   set_tests_properties(device-${device} PROPERTIES
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -2,8 +2,10 @@
 
 #include "DeviceTest.h"
 
+#include "CpuDevice.h"
 #include "CudaDevice.h"
 #include "EmulatorDevice.h"
+#include "Support/Plans.h"
 #include "topk/Support/Error.h"
 
 #include <algorithm>
@@ -16,6 +18,8 @@
 using namespace topk;
 using namespace topk::test;
 
+using Kind = DeviceModel::Kind;
+
 static DeviceLimits smallWithoutClusters(int sm) {
   DeviceLimits limits = typicalLimits(*findArchitecture(sm));
   limits.target.sharedBytes = 101376;
@@ -23,23 +27,29 @@ static DeviceLimits smallWithoutClusters(int sm) {
 }
 
 Models test::nativeDevices() {
-  return {{"emulator_sm90", false, typicalLimits(*findArchitecture(90))},
-          {"cuda_native", true, std::nullopt}};
+  return {{"emulator_sm90", Kind::Emulator, typicalLimits(*findArchitecture(90))},
+          {"cpu", Kind::Cpu, std::nullopt},
+          {"cuda_native", Kind::Gpu, std::nullopt}};
 }
 
 Models test::nativeGpu() { return {nativeDevices().back()}; }
 
 Models test::allDevices() {
   Models models = nativeDevices();
-  models.push_back({"emulator_sm89", false, smallWithoutClusters(89)});
-  models.push_back({"cuda_sm80", true, smallWithoutClusters(80)});
-  models.push_back({"cuda_sm89", true, smallWithoutClusters(89)});
+  models.push_back({"emulator_sm89", Kind::Emulator, smallWithoutClusters(89)});
+  models.push_back({"cuda_sm80", Kind::Gpu, smallWithoutClusters(80)});
+  models.push_back({"cuda_sm89", Kind::Gpu, smallWithoutClusters(89)});
   return models;
 }
 
 Models test::gpus() {
   Models models = allDevices();
-  std::erase_if(models, [](const DeviceModel &model) { return !model.isGpu; });
+  std::erase_if(models, [](const DeviceModel &model) { return model.kind != Kind::Gpu; });
+  return models;
+}
+
+Models test::withoutCpu(Models models) {
+  std::erase_if(models, [](const DeviceModel &model) { return model.kind == Kind::Cpu; });
   return models;
 }
 
@@ -75,6 +85,8 @@ std::unique_ptr<Device>
 DeviceTest::openDevice(const std::optional<DeviceLimits> &limits) const {
   if (isGpu())
     return createCudaDevice(0, limits);
+  if (isCpu())
+    return createCpu(kCpuThreads);
   EmulatorOptions options{.check = true};
   options.limits = limits.value_or(options.limits);
   // The models then run their threads in different orders.
@@ -113,7 +125,7 @@ void DeviceTest::SetUp() {
 
 Plan DeviceTest::clusterPlan() const {
   Plan plan = kSmallPlan;
-  plan.schedule.cluster = device->limits().maxClusterSize > 1;
+  plan.schedule.cluster = device->limits().maxClusterSize > 1 || isCpu();
   plan.clusterSize = plan.schedule.cluster ? 3 : 1;
   return plan;
 }

@@ -54,8 +54,10 @@ inline constexpr Plan kNetworkPlan{{.threads = 8,
                                     .method = SelectMethod::Network}};
 
 struct DeviceModel {
+  enum class Kind { Emulator, Cpu, Gpu };
+
   std::string name;
-  bool isGpu;
+  Kind kind;
   /// What an emulator models, or the most of a GPU that is used.
   std::optional<DeviceLimits> limits;
 };
@@ -64,9 +66,11 @@ using Models = std::vector<DeviceModel>;
 
 Models allDevices();
 Models gpus();
-/// An emulator that has clusters, and the GPU as it is.
+/// An emulator that has clusters, the CPU, and the GPU as it is.
 Models nativeDevices();
 Models nativeGpu();
+/// For tests of what only a GPU's kernels have.
+Models withoutCpu(Models models);
 
 /// A device, and which of a suite's variants to run on it.
 struct Configuration {
@@ -107,12 +111,13 @@ protected:
   /// Without a GPU, skips a GPU's test; under TOPK_REQUIRE_GPU=1, fails it.
   void SetUp() override;
 
-  bool isGpu() const { return GetParam().model.isGpu; }
+  bool isGpu() const { return GetParam().model.kind == DeviceModel::Kind::Gpu; }
+  bool isCpu() const { return GetParam().model.kind == DeviceModel::Kind::Cpu; }
   /// Opens another device of this test's kind.
   std::unique_ptr<Device>
   openDevice(const std::optional<DeviceLimits> &limits) const;
 
-  /// `kSmallPlan` on three blocks, if the device has clusters.
+  /// `kSmallPlan` on three blocks, if the device has clusters or is a CPU.
   Plan clusterPlan() const;
 
   /// Runs the case once against the oracle.

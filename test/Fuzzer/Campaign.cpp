@@ -1,5 +1,6 @@
 #include "Campaign.h"
 
+#include "CpuDevice.h"
 #include "CudaDevice.h"
 #include "EmulatorDevice.h"
 #include "Shrink.h"
@@ -60,10 +61,13 @@ static std::unique_ptr<Device> openDevice(const FuzzSettings &settings,
                                           const DeviceLimits &limits,
                                           uint32_t kernel) {
   uint64_t seed = uint64_t{settings.seed} << 32 | kernel;
-  std::unique_ptr<Device> device =
-      settings.gpu
-          ? createCudaDevice(0, limits)
-          : createEmulator({.limits = limits, .check = true, .seed = seed});
+  std::unique_ptr<Device> device;
+  if (!settings.hardware)
+    device = createEmulator({.limits = limits, .check = true, .seed = seed});
+  else if (limits.target.isCpu())
+    device = createCpu(limits.multiprocessors, limits.target.processor);
+  else
+    device = createCudaDevice(0, limits);
   if (!settings.plantFault)
     return device;
   return std::make_unique<test::InterceptingDevice>(std::move(device),
@@ -113,7 +117,7 @@ public:
       : settings(settings), kernel(name.kernel), seed(mixSeed(settings, name)),
         setup([&] {
           Dice dice{seed, kernel};
-          return drawSetup(name.program, kernel, settings.gpu,
+          return drawSetup(name.program, kernel, settings.hardware,
                            settings.budget.mostColumns, dice);
         }()),
         budget(chooseBudget(settings.budget, setup)),
@@ -192,7 +196,7 @@ Verdict Bench::judge(const Experiment &experiment) {
       throw;
     verdict.fault = error.what();
     // A kernel's fault poisons a GPU's context.
-    verdict.canGoOn = !settings.gpu && error.kind() == ErrorKind::Device;
+    verdict.canGoOn = !settings.hardware && error.kind() == ErrorKind::Device;
   }
   if (verdict.fault && capacity)
     *verdict.fault += formatv(" (with the capacity capped at {0})", *capacity);

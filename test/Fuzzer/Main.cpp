@@ -1,7 +1,9 @@
 // topk-fuzz: compares the shipped programs with their oracles, on random input.
 
 #include "Campaign.h"
+#include "CpuDevice.h"
 #include "CudaDevice.h"
+#include "Support/Plans.h"
 #include "topk/Support/Error.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -33,7 +35,7 @@ constexpr Budget kLarge = {.perThread = 0,
 
 namespace {
 
-enum class DeviceKind { Emulator, Cuda };
+enum class DeviceKind { Emulator, Cpu, Cuda };
 enum class Size { Small, Large };
 
 struct Flags {
@@ -41,12 +43,13 @@ struct Flags {
   cl::opt<DeviceKind> device{
       "device", cl::desc("Where to run"), cl::cat(category),
       cl::values(clEnumValN(DeviceKind::Emulator, "emulator",
-                            "The CPU, with every check (default)"),
+                            "A GPU's code, with every check (default)"),
+ clEnumValN(DeviceKind::Cpu, "cpu", "Native code on the host"),
                  clEnumValN(DeviceKind::Cuda, "cuda", "The first GPU"))};
   cl::opt<Size> size{
       "size", cl::desc("The size of the cases"), cl::cat(category),
       cl::values(clEnumValN(Size::Small, "small", "The emulator's default"),
-                 clEnumValN(Size::Large, "large", "A GPU's default"))};
+                 clEnumValN(Size::Large, "large", "The other devices' default"))};
   cl::list<std::string> programs{
       "program", cl::CommaSeparated,
       cl::desc("Only these: select, sample, route, merge, select_blocks, "
@@ -96,31 +99,34 @@ static bool run(const Flags &options, const char *program) {
                   "there is no program named '" + name + "'");
 
   // It keeps the GPU's context alive from one kernel to the next.
-  std::unique_ptr<Device> gpu;
+  std::unique_ptr<Device> hardware;
   if (options.device == DeviceKind::Cuda)
-    gpu = createCudaDevice();
-  bool large = isGiven(options.size) ? options.size == Size::Large : bool(gpu);
+    hardware = createCudaDevice();
+  else if (options.device == DeviceKind::Cpu)
+    hardware = createCpu(test::kCpuThreads);
+  constexpr std::array kDeviceNames = {"emulator", "cpu", "cuda"};
+  bool large = isGiven(options.size) ? options.size == Size::Large : bool(hardware);
   uint32_t seed = isGiven(options.seed) ? options.seed : std::random_device()();
   FuzzSettings settings = {
       .seed = seed,
       .programs = programs,
-      .gpu = gpu ? std::optional(gpu->limits()) : std::nullopt,
+      .hardware = hardware ? std::optional(hardware->limits()) : std::nullopt,
       .budget = large ? kLarge : kSmall,
       .plantFault = options.plantFault,
       .verbose = options.verbose,
       .command =
           llvm::formatv("{0} --device {1} --size {2} --seed {3}{4}", program,
-                        gpu ? "cuda" : "emulator", large ? "large" : "small",
+                        kDeviceNames.at(static_cast<size_t>(options.device.getValue())), large ? "large" : "small",
                         seed, options.plantFault ? " --plant-fault" : "")};
   if (isGiven(options.replay))
     return replay(settings, CaseName::parse(programs.front(), options.replay));
 
   llvm::outs() << "seed " << seed << ", on "
-               << (gpu ? gpu->name() : "the emulator") << '\n';
+               << (hardware ? hardware->name() : "the emulator") << '\n';
   llvm::outs().flush();
   bool timed = isGiven(options.seconds) || !isGiven(options.kernels);
   std::chrono::seconds duration(timed ? options.seconds : UINT32_MAX);
-  Tally tally(programs, !gpu || gpu->limits().maxClusterSize > 1);
+  Tally tally(programs, settings.hardware);
   if (!runCampaign(settings, {options.kernels, duration, options.jobs}, tally))
     return false;
   tally.print(llvm::outs());

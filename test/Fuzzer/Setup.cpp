@@ -4,6 +4,7 @@
 #include "Extras.h"
 #include "KernelFamily.h"
 #include "Planner.h"
+#include "Support/Plans.h"
 #include "Support/ShardedCall.h"
 #include "topk/Support/Error.h"
 
@@ -24,7 +25,7 @@ ScheduleKind Setup::kind() const {
     return ScheduleKind::Cluster;
   if (schedule.grid)
     return ScheduleKind::Grid;
-  if (schedule.threads < 32)
+  if (schedule.threads < 32 && !schedule.cpu)
     return ScheduleKind::Lanes;
   if (schedule.rowsPerBlock > 1)
     return ScheduleKind::Warps;
@@ -47,9 +48,9 @@ listFlags(std::initializer_list<std::pair<bool, const char *>> flags) {
 std::string Setup::describe() const {
   const Schedule &schedule = plan.schedule;
   std::string text = llvm::formatv(
-      "sm_{0}, {1}: threads={2} loads={3} capacity={4} sortCapacity={5} "
+      "{0}, {1}: threads={2} loads={3} capacity={4} sortCapacity={5} "
       "residentBlocks={6} rowsPerBlock={7}{8}; ",
-      limits.target.sm, kScheduleKindNames[static_cast<int>(kind())],
+      limits.target.name(), kScheduleKindNames[static_cast<int>(kind())],
       schedule.threads, schedule.loads, schedule.capacity,
       schedule.sortCapacity, schedule.residentBlocks, schedule.rowsPerBlock,
       listFlags({{schedule.registers, " registers"},
@@ -81,6 +82,8 @@ static SelectOptions drawOptions(Dice &dice) {
 /// The architecture whose turn it is, among those that the device can run.
 static DeviceLimits chooseLimits(uint32_t number, bool wantsClusters,
                                  const std::optional<DeviceLimits> &ceiling) {
+  if (ceiling && ceiling->target.isCpu())
+    return *ceiling;
   std::vector<Architecture> choices(kArchitectures.begin(),
                                     kArchitectures.end());
   if (ceiling)
@@ -197,6 +200,8 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
       .options = drawOptions(dice),
       .plan = {drawSchedule(kind, number, dice)}};
   Schedule &schedule = setup.plan.schedule;
+  if (setup.limits.target.isCpu())
+    schedule = test::forCpu(schedule);
   if (schedule.longSorts && setup.options.order == Order::Any)
     setup.options.order = dice.pick({Order::Index, Order::Value});
   // A grid shares out its blocks in one way with windows, and another without.
@@ -234,7 +239,7 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
   // Some programs leave no room for a second row. This turn comes round again,
   // with other options and another architecture.
   if ((kind == ScheduleKind::Warps || kind == ScheduleKind::Lanes) &&
-      setup.kind() != kind)
+      setup.kind() != kind && !schedule.cpu)
     return drawSetup(program, number + kScheduleKindNames.size(), ceiling,
                      mostScores, dice);
   return setup;

@@ -96,7 +96,14 @@ static std::string nameOfPath(llvm::StringRef program, int32_t label,
 }
 
 static std::vector<std::string> listRequired(const std::string &program,
-                                             bool hasClusters) {
+                                             const std::optional<DeviceLimits> &hardware) {
+  bool isCpu = hardware && hardware->target.isCpu();
+  auto isPossible = [&](ScheduleKind kind) {
+    using enum ScheduleKind;
+    if (isCpu)
+      return kind == Block || kind == Grid || kind == Planned;
+    return kind != Cluster || !hardware || hardware->maxClusterSize > 1;
+  };
   std::vector<std::string> names = {kHostile};
   // A short run cannot compile all of its stages under each kind of schedule.
   if (program == "sample_shard") {
@@ -106,7 +113,7 @@ static std::vector<std::string> listRequired(const std::string &program,
   }
   for (size_t turn = 0; turn < kScheduleKindNames.size(); ++turn)
     if (auto kind = static_cast<ScheduleKind>(turn);
-        hasClusters || kind != ScheduleKind::Cluster)
+        isPossible(kind))
       names.push_back(featureOf(kind));
   for (const Path &path : kPaths)
     if (path.program == program)
@@ -118,16 +125,18 @@ static std::vector<std::string> listRequired(const std::string &program,
     names.push_back(featureOf(extra));
   for (const auto &[name, holds] : listCombinations({}, {}))
     names.push_back(name);
+  // The misleading rows are built from the places that a GPU samples.
   for (Bias bias : {Bias::TooGood, Bias::TooBad})
+    if (!isCpu)
     names.push_back(featureOf(bias));
   for (size_t method = 0; method < kMethodNames.size(); ++method)
     names.push_back(featureOf(static_cast<SelectMethod>(method)));
   return names;
 }
 
-Tally::Tally(llvm::ArrayRef<std::string> programs, bool hasClusters) {
+Tally::Tally(llvm::ArrayRef<std::string> programs, const std::optional<DeviceLimits> &hardware) {
   for (const std::string &program : programs)
-    for (const std::string &name : listRequired(program, hasClusters))
+    for (const std::string &name : listRequired(program, hardware))
       features[program + " " + name];
 }
 
@@ -153,7 +162,7 @@ void Tally::addCase(const Setup &setup, const Experiment &experiment,
     features[program + " " + name] += count;
   };
   add(featureOf(setup.kind()), shape.rows);
-  add("target: sm_" + std::to_string(setup.limits.target.sm), shape.rows);
+  add("target: " + setup.limits.target.name(), shape.rows);
   for (auto [path, count] : paths)
     add(nameOfPath(program, path.first, path.second), count);
   if (schedule.hostileEstimates)

@@ -545,7 +545,7 @@ TEST_F(KernelThreads, LoadsAndLaunchesMayRace) {
 // The planner
 //===----------------------------------------------------------------------===//
 
-constexpr DeviceLimits kLimits = typicalLimits(*findArchitecture(90));
+const DeviceLimits kLimits = typicalLimits(*findArchitecture(90));
 
 TEST(Planning, ARangeHasOnePlanForEachShape) {
   Signature signature = demoSignature();

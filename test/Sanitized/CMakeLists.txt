@@ -6,6 +6,7 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES Clang)
   return()
 endif()
 find_package(CLI11 2 REQUIRED)
+find_package(Boost REQUIRED CONFIG)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 

@@ -1,6 +1,7 @@
 #include "Trial.h"
 
 #include "NamedArguments.h"
+#include "Plans.h"
 
 #include <algorithm>
 
@@ -54,6 +55,8 @@ void Trial::poisonOutputs() {
 
 void Trial::launch(const std::shared_ptr<Executor> &executor, Stream stream,
                    std::optional<int32_t> capacity) {
+  if (plan && device.limits().target.isCpu())
+    plan->schedule = forCpu(plan->schedule);
   // The executor keeps the kernels, so a new dispatcher costs little.
   Dispatcher dispatcher(executor, program, plan);
   Binding binding = bindByName(dispatcher.binder(), arguments);

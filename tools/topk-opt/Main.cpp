@@ -33,6 +33,12 @@ static void registerPasses() {
         buildSimtPipeline(passes);
         passes.addPass(createConvertSimtToNVVMPass());
       });
+  PassPipelineRegistration<> toLlvm(
+      "topk-lower-to-llvm", "Lowers kernels that are scheduled for a CPU to LLVM",
+      [](OpPassManager &passes) {
+        buildSimtPipeline(passes);
+        passes.addPass(createConvertSimtToLLVMPass());
+      });
 }
 
 static LogicalResult run(int argc, char **argv) {

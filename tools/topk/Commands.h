@@ -16,7 +16,7 @@
 namespace topk::command {
 
 struct DeviceChoice {
-  enum class Kind { Auto, Cuda, Emulator };
+  enum class Kind { Auto, Cuda, Cpu, Emulator };
   Kind kind = Kind::Auto;
   int ordinal = 0;
   /// What the emulator models, and the most that a GPU is compiled for.
@@ -54,6 +54,8 @@ struct Subject {
 struct ExplainRequest {
   Subject subject;
   Architecture architecture = *findArchitecture(90);
+  /// Whether it is about the host's processor instead.
+  bool cpu = false;
   /// The stage to print in place of the plan.
   std::optional<Stage> emit;
 };

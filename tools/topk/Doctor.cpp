@@ -2,6 +2,7 @@
 
 #include "Commands.h"
 #include "CompilerProcess.h"
+#include "CpuDevice.h"
 #include "CudaDevice.h"
 #include "DeviceBuffer.h"
 #include "DiskCache.h"
@@ -131,6 +132,13 @@ void command::runDoctor() {
       field("environment") << variable.name << '=' << value << '\n';
 
   examineGpus(tally);
+  auto openCpu = [&] { return createCpu(settings.cpuThreads); };
+  if (showIfPresent("cpu", tally, [&] {
+        std::string name = openCpu()->limits().target.name();
+        std::cout << name << '\n';
+        field("  threads") << settings.cpuThreads << '\n';
+      }))
+    runSelfTest("cpu", openCpu, tally);
   if (showIfPresent("emulator", tally,
                     [] { std::cout << createEmulator()->name() << '\n'; }))
     runSelfTest("emulator", [] { return createEmulator(); }, tally);

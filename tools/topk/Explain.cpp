@@ -2,9 +2,11 @@
 
 #include "Bundle.h"
 #include "Commands.h"
+#include "CpuDevice.h"
 #include "Field.h"
 #include "Kernels.h"
 #include "Planner.h"
+#include "Settings.h"
 #include "Spellings.h"
 #include "Teams.h"
 #include "Workspace.h"
@@ -81,13 +83,24 @@ static void printSchedule(const Plan &plan, int32_t rows,
                   << " bytes of PTX\n";
 }
 
+static void printCpuSchedule(const Plan &plan, const DeviceLimits &limits,
+                             const Binary &binary) {
+  field("target") << limits.target.name() << ", with " << limits.multiprocessors
+                  << (limits.multiprocessors == 1 ? " thread\n" : " threads\n");
+  field("threads per row") << plan.clusterSize << '\n';
+  field("batch") << "up to " << plan.schedule.loads * kSimdLanes
+                 << " elements\n";
+  field("candidate buffer") << "up to " << binary.capacity << " entries\n";
+  field("kernel") << binary.name << '\n';
+}
+
 void command::runExplain(const ExplainRequest &request) {
-  DeviceLimits limits = typicalLimits(request.architecture);
+  DeviceLimits limits = request.cpu ? createCpu(readSettings().cpuThreads)->limits() : typicalLimits(request.architecture);
   Kernels kernels = findKernels(request.subject);
   const Shape &shape = kernels.shapes.least;
   Plan plan =
       planKernel(kernels.family.signature, shape, limits, Workspace::Yes);
-  if (plan.schedule.grid)
+  if (plan.schedule.grid && !request.cpu)
     plan.clusterSize = countBlocksPerRow(plan.clusterSize, shape, limits);
   Binary binary = kernels.family.compile(plan.schedule, limits.target,
                                          request.emit.value_or(Stage::Ptx));
@@ -99,11 +112,14 @@ void command::runExplain(const ExplainRequest &request) {
     printProgram(kernels);
   else
     printSelection(request.subject.options, shape, plan);
-  printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
+  if (request.cpu)
+ printCpuSchedule(asCompiled(plan, binary), limits, binary);
+ else
+ printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
   if (size_t bytes =
           WorkspaceLayout(binary.workspace, shape.rows,
                           countSortedEntries(kernels.family.signature, shape))
-              .bytes())
+              .bytes(); bytes != 0 && !request.cpu)
     field("workspace") << bytes << " bytes; a launch without one is slower\n";
   std::cout << '\n'
             << kernels.family

@@ -18,6 +18,8 @@ static void parseDevice(const std::string &text, DeviceChoice &choice) {
   constexpr std::string_view kNumbered = "cuda:";
   if (text == "auto") {
     choice.kind = DeviceChoice::Kind::Auto;
+  } else if (text == "cpu") {
+    choice.kind = DeviceChoice::Kind::Cpu;
   } else if (text == "emulator") {
     choice.kind = DeviceChoice::Kind::Emulator;
   } else if (text == "cuda") {
@@ -27,7 +29,7 @@ static void parseDevice(const std::string &text, DeviceChoice &choice) {
     choice.ordinal =
         parseInteger("N in --device cuda:N", text.substr(kNumbered.size()), 0);
   } else {
-    refuse("--device", "one of auto|cuda|cuda:N|emulator", text);
+    refuse("--device", "one of auto|cuda|cuda:N|cpu|emulator", text);
   }
 }
 
@@ -57,8 +59,8 @@ static void addSelect(CLI::App &parent, SelectRequest &request) {
          [&request](const std::string &text) {
            parseDevice(text, request.device);
          },
-         "Where to run (default: auto, the emulator if there is no GPU)")
-      ->type_name("auto|cuda|cuda:N|emulator");
+         "Where to run (default: auto, the CPU if there is no GPU)")
+      ->type_name("auto|cuda|cuda:N|cpu|emulator");
   addArchitecture(app, request.device.architecture,
                   "The GPU that the emulator models (default: sm_90), or an "
                   "older one for a real GPU to act as");
@@ -82,6 +84,8 @@ static void addExplain(CLI::App &parent, ExplainRequest &request) {
   addSubject(app, request.subject, /*ranges=*/false);
   addArchitecture(app, request.architecture,
                   "The GPU to compile for (default: sm_90)");
+  app.add_flag("--cpu", request.cpu, "Compile for this machine's processor")
+      ->excludes("--arch");
   addChoice(app, "--emit", request.emit, kStages,
             "Print this stage, and nothing else");
   app.callback([&request] { runExplain(request); });
@@ -120,7 +124,7 @@ static std::string writeFooter() {
 }
 
 static int run(int argc, char **argv) {
-  CLI::App app("Exact top-k on the GPU, or on an emulator of it.", "topk");
+  CLI::App app("Exact top-k on a GPU or a CPU.", "topk");
   app.set_version_flag("--version", "topk " TOPK_VERSION);
   app.footer(writeFooter());
   app.require_subcommand(0, 1);

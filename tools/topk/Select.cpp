@@ -1,6 +1,7 @@
 // `topk select`: runs a selection on the scores in a file.
 
 #include "Commands.h"
+#include "CpuDevice.h"
 #include "CudaDevice.h"
 #include "DeviceBuffer.h"
 #include "Dispatcher.h"
@@ -32,17 +33,23 @@ openDevice(const SelectRequest &request,
   if (choice.architecture)
     limits = typicalLimits(*choice.architecture);
 
-  if (choice.kind != DeviceChoice::Kind::Emulator) {
+  using enum DeviceChoice::Kind;
+  if (choice.kind == Cpu && limits)
+    refuse("--arch", "names a GPU, but the device is cpu");
+  if (choice.kind == Auto || choice.kind == Cuda) {
     try {
       return createCudaDevice(choice.ordinal, limits);
     } catch (const Error &error) {
-      if (choice.kind == DeviceChoice::Kind::Cuda ||
-          error.kind() != ErrorKind::Unavailable)
+      if (choice.kind == Cuda || error.kind() != ErrorKind::Unavailable)
         throw;
-      remark() << "no usable GPU, so using the CPU emulator (" << error.what()
+      remark() << "no usable GPU, so using the "
+               << (limits ? "emulator" : "CPU") << " (" << error.what()
                << ")\n";
     }
   }
+  // Only the emulator can act as a GPU that was asked for.
+  if (choice.kind != Emulator && !limits)
+    return createCpu(readSettings().cpuThreads);
 
   EmulatorOptions options;
   options.limits = limits.value_or(options.limits);
@@ -133,7 +140,7 @@ void command::runSelect(const SelectRequest &request) {
   std::unique_ptr<Device> device = openDevice(request, onEmulated);
   remark() << inputs.scores.rows << " x " << inputs.scores.columns << ' '
            << spell(inputs.scores.type) << ", k = " << request.k << ", "
-           << spellArchitecture(device->limits().target.sm) << " code on "
+           << device->limits().target.name() << " code on "
            << device->name() << '\n';
 
   progress.emplace("selecting");

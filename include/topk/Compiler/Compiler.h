@@ -14,9 +14,10 @@
 
 namespace topk {
 
-/// Where compilation stops. All but Bitcode give text. Remarks stops where Simt
-/// does, and tells how often the kernel reads each row, and why.
-enum class Stage { Topk, Simt, Remarks, Nvvm, Llvm, Bitcode, Ptx };
+/// Where compilation stops. All but Bitcode and Object give text. Remarks stops
+/// where Simt does, and tells how often the kernel reads each row, and why. For
+/// a CPU, Nvvm is the LLVM dialect alone, and Ptx is the processor's assembly.
+enum class Stage { Topk, Simt, Remarks, Nvvm, Llvm, Bitcode, Ptx, Object };
 
 struct CompileOptions {
   Target target;

@@ -35,7 +35,7 @@ using Reply = std::variant<std::string, CompiledProgram, Signature>;
 /// hold no pointer.
 template <typename T>
 concept Flat =
-    std::same_as<T, CompileOptions> || std::same_as<T, std::monostate>;
+    std::same_as<T, Schedule> || std::same_as<T, std::monostate>;
 
 } // namespace topk::protocol
 
@@ -80,6 +80,9 @@ struct nlohmann::adl_serializer<std::variant<Types...>> {
   }
 
 namespace topk {
+TOPK_SEND_FIELDS(Target, sm, sharedBytes, newPtx, processor)
+TOPK_SEND_FIELDS(CompileOptions, target, schedule, stage, locations,
+                 fitSharedMemory)
 TOPK_SEND_FIELDS(ProgramName, program, options)
 TOPK_SEND_FIELDS(SavedProgram, text)
 TOPK_SEND_FIELDS(Parameter, name, type, role, strided, rows, columns, optional)

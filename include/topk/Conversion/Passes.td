@@ -1,4 +1,4 @@
-// The conversions from sets to threads, and from threads to NVVM.
+// The conversions from sets to threads, and from threads to NVVM or LLVM.
 
 include "mlir/Pass/PassBase.td"
 
@@ -76,5 +76,38 @@ def ConvertSimtToNVVMPass : Pass<"convert-simt-to-nvvm", "::mlir::ModuleOp"> {
   let dependentDialects = [
     "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",
     "::mlir::cf::ControlFlowDialect", "::topk::simt::SimtDialect"
+  ];
+}
+
+def ConvertSimtToLLVMPass : Pass<"convert-simt-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Lowers kernels that are scheduled for a CPU to the LLVM dialect";
+  let description = [{
+    A kernel becomes a function that takes some rows in turn, with the signature that
+    `topk/Support/KernelABI.h` describes. Shared arrays lie in memory of the thread's
+    own, so they need no atomics and no barriers. A barrier of the team is a call.
+
+    From `test/Conversion/simt-to-llvm.mlir`,
+
+    ```mlir
+    simt.step (%thread: i32) {
+      %0 = simt.atomic_add %one, %bins[%row] : !simt.array<4 x i32>
+      simt.yield
+    }
+    simt.barrier block
+    simt.barrier team
+    ```
+
+    becomes, in outline:
+
+    ```mlir
+    %0 = llvm.load %element : !llvm.ptr -> i32
+    %1 = llvm.add %0, %one : i32
+    llvm.store %1, %element : i32, !llvm.ptr
+    llvm.call %wait(%team) : !llvm.ptr, (!llvm.ptr) -> ()
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect",
+    "::mlir::vector::VectorDialect", "::topk::simt::SimtDialect"
   ];
 }

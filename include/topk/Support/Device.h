@@ -1,4 +1,4 @@
-// The interface behind which the CUDA driver and the emulator both stand.
+// The interface behind which the CUDA driver, the CPU and the emulator stand.
 // Every failure is thrown as a topk::Error.
 
 #ifndef TOPK_SUPPORT_DEVICE_H
@@ -18,13 +18,14 @@ namespace topk {
 /// What the planner needs to know of a device.
 struct DeviceLimits {
   Target target;
+  /// Those of a CPU are the threads that it may use.
   int multiprocessors = 1;
   /// The most blocks in a cluster; 1 if the device has no clusters.
   int maxClusterSize = 1;
 };
 
 /// The limits of a typical device of an architecture.
-constexpr DeviceLimits typicalLimits(const Architecture &architecture) {
+inline DeviceLimits typicalLimits(const Architecture &architecture) {
   return {{architecture.sm, architecture.sharedBytes},
           architecture.multiprocessors,
           architecture.maxClusterSize()};
@@ -65,7 +66,7 @@ class LoadedKernel {
 public:
   virtual ~LoadedKernel() = default;
 
-  /// Enqueues the kernel. The emulator runs it to its end instead.
+  /// Enqueues the kernel. The CPU and the emulator run it to its end instead.
   virtual void launch(const Launch &launch) = 0;
 };
 

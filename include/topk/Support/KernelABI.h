@@ -10,6 +10,9 @@
 // A `grid` kernel has the same number of blocks for each row, from 1 to
 // kMaxGridTeam, though it may share them out otherwise. With more than one, the
 // launch must be cooperative.
+//
+// A CPU's kernel is a function of one array, which points to each argument in
+// turn. It always takes the workspace's two, and then the fields of a CpuTask.
 
 #ifndef TOPK_SUPPORT_KERNELABI_H
 #define TOPK_SUPPORT_KERNELABI_H
@@ -78,6 +81,23 @@ enum class CodeFormat {
   Ptx,
   /// The optimised LLVM module from which the PTX is made, with line tables.
   Bitcode,
+  /// An object file for the host's processor.
+  Object,
+};
+
+/// What one thread of a CPU is to do in one call of a kernel.
+struct CpuTask {
+  /// One row of int32, which stands for a block's shared memory.
+  MatrixRef shared;
+  /// It takes the rows [firstRow, endRow) in turn.
+  int32_t firstRow = 0, endRow = 0;
+  /// Its number among the threads that share those rows, and their number.
+  int32_t block = 0, blocks = 1;
+  /// What `topk.salt` gives.
+  int32_t salt = 0;
+  /// `wait(team)` is the barrier of those threads.
+  void (*wait)(void *team) = nullptr;
+  void *team = nullptr;
 };
 
 /// The workspace that a kernel needs for each row. A *slot* holds an entry of a

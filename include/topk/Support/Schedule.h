@@ -1,4 +1,4 @@
-// How a program is laid out on the GPU. A schedule never changes a result.
+// How a program is laid out on a device. A schedule never changes a result.
 
 #ifndef TOPK_SUPPORT_SCHEDULE_H
 #define TOPK_SUPPORT_SCHEDULE_H
@@ -42,6 +42,10 @@ inline constexpr double kBracketExtraPlaces = 24;
 /// lane no more than this many indices.
 inline constexpr int kLongestRun = 32;
 
+/// The fewest entries that a CPU's thread takes at once. LLVM splits them over
+/// as many registers as the processor needs.
+inline constexpr int kSimdLanes = 16;
+
 struct Schedule {
   /// The threads of one block that work on a row: a power of two up to 1024.
   int threads = 512;
@@ -69,8 +73,12 @@ struct Schedule {
   bool grid = false;
   /// Whether sinks sort in the workspace, `sortCapacity` entries at a time.
   bool longSorts = false;
+  /// Whether it is for a CPU. A block is then one thread, which takes up to
+  /// `loads` * kSimdLanes entries at once, and a grid is some such threads.
+  bool cpu = false;
 
-  bool needsWorkspace() const { return grid || longSorts; }
+  /// Whether a launch must bring one. A CPU has its own.
+  bool needsWorkspace() const { return !cpu && (grid || longSorts); }
 
   auto operator<=>(const Schedule &) const = default;
 };

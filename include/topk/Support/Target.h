@@ -1,9 +1,10 @@
-// The GPU architectures that the compiler supports.
+// What the compiler compiles for: a GPU architecture, or a processor.
 
 #ifndef TOPK_SUPPORT_TARGET_H
 #define TOPK_SUPPORT_TARGET_H
 
 #include <array>
+#include <string>
 
 namespace topk {
 
@@ -62,9 +63,27 @@ struct Target {
   /// Whether the driver takes kNewPtxVersion. Clusters then get cheaper
   /// fences, and other kernels may prefetch.
   bool newPtx = true;
+  /// For a CPU: LLVM's name for it, and then its features, each after a comma,
+  /// as in "znver3,+avx2,-avx512f". The other fields are then unused.
+  std::string processor;
+
+  bool isCpu() const { return !processor.empty(); }
+  /// Such as "sm_90" or "znver3".
+  std::string name() const {
+    return isCpu() ? processor.substr(0, processor.find(','))
+                   : "sm_" + std::to_string(sm);
+  }
 
   auto operator<=>(const Target &) const = default;
 };
+
+/// The most memory that the arrays of a CPU's thread may take. It is the host's
+/// own, so only the pages that a row touches cost anything.
+inline constexpr int kCpuSharedBytes = 1 << 30;
+
+inline Target cpuTarget(std::string processor) {
+  return {0, kCpuSharedBytes, false, std::move(processor)};
+}
 
 } // namespace topk
 

@@ -1,6 +1,7 @@
 #include "Expansions.h"
 
-#include "topk/Dialect/Simt/Utils/Elements.h"
+#include "../Common/Structure.h"
+#include "topk/Dialect/Simt/Utils/Scalars.h"
 #include "topk/Dialect/Simt/Utils/Team.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -12,48 +13,6 @@
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
-
-static Expr signBit(Expr like) { return like.like(1) << (like.getWidth() - 1); }
-
-static Expr isNan(Expr score) {
-  if (!ir::isHalf(score.getType()))
-    return score.getEmitter().emit<arith::CmpFOp>(arith::CmpFPredicate::UNO,
-                                                  Value(score), Value(score));
-  auto type = cast<FloatType>(score.getType());
-  APInt infinity = APFloat::getInf(type.getFloatSemantics()).bitcastToAPInt();
-  return (score.bits() & ~signBit(score.bits())) > infinity.getSExtValue();
-}
-
-/// Keys run both ways from the middle of their range, so the zeros share one.
-static Expr expand(Emitter &e, ir::KeyOp op) {
-  Expr score = e(op.getScore());
-  // The GPU has no 16-bit integers, so a short score is moved to the top of a
-  // word.
-  unsigned width = score.getWidth(), spare = width < 32 ? 32 - width : 0;
-  Expr bits = score.bits().resize(width + spare) << spare;
-  Expr sign = signBit(bits);
-  Expr key = select(signedLess(bits, 0), sign - bits, bits) ^ sign;
-  Expr nan =
-      isNan(score.getType().isBF16() ? bits.bitcast(e.getF32Type()) : score);
-  return (select(nan, key.like(op.getNan() == ir::End::High ? -1 : 0), key) >>
-          spare)
-      .resize(width);
-}
-
-static Expr expand(Emitter &e, ir::FromKeyOp op) {
-  // Key 0, a NaN's, would negate to +0.
-  Expr key = max(e(op.getKey()), 1);
-  return select(signedLess(key, 0), key ^ signBit(key), key.like(0) - key)
-      .bitcast(op.getType());
-}
-
-static Expr expand(Emitter &e, ir::RankOp op) {
-  constexpr int64_t kIndexMask = (int64_t{1} << ir::kIndexBits) - 1;
-  unsigned width = op.getType().getIntOrFloatBitWidth();
-  Expr index = e(op.getIndex());
-  Expr place = (op.getTies() == ir::End::Low ? index : ~index) & kIndexMask;
-  return (e(op.getKey()).resize(width) << ir::kIndexBits) | place.resize(width);
-}
 
 /// One step of Newton's rounds the hardware's estimate correctly. The assembler
 /// takes the same step for `rcp.rn` on every target, after a test of the range.
@@ -68,32 +27,6 @@ static Expr expand(Emitter &e, ir::EstimateExp2Op op) {
                e, op.getType(), e.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
                ValueRange{op.getX()})
                .getResult(0));
-}
-
-static Expr expand(Emitter &e, ir::GatherOp op) {
-  return e.choose(
-      e(op.getColumn()) < getRowWidth(e, op.getMatrix(), e(op.getRow())),
-      [&]() -> Exprs {
-        return {loadElement(op.getMatrix(), e(op.getRow()), e(op.getColumn()))};
-      },
-      [&]() -> Exprs { return {e(op.getOtherwise())}; })[0];
-}
-
-/// A bfloat16 is the top half of a float32.
-static Expr expand(Emitter &e, arith::ExtFOp op) {
-  Expr wide = (e(op.getIn()).bits().resize(32) << 16).bitcast(e.getF32Type());
-  return op.getType().isF32()
-             ? wide
-             : e.emit<arith::ExtFOp>(op.getType(), Value(wide));
-}
-
-/// Rounds to nearest, and to even among ties.
-static Expr expand(Emitter &e, arith::TruncFOp op) {
-  Expr bits = e(op.getIn()).bits();
-  Expr rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
-  return select(isNan(e(op.getIn())), e.i32(0x7FFF), rounded)
-      .resize(16)
-      .bitcast(op.getType());
 }
 
 /// The assembler takes `max(min(x, 1), 0)` for a saturation, which sends NaN to
@@ -174,22 +107,8 @@ static void expandClear(ClearOp op) {
   op.erase();
 }
 
-static void expandLeader(LeaderOp op) {
-  Emitter e(op);
-  auto branch = scf::IfOp::create(e, Team(e).block() == 0);
-  ir::setLikely(branch, Likely::Then);
-  Block *body = branch.thenBlock();
-  body->getOperations().splice(body->begin(), op.getBody()->getOperations());
-  op.erase();
-}
-
-static void expandEachBlock(EachBlockOp op) {
-  op->getBlock()->getOperations().splice(op->getIterator(),
-                                         op.getBody()->getOperations());
-  op.erase();
-}
-
 void simt::expandCompositeOps(ir::KernelOp kernel) {
+  expandScalarOps(kernel);
   auto replace = [](auto op) {
     Emitter e(op);
     op.replaceAllUsesWith(Value(expand(e, op)));
@@ -197,23 +116,13 @@ void simt::expandCompositeOps(ir::KernelOp kernel) {
   };
   kernel.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
-        .Case<ir::KeyOp, ir::FromKeyOp, ir::RankOp, ir::ReciprocalOp,
-              ir::EstimateExp2Op, ir::GatherOp>(replace)
-        .Case([&](arith::ExtFOp op) {
-          if (op.getIn().getType().isBF16())
-            replace(op);
-        })
-        .Case([&](arith::TruncFOp op) {
-          if (op.getType().isBF16())
-            replace(op);
-        })
+        .Case<ir::ReciprocalOp, ir::EstimateExp2Op>(replace)
         .Case([](arith::MaxNumFOp op) {
           hoistFloor(op);
           guardClamp(op);
         })
         .Case(fuseSymmetricClamp)
-        .Case(expandClear)
-        .Case(expandLeader)
-        .Case(expandEachBlock);
+        .Case(expandClear);
   });
+  expandBlockRegions(kernel);
 }

@@ -10,6 +10,7 @@
 
 #include "Grid.h"
 
+#include "../Common/Structure.h"
 #include "topk/Dialect/Simt/Utils/Team.h"
 #include "topk/Support/KernelABI.h"
 
@@ -135,46 +136,18 @@ void GridBarriers::lower(BarrierOp op) {
   op.erase();
 }
 
-void simt::bindWorkspace(ir::KernelOp kernel) {
-  WorkspaceSize size = getWorkspaceSize(kernel);
-  if (size == WorkspaceSize{})
+void simt::lowerWorkspace(ir::KernelOp kernel) {
+  if (getWorkspaceSize(kernel) == WorkspaceSize{})
     return;
-  Emitter e(kernel);
-  Block *body = kernel.getBody();
-  Value workspace = body->addArgument(
-      ir::MatrixType::get(e.getContext(), e.getI32Type(), /*strided=*/false),
-      kernel.getLoc());
-  Value slots = body->addArgument(e.getI32Type(), kernel.getLoc());
-
-  int64_t zeroedBytes = WorkspaceSize::kAlignment;
-  SmallVector<BarrierOp> barriers;
-  kernel.walk([&](Operation *op) {
-    if (auto barrier = dyn_cast<BarrierOp>(op);
-        barrier && barrier.getScope() == Scope::Team)
-      barriers.push_back(barrier);
-    if (isa<SlotsOp>(op)) {
-      op->replaceAllUsesWith(ValueRange(slots));
-      return op->erase();
-    }
-    auto alloc = dyn_cast<AllocOp>(op);
-    if (!alloc || alloc.getType().isShared())
-      return;
-    if (alloc.getZeroed())
-      zeroedBytes = std::max(zeroedBytes,
-                             *alloc.getOffset() + alloc.getType().getBytes());
-    e.moveTo(alloc);
-    Expr column = e.i32(*alloc.getOffset() / kWordBytes);
-    if (alloc.getType().getMemory() == Memory::Slots)
-      column = column * e(slots) + size.bytes / kWordBytes;
-    alloc.replaceAllUsesWith(Value(e.emit<ViewOp>(
-        alloc.getType(), workspace, e.emit<ir::RowIndexOp>(), column)));
-    alloc.erase();
-  });
-
+  auto [workspace, zeroedBytes] = bindWorkspace(kernel);
   if (!kernel.getScheduleAttr().getGrid())
     return;
-  GridBarriers grid(*kernel.getOps<AssignOp>().begin(), workspace,
-                    static_cast<int>(zeroedBytes));
+  SmallVector<BarrierOp> barriers;
+  kernel.walk([&](BarrierOp barrier) {
+    if (barrier.getScope() == Scope::Team)
+      barriers.push_back(barrier);
+  });
+  GridBarriers grid(*kernel.getOps<AssignOp>().begin(), workspace, zeroedBytes);
   for (BarrierOp barrier : barriers)
     grid.lower(barrier);
 }

@@ -7,10 +7,9 @@
 
 namespace topk::simt {
 
-/// Gives the kernel the arguments of KernelABI.h for a workspace, if it has
-/// one, and turns its arrays there into views of that matrix. A grid's barriers
-/// become atomics on it, between barriers of the block.
-void bindWorkspace(ir::KernelOp kernel);
+/// Binds the kernel's workspace, if it has one. A grid's barriers become atomics
+/// on it, between barriers of the block.
+void lowerWorkspace(ir::KernelOp kernel);
 
 } // namespace topk::simt
 

@@ -1,26 +1,22 @@
 // Turns kernels into functions, and lowers the ops that concern threads.
 
+#include "../Common/Patterns.h"
+#include "../Common/Structure.h"
+#include "../Common/Variables.h"
 #include "Expansions.h"
+#include "GpuMemory.h"
 #include "Grid.h"
-#include "Patterns.h"
-#include "Variables.h"
 
 #include "topk/Conversion/Passes.h"
 #include "topk/Dialect/Simt/Utils/Team.h"
 #include "topk/Support/Target.h"
 
-#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
-#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Rewrite/PatternApplicator.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace topk {
@@ -199,54 +195,6 @@ static void rejoinLanes(ir::KernelOp kernel) {
 }
 
 //===----------------------------------------------------------------------===//
-// 16-bit floats, which are carried as integers
-//===----------------------------------------------------------------------===//
-
-namespace {
-template <typename OpT>
-struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
-  explicit HalfPattern(const LLVMTypeConverter &converter)
-      : ConvertOpToLLVMPattern<OpT>(converter, /*benefit=*/2) {}
-
-  LogicalResult matchAndRewrite(OpT op, typename OpT::Adaptor in,
-                                Rewriter &b) const override {
-    if (llvm::none_of(op->getOperandTypes(), ir::isHalf) &&
-        !ir::isHalf(op.getType()))
-      return failure();
-    b.replaceOp(op, lower(op, in, b));
-    return success();
-  }
-
-  static Value lower(arith::ConstantOp op, auto, Rewriter &b) {
-    return LLVM::ConstantOp::create(
-        b, op.getLoc(), b.getI16Type(),
-        cast<FloatAttr>(op.getValue()).getValue().bitcastToAPInt());
-  }
-
-  static Value lower(arith::BitcastOp, auto in, Rewriter &) {
-    return in.getIn();
-  }
-
-  static Value lower(arith::SelectOp op, auto in, Rewriter &b) {
-    return LLVM::SelectOp::create(b, op.getLoc(), in.getCondition(),
-                                  in.getTrueValue(), in.getFalseValue());
-  }
-
-  static Value lower(arith::ExtFOp op, auto in, Rewriter &b) {
-    return LLVM::FPExtOp::create(
-        b, op.getLoc(), op.getType(),
-        LLVM::BitcastOp::create(b, op.getLoc(), b.getF16Type(), in.getIn()));
-  }
-
-  static Value lower(arith::TruncFOp op, auto in, Rewriter &b) {
-    return LLVM::BitcastOp::create(
-        b, op.getLoc(), b.getI16Type(),
-        LLVM::FPTruncOp::create(b, op.getLoc(), b.getF16Type(), in.getIn()));
-  }
-};
-} // namespace
-
-//===----------------------------------------------------------------------===//
 // Kernels
 //===----------------------------------------------------------------------===//
 
@@ -406,37 +354,12 @@ static void bindToLaunch(ir::KernelOp kernel, Value capacityLimit, Value rows) {
           b.eraseOp(barrier);
         })
         .Case([&](StepOp step) {
-          Operation *yield = step.getBody()->getTerminator();
-          b.inlineBlockBefore(step.getBody(), step,
+          inlineStep(b, step,
                               isHot(step->getBlock()) || threads < kWarpSize
                                   ? thread
                                   : disguise(step, thread));
-          b.replaceOp(step, yield->getOperands());
-          b.eraseOp(yield);
         });
   });
-}
-
-/// Turns `scf` into branches. Each op splits its block, which moves all that
-/// follows it. Going backwards moves an op once, where the conversion driver
-/// would move it, and record the move, for every op before it.
-static LogicalResult lowerControlFlow(ir::KernelOp kernel) {
-  RewritePatternSet patterns(kernel.getContext());
-  populateSCFToControlFlowConversionPatterns(patterns);
-  FrozenRewritePatternSet frozen(std::move(patterns));
-  PatternApplicator applicator(frozen);
-  applicator.applyDefaultCostModel();
-
-  SmallVector<Operation *> ops;
-  kernel.walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
-    if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
-      ops.push_back(op);
-  });
-  PatternRewriter rewriter(kernel.getContext());
-  for (Operation *op : ops)
-    if (failed(applicator.matchAndRewrite(op, rewriter)))
-      return op->emitOpError("cannot be lowered to branches");
-  return success();
 }
 
 namespace {
@@ -482,18 +405,20 @@ struct ConvertSimtToNVVMPass
     for (ir::KernelOp kernel : kernels) {
       if (failed(requireAllocated(kernel)))
         return signalPassFailure();
+      if (kernel.getScheduleAttr().getCpu()) {
+        kernel.emitOpError("is for a CPU; run 'convert-simt-to-llvm' instead");
+        return signalPassFailure();
+      }
       if (kernel.getScheduleAttr().getGrid() &&
           !llvm::hasSingleElement(kernel.getOps<AssignOp>())) {
         kernel.emitOpError(
             "needs one 'simt.assign'; run 'simt-assign-blocks' first");
         return signalPassFailure();
       }
-      auto addInteger = [&] {
-        return kernel.getBody()->addArgument(
-            IntegerType::get(&getContext(), 32), kernel.getLoc());
-      };
-      Value capacityLimit = addInteger(), rows = addInteger();
-      bindWorkspace(kernel);
+      Type integer = IntegerType::get(&getContext(), 32);
+      Value capacityLimit = addArgument(kernel, integer),
+            rows = addArgument(kernel, integer);
+      lowerWorkspace(kernel);
       kernel.walk(emitSplitBarrier);
       mergeVariables(kernel);
       expandCompositeOps(kernel);
@@ -506,19 +431,14 @@ struct ConvertSimtToNVVMPass
         return signalPassFailure();
     }
 
-    LLVMTypeConverter converter(&getContext());
-    addTypeConversions(converter);
+    KernelTypeConverter converter(&getContext(), getGpuMemory());
     RewritePatternSet patterns(&getContext());
-    patterns.add<KernelPattern, HalfPattern<arith::ConstantOp>,
-                 HalfPattern<arith::BitcastOp>, HalfPattern<arith::SelectOp>,
-                 HalfPattern<arith::ExtFOp>, HalfPattern<arith::TruncFOp>>(
-        converter);
+    patterns.add<KernelPattern>(converter);
     addLowerings(converter, patterns, lowerShuffle, lowerBallot,
                  lowerWarpReduce);
     addMemoryPatterns(converter, patterns);
-    arith::populateArithToLLVMConversionPatterns(converter, patterns);
-    populateMathToLLVMConversionPatterns(converter, patterns);
-    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+    addGpuMemoryPatterns(converter, patterns);
+    addArithmeticPatterns(converter, patterns);
 
     LLVMConversionTarget target(getContext());
     target.addLegalDialect<NVVM::NVVMDialect>();

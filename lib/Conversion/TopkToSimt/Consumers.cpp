@@ -154,7 +154,12 @@ static Consumer consume(const Sweep &sweep, ir::EstimateSumOp) {
   auto addLevels = [=, &e] {
     // A thread's sum takes part in at most this many of the team's additions.
     constexpr int kMostLevels = 32;
+    // On a CPU, the sums of a vector's lanes take part in up to this many more,
+    // which no magnitude has counted. Each lane's counts its own last sum.
+    constexpr int kMostLevelsInVector = 8;
     Team(e).step([&](const Thread &) {
+      if (Team(e).isCpu())
+        magnitude.set(magnitude.get() * (1 + kMostLevelsInVector));
       magnitude.set(fma(abs(sum.get()), kMostLevels, magnitude.get()));
     });
     return SmallVector{sum, magnitude};
@@ -210,10 +215,39 @@ static Consumer consume(const Sweep &sweep, ir::TabulateOp op) {
 // Outputs
 //===----------------------------------------------------------------------===//
 
-/// Gives each entry the sink's next free slot, and then their number.
-static Consumer putEach(Emitter &e, Value sink, bool exclusive) {
+/// As `putEach`. An atomic addition that a CPU's threads contend for takes as
+/// long as dozens of entries, so each collects many before it takes their slots.
+static Consumer putInBulk(Emitter &e, Value sink, bool exclusive) {
+  constexpr int kBulk = 1024;
   Expr first = e.emit<CursorOp>(sink);
   Team team(e);
+  Array counter = team.makeCounter(), collected = team.zeros(1, e.getI32Type());
+  EntryArray entries(e, kBulk,
+                     cast<ir::SinkType>(sink.getType()).getScoreType());
+  auto flush = [=, &e] {
+    Expr count = collected[0], start = first + counter.add(0, count);
+    e.loop(e.i32(0), count, 1, [&](Expr i) {
+      auto [score, index] = entries[i];
+      PutOp::create(e, score, index, sink, start + i, exclusive);
+    });
+    collected.store(0, e.i32(0));
+  };
+  auto visit = [=, &e](Entry entry) {
+    emitAppend(e, collected, e.i32(kBulk), [&](Expr slot) {
+      entries.store(slot, entry);
+      e.when(slot == kBulk - 1, flush, nullptr, Likely::Else);
+    });
+  };
+  return {visit, [=]() -> Values { return {team.readCounter(counter)}; },
+          [=] { team.step([&](const Thread &) { flush(); }); }};
+}
+
+/// Gives each entry the sink's next free slot, and then their number.
+static Consumer putEach(Emitter &e, Value sink, bool exclusive) {
+  Team team(e);
+  if (team.isCpu() && team.isDistributed())
+    return putInBulk(e, sink, exclusive);
+  Expr first = e.emit<CursorOp>(sink);
   Array counter = team.makeCounter();
   auto visit = [=, &e](Entry entry) {
     emitAppendOnLeader(e, counter, [&](Expr slot) {
@@ -243,7 +277,7 @@ static Consumer consume(const Sweep &sweep, ir::AppendOp op) {
   return {put.visit, [=, &e] {
             ir::CommitOp::create(e, put.finish()[0], sink);
             return Values();
-          }};
+          }, put.publish};
 }
 
 static Consumer consume(const Sweep &sweep, ir::DraftOp op) {

@@ -1,5 +1,6 @@
 // The methods of `topk.estimate`. They work on keys of 32-bit floats.
 
+#include "CpuEstimate.h"
 #include "Lowerings.h"
 #include "SampleRanks.h"
 
@@ -17,10 +18,6 @@ using ir::Combiner;
 /// first two bits of its fraction.
 constexpr int kFractionBits = 2;
 constexpr int kRatios = 20 << kFractionBits;
-
-/// The keys of the infinities. NaN's is 0, which is how it is ignored.
-constexpr int64_t kKeyOfMinusInfinity = 0x00800000;
-constexpr int64_t kKeyOfInfinity = 0xFF800000;
 
 namespace {
 struct Ranks {
@@ -91,10 +88,6 @@ static Exprs nthHighest(const Thread &thread, const Exprs &keys,
       picks, [](const Variable &pick) { return pick.get(); });
 }
 
-static Expr isFinite(Expr key) {
-  return (key > kKeyOfMinusInfinity) & (key < kKeyOfInfinity);
-}
-
 /// Where a sample's load can go: ahead of the scalars and the views that lead
 /// up to the estimate, so that computing them overlaps it.
 static Operation *findEarliestLoad(ir::EstimateOp op) {
@@ -127,12 +120,12 @@ public:
     bool isHeld = wantsThreshold && !span.getHeld().empty();
     bool isHostile = team.schedule().getHostileEstimates();
     Exprs sample =
-        span.window && !isHeld && !isHostile ? loadSample() : Exprs();
+        span.window && !team.isCpu() && !isHeld && !isHostile ? loadSample() : Exprs();
     e.setInsertionPoint(op);
     n = signedMax(e(op.getN()), 0);
     if (isHostile)
       return arbitrarily();
-    Exprs keys = !span.window ? fromComputed()
+    Exprs keys = team.isCpu() ? estimateOnCpu(span, n, wantsThreshold) : !span.window ? fromComputed()
                  : isHeld     ? fromRegisters()
                               : fromSample(sample);
     keys[0] = max(keys[0], kKeyOfMinusInfinity);

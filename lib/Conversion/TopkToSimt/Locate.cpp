@@ -168,6 +168,44 @@ Exprs Search::run() {
   return {span.end - range[1], span.end - range[0], range[2]};
 }
 
+/// A CPU's thread counts the entries in a stretch of columns at a time, and then
+/// walks through the stretch that holds the n-th. Each block does all of that.
+static Exprs locateOnCpu(Emitter &e, ir::LocateOp op) {
+  constexpr int kStretch = 256;
+  Team team(e);
+  Span span(e, op.getSource());
+  span.countRead();
+  bool fromLow = op.getFrom() == ir::End::Low;
+  Expr n = signedMax(e(op.getN()), 0), size = span.end - span.begin;
+  auto countAt = [&](Expr column) { return span.read(column).kept.resize(32); };
+  // Both loops' state is a depth, and the entries before it.
+  auto isShort = [&](const Exprs &state) {
+    return (state[0] < size) & (state[1] < n);
+  };
+  Exprs last = team.compute([&](const Thread &thread) {
+    Exprs start(4, e.i32(0));
+    // This one's goes on with the state before its last stretch.
+    Exprs passed = e.loopWhile(start, isShort, [&](const Exprs &state) -> Exprs {
+      Expr next = min(state[0] + kStretch, size);
+      Variable found(state[1]);
+      team.forEachInWarp(
+          thread, fromLow ? span.begin + state[0] : span.end - next,
+          fromLow ? span.begin + next : span.end - state[0],
+          [&](Expr column) { found.set(found.get() + countAt(column)); });
+      return {next, found.get(), state[0], state[1]};
+    });
+    return e.loopWhile(
+        {passed[2], passed[3]}, isShort, [&](const Exprs &state) -> Exprs {
+          Expr column =
+              fromLow ? span.begin + state[0] : span.end - 1 - state[0];
+          return {state[0] + 1, state[1] + countAt(column)};
+        });
+  });
+  if (fromLow)
+    return {span.begin, span.begin + last[0], last[1]};
+  return {span.end - last[0], span.end, last[1]};
+}
+
 Exprs simt::lowerLocate(Emitter &e, ir::LocateOp op) {
-  return Search(e, op).run();
+  return Team(e).isCpu() ? locateOnCpu(e, op) : Search(e, op).run();
 }

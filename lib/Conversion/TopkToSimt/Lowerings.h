@@ -10,7 +10,7 @@ namespace topk::simt {
 
 /// These two read a part of a set, rather than sweep it. Every block of a team
 /// gets the same answer: each does the same reading, except that the blocks of
-/// a grid share the reading of a `locate`.
+/// a GPU's grid share the reading of a `locate`.
 Exprs lowerEstimate(Emitter &e, ir::EstimateOp op);
 Exprs lowerLocate(Emitter &e, ir::LocateOp op);
 

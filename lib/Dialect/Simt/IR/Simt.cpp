@@ -4,6 +4,7 @@
 
 #include "topk/Dialect/Topk/IR/Likelihood.h"
 #include "topk/Support/KernelABI.h"
+#include "topk/Support/Target.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -63,7 +64,8 @@ ir::ScheduleAttr simt::getSchedule(Operation *op) {
 }
 
 LogicalResult simt::requireSchedule(ir::KernelOp kernel) {
-  if (!kernel.getScheduleAttr() || !kernel.getTargetAttr())
+  ir::ScheduleAttr schedule = kernel.getScheduleAttr();
+  if (!schedule || (!schedule.getCpu() && !kernel.getTargetAttr()))
     return kernel.emitOpError(
         "needs a schedule and a target; run 'topk-set-schedule' first");
   return success();
@@ -100,6 +102,7 @@ LogicalResult simt::requireExpanded(ir::KernelOp kernel) {
           kernel, "simt-expand-trace")) ||
       failed(requireAbsent<InRunOp>(kernel, "simt-expand-runs")) ||
       failed(requireAbsent<StreamOp>(kernel, "simt-expand-streams")) ||
+      failed(requireAbsent<SimdLoopOp>(kernel, "simt-vectorize")) ||
       failed(requireAbsent<AppendOp>(kernel, "simt-expand-appends")) ||
       failed(requireAbsent<ir::ElementOp, ir::FindOp, MayFindOp>(
           kernel, "simt-expand-tables")));
@@ -135,11 +138,17 @@ WorkspaceSize simt::getWorkspaceSize(ir::KernelOp kernel) {
   return size;
 }
 
+int simt::getSharedLimit(ir::KernelOp kernel) {
+  return kernel.getScheduleAttr().getCpu()
+             ? kCpuSharedBytes
+             : kernel.getTargetAttr().getSharedBytes();
+}
+
 int simt::countResidentBlocks(ir::KernelOp kernel, int64_t sharedBytes) {
   // The driver takes this much more for each block.
   constexpr int64_t kReserved = 1024;
   return static_cast<int>(
-      std::min<int64_t>((kernel.getTargetAttr().getSharedBytes() + kReserved) /
+      std::min<int64_t>((getSharedLimit(kernel) + kReserved) /
                             (sharedBytes + kReserved),
                         kernel.getScheduleAttr().getResidentBlocks()));
 }
@@ -220,6 +229,37 @@ LogicalResult StepOp::verifyRegions() {
       return emitOpError("can yield only scalars, not ") << type;
   return verifySignature(getRegion(), IntegerType::get(getContext(), 32),
                          getResultTypes());
+}
+
+LogicalResult SimdLoopOp::verifyRegions() {
+  if (!(*this)->getParentOfType<StepOp>() &&
+      !(*this)->getParentOfType<SweepOp>() &&
+      !(*this)->getParentOfType<StreamOp>())
+    return emitOpError("is one thread's, so it must be in a step");
+  return verifySignature(getRegion(), getBegin().getType(), {});
+}
+
+static LogicalResult verifySimdAccess(Operation *op, Type memory, Value row,
+                                      VectorType values) {
+  auto matrix = dyn_cast<ir::MatrixType>(memory);
+  if (bool(matrix) != bool(row))
+    return op->emitOpError("needs a row for a matrix, and none for an array");
+  if (matrix && matrix.getStrided())
+    return op->emitOpError("needs a matrix whose columns are adjacent");
+  Type element = matrix ? matrix.getStoredType()
+                        : cast<ArrayType>(memory).getElementType();
+  if (values.getElementType() != element)
+    return op->emitOpError("needs a vector of ") << element;
+  return success();
+}
+
+LogicalResult SimdLoadOp::verify() {
+  return verifySimdAccess(*this, getMemory().getType(), getRow(), getType());
+}
+
+LogicalResult SimdStoreOp::verify() {
+  return verifySimdAccess(*this, getMemory().getType(), getRow(),
+                          getValue().getType());
 }
 
 LogicalResult InRunOp::verify() {
@@ -470,4 +510,10 @@ Access VectorLoadOp::getAccess() { return {getMatrix(), Kind::Read}; }
 
 Access GlobalStoreOp::getAccess() {
   return {getMatrix(), getStoreKind(getExclusive())};
+}
+
+Access SimdLoadOp::getAccess() { return {getMemory(), Kind::Read}; }
+
+Access SimdStoreOp::getAccess() {
+  return {getMemory(), getStoreKind(getExclusive())};
 }

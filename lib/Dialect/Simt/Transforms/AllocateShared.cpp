@@ -149,7 +149,7 @@ static void reportShortage(ir::KernelOp kernel, ArrayRef<Allocation> arrays,
   InFlightDiagnostic error = kernel.emitError()
                              << "the program needs " << total
                              << " bytes of shared memory, but the target has "
-                             << kernel.getTargetAttr().getSharedBytes();
+                             << getSharedLimit(kernel);
   if (int rows = kernel.getScheduleAttr().getRowsPerBlock(); rows > 1)
     error << " for the " << rows << " rows of a block";
   error << "; these histograms, tables and buffers are in use at once";
@@ -190,7 +190,7 @@ struct AllocateSharedPass
              std::pair(-b.size, numbers[b.op].begin);
     });
 
-    int limit = kernel.getTargetAttr().getSharedBytes();
+    int limit = getSharedLimit(kernel);
     auto placeAll = [&](bool smallMayShare, bool hotMayShare) {
       for (Allocation &array : arrays) {
         bool isKeptApart = !smallMayShare && array.size < kMinSharingBytes &&

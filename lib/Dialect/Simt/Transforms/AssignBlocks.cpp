@@ -128,7 +128,9 @@ struct AssignBlocksPass : simt::impl::AssignBlocksPassBase<AssignBlocksPass> {
     ir::KernelOp kernel = getOperation();
     if (failed(requireConverted(kernel)))
       return signalPassFailure();
-    if (!kernel.getScheduleAttr().getGrid() ||
+    // A CPU's threads are given their rows by the runtime.
+    ir::ScheduleAttr schedule = kernel.getScheduleAttr();
+    if (!schedule.getGrid() || schedule.getCpu() ||
         !kernel.getOps<AssignOp>().empty())
       return;
 

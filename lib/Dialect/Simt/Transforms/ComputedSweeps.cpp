@@ -119,7 +119,19 @@ static bool suitsRuns(SweepOp sweep) {
          !touchesGlobalMemory(sweep);
 }
 
+static void sweepOnCpu(Emitter &e, SweepOp sweep, const Span &span) {
+  Team team(e);
+  auto [begin, end] = team.partOf(span.begin, span.end);
+  team.forEach(begin, end, [&](Expr index) {
+    auto [kept, entry] = span.read(index);
+    e.when(kept,
+           [&] { e.evaluate(sweep.getRegion(), entry.score, entry.index); });
+  });
+}
+
 void simt::sweepComputed(Emitter &e, SweepOp sweep, const Span &span) {
+  if (Team(e).isCpu())
+    return sweepOnCpu(e, sweep, span);
   if (auto segments = span.root.getDefiningOp<ir::SegmentsOp>())
     return sweepSegments(e, sweep, span, Segments(e, segments));
   if (std::optional<Runs> runs = Runs::of(span); runs && suitsRuns(sweep))

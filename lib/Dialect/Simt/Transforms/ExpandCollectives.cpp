@@ -1,5 +1,6 @@
 #include "Collectives/LongSort.h"
 #include "Collectives/Network.h"
+#include "Collectives/RadixSort.h"
 #include "Collectives/Ranking.h"
 #include "Collectives/Sort.h"
 #include "Collectives/WarpSort.h"
@@ -164,7 +165,7 @@ static Exprs lowerRankEach(Emitter &e, RankEachOp op) {
 static Exprs lowerSort(Emitter &e, SortOp op) {
   EntryArray entries(e, op.getWords(), op.getRank().getArgument(0).getType());
   auto *sort =
-      op.getWords().getType().isShared() ? sortEntries : sortInWorkspace;
+      Team(e).isCpu() ? sortByRadix : op.getWords().getType().isShared() ? sortEntries : sortInWorkspace;
   sort(entries, e(op.getSize()), asFunction(op.getRank()),
        asAction(op.getAction()), op.getDistinct());
   return {};

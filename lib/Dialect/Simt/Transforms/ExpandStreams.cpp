@@ -4,6 +4,7 @@
 #include "Prefetch.h"
 #include "RareBranches.h"
 #include "topk/Dialect/Simt/Transforms/Passes.h"
+#include "topk/Dialect/Simt/Utils/Elements.h"
 #include "topk/Dialect/Simt/Utils/Sets.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -399,11 +400,30 @@ private:
   Expr end;
 };
 
+} // namespace
+
+/// A CPU's thread takes a part of the window, and `simt-vectorize` makes the
+/// batches.
+static void streamOnCpu(StreamOp op) {
+  Emitter e(op);
+  Team team(e);
+  auto [begin, end] = team.partOf(e(op.getBegin()), e(op.getEnd()));
+  team.forEach(begin, end, [&](Expr column) {
+    Exprs entry{loadElement(op.getMatrix(), e(op.getRow()), column), column};
+    e.when(e.evaluate(op.getPredicate(), entry)[0],
+           [&] { e.evaluate(op.getAction(), entry); });
+  });
+  op.erase();
+}
+
+namespace {
 struct ExpandStreamsPass
     : simt::impl::ExpandStreamsPassBase<ExpandStreamsPass> {
   void runOnOperation() override {
     if (failed(requireSchedule(getOperation())))
       return signalPassFailure();
+    if (getSchedule(getOperation()).getCpu())
+      return getOperation().walk(streamOnCpu);
     // The scopes whose row has been read.
     SmallVector<Block *> haveRead;
     getOperation().walk([&](StreamOp op) {

@@ -53,7 +53,7 @@ static void sweepBuffer(Emitter &e, SweepOp sweep, CachedOp cache) {
   };
   int64_t depth =
       std::min(entries.capacity() / team.threads(), getMaxDepth(team));
-  if (depth <= 1 || !isHot(e.getBlock()) || isLong(sweep))
+  if (team.isCpu() || depth <= 1 || !isHot(e.getBlock()) || isLong(sweep))
     return team.forEach(0, size, visit);
 
   team.step([&](const Thread &thread) {

@@ -124,12 +124,17 @@ private:
 
 /// Gives the stream a queue for the entries that pass a screen, and has
 /// `handle` take them after it, when their reads can overlap. Only those that
-/// do not fit are handled at once. The code that queues one goes before
-/// `position`.
+/// do not fit are handled at once, and so are all on a CPU, which overlaps the
+/// reads by itself. The code that queues one goes before `position`.
 static void defer(StreamOp op, Operation *position,
                   function_ref<void(Emitter &, const Exprs &entry)> handle) {
   Emitter e(op);
   Team team(e);
+  Exprs entry = e.wrap(op.getAction().getArguments());
+  if (team.isCpu()) {
+    e.setInsertionPoint(position);
+    return handle(e, entry);
+  }
   constexpr int kPerThread = 4;
   int size = std::clamp<int>(team.schedule().getCapacity(), 1,
                              kPerThread * team.threads());
@@ -138,7 +143,6 @@ static void defer(StreamOp op, Operation *position,
   Expr capacity = limitCapacity(e, size);
 
   e.setInsertionPoint(position);
-  Exprs entry = e.wrap(op.getAction().getArguments());
   Expr slot = counter.add(0, e.i32(1));
   e.when(
       slot < capacity, [&] { columns.storeExclusive(slot, entry[1]); },

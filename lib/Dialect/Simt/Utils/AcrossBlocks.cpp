@@ -68,6 +68,13 @@ static Expr combineFirst(const Team &team, const Thread &thread,
                          Combiner combiner, const Array &array, Expr end) {
   Expr none =
       identity(end.getEmitter(), combiner, array.getType().getElementType());
+  if (team.isCpu()) {
+    Variable total(none);
+    end.getEmitter().loop(end.like(0), end, 1, [&](Expr block) {
+      total.set(combine(combiner, total.get(), array[block]));
+    });
+    return total.get();
+  }
   int most = team.isGrid() ? kMaxGridTeam : kMaxClusterSize;
   Expr total;
   for (int first = 0; first < most; first += team.lanes()) {

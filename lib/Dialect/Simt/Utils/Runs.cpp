@@ -11,7 +11,7 @@ using namespace topk::simt;
 std::optional<Runs> Runs::of(Expr size) {
   Team team(size.getEmitter());
   int64_t indices = getConstantIntValue(Value(size)).value_or(0);
-  if (team.warps() > 1 || team.isDistributed() || indices < 1 ||
+  if (team.warps() > 1 || team.isDistributed() || team.isCpu() || indices < 1 ||
       indices > int64_t{kLongestRun} * team.lanes())
     return std::nullopt;
   return Runs(static_cast<int>(llvm::divideCeilSigned(indices, team.lanes())));

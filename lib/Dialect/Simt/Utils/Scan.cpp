@@ -121,7 +121,7 @@ Exprs Sums::search(Expr target) const {
     auto countShort = [&](int64_t count, function_ref<Expr(Expr)> totalAt) {
       if (count > team.lanes()) {
         Variable below(e.i32(0));
-        e.loop(thread.lane(), count, team.lanes(), [&](Expr i) {
+        team.forEachInWarp(thread, 0, count, [&](Expr i) {
           below.set(below.get() + (totalAt(i) < target).resize(32));
         });
         return thread.warpReduce(Combiner::Add, below.get());

@@ -146,6 +146,14 @@ Expr Share::firstOfWarp(const Thread &thread) const {
   return begin + thread.uniformWarp() * warpStep;
 }
 
+std::pair<Expr, Expr> Team::partOf(Expr begin, Expr end) const {
+  if (!distributed)
+    return {begin, end};
+  Expr size = end - begin, part = (size + blocks() - 1) / blocks();
+  Expr first = min(block() * part, size);
+  return {begin + first, begin + min(first + part, size)};
+}
+
 Share Team::shareOf(Expr size, int depth) const {
   // The blocks of a grid take turns at each warp's batch. Neighbours are often
   // alike, so this keeps any one block from finding most of a set's entries.
@@ -245,7 +253,21 @@ Exprs Team::compute(function_ref<Exprs(const Thread &)> body) const {
 void Team::forEach(Operand begin, Operand end,
                    function_ref<void(Expr)> body) const {
   step([&](const Thread &thread) {
+    if (isCpu())
+      return forEachInWarp(thread, begin, end, body);
     e.loop(thread.id + begin, end, threads(), body);
+  });
+}
+
+void Team::forEachInWarp(const Thread &thread, Operand begin, Operand end,
+                         function_ref<void(Expr)> body) const {
+  if (!isCpu())
+    return e.loop(thread.lane() + begin, end, lanes(), body);
+  auto loop =
+      SimdLoopOp::create(e, begin.beside(thread.id), end.beside(thread.id));
+  e.fill<YieldOp>(loop.getRegion(), e.getI32Type(), [&](const Exprs &number) {
+    body(number[0]);
+    return Exprs();
   });
 }
 

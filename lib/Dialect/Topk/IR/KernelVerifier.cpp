@@ -90,6 +90,8 @@ LogicalResult KernelOp::verify() {
 
   ScheduleAttr schedule = getScheduleAttr();
   TargetAttr target = getTargetAttr();
+  if (schedule && target && schedule.getCpu())
+    return emitOpError("is scheduled for a CPU, but its target is a GPU");
   if (schedule && target && schedule.getCluster() &&
       !findArchitecture(target.getSm())->hasClusters())
     return emitOpError("is scheduled for clusters, which sm_")
@@ -97,8 +99,20 @@ LogicalResult KernelOp::verify() {
   return success();
 }
 
+/// Whether `op` is in the lowered code of a CPU's thread.
+static bool mayUseVectors(Operation *op) {
+  ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
+  if (!schedule || !schedule.getCpu())
+    return false;
+  while (op && op->getName().getDialectNamespace() != "simt")
+    op = op->getParentOp();
+  return op != nullptr;
+}
+
 /// Checks an op from one of MLIR's own dialects.
 static LogicalResult verifyScalarOp(Operation *op) {
+  if (op->getName().getDialectNamespace() == "vector" && mayUseVectors(op))
+    return success();
   if (!isa_and_present<arith::ArithDialect>(op->getDialect()) &&
       !isa<scf::IfOp, scf::ForOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp,
            math::AbsFOp, math::FmaOp, math::CtPopOp, math::CountLeadingZerosOp,
@@ -110,7 +124,9 @@ static LogicalResult verifyScalarOp(Operation *op) {
                        arith::ExtFOp, arith::TruncFOp>(op);
   SmallVector<Type> types(op->getOperandTypes());
   llvm::append_range(types, op->getResultTypes());
-  for (Type type : types) {
+  for (Type &type : types) {
+    if (auto vector = dyn_cast<VectorType>(type); vector && mayUseVectors(op))
+      type = vector.getElementType();
     if (!isScalar(type))
       return op->emitOpError("can carry only scalars in a kernel, not ")
              << type;

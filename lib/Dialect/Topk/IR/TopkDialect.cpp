@@ -153,7 +153,7 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
                                    int capacity, int sortCapacity,
                                    int residentBlocks, bool cluster,
                                    int rowsPerBlock, bool registers, bool,
-                                   Method method, bool grid, bool longSorts) {
+                                   Method method, bool grid, bool longSorts, bool cpu) {
   if (threads < 1 || threads > 1024 || !llvm::isPowerOf2_32(threads))
     return emitError() << "threads must be a power of two from 1 to 1024";
   if (!llvm::is_contained({1, 2, 4}, loads))
@@ -162,11 +162,14 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
     return emitError() << "a capacity cannot be negative";
   if (residentBlocks < 1 || residentBlocks > 32)
     return emitError() << "resident_blocks must be from 1 to 32";
+  if (cpu && (threads != 1 || rowsPerBlock != 1 || cluster))
+    return emitError() << "a CPU's block is one thread with one row, and is in "
+                          "no cluster";
   if (rowsPerBlock > 1 && (threads > 32 || cluster || grid))
     return emitError()
            << "rows can share a block only if each has one warp or less";
   if (rowsPerBlock < 1 || rowsPerBlock > 1024 / threads ||
-      rowsPerBlock * threads % 32 != 0)
+      (!cpu && rowsPerBlock * threads % 32 != 0))
     return emitError()
            << "rows_per_block must make a block of 1 to 32 whole warps";
   if (cluster && grid)
@@ -176,7 +179,7 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
            << "only one warp or one block can hold its row in registers";
   if (method == Method::Network && (threads > 32 || cluster || grid))
     return emitError() << "the method 'network' needs one warp or less";
-  if (longSorts && threads < 32)
+  if (longSorts && threads < 32 && !cpu)
     return emitError() << "long sorts need a warp or more";
   return success();
 }

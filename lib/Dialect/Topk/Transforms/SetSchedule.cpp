@@ -37,12 +37,14 @@ struct SetSchedulePass : ir::impl::SetSchedulePassBase<SetSchedulePass> {
           residentBlocks.getValue(), cluster.getValue(),
           rowsPerBlock.getValue(), registers.getValue(),
           hostileEstimates.getValue(), *chosen, grid.getValue(),
-          longSorts.getValue()));
-    if (!kernel.getTargetAttr())
+          longSorts.getValue(), cpu.getValue()));
+    if (!kernel.getScheduleAttr())
+      return signalPassFailure();
+    bool isForGpu = !kernel.getScheduleAttr().getCpu();
+    if (isForGpu && !kernel.getTargetAttr())
       kernel.setTargetAttr(TargetAttr::getChecked(
           emitError, &getContext(), sm.getValue(), limit, newPtx.getValue()));
-    if (!kernel.getScheduleAttr() || !kernel.getTargetAttr() ||
-        failed(kernel.verify()))
+    if ((isForGpu && !kernel.getTargetAttr()) || failed(kernel.verify()))
       signalPassFailure();
   }
 };

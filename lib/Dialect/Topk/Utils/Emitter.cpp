@@ -151,6 +151,21 @@ Expr ir::leadingZeros(Expr a) {
 
 Expr ir::bitWidth(Expr a) { return a.like(a.getWidth()) - leadingZeros(a); }
 
+Expr ir::toFloat(Expr x) {
+  Emitter &e = x.getEmitter();
+  return e.emit<arith::UIToFPOp>(e.getF32Type(), Value(x));
+}
+
+Expr ir::toInteger(Expr x) {
+  Emitter &e = x.getEmitter();
+  return e.emit<arith::FPToSIOp>(e.getI32Type(), Value(x));
+}
+
+Expr ir::estimateRoot(Expr x) {
+  // This halves the exponent.
+  return ((x.bits() >> 1) + 0x1FC00000).bitcast(x.getType());
+}
+
 Expr ir::placeOfDraw(Expr i, Expr count, Expr size) {
   // A place is first found as a fraction of 2^32. Steps of the golden ratio
   // leave gaps of about 1 / count between the draws. The salt rotates them all,

@@ -15,7 +15,7 @@ def Simt_VariableOp : Simt_Op<"variable", [Simt_InVariable<"initial">]> {
     %cursor = simt.variable %zero : !simt.variable<i32>
     ```
   }];
-  let arguments = (ins Arg<Simt_Element, "its first value">:$initial);
+  let arguments = (ins Arg<Simt_Register, "its first value">:$initial);
   let results = (outs Res<Simt_Variable, "", [MemAlloc, MemWrite]>:$variable);
   let assemblyFormat = "$initial attr-dict `:` qualified(type($variable))";
 }
@@ -28,7 +28,7 @@ def Simt_GetOp : Simt_Op<"get", [Simt_InVariable<"result">]> {
     ```
   }];
   let arguments = (ins Arg<Simt_Variable, "the variable to read", [MemRead]>:$variable);
-  let results = (outs Simt_Element:$result);
+  let results = (outs Simt_Register:$result);
   let assemblyFormat = "$variable attr-dict `:` qualified(type($variable))";
 }
 
@@ -41,7 +41,7 @@ def Simt_SetOp : Simt_Op<"set", [Simt_InVariable<"value">]> {
   }];
   let arguments = (ins
       Arg<Simt_Variable, "the variable to assign to", [MemWrite]>:$variable,
-      Arg<Simt_Element, "its new value">:$value);
+      Arg<Simt_Register, "its new value">:$value);
   let assemblyFormat = [{
     $variable `=` $value attr-dict `:` qualified(type($variable))
   }];
@@ -71,8 +71,8 @@ def Simt_AllocOp : Simt_Op<"alloc", [Simt_Collective]> {
 def Simt_ViewOp : Simt_Op<"view", [Pure]> {
   let summary = "An array that starts at an aligned element of a matrix";
   let description = [{
-    `convert-simt-to-nvvm` turns each array in the workspace into one of these,
-    once the workspace is an argument of the kernel.
+    The last conversion turns each array in the workspace into one of these, once
+    the workspace is an argument of the kernel. On a CPU, shared arrays go the same way.
 
     ```mlir
     %bins = simt.view %workspace[%row, %column]

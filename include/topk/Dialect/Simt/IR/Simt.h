@@ -41,7 +41,7 @@ int getVectorWidth(ir::ScheduleAttr schedule, ir::MatrixType matrix);
 /// If a vector is a single element, it loads four times the schedule's number.
 int getLoadsPerBatch(ir::ScheduleAttr schedule, ir::MatrixType matrix);
 
-/// Reports an error if `kernel` lacks a schedule or a target.
+/// Reports an error if `kernel` lacks a schedule, or a GPU's lacks a target.
 llvm::LogicalResult requireSchedule(ir::KernelOp kernel);
 
 /// Whether `convert-topk-to-simt` leaves `op` as it is.
@@ -69,6 +69,9 @@ llvm::LogicalResult requireAbsent(ir::KernelOp kernel, llvm::StringRef pass) {
 
 /// What the kernel's arrays that have offsets take of each row's workspace.
 WorkspaceSize getWorkspaceSize(ir::KernelOp kernel);
+
+/// The most shared memory that a block of the scheduled kernel may take.
+int getSharedLimit(ir::KernelOp kernel);
 
 /// How many of the schedule's resident blocks have room on a multiprocessor, if
 /// each takes so much shared memory. It may be 0.

@@ -31,6 +31,8 @@ def Simt_Dialect : Dialect {
 def Simt_Stored : AnyTypeOf<[F16, BF16, F32, F64, I8, I16, I32, I64]>;
 def Simt_Element : AnyTypeOf<[F16, BF16, F32, F64, I16, I32, I64, I128, I<256>]>;
 
+def Simt_Register : AnyTypeOf<[Simt_Element, FixedVectorOfRank<[1]>]>;
+
 def Simt_Array : TypeDef<Simt_Dialect, "Array"> {
   let mnemonic = "array";
   let summary = "array";
@@ -77,8 +79,8 @@ def Simt_Words : ConfinedType<Simt_Array, [CPred<
 def Simt_Variable : TypeDef<Simt_Dialect, "Variable"> {
   let mnemonic = "variable";
   let summary = "variable";
-  let description = "A mutable scalar. Each thread has its own.";
-  let parameters = (ins Simt_Element:$elementType);
+  let description = "A mutable scalar or vector. Each thread has its own.";
+  let parameters = (ins Simt_Register:$elementType);
   let assemblyFormat = "`<` $elementType `>`";
 }
 

@@ -33,6 +33,7 @@ class Simt_InMatrix<string value>
 
 include "topk/Dialect/Simt/IR/ThreadOps.td"
 include "topk/Dialect/Simt/IR/MemoryOps.td"
+include "topk/Dialect/Simt/IR/SimdOps.td"
 include "topk/Dialect/Simt/IR/SweepOps.td"
 include "topk/Dialect/Simt/IR/TeamOps.td"
 include "topk/Dialect/Simt/IR/OutputOps.td"

@@ -25,8 +25,8 @@ def Simt_StepOp : Simt_Op<"step", [
 def Simt_YieldOp : Simt_Op<"yield", [
     Pure, ReturnLike, Terminator,
     ParentOneOf<["StepOp", "SweepOp", "StreamOp", "AppendOp", "RankEachOp",
-                 "RankLowestOp", "SortOp", "SortInPlaceOp"]>]> {
-  let summary = "Ends a region of a step or of an append";
+                 "RankLowestOp", "SimdLoopOp", "SortOp", "SortInPlaceOp"]>]> {
+  let summary = "Ends a region of a step, an append or a loop";
   let description = [{
     ```mlir
     simt.yield %sum : i32

@@ -298,33 +298,6 @@ def ExpandStreamsPass : Simt_Pass<"simt-expand-streams"> {
   }];
 }
 
-def ExpandAppendsPass : Simt_Pass<"simt-expand-appends"> {
-  let summary = "Gives each remaining append an atomic addition of its own";
-  let description = [{
-    The passes that write loops over batches have reserved those appends' slots
-    together. The rest are in rare branches, rolled loops and ragged ends.
-
-    From `test/Dialect/Simt/expand-appends.mlir`,
-
-    ```mlir
-    simt.append to %counter capacity %n (%slot: i32) {
-      simt.store exclusive %thread, %list[%slot] : !simt.array<64 x i32>
-      simt.yield
-    }
-    ```
-
-    becomes
-
-    ```mlir
-    %slot = simt.atomic_add %c1, %counter[%c0] : !simt.array<1 x i32>
-    %room = arith.cmpi ult, %slot, %n : i32
-    scf.if %room {
-      simt.store exclusive %thread, %list[%slot] : !simt.array<64 x i32>
-    }
-    ```
-  }];
-}
-
 def ExpandTablesPass : Simt_Pass<"simt-expand-tables"> {
   let summary = "Turns reads of tables into loads from shared arrays";
   let description = [{
@@ -349,6 +322,71 @@ def ExpandTablesPass : Simt_Pass<"simt-expand-tables"> {
     %element = arith.bitcast %word : i32 to f32
     %inside = arith.cmpi ult, %i, %c6 : i32
     %x = arith.select %inside, %element, %otherwise : f32
+    ```
+  }];
+}
+
+def VectorizePass : Simt_Pass<"simt-vectorize"> {
+  let summary = "Has a CPU's thread run several rounds of a loop at once";
+  let description = [{
+    Each `simt.simd_loop` becomes a loop over batches of 16 to 64 rounds, which are its
+    *lanes*. Arithmetic is done on vectors, and so are accesses to adjacent elements. A
+    branch becomes a mask of the lanes that take it. Any other op, such as an append,
+    runs in a scalar loop over the lanes of its mask. A loop that would gain little stays
+    scalar. The pass first expands keys, ranks and gathers, so that it sees their arithmetic.
+
+    From `test/Dialect/Simt/vectorize.mlir`,
+
+    ```mlir
+    simt.simd_loop %begin to %end (%column: i32) {
+      %score = simt.global_load %in[%row, %column] : !topk.matrix<f32>
+      %high = arith.cmpf ogt, %score, %threshold : f32
+      scf.if %high {
+        simt.append to %counter (%slot: i32) { ... }
+      }
+    }
+    ```
+
+    becomes, for each whole batch and in outline:
+
+    ```mlir
+    %scores = simt.simd_load %in row %row[%first] : !topk.matrix<f32> -> vector<64xf32>
+    %high = arith.cmpf ogt, %scores, %thresholds : vector<64xf32>
+    %bits = vector.bitcast %high : vector<64xi1> to vector<1xi64>
+    scf.while (%left = %bits) {
+      %lane = math.cttz %left : i64
+      simt.append to %counter (%slot: i32) { ... }
+    }
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::vector::VectorDialect", "::topk::simt::SimtDialect"
+  ];
+}
+
+def ExpandAppendsPass : Simt_Pass<"simt-expand-appends"> {
+  let summary = "Gives each remaining append an atomic addition of its own";
+  let description = [{
+    The passes that write loops over batches have reserved those appends' slots
+    together. The rest are in rare branches, rolled loops and ragged ends.
+
+    From `test/Dialect/Simt/expand-appends.mlir`,
+
+    ```mlir
+    simt.append to %counter capacity %n (%slot: i32) {
+      simt.store exclusive %thread, %list[%slot] : !simt.array<64 x i32>
+      simt.yield
+    }
+    ```
+
+    becomes
+
+    ```mlir
+    %slot = simt.atomic_add %c1, %counter[%c0] : !simt.array<1 x i32>
+    %room = arith.cmpi ult, %slot, %n : i32
+    scf.if %room {
+      simt.store exclusive %thread, %list[%slot] : !simt.array<64 x i32>
+    }
     ```
   }];
 }

@@ -45,7 +45,8 @@ struct Thread {
 ///
 /// If several rows share a CUDA block, these words cover one row's threads
 /// alone: its "block" is one "warp" of 32 lanes or fewer, numbered from 0.
-/// `convert-simt-to-nvvm` maps them to the hardware's.
+/// `convert-simt-to-nvvm` maps them to the hardware's. On a CPU, a block is one
+/// thread.
 class TeamSize {
 public:
   explicit TeamSize(ir::ScheduleAttr schedule) : count(schedule.getThreads()) {}
@@ -81,6 +82,7 @@ public:
   explicit Team(Emitter &e);
 
   ir::ScheduleAttr schedule() const { return scheduleAttr; }
+  bool isCpu() const { return scheduleAttr.getCpu(); }
 
   //===--------------------------------------------------------------------===//
   // Blocks
@@ -93,6 +95,8 @@ public:
   bool isCluster() const { return distributed && !isGrid(); }
   Expr block() const;
   Expr blocks() const;
+  /// The block's part of [begin, end), if each takes adjacent items.
+  std::pair<Expr, Expr> partOf(Expr begin, Expr end) const;
   /// Deals out [0, size), `depth` items to a batch.
   Share shareOf(Expr size, int depth) const;
 
@@ -127,6 +131,10 @@ public:
   /// A step in which the block's threads share out [begin, end).
   void forEach(Operand begin, Operand end,
                llvm::function_ref<void(Expr)> body) const;
+
+  /// Within a step: the same among one warp's lanes.
+  void forEachInWarp(const Thread &thread, Operand begin, Operand end,
+                     llvm::function_ref<void(Expr)> body) const;
 
   /// Runs `body` on the first block alone.
   void onLeader(Emitter::Body body) const;

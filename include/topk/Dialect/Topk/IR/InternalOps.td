@@ -10,7 +10,7 @@ def Topk_SaltOp : Topk_Op<"salt", [Pure]> {
     %salt = topk.salt
     ```
   }];
-  let results = (outs Res<I32, "the number; on a GPU, that of the launch">:$result);
+  let results = (outs Res<I32, "the number, which counts the launches">:$result);
   let assemblyFormat = "attr-dict";
 }
 

@@ -127,7 +127,7 @@ def Topk_Sink : Topk_Type<"Sink", "sink"> {
 
 def Topk_ScheduleAttr : AttrDef<Topk_Dialect, "Schedule"> {
   let mnemonic = "schedule";
-  let summary = "how a kernel is laid out on the GPU";
+  let summary = "how a kernel is laid out on a device";
   let description = [{
     The fields are those of `topk::Schedule`. None of them changes a result.
 
@@ -147,7 +147,8 @@ def Topk_ScheduleAttr : AttrDef<Topk_Dialect, "Schedule"> {
     DefaultValuedParameter<"bool", "false">:$hostile_estimates,
     DefaultValuedParameter<"Method", "Method::Guess">:$method,
     DefaultValuedParameter<"bool", "false">:$grid,
-    DefaultValuedParameter<"bool", "false">:$long_sorts);
+    DefaultValuedParameter<"bool", "false">:$long_sorts,
+    DefaultValuedParameter<"bool", "false">:$cpu);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }
@@ -156,6 +157,9 @@ def Topk_TargetAttr : AttrDef<Topk_Dialect, "Target"> {
   let mnemonic = "target";
   let summary = "the GPU that a kernel is compiled for";
   let description = [{
+    A kernel that is scheduled for a CPU has none, since only LLVM needs to know
+    the processor.
+
     ```mlir
     #topk.target<sm = 90, shared_bytes = 232448>
     ```

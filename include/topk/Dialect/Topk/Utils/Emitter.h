@@ -89,6 +89,11 @@ Expr abs(Expr a);
 /// As `topk.reciprocal`. A division of floats calls a subroutine of the
 /// assembler's, which leaves the whole kernel fewer registers.
 Expr reciprocal(Expr a);
+/// The square root of a 32-bit float, or up to 6% more.
+Expr estimateRoot(Expr a);
+/// From an unsigned integer to a 32-bit float, and from that to a signed `i32`.
+Expr toFloat(Expr a);
+Expr toInteger(Expr a);
 Expr popCount(Expr a);
 Expr leadingZeros(Expr a);
 /// The bits that `a` needs, in its own type.

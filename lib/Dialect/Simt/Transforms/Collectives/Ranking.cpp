@@ -1,5 +1,7 @@
 #include "Ranking.h"
 
+#include "topk/Support/Schedule.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -20,10 +22,32 @@ Expr simt::countBelow(const Array &ranks, Expr rank, Expr begin, Expr end,
   return below.get();
 }
 
+/// A CPU's thread compares an entry with a vector of ranks at a time.
+static void rankEachOnCpu(Expr size, int64_t most, Type rankType,
+                          EntryAt entryAt, OfEntry rankOf, AtPlace action) {
+  Emitter &e = size.getEmitter();
+  Team team(e);
+  Array ranks = team.allocate(llvm::alignTo(most, kSimdLanes), rankType);
+  team.forEach(0, size,
+               [&](Expr slot) { ranks.store(slot, rankOf(entryAt(slot))); });
+  team.step([&](const Thread &thread) {
+    e.loop(e.i32(0), size, 1, [&](Expr slot) {
+      Expr rank = ranks[slot];
+      Variable below(rank.like(0).resize(64));
+      team.forEachInWarp(thread, 0, size, [&](Expr other) {
+        below.set(below.get() + signedLess(ranks[other], rank).resize(64));
+      });
+      action(entryAt(slot), below.get().resize(32));
+    });
+  });
+}
+
 void simt::rankEach(Expr size, int64_t most, Type rankType, EntryAt entryAt,
                     OfEntry rankOf, AtPlace action) {
   Emitter &e = size.getEmitter();
   Team team(e);
+  if (team.isCpu())
+    return rankEachOnCpu(size, most, rankType, entryAt, rankOf, action);
   Array ranks = team.allocate(
       llvm::divideCeilSigned(most, kRankGroup) * kRankGroup, rankType);
   team.forEach(0, (size + (kRankGroup - 1)) & -kRankGroup, [&](Expr slot) {

@@ -34,6 +34,12 @@ Expr ir::roundProduct(Expr a, Expr b) {
 }
 
 int ir::limitBins(ScheduleAttr schedule, int perThread) {
-  return schedule ? std::min(perThread * schedule.getThreads(), kMaxBins)
-                  : kMaxBins;
+  if (!schedule)
+    return kMaxBins;
+  // A CPU's thread clears and searches bins about as fast as a warp for each
+  // of its loads.
+  constexpr int kThreadsPerLoad = 32;
+  int threads = schedule.getCpu() ? kThreadsPerLoad * schedule.getLoads()
+                                  : schedule.getThreads();
+  return std::min(perThread * threads, kMaxBins);
 }

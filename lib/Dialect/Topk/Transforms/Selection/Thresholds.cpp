@@ -88,16 +88,6 @@ struct Zoom {
 /// The grade of an entry that the set's filters drop. No plain merit has it.
 constexpr int64_t kNoEntry = -1;
 
-static Expr toFloat(Expr x) {
-  Emitter &e = x.getEmitter();
-  return e.emit<arith::UIToFPOp>(e.getF32Type(), Value(x));
-}
-
-static Expr toInteger(Expr x) {
-  Emitter &e = x.getEmitter();
-  return e.emit<arith::FPToSIOp>(e.getI32Type(), Value(x));
-}
-
 /// A long row gets more draws, so that its brackets still fit their buffers.
 Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
   ScheduleAttr schedule = e.getSchedule();
@@ -106,7 +96,12 @@ Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
   constexpr int kMostDraws = 1 << 20, kColumnsPerDrawInGrid = 64,
                 kLeastColumnsPerDraw = 16;
   Expr wanted = span / kColumnsPerDrawInGrid;
-  if (!schedule.getGrid()) {
+  if (schedule.getCpu()) {
+    // A CPU's buffers have room to spare. Its time for the draws and that for
+    // the bracket's entries balance at about span^(2/3) draws.
+    perRound = int64_t{kBracketDrawsPerThread} * kSimdLanes;
+    wanted = e.i32(1) << (bitWidth(span) * 2 / 3);
+  } else if (!schedule.getGrid()) {
     // With d draws, a bracket holds about span * (w * sqrt(n / span / d) + x /
     // d) entries, where w is its width and x its extra places.
     Expr n = e.i32(0);
@@ -138,11 +133,8 @@ SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
 std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
   Expr share = toFloat(min(n, span)) * reciprocal(toFloat(max(span, 1)));
   Expr mean = share * toFloat(size), variance = mean * (share.like(1) - share);
-  // Halving a float's exponent gives its square root, or up to 6% more.
-  Expr deviation =
-      ((variance.bits() >> 1) + 0x1FC00000).bitcast(e.getF32Type());
   // The added places cover the long tail of a small mean.
-  Expr margin = fma(deviation, e.f32(kBracketDeviations), 6);
+  Expr margin = fma(estimateRoot(variance), e.f32(kBracketDeviations), 6);
   return {toInteger(mean - margin), toInteger(mean + margin)};
 }
 
@@ -221,6 +213,9 @@ SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
                     ? e.boolean(true)
                     : (end - begin) / schedule.getThreads() <=
                           schedule.getCapacity() / kMostSamplesAbove;
+  constexpr int kLeastColumnsPerEntryOnCpu = 64;
+  if (schedule.getCpu())
+    isFine = ns[0] <= (end - begin) / kLeastColumnsPerEntryOnCpu;
   Exprs bracket = e.choose(
       isFine & (ns[0] <= schedule.getCapacity() / 4),
       [&]() -> Exprs {

@@ -1,46 +1,41 @@
 #include "Patterns.h"
 
 #include "topk/Dialect/Simt/IR/Simt.h"
-#include "topk/Support/KernelABI.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
-
-using Space = NVVM::NVVMMemorySpace;
 
 namespace {
 /// The fields of a MatrixRef.
 enum Field { Data, RowStride, ColumnStride, Rows, Columns };
 } // namespace
 
-static Type getPointerType(MLIRContext *context, Space space) {
-  return LLVM::LLVMPointerType::get(context, static_cast<unsigned>(space));
-}
-
 static Type getStorageType(Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.clone(getStorageType(vector.getElementType()));
   return ir::isHalf(type) ? IntegerType::get(type.getContext(), 16) : type;
 }
 
-void simt::addTypeConversions(LLVMTypeConverter &converter) {
-  converter.addConversion([](FloatType type) { return getStorageType(type); });
-  converter.addConversion([](ir::MatrixType type) {
-    Builder b(type.getContext());
+KernelTypeConverter::KernelTypeConverter(MLIRContext *context,
+                                         const MemoryModel &memory)
+    : LLVMTypeConverter(context), memory(memory) {
+  auto pointerTo = [=](unsigned space) {
+    return LLVM::LLVMPointerType::get(context, space);
+  };
+  addConversion([](FloatType type) { return getStorageType(type); });
+  addConversion([=](ir::MatrixType) {
+    Builder b(context);
     return LLVM::LLVMStructType::getLiteral(
-        b.getContext(),
-        {getPointerType(b.getContext(), Space::Global), b.getI64Type(),
-         b.getI64Type(), b.getI32Type(), b.getI32Type()});
+        context, {pointerTo(memory.global), b.getI64Type(), b.getI64Type(),
+                  b.getI32Type(), b.getI32Type()});
   });
-  converter.addConversion([](ArrayType type) {
-    return getPointerType(type.getContext(),
-                          type.isShared() ? Space::Shared : Space::Global);
+  addConversion([=](ArrayType type) {
+    return pointerTo(type.isShared() ? memory.shared : memory.global);
   });
-  converter.addConversion([](VariableType type) {
-    return getPointerType(type.getContext(), Space::Generic);
-  });
+  addConversion([=](VariableType) { return pointerTo(0); });
 }
 
 /// `pointer + index`, for an unsigned index.
@@ -56,18 +51,19 @@ static Value offsetBy(OpBuilder &b, Value pointer, Type element, Value index) {
 // Variables and tables
 //===----------------------------------------------------------------------===//
 
+Value simt::allocateOnStack(Rewriter &b, Operation *user, Type type) {
+  // Only the entry block's allocas become registers.
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(
+      &user->getParentOfType<LLVM::LLVMFuncOp>().front());
+  Location loc = user->getLoc();
+  return LLVM::AllocaOp::create(
+      b, loc, b.getType<LLVM::LLVMPointerType>(), getStorageType(type),
+      LLVM::ConstantOp::create(b, loc, b.getI32Type(), 1));
+}
+
 static void lowerVariable(VariableOp op, VariableOp::Adaptor in, Rewriter &b) {
-  Value slot;
-  {
-    // Only the entry block's allocas become registers.
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToStart(
-        &op->getParentOfType<LLVM::LLVMFuncOp>().front());
-    slot = LLVM::AllocaOp::create(
-        b, op.getLoc(), getPointerType(b.getContext(), Space::Generic),
-        in.getInitial().getType(),
-        LLVM::ConstantOp::create(b, op.getLoc(), b.getI32Type(), 1));
-  }
+  Value slot = allocateOnStack(b, op, op.getInitial().getType());
   LLVM::StoreOp::create(b, op.getLoc(), in.getInitial(), slot);
   b.replaceOp(op, slot);
 }
@@ -81,9 +77,8 @@ static void lowerSet(SetOp op, SetOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::StoreOp>(op, in.getValue(), in.getVariable());
 }
 
-/// The address of a global, which is created if the module lacks it.
-static Value addressOfGlobal(Operation *user, Rewriter &b, StringRef name,
-                             Type type, Space space, Attribute contents) {
+Value simt::addressOfGlobal(Operation *user, Rewriter &b, StringRef name,
+                             Type type, unsigned space, Attribute contents) {
   auto module = user->getParentOfType<ModuleOp>();
   auto global = module.lookupSymbol<LLVM::GlobalOp>(name);
   if (!global) {
@@ -92,17 +87,17 @@ static Value addressOfGlobal(Operation *user, Rewriter &b, StringRef name,
     global = LLVM::GlobalOp::create(
         b, user->getLoc(), type, /*isConstant=*/contents != nullptr,
         contents ? LLVM::Linkage::Internal : LLVM::Linkage::External, name,
-        contents, kVectorBytes, static_cast<unsigned>(space));
+        contents, kVectorBytes, space);
   }
   return LLVM::AddressOfOp::create(b, user->getLoc(), global);
 }
 
-static void lowerLookup(LookupOp op, LookupOp::Adaptor in, Rewriter &b) {
+static void lowerLookup(const MemoryModel &memory, LookupOp op, LookupOp::Adaptor in, Rewriter &b) {
   auto size = static_cast<int64_t>(op.getTable().size());
   auto globals = op->getParentOfType<ModuleOp>().getOps<LLVM::GlobalOp>();
   Value table = addressOfGlobal(
       op, b, "topk_table_" + std::to_string(llvm::range_size(globals)),
-      LLVM::LLVMArrayType::get(op.getType(), size), Space::Constant,
+      LLVM::LLVMArrayType::get(op.getType(), size), memory.constant,
       b.getI32TensorAttr(op.getTable()));
   b.replaceOpWithNewOp<LLVM::LoadOp>(
       op, op.getType(), offsetBy(b, table, op.getType(), in.getIndex()));
@@ -112,19 +107,7 @@ static void lowerLookup(LookupOp op, LookupOp::Adaptor in, Rewriter &b) {
 // Arrays
 //===----------------------------------------------------------------------===//
 
-static void lowerAlloc(AllocOp op, AllocOp::Adaptor, Rewriter &b) {
-  auto offset = static_cast<int32_t>(*op.getOffset());
-  std::string name = kSharedArrayPrefix + std::to_string(offset) + "_" +
-                     std::to_string(op.getType().getBytes());
-  Value base =
-      addressOfGlobal(op, b, name, LLVM::LLVMArrayType::get(b.getI8Type(), 0),
-                      Space::Shared, nullptr);
-  b.replaceOpWithNewOp<LLVM::GEPOp>(op, base.getType(), b.getI8Type(), base,
-                                    ArrayRef<LLVM::GEPArg>{offset});
-}
-
-/// Without this, LLVM would split wide accesses, and not join narrow ones.
-static void assumeAligned(OpBuilder &b, Value pointer) {
+void simt::assumeAligned(OpBuilder &b, Value pointer) {
   Location loc = pointer.getLoc();
   LLVM::AssumeOp::create(
       b, loc, LLVM::ConstantOp::create(b, loc, b.getI1Type(), 1),
@@ -133,15 +116,10 @@ static void assumeAligned(OpBuilder &b, Value pointer) {
 }
 
 template <typename OpT>
-static Value getElementAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
+static Value getElementAddress(const MemoryModel &memory, OpT op, typename OpT::Adaptor in, Rewriter &b) {
   Value array = in.getArray();
-  if (Value block = in.getBlock()) {
-    Location loc = op.getLoc();
-    array = NVVM::MapaOp::create(
-        b, loc, getPointerType(b.getContext(), Space::SharedCluster), array,
-        block);
-    assumeAligned(b, array);
-  }
+  if (Value block = in.getBlock())
+    array = memory.inBlock(b, op.getLoc(), array, block);
   return offsetBy(b, array,
                   getStorageType(op.getArray().getType().getElementType()),
                   in.getIndex());
@@ -152,22 +130,22 @@ static unsigned getAlignment(ArrayType type) {
   return std::min<int64_t>(type.getElementBytes(), kVectorBytes);
 }
 
-static void lowerLoad(LoadOp op, LoadOp::Adaptor in, Rewriter &b) {
+static void lowerLoad(const MemoryModel &memory, LoadOp op, LoadOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::LoadOp>(op, getStorageType(op.getType()),
-                                     getElementAddress(op, in, b),
+                                     getElementAddress(memory, op, in, b),
                                      getAlignment(op.getArray().getType()));
 }
 
-static void lowerStore(StoreOp op, StoreOp::Adaptor in, Rewriter &b) {
+static void lowerStore(const MemoryModel &memory, StoreOp op, StoreOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::StoreOp>(op, in.getValue(),
-                                      getElementAddress(op, in, b),
+                                      getElementAddress(memory, op, in, b),
                                       getAlignment(op.getArray().getType()));
 }
 
-static void lowerAtomicAdd(AtomicAddOp op, AtomicAddOp::Adaptor in,
+static void lowerAtomicAdd(const MemoryModel &memory, AtomicAddOp op, AtomicAddOp::Adaptor in,
                            Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::AtomicRMWOp>(
-      op, LLVM::AtomicBinOp::add, getElementAddress(op, in, b), in.getValue(),
+      op, LLVM::AtomicBinOp::add, getElementAddress(memory, op, in, b), in.getValue(),
       LLVM::AtomicOrdering::monotonic);
 }
 
@@ -180,23 +158,26 @@ static void lowerExtent(OpT op, typename OpT::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::ExtractValueOp>(op, in.getMatrix(), field);
 }
 
-template <typename OpT>
-static Value getGlobalAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
-  Location loc = op.getLoc();
+Value simt::getGlobalAddress(OpBuilder &b, Location loc, ir::MatrixType type,
+                             Value matrix, Value row, Value column) {
   auto get = [&](Field field) -> Value {
-    return LLVM::ExtractValueOp::create(b, loc, in.getMatrix(), field);
+    return LLVM::ExtractValueOp::create(b, loc, matrix, field);
   };
   auto times = [&](Value index, Field stride) -> Value {
     return LLVM::MulOp::create(
         b, loc, LLVM::ZExtOp::create(b, loc, b.getI64Type(), index),
         get(stride));
   };
-  ir::MatrixType type = op.getMatrix().getType();
   Type element = getStorageType(type.getStoredType());
-  Value row = offsetBy(b, get(Data), element, times(in.getRow(), RowStride));
-  return offsetBy(b, row, element,
-                  type.getStrided() ? times(in.getColumn(), ColumnStride)
-                                    : Value(in.getColumn()));
+  Value start = offsetBy(b, get(Data), element, times(row, RowStride));
+  return offsetBy(b, start, element,
+                  type.getStrided() ? times(column, ColumnStride) : column);
+}
+
+template <typename OpT>
+static Value getGlobalAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
+  return simt::getGlobalAddress(b, op.getLoc(), op.getMatrix().getType(),
+                                in.getMatrix(), in.getRow(), in.getColumn());
 }
 
 static void lowerAddress(AddressOp op, AddressOp::Adaptor in, Rewriter &b) {
@@ -231,23 +212,56 @@ static void lowerVectorLoad(VectorLoadOp op, VectorLoadOp::Adaptor in,
   b.replaceOp(op, words);
 }
 
-static void lowerPrefetch(PrefetchOp op, PrefetchOp::Adaptor in, Rewriter &b) {
-  b.replaceOpWithNewOp<NVVM::CpAsyncBulkPrefetchOp>(
-      op, getGlobalAddress(op, in, b), in.getBytes(), /*l2CacheHint=*/nullptr);
-}
-
 static void lowerGlobalStore(GlobalStoreOp op, GlobalStoreOp::Adaptor in,
                              Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::StoreOp>(op, in.getValue(),
                                       getGlobalAddress(op, in, b));
 }
 
-void simt::addMemoryPatterns(const LLVMTypeConverter &converter,
+//===----------------------------------------------------------------------===//
+// Adjacent elements of either
+//===----------------------------------------------------------------------===//
+
+template <typename OpT>
+static Value getFirstAddress(OpT op, typename OpT::Adaptor in, Rewriter &b) {
+  if (auto array = dyn_cast<ArrayType>(op.getMemory().getType()))
+    return offsetBy(b, in.getMemory(), getStorageType(array.getElementType()),
+                    in.getFirst());
+  return getGlobalAddress(b, op.getLoc(),
+                          cast<ir::MatrixType>(op.getMemory().getType()),
+                          in.getMemory(), in.getRow(), in.getFirst());
+}
+
+static void lowerSimdLoad(SimdLoadOp op, SimdLoadOp::Adaptor in, Rewriter &b) {
+  b.replaceOpWithNewOp<LLVM::LoadOp>(op, getStorageType(op.getType()),
+                                     getFirstAddress(op, in, b),
+                                     /*alignment=*/1);
+}
+
+static void lowerSimdStore(SimdStoreOp op, SimdStoreOp::Adaptor in,
+                           Rewriter &b) {
+  b.replaceOpWithNewOp<LLVM::StoreOp>(
+      op, in.getValue(), getFirstAddress(op, in, b), /*alignment=*/1);
+}
+
+template <typename... OpTs>
+static void addForModel(const KernelTypeConverter &converter,
+                        RewritePatternSet &patterns,
+                        void (*...functions)(const MemoryModel &, OpTs,
+                                             typename OpTs::Adaptor,
+                                             Rewriter &)) {
+  (patterns.add<FunctionPattern<OpTs>>(
+       converter, std::bind_front(functions, converter.memory)),
+   ...);
+}
+
+void simt::addMemoryPatterns(const KernelTypeConverter &converter,
                              RewritePatternSet &patterns) {
+  addForModel(converter, patterns, lowerLookup, lowerLoad, lowerStore,
+              lowerAtomicAdd);
   addLowerings(converter, patterns, lowerVariable, lowerGet, lowerSet,
-               lowerLookup, lowerAlloc, lowerLoad, lowerStore, lowerAtomicAdd,
                &lowerExtent<ir::RowsOp, Rows>,
                &lowerExtent<ir::ColumnsOp, Columns>, lowerAddress, lowerView,
-               lowerGlobalLoad, lowerVectorLoad, lowerPrefetch,
-               lowerGlobalStore);
+               lowerGlobalLoad, lowerVectorLoad, lowerGlobalStore,
+               lowerSimdLoad, lowerSimdStore);
 }

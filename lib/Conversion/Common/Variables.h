@@ -1,7 +1,7 @@
 // Keeps the number of a kernel's variables small.
 
-#ifndef TOPK_LIB_CONVERSION_SIMTTONVVM_VARIABLES_H
-#define TOPK_LIB_CONVERSION_SIMTTONVVM_VARIABLES_H
+#ifndef TOPK_LIB_CONVERSION_COMMON_VARIABLES_H
+#define TOPK_LIB_CONVERSION_COMMON_VARIABLES_H
 
 #include "topk/Dialect/Topk/IR/Topk.h"
 
@@ -13,4 +13,4 @@ void mergeVariables(ir::KernelOp kernel);
 
 } // namespace topk::simt
 
-#endif // TOPK_LIB_CONVERSION_SIMTTONVVM_VARIABLES_H
+#endif // TOPK_LIB_CONVERSION_COMMON_VARIABLES_H

@@ -2,6 +2,9 @@
 
 #include "topk/Dialect/Simt/Utils/Team.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -31,7 +34,11 @@ void simt::mergeVariables(ir::KernelOp kernel) {
     if (SmallVector<Value> &spare = unused[op.getType()]; !spare.empty())
       return spare.pop_back_val();
     Emitter e(op.getLoc(), &kernel.getBody()->front());
-    return Variable(e.constant(op.getInitial().getType(), 0)).getValue();
+    Type type = op.getInitial().getType(), element = getElementTypeOrSelf(type);
+    Expr zero = e.constant(element, 0);
+    return Variable(type == element ? zero
+                                    : e(vector::BroadcastOp::create(e, type, zero)))
+        .getValue();
   };
   SmallVector<std::pair<VariableOp, Value>> merges;
   kernel.walk([&](Operation *op) {
