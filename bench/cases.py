@@ -1,6 +1,8 @@
 """The shapes and the distributions that are timed."""
 
 import dataclasses
+import math
+import random
 from collections.abc import Callable
 
 import torch
@@ -8,23 +10,25 @@ from measure import LAUNCHES
 
 Shape = tuple[int, int]
 
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
 
 def _normal(shape: Shape) -> torch.Tensor:
-    return torch.randn(shape, device="cuda")
+    return torch.randn(shape, device=_DEVICE)
 
 
 def _uniform(shape: Shape) -> torch.Tensor:
-    return torch.rand(shape, device="cuda")
+    return torch.rand(shape, device=_DEVICE)
 
 
 def _columns(shape: Shape) -> torch.Tensor:
-    return torch.arange(shape[1], device="cuda", dtype=torch.int32).repeat(shape[0], 1)
+    return torch.arange(shape[1], device=_DEVICE, dtype=torch.int32).repeat(shape[0], 1)
 
 
 DISTRIBUTIONS: dict[str, Callable[[Shape], torch.Tensor]] = {
     "normal": _normal,
     "narrow": lambda shape: 1 + _uniform(shape) / 100,
-    "equal": lambda shape: torch.ones(shape, device="cuda"),
+    "equal": lambda shape: torch.ones(shape, device=_DEVICE),
     "ascending": lambda shape: _columns(shape).float(),
     "zeros": lambda shape: _normal(shape).abs() * (_uniform(shape) < 0.1),
     "masked": lambda shape: _normal(shape).where(_uniform(shape) < 0.005, -torch.inf),
@@ -38,6 +42,25 @@ DISTRIBUTIONS: dict[str, Callable[[Shape], torch.Tensor]] = {
     # Probabilities of peaked logits span dozens of orders of magnitude.
     "skewed": lambda shape: (_normal(shape) * 8).exp(),
 }
+
+
+def draw_problem(
+    dice: random.Random, most_elements: int, most_k: int
+) -> tuple[torch.dtype, int, int, int, str]:
+    """A type, rows, columns, k and an order, for at least 2^16 elements."""
+
+    def between(least: int, most: int) -> int:
+        return round(math.exp(dice.uniform(math.log(least), math.log(most))))
+
+    elements = between(2**16, most_elements)
+    columns = between(4, elements)
+    return (
+        dice.choice((torch.float32, torch.bfloat16)),
+        elements // columns,
+        columns,
+        between(1, min(columns // 2, most_k)),
+        dice.choice(("any", "value")),
+    )
 
 
 def _mixed_lengths(rows: int) -> torch.Tensor:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import report
 import torch
-from cases import DISTRIBUTIONS
+from cases import DISTRIBUTIONS, draw_problem
 from cub_peer import device_topk
 from floor import read_once
 from measure import (
@@ -83,19 +83,8 @@ class Timing:
 
 
 def draw(dice: random.Random) -> Problem:
-    def between(least: int, most: int) -> int:
-        return round(math.exp(dice.uniform(math.log(least), math.log(most))))
-
-    elements = between(2**16, 2**28)
-    columns = between(4, elements)
-    return Problem(
-        dice.choice((torch.float32, torch.bfloat16)),
-        elements // columns,
-        columns,
-        between(1, min(columns // 2, 2**17)),
-        order=dice.choice(("any", "value")),
-        values=True,
-    )
+    dtype, rows, columns, k, order = draw_problem(dice, 2**28, 2**17)
+    return Problem(dtype, rows, columns, k, order=order, values=True)
 
 
 def _launches(scores: torch.Tensor) -> int:

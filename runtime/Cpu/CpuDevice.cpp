@@ -15,6 +15,8 @@
 
 using namespace topk;
 
+constexpr size_t kCacheLine = 64;
+
 /// The caller must have a ForkGuard, since LLVM has locks of its own.
 static const SharedLibrary &getLoader() {
   static const SharedLibrary &loader = *new SharedLibrary(
@@ -51,7 +53,8 @@ public:
   int threads() const { return own.multiprocessors; }
 
   Workers workers;
-  ScratchStore scratch;
+  /// A larger workspace is for a sort so long that new pages add little to it.
+  ScratchStore shared{SIZE_MAX}, workspaces{size_t{64} << 20};
   std::atomic<int32_t> launches = 0;
 
 private:
@@ -75,11 +78,9 @@ public:
 
 private:
   int32_t findWidest(bool written) const;
-  /// A thread's scratch has room for a workspace, and then for its own arrays.
-  size_t countScratchBytes() const {
-    return workspace.bytes() + WorkspaceSize::kAlignment + traits.sharedBytes;
-  }
-  void call(CpuTask task, std::byte *scratch, std::byte *leadersScratch) const;
+  /// This leaves room to align the start.
+  size_t countSharedBytes() const { return traits.sharedBytes + kCacheLine; }
+  void call(CpuTask task, std::byte *shared, std::byte *teamsWorkspace) const;
 
   Cpu &device;
   const CpuCode &code;
@@ -126,13 +127,12 @@ int32_t Run::findWidest(bool written) const {
   return widest;
 }
 
-void Run::call(CpuTask task, std::byte *scratch,
-               std::byte *leadersScratch) const {
-  std::array<Argument, 2> last = workspace.arguments(leadersScratch);
+void Run::call(CpuTask task, std::byte *shared,
+               std::byte *teamsWorkspace) const {
+  std::array<Argument, 2> last = workspace.arguments(teamsWorkspace);
   // All rows take turns in one workspace.
   std::get<MatrixArgument>(last[0]).matrix.rowStride = 0;
-  std::byte *shared = scratch + workspace.bytes();
-  shared += -reinterpret_cast<uintptr_t>(shared) % WorkspaceSize::kAlignment;
+  shared += -reinterpret_cast<uintptr_t>(shared) % kCacheLine;
   task.shared = denseMatrix(shared, 1, traits.sharedBytes / 4);
   task.salt = salt;
 
@@ -169,8 +169,8 @@ bool Run::inTeams() {
   if (blocks == 1)
     return false;
   int teams = std::min(launch.rows, device.threads() / blocks);
-  ScratchStore::Loan scratch(device.scratch, teams * blocks,
-                             countScratchBytes());
+  ScratchStore::Loan shared(device.shared, teams * blocks, countSharedBytes()),
+      workspaces(device.workspaces, teams, workspace.bytes());
   std::deque<std::barrier<>> barriers;
   for (int team = 0; team < teams; ++team)
     barriers.emplace_back(blocks);
@@ -182,7 +182,7 @@ bool Run::inTeams() {
       static_cast<std::barrier<> *>(barrier)->arrive_and_wait();
     };
     task.team = &barriers[thread / blocks];
-    call(task, scratch[thread], scratch[thread - task.block]);
+    call(task, shared[thread], workspaces[thread / blocks]);
   });
 }
 
@@ -196,11 +196,12 @@ void Run::inRows() {
   auto threads = static_cast<int>(std::clamp<int64_t>(
       work / kPerThread, 1, std::clamp(launch.rows, 1, device.threads())));
   int jobs = threads == 1 ? 1 : std::min(launch.rows, threads * kJobsPerThread);
-  ScratchStore::Loan scratch(device.scratch, threads, countScratchBytes());
+  ScratchStore::Loan shared(device.shared, threads, countSharedBytes()),
+      workspaces(device.workspaces, threads, workspace.bytes());
   device.workers.share(threads, jobs, [&](int thread, int job) {
     CpuTask task = takeRows(launch.rows, job, jobs);
     task.wait = [](void *) {};
-    call(task, scratch[thread], scratch[thread]);
+    call(task, shared[thread], workspaces[thread]);
   });
 }
 

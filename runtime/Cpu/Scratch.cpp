@@ -2,9 +2,6 @@
 
 using namespace topk;
 
-/// A larger piece is for a sort so long that new pages add little to its time.
-constexpr size_t kMostBytesKept = size_t{64} << 20;
-
 ScratchStore::Loan::Loan(ScratchStore &store, int count, size_t bytes)
     : store(store), pieces(count) {
   std::scoped_lock lock(store.mutex);
@@ -16,6 +13,7 @@ ScratchStore::Loan::Loan(ScratchStore &store, int count, size_t bytes)
     if (piece.bytes < bytes)
       piece = {std::make_unique_for_overwrite<std::byte[]>(bytes), bytes};
   }
+  // The destructor must not allocate.
   store.spare.reserve(store.spare.size() + count);
 }
 
@@ -23,7 +21,7 @@ ScratchStore::Loan::~Loan() {
   std::scoped_lock lock(store.mutex);
   // In this order, the next launch's first thread gets this one's piece.
   for (; !pieces.empty(); pieces.pop_back())
-    if (pieces.back().bytes <= kMostBytesKept &&
+    if (pieces.back().bytes <= store.mostBytesKept &&
         store.spare.size() < store.spare.capacity())
       store.spare.push_back(std::move(pieces.back()));
 }

@@ -10,8 +10,8 @@
 
 namespace topk {
 
-/// Keeps the memory of finished launches, since touching a new page takes longer
-/// than filling it. Any number of threads may share it.
+/// Keeps the memory of finished launches, since touching a new page takes
+/// longer than filling it. Any number of threads may share it.
 class ScratchStore {
   struct Piece {
     std::unique_ptr<std::byte[]> data;
@@ -19,6 +19,8 @@ class ScratchStore {
   };
 
 public:
+  explicit ScratchStore(size_t mostBytesKept) : mostBytesKept(mostBytesKept) {}
+
   /// Some pieces of memory, which hold anything, for as long as it lives.
   class Loan {
   public:
@@ -35,6 +37,8 @@ public:
   };
 
 private:
+  /// In one piece.
+  size_t mostBytesKept;
   Mutex mutex;
   std::vector<Piece> spare;
 };

@@ -1,31 +1,31 @@
 #include "CpuPlans.h"
 
 #include "Capacities.h"
-#include <cstdlib>
 
 using namespace topk;
 using enum SelectMethod;
 
+/// A thread keeps only the pages of a buffer that it touches.
+constexpr int kShortRow = 1 << 16, kCapacityForLongRows = 1 << 21;
+
+/// The bounds are where the methods' times crossed, on normal scores with AVX2.
 static SelectMethod chooseMethod(const Signature &signature,
                                  const Shape &shape) {
-  if (getenv("M")) return SelectMethod(atoi(getenv("M")));
-  constexpr int32_t kMostForNetwork = 16, kMostRanked = 128,
-                    kMostForRank = 8192, kMostKForRank = 64,
-                    kMostForHistogram = 16384;
-  if (signature.onlySelects && shape.columns <= kMostForNetwork)
+  auto [rows, columns, k] = shape;
+  k = std::min(k, columns);
+  if (signature.onlySelects &&
+      ((columns <= 64 && k <= 8) || (columns <= 32 && k <= 16)))
     return Network;
-  if (shape.columns <= kMostRanked ||
-      (shape.columns <= kMostForRank && shape.k <= kMostKForRank))
+  if (columns <= 16384 && k <= 64)
     return Rank;
-  if (shape.k <= shape.columns / 16)
-    return Guess;
-  return shape.columns <= kMostForHistogram ? Histogram : Bracket;
+  if (columns <= kShortRow)
+    return columns > 4096 && k <= columns / 16 ? Guess : Histogram;
+  return k <= std::min(columns / 8, kCapacityForLongRows / 2) ? Guess : Bracket;
 }
 
 /// Threads share a row if whole rows could not keep them evenly busy, and if
 /// each then has enough of it to repay the barriers.
-static int countThreadsPerRow(const Signature &signature, const Shape &shape,
-                              const DeviceLimits &limits) {
+static int countThreadsPerRow(const Shape &shape, const DeviceLimits &limits) {
   constexpr int kRowsPerThread = 4, kColumnsPerThread = 1 << 19;
   int threads = limits.multiprocessors;
   if (shape.rows / kRowsPerThread >= threads)
@@ -36,15 +36,18 @@ static int countThreadsPerRow(const Signature &signature, const Shape &shape,
 
 Plan topk::planForCpu(const Signature &signature, const Shape &shape,
                       const DeviceLimits &limits) {
-  constexpr int kForShortRows = 16384, kForLongRows = 1 << 21;
   SelectMethod method = chooseMethod(signature, shape);
-  int threads = countThreadsPerRow(signature, shape, limits);
-  int capacity = method == Guess || method == Bracket ? kForLongRows
-                                                      : kForShortRows;
-  if (method == Network)
+  int threads = countThreadsPerRow(shape, limits);
+  int capacity =
+      method == Guess || method == Bracket ? kCapacityForLongRows : kShortRow;
+  // Fewer loads also make a network or a histogram smaller.
+  int loads = method == Histogram && shape.columns <= 512 ? 2 : 4;
+  if (method == Network) {
     capacity = capacityClass(std::min(shape.k, shape.columns), 1, kNoLimit);
+    loads = capacity <= 8 ? 1 : 2;
+  }
   return {{.threads = 1,
-           .loads = getenv("L") ? atoi(getenv("L")) : 4,
+           .loads = loads,
            .capacity = capacity,
            .sortCapacity = 0,
            .method = method,

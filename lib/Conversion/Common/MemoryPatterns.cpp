@@ -26,6 +26,7 @@ KernelTypeConverter::KernelTypeConverter(MLIRContext *context,
     return LLVM::LLVMPointerType::get(context, space);
   };
   addConversion([](FloatType type) { return getStorageType(type); });
+  addConversion([](VectorType type) { return getStorageType(type); });
   addConversion([=](ir::MatrixType) {
     Builder b(context);
     return LLVM::LLVMStructType::getLiteral(
@@ -78,7 +79,7 @@ static void lowerSet(SetOp op, SetOp::Adaptor in, Rewriter &b) {
 }
 
 Value simt::addressOfGlobal(Operation *user, Rewriter &b, StringRef name,
-                             Type type, unsigned space, Attribute contents) {
+                            Type type, unsigned space, Attribute contents) {
   auto module = user->getParentOfType<ModuleOp>();
   auto global = module.lookupSymbol<LLVM::GlobalOp>(name);
   if (!global) {
@@ -92,7 +93,8 @@ Value simt::addressOfGlobal(Operation *user, Rewriter &b, StringRef name,
   return LLVM::AddressOfOp::create(b, user->getLoc(), global);
 }
 
-static void lowerLookup(const MemoryModel &memory, LookupOp op, LookupOp::Adaptor in, Rewriter &b) {
+static void lowerLookup(const MemoryModel &memory, LookupOp op,
+                        LookupOp::Adaptor in, Rewriter &b) {
   auto size = static_cast<int64_t>(op.getTable().size());
   auto globals = op->getParentOfType<ModuleOp>().getOps<LLVM::GlobalOp>();
   Value table = addressOfGlobal(
@@ -116,7 +118,8 @@ void simt::assumeAligned(OpBuilder &b, Value pointer) {
 }
 
 template <typename OpT>
-static Value getElementAddress(const MemoryModel &memory, OpT op, typename OpT::Adaptor in, Rewriter &b) {
+static Value getElementAddress(const MemoryModel &memory, OpT op,
+                               typename OpT::Adaptor in, Rewriter &b) {
   Value array = in.getArray();
   if (Value block = in.getBlock())
     array = memory.inBlock(b, op.getLoc(), array, block);
@@ -130,23 +133,25 @@ static unsigned getAlignment(ArrayType type) {
   return std::min<int64_t>(type.getElementBytes(), kVectorBytes);
 }
 
-static void lowerLoad(const MemoryModel &memory, LoadOp op, LoadOp::Adaptor in, Rewriter &b) {
+static void lowerLoad(const MemoryModel &memory, LoadOp op, LoadOp::Adaptor in,
+                      Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::LoadOp>(op, getStorageType(op.getType()),
                                      getElementAddress(memory, op, in, b),
                                      getAlignment(op.getArray().getType()));
 }
 
-static void lowerStore(const MemoryModel &memory, StoreOp op, StoreOp::Adaptor in, Rewriter &b) {
+static void lowerStore(const MemoryModel &memory, StoreOp op,
+                       StoreOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::StoreOp>(op, in.getValue(),
                                       getElementAddress(memory, op, in, b),
                                       getAlignment(op.getArray().getType()));
 }
 
-static void lowerAtomicAdd(const MemoryModel &memory, AtomicAddOp op, AtomicAddOp::Adaptor in,
-                           Rewriter &b) {
+static void lowerAtomicAdd(const MemoryModel &memory, AtomicAddOp op,
+                           AtomicAddOp::Adaptor in, Rewriter &b) {
   b.replaceOpWithNewOp<LLVM::AtomicRMWOp>(
-      op, LLVM::AtomicBinOp::add, getElementAddress(memory, op, in, b), in.getValue(),
-      LLVM::AtomicOrdering::monotonic);
+      op, LLVM::AtomicBinOp::add, getElementAddress(memory, op, in, b),
+      in.getValue(), LLVM::AtomicOrdering::monotonic);
 }
 
 //===----------------------------------------------------------------------===//
@@ -245,11 +250,10 @@ static void lowerSimdStore(SimdStoreOp op, SimdStoreOp::Adaptor in,
 }
 
 template <typename... OpTs>
-static void addForModel(const KernelTypeConverter &converter,
-                        RewritePatternSet &patterns,
-                        void (*...functions)(const MemoryModel &, OpTs,
-                                             typename OpTs::Adaptor,
-                                             Rewriter &)) {
+static void
+addForModel(const KernelTypeConverter &converter, RewritePatternSet &patterns,
+            void (*...functions)(const MemoryModel &, OpTs,
+                                 typename OpTs::Adaptor, Rewriter &)) {
   (patterns.add<FunctionPattern<OpTs>>(
        converter, std::bind_front(functions, converter.memory)),
    ...);

@@ -59,13 +59,6 @@ static void waitForTeam(Emitter &e, const Task &task) {
                  LLVM::IntToPtrOp::create(e, pointer, task.team)});
 }
 
-static void fillWithZeros(Emitter &e, Value array) {
-  auto type = cast<ArrayType>(array.getType());
-  Expr zero = e.constant(type.getElementType(), 0);
-  e.loop(e.i32(0), type.getSize(), 1,
-         [&](Expr i) { Array(e, array).store(i, zero); });
-}
-
 /// Puts the kernel's code in a loop over the task's rows, and returns the row.
 static Value loopOverRows(ir::KernelOp kernel, const Task &task) {
   Block *body = kernel.getBody();
@@ -85,7 +78,8 @@ static Value loopOverRows(ir::KernelOp kernel, const Task &task) {
   e.when(e(task.block) == 0, [&] {
     auto words = e.getType<ArrayType>(task.workspace.zeroedBytes / kColumnBytes,
                                       e.getI32Type(), Memory::Workspace);
-    fillWithZeros(e, e.emit<ViewOp>(words, task.workspace.matrix, row, e.i32(0)));
+    ClearOp::create(
+        e, e.emit<ViewOp>(words, task.workspace.matrix, row, e.i32(0)));
   });
   waitForTeam(e, task);
   return row;
@@ -113,10 +107,6 @@ static void bindToTask(ir::KernelOp kernel, const Task &task, Value row) {
             waitForTeam(e, task);
           b.eraseOp(op);
         })
-        .Case([&](ClearOp clear) {
-          fillWithZeros(e, clear.getArray());
-          b.eraseOp(op);
-        })
         .Case([&](AtomicAddOp add) {
           // No other thread sees a shared array.
           if (!add.getArray().getType().isShared())
@@ -129,15 +119,25 @@ static void bindToTask(ir::KernelOp kernel, const Task &task, Value row) {
         .Case([&](AllocOp alloc) {
           // A lone element goes on the stack, and from there to a register.
           if (alloc.getType().getSize() > 1)
-            b.replaceOp(op, ViewOp::create(
-                                e, alloc.getType(), task.shared, e.i32(0),
-                                e.i32(*alloc.getOffset() / kColumnBytes)));
+            b.replaceOp(
+                op, ViewOp::create(e, alloc.getType(), task.shared, e.i32(0),
+                                   e.i32(*alloc.getOffset() / kColumnBytes)));
         });
   });
 }
 
 static void lowerLoneElement(AllocOp op, AllocOp::Adaptor, Rewriter &b) {
   b.replaceOp(op, allocateOnStack(b, op, op.getType().getElementType()));
+}
+
+static void lowerClear(ClearOp op, ClearOp::Adaptor in, Rewriter &b) {
+  auto constant = [&](Type type, int64_t value) {
+    return LLVM::ConstantOp::create(b, op.getLoc(), type, value);
+  };
+  b.replaceOpWithNewOp<LLVM::MemsetOp>(
+      op, in.getArray(), constant(b.getI8Type(), 0),
+      constant(b.getI64Type(), op.getArray().getType().getBytes()),
+      /*isVolatile=*/false);
 }
 
 namespace {
@@ -203,15 +203,19 @@ struct ConvertSimtToLLVMPass
     KernelTypeConverter converter(&getContext(), MemoryModel());
     RewritePatternSet patterns(&getContext());
     patterns.add<CpuKernelPattern>(converter);
-    addLowerings(converter, patterns, lowerLoneElement);
+    addLowerings(converter, patterns, lowerLoneElement, lowerClear);
     addMemoryPatterns(converter, patterns);
     addArithmeticPatterns(converter, patterns);
     populateVectorToLLVMConversionPatterns(converter, patterns);
 
     LLVMConversionTarget target(getContext());
     target.addLegalOp<ModuleOp>();
-    if (failed(
-            applyFullConversion(getOperation(), target, std::move(patterns))))
+    // Folding would make constant vectors of 16-bit floats, which have no
+    // pattern.
+    ConversionConfig config;
+    config.foldingMode = DialectConversionFoldingMode::Never;
+    if (failed(applyFullConversion(getOperation(), target, std::move(patterns),
+                                   config)))
       signalPassFailure();
   }
 };

@@ -38,10 +38,9 @@ static Keys draw(const Span &span, Expr n, bool wantsThreshold) {
   Emitter &e = n.getEmitter();
   Team team(e);
   Expr size = span.end - span.begin;
-  Expr draws = wantsThreshold
-                   ? roundUp(e.i32(4) << (bitWidth(size) / 2), kDrawsForRange,
-                             kMostDraws)
-                   : e.i32(kDrawsForRange);
+  Expr draws = wantsThreshold ? roundUp(e.i32(2) << (bitWidth(size) / 2),
+                                        kDrawsForRange, kMostDraws)
+                              : e.i32(kDrawsForRange);
   Array keys = team.allocate(wantsThreshold ? kMostDraws : kDrawsForRange,
                              e.getI32Type());
   Expr taken = select(size != 0, draws, 0);
@@ -81,9 +80,9 @@ static Keys takeMaxima(const Span &span, Expr n) {
   return {keys, groups, n + 1};
 }
 
-/// A key that `place` of the keys beat, and not many more. If many have the very
-/// key at that place, it is a plateau, and is given as it is so that its entries
-/// do not beat it. `low` and `high` are the range of the finite keys.
+/// A key that `place` of the keys beat, and not many more. If many have the
+/// very key at that place, it is a plateau, and is given as it is so that its
+/// entries do not beat it. `low` and `high` are the range of the finite keys.
 static Expr findThreshold(const Thread &thread, const Keys &keys, Expr low,
                           Expr high) {
   constexpr int kLeastOnPlateau = 8;

@@ -14,9 +14,9 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-/// A body with more ops than this has too many values for the registers to hold
-/// wide batches of them.
-constexpr int kMostOpsOfWideBatch = 24;
+/// Up to so many ops, a mask would add much to a batch's time, and the
+/// registers can hold a wide batch.
+constexpr int kMostOpsIfShort = 32;
 /// Off the likely path, a longer body is not worth its vectors' code.
 constexpr int kMostOpsIfCold = 48;
 
@@ -27,21 +27,14 @@ static bool streamsRow(SimdLoopOp loop) {
          (*loads.begin()).getColumn() == loop.getBody()->getArgument(0);
 }
 
-/// The most rounds in a batch, or 1 to keep the loop scalar.
-static int chooseLanes(SimdLoopOp loop) {
-  int ops = countVectorOps(*loop.getBody());
-  if (!isHot(loop->getParentOfType<StepOp>()->getBlock()))
-    return streamsRow(loop) && ops <= kMostOpsIfCold ? kSimdLanes : 1;
-  return kSimdLanes *
-         (ops <= kMostOpsOfWideBatch ? getSchedule(loop).getLoads() : 1);
-}
-
 static void vectorize(SimdLoopOp loop) {
   Emitter e(loop);
   Expr begin = e(loop.getBegin()), end = max(e(loop.getEnd()), begin);
-  int lanes = chooseLanes(loop);
-  std::optional<Accumulators> accumulators =
-      lanes == 1 ? std::nullopt : Accumulators::find(loop);
+  int ops = countVectorOps(*loop.getBody());
+  bool isLikely = isHot(loop->getParentOfType<StepOp>()->getBlock());
+  std::optional<Accumulators> accumulators;
+  if (isLikely || (streamsRow(loop) && ops <= kMostOpsIfCold))
+    accumulators = Accumulators::find(loop);
   if (!accumulators) {
     e.loop(begin, end, 1, [&](Expr i) { e.evaluate(loop.getRegion(), i); });
     return loop.erase();
@@ -57,8 +50,10 @@ static void vectorize(SimdLoopOp loop) {
       });
     });
   };
-  // Wide batches are all whole, so that they need no mask.
-  if (lanes > kSimdLanes) {
+  if (isLikely && ops <= kMostOpsIfShort) {
+    // Only a row is long enough to fill wide batches.
+    int lanes =
+        kSimdLanes * (streamsRow(loop) ? getSchedule(loop).getLoads() : 1);
     Expr rest = begin + ((end - begin) & -lanes);
     emitLoop(lanes, std::exchange(begin, rest), rest, /*isWhole=*/true);
   }

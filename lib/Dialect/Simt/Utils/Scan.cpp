@@ -2,6 +2,8 @@
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
@@ -83,12 +85,19 @@ void Sums::fill(const Totals &bins) const {
   };
   auto rolled = [&](const Thread &thread, Expr first) {
     Variable sum(bins[first].like(0));
-    e.loop(first, first + run, 1,
-           [&](Expr bin) { sum.set(sum.get() + bins[bin]); });
-    sum.set(joinRuns(thread, sum.get()));
-    e.loop(first, first + run, 1, [&](Expr bin) {
-      sum.set(sum.get() + bins[bin]);
-      withinGroups.store(bin, sum.get());
+    if (team.threads() > 1) {
+      e.loop(first, first + run, 1,
+             [&](Expr bin) { sum.set(sum.get() + bins[bin]); });
+      sum.set(joinRuns(thread, sum.get()));
+    }
+    // A CPU would spend longer on the loop than on the sums.
+    int64_t perRound = team.isCpu() ? std::gcd(run, kMaxUnrolledRun / 2) : 1;
+    e.loop(first, first + run, perRound, [&](Expr start) {
+      for (int64_t i = 0; i < perRound; ++i) {
+        Expr bin = addWithoutWrap(start, e.i32(i));
+        sum.set(sum.get() + bins[bin]);
+        withinGroups.store(bin, sum.get());
+      }
     });
   };
   team.step([&](const Thread &thread) {

@@ -281,6 +281,17 @@ void Emitter::loop(Expr begin, Operand end, Operand step,
   body((*this)(op.getInductionVar()));
 }
 
+Expr Emitter::loopWith(Expr begin, Expr end, Expr initial,
+                       function_ref<Expr(Expr, Expr)> body) {
+  auto op = scf::ForOp::create(*this, begin, end, begin.like(1), Value(initial),
+                               nullptr, /*unsignedCmp=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.getBody());
+  scf::YieldOp::create(*this, Value(body((*this)(op.getInductionVar()),
+                                         (*this)(op.getRegionIterArg(0)))));
+  return (*this)(op.getResult(0));
+}
+
 Exprs Emitter::loopWhile(const Exprs &initial,
                          function_ref<Expr(const Exprs &)> condition,
                          function_ref<Exprs(const Exprs &)> body) {

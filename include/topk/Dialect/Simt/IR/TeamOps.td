@@ -147,7 +147,7 @@ def Simt_RankLowestOp : Simt_Op<"rank_lowest", [
     the `n` lowest entries, with its place. The result is their number.
 
     It is fast for an `n` up to `most`, which is first rounded down to a power of two,
-    and limited to 4 * `loads` for each lane and to the launch's cap on buffers. For a
+    and limited to 4 * `loads` for each lane, or twice that on a CPU, and to the launch's cap on buffers. For a
     larger `n`, or for 16-bit keys in more than 65,535 slots, it reads all slots for
     each place.
 

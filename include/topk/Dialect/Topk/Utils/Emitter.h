@@ -171,6 +171,11 @@ public:
   void loop(Expr begin, Operand end, Operand step,
             llvm::function_ref<void(Expr)> body);
 
+  /// `for (i = begin; i < end; ++i) state = body(i, state)`. Returns the last
+  /// state.
+  Expr loopWith(Expr begin, Expr end, Expr initial,
+                llvm::function_ref<Expr(Expr i, Expr state)> body);
+
   /// `while (condition(state)) state = body(state)`. Returns the last state.
   Exprs loopWhile(const Exprs &initial,
                   llvm::function_ref<Expr(const Exprs &)> condition,

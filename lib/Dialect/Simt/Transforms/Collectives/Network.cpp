@@ -73,7 +73,7 @@ class RankLowest {
 public:
   RankLowest(Emitter &e, RankLowestOp op)
       : e(e), op(op), team(e), n(e(op.getN())), size(e(op.getSize())),
-        depth(4 * team.schedule().getLoads()),
+        depth((team.isCpu() ? 8 : 4) * team.schedule().getLoads()),
         most(std::bit_floor(
             std::clamp<unsigned>(op.getMost(), 1, depth * team.lanes()))),
         hasQueue(team.lanes() > 1 && readsStridedMatrix()),

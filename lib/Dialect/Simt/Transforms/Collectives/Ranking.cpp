@@ -22,7 +22,7 @@ Expr simt::countBelow(const Array &ranks, Expr rank, Expr begin, Expr end,
   return below.get();
 }
 
-/// A CPU's thread compares an entry with a vector of ranks at a time.
+/// A CPU's thread compares a vector of ranks with each of the others.
 static void rankEachOnCpu(Expr size, int64_t most, Type rankType,
                           EntryAt entryAt, OfEntry rankOf, AtPlace action) {
   Emitter &e = size.getEmitter();
@@ -30,15 +30,15 @@ static void rankEachOnCpu(Expr size, int64_t most, Type rankType,
   Array ranks = team.allocate(llvm::alignTo(most, kSimdLanes), rankType);
   team.forEach(0, size,
                [&](Expr slot) { ranks.store(slot, rankOf(entryAt(slot))); });
-  team.step([&](const Thread &thread) {
-    e.loop(e.i32(0), size, 1, [&](Expr slot) {
-      Expr rank = ranks[slot];
-      Variable below(rank.like(0).resize(64));
-      team.forEachInWarp(thread, 0, size, [&](Expr other) {
-        below.set(below.get() + signedLess(ranks[other], rank).resize(64));
-      });
-      action(entryAt(slot), below.get().resize(32));
-    });
+  team.forEach(0, size, [&](Expr slot) {
+    Expr rank = ranks[slot];
+    Expr below =
+        e.loopWith(e.i32(0), size, rank.like(0), [&](Expr other, Expr sum) {
+          // Ranks have a clear top bit, and only signed vectors compare at
+          // once.
+          return sum + signedLess(ranks[other], rank).resize(sum.getWidth());
+        });
+    action(entryAt(slot), below.resize(32));
   });
 }
 

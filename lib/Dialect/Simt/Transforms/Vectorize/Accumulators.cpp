@@ -27,7 +27,9 @@ Operation *simt::cloneOnVectors(Emitter &e, Operation &op,
   return copy;
 }
 
-static bool isSum(Operation *op) { return isa<arith::AddIOp, arith::AddFOp>(op); }
+static bool isSum(Operation *op) {
+  return isa<arith::AddIOp, arith::AddFOp>(op);
+}
 
 static bool isExtreme(Operation *op) {
   return isa<arith::MinUIOp, arith::MaxUIOp, arith::MinSIOp, arith::MaxSIOp,
@@ -77,19 +79,19 @@ std::optional<Accumulators> Accumulators::find(SimdLoopOp loop) {
   SmallVector<SetOp> sets;
   loop.walk([&](SetOp set) { sets.push_back(set); });
   for (SetOp set : sets) {
-    // An op with regions, other than a branch, runs for one lane at a time. A
-    // variable inside it is therefore never shared between lanes.
+    // Other ops with regions run for one lane at a time, so a variable inside
+    // them is never shared between lanes.
     Operation *owner = set.getVariable().getParentRegion()->getParentOp();
-    while (isa<scf::IfOp>(owner))
+    while (isa<scf::IfOp>(owner) ||
+           (isa<scf::ForOp>(owner) && owner->getNumResults() != 0))
       owner = owner->getParentOp();
     if (owner == loop)
       return std::nullopt;
     if (loop->isAncestor(owner) || raisesFlag(set, loop))
       continue;
     Operation *combiner = gatherAccumulation(set);
-    if (!combiner ||
-        found.combiners.insert({set.getVariable(), combiner})
-                .first->second->getName() != combiner->getName())
+    if (!combiner || found.combiners.insert({set.getVariable(), combiner})
+                             .first->second->getName() != combiner->getName())
       return std::nullopt;
   }
   return found;

@@ -88,6 +88,7 @@ private:
   void emitStore(Operation &op, const Place &place, const Mask &mask);
   void emitBranch(scf::IfOp op, const Mask &mask);
   SmallVector<Value> emitArm(Block &arm, const Mask &mask);
+  void emitLoop(scf::ForOp op, const Mask &mask);
 
   Emitter &e;
   StepOp step;
@@ -253,9 +254,8 @@ void Batch::emitForEachLane(ArrayRef<Operation *> ops, const Mask &mask) {
 
 static std::optional<Place> getPlace(Operation &op) {
   return TypeSwitch<Operation *, std::optional<Place>>(&op)
-      .Case<LoadOp, StoreOp>([](auto op) {
-        return Place{op.getArray(), Value(), op.getIndex()};
-      })
+      .Case<LoadOp, StoreOp>(
+          [](auto op) { return Place{op.getArray(), Value(), op.getIndex()}; })
       .Case<GlobalLoadOp, GlobalStoreOp>([](auto op) {
         return Place{op.getMatrix(), op.getRow(), op.getColumn()};
       })
@@ -291,12 +291,13 @@ void Batch::emitLoad(Operation &op, const Place &place, const Mask &mask) {
         llvm::seq(lanes), [&](int lane) { return lane * index.stride; });
     return {e(vector::ShuffleOp::create(e, all, all, picks))};
   };
-  Value loaded = e.choose(holdsBatch(place, index), atOnce,
-                          [&]() -> Exprs {
-                            emitForEachLane(&op, mask);
-                            return {e(vectorOf(result))};
-                          },
-                          Likely::Then)[0];
+  Value loaded = e.choose(
+      holdsBatch(place, index), atOnce,
+      [&]() -> Exprs {
+        emitForEachLane(&op, mask);
+        return {e(vectorOf(result))};
+      },
+      Likely::Then)[0];
   varying[result] = loaded;
 }
 
@@ -314,7 +315,7 @@ void Batch::emitStore(Operation &op, const Place &place, const Mask &mask) {
 }
 
 //===----------------------------------------------------------------------===//
-// Branches
+// Branches and loops
 //===----------------------------------------------------------------------===//
 
 int simt::countVectorOps(Block &block) {
@@ -324,6 +325,8 @@ int simt::countVectorOps(Block &block) {
     if (auto branch = dyn_cast<scf::IfOp>(op); branch && !isRareBranch(branch))
       for (Region *arm : branch.getRegions())
         count += arm->empty() ? 0 : countVectorOps(arm->front());
+    if (auto loop = dyn_cast<scf::ForOp>(op); loop && loop.getNumResults() != 0)
+      count += countVectorOps(*loop.getBody());
   }
   return count;
 }
@@ -344,10 +347,10 @@ SmallVector<Value> Batch::emitArm(Block &arm, const Mask &mask) {
   // A test of the mask that is mispredicted costs more than a few ops. But what
   // is uniform runs whatever the mask, so it must be safe to.
   constexpr int kFewOps = 12;
-  bool alwaysRuns = countVectorOps(arm) <= kFewOps &&
-                    llvm::all_of(arm, [](Operation &op) {
-                      return isPure(&op) || isa<GetOp, SetOp>(op);
-                    });
+  bool alwaysRuns =
+      countVectorOps(arm) <= kFewOps && llvm::all_of(arm, [](Operation &op) {
+        return isPure(&op) || isa<GetOp, SetOp>(op);
+      });
   return Emitter::unwrap(
       e.choose(alwaysRuns ? e.boolean(true) : isAnyIn(mask), run, skip));
 }
@@ -370,6 +373,28 @@ void Batch::emitBranch(scf::IfOp op, const Mask &mask) {
     varying[result] = Value(arith::SelectOp::create(e, condition, a, b));
 }
 
+/// The lanes go round together, since the loop's bounds are uniform.
+void Batch::emitLoop(scf::ForOp op, const Mask &mask) {
+  auto vectorsOf = [&](ValueRange values) {
+    return llvm::map_to_vector(values,
+                               [&](Value value) { return vectorOf(value); });
+  };
+  auto loop = scf::ForOp::create(
+      e, uniform(op.getLowerBound()), uniform(op.getUpperBound()),
+      uniform(op.getStep()), vectorsOf(op.getInitArgs()), nullptr,
+      op.getUnsignedCmp());
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPointToStart(loop.getBody());
+  scalars.map(op.getInductionVar(), loop.getInductionVar());
+  for (auto [scalar, vector] :
+       llvm::zip(op.getRegionIterArgs(), loop.getRegionIterArgs()))
+    varying[scalar] = Value(vector);
+  emit(*op.getBody(), mask);
+  scf::YieldOp::create(e, vectorsOf(op.getYieldedValues()));
+  for (auto [scalar, vector] : llvm::zip(op.getResults(), loop.getResults()))
+    varying[scalar] = Value(vector);
+}
+
 //===----------------------------------------------------------------------===//
 // Choosing each op's form
 //===----------------------------------------------------------------------===//
@@ -380,12 +405,12 @@ bool Batch::isUniform(Operation &op) {
     auto get = dyn_cast<GetOp>(nested);
     // A variable that the loop sets has one value for each lane.
     bool isSame =
-        get ? llvm::none_of(get.getVariable().getUsers(),
-                            [&](Operation *user) {
-                              return isa<SetOp>(user) &&
-                                     op.getParentOfType<SimdLoopOp>()
-                                         ->isAncestor(user);
-                            })
+        get ? llvm::none_of(
+                  get.getVariable().getUsers(),
+                  [&](Operation *user) {
+                    return isa<SetOp>(user) &&
+                           op.getParentOfType<SimdLoopOp>()->isAncestor(user);
+                  })
             : isMemoryEffectFree(nested) ||
                   isa<LoadOp, GlobalLoadOp, scf::IfOp>(nested);
     return WalkResult(success(isSame));
@@ -393,8 +418,8 @@ bool Batch::isUniform(Operation &op) {
   return findVaryingInputs(&op).empty() && !op.walk(differs).wasInterrupted();
 }
 
-/// Keeps an index as a progression where it can, since that shows which accesses
-/// are to adjacent elements.
+/// Keeps an index as a progression where it can, since that shows which
+/// accesses are to adjacent elements.
 bool Batch::tryProgression(Operation &op) {
   if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
     return false;
@@ -422,6 +447,10 @@ bool Batch::suitsVectors(Operation &op) {
     return false;
   if (isa<scf::IfOp>(op))
     return true;
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return loop.getNumResults() != 0 &&
+           llvm::none_of(op.getOperands().take_front(3),
+                         [&](Value bound) { return varying.contains(bound); });
   if (isa<GetOp>(op))
     return copies.contains(op.getOperand(0));
   if (auto set = dyn_cast<SetOp>(op))
@@ -446,6 +475,7 @@ void Batch::emitOnVectors(Operation &op, const Mask &mask) {
                                    : emitStore(op, *place, mask);
   TypeSwitch<Operation *>(&op)
       .Case([&](scf::IfOp branch) { emitBranch(branch, mask); })
+      .Case([&](scf::ForOp loop) { emitLoop(loop, mask); })
       .Case([&](GetOp get) {
         varying[get] = Value(Variable(e, copies.at(get.getVariable())).get());
       })
@@ -457,7 +487,8 @@ void Batch::emitOnVectors(Operation &op, const Mask &mask) {
         Variable variable(e, copy);
         Value value = vectorOf(set.getValue());
         if (mask)
-          value = arith::SelectOp::create(e, mask.vector, value, variable.get());
+          value =
+              arith::SelectOp::create(e, mask.vector, value, variable.get());
         variable.set(e(value));
       })
       .Default([&](Operation *) {
@@ -483,10 +514,13 @@ void Batch::emit(Block &block, const Mask &mask) {
     return op.walk(usesWaiting).wasInterrupted();
   };
   for (Operation &op : block.without_terminator()) {
+    if (isOpTriviallyDead(&op))
+      continue;
     e.setLoc(op.getLoc());
     bool isOnce = !isHeldUp(op) && isUniform(op);
-    // An access whose place is not known yet cannot be to adjacent elements.
-    if (!isOnce && ((getPlace(op) && isHeldUp(op)) || !suitsVectors(op))) {
+    // These two need uniform operands, which one that waits will not be.
+    bool isBlocked = (getPlace(op) || isa<scf::ForOp>(op)) && isHeldUp(op);
+    if (!isOnce && (isBlocked || !suitsVectors(op))) {
       waiting.insert(&op);
       continue;
     }

@@ -57,6 +57,7 @@ public:
 private:
   /// Neighbours share a sector of memory, so they cost one read between them.
   static constexpr int kRun = 4;
+  static constexpr int kMostDraws = 1 << 20;
 
   static Expr getSpan(const SetExpr &set) {
     auto [begin, end] = set.bounds();
@@ -93,8 +94,7 @@ Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
   ScheduleAttr schedule = e.getSchedule();
   int64_t perRound = int64_t{kBracketDrawsPerThread} * schedule.getThreads();
   // The blocks of a grid share the draws, so they can afford many.
-  constexpr int kMostDraws = 1 << 20, kColumnsPerDrawInGrid = 64,
-                kLeastColumnsPerDraw = 16;
+  constexpr int kColumnsPerDrawInGrid = 64, kLeastColumnsPerDraw = 16;
   Expr wanted = span / kColumnsPerDrawInGrid;
   if (schedule.getCpu()) {
     // A CPU's buffers have room to spare. Its time for the draws and that for
@@ -127,7 +127,9 @@ SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
     return select(kept & (offset < span), toGrade(order.plainMerit(entry)),
                   kNoEntry);
   };
-  return SetExpr::range(size).map(gradeAt);
+  SetExpr drawn = SetExpr::range(size).map(gradeAt);
+  // A CPU has room to keep them, and no other threads to hide its reads behind.
+  return e.getSchedule().getCpu() ? drawn.compact(kMostDraws) : drawn;
 }
 
 std::pair<Expr, Expr> Sample::getLikelyPlaces(Expr n) const {
@@ -225,6 +227,7 @@ SmallVector<Thresholds> ir::estimateBrackets(const SetExpr &set,
       [&]() -> Exprs {
         auto [lower, upper, low, high] = sampleBrackets(set, order, ns).front();
         return {lower, upper, low, high};
-      });
+      },
+      schedule.getCpu() ? Likely::Both : Likely::Neither);
   return {{bracket[0], bracket[1], bracket[2], bracket[3]}};
 }

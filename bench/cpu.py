@@ -1,0 +1,182 @@
+"""Checks and times the CPU's selections beside numpy's and torch's. It needs no GPU."""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import report
+import torch
+from cases import DISTRIBUTIONS, draw_problem
+from measure import expected_indices, same_sets
+
+import topk
+
+
+class Problem(NamedTuple):
+    dtype: torch.dtype
+    rows: int
+    columns: int
+    k: int
+    order: str = "any"
+
+    def cells(self) -> tuple[str, str, str, str]:
+        kind = "bf16" if self.dtype == torch.bfloat16 else "f32"
+        return f"{self.rows:,} x {self.columns:,}", f"{self.k:,}", kind, self.order
+
+
+_CASES = tuple(
+    Problem(torch.float32, *shape)
+    for shape in (
+        (1, 151_936, 50),
+        (8, 248_320, 16),
+        (16, 131_072, 2048),
+        (4096, 256, 8),
+        (1, 2**24, 16_384),
+    )
+)
+_LARGE = (
+    Problem(torch.float32, 1, 2**26, 1000),
+    Problem(torch.float32, 1, 2**24, 16_384),
+    Problem(torch.float32, 1, 2**24, 2**23),
+    Problem(torch.float32, 64, 151_936, 50, "value"),
+    Problem(torch.float32, 65_536, 256, 8, "value"),
+)
+_HEADS = ("Rows x columns", "k", "Type", "Order")
+
+
+def microseconds(call: Callable[[], object]) -> float:
+    """The median of at least three calls, after one that compiles and warms."""
+    call()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.05:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e6
+
+
+def _scores(problem: Problem, distribution: str = "normal") -> torch.Tensor:
+    shape = problem.rows, problem.columns
+    return DISTRIBUTIONS[distribution](shape).to("cpu", problem.dtype)
+
+
+def _time_ours(problem: Problem, scores: torch.Tensor) -> float:
+    def call() -> torch.Tensor:
+        return topk.select(scores, problem.k, order=problem.order).indices
+
+    # A stable sort of a large input would take longer than all the timings.
+    rows = max(1, 2**20 // problem.columns)
+    got, expected = call()[:rows].long(), expected_indices(scores[:rows], problem.k)
+    if not (same_sets if problem.order == "any" else torch.equal)(got, expected):
+        sys.exit(f"wrong result for {problem}")
+    return microseconds(call)
+
+
+def _time_peers(problem: Problem, scores: torch.Tensor) -> tuple[float, float]:
+    """numpy has no bfloat16, so it gets the same scores as float32."""
+    array, first = scores.float().numpy(), problem.columns - problem.k
+    is_sorted = problem.order == "value"
+
+    def by_numpy() -> object:
+        indices = np.argpartition(array, first, axis=1)[:, first:]
+        if not is_sorted:
+            return indices
+        places = np.take_along_axis(array, indices, axis=1).argsort(axis=1)
+        return np.take_along_axis(indices, places[:, ::-1], axis=1)
+
+    return (
+        microseconds(by_numpy),
+        microseconds(lambda: torch.topk(scores, problem.k, sorted=is_sorted)),
+    )
+
+
+def _lead(problem: Problem, distribution: str = "normal") -> float:
+    scores = _scores(problem, distribution)
+    return min(_time_peers(problem, scores)) / _time_ours(problem, scores)
+
+
+def time_cases() -> str:
+    def lines() -> Iterator[tuple[object, ...]]:
+        for problem in _CASES:
+            scores = _scores(problem)
+            ours, peers = _time_ours(problem, scores), _time_peers(problem, scores)
+            floor = microseconds(scores.numpy().max)
+            yield *problem.cells()[:2], ours, *peers, floor, f"{min(peers) / ours:.1f}x"
+
+    peers = "numpy.argpartition", "torch.topk", "numpy.max"
+    return report.table((*_HEADS[:2], "topk", *peers, "Over the best peer"), lines())
+
+
+def time_drawn(dice: random.Random, shapes: int) -> str:
+    """Each other distribution gets a tenth as many shapes as the normal one."""
+
+    def lines() -> Iterator[tuple[object, ...]]:
+        for name in DISTRIBUTIONS:
+            count = shapes if name == "normal" else max(shapes // 10, 1)
+            problems = [
+                Problem(*draw_problem(dice, 2**23, 2**22)) for _ in range(count)
+            ]
+            leads = [_lead(problem, name) for problem in problems]
+            worst = problems[leads.index(min(leads))]
+            mean = statistics.geometric_mean(leads)
+            yield name.capitalize(), count, mean, min(leads), *worst.cells()
+
+    heads = "Distribution", "Shapes", "Lead over the best peer", "Least lead", *_HEADS
+    return report.table(heads, lines())
+
+
+def _time_large() -> list[float]:
+    return [_time_ours(problem, _scores(problem)) for problem in _LARGE]
+
+
+def time_threads(threads: int) -> str:
+    child = subprocess.run(
+        [sys.executable, __file__, "--child", str(threads)],
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    times = zip(_LARGE, _time_large(), json.loads(child.stdout), strict=True)
+    return report.table(
+        (*_HEADS, "1 thread", f"{threads} threads", "Gain"),
+        ((*p.cells(), one, many, f"{one / many:.2f}x") for p, one, many in times),
+    )
+
+
+def main() -> None:
+    sections = "cases", "drawn", "threads"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--shapes", type=int, default=200, help="how many to draw")
+    parser.add_argument("--threads", type=int, default=2, help="to compare with one")
+    parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+
+    # The package reads this when it first runs on the CPU.
+    os.environ["TOPK_CPU_THREADS"] = str(arguments.child or 1)
+    torch.set_num_threads(1)
+    if arguments.child:
+        print(json.dumps(_time_large()))
+        return
+    print(
+        f"Microseconds on one thread; numpy {np.__version__}, torch {torch.__version__}.\n"
+    )
+    if "cases" in arguments.only:
+        print(time_cases(), flush=True)
+    if "drawn" in arguments.only:
+        print(f"Drawn with the seed {arguments.seed}.\n")
+        print(time_drawn(random.Random(arguments.seed), arguments.shapes), flush=True)
+    if "threads" in arguments.only:
+        print(time_threads(arguments.threads))
+
+
+if __name__ == "__main__":
+    main()
