@@ -4,11 +4,13 @@ import dataclasses
 import math
 import random
 from collections.abc import Callable
+from typing import Literal
 
 import torch
 from measure import LAUNCHES
 
 Shape = tuple[int, int]
+Order = Literal["any", "value"]
 
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -46,7 +48,7 @@ DISTRIBUTIONS: dict[str, Callable[[Shape], torch.Tensor]] = {
 
 def draw_problem(
     dice: random.Random, most_elements: int, most_k: int
-) -> tuple[torch.dtype, int, int, int, str]:
+) -> tuple[torch.dtype, int, int, int, Order]:
     """A type, rows, columns, k and an order, for at least 2^16 elements."""
 
     def between(least: int, most: int) -> int:

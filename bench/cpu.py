@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import report
 import torch
-from cases import DISTRIBUTIONS, draw_problem
+from cases import DISTRIBUTIONS, Order, draw_problem
 from measure import expected_indices, same_sets
 
 import topk
@@ -25,7 +25,7 @@ class Problem(NamedTuple):
     rows: int
     columns: int
     k: int
-    order: str = "any"
+    order: Order = "any"
 
     def cells(self) -> tuple[str, str, str, str]:
         kind = "bf16" if self.dtype == torch.bfloat16 else "f32"
@@ -166,9 +166,8 @@ def main() -> None:
     if arguments.child:
         print(json.dumps(_time_large()))
         return
-    print(
-        f"Microseconds on one thread; numpy {np.__version__}, torch {torch.__version__}.\n"
-    )
+    peers = f"numpy {np.__version__} and torch {torch.__version__}"
+    print(f"Microseconds on one thread, beside {peers}.\n")
     if "cases" in arguments.only:
         print(time_cases(), flush=True)
     if "drawn" in arguments.only:

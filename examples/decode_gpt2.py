@@ -2,7 +2,7 @@
 """Decodes from GPT-2 with topk.sample, as a server does: each request has a seed, and
 each token's position is its offset.
 
-It runs on the GPU if torch finds one, and otherwise on the emulator.
+It runs on the GPU if torch finds one, and otherwise on the CPU.
 """
 
 import argparse
@@ -20,7 +20,6 @@ def decode(
     model: torch.nn.Module, prompt: torch.Tensor, count: int, k: int, seeds: list[int]
 ) -> list[list[int]]:
     """Continues the prompt once for each seed, in one batch."""
-    device = None if prompt.is_cuda else "emulator"
     request_seeds = torch.tensor(seeds, device=prompt.device)
     steps, latest, cache = [], prompt.expand(len(seeds), -1), None
     for position in range(prompt.shape[1], prompt.shape[1] + count):
@@ -32,7 +31,6 @@ def decode(
             top_k=k,
             seeds=request_seeds,
             offsets=position,
-            device=device,
         )
         latest, cache = tokens[:, None].long(), step.past_key_values
         if ((logits > logits.gather(1, latest)).sum(1) >= k).any():

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Samples from GPT-2 with topk inside Hugging Face's `generate`.
 
-It runs on the GPU if torch finds one, and otherwise on the emulator.
+It runs on the GPU if torch finds one, and otherwise on the CPU.
 """
 
 import argparse
@@ -21,9 +21,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=33)
     arguments = parser.parse_args()
 
-    has_gpu = torch.cuda.is_available()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL).to("cuda" if has_gpu else "cpu")
+    model = AutoModelForCausalLM.from_pretrained(MODEL).to(device)
     inputs = tokenizer(arguments.prompt, return_tensors="pt").to(model.device)
 
     sampler = Sampler(
@@ -32,7 +32,6 @@ def main() -> None:
         top_p=0.9,
         min_p=0.05,
         seeds=arguments.seed,
-        device=None if has_gpu else "emulator",
     )
     tokens = model.generate(
         **inputs, max_new_tokens=arguments.tokens, logits_processor=[sampler]

@@ -2,7 +2,7 @@
 // sorted by value and then by token, with int64 indices. The rows are padded
 // beyond the true vocabulary, and the padding must not be selected.
 //
-//   logits [cuda|emulator]
+//   logits [cuda|cpu|emulator]
 
 #include <topk/topk.hpp>
 
@@ -32,7 +32,7 @@ static std::shared_ptr<T> allocate(bool onGpu, int64_t count) {
   if (cudaMallocManaged(&memory, count * sizeof(T)) == cudaSuccess)
     return {memory, cudaFree};
 #endif
-  throw std::runtime_error("cannot allocate on a GPU; try `logits emulator`");
+  throw std::runtime_error("cannot allocate on a GPU; try `logits cpu`");
 }
 
 static bool matchesASort(const float *row, const int64_t *tokens) {

@@ -1,6 +1,6 @@
 /* Draws one token a row with top-k and top-p, in one launch.
  *
- * It runs on the emulator, which takes host memory. On a GPU, leave `device`
+ * It runs on the CPU, which takes host memory. On a GPU, leave `device`
  * null, and pass device memory and a stream. */
 
 #include <topk/topk.h>
@@ -21,7 +21,7 @@ static void check(topk_status status) {
 }
 
 int main(void) {
-  topk_runtime_config config = {.size = sizeof(config), .device = "emulator"};
+  topk_runtime_config config = {.size = sizeof(config), .device = "cpu"};
   topk_runtime *runtime;
   check(topk_runtime_create(&config, &runtime));
 

@@ -1,7 +1,7 @@
 // What the lessons share: a device to run on, matrices, and a `main`.
 //
-//   LESSON [emulator|cuda]   runs it; by default on a GPU if there is one
-//   LESSON save              prints its program as a .mlir file
+//   LESSON [emulator|cpu|cuda]   runs it; by default on a GPU, or else emulated
+//   LESSON save                  prints its program as a .mlir file
 
 #ifndef TOPK_EXAMPLES_TUTORIAL_LESSON_H
 #define TOPK_EXAMPLES_TUTORIAL_LESSON_H

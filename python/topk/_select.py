@@ -117,8 +117,9 @@ def select(
         values: Whether to return the selected scores. Pools have none.
         out: The arrays to write. Its `values` and `indices` take the place of the
             arguments `values` and `index_dtype`.
-        device: "emulator" or "emulator:sm_XX", which host arrays need unless
-            TOPK_DEVICE says so. Other arrays are selected on their own GPU.
+        device: Where host arrays run: "cpu", or "emulator" or "emulator:sm_XX" to check
+            a GPU's kernel. The default is TOPK_DEVICE, or else "cpu". Other arrays are
+            selected on their own GPU.
         ends: In place of `lengths`, where each window ends.
         next_n: The rows that share an element of `lengths` or `ends`. The last has
             all of it, and each other one less than the next.

@@ -29,7 +29,7 @@ TEST_F(Select, PrintsATableAndSaysThatItEmulates) {
                          "    0           3  9\n"
                          "    1           1  nan\n"
                          "    1           5  8\n");
-  EXPECT_THAT(outcome.err, HasSubstr("using the CPU emulator"));
+  EXPECT_THAT(outcome.err, HasSubstr("using the CPU ("));
 }
 
 TEST_F(Select, TheOrderingOptionsReachTheKernel) {

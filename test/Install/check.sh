@@ -20,7 +20,7 @@ echo "== The libraries keep to themselves"
 bytes=$(stat -c %s "$lib/libtopk.so")
 echo "libtopk.so has $bytes bytes"
 ((bytes < 1000000)) || fail "libtopk.so is over 1 MB"
-for library in "$lib"/libtopk{,-compiler,-emulator}.so; do
+for library in "$lib"/libtopk{,-compiler,-cpu,-emulator}.so; do
   needed=$("$READELF" -d "$library" | grep NEEDED)
   [[ ! ${needed,,} =~ llvm|mlir|cuda ]] || fail "$library links: $needed"
   symbols=$("$NM" -DC --defined-only "$library")
@@ -34,7 +34,7 @@ cp -r "$here/../../examples" .
   -DCMAKE_C_STANDARD=99 -DCMAKE_CXX_STANDARD=11 \
   -DCMAKE_{C,CXX}_FLAGS="-Wall -Werror" >/dev/null
 "$CMAKE" --build examples/build
-examples/build/logits emulator
+examples/build/logits cpu
 examples/build/sample
 
 echo "== The language, from a project of its own"

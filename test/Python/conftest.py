@@ -1,4 +1,4 @@
-"""Runs each test on the emulator and on the GPU, and in each way of calling."""
+"""Runs each test on the CPU and on the GPU, and in each way of calling."""
 
 import os
 
@@ -9,7 +9,7 @@ import topk
 
 
 def pytest_configure():
-    os.environ["TOPK_DEVICE"] = "emulator"
+    os.environ.pop("TOPK_DEVICE", None)
 
 
 def require_gpu():
@@ -20,15 +20,14 @@ def require_gpu():
     pytest.skip("torch finds no GPU")
 
 
-@pytest.fixture(params=["emulator", "cuda"])
+@pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     """Makes the device torch's default, and gives its name."""
     if request.param == "cuda":
         require_gpu()
-    name = "cuda" if request.param == "cuda" else "cpu"
     torch.manual_seed(0)
-    torch.set_default_device(name)
-    yield name
+    torch.set_default_device(request.param)
+    yield request.param
     torch.set_default_device(None)
 
 

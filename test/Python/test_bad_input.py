@@ -196,12 +196,13 @@ def test_it_is_refused_by_name(device, error, name, call):
     assert topk.counters() == before
 
 
-def test_the_host_needs_the_emulator_to_be_asked_for(monkeypatch):
-    monkeypatch.delenv("TOPK_DEVICE")
-    for device in (None, "cuda"):
-        with pytest.raises(ValueError, match="scores is on the host"):
-            topk.select(torch.zeros(2, 16), 4, device=device)
-    assert topk.select(torch.zeros(0, 16), 4, device="emulator").indices.shape == (0, 4)
+def test_a_host_array_cannot_run_on_a_gpu(monkeypatch):
+    scores = torch.zeros(2, 16)
+    with pytest.raises(ValueError, match="scores is on the host, so device must"):
+        topk.select(scores, 4, device="cuda")
+    monkeypatch.setenv("TOPK_DEVICE", "gpu")
+    with pytest.raises(ValueError, match=r"so TOPK_DEVICE must .* not 'gpu'"):
+        topk.select(scores, 4)
 
 
 def test_all_arrays_are_on_one_device(gpu):

@@ -42,13 +42,13 @@ def name_of_what_is_missing(call):
 
 
 def without_compiler(folder):
-    """An environment whose libtopk has only the emulator beside it."""
+    """An environment whose libtopk has no compiler beside it, and which emulates."""
     maps = Path("/proc/self/maps").read_text()
     library = Path(re.search(r"/\S*/libtopk\.so\S*", maps)[0])
-    for emulator in library.parent.glob("libtopk-emulator.so*"):
-        (folder / emulator.name).symlink_to(emulator)
+    for name in ("libtopk-emulator.so", "libtopk-cpu.so"):
+        (folder / name).symlink_to(library.parent / name)
     copy = shutil.copy(library, folder)
-    return os.environ | {"LD_PRELOAD": copy, "TOPK_CACHE_BYTES": "0"}
+    return os.environ | {"LD_PRELOAD": copy, "TOPK_CACHE_BYTES": "0", "TOPK_DEVICE": "emulator"}
 
 
 def test_bundles_serve_every_device_with_no_compiler(tmp_path, thaw):

@@ -247,11 +247,10 @@ y = jax.jit(lambda x: topk.select((x @ x.T @ x @ x.T @ x)[:4, :24], 3).values)(x
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
-def test_host_arrays_need_the_emulator(monkeypatch):
-    monkeypatch.delenv("TOPK_DEVICE")
+def test_host_arrays_may_ask_for_the_emulator_but_not_for_a_gpu():
     x = jax.device_put(scores(), jax.devices("cpu")[0])
-    with pytest.raises(Exception, match="scores is on the host, which needs"):
-        jax.jit(lambda x: topk.select(x, 3))(x).indices.tolist()
+    with pytest.raises(Exception, match="scores is on the host, so device must"):
+        jax.jit(lambda x: topk.select(x, 3, device="cuda"))(x).indices.tolist()
     found = jax.jit(lambda x: topk.select(x, 1, device="emulator"))(x)
     assert_same(found.values[..., 0], x.max(-1))
 

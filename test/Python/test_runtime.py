@@ -62,7 +62,8 @@ def test_an_interrupted_call_can_be_made_again(monkeypatch):
     assert python(code) == "stopped [8 7]\n"
 
 
-def test_a_long_emulated_launch_can_be_interrupted():
+def test_a_long_emulated_launch_can_be_interrupted(monkeypatch):
+    monkeypatch.setenv("TOPK_DEVICE", "emulator")
     code = """if True:
         import numpy, signal, time, topk
         signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -1,4 +1,4 @@
-"""NumPy's arrays, for the emulator."""
+"""NumPy's arrays."""
 
 import numpy
 import numpy.ma

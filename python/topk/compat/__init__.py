@@ -1,7 +1,7 @@
 """Calls of other libraries, with their names, defaults and conventions.
 
 They have none of the originals' limits on k, type or alignment. Host tensors run on
-the emulator if TOPK_DEVICE=emulator.
+the CPU.
 """
 
 from . import flashinfer, jax, sglang, torch, transformers, vllm
