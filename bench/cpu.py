@@ -15,7 +15,7 @@ import numpy as np
 import report
 import torch
 from cases import DISTRIBUTIONS, Order, draw_problem
-from measure import expected_indices, same_sets
+from measure import same_scores
 
 import topk
 
@@ -72,10 +72,12 @@ def _time_ours(problem: Problem, scores: torch.Tensor) -> float:
     def call() -> torch.Tensor:
         return topk.select(scores, problem.k, order=problem.order).indices
 
-    # A stable sort of a large input would take longer than all the timings.
-    rows = max(1, 2**20 // problem.columns)
-    got, expected = call()[:rows].long(), expected_indices(scores[:rows], problem.k)
-    if not (same_sets if problem.order == "any" else torch.equal)(got, expected):
+    # The tests check ties. A stable sort would take longer than all the timings.
+    got, expected = call().long(), torch.topk(scores, problem.k)
+    if not same_scores(scores, got, expected.indices) or (
+        problem.order == "value"
+        and not torch.equal(scores.gather(1, got), expected.values)
+    ):
         sys.exit(f"wrong result for {problem}")
     return microseconds(call)
 

@@ -52,6 +52,7 @@ static std::unique_ptr<Pass> createSchedulePass(const CompileOptions &options) {
   pass.grid = schedule.grid;
   pass.longSorts = schedule.longSorts;
   pass.cpu = schedule.cpu;
+  pass.onGpu = !options.target.isCpu();
   pass.rowsPerBlock = schedule.rowsPerBlock;
   pass.registers = schedule.registers;
   pass.hostileEstimates = schedule.hostileEstimates;
@@ -139,6 +140,13 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
   if (from > Stage::Simt || options.stage < from)
     return copy.emitError("cannot compile between these stages");
 
+  ir::ScheduleAttr given = getKernel(copy).getScheduleAttr();
+  if (options.target.isCpu() &&
+      (getKernel(copy).getTargetAttr() ||
+       !(given ? given.getCpu() : options.schedule.cpu)))
+    return copy.emitError("the kernel is scheduled for a GPU, not for ")
+           << options.target.name();
+
   auto run = [&](function_ref<void(PassManager &)> build) {
     PassManager passes(&context);
     build(passes);
@@ -162,28 +170,28 @@ FailureOr<Binary> Compilation::lower(ModuleOp copy, Stage from,
     kernel.setSymName((kSymbolPrefix + kernel.getSymName()).str());
   ir::ScheduleAttr schedule = kernel.getScheduleAttr();
   Target target = options.target;
-  if (schedule.getCpu() != target.isCpu())
-    return kernel.emitError("the schedule is not for ") << target.name();
   if (!target.isCpu())
     target.sm = kernel.getTargetAttr().getSm();
-  Binary binary{.name = kernel.getSymName().str(),
-                .threads = schedule.getThreads() * schedule.getRowsPerBlock(),
-                .sharedBytes =
-                    static_cast<int>(kernel.getSharedBytes().value_or(0)),
-                .cluster = schedule.getCluster(),
-                .dependentLaunch = !target.isCpu() && findArchitecture(target.sm)->hasDependentLaunch(),
-                .capacity = schedule.getCapacity(),
-                .sortCapacity = schedule.getSortCapacity(),
-                .grid = schedule.getGrid(),
-                .workspace = simt::getWorkspaceSize(kernel),
-                .rowsPerBlock = schedule.getRowsPerBlock()};
+  Binary binary{
+      .name = kernel.getSymName().str(),
+      .threads = target.isCpu() ? 1 : simt::getBlockSize(schedule),
+      .sharedBytes = static_cast<int>(kernel.getSharedBytes().value_or(0)),
+      .cluster = schedule.getCluster(),
+      .dependentLaunch =
+          !target.isCpu() && findArchitecture(target.sm)->hasDependentLaunch(),
+      .capacity = schedule.getCapacity(),
+      .sortCapacity = schedule.getSortCapacity(),
+      .grid = schedule.getGrid(),
+      .workspace = simt::getWorkspaceSize(kernel),
+      .rowsPerBlock = schedule.getRowsPerBlock()};
 
   if (options.stage == Stage::Remarks) {
     binary.code = std::exchange(remarks, {});
     return binary;
   }
   if (options.stage >= Stage::Nvvm && failed(run([&](PassManager &passes) {
-        passes.addPass(target.isCpu() ? createConvertSimtToLLVMPass() : createConvertSimtToNVVMPass());
+        passes.addPass(target.isCpu() ? createConvertSimtToLLVMPass()
+                                      : createConvertSimtToNVVMPass());
       })))
     return failure();
   if (options.stage <= Stage::Nvvm) {

@@ -65,20 +65,22 @@ static const Program &findProgram(const xla::Call &call, Place gpu) {
   Registry &registry = getRegistry();
   std::unique_lock lock(registry.mutex);
   auto offer =
-      registry.offers.find({gpu, std::string(getText(call, "device"))});
+      registry.offers.find({gpu, std::string(getText(call, "topk.device"))});
   if (offer == registry.offers.end())
     refuse("topk", "has traced no call for this device in this process");
   if (const auto *reason = std::get_if<std::string>(&offer->second))
     throw std::invalid_argument(*reason);
   std::pair key(std::get<const Runtime *>(offer->second),
-                std::string(getText(call, "program")));
+                std::string(getText(call, "topk.program")));
   if (auto found = registry.programs.find(key);
       found != registry.programs.end())
     return found->second;
 
   // This may wait for the compiler.
   lock.unlock();
-  Kernel kernel(*key.first, key.second);
+  Kernel kernel = getText(call, "topk.kind") == "saved"
+                      ? Kernel::load(*key.first, key.second)
+                      : Kernel(*key.first, key.second);
   std::vector<topk_parameter> parameters = kernel.parameters();
   lock.lock();
   return registry.programs
@@ -114,7 +116,7 @@ static DLDataType convert(xla::Type type) {
 /// operand and a result, and XLA gives those the same memory.
 static const xla::Buffer *findBuffer(const xla::Call &call,
                                      std::string_view parameter) {
-  std::string_view names = getText(call, "arrays");
+  std::string_view names = getText(call, "topk.arrays");
   for (const xla::Buffers *list : {&call.operands, &call.results})
     for (const xla::Buffer *buffer : list->all()) {
       size_t end = names.find(' ');

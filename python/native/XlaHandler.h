@@ -1,4 +1,4 @@
-// Launches a shipped program for XLA, on its stream and without Python.
+// Launches a program for XLA, on its stream and without Python.
 #ifndef TOPK_PYTHON_NATIVE_XLAHANDLER_H
 #define TOPK_PYTHON_NATIVE_XLAHANDLER_H
 
@@ -26,10 +26,11 @@ bool isInXlaCall();
 /// Runs a call from XLA, and returns null or its error.
 ///
 /// A call's attributes hold no address, so XLA may cache it for another
-/// process. `program` is the program's name, and `device` is the one that the
-/// user asked for, or empty. `arrays` has the parameter of each operand and
-/// then of each result, with a space after each. Every other attribute is a
-/// scalar of the program, as an i64 or an f64.
+/// process. `topk.program` is the program's name or, if `topk.kind` is "saved",
+/// its text. `topk.device` is the one that the user asked for, or empty.
+/// `topk.arrays` has the parameter of each operand and then of each result,
+/// with a space after each. Every other attribute is a scalar of the program,
+/// as an i64 or an f64.
 xla::Error *handleXlaCall(const xla::Call &call, bool isOnGpu);
 
 } // namespace topk::python

@@ -20,6 +20,10 @@ def _only(names: tuple[str, ...], mapping: Tensors) -> Tensors:
     return {name: value for name, value in mapping.items() if name in names}
 
 
+# What a refusal calls a program that `load` or `jit` has made.
+OWN_PROGRAM = "a program of your own"
+
+
 class Rules:
     """The rules for one launch, which has no absent arrays."""
 

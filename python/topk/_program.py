@@ -7,7 +7,6 @@ from typing import Any, Literal
 from . import _call
 from ._frameworks import framework_of
 from ._frameworks.base import Array, Arrays, Framework, Launch, Scalars
-from ._result import require_mutable
 from ._runtime import find_reader
 
 
@@ -54,6 +53,9 @@ class Program:
     array's last dimension gives its columns, and the others give its rows. One that
     must have a single column needs no dimension for it.
 
+    A call returns the written arrays, in the order of the parameters, with None for one
+    that was left out. JAX's arrays do not change, so there they are updated copies.
+
     Attributes:
         name: The name that its author gave it.
         parameters: What it takes, in order.
@@ -64,6 +66,9 @@ class Program:
         self.name = name
         self.parameters = tuple(Parameter(*fields) for fields in parameters)
         self._names = tuple(parameter.name for parameter in self.parameters)
+        self._written = tuple(
+            x.name for x in self.parameters if x.role in ("output", "inout")
+        )
         self._text = _text.decode()
         self._device = _device
 
@@ -85,7 +90,9 @@ class Program:
                 raise TypeError(f"{each.name} is missing from the call of {self!r}")
         return bound
 
-    def __call__(self, /, *args: Array | float, **kwargs: Array | float) -> None:
+    def __call__(
+        self, /, *args: Array | float, **kwargs: Array | float
+    ) -> tuple[Array, ...]:
         bound = self._bind(args, kwargs)
         first = next(each.name for each in self.parameters if each.role != "scalar")
         framework = framework_of(bound[first], first)
@@ -107,7 +114,6 @@ class Program:
             elif parameter.role == "input":
                 inputs[name] = _to_input(framework, parameter, value)
             else:
-                require_mutable(framework, name)
                 outputs[name] = value
         framework.launch(
             Launch(
@@ -120,6 +126,7 @@ class Program:
                 overwrites=True,
             )
         )
+        return tuple(outputs.get(name) for name in self._written)
 
 
 def load(path: str | os.PathLike[str], *, device: str | None = None) -> Program:

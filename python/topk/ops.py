@@ -22,7 +22,7 @@ from ._frameworks.base import (
     present,
 )
 from ._frameworks.torch_algebra import TorchAlgebra
-from ._gradients import Rules
+from ._gradients import OWN_PROGRAM, Rules
 from ._group import Groups
 from ._result import Result
 from ._sampling.outputs import Samples
@@ -174,7 +174,7 @@ def _compute_with_derivatives(*arguments: Array) -> list[Array]:
     if launch.options is None:
         # A leaf stands in for a reused buffer, whose history must not be kept alive.
         old = [x if x.grad_fn is None else x.detach().requires_grad_() for x in outputs]
-        results = rules.refuse("a loaded program", *old)
+        results = rules.refuse(OWN_PROGRAM, *old)
     else:
         results = rules.apply()
     return [results[name] for name in launch.outputs]

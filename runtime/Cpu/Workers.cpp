@@ -7,13 +7,17 @@
 
 #include <atomic>
 #include <latch>
+#include <thread>
 
 using namespace topk;
 
 struct Workers::Pool {
-  explicit Pool(int count) : threads(count) {}
+  ~Pool() { queue.stop(); }
 
-  boost::asio::thread_pool threads;
+  /// If Asio started the threads itself and one failed, it would wait for ever
+  /// for the others.
+  boost::asio::thread_pool queue{0};
+  std::vector<std::jthread> threads;
   unsigned generation = forkGeneration();
   std::atomic<bool> isReserved = false;
 };
@@ -32,15 +36,20 @@ void Workers::abandonIfInherited() {
 Workers::Pool &Workers::getPool() {
   std::scoped_lock lock(mutex);
   abandonIfInherited();
+  if (pool)
+    return *pool;
+  auto started = std::make_unique<Pool>();
   try {
-    if (!pool)
-      pool = std::make_unique<Pool>(count);
-  } catch (const boost::system::system_error &error) {
+    while (std::ssize(started->threads) < count)
+      started->threads.emplace_back(
+          [&queue = started->queue] { queue.attach(); });
+  } catch (const std::system_error &error) {
     throw Error(ErrorKind::OutOfMemory,
                 "cannot start " + std::to_string(count) + " threads (" +
                     error.code().message() +
                     "); set TOPK_CPU_THREADS to fewer");
   }
+  pool = std::move(started);
   return *pool;
 }
 
@@ -65,7 +74,7 @@ void Workers::share(int threads, int jobs,
     // Once a helper may be at work, an exception could not safely leave.
     [&]() noexcept {
       for (int thread = 1; thread < threads; ++thread)
-        boost::asio::post(helpers.threads, std::bind_front(work, thread));
+        boost::asio::post(helpers.queue, std::bind_front(work, thread));
     }();
   }
   work(0);

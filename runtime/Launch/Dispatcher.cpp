@@ -67,7 +67,8 @@ Dispatcher::findPositions(const BundledKernel &kernel) const {
 /// Checks that a plan can launch `rows`. The compiler checks its schedule.
 static void checkPlan(const Plan &plan, int32_t rows,
                       const DeviceLimits &limits, Workspace workspace) {
-  if (plan.schedule.needsWorkspace() && workspace == Workspace::No)
+  if (plan.schedule.needsWorkspace() && workspace == Workspace::No &&
+      !limits.target.isCpu())
     refuse("schedule", "needs a workspace, but the launch has none");
   std::string size = std::to_string(plan.clusterSize);
   if (plan.clusterSize < 1)
@@ -167,7 +168,7 @@ void Dispatcher::attachKernels(const Placement &placement,
       route->kernel = green ? green.get() : kernel.loaded.get();
       route->greenKernel = green;
       if (!target.isCpu())
-      route->workspaceSize = kernel.traits.workspace;
+        route->workspaceSize = kernel.traits.workspace;
       if (route->bundled)
         continue;
       Plan compiled = asCompiled(route->plan, kernel.traits);

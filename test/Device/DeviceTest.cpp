@@ -5,7 +5,6 @@
 #include "CpuDevice.h"
 #include "CudaDevice.h"
 #include "EmulatorDevice.h"
-#include "Support/Plans.h"
 #include "topk/Support/Error.h"
 
 #include <algorithm>
@@ -27,9 +26,10 @@ static DeviceLimits smallWithoutClusters(int sm) {
 }
 
 Models test::nativeDevices() {
-  return {{"emulator_sm90", Kind::Emulator, typicalLimits(*findArchitecture(90))},
-          {"cpu", Kind::Cpu, std::nullopt},
-          {"cuda_native", Kind::Gpu, std::nullopt}};
+  return {
+      {"emulator_sm90", Kind::Emulator, typicalLimits(*findArchitecture(90))},
+      {"cpu", Kind::Cpu, std::nullopt},
+      {"cuda_native", Kind::Gpu, std::nullopt}};
 }
 
 Models test::nativeGpu() { return {nativeDevices().back()}; }
@@ -44,12 +44,14 @@ Models test::allDevices() {
 
 Models test::gpus() {
   Models models = allDevices();
-  std::erase_if(models, [](const DeviceModel &model) { return model.kind != Kind::Gpu; });
+  std::erase_if(
+      models, [](const DeviceModel &model) { return model.kind != Kind::Gpu; });
   return models;
 }
 
 Models test::withoutCpu(Models models) {
-  std::erase_if(models, [](const DeviceModel &model) { return model.kind == Kind::Cpu; });
+  std::erase_if(
+      models, [](const DeviceModel &model) { return model.kind == Kind::Cpu; });
   return models;
 }
 

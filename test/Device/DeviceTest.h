@@ -7,6 +7,7 @@
 #ifndef TOPK_TEST_DEVICE_DEVICETEST_H
 #define TOPK_TEST_DEVICE_DEVICETEST_H
 
+#include "Support/Plans.h"
 #include "Support/Trial.h"
 
 #include <gtest/gtest.h>

@@ -96,9 +96,9 @@ protected:
 TEST_P(FixedWidths, ARankingEqualsASort) {
   Dispatcher dispatcher(executor,
                         SavedProgram{save({"short", [&] { record(); }})},
-                        Plan{{.threads = shape.lanes,
-                              .rowsPerBlock = 64 / shape.lanes,
-                              .method = SelectMethod::Network}});
+                        planFor(*device, {{.threads = shape.lanes,
+                                           .rowsPerBlock = 64 / shape.lanes,
+                                           .method = SelectMethod::Network}}));
   // With the odd stride, three rows in four are not aligned for vectors.
   int32_t stride = shape.columns | 1, width = shape.k + 1;
   std::vector<int32_t> scores, list(size_t{kRows} * width, -2);

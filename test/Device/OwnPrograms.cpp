@@ -79,7 +79,7 @@ protected:
     if (team.plan.schedule.cluster && device->limits().maxClusterSize == 1)
       GTEST_SKIP() << "the device has no clusters";
     Dispatcher dispatcher(executor, SavedProgram{save({"own", body})},
-                          team.plan);
+                          planFor(*device, team.plan));
     for (int32_t capacity : {0, 5, INT32_MAX}) {
       SCOPED_TRACE("capacity " + std::to_string(capacity));
       check([&](const std::vector<Array> &arrays) {

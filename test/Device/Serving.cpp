@@ -244,6 +244,8 @@ TEST_P(Serving, BundledProgramsOfVersion1StillRun) {
 }
 
 TEST_P(Serving, AGroupingRunsFromABundleOnceFrozen) {
+  if (isCpu())
+    GTEST_SKIP() << "bundles hold no code for a CPU";
   const char *text = "group(experts=3, block_size=2)";
   ProgramName name = parseProgramName(text);
   KernelFamily family(name, describeProgram(name));

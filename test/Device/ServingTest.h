@@ -14,7 +14,7 @@ namespace topk::test {
 class ServingTest : public DeviceTest {
 protected:
   Runtime makeRuntime(topk_runtime_config config = {}) const {
-    config.device = isGpu() ? "cuda" : "emulator";
+    config.device = isGpu() ? "cuda" : isCpu() ? "cpu" : "emulator";
     config.cache_bytes = config.cache_dir ? 0 : -1;
     return Runtime(config);
   }

@@ -91,6 +91,8 @@ TEST_P(Traces, APlateauIsFoundAtTheRowsEnd) {
 }
 
 TEST_P(Traces, ASparsePlateauIsFoundByEveryTeam) {
+  if (isCpu())
+    GTEST_SKIP() << "a CPU takes so few ties as candidates";
   constexpr int32_t kColumns = 70000, kPeriod = 61;
   Row row(kColumns);
   for (int32_t column = 0; column < kColumns; ++column)

@@ -167,7 +167,7 @@ TEST_P(CompetingGrids, GraphsOnSeveralStreamsAllFinish) {
     EXPECT_TRUE(isExact(trials[i].findFault(streams[i])));
 }
 
-TOPK_RUN_ON(Workspaces, nativeDevices());
+TOPK_RUN_ON(Workspaces, withoutCpu(nativeDevices()));
 TOPK_RUN_ON(CompetingGrids, nativeGpu());
 
 } // namespace

@@ -18,3 +18,5 @@ add_test(NAME fuzz-programs COMMAND topk-fuzz --seed 1 --kernels 7
 # A sharded call is up to seven kernels. These two reach every stage.
 add_test(NAME fuzz-shards COMMAND topk-fuzz --seed 7 --kernels 2
   --program sample_shard)
+add_test(NAME fuzz-cpu COMMAND topk-fuzz --device cpu --size small --seed 2
+  --program select --kernels 24)

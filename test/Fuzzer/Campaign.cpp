@@ -118,7 +118,8 @@ public:
         setup([&] {
           Dice dice{seed, kernel};
           return drawSetup(name.program, kernel, settings.hardware,
-                           settings.budget.mostColumns, dice);
+                           settings.cpuSchedules, settings.budget.mostColumns,
+                           dice);
         }()),
         budget(chooseBudget(settings.budget, setup)),
         device(openDevice(settings, setup.limits, kernel)),

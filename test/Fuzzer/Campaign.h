@@ -13,8 +13,11 @@ struct FuzzSettings {
   uint32_t seed;
   /// Some of kProgramNames, which take turns.
   std::vector<std::string> programs;
-  /// The limits of the GPU or the CPU to run on. Without them, the emulator runs.
+  /// The limits of the GPU or the CPU to run on. Without them, the emulator
+  /// runs.
   std::optional<DeviceLimits> hardware;
+  /// Whether every kernel gets a CPU's schedule, on whatever device.
+  bool cpuSchedules;
   Budget budget;
   /// Hides each row's last score from the kernels, which a run must notice.
   bool plantFault;

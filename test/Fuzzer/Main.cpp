@@ -44,12 +44,13 @@ struct Flags {
       "device", cl::desc("Where to run"), cl::cat(category),
       cl::values(clEnumValN(DeviceKind::Emulator, "emulator",
                             "A GPU's code, with every check (default)"),
- clEnumValN(DeviceKind::Cpu, "cpu", "Native code on the host"),
+                 clEnumValN(DeviceKind::Cpu, "cpu", "Native code on the host"),
                  clEnumValN(DeviceKind::Cuda, "cuda", "The first GPU"))};
   cl::opt<Size> size{
       "size", cl::desc("The size of the cases"), cl::cat(category),
-      cl::values(clEnumValN(Size::Small, "small", "The emulator's default"),
-                 clEnumValN(Size::Large, "large", "The other devices' default"))};
+      cl::values(
+          clEnumValN(Size::Small, "small", "The emulator's default"),
+          clEnumValN(Size::Large, "large", "The other devices' default"))};
   cl::list<std::string> programs{
       "program", cl::CommaSeparated,
       cl::desc("Only these: select, sample, route, merge, select_blocks, "
@@ -73,6 +74,10 @@ struct Flags {
   cl::opt<bool> plantFault{
       "plant-fault",
       cl::desc("Hide each row's last score from the kernels, to see a failure"),
+      cl::cat(category)};
+  cl::opt<bool> cpuSchedules{
+      "cpu-schedules",
+      cl::desc("Give the kernels a CPU's schedules, for the emulator to check"),
       cl::cat(category)};
   cl::opt<bool> verbose{"verbose", cl::desc("Describe each kernel"),
                         cl::cat(category)};
@@ -105,19 +110,23 @@ static bool run(const Flags &options, const char *program) {
   else if (options.device == DeviceKind::Cpu)
     hardware = createCpu(test::kCpuThreads);
   constexpr std::array kDeviceNames = {"emulator", "cpu", "cuda"};
-  bool large = isGiven(options.size) ? options.size == Size::Large : bool(hardware);
+  bool large =
+      isGiven(options.size) ? options.size == Size::Large : bool(hardware);
   uint32_t seed = isGiven(options.seed) ? options.seed : std::random_device()();
   FuzzSettings settings = {
       .seed = seed,
       .programs = programs,
       .hardware = hardware ? std::optional(hardware->limits()) : std::nullopt,
+      .cpuSchedules = options.cpuSchedules || options.device == DeviceKind::Cpu,
       .budget = large ? kLarge : kSmall,
       .plantFault = options.plantFault,
       .verbose = options.verbose,
-      .command =
-          llvm::formatv("{0} --device {1} --size {2} --seed {3}{4}", program,
-                        kDeviceNames.at(static_cast<size_t>(options.device.getValue())), large ? "large" : "small",
-                        seed, options.plantFault ? " --plant-fault" : "")};
+      .command = llvm::formatv(
+          "{0} --device {1} --size {2} --seed {3}{4}{5}", program,
+          kDeviceNames.at(static_cast<size_t>(options.device.getValue())),
+          large ? "large" : "small", seed,
+          options.plantFault ? " --plant-fault" : "",
+          options.cpuSchedules ? " --cpu-schedules" : "")};
   if (isGiven(options.replay))
     return replay(settings, CaseName::parse(programs.front(), options.replay));
 
@@ -126,7 +135,8 @@ static bool run(const Flags &options, const char *program) {
   llvm::outs().flush();
   bool timed = isGiven(options.seconds) || !isGiven(options.kernels);
   std::chrono::seconds duration(timed ? options.seconds : UINT32_MAX);
-  Tally tally(programs, settings.hardware);
+  Tally tally(programs, !hardware || hardware->limits().maxClusterSize > 1,
+              settings.cpuSchedules);
   if (!runCampaign(settings, {options.kernels, duration, options.jobs}, tally))
     return false;
   tally.print(llvm::outs());

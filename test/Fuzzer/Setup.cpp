@@ -191,7 +191,7 @@ static void fitRows(Setup &setup) {
 }
 
 Setup fuzz::drawSetup(const std::string &program, uint32_t number,
-                      const std::optional<DeviceLimits> &ceiling,
+                      const std::optional<DeviceLimits> &ceiling, bool forCpu,
                       int32_t mostScores, Dice &dice) {
   auto kind = static_cast<ScheduleKind>(number % kScheduleKindNames.size());
   Setup setup = {
@@ -200,7 +200,7 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
       .options = drawOptions(dice),
       .plan = {drawSchedule(kind, number, dice)}};
   Schedule &schedule = setup.plan.schedule;
-  if (setup.limits.target.isCpu())
+  if (forCpu)
     schedule = test::forCpu(schedule);
   if (schedule.longSorts && setup.options.order == Order::Any)
     setup.options.order = dice.pick({Order::Index, Order::Value});
@@ -241,6 +241,6 @@ Setup fuzz::drawSetup(const std::string &program, uint32_t number,
   if ((kind == ScheduleKind::Warps || kind == ScheduleKind::Lanes) &&
       setup.kind() != kind && !schedule.cpu)
     return drawSetup(program, number + kScheduleKindNames.size(), ceiling,
-                     mostScores, dice);
+                     forCpu, mostScores, dice);
   return setup;
 }

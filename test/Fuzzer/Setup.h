@@ -64,8 +64,8 @@ struct Setup {
 /// architectures, so that a short run sees them all. The setup asks for no more
 /// than `ceiling`, and a planned shape has at most `mostScores`.
 Setup drawSetup(const std::string &program, uint32_t number,
-                const std::optional<DeviceLimits> &ceiling, int32_t mostScores,
-                Dice &dice);
+                const std::optional<DeviceLimits> &ceiling, bool forCpu,
+                int32_t mostScores, Dice &dice);
 
 } // namespace topk::fuzz
 

@@ -96,13 +96,12 @@ static std::string nameOfPath(llvm::StringRef program, int32_t label,
 }
 
 static std::vector<std::string> listRequired(const std::string &program,
-                                             const std::optional<DeviceLimits> &hardware) {
-  bool isCpu = hardware && hardware->target.isCpu();
+                                             bool hasClusters, bool isCpu) {
   auto isPossible = [&](ScheduleKind kind) {
     using enum ScheduleKind;
     if (isCpu)
       return kind == Block || kind == Grid || kind == Planned;
-    return kind != Cluster || !hardware || hardware->maxClusterSize > 1;
+    return kind != Cluster || hasClusters;
   };
   std::vector<std::string> names = {kHostile};
   // A short run cannot compile all of its stages under each kind of schedule.
@@ -112,8 +111,7 @@ static std::vector<std::string> listRequired(const std::string &program,
     return names;
   }
   for (size_t turn = 0; turn < kScheduleKindNames.size(); ++turn)
-    if (auto kind = static_cast<ScheduleKind>(turn);
-        isPossible(kind))
+    if (auto kind = static_cast<ScheduleKind>(turn); isPossible(kind))
       names.push_back(featureOf(kind));
   for (const Path &path : kPaths)
     if (path.program == program)
@@ -128,15 +126,16 @@ static std::vector<std::string> listRequired(const std::string &program,
   // The misleading rows are built from the places that a GPU samples.
   for (Bias bias : {Bias::TooGood, Bias::TooBad})
     if (!isCpu)
-    names.push_back(featureOf(bias));
+      names.push_back(featureOf(bias));
   for (size_t method = 0; method < kMethodNames.size(); ++method)
     names.push_back(featureOf(static_cast<SelectMethod>(method)));
   return names;
 }
 
-Tally::Tally(llvm::ArrayRef<std::string> programs, const std::optional<DeviceLimits> &hardware) {
+Tally::Tally(llvm::ArrayRef<std::string> programs, bool hasClusters,
+             bool isCpu) {
   for (const std::string &program : programs)
-    for (const std::string &name : listRequired(program, hardware))
+    for (const std::string &name : listRequired(program, hasClusters, isCpu))
       features[program + " " + name];
 }
 

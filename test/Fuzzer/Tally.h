@@ -18,8 +18,9 @@ namespace topk::fuzz {
 /// Any number of threads may add to it.
 class Tally {
 public:
-  /// A run is not blamed for lacking what its hardware, if it has any, cannot do.
-  Tally(llvm::ArrayRef<std::string> programs, const std::optional<DeviceLimits> &hardware);
+  /// A run is not blamed for lacking clusters on a device that has none, nor
+  /// for lacking a GPU's teams under a CPU's schedules.
+  Tally(llvm::ArrayRef<std::string> programs, bool hasClusters, bool isCpu);
 
   void addKernel();
   /// The traces are those of the case's launches, one after the other.

@@ -4,6 +4,7 @@
 
 #include "EmulatorDevice.h"
 #include "Reference/Sums.h"
+#include "Support/Plans.h"
 #include "Support/ShardedCall.h"
 #include "Support/Trial.h"
 #include "topk/Compiler/Compiler.h"
@@ -445,6 +446,12 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
                   .method = Radix,
                   .grid = true,
                   .longSorts = true}),
+      specimenOf(
+          "cpu", select({.order = Order::Value}),
+          test::forCpu({.capacity = 128, .method = Rank, .longSorts = true})),
+      specimenOf(
+          "cpu_team", select({.windows = false}),
+          test::forCpu({.capacity = 1280, .method = Bracket, .grid = true})),
       specimenOf("sample",
                  program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, offsets=scalar, trace=yes)"),

@@ -48,7 +48,11 @@ def without_compiler(folder):
     for name in ("libtopk-emulator.so", "libtopk-cpu.so"):
         (folder / name).symlink_to(library.parent / name)
     copy = shutil.copy(library, folder)
-    return os.environ | {"LD_PRELOAD": copy, "TOPK_CACHE_BYTES": "0", "TOPK_DEVICE": "emulator"}
+    return os.environ | {
+        "LD_PRELOAD": copy,
+        "TOPK_CACHE_BYTES": "0",
+        "TOPK_DEVICE": "emulator",
+    }
 
 
 def test_bundles_serve_every_device_with_no_compiler(tmp_path, thaw):

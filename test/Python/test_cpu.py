@@ -101,13 +101,27 @@ def test_a_thread_that_flushes_subnormals_still_tells_them_apart():
 
 
 @pytest.mark.parametrize("columns", [5, 100, 1001, 20_003])
-def test_no_vector_reads_past_a_row(columns):
+def test_no_vector_reads_past_a_row(columns, tmp_path):
     """The scores end where their file does, and any page beyond that faults."""
     size = -(-4 * columns // mmap.PAGESIZE) * mmap.PAGESIZE
-    with open(os.memfd_create("scores"), "r+b") as file:
+    with open(tmp_path / "scores", "w+b") as file:
         file.truncate(size + mmap.PAGESIZE)
         memory = mmap.mmap(file.fileno(), 0)
         file.truncate(size)
     x = numpy.frombuffer(memory, "float32", columns, size - 4 * columns)
     x[:] = numpy.arange(columns)
     assert topk.select(x, 2).indices.tolist() == [columns - 1, columns - 2]
+
+
+def test_threads_that_cannot_start_are_an_error():
+    done = run(
+        f"""
+        import numpy, resource, topk
+        x = numpy.arange({LONG}, dtype="float32")
+        topk.prepare(lambda: topk.select(x[:9], 2), columns={LONG})
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 2**29, -1))
+        topk.select(x, 2)""",
+        TOPK_CPU_THREADS="1024",
+    )
+    assert "cannot start 1023 threads" in done.stderr

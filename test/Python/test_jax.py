@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy
 import pytest
@@ -253,6 +254,26 @@ def test_host_arrays_may_ask_for_the_emulator_but_not_for_a_gpu():
         jax.jit(lambda x: topk.select(x, 3, device="cuda"))(x).indices.tolist()
     found = jax.jit(lambda x: topk.select(x, 1, device="emulator"))(x)
     assert_same(found.values[..., 0], x.max(-1))
+
+
+@pytest.mark.parametrize(
+    "transform", [lambda f: f, jax.jit, jax.vmap], ids=["eager", "jit", "vmap"]
+)
+def test_a_loaded_program_returns_updated_copies(transform):
+    inputs = Path(__file__).parent / "Inputs"
+    double, halve = (topk.load(inputs / f"{x}.mlir") for x in ("double", "halve"))
+    x = scores()
+    before = numpy.array(x)
+
+    def call(x):
+        return *double(x, jnp.zeros_like(x)), *halve(x)
+
+    doubled, halved = transform(call)(x)
+    assert_same(doubled, 2 * x)
+    assert_same(halved, x.at[..., 1:].multiply(0.5))
+    assert (x == before).all()
+    with pytest.raises(Exception, match="your own has no derivative"):
+        jax.grad(lambda x: transform(call)(x)[1].sum())(x)
 
 
 def test_a_token_is_a_constant_and_a_logprob_has_no_derivative():

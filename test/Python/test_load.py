@@ -51,12 +51,11 @@ def test_batches_and_strides(run, program):
     check(scores, columns.view(6, K), counts.view(6))
 
 
-def test_numpy_on_the_device_that_load_names(monkeypatch):
-    monkeypatch.delenv("TOPK_DEVICE")
+def test_numpy_on_the_device_that_load_names():
     scores, (columns, counts) = tied_scores(700, 3).T, outputs(3)
     arguments = scores.numpy(), numpy.float32(57), columns.numpy(), counts.numpy()
     with pytest.raises(ValueError, match="scores is on the host"):
-        topk.load(PATH)(*arguments)
+        topk.load(PATH, device="cuda")(*arguments)
     topk.load(PATH, device="emulator")(*arguments)
     check(scores, columns, counts)
 

@@ -23,8 +23,12 @@ def test_the_frameworks_error_comes_through(monkeypatch):
     monkeypatch.setattr(Framework, "make_workspace", fail)
     scores = numpy.zeros((2, COLUMNS), numpy.float32)
     with pytest.raises(MemoryError, match="no room"):
-        topk.select(scores, K)
-    assert topk.select(scores, 2).indices.tolist() == [[0, 1], [0, 1]]
+        # The CPU keeps its own scratch memory.
+        topk.select(scores, K, device="emulator")
+    assert topk.select(scores, 2, device="emulator").indices.tolist() == [
+        [0, 1],
+        [0, 1],
+    ]
 
 
 def test_a_graph_keeps_its_workspace(gpu):

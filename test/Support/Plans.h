@@ -3,6 +3,7 @@
 #ifndef TOPK_TEST_SUPPORT_PLANS_H
 #define TOPK_TEST_SUPPORT_PLANS_H
 
+#include "topk/Support/Device.h"
 #include "topk/Support/Schedule.h"
 
 namespace topk::test {
@@ -18,6 +19,12 @@ constexpr Schedule forCpu(Schedule schedule) {
   schedule.cluster = schedule.registers = false;
   schedule.cpu = true;
   return schedule;
+}
+
+inline Plan planFor(const Device &device, Plan plan) {
+  if (device.limits().target.isCpu())
+    plan.schedule = forCpu(plan.schedule);
+  return plan;
 }
 
 } // namespace topk::test

@@ -55,8 +55,8 @@ void Trial::poisonOutputs() {
 
 void Trial::launch(const std::shared_ptr<Executor> &executor, Stream stream,
                    std::optional<int32_t> capacity) {
-  if (plan && device.limits().target.isCpu())
-    plan->schedule = forCpu(plan->schedule);
+  if (plan)
+    plan = planFor(device, *plan);
   // The executor keeps the kernels, so a new dispatcher costs little.
   Dispatcher dispatcher(executor, program, plan);
   Binding binding = bindByName(dispatcher.binder(), arguments);

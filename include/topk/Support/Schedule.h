@@ -74,11 +74,12 @@ struct Schedule {
   /// Whether sinks sort in the workspace, `sortCapacity` entries at a time.
   bool longSorts = false;
   /// Whether it is for a CPU. A block is then one thread, which takes up to
-  /// `loads` * kSimdLanes entries at once, and a grid is some such threads.
+  /// `loads` * kSimdLanes entries at once, and a grid is some such threads. It
+  /// compiles for a GPU too, with no vectors, so that the emulator can check
+  /// it.
   bool cpu = false;
 
-  /// Whether a launch must bring one. A CPU has its own.
-  bool needsWorkspace() const { return !cpu && (grid || longSorts); }
+  bool needsWorkspace() const { return grid || longSorts; }
 
   auto operator<=>(const Schedule &) const = default;
 };

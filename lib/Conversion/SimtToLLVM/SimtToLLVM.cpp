@@ -187,7 +187,7 @@ struct ConvertSimtToLLVMPass
     for (ir::KernelOp kernel : getOperation().getOps<ir::KernelOp>()) {
       if (failed(requireAllocated(kernel)))
         return signalPassFailure();
-      if (!kernel.getScheduleAttr().getCpu()) {
+      if (!kernel.runsOnCpu()) {
         kernel.emitOpError("is for a GPU; run 'convert-simt-to-nvvm' instead");
         return signalPassFailure();
       }

@@ -198,10 +198,6 @@ static void rejoinLanes(ir::KernelOp kernel) {
 // Kernels
 //===----------------------------------------------------------------------===//
 
-static int getBlockSize(ir::ScheduleAttr schedule) {
-  return schedule.getThreads() * schedule.getRowsPerBlock();
-}
-
 /// Lets the kernel start beside the one before it, and wait for that one only
 /// when it first needs global memory.
 static void allowDependentLaunch(Block &block) {
@@ -299,6 +295,8 @@ static void bindToLaunch(ir::KernelOp kernel, Value capacityLimit, Value rows) {
     blocks = e.i32(1);
   }
   Value gridBlock = row;
+  AssignOp assign =
+      schedule.getGrid() ? *kernel.getOps<AssignOp>().begin() : nullptr;
   int threads = schedule.getThreads();
   if (rowsPerBlock > 1) {
     ir::Expr inBlock = threads == kWarpSize
@@ -316,12 +314,13 @@ static void bindToLaunch(ir::KernelOp kernel, Value capacityLimit, Value rows) {
     }
     guardRest(e, exists);
   }
-  AssignOp assign =
-      schedule.getGrid() ? *kernel.getOps<AssignOp>().begin() : nullptr;
   if (assign) {
+    OpBuilder::InsertionGuard guard(e);
     e.setInsertionPointAfter(assign);
     guardRest(e, e(assign.getRow()) < e(rows));
   }
+  if (schedule.getCpu())
+    guardRest(e, e(thread) == 0);
 
   IRRewriter b(kernel.getContext());
   kernel.walk([&](Operation *op) {
@@ -355,9 +354,9 @@ static void bindToLaunch(ir::KernelOp kernel, Value capacityLimit, Value rows) {
         })
         .Case([&](StepOp step) {
           inlineStep(b, step,
-                              isHot(step->getBlock()) || threads < kWarpSize
-                                  ? thread
-                                  : disguise(step, thread));
+                     isHot(step->getBlock()) || threads < kWarpSize
+                         ? thread
+                         : disguise(step, thread));
         });
   });
 }
@@ -405,7 +404,7 @@ struct ConvertSimtToNVVMPass
     for (ir::KernelOp kernel : kernels) {
       if (failed(requireAllocated(kernel)))
         return signalPassFailure();
-      if (kernel.getScheduleAttr().getCpu()) {
+      if (kernel.runsOnCpu()) {
         kernel.emitOpError("is for a CPU; run 'convert-simt-to-llvm' instead");
         return signalPassFailure();
       }

@@ -24,8 +24,8 @@ FILL_THEIR_OUTPUTS = ("select", "merge", "select_blocks", "route", "sample")
 class Launch:
     """One run of a program. The first input, or else output, says where it runs.
 
-    Unless it `overwrites`, running it may put other arrays in `outputs`, as
-    `torch.vmap` and JAX need. So take the results from there afterwards.
+    Running it may put other arrays in `outputs`: under JAX, and under `torch.vmap`
+    unless it `overwrites`. So take the results from there afterwards.
     """
 
     source: str

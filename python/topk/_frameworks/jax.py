@@ -104,7 +104,10 @@ class Jax(Framework):
 
     def launch(self, launch: Launch) -> None:
         arrays = (*launch.inputs.values(), *launch.outputs.values())
-        if not any(isinstance(x, jax.core.Tracer) for x in arrays):
+        # The caller's arrays must not change, so XLA first copies any that are written.
+        if not launch.overwrites and not any(
+            isinstance(x, jax.core.Tracer) for x in arrays
+        ):
             return super().launch(launch)
         inputs = present(launch.inputs, jax.Array, "JAX array")
         outputs = present(launch.outputs, jax.Array, "JAX array")

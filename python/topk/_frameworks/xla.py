@@ -7,7 +7,7 @@ import numpy
 
 from .. import _naming, _native, _runtime, _vmap
 from .._errors import Error
-from .._gradients import Rules
+from .._gradients import OWN_PROGRAM, Rules
 from .algebra import Run, Tensors
 from .base import FILL_THEIR_OUTPUTS, Array, Launch, Options
 from .jax_algebra import JaxAlgebra
@@ -21,7 +21,7 @@ jax.ffi.register_ffi_target(_TARGET, _native.xla_gpu_handler, platform="CUDA")
 
 def _offer_devices(launch: Launch) -> None:
     """Opens each device that the launch may run on, since XLA chooses one later."""
-    first, asked = next(iter(launch.inputs)), launch.device
+    first, asked = next(iter(launch.inputs or launch.outputs)), launch.device
     gpus = [x.local_hardware_id for x in jax.local_devices() if x.platform == "gpu"]
     for gpu in (None, *gpus):
         try:
@@ -44,10 +44,13 @@ def _call(launch: Launch) -> Tensors:
         name: "bool8" if x.dtype == bool else x.dtype.name
         for name, x in (inputs | outputs).items()
     }
-    program, renamed = _naming.name_program(
-        launch.source, options, dtypes, False, False
+    is_saved = launch.options is None
+    program, renamed = (
+        (launch.source, {})
+        if is_saved
+        else _naming.name_program(launch.source, options, dtypes, False, False)
     )
-    if "masked" in outputs:
+    if "masked" in outputs and not is_saved:
         # A mask's k is the width of indices that have no rows.
         outputs = outputs | {"indices": numpy.empty((0, options["width"]), "int32")}
     kept = {} if launch.source in FILL_THEIR_OUTPUTS else outputs
@@ -56,12 +59,16 @@ def _call(launch: Launch) -> Tensors:
         [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in outputs.values()],
         input_output_aliases={len(inputs) + i: i for i in range(len(kept))},
     )
+    buffers = *inputs, *kept, *outputs
     results = call(
         *inputs.values(),
         *kept.values(),
-        program=program,
-        device=launch.device or "",
-        arrays="".join(f"{renamed.get(x, x)} " for x in (*inputs, *kept, *outputs)),
+        **{
+            "topk.kind": "saved" if is_saved else "shipped",
+            "topk.program": program,
+            "topk.device": launch.device or "",
+            "topk.arrays": "".join(f"{renamed.get(x, x)} " for x in buffers),
+        },
         **{
             name: (numpy.float64 if isinstance(x, float) else numpy.int64)(x)
             for name, x in launch.scalars.items()
@@ -136,6 +143,9 @@ def trace(launch: Launch) -> Tensors:
     ):
         inputs = {name: _ALGEBRA.constant(x) for name, x in launch.inputs.items()}
         return _call_with_vmap(replace(launch, inputs=inputs))
+    if launch.options is None:
+        rules = Rules(_ALGEBRA, launch, _call_with_vmap)
+        return rules.refuse(OWN_PROGRAM, *outputs.values())
     if launch.source == "sample":
         return Rules(_ALGEBRA, launch, _call_with_vmap).apply()
     return _call_with_derivatives(launch)

@@ -64,8 +64,8 @@ ir::ScheduleAttr simt::getSchedule(Operation *op) {
 }
 
 LogicalResult simt::requireSchedule(ir::KernelOp kernel) {
-  ir::ScheduleAttr schedule = kernel.getScheduleAttr();
-  if (!schedule || (!schedule.getCpu() && !kernel.getTargetAttr()))
+  if (!kernel.runsOnCpu() &&
+      (!kernel.getScheduleAttr() || !kernel.getTargetAttr()))
     return kernel.emitOpError(
         "needs a schedule and a target; run 'topk-set-schedule' first");
   return success();
@@ -139,18 +139,16 @@ WorkspaceSize simt::getWorkspaceSize(ir::KernelOp kernel) {
 }
 
 int simt::getSharedLimit(ir::KernelOp kernel) {
-  return kernel.getScheduleAttr().getCpu()
-             ? kCpuSharedBytes
-             : kernel.getTargetAttr().getSharedBytes();
+  return kernel.runsOnCpu() ? kCpuSharedBytes
+                            : kernel.getTargetAttr().getSharedBytes();
 }
 
 int simt::countResidentBlocks(ir::KernelOp kernel, int64_t sharedBytes) {
   // The driver takes this much more for each block.
   constexpr int64_t kReserved = 1024;
-  return static_cast<int>(
-      std::min<int64_t>((getSharedLimit(kernel) + kReserved) /
-                            (sharedBytes + kReserved),
-                        kernel.getScheduleAttr().getResidentBlocks()));
+  return static_cast<int>(std::min<int64_t>(
+      (getSharedLimit(kernel) + kReserved) / (sharedBytes + kReserved),
+      kernel.getScheduleAttr().getResidentBlocks()));
 }
 
 bool simt::isDistributed(Block *block) {
@@ -278,6 +276,11 @@ LogicalResult SweepOp::verifyRegions() {
   Type score = getSource().getType().getScoreType();
   Type index = IntegerType::get(getContext(), 32);
   return verifySignature(getRegion(), {score, index}, {});
+}
+
+int simt::getBlockSize(ir::ScheduleAttr schedule) {
+  return schedule.getCpu() ? kWarpSize
+                           : schedule.getThreads() * schedule.getRowsPerBlock();
 }
 
 int simt::getVectorWidth(ir::ScheduleAttr schedule, ir::MatrixType matrix) {

@@ -129,8 +129,7 @@ struct AssignBlocksPass : simt::impl::AssignBlocksPassBase<AssignBlocksPass> {
     if (failed(requireConverted(kernel)))
       return signalPassFailure();
     // A CPU's threads are given their rows by the runtime.
-    ir::ScheduleAttr schedule = kernel.getScheduleAttr();
-    if (!schedule.getGrid() || schedule.getCpu() ||
+    if (!kernel.getScheduleAttr().getGrid() || kernel.runsOnCpu() ||
         !kernel.getOps<AssignOp>().empty())
       return;
 

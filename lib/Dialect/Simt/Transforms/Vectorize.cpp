@@ -27,19 +27,24 @@ static bool streamsRow(SimdLoopOp loop) {
          (*loads.begin()).getColumn() == loop.getBody()->getArgument(0);
 }
 
-static void vectorize(SimdLoopOp loop) {
+static void keepScalar(SimdLoopOp loop) {
   Emitter e(loop);
-  Expr begin = e(loop.getBegin()), end = max(e(loop.getEnd()), begin);
+  e.loop(e(loop.getBegin()), e(loop.getEnd()), 1,
+         [&](Expr i) { e.evaluate(loop.getRegion(), i); });
+  loop.erase();
+}
+
+static void vectorize(SimdLoopOp loop) {
   int ops = countVectorOps(*loop.getBody());
   bool isLikely = isHot(loop->getParentOfType<StepOp>()->getBlock());
   std::optional<Accumulators> accumulators;
   if (isLikely || (streamsRow(loop) && ops <= kMostOpsIfCold))
     accumulators = Accumulators::find(loop);
-  if (!accumulators) {
-    e.loop(begin, end, 1, [&](Expr i) { e.evaluate(loop.getRegion(), i); });
-    return loop.erase();
-  }
+  if (!accumulators)
+    return keepScalar(loop);
 
+  Emitter e(loop);
+  Expr begin = e(loop.getBegin()), end = max(e(loop.getEnd()), begin);
   auto emitLoop = [&](int width, Expr from, Expr to, bool isWhole) {
     e.when(from != to, [&] {
       accumulators->around(e, width, [&](const Accumulators::Copies &copies) {
@@ -71,8 +76,8 @@ struct VectorizePass : simt::impl::VectorizePassBase<VectorizePass> {
         failed(requireAbsent<ir::ElementOp, ir::FindOp, MayFindOp>(
             kernel, "simt-expand-tables")))
       return signalPassFailure();
-    if (!kernel.getScheduleAttr().getCpu())
-      return;
+    if (!kernel.runsOnCpu())
+      return kernel.walk(keepScalar);
     expandScalarOps(kernel);
     kernel.walk(vectorize);
   }

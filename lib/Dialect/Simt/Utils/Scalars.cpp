@@ -83,10 +83,9 @@ static Expr expand(Emitter &e, arith::TruncFOp op) {
 static Expr expand(Emitter &e, ir::ReciprocalOp op) {
   Expr x = e(op.getX()), size = abs(x);
   Expr quotient = e.emit<arith::DivFOp>(Value(x.like(1)), Value(x));
-  return select(
-      (size >= e.f32(FLT_MIN)) & (size <= e.f32(FLT_MAX)),
-      select(abs(quotient) < e.f32(FLT_MIN), quotient * 0, quotient),
-      e.f32(NAN));
+  return select((size >= e.f32(FLT_MIN)) & (size <= e.f32(FLT_MAX)),
+                select(abs(quotient) < e.f32(FLT_MIN), quotient * 0, quotient),
+                e.f32(NAN));
 }
 
 /// 2^x is 2^n for the nearest integer n, times a Taylor series of the rest,
@@ -124,7 +123,7 @@ void simt::expandScalarOps(ir::KernelOp kernel) {
     TypeSwitch<Operation *>(op)
         .Case<ir::KeyOp, ir::FromKeyOp, ir::RankOp, ir::GatherOp>(replace)
         .Case<ir::ReciprocalOp, ir::EstimateExp2Op>([&](auto op) {
-          if (kernel.getScheduleAttr().getCpu())
+          if (kernel.runsOnCpu())
             replace(op);
         })
         .Case([&](arith::ExtFOp op) {

@@ -90,8 +90,6 @@ LogicalResult KernelOp::verify() {
 
   ScheduleAttr schedule = getScheduleAttr();
   TargetAttr target = getTargetAttr();
-  if (schedule && target && schedule.getCpu())
-    return emitOpError("is scheduled for a CPU, but its target is a GPU");
   if (schedule && target && schedule.getCluster() &&
       !findArchitecture(target.getSm())->hasClusters())
     return emitOpError("is scheduled for clusters, which sm_")
@@ -101,8 +99,7 @@ LogicalResult KernelOp::verify() {
 
 /// Whether `op` is in the lowered code of a CPU's thread.
 static bool mayUseVectors(Operation *op) {
-  ScheduleAttr schedule = op->getParentOfType<KernelOp>().getScheduleAttr();
-  if (!schedule || !schedule.getCpu())
+  if (!op->getParentOfType<KernelOp>().runsOnCpu())
     return false;
   while (op && op->getName().getDialectNamespace() != "simt")
     op = op->getParentOp();

@@ -171,19 +171,17 @@ void Expansion::appendByLength(AppendOp append, Expr n) {
       !getUpdatedMatrices(append->getParentOfType<KernelOp>()).empty())
     return asPlanned();
 
-  constexpr int64_t kMostPerThread = 16, kMostOnCpu = 1024, kMostPerWinner = 8;
+  constexpr int64_t kMostPerThread = 16, kMostOnCpu = 4096, kMostPerWinner = 8;
   ScheduleAttr schedule = e.getSchedule();
   int64_t most =
       schedule.getCpu() ? kMostOnCpu : schedule.getThreads() * kMostPerThread;
   auto [begin, end] = all.bounds();
   Expr size = end - begin;
-  e.when((size > most) |
-             (size / kMostPerWinner > n),
-         asPlanned, [&] {
-           OpBuilder::InsertionGuard guard(e);
-           e.createBlock(&AloneOp::create(e).getRegion());
-           appendBest(Method::Histogram, n, sink);
-         });
+  e.when((size > most) | (size / kMostPerWinner > n), asPlanned, [&] {
+    OpBuilder::InsertionGuard guard(e);
+    e.createBlock(&AloneOp::create(e).getRegion());
+    appendBest(Method::Histogram, n, sink);
+  });
 }
 
 void Expansion::expand(RankingOp op) {

@@ -40,7 +40,7 @@ struct SetSchedulePass : ir::impl::SetSchedulePassBase<SetSchedulePass> {
           longSorts.getValue(), cpu.getValue()));
     if (!kernel.getScheduleAttr())
       return signalPassFailure();
-    bool isForGpu = !kernel.getScheduleAttr().getCpu();
+    bool isForGpu = onGpu || !kernel.getScheduleAttr().getCpu();
     if (isForGpu && !kernel.getTargetAttr())
       kernel.setTargetAttr(TargetAttr::getChecked(
           emitError, &getContext(), sm.getValue(), limit, newPtx.getValue()));

@@ -32,6 +32,10 @@ struct Access {
 /// The schedule of the kernel that is, or holds, `op`. It may be null.
 ir::ScheduleAttr getSchedule(mlir::Operation *op);
 
+/// The threads in a block of a GPU. Under a CPU's schedule that is one warp, of
+/// which only the first thread works.
+int getBlockSize(ir::ScheduleAttr schedule);
+
 /// The elements in one load of a matrix. That is one if it has a column stride,
 /// or if a row has too few threads to be worth aligning their loads.
 int getVectorWidth(ir::ScheduleAttr schedule, ir::MatrixType matrix);

@@ -333,7 +333,8 @@ def VectorizePass : Simt_Pass<"simt-vectorize"> {
     *lanes*. Arithmetic is done on vectors, and so are accesses to adjacent elements. A
     branch becomes a mask of the lanes that take it. Any other op, such as an append,
     runs in a scalar loop over the lanes of its mask. A loop that would gain little stays
-    scalar. The pass first expands keys, ranks and gathers, so that it sees their arithmetic.
+    scalar, and so does any loop on a GPU. The pass first expands keys, ranks and gathers,
+    so that it sees their arithmetic.
 
     From `test/Dialect/Simt/vectorize.mlir`,
 

@@ -34,6 +34,12 @@ def Topk_KernelOp : Topk_Op<"kernel", [
       Arg<OptionalAttr<Topk_TargetAttr>, "set by `topk-set-schedule`">:$target,
       Arg<OptionalAttr<I32Attr>, "set by `simt-allocate-shared`">:$shared_bytes);
   let regions = (region SizedRegion<1>:$region);
+  let extraClassDeclaration = [{
+    /// Whether it has a CPU's schedule, and no GPU as its target.
+    bool runsOnCpu() {
+      return getScheduleAttr() && getScheduleAttr().getCpu() && !getTargetAttr();
+    }
+  }];
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
   let hasRegionVerifier = 1;

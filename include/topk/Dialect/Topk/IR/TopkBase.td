@@ -157,8 +157,7 @@ def Topk_TargetAttr : AttrDef<Topk_Dialect, "Target"> {
   let mnemonic = "target";
   let summary = "the GPU that a kernel is compiled for";
   let description = [{
-    A kernel that is scheduled for a CPU has none, since only LLVM needs to know
-    the processor.
+    A kernel for a CPU has none, since only LLVM needs to know the processor.
 
     ```mlir
     #topk.target<sm = 90, shared_bytes = 232448>

@@ -32,6 +32,8 @@ def SetSchedulePass : Pass<"topk-set-schedule", "::topk::ir::KernelOp"> {
     Option<"grid", "grid", "bool", "false", "Share a row over blocks of the grid">,
     Option<"longSorts", "long-sorts", "bool", "false", "Sort in the workspace">,
     Option<"cpu", "cpu", "bool", "false", "Schedule for a CPU">,
+    Option<"onGpu", "on-gpu", "bool", "false",
+           "Give even a CPU's schedule a GPU as its target">,
     Option<"rowsPerBlock", "rows-per-block", "int", "1", "Rows in a block">,
     Option<"registers", "registers", "bool", "false",
            "Hold the start of the row in registers">,
