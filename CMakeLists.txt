@@ -35,6 +35,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -ffunction-sections -fdata-sections
                     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(-fuse-ld=lld LINKER:--gc-sections LINKER:--as-needed)
+include(cmake/Manylinux.cmake)
 
 if(TOPK_INSTALLED)
   find_package(topk ${PROJECT_VERSION} EXACT REQUIRED CONFIG
@@ -53,6 +54,7 @@ add_subdirectory(lib)
 add_subdirectory(runtime)
 add_subdirectory(tools)
 include(cmake/Install.cmake)
+include(cmake/Notices.cmake)
 if(TOPK_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

@@ -49,4 +49,6 @@ function(topk_hide_llvm target)
   target_link_options(${target} PRIVATE LINKER:--version-script=${script}
                       LINKER:--exclude-libs,ALL)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+  # Every library that we ship comes through here.
+  topk_link_manylinux(${target})
 endfunction()

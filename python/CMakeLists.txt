@@ -2,7 +2,7 @@
 # with the libraries and the command inside.
 
 set(Python_FIND_UNVERSIONED_NAMES FIRST)
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 REQUIRED CONFIG)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
@@ -16,6 +16,7 @@ target_include_directories(topk-python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 # A RUNPATH would hide the interpreter's own libstdc++, as conda's has. We would
 # load the system's, which may be too old for a torch that is imported later.
 target_link_options(topk-python PRIVATE LINKER:--disable-new-dtags)
+topk_link_manylinux(topk-python)
 set_target_properties(topk-python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${package}

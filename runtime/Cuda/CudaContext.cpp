@@ -90,7 +90,10 @@ DeviceHandle cuda::findDevice(int ordinal) {
   if (int count = countDevices(); ordinal < 0 || ordinal >= count)
     throw Error(ErrorKind::Unavailable,
                 "there is no GPU " + std::to_string(ordinal) +
-                    ": the CUDA driver lists " + std::to_string(count));
+                    ": the CUDA driver lists " + std::to_string(count) +
+                    ", numbered from 0; choose one of them, or check "
+                    "CUDA_VISIBLE_DEVICES" +
+                    kWithoutGpu);
   DeviceHandle handle = 0;
   driver().deviceGet({}, &handle, ordinal);
   return handle;

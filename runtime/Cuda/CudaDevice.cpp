@@ -148,7 +148,9 @@ static DeviceLimits roundToKnownArchitecture(const DeviceLimits &limits,
   throw Error(ErrorKind::Unavailable,
               name + " is sm_" + std::to_string(limits.target.sm) +
                   ", and topk needs sm_" +
-                  std::to_string(kArchitectures.front().sm) + " or newer");
+                  std::to_string(kArchitectures.front().sm) +
+                  " or newer; choose another GPU with CUDA_VISIBLE_DEVICES" +
+                  kWithoutGpu);
 }
 
 static GpuDescription describeGpu(DeviceHandle handle,

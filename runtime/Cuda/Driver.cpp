@@ -15,11 +15,23 @@ static Mutex tableMutex;
 /// The fork generation that called cuInit, or 0.
 static std::atomic<unsigned> initializedIn = 0;
 
+static const cuda::Driver *loadDriver() {
+  try {
+    return new cuda::Driver;
+  } catch (const Error &error) {
+    throw Error(error.kind(),
+                std::string(error.what()) +
+                    "; install NVIDIA's driver, release 525 or later, and "
+                    "start a container with --gpus all" +
+                    cuda::kWithoutGpu);
+  }
+}
+
 const cuda::Driver &cuda::driver() {
   if (!table) {
     std::scoped_lock lock(tableMutex);
     if (!table)
-      table = new Driver;
+      table = loadDriver();
   }
   return *table;
 }
@@ -35,7 +47,8 @@ void cuda::initialize() {
   unsigned never = 0;
   initializedIn.compare_exchange_strong(never, forkGeneration());
   if (Status status = loaded.init.unchecked(0); status != Status::Success)
-    throw Error(ErrorKind::Unavailable, "cuInit failed: " + describe(status));
+    throw Error(ErrorKind::Unavailable,
+                "cuInit failed: " + describe(status) + kWithoutGpu);
 }
 
 std::string cuda::describeVersion() {

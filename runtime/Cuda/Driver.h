@@ -184,6 +184,10 @@ struct Driver {
           : std::nullopt;
 };
 
+/// Ends the advice to a caller who has no GPU that topk can use.
+inline constexpr const char *kWithoutGpu =
+    "; host arrays, or the device cpu, run without a GPU";
+
 /// Loads the driver at the first call. It does not call cuInit.
 TOPK_EXPORT const Driver &driver();
 

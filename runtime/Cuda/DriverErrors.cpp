@@ -63,21 +63,29 @@ static Meaning meaningOf(Status status) {
   case 223: // the PTX compiler is turned off
     return {Unavailable,
             "topk's kernels are PTX, so unset CUDA_DISABLE_PTX_JIT"};
-  case 4:   // the driver is shutting down
-  case 34:  // the driver is a stub
+  case 34: // the driver is a stub
+    return {Unavailable, "take the CUDA toolkit's stubs folder out of "
+                         "LD_LIBRARY_PATH, so that the real driver is found"};
   case 36:  // the driver is too old for the call
-  case 46:  // the GPU is exclusive to another process, or prohibited
+  case 222: // the driver is too old for the PTX
+    return {Unavailable, "update NVIDIA's driver"};
   case 100: // no GPU
   case 101: // no such GPU
+    return {Unavailable, "check that nvidia-smi lists the GPU, and that "
+                         "CUDA_VISIBLE_DEVICES does not hide it"};
+  case 803: // the driver's parts are of different versions
+  case 804: // forward compatibility does not cover the GPU
+    return {Unavailable,
+            "libcuda must match the kernel's module, so reboot after updating "
+            "the driver, or remove the cuda-compat package"};
+  case 4:   // the driver is shutting down
+  case 46:  // the GPU is exclusive to another process, or prohibited
   case 102: // no licence
   case 209: // the code does not suit the GPU
-  case 222: // the driver is too old for the PTX
   case 302: // one of the driver's libraries lacks a symbol
   case 303: // one of them did not start
   case 801: // the system does not support the call
   case 802: // the driver's daemons are not running
-  case 803: // the driver's parts are of different versions
-  case 804: // forward compatibility does not cover the GPU
   case 805: // no connection to MPS
   case 808: // MPS has too many clients
   case 809: // MPS has too many connections

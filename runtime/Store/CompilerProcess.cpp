@@ -47,7 +47,7 @@ static std::vector<std::string> compilerCommand() {
   // The host may have brought a newer libstdc++ than the system's, as conda
   // does, through a search path that a child does not inherit.
   std::string folders =
-      fileOf(reinterpret_cast<void *>(&std::terminate)).parent_path();
+      fileOf(reinterpret_cast<void *>(&std::get_new_handler)).parent_path();
   if (const char *others = std::getenv("LD_LIBRARY_PATH"); others && *others)
     folders.append(":").append(others);
   return {fileOf(reinterpret_cast<void *>(_r_debug.r_ldbase)), "--library-path",

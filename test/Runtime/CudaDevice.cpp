@@ -45,6 +45,25 @@ TEST_F(CudaDevice, AnOldGpuIsUnavailable) {
                                    "Mock GPU is sm_75, and topk needs sm_80"));
 }
 
+TEST_F(CudaDevice, ADriverThatCannotStartSaysWhatToDo) {
+  for (auto [status, advice] : {std::pair{34, "stubs folder"},
+                                {36, "update NVIDIA's driver"},
+                                {100, "CUDA_VISIBLE_DEVICES"},
+                                {803, "reboot"}}) {
+    mock.failures["cuInit"] = status;
+    EXPECT_THAT(useDevice, failsWith(ErrorKind::Unavailable, advice));
+    EXPECT_THAT(useDevice, failsWith(ErrorKind::Unavailable, "the device cpu"));
+  }
+}
+
+TEST_F(CudaDevice, AMissingOrOldGpuSaysWhatToDo) {
+  mock.limits.target.sm = 75;
+  for (int ordinal : {0, 1})
+    for (const char *advice : {"CUDA_VISIBLE_DEVICES", "the device cpu"})
+      EXPECT_THAT([&] { createCudaDevice(ordinal); },
+                  failsWith(ErrorKind::Unavailable, advice));
+}
+
 TEST_F(CudaDevice, AnUnknownGpuGetsTheArchitectureBeforeIt) {
   mock.limits = {{103, 232448}, 160, 8};
   DeviceLimits limits = createCudaDevice()->limits();

@@ -47,4 +47,6 @@ TEST(Libraries, AMissingDriverIsUnavailableEveryTime) {
   EXPECT_EQ(topk_runtime_create(nullptr, &runtime), TOPK_ERROR_UNAVAILABLE);
   EXPECT_THAT(topk_last_error(),
               testing::HasSubstr("cannot load the CUDA driver"));
+  EXPECT_THAT(topk_last_error(),
+              testing::ContainsRegex("install NVIDIA's driver.*device cpu"));
 }

@@ -25,3 +25,4 @@ target_compile_definitions(topk-command PRIVATE
 target_link_libraries(topk-command PRIVATE
   CLI11::CLI11 Threads::Threads topk-formats topk-reference topk-runtime
   topk-support)
+topk_link_manylinux(topk-command)
