@@ -150,3 +150,16 @@ except topk.ContextLostError as error:
 os._exit(0)
 """
     assert "restart" in python(code)
+
+
+def test_an_old_jax_is_refused():
+    pytest.importorskip("jax")
+    code = """
+import jax, topk
+jax.__version_info__ = (0, 6, 2)
+try:
+    topk.select(jax.numpy.ones(3), 1)
+except topk.Error as error:
+    print(error)
+"""
+    assert "needs JAX 0.8 or later" in python(code)

@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 import jax
 import numpy
 
+from .._errors import Error
 from .._group import Groups
 from .._result import Result
 from .._sampling.outputs import Samples
@@ -21,6 +22,12 @@ from .base import (
     refuse_generator,
     require_instance,
 )
+
+if jax.__version_info__ < (0, 8):
+    raise Error(
+        f"topk needs JAX 0.8 or later, but this is {jax.__version__}; upgrade it, "
+        "which takes Python 3.11 or later"
+    )
 
 # A transformed function may then return them whole.
 for _result in (Result, Samples, Groups):
