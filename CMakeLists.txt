@@ -38,7 +38,7 @@ add_link_options(-fuse-ld=lld LINKER:--gc-sections LINKER:--as-needed)
 include(cmake/Manylinux.cmake)
 
 if(TOPK_INSTALLED)
-  find_package(topk ${PROJECT_VERSION} EXACT REQUIRED CONFIG
+  find_package(topk ${PROJECT_VERSION} EXACT REQUIRED CONFIG COMPONENTS dsl
                PATHS ${TOPK_INSTALLED} NO_DEFAULT_PATH)
   add_subdirectory(python)
   return()

@@ -24,11 +24,9 @@ using namespace topk;
 constexpr StringLiteral kSymbolPrefix = "topk_program_";
 
 static void printDiagnostic(raw_ostream &stream, const Diagnostic &diagnostic) {
-  if (auto line = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
-    stream << line.getFilename().getValue() << ':' << line.getLine() << ':'
-           << line.getColumn() << ": ";
   bool isNote = diagnostic.getSeverity() == DiagnosticSeverity::Note;
-  stream << (isNote ? "note: " : "error: ") << diagnostic << '\n';
+  stream << ir::spellPlace(diagnostic.getLocation())
+         << (isNote ? "note: " : "error: ") << diagnostic << '\n';
   for (const Diagnostic &note : diagnostic.getNotes())
     printDiagnostic(stream, note);
 }

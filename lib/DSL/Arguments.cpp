@@ -72,6 +72,34 @@ Handle dsl::detail::scalarArgument(std::string_view name, Kind kind,
   return addArgument(r, name, getArgumentType(r, kind, type));
 }
 
+void dsl::detail::setLayout(Handle matrix, const Layout &layout) {
+  Recorder &r = Recorder::at({});
+  auto argument = cast<BlockArgument>(Value(r.get(matrix)));
+  argument.setType(ir::MatrixType::get(
+      r.e.getContext(),
+      cast<ir::MatrixType>(argument.getType()).getDeclaredType(),
+      layout.strided));
+  SmallVector<Attribute> parameters(r.kernel.getParametersAttr().getValue());
+  Attribute &own = parameters[argument.getArgNumber()];
+  own = ir::ParameterAttr::get(
+      r.e.getContext(), cast<ir::ParameterAttr>(own).getName(),
+      getExtent(r, layout.rows), getExtent(r, layout.columns), layout.optional);
+  r.kernel.setParametersAttr(r.e.getArrayAttr(parameters));
+}
+
+void dsl::detail::replaceByColumns(Handle argument, Handle matrix) {
+  Recorder &r = Recorder::at({});
+  auto scalar = cast<BlockArgument>(Value(r.get(argument)));
+  auto start = OpBuilder::atBlockBegin(r.kernel.getBody());
+  Value columns = ir::ColumnsOp::create(start, scalar.getLoc(), r.get(matrix));
+  scalar.replaceAllUsesWith(columns);
+  r.rebind(scalar, columns);
+  SmallVector<Attribute> parameters(r.kernel.getParametersAttr().getValue());
+  parameters.erase(parameters.begin() + scalar.getArgNumber());
+  r.kernel.setParametersAttr(r.e.getArrayAttr(parameters));
+  r.kernel.getBody()->eraseArgument(scalar.getArgNumber());
+}
+
 //===----------------------------------------------------------------------===//
 // Inputs
 //===----------------------------------------------------------------------===//

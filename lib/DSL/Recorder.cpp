@@ -2,6 +2,7 @@
 
 #include "topk/Compiler/Frontend.h"
 #include "topk/Dialect/Topk/IR/Limits.h"
+#include "topk/Dialect/Topk/Utils/SourceLine.h"
 #include "topk/Support/Error.h"
 #include "topk/Support/Spelling.h"
 
@@ -25,18 +26,9 @@ static Location getLocation(MLIRContext *context, SourceLocation here) {
                              here.column());
 }
 
-static std::string spellPlace(StringRef file, unsigned line, unsigned column) {
-  return (file + ":" + Twine(line) + ":" + Twine(column) + ": ").str();
-}
-
-static std::string spellPlace(Location loc) {
-  auto place = cast<FileLineColLoc>(loc);
-  return spellPlace(place.getFilename(), place.getLine(), place.getColumn());
-}
-
 [[noreturn]] static void failAt(SourceLocation here, const Twine &message) {
   throw Error(ErrorKind::Compilation,
-              spellPlace(here.file_name(), here.line(), here.column()) +
+              ir::spellPlace(here.file_name(), here.line(), here.column()) +
                   "error: " + message.str());
 }
 
@@ -64,7 +56,7 @@ static uint32_t nextRecording() {
 
 Recorder::Recorder(ir::KernelOp kernel)
     : kernel(kernel), e(kernel), id(nextRecording()),
-      outer(std::exchange(current, this)) {
+      outer(std::exchange(current, this)), line(kernel.getLoc()) {
   e.setInsertionPointToEnd(kernel.getBody());
 }
 
@@ -72,11 +64,31 @@ Recorder::~Recorder() { current = outer; }
 
 Recorder *Recorder::getCurrent() { return current; }
 
+void Recorder::moveTo(SourceLocation here) {
+  if (locate) {
+    auto [file, number] = locate();
+    line = FileLineColLoc::get(e.getContext(), file, number, /*column=*/0);
+  } else {
+    line = getLocation(e.getContext(), here);
+  }
+  e.setLoc(line);
+}
+
+void Recorder::followLines(std::function<Line()> given) {
+  locate = std::move(given);
+  moveTo({});
+  kernel->setLoc(line);
+  kernel->getParentOp()->setLoc(line);
+}
+
+void dsl::detail::followLines(std::function<Line()> locate) {
+  Recorder::at({}).followLines(std::move(locate));
+}
+
 Recorder &Recorder::at(SourceLocation here) {
   if (!current)
     failAt(here, "the language can be used only while a program is compiled");
-  current->line = here;
-  current->e.setLoc(getLocation(current->e.getContext(), here));
+  current->moveTo(here);
   if (++current->calls % kCallsPerCheck == 0)
     current->checkLimits();
   return *current;
@@ -97,10 +109,14 @@ Recorder &Recorder::forRow(SourceLocation here, StringRef what) {
 void Recorder::checkLimits() const {
   if (std::optional<ir::Excess> excess = ir::findExcess(kernel))
     throw Error(ErrorKind::Compilation,
-                spellPlace(excess->loc) + "error: " + excess->limit.explain());
+                ir::spellPlace(excess->loc) +
+                    "error: " + excess->limit.explain());
 }
 
-void Recorder::fail(const Twine &message) const { failAt(line, message); }
+void Recorder::fail(const Twine &message) const {
+  throw Error(ErrorKind::Compilation,
+              ir::spellPlace(line) + "error: " + message.str());
+}
 
 //===----------------------------------------------------------------------===//
 // Handles
@@ -109,6 +125,13 @@ void Recorder::fail(const Twine &message) const { failAt(line, message); }
 Handle Recorder::handle(Value value, std::optional<Input> literal) {
   bindings.push_back({value, value, literal});
   return {id, static_cast<uint32_t>(bindings.size() - 1)};
+}
+
+void Recorder::rebind(Value from, Value to) {
+  for (Binding &binding : bindings)
+    for (Value *value : {&binding.value, &binding.scope})
+      if (*value == from)
+        *value = to;
 }
 
 bool Recorder::isVisible(Value value) const {
@@ -148,8 +171,8 @@ Expr Recorder::get(Handle handle) {
     return e(value);
   std::string origin =
       scope == value
-          ? spellPlace(value.getLoc()) + "note: it was made here"
-          : spellPlace(scope.getParentRegion()->getLoc()) +
+          ? ir::spellPlace(value.getLoc()) + "note: it was made here"
+          : ir::spellPlace(scope.getParentRegion()->getLoc()) +
                 "note: it was assigned to a C++ variable inside this one";
   fail("this value is used outside the branch, loop or function of an entry "
        "that made it; only what choose or loop returns can leave\n" +
@@ -199,6 +222,13 @@ Type Recorder::getType(ElementType type) {
     fail("only a matrix can hold " + spell(type) +
          "; in the kernel, its elements are " + spell(valueType(type)));
   return ir::getDeclaredType(e.getContext(), type);
+}
+
+Format dsl::detail::formatOf(Handle value) {
+  Type type = Recorder::at({}).get(value).getType();
+  if (auto set = dyn_cast<ir::SetType>(type))
+    type = set.getScoreType();
+  return {static_cast<int>(type.getIntOrFloatBitWidth()), type.isBF16()};
 }
 
 std::string Recorder::describe(Type type) {

@@ -3,7 +3,7 @@
 #ifndef TOPK_LIB_DSL_RECORDER_H
 #define TOPK_LIB_DSL_RECORDER_H
 
-#include "topk/DSL/Detail.h"
+#include "topk/DSL/Embedding.h"
 #include "topk/Dialect/Topk/IR/Topk.h"
 #include "topk/Dialect/Topk/Utils/Emitter.h"
 
@@ -32,6 +32,12 @@ public:
 
   /// This thread's recorder, or null.
   static Recorder *getCurrent();
+
+  /// See `detail::followLines`.
+  void followLines(std::function<Line()> given);
+
+  /// Makes the handles of one value stand for another.
+  void rebind(mlir::Value from, mlir::Value to);
 
   /// `literal` is what the value, or each score of the set, was written as.
   Handle handle(mlir::Value value, std::optional<Input> literal = {});
@@ -94,13 +100,15 @@ private:
   bool owns(Handle handle) const {
     return handle.recording == id && handle.id < bindings.size();
   }
+  void moveTo(SourceLocation here);
   bool isVisible(mlir::Value value) const;
   Expr getLiteral(const Input &input, mlir::Type type);
 
   uint32_t id;
   Recorder *outer;
   std::vector<Binding> bindings;
-  SourceLocation line;
+  std::function<Line()> locate;
+  mlir::Location line;
   int64_t calls = 0;
   bool inEntryFunction = false;
 };

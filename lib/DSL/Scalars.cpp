@@ -290,7 +290,9 @@ static void unifyArms(Recorder &r, OpResult result, Handle first,
   unsigned number = result.getResultNumber();
   Type other = op.elseYield().getOperand(number).getType();
   if (r.findLiteral(first) &&
-      (!r.findLiteral(second) || other.getIntOrFloatBitWidth() > 32))
+      (!r.findLiteral(second) || isa<FloatType>(other) ||
+       other.getIntOrFloatBitWidth() >
+           result.getType().getIntOrFloatBitWidth()))
     result.setType(other);
   OpBuilder::InsertionGuard guard(r.e);
   for (auto [yield, handle] :

@@ -14,7 +14,7 @@ Float ScoreType::toNumber(Float score) const {
 }
 
 UInt ScoreType::flipSign(UInt bits) const {
-  return isUnsigned(type) ? bits : bits ^ (uint64_t{1} << (bits.width() - 1));
+  return isUnsigned(type) ? bits : keyOfInt(asInt(bits));
 }
 
 UInt ScoreType::toKey(Float score, NanOrder nan) const {

@@ -4,6 +4,8 @@
 
 using namespace topk;
 
+constexpr std::string_view kLocationOpening = " loc(\"";
+
 namespace {
 class NameParser {
 public:
@@ -111,10 +113,33 @@ std::string topk::normalizeSavedText(std::string_view text) {
   return normal + '\n';
 }
 
+/// The length of the ` loc("file":1:2)` at the start of `text`, or else 0.
+static size_t measureLocation(std::string_view text) {
+  size_t at = kLocationOpening.size();
+  while (at < text.size() && text[at] != '"' && text[at] != '\n')
+    at += text[at] == '\\' && !text.substr(at).starts_with("\\\n") ? 2 : 1;
+  if (at >= text.size() || text[at] != '"')
+    return 0;
+  at = text.find_first_not_of(":0123456789", at + 1);
+  return at != std::string_view::npos && text[at] == ')' ? at + 1 : 0;
+}
+
+std::string topk::withoutLocations(std::string_view text) {
+  std::string kept;
+  for (size_t at;
+       (at = text.find(kLocationOpening)) != std::string_view::npos;) {
+    size_t length = measureLocation(text.substr(at));
+    // What only looks like a location stays, for the compiler to judge.
+    kept += text.substr(0, length == 0 ? at + 1 : at);
+    text.remove_prefix(at + std::max<size_t>(length, 1));
+  }
+  return kept.append(text);
+}
+
 ProgramName topk::nameOf(const ProgramSource &source,
                          const std::string &kernel) {
   if (const auto *saved = std::get_if<SavedProgram>(&source))
-    return {kernel, {{kTextOption, saved->text}}};
+    return {kernel, {{kTextOption, withoutLocations(saved->text)}}};
   return std::get<ProgramName>(source);
 }
 

@@ -17,8 +17,8 @@ using namespace topk::python;
 
 namespace {
 
-template <typename T>
-using ByText = std::map<std::string, T, std::less<>>;
+/// By the request's key.
+using Recipes = std::map<std::string, Recipe, std::less<>>;
 
 /// Lets Python handle its signals, and show progress, while kernels compile. An
 /// exception that it raises stays set, and cancels the call.
@@ -84,9 +84,12 @@ private:
                     const std::optional<py::dict> &options,
                     const Request &request) const;
 
+  Recipes &findRecipes(const py::str &source);
+
   Place gpu;
-  /// By the source, and then by the request's key. The GIL guards them.
-  ByText<ByText<Recipe>> recipes;
+  /// A capsule of Recipes for each source. Python finds a string that it has
+  /// seen without reading it, and a saved program is long. The GIL guards them.
+  py::dict recipes;
 };
 
 } // namespace
@@ -118,6 +121,15 @@ Recipe Device::makeRecipe(const py::str &source,
                                      : std::move(dense);
 }
 
+Recipes &Device::findRecipes(const py::str &source) {
+  if (PyObject *found = PyDict_GetItem(recipes.ptr(), source.ptr()))
+    return *static_cast<Recipes *>(PyCapsule_GetPointer(found, nullptr));
+  // Like the device, they are never destroyed.
+  auto *added = new Recipes;
+  recipes[source] = py::capsule(added);
+  return *added;
+}
+
 void Device::launch(const Exporter &exporter, const py::str &source,
                     const std::optional<py::dict> &options,
                     const py::dict &inputs, const py::dict &outputs,
@@ -131,10 +143,7 @@ void Device::launch(const Exporter &exporter, const py::str &source,
   request.addArrays(exporter, outputs, /*areOutputs=*/true);
   request.addScalars(scalars);
 
-  auto ofSource = recipes.find(textOf(source));
-  if (ofSource == recipes.end())
-    ofSource = recipes.try_emplace(source).first;
-  ByText<Recipe> &known = ofSource->second;
+  Recipes &known = findRecipes(source);
   auto found = known.find(request.key());
   if (found == known.end())
     found = known.emplace(request.key(), makeRecipe(source, options, request))

@@ -7,9 +7,11 @@ FlashInfer, vLLM, Hugging Face and PyTorch.
 """
 
 # The native module uses _naming, whose import in a launch could race with a fork.
-from . import _naming, compat, distributed  # noqa: F401
+from . import _naming, compat, distributed, language  # noqa: F401
 from ._blocks import select_blocks
-from ._errors import ContextLostError, Error, NotPreparedError
+from ._errors import ContextLostError, Error, NotPreparedError, ProgramError
+from ._jit.explanation import Explanation
+from ._jit.kernel import Kernel, jit
 from ._group import Groups, group
 from ._merge import merge
 from ._native import version as __version__
@@ -40,6 +42,11 @@ __all__ = [
     "Parameter",
     "Program",
     "Result",
+    "ProgramError",
+    "Explanation",
+    "Kernel",
+    "jit",
+    "language",
     "Samples",
     "__version__",
     "check_health",

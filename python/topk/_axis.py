@@ -1,6 +1,6 @@
 """Turns a selection along any dimension into one along the last."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from . import _call
 from ._frameworks.base import Array, Framework
@@ -8,6 +8,7 @@ from ._result import Result, adopt
 
 # The outputs that have the selected dimension.
 _LISTS = ("values", "indices", "raw_indices")
+_FIELDS = tuple(field.name for field in fields(Result))
 
 
 class Axis:
@@ -47,8 +48,8 @@ class Axis:
     def move_back(self, result: Result[Array], out: object) -> Result[Array]:
         """The result with its lists along the caller's dimension, and in any `out`."""
         final = result if out is None else adopt(out, self._framework)
-        for name, array in list(vars(result).items()):
-            if array is None:
+        for name in _FIELDS:
+            if (array := getattr(result, name)) is None:
                 continue
             if name not in _LISTS:
                 setattr(final, name, array)

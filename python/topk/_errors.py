@@ -2,7 +2,7 @@
 
 
 class Error(RuntimeError):
-    """A driver, a GPU or a library is missing, or has failed."""
+    """A driver, a GPU or a library is missing or has failed, or a kernel cannot compile."""
 
 
 class NotPreparedError(Error):
@@ -11,3 +11,7 @@ class NotPreparedError(Error):
 
 class ContextLostError(Error):
     """A fault has lost the CUDA context. The process must restart."""
+
+
+class ProgramError(Error):
+    """A function under `jit` has a mistake. The message begins with its line."""

@@ -37,7 +37,7 @@ def report_progress(done: int, total: int) -> None:
         print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
-def _choose_host(array: str, asked: str | None) -> str:
+def choose_host(array: str, asked: str | None) -> str:
     name = (os.environ.get("TOPK_DEVICE") or "cpu") if asked is None else asked
     if name != "cpu" and name.partition(":")[0] != "emulator":
         setting = "TOPK_DEVICE" if asked is None else "device"
@@ -54,7 +54,7 @@ def find_device(
     """The device for the named array on a GPU, or on the host if `gpu` is negative."""
     if gpu >= 0 and asked is not None and asked not in ("cuda", f"cuda:{gpu}"):
         raise ValueError(f"device is {asked!r}, but {array} is on cuda:{gpu}")
-    where = gpu if gpu >= 0 else _choose_host(array, asked)
+    where = gpu if gpu >= 0 else choose_host(array, asked)
     key = where, waits, is_drop_in
     return _devices.get(key) or _open(key)
 

@@ -381,7 +381,7 @@ static Bundle decode(std::string_view contents) {
     object.at("options").get_to(table.name.options);
     if (auto text = table.name.options.find(kTextOption);
         text != table.name.options.end())
-      text->second = normalizeSavedText(text->second);
+      text->second = withoutLocations(normalizeSavedText(text->second));
     for (const json &rule : readArray(object, "rules"))
       table.rules.push_back(decodeRule(rule, bundle.kernels));
     if (object.contains("signature"))

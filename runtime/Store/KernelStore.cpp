@@ -46,6 +46,16 @@ static std::string keyOf(const BundledKernel &kernel) {
   return std::to_string(reinterpret_cast<uintptr_t>(&kernel));
 }
 
+static std::string keyOf(const Device &device, const KernelFamily &family,
+                         const Plan &plan) {
+  std::string key = kernelKey(family.name, plan, device.limits().target);
+  // The emulator's code holds the lines that its reports name.
+  if (const auto *saved = std::get_if<SavedProgram>(&family.source);
+      saved && device.codeFormat() == CodeFormat::Bitcode)
+    key += saved->text;
+  return key;
+}
+
 bool KernelStore::isLoaded(const Device &device, const std::string &key) {
   std::scoped_lock lock(mutex);
   auto slot = slots.find({&device, key});
@@ -54,7 +64,7 @@ bool KernelStore::isLoaded(const Device &device, const std::string &key) {
 
 bool KernelStore::has(const Device &device, const KernelFamily &family,
                       const Plan &plan) {
-  return isLoaded(device, kernelKey(family.name, plan, device.limits().target));
+  return isLoaded(device, keyOf(device, family, plan));
 }
 
 bool KernelStore::has(const Device &device, const BundledKernel &kernel) {
@@ -127,7 +137,7 @@ StoredKernel KernelStore::loadCached(Device &device, const std::string &key) {
 const StoredKernel &KernelStore::get(Device &device, const KernelFamily &family,
                                      const Plan &plan) {
   Target target = device.limits().target;
-  std::string key = kernelKey(family.name, plan, target);
+  std::string key = keyOf(device, family, plan);
   return getOrLoad(device, key, [&] {
     CodeFormat format = device.codeFormat();
     std::string diskKey;

@@ -56,6 +56,8 @@ struct ExplainRequest {
   Architecture architecture = *findArchitecture(90);
   /// Whether it is about the host's processor instead.
   bool cpu = false;
+  /// Or about the GPU of this number.
+  std::optional<int> gpu;
   /// The stage to print in place of the plan.
   std::optional<Stage> emit;
 };

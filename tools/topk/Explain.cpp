@@ -3,6 +3,7 @@
 #include "Bundle.h"
 #include "Commands.h"
 #include "CpuDevice.h"
+#include "CudaDevice.h"
 #include "Field.h"
 #include "Kernels.h"
 #include "Planner.h"
@@ -94,8 +95,15 @@ static void printCpuSchedule(const Plan &plan, const DeviceLimits &limits,
   field("kernel") << binary.name << '\n';
 }
 
+static DeviceLimits findLimits(const ExplainRequest &request) {
+  if (request.cpu)
+    return createCpu(readSettings().cpuThreads)->limits();
+  return request.gpu ? createCudaDevice(*request.gpu, std::nullopt)->limits()
+                     : typicalLimits(request.architecture);
+}
+
 void command::runExplain(const ExplainRequest &request) {
-  DeviceLimits limits = request.cpu ? createCpu(readSettings().cpuThreads)->limits() : typicalLimits(request.architecture);
+  DeviceLimits limits = findLimits(request);
   Kernels kernels = findKernels(request.subject);
   const Shape &shape = kernels.shapes.least;
   Plan plan =
@@ -113,13 +121,14 @@ void command::runExplain(const ExplainRequest &request) {
   else
     printSelection(request.subject.options, shape, plan);
   if (request.cpu)
- printCpuSchedule(asCompiled(plan, binary), limits, binary);
- else
- printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
+    printCpuSchedule(asCompiled(plan, binary), limits, binary);
+  else
+    printSchedule(asCompiled(plan, binary), shape.rows, limits, binary);
   if (size_t bytes =
           WorkspaceLayout(binary.workspace, shape.rows,
                           countSortedEntries(kernels.family.signature, shape))
-              .bytes(); bytes != 0 && !request.cpu)
+              .bytes();
+      bytes != 0 && !request.cpu)
     field("workspace") << bytes << " bytes; a launch without one is slower\n";
   std::cout << '\n'
             << kernels.family

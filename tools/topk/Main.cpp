@@ -86,6 +86,9 @@ static void addExplain(CLI::App &parent, ExplainRequest &request) {
                   "The GPU to compile for (default: sm_90)");
   app.add_flag("--cpu", request.cpu, "Compile for this machine's processor")
       ->excludes("--arch");
+  addInteger(app, "--gpu", request.gpu, 0,
+             "Compile for this machine's GPU of that number")
+      ->excludes("--arch", "--cpu");
   addChoice(app, "--emit", request.emit, kStages,
             "Print this stage, and nothing else");
   app.callback([&request] { runExplain(request); });

@@ -42,9 +42,11 @@ openDevice(const SelectRequest &request,
     } catch (const Error &error) {
       if (choice.kind == Cuda || error.kind() != ErrorKind::Unavailable)
         throw;
+      // The advice that follows the cause is for those who asked for a GPU.
+      std::string_view cause = error.what();
       remark() << "no usable GPU, so using the "
-               << (limits ? "emulator" : "CPU") << " (" << error.what()
-               << ")\n";
+               << (limits ? "emulator" : "CPU") << " ("
+               << cause.substr(0, cause.find("; ")) << ")\n";
     }
   }
   // Only the emulator can act as a GPU that was asked for.
@@ -140,8 +142,8 @@ void command::runSelect(const SelectRequest &request) {
   std::unique_ptr<Device> device = openDevice(request, onEmulated);
   remark() << inputs.scores.rows << " x " << inputs.scores.columns << ' '
            << spell(inputs.scores.type) << ", k = " << request.k << ", "
-           << device->limits().target.name() << " code on "
-           << device->name() << '\n';
+           << device->limits().target.name() << " code on " << device->name()
+           << '\n';
 
   progress.emplace("selecting");
   Result result = selectOn(*device, request, inputs);

@@ -78,6 +78,14 @@ auto clamp(T x, typename Scalar<T::kKind>::Arg low,
   return select(value < low, low, select(value > high, high, value));
 }
 
+/// The quotient rounded down, and the remainder that goes with it, which has
+/// the divisor's sign. `/` and `%` round toward zero, and cost less.
+inline Int floorDiv(Int::Arg a, Int::Arg b) {
+  Int quotient = a / b, rest = a - quotient * b;
+  return select(rest != 0 && b != 0 && (rest ^ b) < 0, quotient - 1, quotient);
+}
+inline Int floorMod(Int::Arg a, Int::Arg b) { return a - floorDiv(a, b) * b; }
+
 /// x, or `ceiling` if x is above that. A pass that looks for high scores tests
 /// the ceiling first, and computes x only where that is high enough. So a cheap
 /// ceiling that x never exceeds makes a costly x cheap.

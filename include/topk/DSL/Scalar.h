@@ -6,7 +6,7 @@
 #ifndef TOPK_DSL_SCALAR_H
 #define TOPK_DSL_SCALAR_H
 
-#include "topk/DSL/Detail.h"
+#include "topk/DSL/Kinds.h"
 
 #include <concepts>
 #include <type_traits>
@@ -56,10 +56,7 @@ constexpr Kind commonKind() {
 
 /// Whether a T can stand where a scalar of kind K is needed.
 template <typename T, Kind K>
-constexpr bool kFits =
-    Recorded<T> ? kindOf<T>() == K
-                : std::is_integral_v<T> ||
-                      (std::is_floating_point_v<T> && K == Kind::Float);
+constexpr bool kFits = Operand<T> && fits(kindOf<T>(), Literal<T>, K);
 
 } // namespace detail
 
@@ -92,8 +89,7 @@ template <detail::Kind K>
 class Scalar {
   static constexpr bool kBool = K == detail::Kind::Bool;
   static constexpr bool kFloat = K == detail::Kind::Float;
-  static constexpr bool kNumber = !kBool;
-  static constexpr bool kInteger = !kBool && !kFloat;
+  static constexpr bool kInteger = detail::isInteger(K);
   /// Bool. GCC quotes this name to an author who writes `if (x > 0)`.
   using BoolForSelectOrWhen = Scalar<kBool ? K : detail::Kind::Bool>;
 
@@ -176,37 +172,42 @@ private:
   template <bool Allowed>
   using ArgIf = std::conditional_t<Allowed, Arg, Refused>;
 
-#define TOPK_DSL_UNARY(function, op, allowed)                                  \
-  friend Scalar function(ArgIf<allowed> a) {                                   \
+#define TOPK_DSL_UNARY(function, op)                                           \
+  friend Scalar function(ArgIf<detail::takes(detail::Unary::op, K)> a) {       \
     return Scalar(detail::unary(detail::Unary::op, a));                        \
   }
-  TOPK_DSL_UNARY(operator-, Negate, kNumber)
-  TOPK_DSL_UNARY(operator~, Not, !kFloat)
-  TOPK_DSL_UNARY(operator!, Not, kBool)
-  TOPK_DSL_UNARY(abs, Abs, kNumber)
-  TOPK_DSL_UNARY(leadingZeros, LeadingZeros, kInteger)
+  TOPK_DSL_UNARY(operator-, Negate)
+  TOPK_DSL_UNARY(operator~, Not)
+  TOPK_DSL_UNARY(abs, Abs)
+  TOPK_DSL_UNARY(leadingZeros, LeadingZeros)
 #undef TOPK_DSL_UNARY
+  friend Scalar operator!(ArgIf<kBool> a) {
+    return Scalar(detail::unary(detail::Unary::Not, a));
+  }
 
-#define TOPK_DSL_BINARY(function, op, allowed)                                 \
+#define TOPK_DSL_BINARY_IF(function, op, allowed)                              \
   friend Scalar function(ArgIf<allowed> a, Arg b) {                            \
     return Scalar(detail::binary(detail::Binary::op, a, b));                   \
   }                                                                            \
   friend Scalar function(const Scalar &a, Mixed) { return a; }
-  TOPK_DSL_BINARY(operator+, Add, kNumber)
-  TOPK_DSL_BINARY(operator-, Sub, kNumber)
-  TOPK_DSL_BINARY(operator*, Mul, kNumber)
-  TOPK_DSL_BINARY(operator/, Div, kNumber)
-  TOPK_DSL_BINARY(operator%, Rem, kInteger)
-  TOPK_DSL_BINARY(operator&, And, !kFloat)
-  TOPK_DSL_BINARY(operator|, Or, !kFloat)
-  TOPK_DSL_BINARY(operator^, Xor, !kFloat)
-  TOPK_DSL_BINARY(operator<<, Shl, kInteger)
-  TOPK_DSL_BINARY(operator>>, Shr, kInteger)
-  TOPK_DSL_BINARY(operator&&, And, kBool)
-  TOPK_DSL_BINARY(operator||, Or, kBool)
-  TOPK_DSL_BINARY(min, Min, kNumber)
-  TOPK_DSL_BINARY(max, Max, kNumber)
+#define TOPK_DSL_BINARY(function, op)                                          \
+  TOPK_DSL_BINARY_IF(function, op, detail::takes(detail::Binary::op, K))
+  TOPK_DSL_BINARY(operator+, Add)
+  TOPK_DSL_BINARY(operator-, Sub)
+  TOPK_DSL_BINARY(operator*, Mul)
+  TOPK_DSL_BINARY(operator/, Div)
+  TOPK_DSL_BINARY(operator%, Rem)
+  TOPK_DSL_BINARY(operator&, And)
+  TOPK_DSL_BINARY(operator|, Or)
+  TOPK_DSL_BINARY(operator^, Xor)
+  TOPK_DSL_BINARY(operator<<, Shl)
+  TOPK_DSL_BINARY(operator>>, Shr)
+  TOPK_DSL_BINARY(min, Min)
+  TOPK_DSL_BINARY(max, Max)
+  TOPK_DSL_BINARY_IF(operator&&, And, kBool)
+  TOPK_DSL_BINARY_IF(operator||, Or, kBool)
 #undef TOPK_DSL_BINARY
+#undef TOPK_DSL_BINARY_IF
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator.
 #define TOPK_DSL_ASSIGNMENT(symbol)                                            \
@@ -313,6 +314,12 @@ inline Float fma(Float::Arg a, Float::Arg b, Float::Arg c) {
 /// share a key. So do all NaNs, at the end of the order that `nan` names.
 inline UInt key(Float::Arg score, NanOrder nan) {
   return UInt(detail::key(score, nan));
+}
+
+/// The same for a signed integer. An unsigned one is its own key.
+inline UInt keyOfInt(Int::Arg score) {
+  UInt bits = asUInt(score);
+  return bits ^ (uint64_t{1} << (bits.width() - 1));
 }
 
 /// The inverse of `key`: a score of the given type that has this key.

@@ -94,7 +94,7 @@ public:
     using Given = detail::ResultOf<Function, T>;
     using U = std::conditional_t<detail::Operand<Given>,
                                  Scalar<detail::kindOf<Given>()>, T>;
-    constexpr bool kIsNumber = !std::is_same_v<U, Bool>;
+    constexpr bool kIsNumber = detail::isNumber(U::kKind);
     static_assert(kIsNumber, "a score cannot be a Bool; use filter or select");
     return Set<U>(
         detail::map(value, detail::ofEntry<T, U>(function, here), here));

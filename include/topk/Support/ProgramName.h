@@ -43,11 +43,15 @@ using ProgramSource = std::variant<ProgramName, SavedProgram>;
 /// mark, CR LF for LF, and any number of newlines at its end but one.
 std::string normalizeSavedText(std::string_view text);
 
+/// A saved program's text without its source files and lines, which change no
+/// kernel but the emulator's.
+std::string withoutLocations(std::string_view text);
+
 /// The only option of a saved program.
 inline constexpr char kTextOption[] = "(text)";
 
 /// How the cache and the bundles know a program. A saved one has its kernel's
-/// name, and its text as its only option.
+/// name, and its text without locations as its only option.
 ProgramName nameOf(const ProgramSource &source, const std::string &kernel);
 
 /// A program's name for a message, which has no room for a saved one's text.

@@ -80,6 +80,14 @@ class Framework(abc.ABC):
     def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
         """The array, repeated along its dimensions of extent 1."""
 
+    def is_compiling(self) -> bool:
+        """Whether torch.compile is tracing this Python, and not running it."""
+        return False
+
+    def view(self, array: Array, dtype: str) -> Array:
+        """The same memory as another type of that size."""
+        return array.view(dtype)
+
     def is_key(self, seeds: Array) -> bool:
         """Whether the array may be the framework's keys for random numbers."""
         return False

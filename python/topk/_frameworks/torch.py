@@ -13,9 +13,10 @@ from torch.utils.dlpack import to_dlpack
 from .. import ops
 from .._native import Device
 from .._runtime import find_device
+from ..language._dtypes import BY_NAME
 from .base import Array, Arrays, Framework, Launch, refuse_generator
 
-_DTYPES = {"float32": torch.float32, "int32": torch.int32, "int64": torch.int64}
+_DTYPES = {name: getattr(torch, name) for name in BY_NAME}
 
 
 def _public_stream(gpu: int) -> int:
@@ -91,6 +92,12 @@ class Torch(Framework):
             return torch.stack([one * number for number in numbers])
         return torch.tensor(numbers, dtype=_DTYPES[dtype], device=like.device)
 
+    def is_compiling(self) -> bool:
+        return bool(torch.compiler.is_dynamo_compiling())
+
+    def view(self, array: Array, dtype: str) -> Array:
+        return array.view(_DTYPES[dtype])
+
     def strides(self, array: Array) -> tuple[int, ...]:
         return tuple(array.stride())
 
@@ -114,6 +121,7 @@ class Eager(Torch):
     """For torch.Tensor itself, with no mode active. It skips the operator if it can."""
 
     enqueue = Framework.launch
+    is_compiling = Framework.is_compiling
 
     def launch(self, launch: Launch) -> None:
         if not _are_only_memory(launch.inputs):

@@ -12,3 +12,16 @@ std::string topk::ir::spellLine(Location loc) {
           Twine(line.getLine()))
       .str();
 }
+
+std::string topk::ir::spellPlace(StringRef file, unsigned line,
+                                 unsigned column) {
+  std::string place = (file + ":" + Twine(line)).str();
+  return (column == 0 ? place : place + ":" + std::to_string(column)) + ": ";
+}
+
+std::string topk::ir::spellPlace(Location loc) {
+  auto place = loc->findInstanceOf<FileLineColLoc>();
+  return place ? spellPlace(place.getFilename(), place.getLine(),
+                            place.getColumn())
+               : "";
+}

@@ -1,0 +1,1 @@
+"""`topk.jit`: records a Python function as a program, and launches it."""

@@ -1,0 +1,118 @@
+"""What a function's parameters and a call's arguments say about the kernel."""
+
+import inspect
+import numbers
+import typing
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple
+
+from .. import _call, language
+
+Arguments = tuple[Any, ...]
+
+# The part of an argument that the kernel is compiled for: None for None, a scalar's type
+# such as "int32", or an array's dtype and ndim, with its columns if they are fixed.
+Trait = Any
+
+_REQUIRED: Any = inspect.Parameter.empty
+
+
+class Parameter(NamedTuple):
+    name: str
+    mark: str | None
+    """The word "constant" or "fixed", or a scalar's type, as its annotation says."""
+    default: Any
+    is_by_name: bool
+
+
+def _flatten(annotation: object) -> Iterator[object]:
+    """The annotation, and the parts of any union or `Annotated` in it."""
+    yield annotation
+    if not isinstance(annotation, language.DType):
+        for part in typing.get_args(annotation):
+            yield from _flatten(part)
+
+
+def _find_mark(name: str, annotation: object, scope: dict[str, Any]) -> str | None:
+    if isinstance(annotation, str):
+        try:
+            annotation = eval(annotation, scope)
+        except NameError:
+            # The module's name is local, or is imported only for a type checker.
+            word = annotation.rpartition(".")[2]
+            annotation = getattr(language, word, None)
+    parts = list(_flatten(annotation))
+    if language.constexpr in parts:
+        return "constant"
+    for part in parts:
+        if isinstance(part, language.DType):
+            if part.name not in ("int32", "int64", "float32", "float64"):
+                raise TypeError(f"{name} is a scalar, so it cannot be {part}")
+            return part.name
+    marks = {language.FixedMatrix: "fixed", float: "float32", language.Float: "float32"}
+    return next((marks[x] for x in marks if x in parts), None)
+
+
+def read_parameters(function: Callable[..., object]) -> tuple[Parameter, ...]:
+    scope = inspect.unwrap(function).__globals__
+    parameters = []
+    for name, each in inspect.signature(function).parameters.items():
+        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            raise TypeError(f"a kernel names each of its parameters, so not {each}")
+        mark = _find_mark(name, each.annotation, scope)
+        is_by_name = each.kind == each.KEYWORD_ONLY
+        parameters.append(Parameter(name, mark, each.default, is_by_name))
+    return tuple(parameters)
+
+
+def bind(
+    parameters: tuple[Parameter, ...], args: Arguments, kwargs: dict[str, Any]
+) -> Arguments:
+    """An argument for each parameter. It takes those that are by name out of `kwargs`."""
+    if len(args) > len(parameters) or (args and parameters[len(args) - 1].is_by_name):
+        raise TypeError(f"the function does not take {len(args)} arguments by position")
+    bound = list(args)
+    for each in parameters[len(args) :]:
+        bound.append(kwargs.pop(each.name, each.default))
+        if bound[-1] is _REQUIRED:
+            raise TypeError(f"{each.name} is missing from the call")
+    return tuple(bound)
+
+
+def find_trait(parameter: Parameter, value: Any) -> Trait:  # noqa: ANN401
+    kind, mark = type(value), parameter.mark
+    if kind is not int and kind is not float and hasattr(value, "__dlpack__"):
+        is_fixed = mark == "fixed" and value.ndim > 0
+        return value.dtype, value.ndim, value.shape[-1] if is_fixed else None
+    if value is None:
+        return None
+    if mark == "fixed":
+        raise TypeError(f"{parameter.name} must be an array, not {kind.__name__}")
+    if mark is not None:
+        return mark
+    if kind is bool:
+        return "bool"
+    if kind is int or isinstance(value, numbers.Integral) or kind.__name__ == "SymInt":
+        return "int32" if -(2**31) <= value < 2**31 else "int64"
+    if isinstance(value, numbers.Real) or _call.is_symbol(value):
+        return "float32"
+    raise TypeError(
+        f"{parameter.name} must be an array, a number or None, not {kind.__name__}; "
+        "mark it tl.constexpr to have a kernel compiled for each value"
+    )
+
+
+def identify(constant: object) -> Hashable:
+    """Differs between any two constants that could record different kernels.
+
+    Equality would not do, as 1 == 1.0 == True and 0.0 == -0.0. An `id` stays unique for
+    as long as the kernel is kept, since its Watch holds the object.
+    """
+    kind = type(constant)
+    if kind is int or kind is str or kind is bool or constant is None:
+        return kind, constant
+    if isinstance(constant, numbers.Number):
+        return kind, repr(constant)
+    if isinstance(constant, tuple):
+        return kind, *map(identify, constant)
+    return id(constant)

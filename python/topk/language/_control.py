@@ -1,0 +1,96 @@
+"""Control flow, which is the same for the whole row."""
+
+from collections.abc import Callable
+from typing import Any, overload
+
+from ._functions import run_nested
+from ._mistakes import fail
+from ._recording import calls
+from ._scalars import Operand, wrap
+
+Block = Callable[[], object]
+
+
+def _to_list(values: object) -> list[Any]:
+    if isinstance(values, (tuple, list)):
+        return list(values)
+    return [] if values is None else [values]
+
+
+def _shaped_like(model: object, recorded: list[object]) -> Any:  # noqa: ANN401
+    scalars = tuple(map(wrap, recorded))
+    if isinstance(model, (tuple, list)):
+        return scalars
+    return scalars[0] if scalars else None
+
+
+def _branch(
+    test: Operand, then: Block, otherwise: Block | None, both_are_usual: bool
+) -> Any:  # noqa: ANN401
+    given: list[object] = []
+
+    def record(function: Block | None) -> list[object]:
+        given.append(None if function is None else run_nested(function))
+        first, own = _to_list(given[0]), _to_list(given[-1])
+        if len(first) != len(own):
+            fail(f"one branch gives {len(first)} values, but the other {len(own)}")
+        return own
+
+    results = calls().branch(
+        test, lambda: record(then), lambda: record(otherwise), both_are_usual
+    )
+    return _shaped_like(given[0], results)
+
+
+@overload
+def when(test: Operand) -> Callable[[Block], None]: ...
+@overload
+def when(test: Operand, then: Block, otherwise: Block | None = None) -> None: ...
+def when(
+    test: Operand, then: Block | None = None, otherwise: Block | None = None
+) -> Callable[[Block], None] | None:
+    """The kernel's `if`, on functions without arguments. Put the likelier case first.
+
+    With a test alone it is a decorator, which records the function below it at once.
+    """
+    if then is None:
+        return lambda function: when(test, function, otherwise)
+    if _branch(test, then, otherwise, False) is not None:
+        fail("tl.when gives no value; use tl.choose")
+    return None
+
+
+def choose(test: Operand, then: Block, otherwise: Block) -> Any:  # noqa: ANN401
+    """What one of two functions returns: a scalar, or a tuple of them.
+
+    Unlike `tl.where`, it runs only the chosen one, and that may consume sets.
+    """
+    return _branch(test, then, otherwise, False)
+
+
+def either(test: Operand, then: Block, otherwise: Block) -> Any:  # noqa: ANN401
+    """`when` or `choose`, for two cases that are both usual, so that both are fast."""
+    return _branch(test, then, otherwise, True)
+
+
+def loop(
+    initial: Operand | tuple[Operand, ...],
+    test: Callable[..., Operand],
+    body: Callable[..., Operand | tuple[Operand, ...]],
+) -> Any:  # noqa: ANN401
+    """The kernel's `while test(*state): state = body(*state)`. Returns the last state.
+
+    The state is a scalar or a tuple of them, whose kinds and widths the body must keep.
+    It is for you to see that the loop ends.
+    """
+
+    def record_test(state: list[object]) -> Operand:
+        return run_nested(test, *map(wrap, state))
+
+    def record_body(state: list[object]) -> list[object]:
+        given = _to_list(run_nested(body, *map(wrap, state)))
+        if len(given) != len(state):
+            fail(f"the loop has {len(state)} values, but its body gives {len(given)}")
+        return given
+
+    return _shaped_like(initial, calls().loop(_to_list(initial), record_test, record_body))

@@ -1,0 +1,50 @@
+"""Integers that the host can work out from a call's arguments, as a result's width."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+# A number; ("value", "rows" or "columns", an argument's position); or an operation of
+# the recorder's with two extents.
+Extent: TypeAlias = int | tuple[Any, ...]
+
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "floor_div": lambda a, b: 0 if b == 0 else a // b,
+    "min": min,
+    "max": max,
+}
+
+
+def extent_of(value: object) -> Extent | None:
+    """Of a number or a scalar, or None if only the kernel will know it."""
+    if type(value) is int:
+        return value
+    return getattr(value, "_extent", None)
+
+
+def combine(operation: str, a: object, b: object) -> Extent | None:
+    left, right = extent_of(a), extent_of(b)
+    if operation not in _OPERATIONS or left is None or right is None:
+        return None
+    return operation, left, right
+
+
+def evaluate(extent: Extent, arguments: Sequence[Any]) -> int:
+    if isinstance(extent, int):
+        return extent
+    source = extent[0]
+    value: int
+    if source == "value":
+        value = arguments[extent[1]]
+    elif source == "columns":
+        value = arguments[extent[1]].shape[-1]
+    elif source == "rows":
+        value = math.prod(arguments[extent[1]].shape[:-1])
+    else:
+        left, right = evaluate(extent[1], arguments), evaluate(extent[2], arguments)
+        value = _OPERATIONS[source](left, right)
+    return value

@@ -1,0 +1,237 @@
+"""Scalars, their operators, and the conversions between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias
+
+from . import _dtypes
+from ._dtypes import DType
+from ._extents import Extent, combine
+from ._mistakes import fail, wrong_type
+from ._recording import calls
+from ._values import Value
+
+
+def to_dtype(dtype: object) -> DType:
+    if not isinstance(dtype, DType):
+        fail(f"expected a type such as tl.float32 or matrix.dtype, not {dtype!r}")
+    return dtype
+
+
+def dtype_of(kind: str, format: tuple[int, bool]) -> DType:
+    return _dtypes.holding(kind, *format) or fail(
+        "no array holds integers of 128 bits; use tl.resize"
+    )
+
+
+def wrap(recorded: Any) -> Any:  # noqa: ANN401
+    """The scalar for what the recorder has returned."""
+    scalar = object.__new__(_CLASSES[recorded.kind])
+    scalar._recorded = recorded
+    return scalar
+
+
+def apply(operation: str, a: Operand, b: Operand) -> Scalar:
+    result: Scalar = wrap(getattr(calls(), operation)(a, b))
+    if isinstance(result, Int):
+        result._extent = combine(operation, a, b)
+    return result
+
+
+def _kind_of(a: Operand, b: Operand) -> type:
+    return type(a if isinstance(a, Scalar) else b)
+
+
+def _divide(a: Operand, b: Operand) -> Scalar:
+    if _kind_of(a, b) in (Int, UInt):
+        fail("/ takes Floats; write a // b, or convert with tl.to_float")
+    return apply("divide", a, b)
+
+
+def _floor_divide(a: Operand, b: Operand) -> Scalar:
+    if _kind_of(a, b) is Float:
+        fail("// takes integers; write tl.floor(a / b)")
+    return apply("floor_div" if _kind_of(a, b) is Int else "divide", a, b)
+
+
+def _modulo(a: Operand, b: Operand) -> Scalar:
+    return apply("floor_mod" if _kind_of(a, b) is Int else "remainder", a, b)
+
+
+def _power(a: Operand, b: Operand) -> Scalar:
+    is_square = isinstance(b, (int, float)) and b == 2
+    return apply("multiply", a, a) if is_square else apply("pow", a, b)
+
+
+_Operator: TypeAlias = "Callable[[Scalar, Operand], Scalar]"
+
+
+def _both_ways(
+    operation: str | Callable[[Operand, Operand], Scalar],
+) -> tuple[_Operator, _Operator]:
+    """An operator, and its form for a number on the left."""
+
+    def forward(a: Operand, b: Operand) -> Scalar:
+        return apply(operation, a, b) if isinstance(operation, str) else operation(a, b)
+
+    return forward, lambda b, a: forward(a, b)
+
+
+def _comparison(operation: str) -> Callable[[Scalar, Operand], Bool]:
+    return lambda a, b: Bool(getattr(calls(), operation)(a, b))
+
+
+def _unary(operation: str) -> Callable[[Scalar], Scalar]:
+    return lambda a: wrap(getattr(calls(), operation)(a))
+
+
+class Scalar(Value):
+    """A value that only the kernel will know: a Bool, an Int, a UInt or a Float.
+
+    It has Python's operators, with `&`, `|` and `~` for `and`, `or` and `not`. Kinds
+    never mix, and a Python number takes the kind and the width of what it meets.
+    Integers wrap, `//` and `%` round down as Python's do, and `x // 0` is 0.
+    """
+
+    _recorded: object
+    _extent: Extent | None = None
+
+    def __init__(self, value: object) -> None:
+        """A constant of this kind, as in `tl.Float(0.5)`."""
+        self._recorded = getattr(calls(), type(self).__name__)(value)
+
+    __add__, __radd__ = _both_ways("add")
+    __sub__, __rsub__ = _both_ways("subtract")
+    __mul__, __rmul__ = _both_ways("multiply")
+    __truediv__, __rtruediv__ = _both_ways(_divide)
+    __floordiv__, __rfloordiv__ = _both_ways(_floor_divide)
+    __mod__, __rmod__ = _both_ways(_modulo)
+    __pow__, __rpow__ = _both_ways(_power)
+    __and__, __rand__ = _both_ways("bitwise_and")
+    __or__, __ror__ = _both_ways("bitwise_or")
+    __xor__, __rxor__ = _both_ways("bitwise_xor")
+    __lshift__, __rlshift__ = _both_ways("shift_left")
+    __rshift__, __rrshift__ = _both_ways("shift_right")
+    __eq__ = _comparison("eq")  # type: ignore[assignment]
+    __ne__ = _comparison("ne")  # type: ignore[assignment]
+    __lt__, __le__ = _comparison("lt"), _comparison("le")
+    __gt__, __ge__ = _comparison("gt"), _comparison("ge")
+    __neg__, __invert__, __abs__ = _unary("negate"), _unary("invert"), _unary("abs")
+
+    def __pos__(self) -> Scalar:
+        return self
+
+    def __round__(self, digits: object = None) -> NoReturn:
+        self._refuse_number()
+
+    @property
+    def width(self) -> int:
+        """Its number of bits."""
+        return int(calls().format_of(self)[0])
+
+    @property
+    def dtype(self) -> DType:
+        """The type of an array that holds it."""
+        return dtype_of(self._class, calls().format_of(self))
+
+    def like(self, number: float) -> Scalar:
+        """A constant of this kind and width."""
+        result: Scalar = wrap(calls().like(self, number))
+        return result
+
+    def to(self, dtype: DType) -> Scalar:
+        """The value as an element of that type.
+
+        A float is rounded, or toward zero and clamped if it becomes an int32. An integer
+        wraps. For elements of 8 bits, and integers of 16, the write does the narrowing.
+        """
+        if to_dtype(dtype) is _dtypes.bool:
+            return self if isinstance(self, Bool) else self != 0
+        dtype = _dtypes.in_kernel(dtype)
+        if dtype.is_float:
+            return to_float(self, dtype)
+        if isinstance(self, Float):
+            if dtype is not _dtypes.int32:
+                fail(f"a Float converts to tl.int32, but not to {dtype}")
+            return to_int(self)
+        width = 32 if dtype.name.endswith("32") else 64
+        integer: Scalar = select(self, 1, 0) if isinstance(self, Bool) else self
+        if isinstance(integer, UInt):
+            integer = resize(integer, width)
+            return integer if dtype.name[0] == "u" else as_int(integer)
+        integer = Int(calls().int32(integer) if width == 32 else calls().int64(integer))
+        return as_uint(integer) if dtype.name[0] == "u" else integer
+
+
+class Bool(Scalar):
+    """A truth value, as a comparison gives."""
+
+
+class Int(Scalar):
+    """A signed integer of 32 or 64 bits."""
+
+
+class UInt(Scalar):
+    """An unsigned integer of 16 to 128 bits, such as a key."""
+
+
+class Float(Scalar):
+    """A float of 16 to 64 bits. The narrower ones compute as 32-bit ones."""
+
+
+_CLASSES = {kind.__name__: kind for kind in (Bool, Int, UInt, Float)}
+
+Operand: TypeAlias = "Scalar | float"
+"""A scalar, or a Python number."""
+
+
+def to_scalar(value: object) -> Scalar:
+    """A scalar as it is, or a number in its own kind."""
+    if isinstance(value, Scalar):
+        return value
+    for number, kind in ((bool, Bool), (int, Int), (float, Float)):
+        if isinstance(value, number):
+            return kind(value)
+    wrong_type("Scalar", value)
+
+
+def select(test: Operand, a: Operand, b: Operand) -> Scalar:
+    """`a if test else b`, in the kernel. Both are computed. `tl.where` is the same."""
+    result: Scalar = wrap(calls().select(test, a, b))
+    return result
+
+
+def to_float(x: Operand, dtype: DType = _dtypes.float32) -> Float:
+    """The float of that type that is nearest to a scalar of any kind."""
+    return Float(calls().to_float(x, to_dtype(dtype)))
+
+
+def to_int(x: Operand, low: int = -(2**31), high: int = 2**31 - 1) -> Int:
+    """A Float clamped to [low, high] and rounded toward zero. NaN gives `low`."""
+    return Int(calls().to_int(x, low, high))
+
+
+def resize(x: Operand, width: int) -> UInt:
+    """A UInt extended with zeros, or truncated, to 16, 32, 64 or 128 bits."""
+    return UInt(calls().resize(x, width))
+
+
+def as_int(x: Operand) -> Int:
+    """The bits of a UInt as an Int."""
+    return Int(calls().as_int(x))
+
+
+def as_uint(x: Operand) -> UInt:
+    """The bits of an Int as a UInt."""
+    return UInt(calls().as_uint(x))
+
+
+def bits_of(x: Operand) -> UInt:
+    """The bits of a Float."""
+    return UInt(calls().bits_of(x))
+
+
+def float_from_bits(bits: Operand, dtype: DType | None = None) -> Float:
+    """The Float with these bits. One of 16 bits needs its type."""
+    return Float(calls().float_from_bits(bits, dtype and to_dtype(dtype)))
