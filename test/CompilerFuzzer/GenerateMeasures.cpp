@@ -71,6 +71,9 @@ Value Generator::kth(Value source) {
     node.operands.push_back(place());
     types.insert(types.end(), {source.type.scalar(), kI32});
   }
+  // Neighbouring places share their candidates.
+  if (node.operands.size() == 3)
+    node.operands[2] = make(Add, {node.operands[1], integer(1)}, kI32);
   node.a = dice.oneIn(2);
   node.regions = {ofEntry(source, [&] { return narrowKey(); })};
   return mix(emit(std::move(node), types));

@@ -155,6 +155,35 @@ TEST_P(OwnPrograms, TooFewEntriesAreNotMadeUpFromThoseAlreadyTaken) {
   });
 }
 
+TEST_P(OwnPrograms, NeighbouringPlacesAreFoundTogether) {
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32);
+    Matrix<Int> places("places", kI32), found("found", kI32, {.columns = 2});
+    Set<Float> all = scores.load(row()).entries;
+    Int n = places.at(row(), 0, 0);
+    Int first = kth(all, n, kByMagnitude, Ties::High).index;
+    Int second = kth(all, n + 1, kByMagnitude, Ties::High).index;
+    found.write(0, first);
+    found.write(1, second);
+  };
+  Floats scores = draw();
+  forEachCapacity(body, [&](const Launch &launch) {
+    for (int32_t n : {-1, 0, columns / 2, columns, INT32_MAX}) {
+      Integers places(kRows, n), found(2 * kRows), expected, order(columns);
+      launch({{"scores", scores}, {"places", places}, {"found", found}});
+      for (int32_t row = 0; row < kRows; ++row) {
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::sort(order, std::greater(), [&](int32_t column) {
+          return std::pair(std::abs(scores[row * columns + column]), column);
+        });
+        for (int64_t place : {int64_t{n} - 1, int64_t{n}})
+          expected.push_back(place >= 0 && place < columns ? order[place] : -1);
+      }
+      EXPECT_EQ(found, expected) << "n = " << n;
+    }
+  });
+}
+
 TEST_P(OwnPrograms, ASignExtendedByteIsConvertedAsUnsigned) {
   auto body = [] {
     Matrix<Int> words("words", kI32);

@@ -177,7 +177,8 @@ Set<T> best(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
 
 /// The entry of n-th lowest key, counting from 1; the key has at most 64 bits.
 /// If there is none, its index is -1, and its score NaN or 0. Consecutive calls
-/// with one set and key share a read.
+/// with one set and key share a read, and one for n + 1 right after one for n
+/// costs little more.
 template <typename T, typename Key>
 Entry<T> kth(Set<T> set, Int::Arg n, Key key, Ties ties = Ties::Low) {
   auto [score, index] = detail::kth(

@@ -140,6 +140,31 @@ topk.kernel @two_places_share_a_pass(%in: !topk.matrix<f32>, %out: !topk.matrix<
   topk.write %b to %out[%j] : !topk.matrix<f32>
 }
 
+// The second is the least rank above the first, among the same candidates.
+// CHECK-LABEL: @neighbouring_places_share_their_candidates
+// CHECK: topk.refill
+// CHECK-NOT: topk.refill
+// CHECK: topk.best
+// CHECK-NOT: topk.best
+// CHECK: topk.reduce umin
+// CHECK-NOT: topk.best
+topk.kernel @neighbouring_places_share_their_candidates(%in: !topk.matrix<f32>, %out: !topk.matrix<f32>, %n: i32, %to: i64)
+    schedule<threads = 64, capacity = 512> target<sm = 90, shared_bytes = 65536> {
+  %row, %begin, %end = topk.load %in[%n][%to to %to] : !topk.matrix<f32>
+  %one = arith.constant 1 : i32
+  %next = arith.addi %n, %one : i32
+  %a, %i = topk.kth %n of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  %b, %j = topk.kth %next of %row ties low : !topk.set<f32> (%score: f32, %index: i32) {
+    %key = topk.key %score nan high : f32
+    topk.yield %key : i32
+  }
+  topk.write %a to %out[%i] : !topk.matrix<f32>
+  topk.write %b to %out[%j] : !topk.matrix<f32>
+}
+
 // CHECK-LABEL: @one_append_gives_distinct_entries
 // CHECK: topk.sort {{.*}}distinct
 topk.kernel @one_append_gives_distinct_entries(%in: !topk.matrix<i32>, %out: !topk.matrix<i32>, %n: i32, %to: i64) {

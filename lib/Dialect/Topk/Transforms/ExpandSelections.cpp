@@ -2,6 +2,7 @@
 // candidates, their boundary bin, and a `best` of the few entries in that.
 
 #include "Selection/Boundary.h"
+#include "Selection/Narrowing.h"
 #include "topk/Dialect/Topk/IR/Lineage.h"
 #include "topk/Dialect/Topk/IR/PlannedSize.h"
 #include "topk/Dialect/Topk/IR/Updates.h"
@@ -68,6 +69,12 @@ struct Undecided {
   std::optional<Boundary> boundary = std::nullopt;
 };
 
+/// A `kth`, and perhaps one that asks for the next place, as interpolating
+/// does. The second needs no candidates of its own.
+struct Neighbours {
+  KthOp first, second = nullptr;
+};
+
 class Expansion {
 public:
   Expansion(SelectionOpInterface op, Method method, Value trace, int number)
@@ -78,7 +85,7 @@ public:
 
   void expand(BestOp op);
   void expand(RankingOp op);
-  void expand(ArrayRef<KthOp> ops);
+  void expand(ArrayRef<Neighbours> group);
 
 private:
   Expr getN(Value n) { return signedMax(e(n), 0); }
@@ -86,8 +93,10 @@ private:
   void appendByLength(AppendOp append, Expr n);
   SetExpr best(const SetExpr &set, Expr n);
   SetExpr below(const SetExpr &set, Expr bound);
-  Undecided narrow(const Candidates &candidates, Expr n);
+  Undecided narrow(const Candidates &candidates, Places places);
   Expr getLastRank(const Undecided &undecided);
+  void replace(KthOp op, const SetExpr &set, Expr place, Expr rank);
+  void replace(Neighbours ops, Places places, const Undecided &left);
 
   Emitter e;
   Method method;
@@ -122,10 +131,10 @@ Expr Expansion::getLastRank(const Undecided &undecided) {
                   [&] { return lastOf(below(all, boundary->findBound())); })[0];
 }
 
-Undecided Expansion::narrow(const Candidates &candidates, Expr n) {
+Undecided Expansion::narrow(const Candidates &candidates, Places places) {
   if (method == Method::Rank && isCompacted(candidates.set))
-    return {candidates.set, n};
-  Boundary boundary(selection, candidates, n - candidates.above);
+    return {candidates.set, places.getFirst()};
+  Boundary boundary(selection, candidates, places);
   return {boundary.getUndecided(), boundary.getNeeded(), boundary};
 }
 
@@ -133,7 +142,7 @@ Undecided Expansion::narrow(const Candidates &candidates, Expr n) {
 void Expansion::appendBest(Method by, Expr n, Value sink) {
   selection.note(SelectPath::OnePass);
   auto decide = [&](const Candidates &candidates) {
-    Boundary boundary(selection, candidates, n - candidates.above);
+    Boundary boundary(selection, candidates, {n});
     e.when(
         // A short window is not worth the code for a crowded bin.
         by == method ? ~boundary.isCrowded() : e.boolean(true),
@@ -146,7 +155,7 @@ void Expansion::appendBest(Method by, Expr n, Value sink) {
   if (by == Method::Network)
     return best(all, n).appendTo(sink);
   if (by == Method::Histogram)
-    return decide(findCandidates(selection, by, n).front());
+    return decide(findCandidates(selection, by, Places{n}).front());
   if (by != Method::Rank)
     return appendOrDecide(selection, by, n, sink, decide);
   best(findCloseCandidates(selection, n, kMaxDirectEntries).set, n)
@@ -195,9 +204,9 @@ void Expansion::expand(RankingOp op) {
         findCloseCandidates(selection, n, 8 * size).set);
     return;
   }
-  Candidates candidates = findCandidates(selection, method, n).front();
+  Candidates candidates = findCandidates(selection, method, Places{n}).front();
   op.getSourceMutable().assign(
-      Boundary(selection, candidates, n).getShortlist());
+      Boundary(selection, candidates, {n}).getShortlist());
 }
 
 /// Moves an append past the rest of its block, if that keeps the order of its
@@ -253,10 +262,10 @@ void Expansion::expand(BestOp op) {
   selection.note(SelectPath::OnePass);
   if (method == Method::Network)
     return;
-  Candidates candidates = findCandidates(selection, method, n).front();
+  Candidates candidates = findCandidates(selection, method, Places{n}).front();
   if (method == Method::Rank)
     return op.getSourceMutable().assign(candidates.set);
-  Undecided undecided = narrow(candidates, n);
+  Undecided undecided = narrow(candidates, {n});
   Expr last = getLastRank(undecided);
   Expr bound = select(undecided.needed <= undecided.set.count(), last + 1, -1);
   bound = select(n != 0, bound, 0);
@@ -266,9 +275,35 @@ void Expansion::expand(BestOp op) {
   op.erase();
 }
 
-void Expansion::expand(ArrayRef<KthOp> ops) {
-  Exprs ns =
-      llvm::map_to_vector<4>(ops, [&](KthOp op) { return getN(op.getN()); });
+/// `rank` is that of the entry in this place of `set`, if it has one.
+void Expansion::replace(KthOp op, const SetExpr &set, Expr place, Expr rank) {
+  Expr index = order.indexOf(rank), score = set.scoreAt(index);
+  Expr exists = place - 1 < set.count();
+  op->replaceAllUsesWith(Emitter::unwrap(
+      {select(exists, score, all.getNoScore()), select(exists, index, -1)}));
+}
+
+void Expansion::replace(Neighbours ops, Places places, const Undecided &left) {
+  Expr rank = getLastRank(left);
+  if (!ops.second)
+    return replace(ops.first, left.set, left.needed, rank);
+  Expr next =
+      findLeastRank(left.set, order, select(left.needed != 0, rank + 1, 0));
+  // At the ends of int32's range, an op's place need not be its usual one.
+  for (KthOp op : {ops.first, ops.second}) {
+    Expr n = getN(op.getN()), isLast = n == places.last;
+    replace(op, left.set, select(n != 0, left.needed + isLast.resize(32), 0),
+            select(isLast, next, rank));
+  }
+}
+
+void Expansion::expand(ArrayRef<Neighbours> group) {
+  auto wanted = llvm::map_to_vector(group, [&](Neighbours ops) -> Places {
+    Expr n = getN(ops.first.getN());
+    if (!ops.second)
+      return {n, Places::Kind::One};
+    return {min(n + 1, INT32_MAX), Places::Kind::Two};
+  });
   SmallVector<Undecided> undecided;
   if (method == Method::Network)
     selection.note(SelectPath::OnePass);
@@ -276,24 +311,22 @@ void Expansion::expand(ArrayRef<KthOp> ops) {
     SetExpr set = method == Method::Network || isCompacted(all)
                       ? all
                       : all.compact(kMaxDirectEntries);
-    for (Expr n : ns)
-      undecided.push_back({set, n});
+    for (Places places : wanted)
+      undecided.push_back({set, places.getFirst()});
   } else {
     selection.note(SelectPath::OnePass);
-    for (auto [candidates, n] :
-         llvm::zip(findCandidates(selection, method, ns), ns))
-      undecided.push_back(narrow(candidates, n));
+    for (auto [candidates, places] :
+         llvm::zip(findCandidates(selection, method, wanted), wanted))
+      undecided.push_back(narrow(candidates, places));
   }
 
-  for (auto [op, left] : llvm::zip(ops, undecided)) {
-    Expr index = order.indexOf(getLastRank(left));
-    Expr score = left.set.scoreAt(index);
-    Expr exists = left.needed - 1 < left.set.count();
-    op->replaceAllUsesWith(Emitter::unwrap(
-        {select(exists, score, all.getNoScore()), select(exists, index, -1)}));
+  for (auto [ops, places, left] : llvm::zip(group, wanted, undecided))
+    replace(ops, places, left);
+  for (Neighbours ops : group) {
+    ops.first.erase();
+    if (ops.second)
+      ops.second.erase();
   }
-  for (KthOp op : ops)
-    op.erase();
 }
 
 //===----------------------------------------------------------------------===//
@@ -302,17 +335,57 @@ void Expansion::expand(ArrayRef<KthOp> ops) {
 
 /// Whether `later` asks for another place in the same order, before anything
 /// needs the results of `group`.
-static bool canJoin(ArrayRef<KthOp> group, KthOp later) {
-  KthOp first = group.front();
-  auto isNeededBy = [&](KthOp op) {
-    return llvm::any_of(op->getUsers(), [&](Operation *user) {
-      return !later->isBeforeInBlock(
-          op->getBlock()->findAncestorOpInBlock(*user));
-    });
+static bool canJoin(ArrayRef<Neighbours> group, KthOp later) {
+  KthOp first = group.front().first;
+  auto isNeeded = [&](KthOp op) {
+    return op && llvm::any_of(op->getUsers(), [&](Operation *user) {
+             return !later->isBeforeInBlock(
+                 op->getBlock()->findAncestorOpInBlock(*user));
+           });
   };
   return first->getBlock() == later->getBlock() &&
          first.getSource() == later.getSource() &&
-         haveSameOrder(first, later) && llvm::none_of(group, isNeededBy);
+         haveSameOrder(first, later) &&
+         llvm::none_of(group, [&](Neighbours ops) {
+           return isNeeded(ops.first) || isNeeded(ops.second);
+         });
+}
+
+/// Splits an integer into a value, which is null for a constant, and a constant
+/// that is added to it.
+static std::pair<Value, APInt> splitOffset(Value sum) {
+  APInt offset(32, 0);
+  if (matchPattern(sum, m_ConstantInt(&offset)))
+    return {Value(), offset};
+  auto add = sum.getDefiningOp<arith::AddIOp>();
+  bool hasOffset = add && matchPattern(add.getRhs(), m_ConstantInt(&offset));
+  return {hasOffset ? add.getLhs() : sum, offset};
+}
+
+static bool asksForNextPlace(KthOp op, KthOp later) {
+  auto [base, offset] = splitOffset(op.getN());
+  return splitOffset(later.getN()) == std::pair(base, offset + 1);
+}
+
+/// Takes from the front of `rest` each `kth` that can share a pass with
+/// `first`, but no more than `room` of those that need candidates of their own.
+static SmallVector<Neighbours>
+takeGroup(KthOp first, ArrayRef<Operation *> &rest, int room) {
+  SmallVector<Neighbours> group{{first}};
+  for (; !rest.empty(); rest.consume_front()) {
+    auto next = dyn_cast<KthOp>(rest.front());
+    if (!next || chooseMethod(next) != chooseMethod(first) ||
+        !canJoin(group, next))
+      break;
+    if (Neighbours &last = group.back();
+        !last.second && asksForNextPlace(last.first, next))
+      last.second = next;
+    else if (std::ssize(group) < room)
+      group.push_back({next});
+    else
+      break;
+  }
+  return group;
 }
 
 /// Computing an entry of `topk.segments` reads the row, so all are kept.
@@ -356,18 +429,15 @@ struct ExpandSelectionsPass
       Operation *op = rest.consume_front();
       Method method =
           fast < kMaxFastSelections ? chooseMethod(op) : Method::Radix;
-      SmallVector<KthOp> group;
-      if (auto kth = dyn_cast<KthOp>(op))
-        group.push_back(kth);
-      while (!group.empty() && !rest.empty() && isa<KthOp>(rest.front()) &&
-             fast + std::ssize(group) < kMaxFastSelections &&
-             chooseMethod(rest.front()) == method &&
-             canJoin(group, cast<KthOp>(rest.front())))
-        group.push_back(cast<KthOp>(op = rest.consume_front()));
+      SmallVector<Neighbours> group;
+      if (auto kth = dyn_cast<KthOp>(op)) {
+        group = takeGroup(kth, rest, kMaxFastSelections - fast);
+        op = group.back().second ? group.back().second : group.back().first;
+      }
 
       compactIfCostly(op);
       if (!group.empty())
-        Expansion(group.back(), method, trace, fast).expand(group);
+        Expansion(cast<KthOp>(op), method, trace, fast).expand(group);
       else if (method != Method::Radix)
         TypeSwitch<Operation *>(op).Case<BestOp, RankingOp>(
             [&](auto op) { Expansion(op, method, trace, fast).expand(op); });

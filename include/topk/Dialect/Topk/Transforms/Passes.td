@@ -252,9 +252,10 @@ def ExpandSelectionsPass
     short window gets the method `histogram` in a `topk.alone`.
 
     A `kth` that is followed by others of the same set and order shares its pass
-    over the row with them. Nothing is narrowed if the set is already compacted,
-    or if the method is `radix` or `network`; a `kth` then just becomes a `best`
-    and reductions.
+    over the row with them. If its `n` is that of the one before it plus 1, it
+    shares that one's candidates too. Nothing is narrowed if the set is already
+    compacted, or if the method is `radix` or `network`; a `kth` then just
+    becomes a `best` and reductions.
   }];
   let dependentDialects = ["::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
 }

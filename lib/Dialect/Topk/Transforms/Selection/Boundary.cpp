@@ -13,15 +13,21 @@ using namespace mlir;
 using namespace topk::ir;
 
 Boundary::Boundary(const Selection &selection, const Candidates &candidates,
-                   Expr n)
+                   Places places)
     : order(selection.order), candidates(candidates.set),
       isWholeRow(candidates.isWholeRow),
-      bins(limitBins(n.getEmitter().getSchedule(), /*perThread=*/8)),
+      bins(limitBins(places.last.getEmitter().getSchedule(), /*perThread=*/8)),
       depths(selection.order, candidates.low, candidates.high,
              isWholeRow ? 0.75 : 0.25) {
-  Found found =
-      candidates.set.sums(bins, [&](Entry entry) { return binOf(entry); })
-          .search(n);
+  Expr n = places.getFirst() - candidates.above;
+  SumsExpr sums =
+      candidates.set.sums(bins, [&](Entry entry) { return binOf(entry); });
+  Found found = sums.search(n);
+  if (places.kind == Places::Kind::Two) {
+    Found last = sums.search(n + 1);
+    lastBin = last.bin;
+    found.inside = last.before + last.inside - found.before;
+  }
   bin = found.bin;
   needed = n - found.before;
   // Other candidates are on the chip, where radix rounds are quick.
@@ -48,7 +54,9 @@ SetExpr Boundary::getWinners() const {
 }
 
 SetExpr Boundary::getInBin() const {
-  return candidates.filter([&](Entry entry) { return binOf(entry) == bin; });
+  return candidates.filter([&](Entry entry) {
+    return lastBin ? binOf(entry) - bin <= *lastBin - bin : binOf(entry) == bin;
+  });
 }
 
 SetExpr Boundary::getUndecided() const { return getInBin().compact(kMaxBins); }

@@ -11,8 +11,10 @@ namespace topk::ir {
 
 class Boundary {
 public:
-  /// Emits the histogram, and finds the bin of the `n`-th best candidate.
-  Boundary(const Selection &selection, const Candidates &candidates, Expr n);
+  /// Emits the histogram, and finds the bin of the first of `places`. If a
+  /// second place falls in a later bin, the two bins count as one.
+  Boundary(const Selection &selection, const Candidates &candidates,
+           Places places);
 
   /// The candidates in better bins, all of which win.
   SetExpr getWinners() const;
@@ -38,6 +40,8 @@ private:
   int bins;
   Depths depths;
   Expr bin, needed, crowded;
+  /// Only for two places.
+  std::optional<Expr> lastBin;
 };
 
 } // namespace topk::ir

@@ -31,11 +31,11 @@ public:
   /// Emits the pass over the row, and uses none of its results, so that the
   /// passes for several n become one sweep. `expect` is 0, or for a close
   /// threshold the size of its small buffer.
-  FirstPass(const Selection &selection, const Thresholds &guess, Expr n,
+  FirstPass(const Selection &selection, const Thresholds &guess, Places places,
             Value sink, int expect = 0)
-      : e(n.getEmitter()), selection(selection), all(selection.all),
-        order(selection.order), guess(guess), n(n), sink(sink), expect(expect),
-        isBracket(Value(guess.upper)),
+      : e(selection.all.getEmitter()), selection(selection), all(selection.all),
+        order(selection.order), guess(guess), places(places), n(places.last),
+        sink(sink), expect(expect), isBracket(Value(guess.upper)),
         keepsAll(isDense(all) ? e.boolean(false)
                               : guess.lower == e.f32(-INFINITY)),
         first(selection.compactForRefill(
@@ -51,15 +51,17 @@ private:
   struct Outcome {
     Outcome(Expr isRight, const Exprs &all)
         : isRight(isRight), missed(all[0]), begin(all[1]), end(all[2]),
-          firstRank(all[3]), endRank(all[4]), above(all[5]) {}
+          firstRank(all[3]), endRank(all[4]), above(all[5]),
+          keepsFirst(all[6]) {}
 
     /// Whether they are just the first pass's entries.
     Expr isRight;
     /// If `missed`, the candidates are the entries whose rank is below
     /// `endRank` and, for a bracket, at least `firstRank`. If not, they are the
-    /// first pass's entries, and those in the columns [begin, end) that tie at
-    /// its lower threshold. `above` is as in `Candidates`.
-    Expr missed, begin, end, firstRank, endRank, above;
+    /// entries in the columns [begin, end) that tie at the first pass's lower
+    /// threshold, and if `keepsFirst`, that pass's entries. `above` is as in
+    /// `Candidates`.
+    Expr missed, begin, end, firstRank, endRank, above, keepsFirst;
   };
 
   /// The test is strict, which keeps a plateau of zeros or of masks out.
@@ -70,6 +72,7 @@ private:
 
   Expr takeAbove(OfEntry isAbove) const;
   Exprs withTies(Expr begin, Expr end) const;
+  Exprs withPlateau(const SetExpr &ties, LocateOp found) const;
   Exprs recover(Expr isUpperSafe, Expr missing) const;
   Exprs retry(Expr isInside) const;
   Expr hasTooMany() const;
@@ -81,6 +84,7 @@ private:
   const SetExpr &all;
   const Order &order;
   Thresholds guess;
+  Places places;
   Expr n;
   Value sink;
   int expect;
@@ -102,7 +106,36 @@ Expr FirstPass::takeAbove(OfEntry isAbove) const {
 
 Exprs FirstPass::withTies(Expr begin, Expr end) const {
   Expr noRank = e.constant(order.getRankType(), 0);
-  return {e.boolean(false), begin, end, noRank, noRank, above};
+  return {e.boolean(false), begin, end, noRank, noRank, above, e.boolean(true)};
+}
+
+/// The outcome if `found` has the ties that the first pass lacked. A plateau
+/// may be most of the row, so only those in the wanted places become
+/// candidates.
+Exprs FirstPass::withPlateau(const SetExpr &ties, LocateOp found) const {
+  Expr begin = e(found.getBegin()), end = e(found.getEnd());
+  if (places.kind == Places::Kind::Prefix)
+    return withTies(begin, end);
+  // The search has stopped at the tie in the last place.
+  bool isPair = places.kind == Places::Kind::Two;
+  auto indicesIn = [&](Expr from, Expr to) {
+    return ties.slice(from, to).map([](Entry entry) { return entry.index; });
+  };
+  if (order.getTies() == End::Low)
+    begin = isPair
+                ? max(indicesIn(begin, end - 1).reduce(Combiner::UMax), begin)
+                : end - 1;
+  else
+    end =
+        (isPair ? min(indicesIn(begin + 1, end).reduce(Combiner::UMin), end - 1)
+                : begin) +
+        1;
+  Expr size = e.i32(isPair ? 2 : 1);
+  Expr keepsFirst = e(found.getCount()) < size;
+  Expr noRank = e.constant(order.getRankType(), 0);
+  return {e.boolean(false), begin,  end,
+          noRank,           noRank, select(keepsFirst, above, n - size),
+          keepsFirst};
 }
 
 /// `isInside` tells that the first pass did take the n-th best entry.
@@ -116,15 +149,21 @@ Exprs FirstPass::retry(Expr isInside) const {
                      : (higher + inside) / 2 <= max(n, kAlwaysFits);
   };
   Expr outside = select(isInside, above, 0);
-  RankRange range = narrowRanks(
-      all.filter([&](Entry entry) { return ~isInside | isBetween(entry); }),
-      order, n - outside, fits);
+  SetExpr pool =
+      all.filter([&](Entry entry) { return ~isInside | isBetween(entry); });
+  RankRange range = narrowRanks(pool, order, places.getFirst() - outside, fits);
+  if (places.kind == Places::Kind::Two) {
+    // The second place may be that of the next entry after the range.
+    Expr next = findLeastRank(pool, order, range.end);
+    range.end = max(next + 1, next);
+  }
   Expr higher = isBracket ? outside + range.above : e.i32(0);
   if (sink)
     higher =
         takeAbove([&](Entry entry) { return order.rank(entry) < range.begin; });
   auto [begin, end] = all.bounds();
-  return {e.boolean(true), begin, end, range.begin, range.end, higher};
+  return {e.boolean(true), begin,           end, range.begin, range.end,
+          higher,          e.boolean(false)};
 }
 
 /// Looks for the `missing` entries on a plateau at the lower threshold.
@@ -140,7 +179,7 @@ Exprs FirstPass::recover(Expr isUpperSafe, Expr missing) const {
   return e.choose((missing != 0) & (e(found.getCount()) == missing),
                   [&] {
                     selection.note(SelectPath::Plateau);
-                    return withTies(e(found.getBegin()), e(found.getEnd()));
+                    return withPlateau(ties, found);
                   },
                   giveUp);
 }
@@ -162,7 +201,7 @@ Expr FirstPass::hasTooMany() const {
 }
 
 FirstPass::Outcome FirstPass::mend() const {
-  Expr isUpperSafe = above < max(n, 1);
+  Expr isUpperSafe = above < max(places.getFirst(), 1);
   Expr missing = signedMax(n - above - first.count(), 0);
   Expr isRight = isUpperSafe & ((missing == 0) | keepsAll) & ~hasTooMany();
   return {isRight, e.choose(
@@ -177,13 +216,16 @@ Candidates FirstPass::refill(const Outcome &outcome) const {
                   isBracket ? inRange & (rank >= outcome.firstRank) : inRange,
                   order.tiesAt(entry, guess.lower));
   };
+  // Of a prefix, only a miss drops the first pass's entries.
+  Expr keepsFirst = places.kind == Places::Kind::Prefix ? ~outcome.missed
+                                                        : outcome.keepsFirst;
   SetExpr wanted = all.filter([&](Entry entry) {
     Expr inSlice = entry.index - outcome.begin < outcome.end - outcome.begin;
-    return (~outcome.missed & isBetween(entry)) | (inSlice & isExtra(entry));
+    return (keepsFirst & isBetween(entry)) | (inSlice & isExtra(entry));
   });
   SetExpr extra = all.slice(outcome.begin, outcome.end).filter(isExtra);
-  SetExpr set(e, RefillOp::create(e, wanted, first, outcome.isRight,
-                                  ~outcome.missed, extra));
+  SetExpr set(e, RefillOp::create(e, wanted, first, outcome.isRight, keepsFirst,
+                                  extra));
   return {set, outcome.above, guess.low, guess.high, outcome.isRight};
 }
 
@@ -231,7 +273,7 @@ Candidates ir::findCloseCandidates(const Selection &selection, Expr n,
   Thresholds guess = estimateLower(selection.all, selection.order, n - 1);
   Candidates close =
       getBaseSet(selection.all).getDefiningOp<LoadOp>()
-          ? FirstPass(selection, guess, n, /*sink=*/nullptr, expect).finish()
+          ? FirstPass(selection, guess, {n}, /*sink=*/nullptr, expect).finish()
           : keepClose(selection, guess, n, expect);
   if (selection.trace)
     n.getEmitter().when(close.isFirstPass &
@@ -252,12 +294,15 @@ static SmallVector<Thresholds> estimate(const Selection &selection,
 void ir::appendOrDecide(const Selection &selection, Method method, Expr n,
                         Value sink,
                         function_ref<void(const Candidates &)> decide) {
-  FirstPass(selection, estimate(selection, method, n).front(), n, sink)
+  FirstPass(selection, estimate(selection, method, n).front(), {n}, sink)
       .appendOrDecide(decide);
 }
 
 SmallVector<Candidates> ir::findCandidates(const Selection &selection,
-                                           Method method, ArrayRef<Expr> ns) {
+                                           Method method,
+                                           ArrayRef<Places> wanted) {
+  Exprs ns =
+      llvm::map_to_vector<4>(wanted, [](Places places) { return places.last; });
   const SetExpr &all = selection.all;
   Emitter &e = all.getEmitter();
   if (method == Method::Rank && ns.size() == 1)
@@ -271,8 +316,8 @@ SmallVector<Candidates> ir::findCandidates(const Selection &selection,
 
   SmallVector<Thresholds> guesses = estimate(selection, method, ns);
   std::vector<FirstPass> passes;
-  for (auto [guess, n] : llvm::zip(guesses, ns))
-    passes.emplace_back(selection, guess, n, /*sink=*/nullptr);
+  for (auto [guess, places] : llvm::zip(guesses, wanted))
+    passes.emplace_back(selection, guess, places, /*sink=*/nullptr);
   return llvm::map_to_vector(passes,
                              [](FirstPass &pass) { return pass.finish(); });
 }

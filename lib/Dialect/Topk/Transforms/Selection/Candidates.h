@@ -28,6 +28,24 @@ struct Selection {
   mutable int buffers = 0;
 };
 
+/// The places in the order, counting from 1, that a selection asks for.
+struct Places {
+  enum class Kind {
+    /// All up to `last`.
+    Prefix,
+    /// Only `last`.
+    One,
+    /// `last`, and the one before it.
+    Two
+  };
+
+  /// Of a prefix, this too is `last`, since the rest are decided with it.
+  Expr getFirst() const { return kind == Kind::Two ? last - 1 : last; }
+
+  Expr last;
+  Kind kind = Kind::Prefix;
+};
+
 struct Candidates {
   SetExpr set;
   /// How many entries beat all of `set`, and so were left out of it. The n best
@@ -41,10 +59,11 @@ struct Candidates {
   bool isWholeRow = false;
 };
 
-/// The candidates of each n, all from one pass, by a method other than Radix.
+/// The candidates of each element of `wanted`, all from one pass, by a method
+/// other than Radix.
 llvm::SmallVector<Candidates> findCandidates(const Selection &selection,
                                              Method method,
-                                             llvm::ArrayRef<Expr> ns);
+                                             llvm::ArrayRef<Places> wanted);
 
 /// For Guess and Bracket. Appends to `sink` the entries that the pass proves to
 /// be among the n best. Unless that is all of them, `decide` gets the rest.

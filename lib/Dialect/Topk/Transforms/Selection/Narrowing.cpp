@@ -121,3 +121,9 @@ Expr ir::findBound(const SetExpr &pool, const Order &order, Expr n) {
     return {select(n != 0, ranks.end, ranks.begin)};
   })[0];
 }
+
+Expr ir::findLeastRank(const SetExpr &pool, const Order &order, Expr bound) {
+  return pool.map([&](Entry entry) { return order.rank(entry); })
+      .filter([&](Entry rank) { return rank.score >= bound; })
+      .reduce(Combiner::UMin);
+}

@@ -27,6 +27,10 @@ RankRange narrowRanks(const SetExpr &pool, const Order &order, Expr n,
 /// must have that many.
 Expr findBound(const SetExpr &pool, const Order &order, Expr n);
 
+/// The lowest of the pool's ranks from `bound` up, or all bits set if there is
+/// none. The pool may be any set, and the key has at most 64 bits.
+Expr findLeastRank(const SetExpr &pool, const Order &order, Expr bound);
+
 } // namespace topk::ir
 
 #endif // TOPK_LIB_DIALECT_TOPK_TRANSFORMS_SELECTION_NARROWING_H

@@ -105,21 +105,28 @@ Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
   // The blocks of a grid share the draws, so they can afford many.
   constexpr int kMostDraws = 1 << 20, kColumnsPerDrawInGrid = 64,
                 kLeastColumnsPerDraw = 16;
-  Expr wanted = span / kColumnsPerDrawInGrid;
-  if (!schedule.getGrid()) {
+  double capacity = std::max(schedule.getCapacity(), 1);
+  Expr wanted = min(span / kColumnsPerDrawInGrid, kMostDraws);
+  if (schedule.getGrid()) {
+    // The longest rows need more, if the widest bracket, a median's, is to fit
+    // the buffers of a whole GPU.
+    constexpr int kBlocks = 128, kMostForWholeGpu = 1 << 24;
+    Expr root = toFloat(span) * e.f32(kBracketWidth / 2 / (capacity * kBlocks));
+    wanted = max(wanted, min(toInteger(min(root * root, kMostForWholeGpu)),
+                             span / kLeastColumnsPerDraw));
+  } else {
     // With d draws, a bracket holds about span * (w * sqrt(n / span / d) + x /
     // d) entries, where w is its width and x its extra places.
     Expr n = e.i32(0);
     for (Expr own : ns)
       n = max(n, min(own, span / 4));
-    double capacity = std::max(schedule.getCapacity(), 1),
-           ratio = kBracketWidth / capacity;
+    double ratio = kBracketWidth / capacity;
     Expr draws = toFloat(span) * fma(toFloat(n), e.f32(ratio * ratio),
                                      e.f32(2 * kBracketExtraPlaces / capacity));
     wanted = min(toInteger(min(draws, kMostDraws)) + perRound,
-                 span / kLeastColumnsPerDraw);
+                 min(span / kLeastColumnsPerDraw, kMostDraws));
   }
-  return max(min(wanted, kMostDraws) / perRound, 1) * perRound;
+  return max(wanted / perRound, 1) * perRound;
 }
 
 SetExpr Sample::draw(const SetExpr &set, const Order &order) const {
