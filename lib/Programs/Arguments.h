@@ -83,6 +83,11 @@ indexParameter(const Options &options, const std::string &name,
       clamp(integerParameter(options, name, owner, here), -1, INT32_MAX));
 }
 
+/// An index in the width that a matrix of i32 or i64 takes.
+inline dsl::Int widenFor(ElementType type, dsl::Int index) {
+  return type == ElementType::I64 ? int64(index) : index;
+}
+
 inline Order readOrder(const Options &options) {
   return static_cast<Order>(options.choice("order", {"any", "index", "value"}));
 }

@@ -11,14 +11,11 @@ using namespace topk::programs;
 
 static Body *findBody(const std::string &name) {
   static const std::map<std::string, Body *> library = {
-      {"accept", programs::accept},
-      {"group", group},
-      {"merge", merge},
-      {"route", route},
-      {"sample", sample},
-      {"sample_shard", sampleShard},
-      {"select", selectEntries},
-      {"select_blocks", selectBlocks}};
+      {"accept", programs::accept}, {"group", group},
+      {"kth", kthEntries},          {"merge", merge},
+      {"quantile", quantile},       {"route", route},
+      {"sample", sample},           {"sample_shard", sampleShard},
+      {"select", selectEntries},    {"select_blocks", selectBlocks}};
   if (auto found = library.find(name); found != library.end())
     return found->second;
   std::string names;

@@ -10,8 +10,8 @@ namespace topk::programs {
 
 using Body = void(const Options &options);
 
-Body accept, group, merge, route, sample, sampleShard, selectBlocks,
-    selectEntries;
+Body accept, group, kthEntries, merge, quantile, route, sample, sampleShard,
+    selectBlocks, selectEntries;
 
 } // namespace topk::programs
 

@@ -13,6 +13,13 @@ Float ScoreType::toNumber(Float score) const {
                           : toFloat(asInt(bitsOf(score)));
 }
 
+Float ScoreType::toDouble(Float score) const {
+  if (isFloat(type))
+    return toFloat(score, ElementType::F64);
+  return isUnsigned(type) ? toFloat(bitsOf(score), ElementType::F64)
+                          : toFloat(asInt(bitsOf(score)), ElementType::F64);
+}
+
 UInt ScoreType::flipSign(UInt bits) const {
   return isUnsigned(type) ? bits : bits ^ (uint64_t{1} << (bits.width() - 1));
 }
@@ -41,6 +48,12 @@ Float::Arg ScoreType::extreme(bool lowest) const {
   if (!lowest)
     return floatFromBits(highest);
   return floatFromBits(isUnsigned(type) ? highest.like(0) : ~highest);
+}
+
+Float::Arg ScoreType::missing() const {
+  if (isFloat(type))
+    return NAN;
+  return floatFromBits(resize(0, 8 * byteSize(valueType(type))));
 }
 
 ScoreMatrix::ScoreMatrix(std::string_view name, ElementType type,

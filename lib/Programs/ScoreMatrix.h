@@ -19,6 +19,8 @@ public:
 
   /// The score's value as a float. A large integer is rounded.
   dsl::Float toNumber(dsl::Float score) const;
+  /// The same in 64 bits.
+  dsl::Float toDouble(dsl::Float score) const;
 
   /// An integer that rises with the score, and a score that has this key.
   dsl::UInt toKey(dsl::Float score, NanOrder nan) const;
@@ -29,6 +31,8 @@ public:
 
   /// The type's lowest score, or its highest.
   dsl::Float::Arg extreme(bool lowest) const;
+  /// What stands for the score of no entry: NaN, or for integers 0.
+  dsl::Float::Arg missing() const;
 
 private:
   /// What turns an integer's bits into its key, and back.

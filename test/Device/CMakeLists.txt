@@ -30,6 +30,7 @@ add_executable(topk-device-tests
   Serving.cpp
   Soak.cpp
   SpecialValues.cpp
+  Statistics.cpp
   Teams.cpp
   Traces.cpp
   Windows.cpp

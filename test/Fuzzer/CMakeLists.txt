@@ -1,7 +1,8 @@
 # The differential fuzzer.
 
 add_library(topk-fuzz-cases STATIC
-  Calls.cpp Experiment.cpp Extras.cpp Sampling.cpp Scores.cpp Setup.cpp)
+  Calls.cpp Experiment.cpp Extras.cpp Sampling.cpp Scores.cpp Setup.cpp
+  Statistics.cpp)
 target_link_libraries(topk-fuzz-cases PUBLIC topk-test-support)
 topk_link_llvm(topk-fuzz-cases LLVM support)
 
@@ -15,6 +16,8 @@ target_compile_options(topk-fuzz PRIVATE -O0)
 add_test(NAME fuzz COMMAND topk-fuzz --seed 1 --program select --kernels 24)
 add_test(NAME fuzz-programs COMMAND topk-fuzz --seed 1 --kernels 7
   --program sample,route,merge,select_blocks,group,accept)
+add_test(NAME fuzz-statistics COMMAND topk-fuzz --seed 2 --kernels 7
+  --program quantile)
 # A sharded call is up to seven kernels. These two reach every stage.
 add_test(NAME fuzz-shards COMMAND topk-fuzz --seed 7 --kernels 2
   --program sample_shard)

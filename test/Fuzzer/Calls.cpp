@@ -5,6 +5,7 @@
 #include "Parameters.h"
 #include "Sampling.h"
 #include "Scores.h"
+#include "Statistics.h"
 #include "Support/ShardedCall.h"
 
 #include <cmath>
@@ -243,6 +244,10 @@ void fuzz::drawProgramOptions(Setup &setup, Dice &dice) {
     drawGroupOptions(words, dice);
     like.scoreType = drawn.indexType;
     like.stridedColumns = false;
+  } else if (Call{setup.program}.isStatistic()) {
+    drawn.scoreType = like.scoreType =
+        dice.oneIn(2) ? drawn.scoreType : drawAnyType(dice);
+    drawStatisticsOptions(setup.program, drawn, dice);
   } else if (program == "merge") {
     like.scoreType = dice.oneIn(2) ? drawn.scoreType : drawAnyType(dice);
     like.largest = drawn.largest;
@@ -298,13 +303,17 @@ Call fuzz::drawCall(const ProgramName &program, Case selection, Dice &dice) {
     drawRoute(call, dice);
   else if (program.program == "group")
     drawGroup(call, dice);
+  else if (call.isStatistic())
+    drawStatistics(call, dice);
   else if (program.program == "merge")
     drawMerge(call, dice);
   else
     drawBlocks(call, selection, dice);
   call.resultLayout = drawLayout(findWidestOutput(call), 1, dice);
   for (auto &[name, input] : call.inputs) {
-    bool strided = call.has("strided") && (name == "indices" || name == "bias");
+    bool strided =
+        call.has("strided") &&
+        (name == "indices" || name == "bias" || name == "k" || name == "q");
     input.layout = drawLayout(static_cast<int32_t>(input.rows.front().size()),
                               strided ? dice.pick({1, 2, -3}) : 1, dice);
   }

@@ -50,7 +50,7 @@ struct Flags {
   cl::list<std::string> programs{
       "program", cl::CommaSeparated,
       cl::desc("Only these: select, sample, route, merge, select_blocks, "
-               "group, accept, sample_shard"),
+               "group, accept, sample_shard, kth, quantile"),
       cl::cat(category)};
   cl::opt<uint32_t> seed{"seed",
                          cl::desc("Decides every case (default: random)"),

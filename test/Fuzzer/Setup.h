@@ -27,9 +27,9 @@ inline constexpr std::array kScheduleKindNames = {
     "block", "cluster", "warps", "registers", "planned", "grid", "lanes"};
 inline constexpr std::array kMethodNames = {"guess",   "histogram", "rank",
                                             "bracket", "radix",     "network"};
-inline constexpr std::array kProgramNames = {"select", "sample",        "route",
-                                             "merge",  "select_blocks", "group",
-                                             "accept", "sample_shard"};
+inline constexpr std::array kProgramNames = {
+    "select", "sample", "route",        "merge", "select_blocks",
+    "group",  "accept", "sample_shard", "kth",   "quantile"};
 
 /// One kernel, which many cases share. A sharded call has one for each stage,
 /// all under the same plan.

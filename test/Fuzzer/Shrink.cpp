@@ -1,5 +1,6 @@
 #include "Shrink.h"
 
+#include "Support/StatisticsCall.h"
 #include "topk/Support/Error.h"
 
 using namespace topk;
@@ -52,7 +53,7 @@ static bool dropColumns(Call &call, End end, size_t divisor) {
   if (call.program.program == "route" || call.program.program == "accept")
     return false;
   for (auto &[name, input] : call.inputs)
-    if (name != "draft_tokens" && name != "expert_map")
+    if (name != "draft_tokens" && name != "expert_map" && !call.isStatistic())
       dropColumns(input.rows, end, divisor);
   return dropColumns(call.rows, end, divisor);
 }
@@ -137,9 +138,14 @@ constexpr auto kSteps = std::to_array<bool (*)(Input &)>({
 constexpr size_t kStepCount = kSteps<Case>.size();
 
 static bool takeStep(size_t step, Experiment &experiment) {
-  return std::visit(
+  bool applies = std::visit(
       [&]<typename Input>(Input &in) { return kSteps<Input>[step](in); },
       experiment.input);
+  // This input follows from the scores, which the step may have changed.
+  if (auto *call = std::get_if<Call>(&experiment.input);
+      call && call->has("sorted"))
+    sortInput(*call);
+  return applies;
 }
 
 std::string fuzz::shrink(Experiment &experiment,

@@ -35,6 +35,12 @@ constexpr auto kPaths = std::to_array<Path>({
     {"route", 2, "one pass"},
     {"merge", 2, "one pass"},
     {"select_blocks", 1, "the only one"},
+    {"kth", 2, "one pass"},
+    {"kth", 4, "plateau", false},
+    {"kth", 5, "missed guess", false},
+    {"quantile", 2, "one pass"},
+    {"quantile", 4, "plateau", false},
+    {"quantile", 5, "missed guess", false},
     {"group", 0, "the only one", false},
 });
 

@@ -222,8 +222,32 @@ static std::vector<fuzz::Experiment> chooseShards(const fuzz::Setup &setup) {
   return cases;
 }
 
+/// A selection's case, as a call that asks for its k-th best entry.
+static test::Call asStatistic(const fuzz::Setup &setup,
+                              const test::Case &selection) {
+  test::Call call = {
+      .program = setup.program, .rows = selection.rows, .plan = setup.plan};
+  if (setup.program.program == "kth") {
+    call.scalars["k0"] = int64_t{selection.k};
+    return call;
+  }
+  test::Row &row = call.rows.front();
+  row = test::negated(ElementType::F32, row);
+  call.scalars["q0"] =
+      (selection.k - 0.5) / static_cast<double>(row.size() - 1);
+  return call;
+}
+
 /// Those that the fuzzer rarely draws.
 static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
+  if (test::Call{setup.program}.isStatistic()) {
+    std::vector<fuzz::Experiment> cases =
+        chooseCases({.options = setup.options, .plan = setup.plan});
+    for (fuzz::Experiment &experiment : cases)
+      experiment.input =
+          asStatistic(setup, std::get<test::Case>(experiment.input));
+    return cases;
+  }
   if (setup.isSharded())
     return chooseShards(setup);
   if (setup.program.program == "sample")
@@ -475,6 +499,13 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
                          "values=yes, trace=yes)",
                          {.boundType = ElementType::I64, .windows = true}),
                  {.threads = 64, .capacity = 2048}),
+      specimenOf("kth",
+                 program("kth(k=scalar, count=1, indices=i32, trace=yes)"),
+                 {.threads = 64, .capacity = 64, .method = Histogram}),
+      specimenOf("quantile",
+                 program("quantile(q=scalar, count=1, indices=i32, "
+                         "derivatives=f32, trace=yes)"),
+                 {.threads = 64, .capacity = 1280, .method = Bracket}),
       specimenOf("group", grouping,
                  {.threads = 64, .capacity = 2048, .cluster = true}),
       specimenOf("group_grid", grouping,

@@ -2,7 +2,8 @@
 
 add_library(topk-test-support STATIC
   Call.cpp CallTrial.cpp CaseTrial.cpp GuardedMatrix.cpp GuardedWorkspace.cpp
-  Misleading.cpp Rows.cpp SampleCall.cpp ShardedCall.cpp Trial.cpp)
+  Misleading.cpp Rows.cpp SampleCall.cpp ShardedCall.cpp StatisticsCall.cpp
+  Trial.cpp)
 target_include_directories(topk-test-support INTERFACE
   ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(topk-test-support PUBLIC

@@ -4,6 +4,7 @@
 
 #include "Reference/Programs.h"
 #include "SampleCall.h"
+#include "StatisticsCall.h"
 
 #include <algorithm>
 
@@ -18,7 +19,8 @@ const char *Call::scoresName() const {
     return "values";
   if (program.program == "group")
     return "ids";
-  return program.program == "select_blocks" ? "scores" : "logits";
+  return program.program == "select_blocks" || isStatistic() ? "scores"
+                                                             : "logits";
 }
 
 ElementType Call::typeOf(const std::string &input) const {
@@ -277,6 +279,8 @@ Answer test::solve(const Call &call, int32_t row) {
     return solveAccept(call, row);
   if (program == "sample")
     return solveSampling(call, row);
+  if (call.isStatistic())
+    return solveStatistics(call, row);
   if (program == "route")
     return question.route();
   if (program == "group")

@@ -47,6 +47,9 @@ struct Call {
   std::vector<int32_t> seams;
 
   bool isSampling() const { return program.program.starts_with("sample"); }
+  bool isStatistic() const {
+    return program.program == "kth" || program.program == "quantile";
+  }
   /// The name of the first matrix.
   const char *scoresName() const;
   ElementType typeOf(const std::string &input) const;
@@ -76,7 +79,8 @@ struct Call {
 
   int32_t batch() const;
   static bool isPerRow(const std::string &input) {
-    return input != "bias" && input != "real_rows" && input != "expert_map";
+    return input != "bias" && input != "real_rows" && input != "expert_map" &&
+           input != "k" && input != "q";
   }
 };
 
