@@ -77,7 +77,7 @@ Shape Planner::asSelection(Shape shape) const {
   if (possible.most.k == 0)
     shape.k = guessK();
   // A median has the widest bracket.
-  if (signature.selectsAnySize && !signature.estimates)
+  if (selectsOnlyAnySize(signature))
     shape.k = std::max(shape.columns / 2, 1);
   return shape;
 }
@@ -87,7 +87,10 @@ int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
   constexpr int kLeast = 64, kLeastForAGuess = 256, kVectorBytes = 16;
   int most = signature.onlySelects ? kMostSelectionCapacity : kMostCapacity;
   if (choice.method == Network)
-    return capacityClass(std::min(shape.k, shape.columns), 1, kMostCapacity);
+    return capacityClass(selectsOnlyAnySize(signature)
+                             ? shape.columns
+                             : std::min(shape.k, shape.columns),
+                         1, kMostCapacity);
   if (choice.grid)
     return choice.method == Guess &&
                    countGuessedByBlock(choice, shape, limits) > kMostCapacity
@@ -97,7 +100,9 @@ int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
     return bracketCapacity(choice, shape, most);
   if (signature.onlySelects && choice.method == Rank)
     return 128;
-  if (signature.onlySelects && choice.method == Histogram)
+  if (choice.method == Histogram &&
+      (signature.onlySelects ||
+       (selectsOnlyAnySize(signature) && choice.rowsPerBlock > 1)))
     return std::max(choice.threads, 256);
 
   // All the rows that one schedule holds in registers then share a kernel.
@@ -107,7 +112,7 @@ int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
     shape.columns = std::max(shape.columns, held);
     shape.k = std::max(shape.k, coarseClass(shape.k));
   }
-  if (signature.selectsAnySize && !signature.estimates)
+  if (selectsOnlyAnySize(signature))
     return bracketCapacity(choice, shape, most);
   if (!signature.estimates)
     return capacityClass(shape.columns, kLeast,

@@ -22,7 +22,8 @@ static bool suitsNetworks(const Signature &signature, int32_t rows, int columns,
   if (k > kMostK)
     return false;
   if (!signature.onlySelects)
-    return columns <= 32 && rows > kManyRows;
+    return columns <= (selectsOnlyAnySize(signature) ? 64 : 32) &&
+           rows > kManyRows;
   // A rank fits one word only if the score has 16 bits or fewer.
   if (byteSize(scores.type) <= 2)
     return columns <= 128 || (columns <= 256 && k > 8) ||
@@ -145,11 +146,22 @@ std::optional<Choice> topk::chooseSmallTeam(const Signature &signature,
                                             const DeviceLimits &limits) {
   const Parameter &scores = firstMatrix(signature);
   int bytes = byteSize(scores.type);
-  if (!signature.onlySelects || scores.strided || bytes > 4 ||
-      shape.rows <= limits.multiprocessors * 8)
+  if (shape.rows <= limits.multiprocessors * 8)
     return std::nullopt;
   int64_t vectors = int64_t{shape.columns} * std::max(bytes, 2) / 16;
   constexpr int kWarpsPerBlock = 4;
+
+  // Most of a short row's work is fixed, and each warp of a team repeats it.
+  constexpr int32_t kMostColumns = 2560, kMostSorted = 256;
+  std::optional<Choice> oneWarp;
+  int loads = bytes >= 4 && vectors > 64 ? 4 : 2;
+  if (shape.columns <= kMostColumns &&
+      (!signature.sorts || shape.k <= kMostSorted))
+    oneWarp = {Histogram, kWarpSize, loads, 8, kWarpsPerBlock, 1, 1};
+  if (selectsOnlyAnySize(signature))
+    return oneWarp;
+  if (!signature.onlySelects || scores.strided || bytes > 4)
+    return std::nullopt;
 
   // The threads' maxima give a close threshold while there are a few threads
   // for each of the k. A thread takes up to 12 vectors, and those past its
@@ -167,15 +179,7 @@ std::optional<Choice> topk::chooseSmallTeam(const Signature &signature,
                   1};
   if (shape.k <= 32 && threads <= 256 && shape.columns >= 1024)
     return Choice{Rank, threads, 4, 1280 / threads, 1, 1, 1};
-
-  // Most of a short row's work is fixed, and each warp of a team repeats it.
-  constexpr int32_t kMostColumns = 2560, kMostSorted = 256;
-  if (shape.columns <= kMostColumns &&
-      (!signature.sorts || shape.k <= kMostSorted))
-    return Choice{Histogram, kWarpSize,      bytes == 4 && vectors > 64 ? 4 : 2,
-                  8,         kWarpsPerBlock, 1,
-                  1};
-  return std::nullopt;
+  return oneWarp;
 }
 
 //===----------------------------------------------------------------------===//

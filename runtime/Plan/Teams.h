@@ -11,6 +11,12 @@
 
 namespace topk {
 
+/// Whether the planner cannot see the size of any of the program's selections,
+/// as for a quantile. It then plans for a median.
+inline bool selectsOnlyAnySize(const Signature &signature) {
+  return signature.selectsAnySize && !signature.estimates;
+}
+
 /// A warp or less for each row, with sorting networks, if that suits.
 std::optional<Choice> choosePartOfWarp(const Signature &signature,
                                        const Shape &shape,

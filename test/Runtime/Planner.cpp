@@ -290,3 +290,22 @@ TEST(Planner, AServingEngineNeedsFewKernels) {
     schedules.insert(plan.schedule);
   EXPECT_LE(schedules.size(), 16U);
 }
+
+TEST(Planner, AQuantileOfManyShortRowsTakesAWarpAtMostForEach) {
+  ProgramName name = parseProgramName("quantile(q=scalar, scores=f64)");
+  KernelFamily family(name, describeProgram(name));
+  family.fallback = Fallback::No;
+  for (int sm : {86, 90})
+    for (int32_t columns : {9, 64, 65, 2048}) {
+      DeviceLimits limits = typicalLimits(*findArchitecture(sm));
+      Schedule schedule =
+          planKernel(describeProgram(name), {100'000, columns, 0}, limits)
+              .schedule;
+      EXPECT_LE(schedule.threads, 32) << columns;
+      // A network that is too short would read the row once for each place.
+      EXPECT_TRUE(schedule.method != SelectMethod::Network ||
+                  schedule.capacity >= columns);
+      EXPECT_EQ(family.compile(schedule, limits.target, Stage::Simt).capacity,
+                schedule.capacity);
+    }
+}
