@@ -1,9 +1,9 @@
 """Exact top-k selection on NVIDIA GPUs.
 
-`select`, `sample`, `verify`, `route`, `group`, `merge` and `select_blocks` take torch,
-CuPy, JAX and NumPy arrays, and `load` reads a program of your own. `distributed` serves
-rows that are split across ranks. `compat` stands in for the calls of SGLang,
-FlashInfer, vLLM, Hugging Face and PyTorch.
+`select`, `kth`, `quantile`, `sample`, `verify`, `route`, `group`, `merge` and
+`select_blocks` take torch, CuPy, JAX and NumPy arrays, and `load` reads a program of
+your own. `distributed` serves rows that are split across ranks. `compat` stands in for
+the calls of SGLang, FlashInfer, vLLM, Hugging Face and PyTorch.
 """
 
 # The native module uses _naming, whose import in a launch could race with a fork.
@@ -11,9 +11,11 @@ from . import _naming, compat, distributed  # noqa: F401
 from ._blocks import select_blocks
 from ._errors import ContextLostError, Error, NotPreparedError
 from ._group import Groups, group
+from ._kth import kth
 from ._merge import merge
 from ._native import version as __version__
 from ._program import Parameter, Program, load
+from ._quantile import quantile
 from ._result import Result
 from ._route import route
 from ._runtime import (
@@ -48,10 +50,12 @@ __all__ = [
     "distributed",
     "freeze",
     "group",
+    "kth",
     "load",
     "load_bundle",
     "merge",
     "prepare",
+    "quantile",
     "route",
     "sample",
     "select",

@@ -35,6 +35,8 @@ class Rules:
             return self.refuse("a logprob")
         return {
             "select": self._select,
+            "kth": self._kth,
+            "quantile": self._quantile,
             "merge": self._merge,
             "select_blocks": self._blocks,
             "route": self._route,
@@ -132,6 +134,47 @@ class Rules:
                 last = self._algebra.gather(ranked, ks.clip(1, k) - 1)
             results["kth"] = self._gather(scores, last, results["kth"])
         return results
+
+    def _kth(self) -> Tensors:
+        results, scores = self._run(self._launch), self._inputs["scores"]
+        values = self._gather(scores, results["indices"], results["values"])
+        return results | {"values": values}
+
+    def _quantile(self) -> Tensors:
+        algebra, xp, launch = self._algebra, self._xp, self._launch
+        like = cast(Tensors, launch.outputs)["values"]
+        wide = xp.promote_types(like.dtype, xp.float32)
+        columns = algebra.empty_indices(like, like.shape)
+        shares = xp.zeros_like(like, dtype=wide)
+        outputs = {"values": like, "indices": columns, "next_indices": columns}
+        outputs |= {"weights": shares, "slopes": shares}
+        words = {
+            "indices": "i64",
+            "derivatives": "f64" if wide == xp.float64 else "f32",
+        }
+        results = self._run(
+            replace(launch, options=self._options | words, outputs=dict(outputs))
+        )
+        values, weights = results["values"], results["weights"]
+        low, high = [
+            algebra.cast(self._gather(self._inputs["scores"], results[x], values), wide)
+            for x in ("indices", "next_indices")
+        ]
+        formula = low * (1 - weights) + xp.where(weights > 0, high, 0) * weights
+        if (q := self._inputs.get("q")) is not None and math.prod(like.shape) != 0:
+            # Each row of q serves a run of the rows, such as one example's.
+            q, rates = algebra.cast(q, wide)[:, None], high - low
+            rates = xp.where(xp.isfinite(rates), rates, 0) * results["slopes"]
+            change = xp.where(xp.isfinite(q), q - algebra.constant(q), 0)
+            runs = rates.reshape(q.shape[0], -1, q.shape[-1]) * change
+            formula = formula + runs.reshape(formula.shape)
+        # The result gains the formula's derivative through a term whose value is 0.
+        # Where both are infinite or NaN, that term is the formula itself, which changes
+        # no such result, so an infinite entry keeps its derivative too.
+        fixed = xp.where(xp.isfinite(formula), algebra.constant(formula), 0)
+        term = xp.where(xp.isfinite(values) & ~xp.isfinite(formula), 0, fixed - formula)
+        results["values"] = values - algebra.cast(term, values.dtype)
+        return {name: results[name] for name in launch.outputs}
 
     def _merge(self) -> Tensors:
         order = self._options.get("order", "index")

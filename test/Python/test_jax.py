@@ -67,6 +67,22 @@ CALLS = {
         1,
     ),
     "select_blocks": (lambda x: topk.select_blocks(x, 3, 4), lambda: (scores(),), 1),
+    "kth": (lambda x: topk.kth(x, 3), lambda: (scores(),), 1),
+    "quantile": (
+        lambda x, q: topk.quantile(x, q, dim=1),
+        lambda: (scores(), integers(9, 1) / 8),
+        1,
+    ),
+    "quantile, a long list": (
+        lambda x: topk.quantile(x, [i / 19 for i in range(20)], dim=1),
+        lambda: (scores(),),
+        2,
+    ),
+    "quantile, integers": (
+        lambda x: topk.quantile(x, 0.3),
+        lambda: (integers(99, COLUMNS),),
+        1,
+    ),
     "a mask": (lambda x: flashinfer.top_k_mask_logits(x, 3), lambda: (scores(),), 1),
     "route": (
         lambda x, n: topk.route(x, 2, scale=2.5, padding=n > 0),
@@ -158,6 +174,15 @@ def test_examples_may_share_the_scores():
     assert_same(jax.jit(lambda: topk.select(x, 3))(), topk.select(x, 3))
 
 
+def test_a_list_of_q_keeps_its_precision():
+    # In float32, many of these would land a little above their places.
+    q, x = [i / 20 for i in range(21)], jnp.arange(21.0)
+    expected = numpy.quantile(x.tolist(), q, method="higher").tolist()
+    for around in (lambda f: f, jax.jit):
+        found = around(lambda x: topk.quantile(x, q, method="higher"))(x)
+        assert found.tolist() == expected
+
+
 def test_a_long_sort_gets_its_workspace():
     x = jax.random.permutation(jax.random.key(0), 20_000)
     found = jax.jit(lambda x: topk.select(x, 9000).values)(x)
@@ -170,6 +195,8 @@ DIFFERENTIABLE = {
         :, 0
     ],
     "kth": lambda x, make: topk.select(x, 3, row_k=make([1, 2, 3, 9]), kth=True).kth,
+    "topk.kth": lambda x, make: topk.kth(x, 3).values,
+    "quantile": lambda x, make: topk.quantile(x, 1 / (2 + x[0, 0] ** 2), dim=1),
     "merge": lambda x, make: (
         topk.merge(x, make([list(range(COLUMNS, 0, -1))] * ROWS), 3).values
     ),

@@ -74,6 +74,22 @@ CALLS = {
         1,
     ),
     "select_blocks": (lambda x: topk.select_blocks(x, 3, 4), lambda: (scores(),), 1),
+    "kth": (
+        lambda x, k: topk.kth(x, k),
+        lambda: (scores(), integers(COLUMNS, 1) + 1),
+        1,
+    ),
+    "quantile": (
+        lambda x, q: topk.quantile(x, q, dim=1),
+        lambda: (scores(), torch.rand(EXAMPLES, 1)),
+        1,
+    ),
+    "quantile, by a sort": (
+        lambda x: topk.quantile(x, [i / 200 for i in range(201)], dim=1),
+        lambda: (scores(),),
+        2,
+    ),
+    "torch.median": (drop_in.median, lambda: (scores()[:, 0],), 1),
     "route": (lambda x: topk.route(x, 2), lambda: (scores(),), 1),
     "route, a bias": (
         lambda x, bias: topk.route(x, 2, bias=bias),
@@ -242,6 +258,12 @@ def test_torch_func_differentiates(device):
     assert torch.func.jvp(loss, (x,), (torch.ones(4),))[1] == 32
 
 
+def quantile_by_sorting(x, q):
+    place = q * (COLUMNS - 1)
+    nearness = (1 - (torch.arange(COLUMNS) - place).abs()).relu()
+    return (x.sort().values * nearness).sum(-1)
+
+
 DIFFERENTIABLE = {
     "select": (lambda x: topk.select(x, 3).values, lambda x: x.topk(3).values),
     "route": (lambda x: topk.route(x, 3).values, lambda x: x.softmax(-1).topk(3)[0]),
@@ -252,6 +274,15 @@ DIFFERENTIABLE = {
     "select_blocks": (
         lambda x: topk.select_blocks(x, 6, 4).values,
         lambda x: x.unflatten(-1, (6, 4)).amax(-1),
+    ),
+    "kth": (lambda x: topk.kth(x, 3).values, lambda x: x.topk(3).values[..., 2]),
+    "quantile": (
+        lambda x: topk.quantile(x, x.flatten()[0].sigmoid(), dim=-1),
+        lambda x: quantile_by_sorting(x, x.flatten()[0].sigmoid()),
+    ),
+    "torch.median": (
+        lambda x: drop_in.median(x[..., :6]),
+        lambda x: x[..., :6].flatten().median(0).values,
     ),
     "a mask": (
         lambda x: flashinfer.top_k_mask_logits(x, 3).exp(),
@@ -309,7 +340,9 @@ class Launches(TorchDispatchMode):
         return operator(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("name", ["select", "merge", "route", "group", "verify"])
+@pytest.mark.parametrize(
+    "name", ["select", "merge", "quantile", "route", "group", "verify"]
+)
 @pytest.mark.parametrize("operator", ["launch", "compute"])
 def test_the_operators_pass_opcheck(device, name, operator):
     function, make, _ = CALLS[name]

@@ -17,7 +17,15 @@ Options = dict[str, Any]
 Scalars = dict[str, float]
 
 # Any other program may read what it writes, or write only a part of it.
-FILL_THEIR_OUTPUTS = ("select", "merge", "select_blocks", "route", "sample")
+FILL_THEIR_OUTPUTS = (
+    "select",
+    "kth",
+    "quantile",
+    "merge",
+    "select_blocks",
+    "route",
+    "sample",
+)
 
 
 @dataclass(slots=True)
@@ -79,6 +87,13 @@ class Framework(abc.ABC):
     @abc.abstractmethod
     def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
         """The array, repeated along its dimensions of extent 1."""
+
+    def peek(self, array: Array) -> list[float]:
+        """The array's elements if the host can read them at once, or else none."""
+        return []
+
+    def widest_float(self) -> str:
+        return "float64"
 
     def is_key(self, seeds: Array) -> bool:
         """Whether the array may be the framework's keys for random numbers."""

@@ -35,14 +35,14 @@ def _device_of(array: Array) -> Array:
     return next(iter(array.devices()))
 
 
-def _join_halves(halves: Array) -> Array:
-    """Makes an int64 of each pair of uint32, of which the low half comes first.
+def _join_halves(halves: Array, dtype: str = "int64") -> Array:
+    """Makes 64 bits of each pair of uint32, of which the low half comes first.
 
     By default JAX has no 64-bit types. `enable_x64` allows them for now, but a
     transform may later cut a 64-bit constant, or a 64-bit random number, to 32 bits.
     """
     with jax.enable_x64(True):
-        return jax.lax.bitcast_convert_type(halves, "int64")
+        return jax.lax.bitcast_convert_type(halves, dtype)
 
 
 class Jax(Framework):
@@ -71,6 +71,14 @@ class Jax(Framework):
             raise refuse_generator(generator, "JAX key")
         return self.seeds_of_key(jax.random.split(generator, rows))
 
+    def peek(self, array: Array) -> list[float]:
+        if isinstance(array, jax.core.Tracer) or self.locate(array)[0] >= 0:
+            return []
+        return list(numpy.asarray(array).reshape(-1).tolist())
+
+    def widest_float(self) -> str:
+        return str(jax.dtypes.canonicalize_dtype("float64"))
+
     def is_key(self, seeds: Array) -> bool:
         # jax.random.PRNGKey gives two plain words.
         is_pair = seeds.dtype == "uint32" and seeds.shape[-1:] == (2,)
@@ -86,10 +94,10 @@ class Jax(Framework):
         return (1,) * int(array.ndim)
 
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
-        if dtype != "int64":
+        if not dtype.endswith("64"):
             return jax.numpy.asarray(numbers, dtype, device=_device_of(like))
         halves = numpy.array(numbers, dtype).view("uint32").reshape(-1, 2)
-        return _join_halves(jax.numpy.asarray(halves, device=_device_of(like)))
+        return _join_halves(jax.numpy.asarray(halves, device=_device_of(like)), dtype)
 
     def broadcast(self, array: Array, shape: tuple[int, ...]) -> Array:
         with jax.enable_x64(True):

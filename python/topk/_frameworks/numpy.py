@@ -47,5 +47,8 @@ class NumPy(Framework):
         # The view is read-only, which NumPy before 2.1 cannot export.
         return numpy.broadcast_to(array, shape, subok=True).copy()
 
+    def peek(self, array: Array) -> list[float]:
+        return list(array.reshape(-1).tolist())
+
     def locate(self, array: Array) -> tuple[int, int]:
         return -1, 0

@@ -15,7 +15,7 @@ from .._native import Device
 from .._runtime import find_device
 from .base import Array, Arrays, Framework, Launch, refuse_generator
 
-_DTYPES = {"float32": torch.float32, "int32": torch.int32, "int64": torch.int64}
+_DTYPES = {x: getattr(torch, x) for x in ("float32", "float64", "int32", "int64")}
 
 
 def _public_stream(gpu: int) -> int:
@@ -85,9 +85,9 @@ class Torch(Framework):
         return seeds.to(like.device)
 
     def from_numbers(self, like: Array, numbers: list[float], dtype: str) -> Array:
-        if dtype == "float32" and numbers and torch.compiler.is_compiling():
+        if dtype.startswith("float") and numbers and torch.compiler.is_compiling():
             # torch.tensor would fix each float, and so compile again for each value.
-            one = like.new_ones((), dtype=torch.float32)
+            one = like.new_ones((), dtype=_DTYPES[dtype])
             return torch.stack([one * number for number in numbers])
         return torch.tensor(numbers, dtype=_DTYPES[dtype], device=like.device)
 
@@ -124,6 +124,10 @@ class Eager(Torch):
             self.overwrite(launch)
         else:
             ops.call(launch)
+
+    def peek(self, array: Array) -> list[float]:
+        is_on_host = type(array) in _USUAL_TYPES and array.is_cpu
+        return list(array.reshape(-1).tolist()) if is_on_host else []
 
     def overwrite(self, launch: Launch) -> None:
         self.enqueue(launch)

@@ -1,15 +1,13 @@
-"""`torch.topk`, as in torch 2.11."""
+"""`torch.topk` and torch's order statistics, as in torch 2.11."""
 
 from .. import _call
 from ._shared import Tensor, also_spelled, launch_select
+from ._torch_shared import BadValueError, check_arguments, write
+from ._torch_statistics import kthvalue, median, nanmedian, nanquantile, quantile
 
-__all__ = ["topk"]
+__all__ = ["kthvalue", "median", "nanmedian", "nanquantile", "quantile", "topk"]
 
 _NAMES = {"scores": "input"}
-
-
-class _OutOfRangeError(ValueError, RuntimeError):
-    """torch raises the second, and the rest of topk the first."""
 
 
 def _select(rows: Tensor, k: int, largest: bool) -> tuple[Tensor, Tensor]:
@@ -38,20 +36,6 @@ def _select(rows: Tensor, k: int, largest: bool) -> tuple[Tensor, Tensor]:
     return values.view(*rows.shape[:-1], k), indices.view(*rows.shape[:-1], k)
 
 
-def _write(results: tuple[Tensor, Tensor], out: tuple[Tensor, Tensor]) -> None:
-    if not isinstance(out, tuple | list) or len(out) != 2:
-        raise TypeError("out must be a pair (values, indices)")
-    for result, target in zip(results, out, strict=True):
-        if getattr(target, "dtype", None) != result.dtype:
-            raise TypeError(f"out must hold tensors of {results[0].dtype} and int64")
-        if target.device != result.device:
-            raise ValueError(f"out must be on {result.device}, not {target.device}")
-    if results[0].requires_grad:
-        raise RuntimeError("out cannot be used with an input that requires grad")
-    for result, target in zip(results, out, strict=True):
-        target.resize_(result.shape).copy_(result)
-
-
 @also_spelled(axis="dim")
 def topk(
     input: Tensor,
@@ -70,18 +54,14 @@ def topk(
     """
     import torch
 
-    if not isinstance(input, torch.Tensor):
-        raise TypeError(f"input must be a tensor, not {type(input).__name__}")
+    check_arguments(input, largest=largest, sorted=sorted)
     dim = _call.to_integer("dim", dim)
-    for name, flag in (("largest", largest), ("sorted", sorted)):
-        if not isinstance(flag, bool):
-            raise TypeError(f"{name} must be a bool, not {type(flag).__name__}")
     is_plain = input.ndim > 0 and dim in (-1, input.ndim - 1)
     source = input if is_plain else torch.atleast_1d(input)
     rows = input if is_plain else source.movedim(dim, -1)
     k = _call.to_integer("k", k)
     if k < 0 or k > rows.shape[-1]:
-        raise _OutOfRangeError(
+        raise BadValueError(
             f"selected index k out of range: it is {k}, of {rows.shape[-1]} entries"
         )
 
@@ -95,6 +75,6 @@ def topk(
     if input.ndim == 0:
         values, indices = values.squeeze(0), indices.squeeze(0)
     if out is not None:
-        _write((values, indices), out)
+        write((values, indices), out)
         values, indices = out
     return torch.return_types.topk((values, indices))
