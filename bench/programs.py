@@ -9,12 +9,23 @@ import report
 import torch
 from grouping import grouping
 from newcomers import lessons, plain_best
+from quantiles import quantiles
 from routing import routing
 from sampling import sampling
 from selections import blocks, merging
 from steps import REAL_LOGITS, steps
 
-SECTIONS = (sampling, steps, routing, grouping, merging, blocks, plain_best, lessons)
+SECTIONS = (
+    sampling,
+    steps,
+    routing,
+    grouping,
+    merging,
+    blocks,
+    quantiles,
+    plain_best,
+    lessons,
+)
 
 
 def main() -> None:
