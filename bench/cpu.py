@@ -1,6 +1,7 @@
 """Checks and times the CPU's selections beside numpy's and torch's. It needs no GPU."""
 
 import argparse
+import functools
 import json
 import os
 import random
@@ -135,6 +136,20 @@ def time_drawn(dice: random.Random, shapes: int) -> str:
     return report.table(heads, lines())
 
 
+def time_medians() -> str:
+    def lines() -> Iterator[tuple[object, ...]]:
+        for rows, columns in ((1, 10**8), (1, 10**6), (1024, 32_769), (65_536, 257)):
+            scores = np.random.default_rng().standard_normal((rows, columns), "float32")
+            by_numpy = functools.partial(np.median, scores, axis=1)
+            call = functools.partial(topk.quantile, scores, 0.5, dim=1)
+            if not np.allclose(call(), by_numpy(), rtol=1e-6, atol=0):
+                sys.exit(f"wrong median of {rows} x {columns}")
+            ours, peer = microseconds(call), microseconds(by_numpy)
+            yield f"{rows:,} x {columns:,}", ours, peer, f"{peer / ours:.1f}x"
+
+    return report.table(("Medians", "topk", "numpy.median", "Over numpy"), lines())
+
+
 def _time_large() -> list[float]:
     return [_time_ours(problem, _scores(problem)) for problem in _LARGE]
 
@@ -153,7 +168,7 @@ def time_threads(threads: int) -> str:
 
 
 def main() -> None:
-    sections = "cases", "drawn", "threads"
+    sections = "cases", "drawn", "medians", "threads"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
@@ -175,6 +190,8 @@ def main() -> None:
     if "drawn" in arguments.only:
         print(f"Drawn with the seed {arguments.seed}.\n")
         print(time_drawn(random.Random(arguments.seed), arguments.shapes), flush=True)
+    if "medians" in arguments.only:
+        print(time_medians(), flush=True)
     if "threads" in arguments.only:
         print(time_threads(arguments.threads))
 

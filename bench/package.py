@@ -11,6 +11,7 @@ from measure import expected_indices, microseconds, same_sets
 from report import Variation
 
 import topk
+import topk.language as tl
 
 _CALLS = 20
 
@@ -45,9 +46,30 @@ def _host_time(rows: int, columns: int, k: int) -> Variation:
     )
 
 
+@topk.jit
+def _select_in_python(scores: tl.Matrix, k: int) -> tl.List:
+    return tl.to_list(tl.best(scores.load(), k), sort_by=tl.highest_first())
+
+
+def _host_time_of_jit(rows: int, columns: int, k: int) -> Variation:
+    scores = torch.randn(rows, columns, device="cuda")
+    # The host's speed drifts, so the two take turns.
+    rounds = [
+        (
+            _host_microseconds(lambda: topk.select(scores, k)),
+            _host_microseconds(lambda: _select_in_python(scores, k)),
+        )
+        for _ in range(9)
+    ]
+    shipped, own = map(statistics.median, zip(*rounds, strict=True))
+    name = "Host time: `topk.select`, then the same under `topk.jit`"
+    return Variation(name, f"{rows:,} x {columns:,}", k, shipped, own)
+
+
 def host_time() -> Iterator[Variation]:
     for shape in ((128, 256, 8), (64, 4096, 512), (8, 151_936, 50)):
         yield _host_time(*shape)
+        yield _host_time_of_jit(*shape)
 
 
 def _page_table(rows: int, columns: int, k: int, page_size: int) -> Variation:

@@ -10,9 +10,9 @@ the calls of SGLang, FlashInfer, vLLM, Hugging Face and PyTorch.
 from . import _naming, compat, distributed, language  # noqa: F401
 from ._blocks import select_blocks
 from ._errors import ContextLostError, Error, NotPreparedError, ProgramError
+from ._group import Groups, group
 from ._jit.explanation import Explanation
 from ._jit.kernel import Kernel, jit
-from ._group import Groups, group
 from ._kth import kth
 from ._merge import merge
 from ._native import version as __version__
@@ -38,17 +38,15 @@ __all__ = [
     "ContextLostError",
     "Counters",
     "Error",
+    "Explanation",
     "Groups",
     "IndexMap",
+    "Kernel",
     "NotPreparedError",
     "Parameter",
     "Program",
-    "Result",
     "ProgramError",
-    "Explanation",
-    "Kernel",
-    "jit",
-    "language",
+    "Result",
     "Samples",
     "__version__",
     "check_health",
@@ -57,7 +55,9 @@ __all__ = [
     "distributed",
     "freeze",
     "group",
+    "jit",
     "kth",
+    "language",
     "load",
     "load_bundle",
     "merge",

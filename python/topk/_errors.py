@@ -2,7 +2,7 @@
 
 
 class Error(RuntimeError):
-    """A driver, a GPU or a library is missing or has failed, or a kernel cannot compile."""
+    """A driver, a GPU or a library is missing or has failed, or a program is wrong."""
 
 
 class NotPreparedError(Error):

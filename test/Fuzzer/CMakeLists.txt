@@ -21,5 +21,7 @@ add_test(NAME fuzz-statistics COMMAND topk-fuzz --seed 2 --kernels 7
 # A sharded call is up to seven kernels. These two reach every stage.
 add_test(NAME fuzz-shards COMMAND topk-fuzz --seed 7 --kernels 2
   --program sample_shard)
+add_test(NAME fuzz-cpu-schedules COMMAND topk-fuzz --cpu-schedules --size small --seed 2
+  --program select --kernels 8)
 add_test(NAME fuzz-cpu COMMAND topk-fuzz --device cpu --size small --seed 2
   --program select --kernels 24)

@@ -11,7 +11,7 @@ add_test(NAME python COMMAND sh -c
 # It is the longest suite. The cost makes it start first, so that it does not
 # run alone at the end.
 set_tests_properties(python PROPERTIES COST 1000
-  ENVIRONMENT TOPK_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+  ENVIRONMENT "TOPK_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache;TOPK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
 add_test(NAME python-build COMMAND Python::Interpreter -m topk --version)
 set_tests_properties(python-build PROPERTIES ENVIRONMENT ${from_build})

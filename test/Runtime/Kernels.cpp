@@ -373,6 +373,25 @@ TEST_F(Kernels, HowAnEditorSavedAProgramDoesNotMatter) {
   }
 }
 
+TEST_F(Kernels, WhereAProgramsLinesLieDoesNotMatter) {
+  constexpr std::array kTexts = {"op\n", "op loc(\"a.cpp\":1:2)\n",
+                                 R"(op loc("b \"c\\":30:0))"};
+  for (const char *bundled : kTexts) {
+    // Release 0.1 kept the lines in a bundle.
+    bundle.tables[0].name = {"demo", {{kTextOption, bundled}}};
+    Runtime runtime = load();
+    for (const char *loaded : kTexts) {
+      Kernel::load(runtime, loaded).launch(arguments);
+      EXPECT_EQ(thread.launched->code, "code");
+    }
+    runtime.freeze();
+    for (const char *other :
+         {"op loc(\"a\nop\":1:2)", "op loc(\"a\":1 op)", "op loc(\"a\\"})
+      EXPECT_THAT([&] { Kernel::load(runtime, other); },
+                  givesStatus(TOPK_ERROR_NOT_PREPARED, "the saved program"));
+  }
+}
+
 TEST_F(Kernels, ASignatureThatNoLaunchFitsIsRefused) {
   auto &parameters = bundle.tables[0].signature->parameters;
   auto expectDamaged = [&](const char *text) {

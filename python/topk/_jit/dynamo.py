@@ -1,8 +1,8 @@
 """Finds a call's variant while torch.compile traces the call.
 
-The recording cannot be traced, and a graph must not outlive it. So the traced code takes
-its variant as an attribute of a module. torch then guards the graph by reading that
-attribute before each run, which records the function again if it has changed.
+The recording cannot be traced, and a graph must not outlive it. So the traced code
+takes its variant as an attribute of a module. torch then guards the graph by reading
+that attribute before each run, which records the function again if it has changed.
 """
 
 import types

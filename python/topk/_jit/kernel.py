@@ -36,7 +36,9 @@ class Kernel:
     from another kernel's function, it is a plain helper.
     """
 
-    def __init__(self, _function: Callable[..., object], _device: str | None, /) -> None:
+    def __init__(
+        self, _function: Callable[..., object], _device: str | None, /
+    ) -> None:
         if not inspect.isfunction(_function):
             kind = type(_function).__name__
             raise TypeError(f"topk.jit takes a Python function, not {kind}")
@@ -88,7 +90,7 @@ class Kernel:
             file.write(variant.text)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> Explanation:  # noqa: ANN401
-        """The plan, the reads and the IR of a call with these arguments. Nothing runs."""
+        """The plan, the reads and the IR that a call with these arguments would get."""
         variant, framework, arguments, device = self._prepare_call(args, kwargs)
         first = variant.arrays[0]
         *batch, columns = arguments[first.position].shape
@@ -115,7 +117,11 @@ class Kernel:
     def _find_framework(self, arguments: Arguments) -> Framework | None:
         """That of the first array with rows, if there is one."""
         for parameter, value in zip(self._parameters, arguments, strict=True):
-            if parameter.mark != "constant" and hasattr(value, "__dlpack__") and value.ndim:
+            if (
+                parameter.mark != "constant"
+                and hasattr(value, "__dlpack__")
+                and value.ndim
+            ):
                 return framework_of(value, parameter.name)
         return None
 
@@ -154,7 +160,9 @@ class Kernel:
         traits = [identify(x) if i in constants else x for i, x in enumerate(given)]
         return self._refresh(tuple(traits), constants)
 
-    def _refresh(self, traits: tuple[Trait, ...], constants: dict[int, object]) -> Variant:
+    def _refresh(
+        self, traits: tuple[Trait, ...], constants: dict[int, object]
+    ) -> Variant:
         """The variant, which is recorded again if what it has read has changed."""
         known = self._variants.get(traits)
         if known is not None and not known[1].has_changed():

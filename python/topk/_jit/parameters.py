@@ -3,15 +3,15 @@
 import inspect
 import numbers
 import typing
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .. import _call, language
 
 Arguments = tuple[Any, ...]
 
-# The part of an argument that the kernel is compiled for: None for None, a scalar's type
-# such as "int32", or an array's dtype and ndim, with its columns if they are fixed.
+# The part of an argument that the kernel is compiled for: None for None, a scalar's
+# type such as "int32", or an array's dtype, ndim, and columns if those are fixed.
 Trait = Any
 
 _REQUIRED: Any = inspect.Parameter.empty
@@ -68,7 +68,7 @@ def read_parameters(function: Callable[..., object]) -> tuple[Parameter, ...]:
 def bind(
     parameters: tuple[Parameter, ...], args: Arguments, kwargs: dict[str, Any]
 ) -> Arguments:
-    """An argument for each parameter. It takes those that are by name out of `kwargs`."""
+    """An argument for each parameter. Those given by name leave `kwargs`."""
     if len(args) > len(parameters) or (args and parameters[len(args) - 1].is_by_name):
         raise TypeError(f"the function does not take {len(args)} arguments by position")
     bound = list(args)
@@ -102,7 +102,7 @@ def find_trait(parameter: Parameter, value: Any) -> Trait:  # noqa: ANN401
     )
 
 
-def identify(constant: object) -> Hashable:
+def identify(constant: object) -> object:
     """Differs between any two constants that could record different kernels.
 
     Equality would not do, as 1 == 1.0 == True and 0.0 == -0.0. An `id` stays unique for

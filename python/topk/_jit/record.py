@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 from .. import language
 from ..language import _dtypes, _recording
 from ..language._declarations import Declaration, to_identifier
+from ..language._extents import Extent
 from ..language._matrices import FixedMatrix, Matrix
 from ..language._mistakes import fail
 from ..language._recording import calls, current
@@ -39,6 +39,7 @@ class _Recorder:
     ) -> None:
         self._function, self._parameters, self._traits = function, parameters, traits
         self._constants = constants
+        self._k: Extent | None = None
         self._scalars: dict[int, tuple[GivenScalar, Scalar]] = {}
 
     def _declare_array(self, position: int, name: str) -> object:
@@ -122,7 +123,7 @@ class _Recorder:
                 self._k = each.columns
 
     def _take_from_width(self, matrix: Declaration) -> None:
-        """An argument that is a result's width would only repeat it, so it is dropped."""
+        """Drops an argument that is a result's width, and so only repeats it."""
         if isinstance(matrix.columns, int) or matrix.columns[0] != "value":
             return
         given, scalar = self._scalars[matrix.columns[1]]
@@ -132,7 +133,6 @@ class _Recorder:
 
     def _run(self) -> None:
         self._matrices = current().declarations.matrices
-        self._k: Any = None
         values = self._declare_arguments()
         each = list(enumerate(self._parameters))
         result = self._function(

@@ -41,10 +41,16 @@ class NewArray(NamedTuple):
     """What a refusal of the width names."""
 
 
-def _flatten(given: GivenArray, array: Array, framework: Framework, batch: tuple[int, ...]) -> Array:
+def _flatten(
+    given: GivenArray, array: Array, framework: Framework, batch: tuple[int, ...]
+) -> Array:
     """Checks an array beside a batch of several dimensions, and flattens an input."""
     if given.is_column and not given.is_written:
-        return _call.as_column(framework, given.name, array, batch) if given.has_own_rows else array
+        return (
+            _call.as_column(framework, given.name, array, batch)
+            if given.has_own_rows
+            else array
+        )
     if given.has_own_rows:
         shape = tuple(array.shape)
         _call.check_batch(given.name, shape if given.is_column else shape[:-1], batch)
@@ -60,7 +66,9 @@ def _match(template: Template, out: object, arrays: Arrays) -> None:
         return
     parts = () if template is None else template[1]
     if not isinstance(out, (tuple, list)) or len(out) != len(parts):
-        raise TypeError(f"out must have {len(parts)} items, as the function's result has")
+        raise TypeError(
+            f"out must have {len(parts)} items, as the function's result has"
+        )
     for part, item in zip(parts, out, strict=True):
         _match(part, item, arrays)
 
@@ -91,7 +99,7 @@ class Variant:
     """An argument that is written but not returned."""
 
     def convert(self, arguments: Arguments) -> tuple[list[Any], Scalars]:
-        """The arguments with their numbers as Python's own, and the launch's scalars."""
+        """The arguments with their numbers as Python's own, and those to pass on."""
         values, scalars = list(arguments), {}
         for position, name, dtype, is_passed in self.scalars:
             value = values[position]
@@ -106,7 +114,11 @@ class Variant:
         return values, scalars
 
     def launch(
-        self, framework: Framework, arguments: Arguments, out: object, device: str | None
+        self,
+        framework: Framework,
+        arguments: Arguments,
+        out: object,
+        device: str | None,
     ) -> Any:  # noqa: ANN401
         values, scalars = self.convert(arguments)
         like = values[self.arrays[0].position]
@@ -122,32 +134,48 @@ class Variant:
             if len(batch) > 1 or array.ndim > 2:
                 array = _flatten(given, array, framework, batch)
             if is_written:
-                outputs[name] = framework.view(array, "uint8") if name in self.bools else array
+                outputs[name] = (
+                    framework.view(array, "uint8") if name in self.bools else array
+                )
             else:
-                inputs[name] = framework.with_dense_rows(array) if must_be_dense else array
+                inputs[name] = (
+                    framework.with_dense_rows(array) if must_be_dense else array
+                )
         overwrites = bool(outputs) or out is not None
         if self.lost_update is not None and not framework.has_mutable_arrays:
             raise TypeError(
-                f"JAX's arrays do not change, so the function must return {self.lost_update}"
+                "JAX's arrays do not change, so the function must return "
+                + self.lost_update
             )
 
         offered = {} if out is None else self._read_out(framework, out, returned)
         for name, dtype, width, cause in self.results:
             shape = batch
             if width is not None:
-                shape = (*batch, _call.between(cause, evaluate(width, values), 0, 2**31 - 1))
+                shape = (
+                    *batch,
+                    _call.between(cause, evaluate(width, values), 0, 2**31 - 1),
+                )
             if name in offered:
-                outputs[name] = self._adopt(framework, name, offered[name], shape, dtype)
+                outputs[name] = self._adopt(
+                    framework, name, offered[name], shape, dtype
+                )
             else:
-                outputs[name] = framework.empty(like, shape, "uint8" if dtype == "bool" else dtype)
+                outputs[name] = framework.empty(
+                    like, shape, "uint8" if dtype == "bool" else dtype
+                )
 
         passed = dict(outputs)
-        framework.launch(Launch(self.text, None, inputs, outputs, scalars, device, overwrites))
+        framework.launch(
+            Launch(self.text, None, inputs, outputs, scalars, device, overwrites)
+        )
         returned.update(offered)
         for name, array in outputs.items():
             # The caller's own array stands, unless the launch has made another.
             if name not in returned or array is not passed[name]:
-                returned[name] = framework.view(array, "bool") if name in self.bools else array
+                returned[name] = (
+                    framework.view(array, "bool") if name in self.bools else array
+                )
         return _build(self.template, returned)
 
     def _require_array(self, framework: Framework, name: str, array: Array) -> None:
@@ -165,12 +193,19 @@ class Variant:
         return offered
 
     def _adopt(
-        self, framework: Framework, name: str, array: Array, shape: tuple[int, ...], dtype: str
+        self,
+        framework: Framework,
+        name: str,
+        array: Array,
+        shape: tuple[int, ...],
+        dtype: str,
     ) -> Array:
         """Checks an array of `out`."""
         self._require_array(framework, f"out's {name}", array)
         if tuple(array.shape) != shape:
-            raise ValueError(f"out's {name} must be {shape}, but is {tuple(array.shape)}")
+            raise ValueError(
+                f"out's {name} must be {shape}, but is {tuple(array.shape)}"
+            )
         if dtype != "bool":
             return array
         if not str(array.dtype).endswith("bool"):

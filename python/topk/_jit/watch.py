@@ -16,7 +16,15 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 # Their functions are taken to depend on nothing but their arguments.
-_LIBRARIES = {*sys.stdlib_module_names, "topk", "numpy", "torch", "jax", "jaxlib", "cupy"}
+_LIBRARIES = {
+    *sys.stdlib_module_names,
+    "topk",
+    "numpy",
+    "torch",
+    "jax",
+    "jaxlib",
+    "cupy",
+}
 _UNCHANGING = (numbers.Number, str, bytes, range, enum.Enum, type(None), CodeType)
 # Code that calls these can read any global, whatever it names.
 _REFLECTION = ("globals", "eval", "exec")
@@ -57,7 +65,7 @@ def _read_cell(cell: CellType) -> object:
 
 
 def _list_paths(code: CodeType) -> Iterator[tuple[str, list[str]]]:
-    """Each name that the code loads, with the attributes that it then takes in a row."""
+    """Each name that the code loads, with the attributes that follow, as in a.b.c."""
     path: list[str] = []
     operation = ""
     for each in dis.get_instructions(code):
@@ -78,7 +86,9 @@ def _list_paths(code: CodeType) -> Iterator[tuple[str, list[str]]]:
 
 
 class Watch:
-    def __init__(self, function: object, constants: dict[int, object], names: list[str]) -> None:
+    def __init__(
+        self, function: object, constants: dict[int, object], names: list[str]
+    ) -> None:
         """`constants` has some of the function's arguments, and `names` names all."""
         self.constants = constants
         self.blind_spot: str | None = None
@@ -86,7 +96,10 @@ class Watch:
         self._readings: dict[Hashable, tuple[Callable[[], object], object]] = {}
         # Keeping the objects keeps their ids their own.
         self._followed: dict[int, object] = {}
-        self._waiting = [("the function", function), *((names[i], x) for i, x in constants.items())]
+        self._waiting = [
+            ("the function", function),
+            *((names[i], x) for i, x in constants.items()),
+        ]
         while self._waiting and self.blind_spot is None:
             name, value = self._waiting.pop()
             self._follow(name, value)
@@ -131,20 +144,26 @@ class Watch:
             parts = [vars(x) for x in value.__mro__ if not _is_library(x.__module__)]
         elif isinstance(value, (tuple, frozenset, MethodType)):
             parts = gc.get_referents(value)
-        elif _is_library(type(value).__module__) and "__wrapped__" in getattr(value, "__dict__", ()):
+        elif _is_library(type(value).__module__) and "__wrapped__" in getattr(
+            value, "__dict__", ()
+        ):
             # A kernel or a cache, whose own state changes no result.
             parts = [value.__dict__["__wrapped__"]]
-        elif hasattr(value, "__dlpack__") or not (gc.is_tracked(value) or isinstance(value, (Hashable, dict))):
+        elif hasattr(value, "__dlpack__") or not (
+            gc.is_tracked(value) or isinstance(value, (Hashable, dict))
+        ):
             # Its contents are memory, and no objects.
             self.blind_spot = name
         else:
-            # Asking for an object's __dict__ makes one, which has the fields' names too.
+            # This gives the object a real __dict__, which has the fields' names too.
             getattr(value, "__dict__", None)
             parts = list(self._read(_list_contents, value))  # type: ignore[call-overload]
         self._waiting.extend((name, part) for part in parts)
 
     def _follow_function(self, name: str, function: FunctionType) -> None:
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        cells = dict(
+            zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        )
         scope = function.__globals__
         if _is_library(scope.get("__name__")):
             # A decorator or `highest_first` may hold a function of the user's.
@@ -167,8 +186,10 @@ class Watch:
                 self._follow_path(root, self._read(_read_cell, cells[root]), attributes)
 
     def _follow_import(self, name: str, scope: dict[str, Any]) -> None:
-        """An import inside a function may be relative, so both readings are followed."""
-        relative = importlib.util.resolve_name(f".{name}", scope.get("__package__") or "-")
+        """An import inside a function may be relative, so this follows both senses."""
+        relative = importlib.util.resolve_name(
+            f".{name}", scope.get("__package__") or "-"
+        )
         for full in (name, relative):
             if not _is_library(full):
                 self._waiting.append((name, self._read(dict.get, sys.modules, full)))

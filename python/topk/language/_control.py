@@ -93,4 +93,6 @@ def loop(
             fail(f"the loop has {len(state)} values, but its body gives {len(given)}")
         return given
 
-    return _shaped_like(initial, calls().loop(_to_list(initial), record_test, record_body))
+    return _shaped_like(
+        initial, calls().loop(_to_list(initial), record_test, record_body)
+    )

@@ -37,7 +37,9 @@ class Declaration:
 
 def to_identifier(name: str, otherwise: str) -> str:
     """A name that a saved program can hold."""
-    return re.sub("^[^A-Za-z]+", "", re.sub(r"\W", "", name, flags=re.ASCII)) or otherwise
+    return (
+        re.sub("^[^A-Za-z]+", "", re.sub(r"\W", "", name, flags=re.ASCII)) or otherwise
+    )
 
 
 def _take_unique(name: str, taken: set[str]) -> str:

@@ -155,8 +155,8 @@ def write_groups(
 ) -> Groups:
     """Lists the entries of bin 0 in order of index, then of bin 1, for up to 4096 bins.
 
-    Each bin is padded to whole blocks of `block_size` slots. Each of `heads` has a column
-    for each block, which the block's first entry fills.
+    Each bin is padded to whole blocks of `block_size` slots. Each of `heads` has a
+    column for each block, which the block's first entry fills.
     """
     lists = [[*map(_record_output, each)] for each in (outputs, heads)]
     size, starts = calls().write_groups(set, bins, of_entry(bin), block_size, *lists)

@@ -132,7 +132,7 @@ def tanh(x: Operand) -> Float:
 
 
 def estimate_exp2(x: Operand) -> Float:
-    """2^x in one instruction. Its last bits differ between devices; use it for bounds."""
+    """2^x in one instruction. It is for bounds: its last bits vary by device."""
     return Float(calls().estimate_exp2(x))
 
 

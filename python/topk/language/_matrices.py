@@ -1,4 +1,4 @@
-"""A kernel's arrays. No access leaves one, and a kernel writes only its own row of each."""
+"""A kernel's arrays. No access leaves one, and a kernel writes only its own row."""
 
 from __future__ import annotations
 
@@ -89,8 +89,8 @@ class Matrix(Recorded):
         Args:
             rows: A number, or a name or a formula as in docs/language.md.
             columns: The same, or another argument's `columns`.
-            strided: Whether its columns need not be adjacent, which is slower. Otherwise
-                such an input is copied, and such an output refused.
+            strided: Whether its columns need not be adjacent, which is slower.
+                Otherwise such an input is copied, and such an output refused.
             optional: Whether a launch of the saved program may leave it out.
         """
         own = self._declaration
@@ -102,7 +102,9 @@ class Matrix(Recorded):
             own.required["columns"] = columns
         elif columns is not None:
             extent = extent_of(columns)
-            if extent is None or not (isinstance(extent, int) or extent[0] == "columns"):
+            if extent is None or not (
+                isinstance(extent, int) or extent[0] == "columns"
+            ):
                 fail("columns must be a number, a name, or another argument's columns")
             own.columns = extent
         flags = {"strided": bool(strided), "optional": bool(optional)}
@@ -116,15 +118,17 @@ class Matrix(Recorded):
             own.is_column = is_column
         if own.is_column != is_column:
             fail(
-                f"{own.name} is used both as a row and as an element for each row; give "
-                "it as many dimensions as the first array has"
+                f"{own.name} is used both as a row and as an element for each row; "
+                "give it as many dimensions as the first array has"
             )
         if is_column:
             own.columns = 1
 
     def _read(self) -> None:
         if self._declaration.position is None:
-            fail("a result cannot be read; keep the set or the scalar that went into it")
+            fail(
+                "a result cannot be read; keep the set or the scalar that went into it"
+            )
         self._declaration.is_read = True
 
     def _own_row(self) -> Operand:
@@ -138,7 +142,9 @@ class Matrix(Recorded):
         own = self._declaration
         if own.position is not None:
             lacks_columns = own.ndim == _first().ndim - 1
-            self._use_as(lacks_columns and (own.ndim == 1 or own.is_column is not False))
+            self._use_as(
+                lacks_columns and (own.ndim == 1 or own.is_column is not False)
+            )
         own.is_written = own.has_own_rows = True
 
     def _to_element(self, value: Operand) -> Operand:

@@ -41,7 +41,7 @@ def require_set(set: object) -> None:
 def empty(columns: Operand, dtype: DType, *, name: str = "result") -> Matrix:
     """A new array, with a row for each of the kernel's, for the function to return.
 
-    What the kernel does not write is unspecified. `name` is its name in a saved program.
+    What the kernel does not write is unspecified. A saved program calls it `name`.
     """
     return Matrix(declare(to_width(columns), dtype, name))
 
@@ -102,5 +102,5 @@ class Trace(Matrix):
         calls().note(self._trace, label)
 
     def follow_selections(self) -> None:
-        """Has each selection label the path that it takes, as docs/contract.md lists."""
+        """Has each selection label the path that it takes; see docs/contract.md."""
         calls().follow_selections(self._trace)

@@ -143,8 +143,9 @@ class Scalar(Value):
     def to(self, dtype: DType) -> Scalar:
         """The value as an element of that type.
 
-        A float is rounded, or toward zero and clamped if it becomes an int32. An integer
-        wraps. For elements of 8 bits, and integers of 16, the write does the narrowing.
+        A float is rounded; to become an int32 it is clamped, and rounded toward zero.
+        An integer wraps. Elements of 8 bits, and integers of 16, are narrowed only as
+        they are written.
         """
         if to_dtype(dtype) is _dtypes.bool:
             return self if isinstance(self, Bool) else self != 0
@@ -182,7 +183,7 @@ class Float(Scalar):
 
 _CLASSES = {kind.__name__: kind for kind in (Bool, Int, UInt, Float)}
 
-Operand: TypeAlias = "Scalar | float"
+Operand: TypeAlias = Scalar | float
 """A scalar, or a Python number."""
 
 

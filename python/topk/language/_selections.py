@@ -66,9 +66,9 @@ def of_key(key: Key | None) -> Callable[[object, object], Operand]:
 
 
 def best(set: Set, n: Operand, key: Key | None = None, ties: End = "low") -> Set:
-    """The first n entries in an order, by default the highest, or all if there are fewer.
+    """The first n entries in an order, or all if there are fewer.
 
-    From a row, it nearly always takes one read.
+    By default they are the highest. From a row, it nearly always takes one read.
     """
     recorded = calls().best(set, n, of_key(key), ties)
     return set._subset(recorded, extent_of(n))
@@ -83,8 +83,8 @@ def first(set: Set, n: Operand, ties: End = "low") -> Set:
 def kth(set: Set, n: Operand, key: Key | None = None, ties: End = "low") -> Entry:
     """The entry in the n-th place of an order, by default the highest, counting from 1.
 
-    If there is none, its index is -1, and its score NaN or 0. Consecutive calls with one
-    set and order share a read.
+    If there is none, its index is -1, and its score NaN or 0. Consecutive calls with
+    one set and order share a read.
     """
     return Entry(*calls().kth(set, n, of_key(key), ties))
 
@@ -141,6 +141,6 @@ class RunningTotal(Recorded):
 def running_total(
     set: Set, key: Key, weight: EntryFunction, ties: End = "low"
 ) -> RunningTotal:
-    """Orders a set and adds up an Int for each entry, as top-p does. See `to_weight`."""
+    """Orders a set and adds up an Int for each entry, such as `to_weight` gives."""
     recorded = calls().running_total(set, of_entry(key), of_entry(weight), ties)
     return RunningTotal(set, *recorded)

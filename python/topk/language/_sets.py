@@ -28,8 +28,8 @@ class Entry(Compound):
 
 
 EntryFunction: TypeAlias = Callable[[Entry], Operand]
-"""The kernel may evaluate it any number of times, on any entries. It can compute scalars,
-and read matrices and tables."""
+"""The kernel may evaluate it any number of times, on any entries. It can compute
+scalars, and read matrices and tables."""
 
 
 def of_entry(function: EntryFunction) -> Callable[[object, object], Operand]:
@@ -107,7 +107,7 @@ def range(n: Operand) -> Set:
 
 
 def compact(set: Set, expect: int = 0) -> Set:
-    """The same set, kept on the chip if it fits, so that no consumer reads the row again.
+    """The same set, kept on the chip if it fits, which saves reading the row again.
 
     If it is rarely larger than `expect`, saying so saves memory.
     """

@@ -33,7 +33,7 @@ class Table(Recorded):
         return self.at(to_index(index))
 
     def find(self, value: Operand) -> Int:
-        """The lowest index of a value among integers of 32 bits, or -1, in a few steps."""
+        """The lowest index of a 32-bit integer, or -1. It takes only a few steps."""
         return Int(calls().find(self, value))
 
 
@@ -108,5 +108,5 @@ class Boundary(NamedTuple):
 
 
 def search(sums: Sums, target: Operand) -> Boundary:
-    """The first bin in which the total reaches `target`, or an empty one past the last."""
+    """The first bin whose running total reaches `target`, or else one past the last."""
     return Boundary(*map(Int, calls().search(sums, target)))

@@ -50,7 +50,9 @@ class Compound(Value):
     _advice = "take a scalar from it first"
 
     def _refuse_operator(self, *others: object) -> NoReturn:
-        fail(f"this {self._class} has no operators, and no loop over it; {self._advice}")
+        fail(
+            f"this {self._class} has no operators, and no loop over it; {self._advice}"
+        )
 
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_operator
     __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = _refuse_operator
