@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Generates docs/reference from TableGen and the language's headers, or checks
+# Generates docs/reference from TableGen and the language's source, or checks
 # that it is up to date.
 #
 #   reference.sh write|check MLIR-TBLGEN [-IFOLDER]...
@@ -17,7 +17,7 @@ generate() {
 }
 
 page() {
-  echo "<!-- Generated from include/topk by the target topk-reference-docs. -->"
+  echo "<!-- Generated from the source by the target topk-reference-docs. -->"
   cat
 }
 
@@ -34,6 +34,7 @@ done
   done
 } | page | cat -s >"$work/passes.md"
 python3 cmake/language_reference.py | page | cat -s >"$work/language.md"
+python3 cmake/python_reference.py | page | cat -s >"$work/python-language.md"
 
 if [[ $mode == write ]]; then
   mkdir -p docs/reference

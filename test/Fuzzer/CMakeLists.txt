@@ -25,3 +25,7 @@ add_test(NAME fuzz-cpu-schedules COMMAND topk-fuzz --cpu-schedules --size small 
   --program select --kernels 8)
 add_test(NAME fuzz-cpu COMMAND topk-fuzz --device cpu --size small --seed 2
   --program select --kernels 24)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_test(NAME fuzz-cpu-without-avx COMMAND topk-fuzz --device cpu --processor x86-64
+    --size small --seed 2 --program select --kernels 8)
+endif()

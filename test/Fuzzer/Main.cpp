@@ -79,6 +79,11 @@ struct Flags {
       "cpu-schedules",
       cl::desc("Give the kernels a CPU's schedules, for the emulator to check"),
       cl::cat(category)};
+  cl::opt<std::string> processor{
+      "processor",
+      cl::desc("With --device cpu, an older processor to compile for, such as "
+               "x86-64"),
+      cl::cat(category)};
   cl::opt<bool> verbose{"verbose", cl::desc("Describe each kernel"),
                         cl::cat(category)};
 };
@@ -108,7 +113,7 @@ static bool run(const Flags &options, const char *program) {
   if (options.device == DeviceKind::Cuda)
     hardware = createCudaDevice();
   else if (options.device == DeviceKind::Cpu)
-    hardware = createCpu(test::kCpuThreads);
+    hardware = createCpu(test::kCpuThreads, options.processor);
   constexpr std::array kDeviceNames = {"emulator", "cpu", "cuda"};
   bool large =
       isGiven(options.size) ? options.size == Size::Large : bool(hardware);
@@ -127,6 +132,8 @@ static bool run(const Flags &options, const char *program) {
           large ? "large" : "small", seed,
           options.plantFault ? " --plant-fault" : "",
           options.cpuSchedules ? " --cpu-schedules" : "")};
+  if (isGiven(options.processor))
+    settings.command += " --processor " + options.processor;
   if (isGiven(options.replay))
     return replay(settings, CaseName::parse(programs.front(), options.replay));
 

@@ -1,7 +1,7 @@
 // The planner's plans fit every device, whatever the shape.
 
 #include "Planner.h"
-#include "KernelFamily.h"
+#include "KernelStore.h"
 #include "topk/Support/SelectOptions.h"
 
 #include <gtest/gtest.h>
@@ -215,6 +215,31 @@ TEST(Planner, AnOldDriverGetsClustersInTheOldestPtxThatHasThem) {
   EXPECT_NE(binary.code.find(".version 7.8"), std::string::npos);
 }
 
+static DeviceLimits cpuOf(int threads, const char *processor = "znver3") {
+  return {{.processor = processor}, threads};
+}
+
+TEST(Planner, ACpusThreadsShareOnlyAFewLongRows) {
+  auto threadsFor = [](const Shape &shape, int threads) {
+    Plan plan = planSelect({}, shape, cpuOf(threads));
+    EXPECT_TRUE(plan.schedule.cpu);
+    return plan.clusterSize;
+  };
+  EXPECT_EQ(threadsFor({1, 1 << 24, 100}, 8), 8);
+  EXPECT_EQ(threadsFor({1, 1 << 24, 100}, 1), 1);
+  EXPECT_EQ(threadsFor({64, 1 << 24, 100}, 8), 1);
+  EXPECT_EQ(threadsFor({1, 151936, 100}, 8), 1);
+}
+
+TEST(Planner, EachProcessorHasItsOwnEntryInTheCache) {
+  auto keyFor = [](const char *processor) {
+    DeviceLimits limits = cpuOf(1, processor);
+    return kernelKey(selectName({}), planSelect({}, {1, 99, 9}, limits),
+                     limits.target);
+  };
+  EXPECT_NE(keyFor("znver3,+avx2"), keyFor("znver3,-avx2"));
+}
+
 TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
   constexpr ShapeRange kRange{{1, 0, 5}, {3000, 300000, 70}};
   std::mt19937 random;
@@ -225,7 +250,7 @@ TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
     return std::clamp(scale + step, kRange.least.*extent, kRange.most.*extent);
   };
   for (DeviceLimits limits : {typicalLimits(*findArchitecture(90)),
-                              DeviceLimits{{121, 101376}, 48, 8}})
+                              DeviceLimits{{121, 101376}, 48, 8}, cpuOf(8)})
     for (ElementType type : {ElementType::BF16, ElementType::F64}) {
       SelectOptions options{.scoreType = type, .order = Order::Value};
       std::vector<PlannedRange> ranges =
