@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -150,20 +151,33 @@ def time_medians() -> str:
     return report.table(("Medians", "topk", "numpy.median", "Over numpy"), lines())
 
 
-def _time_large() -> list[float]:
-    return [_time_ours(problem, _scores(problem)) for problem in _LARGE]
+def _time_large(threads: int) -> list[tuple[float, float]]:
+    """Ours, and a plain read by as many threads."""
+
+    def time_both(problem: Problem) -> tuple[float, float]:
+        scores = _scores(problem)
+        parts = np.array_split(scores.numpy().ravel(), threads)
+        with ThreadPoolExecutor(threads) as pool:
+            read = microseconds(lambda: list(pool.map(np.max, parts)))
+        return _time_ours(problem, scores), read
+
+    return [time_both(problem) for problem in _LARGE]
 
 
 def time_threads(threads: int) -> str:
-    child = subprocess.run(
-        [sys.executable, __file__, "--child", str(threads)],
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    times = zip(_LARGE, _time_large(), json.loads(child.stdout), strict=True)
+    """A process has one number of threads, so processes of the two kinds take turns."""
+
+    def run(count: int) -> object:
+        command = [sys.executable, __file__, "--child", str(count)]
+        return json.loads(subprocess.check_output(command))
+
+    one, many = np.median([(run(1), run(threads)) for _ in range(5)], axis=0)
     return report.table(
-        (*_HEADS, "1 thread", f"{threads} threads", "Gain"),
-        ((*p.cells(), one, many, f"{one / many:.2f}x") for p, one, many in times),
+        (*_HEADS, "1 thread", f"{threads} threads", "Gain", "Gain of numpy.max"),
+        (
+            (*problem.cells(), a[0], b[0], *(f"{gain:.2f}x" for gain in a / b))
+            for problem, a, b in zip(_LARGE, one, many, strict=True)
+        ),
     )
 
 
@@ -181,7 +195,7 @@ def main() -> None:
     os.environ["TOPK_CPU_THREADS"] = str(arguments.child or 1)
     torch.set_num_threads(1)
     if arguments.child:
-        print(json.dumps(_time_large()))
+        print(json.dumps(_time_large(arguments.child)))
         return
     peers = f"numpy {np.__version__} and torch {torch.__version__}"
     print(f"Microseconds on one thread, beside {peers}.\n")

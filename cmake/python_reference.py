@@ -15,8 +15,8 @@ MODULES = (
 INTRODUCTION = """
 # The language's calls in Python
 
-All are in `topk.language`, and [Kernels in Python](../jit.md) is the manual. They record what
-[C++'s calls](language.md) do, whose page has the error bounds.
+All are in `topk.language`, and [Kernels in Python](../jit.md) is the manual. They
+record what [C++'s calls](language.md) do, whose page has the error bounds.
 """
 
 

@@ -25,19 +25,25 @@ static SelectMethod chooseMethod(const Signature &signature,
 
 /// Threads share a row if whole rows could not keep them evenly busy, and if
 /// each then has enough of it to repay the barriers.
-static int countThreadsPerRow(const Shape &shape, const DeviceLimits &limits) {
+static int countThreadsPerRow(const Signature &signature, const Shape &shape,
+                              const DeviceLimits &limits) {
   constexpr int kRowsPerThread = 4, kColumnsPerThread = 1 << 19;
   int threads = limits.multiprocessors;
   if (shape.rows / kRowsPerThread >= threads)
     return 1;
-  return std::clamp(shape.columns / kColumnsPerThread, 1,
-                    std::min(threads, kMaxGridTeam));
+  threads = std::clamp(shape.columns / kColumnsPerThread, 1,
+                       std::min(threads, kMaxGridTeam));
+  // A team copies each result once more, which takes longer than a second
+  // thread saves if a large part of the row is selected.
+  return threads == 2 && signature.onlySelects && shape.k > shape.columns / 4
+             ? 1
+             : threads;
 }
 
 Plan topk::planForCpu(const Signature &signature, const Shape &shape,
                       const DeviceLimits &limits) {
   SelectMethod method = chooseMethod(signature, shape);
-  int threads = countThreadsPerRow(shape, limits);
+  int threads = countThreadsPerRow(signature, shape, limits);
   int capacity =
       method == Guess || method == Bracket ? kCapacityForLongRows : kShortRow;
   // Fewer loads also make a network or a histogram smaller.

@@ -227,6 +227,7 @@ TEST(Planner, ACpusThreadsShareOnlyAFewLongRows) {
   };
   EXPECT_EQ(threadsFor({1, 1 << 24, 100}, 8), 8);
   EXPECT_EQ(threadsFor({1, 1 << 24, 100}, 1), 1);
+  EXPECT_EQ(threadsFor({1, 1 << 24, 1 << 23}, 2), 1);
   EXPECT_EQ(threadsFor({64, 1 << 24, 100}, 8), 1);
   EXPECT_EQ(threadsFor({1, 151936, 100}, 8), 1);
 }
