@@ -25,7 +25,8 @@ install(TARGETS topk-compiler EXPORT topkDsl
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS topk-cpu LIBRARY COMPONENT compiler)
 install(DIRECTORY include/topk/DSL
-        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/topk COMPONENT compiler)
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/topk COMPONENT compiler
+        PATTERN Embedding.h EXCLUDE)
 install(FILES include/topk/Support/ElementType.h include/topk/Support/Export.h
               include/topk/Support/Extent.h include/topk/Support/Ordering.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/topk/Support COMPONENT compiler)

@@ -80,6 +80,13 @@ def to_real(name: str, value: float) -> float:
         raise ValueError(f"{name} must fit a float, but is {value}") from None
 
 
+def to_flag(name: str, value: object) -> bool:
+    """Refuses what Python would take for true or false by accident, such as "no"."""
+    if value is None or isinstance(value, str):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def choose(name: str, word: str, choices: tuple[str, ...]) -> int:
     """The word's place among the choices."""
     if word not in choices:

@@ -42,6 +42,8 @@ def kth(
         topk.Error: If the device or the compiler fails.
     """
     rows = Reduction(scores, dim, keepdims, device)
+    if rows.columns == 0:
+        raise ValueError("scores has empty rows, which have no k-th entry")
     ks = read_queries(
         rows.framework,
         "k",
@@ -49,7 +51,7 @@ def kth(
         lambda each: _call.between("k", each, 1, rows.columns),
         are_integers=True,
     )
-    options: Options = {} if largest else {"smallest": "yes"}
+    options: Options = {} if _call.to_flag("largest", largest) else {"smallest": "yes"}
     if _call.choose("ties", ties, ("low", "high")):
         options["ties_high"] = "yes"
     if _call.choose("nan", nan, ("high", "low", "skip")):

@@ -174,7 +174,7 @@ def select(
         options["nan_low"] = _call.choose("nan", nan, ("high", "low"))
     if index_dtype != "int32":
         _call.choose("index_dtype", index_dtype, ("int32", "int64"))
-    if not largest:
+    if largest is not True and not _call.to_flag("largest", largest):
         options["smallest"] = 1
     if relative:
         options["relative_indices"] = 1

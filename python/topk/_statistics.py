@@ -66,7 +66,7 @@ def _list_dims(dim: Dims, rank: int) -> list[int]:
         return list(range(rank))
     # As in torch, an array of no dimensions takes the `dim` of a vector.
     most = max(rank, 1)
-    given = dim if isinstance(dim, Sequence) else [dim]
+    given: Any = dim if isinstance(dim, (list, tuple, range)) else [dim]
     dims = [_call.between("dim", each, -most, most - 1) % most for each in given]
     if len(set(dims)) != len(dims):
         raise ValueError(f"dim must not repeat a dimension, but is {dim}")
@@ -85,6 +85,7 @@ class Reduction:
         *,
         is_drop_in: bool = False,
     ) -> None:
+        keepdims = _call.to_flag("keepdims", keepdims)
         # A drop-in has torch's names for the arguments.
         self._name = "input" if is_drop_in else "scores"
         self.framework = framework_of(scores, self._name)

@@ -70,6 +70,7 @@ public:
       const Launch &launch)
       : device(device), code(code), traits(traits), launch(launch),
         salt(device.launches++),
+        // No sorted sink is wider than its output.
         workspace(traits.workspace, /*rows=*/1, findWidest(/*written=*/true)) {}
 
   /// Returns false, and does nothing, if it cannot get a team's threads.
@@ -87,7 +88,6 @@ private:
   const Binary &traits;
   const Launch &launch;
   int32_t salt;
-  /// No sorted sink is wider than its output.
   WorkspaceLayout workspace;
 };
 

@@ -1,6 +1,7 @@
 #include "CpuPlans.h"
 
 #include "Capacities.h"
+#include "Teams.h"
 
 using namespace topk;
 using enum SelectMethod;
@@ -15,6 +16,8 @@ static SelectMethod chooseMethod(const Signature &signature,
   k = std::min(k, columns);
   if (signature.onlySelects &&
       ((columns <= 64 && k <= 8) || (columns <= 32 && k <= 16)))
+    return Network;
+  if (selectsOnlyAnySize(signature) && columns <= 32)
     return Network;
   if (columns <= 16384 && k <= 64)
     return Rank;
@@ -49,7 +52,9 @@ Plan topk::planForCpu(const Signature &signature, const Shape &shape,
   // Fewer loads also make a network or a histogram smaller.
   int loads = method == Histogram && shape.columns <= 512 ? 2 : 4;
   if (method == Network) {
-    capacity = capacityClass(std::min(shape.k, shape.columns), 1, kNoLimit);
+    int most = selectsOnlyAnySize(signature) ? shape.columns
+                                             : std::min(shape.k, shape.columns);
+    capacity = capacityClass(most, 1, kNoLimit);
     loads = capacity <= 8 ? 1 : 2;
   }
   return {{.threads = 1,

@@ -27,6 +27,9 @@ int main(int argc, char **argv) try {
   app.add_flag("--dry-run", campaign.isDryRun,
                "Only evaluate the programs, to see what these seeds exercise");
 
+  app.add_flag("!--no-coverage", campaign.needsCoverage,
+               "Pass even if some op or kind of schedule is never used");
+
   CLI::Option_group *length = app.add_option_group("How long to run");
   length->require_option(1);
   length->add_option("--programs", campaign.programs, "Run this many programs")

@@ -64,8 +64,23 @@ TEST_P(Statistics, AnyDistribution) {
 }
 
 TEST_P(Statistics, AnOrdinaryRowIsReadOnce) {
+  if (isCpu())
+    GTEST_SKIP() << "a CPU's sample needs a larger buffer; see the next test";
   Trial trial = expectAnswer(quantileOf(normal(kF32, 8000, random), 0.5));
   EXPECT_EQ(trial.traces().front().reads, 1);
+}
+
+TEST_P(Statistics, ALongRowIsReadOnceAtAnyQuantile) {
+  if (!isCpu() && !isGpu())
+    GTEST_SKIP() << "it is too long for the emulator";
+  Row row = normal(kF32, 1 << 20, random);
+  for (int round = 0; round < 6; ++round)
+    for (double q : {0.0, 0.02, 0.5, 0.98, 1.0}) {
+      Call call = quantileOf(row, q);
+      call.plan.reset();
+      EXPECT_EQ(expectAnswer(call).traces().front().reads, 1) << q;
+      std::ranges::shuffle(row, random);
+    }
 }
 
 TEST_P(Statistics, APlateauOverflowsNoBuffer) {

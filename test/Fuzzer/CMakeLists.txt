@@ -22,10 +22,10 @@ add_test(NAME fuzz-statistics COMMAND topk-fuzz --seed 2 --kernels 7
 add_test(NAME fuzz-shards COMMAND topk-fuzz --seed 7 --kernels 2
   --program sample_shard)
 add_test(NAME fuzz-cpu-schedules COMMAND topk-fuzz --cpu-schedules --size small --seed 2
-  --program select --kernels 8)
+  --program select --kernels 24)
 add_test(NAME fuzz-cpu COMMAND topk-fuzz --device cpu --size small --seed 2
   --program select --kernels 24)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_test(NAME fuzz-cpu-without-avx COMMAND topk-fuzz --device cpu --processor x86-64
-    --size small --seed 2 --program select --kernels 8)
+    --size small --seed 2 --program select --kernels 24)
 endif()

@@ -50,7 +50,7 @@ def test_a_top_k_of_magnitudes(run):
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64, torch.int32])
 def test_types_come_from_the_arguments(device, dtype):
     x = (100 * torch.randn(2, 3000)).to(dtype)
-    check_largest(x, 20, largest(x, k=20))
+    check_largest(x, 20, largest(x, k=numpy.int64(20)))
 
 
 @pytest.mark.parametrize("shape", [(3000,), (2, 3, 3000), (0, 3000)])
@@ -96,6 +96,30 @@ def test_only_the_first_call_records_and_compiles():
     assert after.launches == before.launches + 1
     assert scaled(x, 5.0, 2) == 7
     assert recordings == [1, 2]
+
+
+def test_a_call_is_not_taken_for_the_last_one():
+    """Each differs from the first in one way. Repeating a call takes a shortcut."""
+
+    @topk.jit
+    def f(x: tl.FixedMatrix, y, n, extra, scale: tl.constexpr):
+        total = (tl.to_float(y[0]) + tl.to_float(n) + x.columns) * scale
+        return total if extra is None else total + extra, tl.full(x.rows, 0, tl.int8)
+
+    x, y = numpy.ones((1, 2), "float32"), numpy.ones(1, "float32")
+    first = {"x": x, "y": y, "n": 1, "extra": None, "scale": 1}
+    for change, expected in [
+        ({"x": x[:, :1]}, [3]),
+        ({"x": x[0]}, 4),
+        ({"x": x.repeat(2, 0)}, [4, 4]),
+        ({"y": y.astype("int32") * 2}, [5]),
+        ({"n": 2**31}, [2**31]),
+        ({"n": 0.5}, [3.5]),
+        ({"extra": 1.0}, [5]),
+        ({"scale": 2}, [8]),
+    ]:
+        assert [f(**first)[0].tolist() for _ in range(2)] == [[4], [4]]
+        assert [f(**first | change)[0].tolist() for _ in range(2)] == [expected] * 2
 
 
 def test_equal_constants_of_other_kinds_are_told_apart():
@@ -157,6 +181,8 @@ def test_a_width_may_be_computed():
     assert (sorted(tenth[0]), more.tolist(), nothing) == ([18, 19], [[7] * 3], None)
     with pytest.raises(ValueError, match="the width of result must be from 0"):
         widths(numpy.ones((1, 20)), -5)
+    with pytest.raises(ValueError, match="32 bits cannot hold"):
+        topk.jit(lambda x, n: tl.full(n * n // n, 0, tl.int8))(numpy.ones(1), 2**16)
 
 
 def test_out(run):
@@ -185,7 +211,7 @@ def test_updates_in_place(run):
         (lambda x: largest(x, 1, dim=2), TypeError, "dim is not a parameter"),
         (lambda x: largest(x, "1"), TypeError, "k must be .* tl.constexpr"),
         (lambda x: largest(x, -1), ValueError, "k must be from 0"),
-        (lambda x: largest([1.0], 1), TypeError, "needs an array"),
+        (lambda x: largest(1.0, 1), TypeError, "needs an array"),
         (lambda x: largest(x.cfloat(), 1), TypeError, "x is complex64"),
         (
             lambda x: count_above(x, numpy.array(1.0)),

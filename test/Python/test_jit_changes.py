@@ -1,6 +1,8 @@
 """A function under `topk.jit` never runs a kernel that it would no longer record."""
 
+import contextvars
 import dataclasses
+import enum
 import functools
 import sys
 import types
@@ -56,6 +58,19 @@ CHANGES = {
     ),
     "partial": ("A = [1]\nvalue = functools.partial(min, A)", "A[0] = 2"),
     "kernel": ("A = 1\nvalue = topk.jit(lambda: A)", "A = 2"),
+    "enum": (
+        "B = 1\nclass C(enum.IntEnum):\n A = 0\n def get(self): return B\n"
+        "def value(a=C.A): return a.get()",
+        "B = 2",
+    ),
+    "context": (
+        "A = contextvars.ContextVar('a')\ndef value(): return A.get(1)",
+        "A.set(2)",
+    ),
+    "function's attribute": (
+        "def g(): pass\ng.a = 1\ndef value(): return (lambda f: f.a)(g)",
+        "g.a = 2",
+    ),
     "module of torch": (
         "A = torch.nn.Linear(1, 1)\ndef value(): return A.in_features",
         "A.in_features = 2",
@@ -65,6 +80,10 @@ UNSEEN = {
     "array": ("A = numpy.ones(1, int)\ndef value(): return int(A[0])", "A[0] = 2"),
     "tensor": ("A = torch.ones(1)\ndef value(): return int(A.item())", "A[0] = 2"),
     "bytes": ("A = bytearray([1])\ndef value(): return A[0]", "A[0] = 2"),
+    "typed array": (
+        "import array\nA = array.array('i', [1])\ndef value(): return A[0]",
+        "A[0] = 2",
+    ),
     "globals": ("A = 1\ndef value(): return globals()['A']", "A = 2"),
 }
 
@@ -73,7 +92,7 @@ UNSEEN = {
 def scope(monkeypatch):
     monkeypatch.setitem(sys.modules, "settings", types.ModuleType("settings"))
     sys.modules["settings"].A = 1
-    modules = dataclasses, functools, numpy, tl, topk, torch, types
+    modules = contextvars, dataclasses, enum, functools, numpy, tl, topk, torch, types
     return {
         "__name__": __name__,
         **{x.__name__.replace("topk.language", "tl"): x for x in modules},
@@ -121,3 +140,37 @@ def test_a_compiled_graph_sees_a_change_too(scope):
     assert compiled(x) == 3
     exec(CHANGES["dict"][1], scope)
     assert compiled(x) == 6
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A = types.SimpleNamespace(a=0)\ndef value(): return A.a\ndef put(n): A.a = n",
+        "A = 0\ndef value(): return A\ndef put(n):\n global A; A = n",
+        "A = {'a': 0}\ndef value(): return A['a']\ndef put(n): A['a'] = n",
+    ],
+)
+def test_and_one_that_its_own_code_makes(scope, text):
+    scope["kernel"], x = define(scope, text), torch.from_numpy(X)
+    exec("def step(x, n): put(n); return kernel(x)", scope)
+    torch.compiler.reset()
+    compiled = torch.compile(scope["step"], backend="eager")
+    assert [compiled(x, n) for n in (1, 2, 3)] == [1, 2, 3]
+
+
+def test_a_compiled_graph_tells_constants_apart():
+    @topk.jit
+    def f(x, c: tl.constexpr):
+        if isinstance(c, tl.DType):
+            return x[0] + x[0].to(c).width
+        return x[0] + (c() if callable(c) else c[0])
+
+    def giving(n):
+        return lambda: n
+
+    torch.compiler.reset()
+    x, options = torch.from_numpy(X), {"backend": "eager"}
+    compiled = torch.compile(lambda x, c: f(x, c), **options)
+    assert [compiled(x, giving(n)) for n in (1, 2, 3)] == [1, 2, 3]
+    compiled = torch.compile(lambda x, c: f(x, c), fullgraph=True, **options)
+    assert [compiled(x, c) for c in ((1,), (2,), tl.int32, tl.int64)] == [1, 2, 32, 64]

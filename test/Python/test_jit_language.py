@@ -5,6 +5,7 @@ import operator
 
 import numpy as np
 import pytest
+import torch
 
 import topk
 import topk.language as tl
@@ -167,7 +168,7 @@ def test_sinks_groups_and_traces():
 
 def test_windows_and_other_rows():
     def kernel(x):
-        window = x.load(-3, 2, row=tl.row() + 1)
+        window = x.load(tl.Int(-3), 2, row=tl.row() + 1)
         return window.begin, window.end, tl.sum(window), x.at(0, 9, 4), x.rows
 
     expected = [0, 0], [2, 0], [1, 0], [4, 4], [2, 2]
@@ -182,7 +183,7 @@ def test_control_flow():
         def _():
             out[0] = tl.count(x.load())
 
-        tl.when(is_high, lambda: None, lambda: out.write(1, 7))
+        tl.when(is_high, otherwise=lambda: out.write(1, 7))
         total, one = tl.choose(is_high, lambda: (0, 1), lambda: (tl.sum(x.load()), 0.5))
         steps, _ = tl.loop((0, x[0]), lambda n, y: y > 1, lambda n, y: (n + 1, y / 2))
         return out, total, one, steps, tl.either(is_high, lambda: x[1], lambda: 0)
@@ -199,3 +200,19 @@ def test_a_strided_array_is_updated_where_it_lies():
     x = X.astype("float16").reshape(4, 2)
     assert run(double, x.T) is None
     assert x.ravel().tolist() == (2 * X).tolist()
+
+
+def test_a_short_sorted_list_has_the_first_entries():
+    x = np.random.default_rng(0).standard_normal(3000, "float32")
+    found = run(lambda x: tl.to_list(x.load(), 3, sort_by=tl.highest_first()), x)
+    assert found.values.tolist() == sorted(x, reverse=True)[:3]
+
+
+def test_narrow_types_round_and_wrap_as_torchs_do():
+    x = np.float32([100.1, -0.013, 300.9, 1.0625, 1.1875, 2e-5, -447, 0])
+    types = torch.float8_e4m3fn, torch.float8_e5m2, torch.int8, torch.uint8, torch.int16
+    found = at_each([lambda x, t=t: x.to(t) for t in types], x)
+    for dtype, ours in zip(types, found, strict=True):
+        given = torch.from_numpy(x if dtype.is_floating_point else x.astype("int32"))
+        assert ours.tolist() == given.to(dtype).tolist()
+    assert tl.float32 == torch.float32 != tl.float16 == np.float16

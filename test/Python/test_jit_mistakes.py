@@ -32,6 +32,14 @@ def rebind(x):
     return x.load().map(add)
 
 
+class Counter:
+    def __init__(self):
+        self.counts = [0]
+
+    def bump(self):
+        self.counts[0] += 1
+
+
 def spin(x):
     while x[0] > 0:
         pass
@@ -54,6 +62,17 @@ MISTAKES = [
     (lambda x: sum(x.load()), "no loop over it"),
     (lambda x: x.load().filter(lambda e: e > 0), "use its .score"),
     (lambda x: x[-1], "does not count from the end"),
+    (lambda x: x.load(0, -1), "does not count from the end"),
+    (lambda x: x.shape, "use its .rows"),
+    (lambda x: x[tl.row().to(tl.int64)], r"convert it with .to\(tl.int32\)"),
+    (lambda x: 1 if tl.when(x[0] > 0) else 2, TESTED),
+    (lambda x: tl.when(x[0] > 0, x.write(0, 1)), "not its result"),
+    (lambda x: tl.when(x[0] > 0, Counter().bump), "changes its own object"),
+    (lambda x: tl.to_indices(x.load(), dtype=tl.int8), "must be tl.int32 or"),
+    (
+        lambda x: tl.to_row(tl.range(3), 4, fill=0.5),
+        "expected an Int, but this is a float",
+    ),
     (lambda x: x[0, 1], "one integer"),
     (lambda x: x[0] + x.columns, "expected a Float, but this is an Int; kinds never"),
     (lambda x: x.columns * 0.5, "expected an Int, but this is a float"),
@@ -78,7 +97,7 @@ MISTAKES = [
     (lambda x: tl.tabulate(x.load(), x.columns), "tl.constexpr"),
     (lambda x: tl.histogram(x.load(), 0, lambda e: 0), "1 to 1024 bins"),
     (lambda x: tl.to_float(1, tl.int32), "tl.to_float needs the type of a float"),
-    (lambda x: x[0].to("float32"), "a type such as tl.float32"),
+    (lambda x: x[0].to("float"), "a type such as tl.float32"),
     (lambda x: tl.empty(tl.count(x.load()), tl.int32), "known before the launch"),
     (lambda x: tl.full(1, 0, tl.int32)[0], "a result cannot be read"),
     (lambda x: tl.when(x[0] > 0, lambda: tl.empty(1, tl.int32)), "cannot be made in a"),
@@ -112,7 +131,7 @@ def test_a_mistake_names_its_line(function, words):
 
 @pytest.mark.parametrize(
     ("function", "words", "offset"),
-    [(leak, "changes `made`", 2), (rebind, "changes `total`", 8), (spin, TESTED, 1)],
+    [(leak, "changes made", 2), (rebind, "changes total", 8), (spin, TESTED, 1)],
 )
 def test_nothing_happens_silently_on_the_host(function, words, offset):
     check(function, words, function.__code__.co_firstlineno + offset)

@@ -208,3 +208,9 @@ def test_the_longest_row_takes_no_copy(gpu):
         *(0, 0, pytest.approx(4), 8)
     ]
     assert torch.cuda.max_memory_allocated() - before < 2**22
+
+
+@pytest.mark.parametrize("name", ["largest", "keepdims"])
+def test_a_word_is_not_taken_for_a_flag(name):
+    with pytest.raises(TypeError, match=f"{name} must be True or False"):
+        topk.kth(torch.ones(3), 1, **{name: "no"})

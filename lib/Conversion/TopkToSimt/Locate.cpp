@@ -168,8 +168,9 @@ Exprs Search::run() {
   return {span.end - range[1], span.end - range[0], range[2]};
 }
 
-/// A CPU's thread counts the entries in a stretch of columns at a time, and then
-/// walks through the stretch that holds the n-th. Each block does all of that.
+/// A CPU's thread counts the entries in a stretch of columns at a time, and
+/// then walks through the stretch that holds the n-th. Each block does all of
+/// that.
 static Exprs locateOnCpu(Emitter &e, ir::LocateOp op) {
   constexpr int kStretch = 256;
   Team team(e);
@@ -184,22 +185,23 @@ static Exprs locateOnCpu(Emitter &e, ir::LocateOp op) {
   };
   Exprs last = team.compute([&](const Thread &thread) {
     Exprs start(4, e.i32(0));
-    // This one's goes on with the state before its last stretch.
-    Exprs passed = e.loopWhile(start, isShort, [&](const Exprs &state) -> Exprs {
-      Expr next = min(state[0] + kStretch, size);
-      Variable found(state[1]);
-      team.forEachInWarp(
-          thread, fromLow ? span.begin + state[0] : span.end - next,
-          fromLow ? span.begin + next : span.end - state[0],
-          [&](Expr column) { found.set(found.get() + countAt(column)); });
-      return {next, found.get(), state[0], state[1]};
-    });
-    return e.loopWhile(
-        {passed[2], passed[3]}, isShort, [&](const Exprs &state) -> Exprs {
-          Expr column =
-              fromLow ? span.begin + state[0] : span.end - 1 - state[0];
-          return {state[0] + 1, state[1] + countAt(column)};
+    // The first loop also carries the state from before its latest stretch.
+    Exprs passed =
+        e.loopWhile(start, isShort, [&](const Exprs &state) -> Exprs {
+          Expr next = min(state[0] + kStretch, size);
+          Variable found(state[1]);
+          team.forEachInWarp(
+              thread, fromLow ? span.begin + state[0] : span.end - next,
+              fromLow ? span.begin + next : span.end - state[0],
+              [&](Expr column) { found.set(found.get() + countAt(column)); });
+          return {next, found.get(), state[0], state[1]};
         });
+    return e.loopWhile({passed[2], passed[3]}, isShort,
+                       [&](const Exprs &state) -> Exprs {
+                         Expr column = fromLow ? span.begin + state[0]
+                                               : span.end - 1 - state[0];
+                         return {state[0] + 1, state[1] + countAt(column)};
+                       });
   });
   if (fromLow)
     return {span.begin, span.begin + last[0], last[1]};

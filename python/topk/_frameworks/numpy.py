@@ -21,7 +21,7 @@ class NumPy(Framework):
         if isinstance(array, numpy.ma.MaskedArray):
             raise TypeError(
                 "its mask would be ignored; pass array.filled(x), with an x that "
-                "loses, such as -numpy.inf"
+                "loses, such as -numpy.inf, or for a quantile NaN and nan='skip'"
             )
         if code := _ADDED_TYPES.get(array.dtype.type.__name__):
             return self.export(array.view(f"u{array.itemsize}")), code

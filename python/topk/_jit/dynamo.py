@@ -6,55 +6,98 @@ that attribute before each run, which records the function again if it has chang
 """
 
 import types
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
+from torch._dynamo.source import GlobalSource
+from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-from .parameters import Arguments, find_trait
+from .._watch import Watch
+from ..language._dtypes import BY_NAME, DType
+from .kernel import KERNELS, Kernel
+from .parameters import Trait
 from .variant import Variant
 
-if TYPE_CHECKING:
-    from .kernel import Kernel
+# torch cannot pass a DType out of the traced code, so this and its name stand for it.
+_DTYPE = "topk.language.DType"
 
-_finders: dict[str, Callable[[], Variant]] = {}
+_requests: dict[str, tuple[str, list[Trait]]] = {}
 
 
 def _find(name: str) -> Variant:
-    if name not in _finders:
+    if name not in _requests or _requests[name][0] not in KERNELS:
         raise AttributeError(name)
-    return _finders[name]()
+    kernel, traits = _requests[name]
+    return KERNELS[kernel]._variants.find(traits).variant
 
 
-_variants = types.ModuleType("topk._jit.variants")
+_variants = types.ModuleType("topk._jit.variants_for_dynamo")
 vars(_variants)["__getattr__"] = _find
 
 
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _register(kernel: str, traits: tuple[Any, ...]) -> str:
-    """Returns the name of the attribute. Here a constant is its own trait."""
-    from .kernel import KERNELS
+def _has_pending_change(watch: Watch) -> bool:
+    """Whether the traced code has changed what the watch reads.
 
-    name = f"variant{len(_finders)}"
-    _finders[name] = partial(KERNELS[kernel]._find_for_traits, traits)
+    torch makes such a change only after the graph has run.
+    """
+    effects = InstructionTranslator.current_tx().output.side_effects
+    held = {id(reading.read.args[0]) for reading in watch.readings}
+    names = {reading.name for reading in watch.readings}
+    for key, variable in effects.id_to_variable.items():
+        source = variable.source
+        is_global = isinstance(source, GlobalSource) and source.global_name in names
+        if (key in held or is_global) and effects.is_modified(variable):
+            return True
+    return False
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _register(kernel: str, fixed: tuple[Trait, ...]) -> str:
+    """Returns the name of the attribute, or nothing if the graph must end first."""
+    traits = list(_restore(fixed))
+    if _has_pending_change(KERNELS[kernel]._variants.find(traits).watch):
+        return ""
+    name = f"variant{len(_requests)}"
+    _requests[name] = kernel, traits
     return name
 
 
-def _fix(value: Any) -> Any:  # noqa: ANN401
-    """Has the graph compiled for this value of a number that torch lets vary."""
-    return guard_scalar(value) if type(value) in (int, float) else value
+def _is_plain(trait: object) -> bool:
+    """Whether torch guards a graph by its value. It checks only a function's code."""
+    if type(trait) is tuple:
+        return all([_is_plain(x) for x in trait])
+    return trait is None or type(trait) in (int, float, bool, str, DType, torch.dtype)
 
 
-def find_variant(kernel: "Kernel", arguments: Arguments) -> Variant:
-    traits = []
-    for parameter, value in zip(kernel._parameters, arguments, strict=True):
-        if parameter.mark == "constant":
-            traits.append(_fix(value))
-        elif isinstance(trait := find_trait(parameter, value), tuple):
-            traits.append((trait[0], trait[1], _fix(trait[2])))
-        else:
-            traits.append(trait)
-    variant: Variant = getattr(_variants, _register(kernel._token, tuple(traits)))
-    return variant
+def _fix(trait: Any) -> Any:  # noqa: ANN401
+    """Has the graph compiled for these values of numbers that torch lets vary."""
+    if type(trait) is tuple:
+        return tuple([_fix(x) for x in trait])
+    if type(trait) is DType:
+        return _DTYPE, trait.name
+    return guard_scalar(trait) if type(trait) in (int, float) else trait
+
+
+def _restore(fixed: Any) -> Any:  # noqa: ANN401
+    if type(fixed) is not tuple:
+        return fixed
+    return BY_NAME[fixed[1]] if fixed[:1] == (_DTYPE,) else tuple(map(_restore, fixed))
+
+
+def find_variant(kernel: Kernel, traits: list[Trait]) -> Variant | None:
+    """None if the call cannot be part of the graph."""
+    name = (
+        _register(kernel._token, _fix(tuple(traits)))
+        if _is_plain(tuple(traits))
+        else ""
+    )
+    return getattr(_variants, name) if name else None
+
+
+@torch.compiler.disable(  # type: ignore[untyped-decorator]
+    reason="a topk.jit function is part of a graph only if its constants are numbers, "
+    "strings, dtypes or tuples, and the graph's code changes nothing that it reads"
+)
+def call_outside_graph(kernel: Kernel, *rest: Any) -> Any:  # noqa: ANN401
+    return kernel._launch(*rest)

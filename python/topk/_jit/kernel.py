@@ -2,9 +2,10 @@
 
 import functools
 import inspect
+import itertools
 import math
 import os
-import warnings
+import types
 import weakref
 from collections.abc import Callable
 from typing import Any, overload
@@ -16,16 +17,14 @@ from .._runtime import choose_host
 from ..language._extents import evaluate
 from ..language._recording import is_recording
 from .explanation import Explanation
-from .parameters import Arguments, Trait, bind, find_trait, identify, read_parameters
-from .record import record
+from .parameters import Arguments, bind, call, find_traits, read_parameters
+from .shortcut import MISSED, Shortcut, make_shortcut
 from .variant import Variant
-from .watch import Watch
-
-# A constant may be a new object at each call, as a lambda is, and each gets a variant.
-_MOST_VARIANTS = 256
+from .variants import Known, Variants
 
 # torch.compile can pass a string to code that it does not trace, but not a kernel.
 KERNELS: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
+_numbers = itertools.count()
 
 
 class Kernel:
@@ -45,8 +44,14 @@ class Kernel:
         functools.update_wrapper(self, _function)
         self._function, self._device = _function, _device
         self._parameters = read_parameters(_function)
-        self._variants: dict[tuple[Trait, ...], tuple[Variant, Watch]] = {}
-        self._token = str(id(self))
+        self._variants = Variants(_function, self._parameters)
+        by_position = not any(x.is_by_name for x in self._parameters)
+        # A call with so many arguments, and none by name, needs no binding.
+        self._count = len(self._parameters) if by_position else None
+        self._first_name = self._parameters[0].name if self._parameters else ""
+        self._latest: Known | None = None
+        self._shortcut: Shortcut | None = None
+        self._token = str(next(_numbers))
         KERNELS[self._token] = self
 
     def __repr__(self) -> str:
@@ -56,19 +61,44 @@ class Kernel:
         """Like a function, it is pickled by its name, and a copy is itself."""
         return self._function.__qualname__
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:  # noqa: ANN401
-        arguments = bind(self._parameters, args, kwargs)
-        out, device = self._take_options(kwargs) if kwargs else (None, self._device)
-        framework = self._find_framework(arguments)
-        if framework is None:
-            return self._run_as_helper(arguments)
-        if framework.is_compiling():
-            from . import dynamo
+    def __get__(self, instance: object, owner: object = None) -> Callable[..., Any]:
+        return self if instance is None else types.MethodType(self, instance)
 
-            variant = dynamo.find_variant(self, arguments)
-        else:
-            variant = self._find(arguments)
-        return variant.launch(framework, arguments, out, device)
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:  # noqa: ANN401
+        out, device = None, self._device
+        if kwargs or len(args) != self._count:
+            args, out, device = self._bind(args, kwargs)
+        if out is None and args and hasattr(args[0], "__dlpack__"):
+            framework = framework_of(args[0], self._first_name)
+            if not framework.is_compiling() and self._shortcut is not None:
+                result = self._shortcut(framework, args, device)
+                if result is not MISSED:
+                    return result
+        return self._launch(args, out, device)
+
+    def _launch(self, arguments: Arguments, out: object, device: str | None) -> Any:  # noqa: ANN401
+        try:
+            traits, first = find_traits(self._parameters, arguments)
+        except TypeError:
+            if not is_recording():
+                raise
+            first = None
+        if first is None and is_recording():
+            return call(self._function, self._parameters, arguments)
+        framework = self._find_framework(arguments, first)
+        if not framework.is_compiling():
+            known = self._variants.find(traits)
+            result = known.variant.launch(framework, arguments, out, device)
+            if known is not self._latest:
+                self._latest = known
+                self._shortcut = make_shortcut(known, self._parameters, arguments)
+            return result
+
+        from . import dynamo
+
+        if variant := dynamo.find_variant(self, traits):
+            return variant.launch(framework, arguments, out, device)
+        return dynamo.call_outside_graph(self, arguments, out, device)
 
     def save(self, path: str | os.PathLike[str], /, *args: Any, **kwargs: Any) -> None:  # noqa: ANN401
         """Writes the program as a `.mlir` file, for C engines and `topk compile`.
@@ -78,12 +108,11 @@ class Kernel:
         """
         if args or kwargs:
             variant = self._prepare_call(args, kwargs)[0]
-        elif len(self._variants) == 1:
-            traits, (_, watch) = next(iter(self._variants.items()))
-            variant = self._refresh(traits, watch.constants)
+        elif len(known := list(self._variants.known.values())) == 1:
+            variant = self._variants.find(known[0].traits).variant
         else:
             raise TypeError(
-                f"{self!r} has {len(self._variants)} variants, so save needs the "
+                f"{self!r} has {len(known)} variants, so save needs the "
                 "arguments of a call after the path"
             )
         with open(os.fspath(path), "w", encoding="utf-8") as file:
@@ -106,83 +135,30 @@ class Kernel:
             flags.append(f"--arch={host.partition(':')[2]}")
         return Explanation(variant.text, flags)
 
-    def _take_options(self, kwargs: dict[str, Any]) -> tuple[object, str | None]:
+    def _bind(
+        self, args: Arguments, kwargs: dict[str, Any]
+    ) -> tuple[Arguments, object, str | None]:
+        """The function's own arguments, `out` and the device."""
+        arguments = bind(self._parameters, args, kwargs)
         out, device = kwargs.pop("out", None), kwargs.pop("device", self._device)
         for name in kwargs:
             is_known = name in [each.name for each in self._parameters]
             problem = "is given twice" if is_known else "is not a parameter"
             raise TypeError(f"{name} {problem}")
-        return out, _call.to_device(device)
+        return arguments, out, _call.to_device(device)
 
-    def _find_framework(self, arguments: Arguments) -> Framework | None:
-        """That of the first array with rows, if there is one."""
-        for parameter, value in zip(self._parameters, arguments, strict=True):
-            if (
-                parameter.mark != "constant"
-                and hasattr(value, "__dlpack__")
-                and value.ndim
-            ):
-                return framework_of(value, parameter.name)
-        return None
-
-    def _run_as_helper(self, arguments: Arguments) -> object:
-        if not is_recording():
+    def _find_framework(self, arguments: Arguments, first: int | None) -> Framework:
+        if first is None:
             raise TypeError(f"{self!r} needs an array of at least 1 dimension")
-        each = list(zip(self._parameters, arguments, strict=True))
-        return self._function(
-            *[value for x, value in each if not x.is_by_name],
-            **{x.name: value for x, value in each if x.is_by_name},
-        )
+        return framework_of(arguments[first], self._parameters[first].name)
 
     def _prepare_call(
         self, args: Arguments, kwargs: dict[str, Any]
     ) -> tuple[Variant, Framework, Arguments, str | None]:
-        arguments = bind(self._parameters, args, kwargs)
-        _, device = self._take_options(kwargs)
-        if (framework := self._find_framework(arguments)) is None:
-            raise TypeError(f"{self!r} needs an array of at least 1 dimension")
-        return self._find(arguments), framework, arguments, device
-
-    def _find(self, arguments: Arguments) -> Variant:
-        traits, constants = [], {}
-        for position, parameter in enumerate(self._parameters):
-            if parameter.mark == "constant":
-                constants[position] = arguments[position]
-                traits.append(identify(arguments[position]))
-            else:
-                traits.append(find_trait(parameter, arguments[position]))
-        return self._refresh(tuple(traits), constants)
-
-    def _find_for_traits(self, given: tuple[Any, ...]) -> Variant:
-        """Like `_find`, from traits among which each constant stands for itself."""
-        marks = enumerate(each.mark for each in self._parameters)
-        constants = {i: given[i] for i, mark in marks if mark == "constant"}
-        traits = [identify(x) if i in constants else x for i, x in enumerate(given)]
-        return self._refresh(tuple(traits), constants)
-
-    def _refresh(
-        self, traits: tuple[Trait, ...], constants: dict[int, object]
-    ) -> Variant:
-        """The variant, which is recorded again if what it has read has changed."""
-        known = self._variants.get(traits)
-        if known is not None and not known[1].has_changed():
-            return known[0]
-        variant = record(self._function, self._parameters, traits, constants)
-        watch = Watch(self._function, constants, [x.name for x in self._parameters])
-        if watch.blind_spot is not None and known is None:
-            code = inspect.unwrap(self._function).__code__
-            warnings.warn_explicit(
-                f"{code.co_name} is recorded again at each call, which is slow, since "
-                f"{watch.blind_spot} could change unseen; pass it as an argument, or "
-                "make it a tuple of numbers",
-                RuntimeWarning,
-                code.co_filename,
-                code.co_firstlineno,
-            )
-        if known is None and len(self._variants) >= _MOST_VARIANTS:
-            self._variants = {}
-        self._variants[traits] = variant, watch
-        return variant
+        arguments, _, device = self._bind(args, kwargs)
+        traits, first = find_traits(self._parameters, arguments)
+        framework = self._find_framework(arguments, first)
+        return self._variants.find(traits).variant, framework, arguments, device
 
 
 @overload

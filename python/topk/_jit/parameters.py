@@ -3,7 +3,7 @@
 import inspect
 import numbers
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .. import _call, language
@@ -79,34 +79,79 @@ def bind(
     return tuple(bound)
 
 
-def find_trait(parameter: Parameter, value: Any) -> Trait:  # noqa: ANN401
-    kind, mark = type(value), parameter.mark
-    if kind is not int and kind is not float and hasattr(value, "__dlpack__"):
-        is_fixed = mark == "fixed" and value.ndim > 0
-        return value.dtype, value.ndim, value.shape[-1] if is_fixed else None
+def call(
+    function: Callable[..., object],
+    parameters: tuple[Parameter, ...],
+    arguments: Sequence[object],
+) -> object:
+    """The inverse of `bind`."""
+    each = list(zip(parameters, arguments, strict=True))
+    return function(
+        *[value for x, value in each if not x.is_by_name],
+        **{x.name: value for x, value in each if x.is_by_name},
+    )
+
+
+def is_array(value: object) -> bool:
+    """NumPy's numbers lack only a length."""
+    is_number = type(value) is int or type(value) is float
+    return not is_number and hasattr(value, "__dlpack__") and hasattr(value, "__len__")
+
+
+def _find_number_trait(name: str, mark: str | None, value: Any) -> Trait:  # noqa: ANN401
+    kind = type(value).__name__
     if value is None:
         return None
     if mark == "fixed":
-        raise TypeError(f"{parameter.name} must be an array, not {kind.__name__}")
+        raise TypeError(f"{name} must be an array, not {kind}")
     if mark is not None:
         return mark
-    if kind is bool:
+    if kind in ("bool", "bool_"):
         return "bool"
-    if kind is int or isinstance(value, numbers.Integral) or kind.__name__ == "SymInt":
+    if kind in ("int", "SymInt") or isinstance(value, numbers.Integral):
         return "int32" if -(2**31) <= value < 2**31 else "int64"
     if isinstance(value, numbers.Real) or _call.is_symbol(value):
         return "float32"
     raise TypeError(
-        f"{parameter.name} must be an array, a number or None, not {kind.__name__}; "
+        f"{name} must be an array, a number or None, not {kind}; "
         "mark it tl.constexpr to have a kernel compiled for each value"
     )
+
+
+def find_traits(
+    parameters: tuple[Parameter, ...], arguments: Arguments
+) -> tuple[list[Trait], int | None]:
+    """Each argument's, and the position of the first array with rows.
+
+    A constant stands for itself here.
+    """
+    traits: list[Trait] = []
+    first = None
+    for position, value in enumerate(arguments):
+        mark = parameters[position].mark
+        if mark == "constant":
+            traits.append(value)
+        elif is_array(value):
+            ndim = value.ndim
+            traits.append(
+                (
+                    value.dtype,
+                    ndim,
+                    value.shape[-1] if mark == "fixed" and ndim else None,
+                )
+            )
+            if first is None and ndim:
+                first = position
+        else:
+            traits.append(_find_number_trait(parameters[position].name, mark, value))
+    return traits, first
 
 
 def identify(constant: object) -> object:
     """Differs between any two constants that could record different kernels.
 
     Equality would not do, as 1 == 1.0 == True and 0.0 == -0.0. An `id` stays unique for
-    as long as the kernel is kept, since its Watch holds the object.
+    as long as the kernel is kept, since its traits hold the object.
     """
     kind = type(constant)
     if kind is int or kind is str or kind is bool or constant is None:

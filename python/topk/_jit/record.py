@@ -12,12 +12,12 @@ from ..language._mistakes import fail
 from ..language._recording import calls, current
 from ..language._results import declare
 from ..language._scalars import Scalar, wrap
-from .parameters import Parameter, Trait
-from .variant import GivenArray, GivenScalar, NewArray, Template, Variant
+from .parameters import Parameter, Trait, call
+from .variant import GivenArray, GivenScalar, NewArrays, Template, Variant
 
 
 def _to_dtype(name: str, dtype: object) -> language.DType:
-    spelled = getattr(dtype, "name", None) or str(dtype).removeprefix("torch.")
+    spelled = _dtypes.name_of(dtype)
     if spelled not in _dtypes.BY_NAME:
         raise TypeError(f"{name} is {spelled}, which a kernel cannot take")
     return _dtypes.BY_NAME[spelled]
@@ -34,11 +34,9 @@ class _Recorder:
         self,
         function: Callable[..., object],
         parameters: tuple[Parameter, ...],
-        traits: tuple[Trait, ...],
-        constants: dict[int, object],
+        traits: list[Trait],
     ) -> None:
         self._function, self._parameters, self._traits = function, parameters, traits
-        self._constants = constants
         self._k: Extent | None = None
         self._scalars: dict[int, tuple[GivenScalar, Scalar]] = {}
 
@@ -59,7 +57,10 @@ class _Recorder:
         matrix._use_as(is_column=True)
         value = matrix._gather(0, 0, 0)
         mark = self._parameters[position].mark
-        return value.to(_dtypes.BY_NAME[mark]) if mark in _dtypes.BY_NAME else value
+        # No launch could check that it fits 32 bits.
+        if mark in _dtypes.BY_NAME and mark != "int32":
+            return value.to(_dtypes.BY_NAME[mark])
+        return value
 
     def _declare_scalar(self, position: int, name: str) -> Scalar:
         trait = self._traits[position]
@@ -71,7 +72,11 @@ class _Recorder:
         return scalar != 0 if trait == "bool" else scalar
 
     def _declare_arguments(self) -> dict[int, object]:
-        values = dict(self._constants)
+        values = {
+            i: self._traits[i]
+            for i, x in enumerate(self._parameters)
+            if x.mark == "constant"
+        }
         names = [current().declarations.take_name(x.name) for x in self._parameters]
 
         def has_no_dimensions(position: int) -> bool:
@@ -134,23 +139,29 @@ class _Recorder:
     def _run(self) -> None:
         self._matrices = current().declarations.matrices
         values = self._declare_arguments()
-        each = list(enumerate(self._parameters))
-        result = self._function(
-            *[values[i] for i, x in each if not x.is_by_name],
-            **{x.name: values[i] for i, x in each if x.is_by_name},
+        result = call(
+            self._function, self._parameters, [values[i] for i in sorted(values)]
         )
         self._template = self._to_template(result)
         if not any(x.is_written for x in self._matrices):
             fail("the function neither returns a result nor writes to an argument")
         self._settle_layouts()
 
-    def _describe_result(self, result: Declaration) -> NewArray:
-        width, cause = result.columns, f"the width of {result.name}"
-        if not isinstance(width, int) and width[0] == "value":
-            cause = self._parameters[width[1]].name
-        return NewArray(
-            result.name, result.dtype.name, None if result.is_column else width, cause
-        )
+    def _describe_results(self) -> tuple[NewArrays, ...]:
+        by_width: dict[Extent | None, list[tuple[str, str]]] = {}
+        for x in self._matrices:
+            if x.position is None:
+                dtype = "uint8" if x.dtype is _dtypes.bool else x.dtype.name
+                by_width.setdefault(None if x.is_column else x.columns, []).append(
+                    (x.name, dtype)
+                )
+        results = []
+        for width, arrays in by_width.items():
+            cause = f"the width of {arrays[0][0]}"
+            if isinstance(width, tuple) and width[0] == "value":
+                cause = self._parameters[width[1]].name
+            results.append(NewArrays(width, cause, tuple(arrays)))
+        return tuple(results)
 
     def record(self) -> Variant:
         code = inspect.unwrap(self._function).__code__
@@ -160,9 +171,9 @@ class _Recorder:
                 x.position,
                 x.name,
                 x.is_written,
-                bool(x.is_column),
-                x.has_own_rows,
                 must_be_dense=x.columns != 1 and "strided" not in x.required,
+                is_column=bool(x.is_column),
+                has_own_rows=x.has_own_rows,
             )
             for x in self._matrices
             if x.position is not None
@@ -170,23 +181,23 @@ class _Recorder:
         written = [x for x in self._matrices if x.is_written]
         returned = _list_names(self._template)
         lost = [x.name for x in arrays if x.is_written and x.name not in returned]
+        bools = tuple(x.name for x in written if x.dtype is _dtypes.bool)
         return Variant(
             text,
             arrays,
             tuple(given for given, _ in self._scalars.values()),
-            tuple(self._describe_result(x) for x in written if x.position is None),
+            self._describe_results(),
             self._template,
             self._k,
-            bools=tuple(x.name for x in written if x.dtype is _dtypes.bool),
+            bools,
             lost_update=lost[0] if lost else None,
+            is_plain=not (bools or lost or any(x.name in returned for x in arrays)),
         )
 
 
 def record(
     function: Callable[..., object],
     parameters: tuple[Parameter, ...],
-    traits: tuple[Trait, ...],
-    constants: dict[int, object],
+    traits: list[Trait],
 ) -> Variant:
-    """`constants` has the arguments that are marked tl.constexpr, by position."""
-    return _Recorder(function, parameters, traits, constants).record()
+    return _Recorder(function, parameters, traits).record()

@@ -18,10 +18,10 @@ class GivenArray(NamedTuple):
     position: int
     name: str
     is_written: bool
+    must_be_dense: bool
     is_column: bool
     """Whether it has an element for each row, and no dimension for the columns."""
     has_own_rows: bool
-    must_be_dense: bool
 
 
 class GivenScalar(NamedTuple):
@@ -32,13 +32,15 @@ class GivenScalar(NamedTuple):
     """If not, it is a result's width, from which the kernel takes it."""
 
 
-class NewArray(NamedTuple):
-    name: str
-    dtype: str
+class NewArrays(NamedTuple):
+    """The results of one width."""
+
     width: Extent | None
-    """None for a scalar's array, which has no dimension for the columns."""
+    """None for those of scalars, which have no dimension for the columns."""
     cause: str
     """What a refusal of the width names."""
+    arrays: tuple[tuple[str, str], ...]
+    """The name and the type of each, which for a bool is uint8."""
 
 
 def _flatten(
@@ -73,14 +75,20 @@ def _match(template: Template, out: object, arrays: Arrays) -> None:
         _match(part, item, arrays)
 
 
-def _build(template: Template, arrays: Arrays) -> Any:  # noqa: ANN401
+def build_result(template: Template, arrays: Arrays) -> Any:  # noqa: ANN401
     if type(template) is str:
         return arrays[template]
     if template is None:
         return None
     kind, parts = template
-    items = [_build(part, arrays) for part in parts]
+    items = [arrays[x] if type(x) is str else build_result(x, arrays) for x in parts]
     return kind(items) if kind is tuple or kind is list else kind(*items)
+
+
+def _convert(name: str, dtype: str, value: Any) -> float:  # noqa: ANN401
+    if dtype == "bool":
+        return int(value)
+    return (_call.to_int64 if dtype[0] == "i" else _call.to_real)(name, value)
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ class Variant:
     arrays: tuple[GivenArray, ...]
     """The first gives the launch its rows."""
     scalars: tuple[GivenScalar, ...]
-    results: tuple[NewArray, ...]
+    results: tuple[NewArrays, ...]
     template: Template
     k: Extent | None
     """What the planner takes for k, if the program names one."""
@@ -97,21 +105,17 @@ class Variant:
     """The arrays of bools that it writes. A kernel takes them as uint8."""
     lost_update: str | None
     """An argument that is written but not returned."""
+    is_plain: bool
+    """Whether it writes and returns only new arrays, and none of bools."""
 
-    def convert(self, arguments: Arguments) -> tuple[list[Any], Scalars]:
+    def convert(self, arguments: Arguments) -> tuple[Arguments, Scalars]:
         """The arguments with their numbers as Python's own, and those to pass on."""
         values, scalars = list(arguments), {}
         for position, name, dtype, is_passed in self.scalars:
-            value = values[position]
-            if dtype == "bool":
-                value = int(value)
-            elif dtype[0] == "i":
-                value = values[position] = _call.to_int64(name, value)
-            else:
-                value = _call.to_real(name, value)
+            values[position] = _convert(name, dtype, values[position])
             if is_passed:
-                scalars[name] = value
-        return values, scalars
+                scalars[name] = values[position]
+        return tuple(values), scalars
 
     def launch(
         self,
@@ -120,94 +124,96 @@ class Variant:
         out: object,
         device: str | None,
     ) -> Any:  # noqa: ANN401
-        values, scalars = self.convert(arguments)
-        like = values[self.arrays[0].position]
+        arguments, scalars = self.convert(arguments)
+        like = arguments[self.arrays[0].position]
         batch = tuple(like.shape)[:-1]
         inputs: Arrays = {}
         outputs: Arrays = {}
-        returned: Arrays = {}
         for given in self.arrays:
-            position, name, is_written, _, _, must_be_dense = given
-            array = returned[name] = values[position]
+            position, name, is_written, must_be_dense, _, _ = given
+            array = arguments[position]
             if array is not like:
                 self._require_array(framework, name, array)
-            if len(batch) > 1 or array.ndim > 2:
+            if len(batch) > 1 or (array is not like and array.ndim > 2):
                 array = _flatten(given, array, framework, batch)
             if is_written:
-                outputs[name] = (
-                    framework.view(array, "uint8") if name in self.bools else array
-                )
+                outputs[name] = array
             else:
                 inputs[name] = (
                     framework.with_dense_rows(array) if must_be_dense else array
                 )
-        overwrites = bool(outputs) or out is not None
+        launch = Launch(self.text, None, inputs, outputs, scalars, device)
+
+        if out is not None:
+            self._read_out(framework, out, arguments, outputs)
+        for width, cause, arrays in self.results:
+            shape = batch
+            if width is not None:
+                columns = evaluate(width, arguments)
+                if columns < 0 or columns >= 2**31:
+                    raise ValueError(
+                        f"{cause} must be from 0 to 2**31 - 1, but is {columns}"
+                    )
+                shape = (*batch, columns)
+            for name, dtype in arrays:
+                if name in outputs:
+                    self._check_out(framework, name, outputs[name], shape)
+                else:
+                    outputs[name] = framework.empty(like, shape, dtype)
+
+        if self.is_plain and out is None:
+            framework.launch(launch)
+            return build_result(self.template, outputs)
+        launch.overwrites = out is not None or any([x.is_written for x in self.arrays])
+        results = self._write_to_callers(framework, launch)
+        given_arrays = {x.name: arguments[x.position] for x in self.arrays}
+        return build_result(self.template, given_arrays | results)
+
+    def _write_to_callers(self, framework: Framework, launch: Launch) -> Arrays:
+        """Runs a launch whose outputs may be the caller's or bools. Returns them."""
         if self.lost_update is not None and not framework.has_mutable_arrays:
             raise TypeError(
                 "JAX's arrays do not change, so the function must return "
                 + self.lost_update
             )
-
-        offered = {} if out is None else self._read_out(framework, out, returned)
-        for name, dtype, width, cause in self.results:
-            shape = batch
-            if width is not None:
-                shape = (
-                    *batch,
-                    _call.between(cause, evaluate(width, values), 0, 2**31 - 1),
-                )
-            if name in offered:
-                outputs[name] = self._adopt(
-                    framework, name, offered[name], shape, dtype
-                )
-            else:
-                outputs[name] = framework.empty(
-                    like, shape, "uint8" if dtype == "bool" else dtype
-                )
-
-        passed = dict(outputs)
-        framework.launch(
-            Launch(self.text, None, inputs, outputs, scalars, device, overwrites)
-        )
-        returned.update(offered)
-        for name, array in outputs.items():
-            # The caller's own array stands, unless the launch has made another.
-            if name not in returned or array is not passed[name]:
-                returned[name] = (
-                    framework.view(array, "bool") if name in self.bools else array
-                )
-        return _build(self.template, returned)
+        outputs: dict[str, Array] = launch.outputs
+        theirs = {
+            x: outputs[x] for x in self.bools if str(outputs[x].dtype).endswith("bool")
+        }
+        for name, array in theirs.items():
+            outputs[name] = framework.view(array, "uint8")
+        framework.launch(launch)
+        for name in self.bools:
+            is_kept = name in theirs and framework.has_mutable_arrays
+            outputs[name] = (
+                theirs[name] if is_kept else framework.view(outputs[name], "bool")
+            )
+        return outputs
 
     def _require_array(self, framework: Framework, name: str, array: Array) -> None:
         if not framework.owns(array):
             first, kind = self.arrays[0].name, type(array).__name__
             raise TypeError(f"{name} must be an array like {first}, not {kind}")
 
-    def _read_out(self, framework: Framework, out: object, given: Arrays) -> Arrays:
+    def _read_out(
+        self, framework: Framework, out: object, arguments: Arguments, outputs: Arrays
+    ) -> None:
         require_mutable(framework, "out")
         offered: Arrays = {}
         _match(self.template, out, offered)
-        for name, array in offered.items():
-            if name in given and array is not given[name]:
-                raise ValueError(f"out cannot replace {name}, which is an argument")
-        return offered
+        for given in self.arrays:
+            own = arguments[given.position]
+            if offered.pop(given.name, own) is not own:
+                raise ValueError(
+                    f"out cannot replace {given.name}, which is an argument"
+                )
+        outputs.update(offered)
 
-    def _adopt(
-        self,
-        framework: Framework,
-        name: str,
-        array: Array,
-        shape: tuple[int, ...],
-        dtype: str,
-    ) -> Array:
-        """Checks an array of `out`."""
+    def _check_out(
+        self, framework: Framework, name: str, array: Array, shape: tuple[int, ...]
+    ) -> None:
         self._require_array(framework, f"out's {name}", array)
         if tuple(array.shape) != shape:
             raise ValueError(
                 f"out's {name} must be {shape}, but is {tuple(array.shape)}"
             )
-        if dtype != "bool":
-            return array
-        if not str(array.dtype).endswith("bool"):
-            raise TypeError(f"out's {name} must be bool, but is {array.dtype}")
-        return framework.view(array, "uint8")

@@ -82,7 +82,8 @@ def _share_derivative(input: Tensor, median: Tensor) -> Tensor:
     # Subtracting the median makes a finite one's terms 0, and keeps any other's.
     change = equal - torch.where(is_equal & median.isfinite(), median, 0).to(wide)
     mean = change.sum() / is_equal.sum().clamp(min=1)
-    return median + mean.to(input.dtype)
+    # Adding a zero would turn -0 into +0.
+    return median - (0 - mean).to(input.dtype)
 
 
 def _median(

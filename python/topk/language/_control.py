@@ -1,12 +1,14 @@
 """Control flow, which is the same for the whole row."""
 
 from collections.abc import Callable
-from typing import Any, overload
+from types import EllipsisType
+from typing import Any
 
 from ._functions import run_nested
 from ._mistakes import fail
 from ._recording import calls
 from ._scalars import Operand, wrap
+from ._values import Compound
 
 Block = Callable[[], object]
 
@@ -24,13 +26,11 @@ def _shaped_like(model: object, recorded: list[object]) -> Any:  # noqa: ANN401
     return scalars[0] if scalars else None
 
 
-def _branch(
-    test: Operand, then: Block, otherwise: Block | None, both_are_usual: bool
-) -> Any:  # noqa: ANN401
+def _branch(test: Operand, then: Block, otherwise: Block, both_are_usual: bool) -> Any:  # noqa: ANN401
     given: list[object] = []
 
-    def record(function: Block | None) -> list[object]:
-        given.append(None if function is None else run_nested(function))
+    def record(function: Block) -> list[object]:
+        given.append(run_nested(function))
         first, own = _to_list(given[0]), _to_list(given[-1])
         if len(first) != len(own):
             fail(f"one branch gives {len(first)} values, but the other {len(own)}")
@@ -42,20 +42,36 @@ def _branch(
     return _shaped_like(given[0], results)
 
 
-@overload
-def when(test: Operand) -> Callable[[Block], None]: ...
-@overload
-def when(test: Operand, then: Block, otherwise: Block | None = None) -> None: ...
+class _Decorator(Compound):
+    """What `tl.when(test)` gives. Python's `if` would take a function for true."""
+
+    _class = "tl.when"
+
+    def __init__(self, test: Operand) -> None:
+        self._test = test
+
+    def __call__(self, function: Block) -> None:
+        when(self._test, function)
+
+
 def when(
-    test: Operand, then: Block | None = None, otherwise: Block | None = None
-) -> Callable[[Block], None] | None:
+    test: Operand, then: Block | EllipsisType = ..., otherwise: Block | None = None
+) -> Any:  # noqa: ANN401
     """The kernel's `if`, on functions without arguments. Put the likelier case first.
 
     With a test alone it is a decorator, which records the function below it at once.
     """
-    if then is None:
-        return lambda function: when(test, function, otherwise)
-    if _branch(test, then, otherwise, False) is not None:
+    if then is ... and otherwise is None:
+        return _Decorator(test)
+    if (
+        _branch(
+            test,
+            (lambda: None) if then is ... else then,
+            otherwise or (lambda: None),
+            False,
+        )
+        is not None
+    ):
         fail("tl.when gives no value; use tl.choose")
     return None
 

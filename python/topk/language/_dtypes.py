@@ -4,6 +4,12 @@ import builtins
 from typing import NamedTuple
 
 
+def name_of(dtype: object) -> str:
+    """Such as "float32", for a type of any framework's."""
+    name = getattr(dtype, "name", None) or getattr(dtype, "__name__", dtype)
+    return str(name).removeprefix("torch.")
+
+
 class DType(NamedTuple):
     """The type of an array's elements, or of a scalar."""
 
@@ -14,6 +20,16 @@ class DType(NamedTuple):
 
     def __repr__(self) -> str:
         return f"tl.{self.name}"
+
+    def __eq__(self, other: object) -> builtins.bool:
+        """It equals the same type of torch's, NumPy's or JAX's too."""
+        return self.name == name_of(other)
+
+    def __ne__(self, other: object) -> builtins.bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @property
     def is_float(self) -> builtins.bool:

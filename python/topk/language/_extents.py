@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 # A number; ("value", "rows" or "columns", an argument's position); or an operation of
-# the recorder's with two extents.
+# the recorder's, with two extents and the bits in which the kernel computes it.
 Extent: TypeAlias = int | tuple[Any, ...]
 
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
@@ -26,11 +26,11 @@ def extent_of(value: object) -> Extent | None:
     return getattr(value, "_extent", None)
 
 
-def combine(operation: str, a: object, b: object) -> Extent | None:
+def combine(operation: str, a: object, b: object, width: int) -> Extent | None:
     left, right = extent_of(a), extent_of(b)
     if operation not in _OPERATIONS or left is None or right is None:
         return None
-    return operation, left, right
+    return operation, left, right, width
 
 
 def evaluate(extent: Extent, arguments: Sequence[Any]) -> int:
@@ -47,4 +47,9 @@ def evaluate(extent: Extent, arguments: Sequence[Any]) -> int:
     else:
         left, right = evaluate(extent[1], arguments), evaluate(extent[2], arguments)
         value = _OPERATIONS[source](left, right)
+        if value < -(2 ** (extent[3] - 1)) or value >= 2 ** (extent[3] - 1):
+            raise ValueError(
+                f"a result's width goes through {value}, which the kernel's "
+                f"{extent[3]} bits cannot hold; annotate the parameter as tl.int64"
+            )
     return value

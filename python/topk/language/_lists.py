@@ -10,7 +10,7 @@ from ._mistakes import fail, wrong_type
 from ._recording import calls, current
 from ._results import declare, require_set, to_width
 from ._scalars import Int, Operand
-from ._selections import End, Key
+from ._selections import End, Key, best
 from ._sets import EntryFunction, Recorded, Set, of_entry
 from ._tables import Table
 
@@ -84,8 +84,17 @@ def write_list(
 ) -> None:
     """Lists a set's indices, padded with -1, and its scores, padded with `padding`.
 
-    Without `sort_by`, such as `tl.highest_first()`, the order may vary between runs.
+    Without `sort_by`, such as `tl.highest_first()`, the order may vary between runs,
+    and so may the entries that a list too short for them keeps. With it, such a list
+    keeps the first in that order.
     """
+    require_set(set)
+    if not isinstance(indices, Matrix):
+        wrong_type("Matrix", indices)
+    if indices.dtype not in (_dtypes.int32, _dtypes.int64):
+        fail(f"indices must be tl.int32 or tl.int64, not {indices.dtype}")
+    if sort_by is not None and set._bound != indices._declaration.columns:
+        set = best(set, indices.columns, sort_by)
     outputs = [Output(indices, lambda e: e.index, -1)]
     if values is not None:
         outputs.append(Output(values, lambda e: e.score, padding))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 from . import _dtypes
 from ._declarations import Declaration
 from ._dtypes import DType
@@ -9,8 +11,7 @@ from ._extents import Extent, extent_of
 from ._mistakes import fail
 from ._recording import calls, current
 from ._scalars import Int, Operand, Scalar, select, to_scalar, wrap
-from ._sets import Recorded, Set, whole
-from ._tables import to_index
+from ._sets import Recorded, Set, to_index, whole
 
 _LAST_COLUMN = 2**63 - 1
 
@@ -75,6 +76,11 @@ class Matrix(Recorded):
         """Its number of columns in this launch."""
         self._use_as(is_column=False)
         return _known_on_host(calls().columns(self), self._declaration.columns)
+
+    @property
+    def shape(self) -> NoReturn:
+        """An error: a kernel sees only `rows` and `columns`."""
+        fail("a matrix has no shape; use its .rows and .columns")
 
     def require(
         self,
@@ -141,6 +147,8 @@ class Matrix(Recorded):
     def _write(self) -> None:
         own = self._declaration
         if own.position is not None:
+            # Rows cannot share what they write, so a vector must be a column. An array
+            # of more dimensions is one unless it has been read as a matrix.
             lacks_columns = own.ndim == _first().ndim - 1
             self._use_as(
                 lacks_columns and (own.ndim == 1 or own.is_column is not False)
@@ -187,8 +195,8 @@ class Matrix(Recorded):
         entries, *bounds = calls().load(
             self,
             self._own_row() if row is None else row,
-            0 if begin is None else begin,
-            _LAST_COLUMN if end is None else end,
+            0 if begin is None else to_index(begin),
+            _LAST_COLUMN if end is None else to_index(end),
         )
         window = Window(entries)
         window.begin, window.end = map(Int, bounds)
@@ -216,7 +224,7 @@ class Matrix(Recorded):
         if not isinstance(where, Set):
             self.write(to_index(where), value)
             return
-        if not isinstance(value, Scalar) and self._recorded.kind != "Int":
+        if not isinstance(value, Scalar):
             value = wrap(getattr(calls(), self._recorded.kind)(value))
         self.store(where.map(lambda _: self._to_element(value)))
 

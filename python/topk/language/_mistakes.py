@@ -35,6 +35,7 @@ _ADVICE = {
     ("Set", "Matrix"): "matrix.load() gives its row as a set",
     ("Set", "Set"): "convert the scores with .map",
     ("function", "str"): _KEY,
+    ("function", "None"): "pass a function, such as a lambda, and not its result",
 }
 
 
@@ -83,4 +84,10 @@ def diagnosed(message: str) -> NoReturn:
         return "tl." + re.sub("(?=[A-Z])", "_", name[0]).lower()
 
     names = r"(?<= )(toInt|toFloat|scoreOf|floatFromBits)(?= |$)"
-    raise ProgramError(re.sub(names, respell, message)) from None
+    message = re.sub(names, respell, message)
+    if found := re.search(
+        r"expected a (32-bit integer|16-bit float|bfloat16), but|matrix takes", message
+    ):
+        dtype = "tl.int32" if found[1] == "32-bit integer" else "matrix.dtype"
+        message += f"; convert it with .to({dtype})"
+    raise ProgramError(message) from None

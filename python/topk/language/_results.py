@@ -19,7 +19,7 @@ def to_width(columns: Operand | None, default: Extent | None = None) -> Extent:
         fail(
             "a result needs a width that is known before the launch. Make it from "
             "constants, int arguments and an array's .columns or .rows, with +, -, *, "
-            "//, tl.min and tl.max"
+            "//, tl.min and tl.max. Under jax.jit, such an int must be static"
         )
     if isinstance(width, int) and not 0 <= width < 2**31:
         fail(f"a result cannot have {width} columns")
@@ -74,7 +74,7 @@ def to_row(
     """
     require_set(set)
     width, own = to_width(columns, set._span), set.dtype
-    wanted = own if dtype is None else dtype
+    wanted = own if dtype is None else to_dtype(dtype)
     matrix = Matrix(declare(width, wanted, name))
     if not (set._fills_its_span and width == set._span):
         _fill(matrix, fill)

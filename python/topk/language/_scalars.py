@@ -14,9 +14,10 @@ from ._values import Value
 
 
 def to_dtype(dtype: object) -> DType:
-    if not isinstance(dtype, DType):
-        fail(f"expected a type such as tl.float32 or matrix.dtype, not {dtype!r}")
-    return dtype
+    """The language's own type, for one of any framework's or its name."""
+    return _dtypes.BY_NAME.get(_dtypes.name_of(dtype)) or fail(
+        f"expected a type such as tl.float32 or matrix.dtype, not {dtype!r}"
+    )
 
 
 def dtype_of(kind: str, format: tuple[int, bool]) -> DType:
@@ -35,7 +36,7 @@ def wrap(recorded: Any) -> Any:  # noqa: ANN401
 def apply(operation: str, a: Operand, b: Operand) -> Scalar:
     result: Scalar = wrap(getattr(calls(), operation)(a, b))
     if isinstance(result, Int):
-        result._extent = combine(operation, a, b)
+        result._extent = combine(operation, a, b, result.width)
     return result
 
 
@@ -143,26 +144,49 @@ class Scalar(Value):
     def to(self, dtype: DType) -> Scalar:
         """The value as an element of that type.
 
-        A float is rounded; to become an int32 it is clamped, and rounded toward zero.
-        An integer wraps. Elements of 8 bits, and integers of 16, are narrowed only as
-        they are written.
+        A float is rounded; to become an integer it is clamped to int32, and rounded
+        toward zero. An integer wraps. A kernel has no scalars of 8 bits, or integers of
+        16, so a wider one holds the result. A float8's range applies on writing.
         """
-        if to_dtype(dtype) is _dtypes.bool:
+        dtype = to_dtype(dtype)
+        if dtype is _dtypes.bool:
             return self if isinstance(self, Bool) else self != 0
-        dtype = _dtypes.in_kernel(dtype)
-        if dtype.is_float:
-            return to_float(self, dtype)
-        if isinstance(self, Float):
-            if dtype is not _dtypes.int32:
-                fail(f"a Float converts to tl.int32, but not to {dtype}")
-            return to_int(self)
-        width = 32 if dtype.name.endswith("32") else 64
-        integer: Scalar = select(self, 1, 0) if isinstance(self, Bool) else self
-        if isinstance(integer, UInt):
-            integer = resize(integer, width)
-            return integer if dtype.name[0] == "u" else as_int(integer)
-        integer = Int(calls().int32(integer) if width == 32 else calls().int64(integer))
-        return as_uint(integer) if dtype.name[0] == "u" else integer
+        held = _dtypes.in_kernel(dtype)
+        if held.is_float:
+            return to_float(
+                self if held is dtype else _round_to_float8(self, dtype), held
+            )
+        integer = _to_integer(self, held)
+        if held is dtype:
+            return integer
+        spare = 24 if dtype.name.endswith("8") else 16
+        return (
+            as_int(as_uint(integer) << spare >> spare)
+            if dtype.name[0] == "u"
+            else integer << spare >> spare
+        )
+
+
+def _round_to_float8(x: Scalar, dtype: DType) -> Scalar:
+    digits, least = (3, 2**-6) if dtype is _dtypes.float8_e4m3fn else (2, 2**-14)
+    x = to_float(x)
+    power = float_from_bits(bits_of(x) & 0x7F800000)
+    step = apply("min", apply("max", power, least), 2**20) * 2**-digits
+    return apply("multiply", Float(calls().rint(x / step)), step)
+
+
+def _to_integer(x: Scalar, dtype: DType) -> Scalar:
+    """`dtype` has 32 or 64 bits."""
+    if isinstance(x, Float):
+        if dtype is not _dtypes.int32:
+            fail(f"a Float converts to tl.int32, but not to {dtype}")
+        return to_int(x)
+    width, is_unsigned = int(dtype.name[-2:]), dtype.name[0] == "u"
+    if isinstance(x, UInt):
+        return resize(x, width) if is_unsigned else as_int(resize(x, width))
+    x = select(x, 1, 0) if isinstance(x, Bool) else x
+    signed = Int(calls().int32(x) if width == 32 else calls().int64(x))
+    return as_uint(signed) if is_unsigned else signed
 
 
 class Bool(Scalar):
@@ -235,4 +259,6 @@ def bits_of(x: Operand) -> UInt:
 
 def float_from_bits(bits: Operand, dtype: DType | None = None) -> Float:
     """The Float with these bits. One of 16 bits needs its type."""
-    return Float(calls().float_from_bits(bits, dtype and to_dtype(dtype)))
+    return Float(
+        calls().float_from_bits(bits, None if dtype is None else to_dtype(dtype))
+    )

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from ._dtypes import DType
 from ._extents import Extent, extent_of
 from ._functions import run_nested
+from ._mistakes import fail
 from ._recording import calls
 from ._scalars import Int, Operand, Scalar, dtype_of, wrap
 from ._values import Compound
@@ -35,6 +36,15 @@ scalars, and read matrices and tables."""
 def of_entry(function: EntryFunction) -> Callable[[object, object], Operand]:
     """The function, as the recorder calls it."""
     return lambda score, index: run_nested(function, Entry(score, index))
+
+
+def to_index(index: Operand) -> Operand:
+    """Refuses what Python's own indexing would take in another sense."""
+    if isinstance(index, (slice, tuple)):
+        fail("an index is one integer; see .at, .load and .slice for the rest")
+    if isinstance(index, int) and index < 0:
+        fail("a negative index does not count from the end; subtract it from the size")
+    return index
 
 
 class Recorded(Compound):
@@ -91,7 +101,9 @@ class Set(Recorded):
 
     def slice(self, begin: Operand, end: Operand) -> Set:
         """The entries with an index in [begin, end). The others are not even read."""
-        return self._subset(calls().slice(self, begin, end), self._bound)
+        return self._subset(
+            calls().slice(self, to_index(begin), to_index(end)), self._bound
+        )
 
 
 def whole(set: Set, span: Extent | None) -> Set:

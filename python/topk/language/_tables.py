@@ -2,20 +2,10 @@
 
 from typing import NamedTuple
 
-from ._mistakes import fail
 from ._recording import calls
 from ._scalars import Int, Operand, Scalar, wrap
 from ._selections import End, Key, of_key
-from ._sets import EntryFunction, Recorded, Set, of_entry
-
-
-def to_index(index: Operand) -> Operand:
-    """Refuses what Python's own indexing would take in another sense."""
-    if isinstance(index, (slice, tuple)):
-        fail("an index is one integer; see .at, .load and .slice for the rest")
-    if isinstance(index, int) and index < 0:
-        fail("a negative index does not count from the end; subtract it from the size")
-    return index
+from ._sets import EntryFunction, Recorded, Set, of_entry, to_index
 
 
 class Table(Recorded):

@@ -261,7 +261,8 @@ void Team::forEach(Operand begin, Operand end,
 
 void Team::forEachInWarp(const Thread &thread, Operand begin, Operand end,
                          function_ref<void(Expr)> body) const {
-  if (!isCpu())
+  // The emulator checks a CPU's schedule on a GPU, which has no vectors.
+  if (!e.getBlock()->getParent()->getParentOfType<ir::KernelOp>().runsOnCpu())
     return e.loop(thread.lane() + begin, end, lanes(), body);
   auto loop =
       SimdLoopOp::create(e, begin.beside(thread.id), end.beside(thread.id));

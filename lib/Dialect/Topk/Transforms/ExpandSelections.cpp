@@ -290,10 +290,11 @@ void Expansion::replace(Neighbours ops, Places places, const Undecided &left) {
     return replace(ops.first, left.set, left.needed, rank);
   Expr next =
       findLeastRank(left.set, order, select(left.needed != 0, rank + 1, 0));
-  // At the ends of int32's range, an op's place need not be its usual one.
+  // At the ends of the set, an op's place need not be its usual one.
   for (KthOp op : {ops.first, ops.second}) {
     Expr n = getN(op.getN()), isLast = n == places.last;
-    replace(op, left.set, select(n != 0, left.needed + isLast.resize(32), 0),
+    replace(op, left.set,
+            select(n - 1 < places.last, left.needed + isLast.resize(32), 0),
             select(isLast, next, rank));
   }
 }
@@ -303,7 +304,9 @@ void Expansion::expand(ArrayRef<Neighbours> group) {
     Expr n = getN(ops.first.getN());
     if (!ops.second)
       return {n, Places::Kind::One};
-    return {min(n + 1, INT32_MAX), Places::Kind::Two};
+    // The search would take a place past the set's end for a missed guess.
+    auto [begin, end] = all.bounds();
+    return {min(n + 1, max(end - begin, 1)), Places::Kind::Two};
   });
   SmallVector<Undecided> undecided;
   if (method == Method::Network)

@@ -94,8 +94,7 @@ Expr Sample::chooseSize(ArrayRef<Expr> ns) const {
   ScheduleAttr schedule = e.getSchedule();
   int64_t perRound = int64_t{kBracketDrawsPerThread} * schedule.getThreads();
   // The blocks of a grid share the draws, so they can afford many.
-  constexpr int kMostDraws = 1 << 20, kColumnsPerDrawInGrid = 64,
-                kLeastColumnsPerDraw = 16;
+  constexpr int kColumnsPerDrawInGrid = 64, kLeastColumnsPerDraw = 16;
   double capacity = std::max(schedule.getCapacity(), 1);
   Expr wanted = min(span / kColumnsPerDrawInGrid, kMostDraws);
   if (schedule.getCpu()) {
@@ -156,6 +155,8 @@ sampleBrackets(const SetExpr &set, const Order &order, ArrayRef<Expr> ns) {
   Thresholds range = estimateLower(set, order, e.i32(0));
   Sample sample(set, order, ns);
   Zoom coarse(toGrade(range.high), toGrade(range.low));
+  // The range comes from a few draws, so the wanted places may lie above it.
+  Expr top = sample.grades.reduce(Combiner::UMin);
   SumsExpr coarseSums = sample.grades.sums(kMaxBins, coarse);
 
   // Each step below is taken for every n before the next, so that its sweeps
@@ -169,7 +170,8 @@ sampleBrackets(const SetExpr &set, const Order &order, ArrayRef<Expr> ns) {
   SmallVector<Search> searches;
   for (Expr n : ns) {
     auto [early, late] = sample.getLikelyPlaces(n);
-    Expr first = coarse.startOf(coarseSums.search(signedMax(early, 1)).bin);
+    Expr earlyBin = coarseSums.search(signedMax(early, 1)).bin;
+    Expr first = select(earlyBin == 0, top, coarse.startOf(earlyBin));
     Expr last = coarse.startOf(coarseSums.search(late).bin + 1);
     Zoom fine(first, last);
     searches.push_back({early, late, fine, sample.grades.sums(kMaxBins, fine)});
@@ -201,8 +203,9 @@ sampleBrackets(const SetExpr &set, const Order &order, ArrayRef<Expr> ns) {
     // Where the edge is NaN, `max` gives the lower threshold.
     Expr upper =
         select(signedLess(search.early, 1), e.f32(INFINITY), max(edge, lower));
-    brackets.push_back(
-        {lower, upper, max(lower, range.low), min(upper, range.high)});
+    Expr high = min(upper, toMerit(top));
+    high = select(high < e.f32(INFINITY), high, range.high);
+    brackets.push_back({lower, upper, max(lower, range.low), high});
   }
   return brackets;
 }
