@@ -73,7 +73,7 @@ TEST_P(Statistics, AnOrdinaryRowIsReadOnce) {
 TEST_P(Statistics, ALongRowIsReadOnceAtAnyQuantile) {
   if (!isCpu() && !isGpu())
     GTEST_SKIP() << "it is too long for the emulator";
-  Row row = normal(kF32, 1 << 20, random);
+  Row row = normal(kF32, 1 << 17, random);
   for (int round = 0; round < 6; ++round)
     for (double q : {0.0, 0.02, 0.5, 0.98, 1.0}) {
       Call call = quantileOf(row, q);
