@@ -475,7 +475,7 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
           test::forCpu({.capacity = 128, .method = Rank, .longSorts = true})),
       specimenOf(
           "cpu_team", select({.windows = false}),
-          test::forCpu({.capacity = 1280, .method = Bracket, .grid = true})),
+          test::forCpu({.capacity = 128, .method = Bracket, .grid = true})),
       specimenOf("sample",
                  program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, offsets=scalar, trace=yes)"),

@@ -95,6 +95,7 @@ private:
   SetExpr below(const SetExpr &set, Expr bound);
   Undecided narrow(const Candidates &candidates, Places places);
   Expr getLastRank(const Undecided &undecided);
+  Expr getLastPlace();
   void replace(KthOp op, const SetExpr &set, Expr place, Expr rank);
   void replace(Neighbours ops, Places places, const Undecided &left);
 
@@ -299,14 +300,21 @@ void Expansion::replace(Neighbours ops, Places places, const Undecided &left) {
   }
 }
 
+/// No entry lies past it, and it is at least 1. A search of a row for a later
+/// place would end as a missed guess.
+Expr Expansion::getLastPlace() {
+  if (!getLineage(all).back().getDefiningOp<LoadOp>())
+    return e.i32(INT32_MAX);
+  auto [begin, end] = all.bounds();
+  return max(end - begin, 1);
+}
+
 void Expansion::expand(ArrayRef<Neighbours> group) {
   auto wanted = llvm::map_to_vector(group, [&](Neighbours ops) -> Places {
     Expr n = getN(ops.first.getN());
     if (!ops.second)
       return {n, Places::Kind::One};
-    // The search would take a place past the set's end for a missed guess.
-    auto [begin, end] = all.bounds();
-    return {min(n + 1, max(end - begin, 1)), Places::Kind::Two};
+    return {min(n + 1, getLastPlace()), Places::Kind::Two};
   });
   SmallVector<Undecided> undecided;
   if (method == Method::Network)
