@@ -66,8 +66,8 @@ createGpuMachine(const Architecture &architecture, int ptxVersion) {
   }();
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, "sm_" + std::to_string(architecture.sm),
-      "+ptx" + std::to_string(ptxVersion), getTargetOptions(), std::nullopt, std::nullopt,
-      llvm::CodeGenOptLevel::Aggressive));
+      "+ptx" + std::to_string(ptxVersion), getTargetOptions(), std::nullopt,
+      std::nullopt, llvm::CodeGenOptLevel::Aggressive));
 }
 
 /// The lowest that holds the code, since a driver refuses any newer than
@@ -149,8 +149,11 @@ llvm::FailureOr<std::string> topk::emitCode(mlir::ModuleOp module,
   } else {
     llvm::legacy::PassManager passes;
     if (machine->addPassesToEmitFile(passes, stream, nullptr,
-                                     stage == Stage::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile))
-      return module.emitError("LLVM cannot emit such code for ") << target.name();
+                                     stage == Stage::Object
+                                         ? llvm::CodeGenFileType::ObjectFile
+                                         : llvm::CodeGenFileType::AssemblyFile))
+      return module.emitError("LLVM cannot emit such code for ")
+             << target.name();
     passes.run(*code);
   }
   return std::string(output);

@@ -11,8 +11,8 @@
 namespace topk {
 
 /// Emits the Llvm stage or a later one. A failure is a diagnostic.
-llvm::FailureOr<std::string>
-emitCode(mlir::ModuleOp module, const Target &target, Stage stage);
+llvm::FailureOr<std::string> emitCode(mlir::ModuleOp module,
+                                      const Target &target, Stage stage);
 
 } // namespace topk
 

@@ -191,7 +191,8 @@ static std::optional<int> numberAfter(std::string_view prefix,
 
 /// `device` is spelled as in topk_runtime_config.
 static std::unique_ptr<Platform>
-openPlatform(std::string_view device, const Settings &settings, const ProgressCallback &progress) {
+openPlatform(std::string_view device, const Settings &settings,
+             const ProgressCallback &progress) {
   std::optional<int> ordinal = numberAfter("cuda:", device);
   if (device == "cuda" || ordinal)
     return createCudaPlatform(ordinal);
@@ -203,7 +204,8 @@ openPlatform(std::string_view device, const Settings &settings, const ProgressCa
   if (const Architecture *architecture = findArchitecture(sm.value_or(0)))
     options.limits = typicalLimits(*architecture);
   else if (device != "emulator")
-    refuse("device", "must be cuda, cuda:N, cpu, emulator, or emulator:sm_XX with a supported architecture, not '" +
+    refuse("device", "must be cuda, cuda:N, cpu, emulator, or emulator:sm_XX "
+                     "with a supported architecture, not '" +
                          std::string(device) + "'");
   return std::make_unique<OneDevice>(createEmulator(options, progress));
 }
@@ -236,8 +238,8 @@ topk_status topk_runtime_create(const topk_runtime_config *config,
     Settings settings = readSettings(preferences);
     ProgressCallback progress{given.progress, given.progress_user};
     *runtime = new topk_runtime{std::make_shared<Executor>(
-        openPlatform(given.device ? given.device : "cuda", settings, progress), settings,
-        progress)};
+        openPlatform(given.device ? given.device : "cuda", settings, progress),
+        settings, progress)};
   });
 }
 

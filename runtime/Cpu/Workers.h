@@ -10,22 +10,22 @@
 
 namespace topk {
 
-/// Any number of threads may share it. Its threads start at their first use, and
-/// again in the child of a fork.
+/// Any number of threads may share it. Its threads start at their first use,
+/// and again in the child of a fork.
 class Workers {
 public:
   explicit Workers(int count);
   ~Workers();
 
-  /// Calls `job` on each number below `jobs`, using up to `threads` threads with
-  /// the caller's. It gets a thread's number too, which is 0 for the caller. No
-  /// thread waits for one that has yet to start.
+  /// Calls `job` on each number below `jobs`, using up to `threads` threads
+  /// with the caller's. It gets a thread's number too, which is 0 for the
+  /// caller. No thread waits for one that has yet to start.
   void share(int threads, int jobs,
              const std::function<void(int thread, int job)> &job);
 
-  /// Calls `job` on each number below `threads`, and the calls may wait for each
-  /// other. Only one caller at a time can be sure of so many threads, so for
-  /// another this does nothing, and returns false.
+  /// Calls `job` on each number below `threads`, and the calls may wait for
+  /// each other. Only one caller at a time can be sure of so many threads, so
+  /// for another this does nothing, and returns false.
   bool runTogether(int threads, const std::function<void(int job)> &job);
 
 private:

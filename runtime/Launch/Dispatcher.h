@@ -32,9 +32,10 @@ public:
   size_t prepare(const ShapeRange &shapes, Stream stream,
                  Workspace workspace = Workspace::No);
 
-  /// For a prepared shape on a GPU, this takes no lock and allocates nothing. `capacity`
-  /// caps every buffer; it is an argument, so it costs no compilation.
-  /// `workspace` is called only if the kernel needs one, and may be empty.
+  /// For a prepared shape on a GPU, this takes no lock and allocates nothing.
+  /// `capacity` caps every buffer; it is an argument, so it costs no
+  /// compilation. `workspace` is called only if the kernel needs one, and may
+  /// be empty.
   void launch(Binding &binding, Stream stream,
               int32_t capacity = kNoCapacityCap,
               const GetWorkspace &workspace = nullptr);

@@ -127,9 +127,9 @@ static Result ask(const Request &request, ErrorKind failure,
 
 CompiledProgram topk::compileProgram(const ProgramSource &source,
                                      const CompileOptions &options) {
-  return ask<CompiledProgram>(CompileProgram{source, options},
-                              ErrorKind::Compilation,
-                              "the program did not compile for " + options.target.name() + ":\n");
+  return ask<CompiledProgram>(
+      CompileProgram{source, options}, ErrorKind::Compilation,
+      "the program did not compile for " + options.target.name() + ":\n");
 }
 
 Signature topk::traceSignature(const ProgramSource &source) {

@@ -1,6 +1,6 @@
-// The compiler, the CPU's loader and the emulator are plug-ins: libraries beside
-// libtopk.so that are found at their first use, so that a process pays for LLVM
-// only when it needs it.
+// The compiler, the CPU's loader and the emulator are plug-ins: libraries
+// beside libtopk.so that are found at their first use, so that a process pays
+// for LLVM only when it needs it.
 
 #ifndef TOPK_RUNTIME_PLUGINS_H
 #define TOPK_RUNTIME_PLUGINS_H

@@ -72,8 +72,8 @@ static std::string readCacheFolder() {
 }
 
 Settings topk::readSettings(const Preferences &preferences) {
-  const auto &[folder, bytes, dependentLaunch, debugSync, earlyRelease, cpuThreads] =
-      preferences;
+  const auto &[folder, bytes, dependentLaunch, debugSync, earlyRelease,
+               cpuThreads] = preferences;
   bool dependent =
       dependentLaunch ? *dependentLaunch : readSwitch(kDependentLaunch, true);
   // The process may change its working directory later. An error leaves the
@@ -85,5 +85,5 @@ Settings topk::readSettings(const Preferences &preferences) {
       dependent,
       debugSync ? *debugSync : readSwitch(kDebugSync, false),
       earlyRelease.value_or(dependent),
- cpuThreads ? *cpuThreads : readCpuThreads()};
+      cpuThreads ? *cpuThreads : readCpuThreads()};
 }

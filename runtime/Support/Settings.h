@@ -59,9 +59,9 @@ inline constexpr Variable kDependentLaunch{
 inline constexpr Variable kDebugSync{
     "TOPK_DEBUG_SYNC",
     "1 waits before and after each launch, to attribute a fault (default: 0)"};
-inline constexpr Variable kCpuThreads{
-    "TOPK_CPU_THREADS",
-    "The threads that a launch on the CPU may use (default: one for each core)"};
+inline constexpr Variable kCpuThreads{"TOPK_CPU_THREADS",
+                                      "The threads that a launch on the CPU "
+                                      "may use (default: one for each core)"};
 
 /// Only the Python package reads this one.
 inline constexpr Variable kDevice{

@@ -40,8 +40,10 @@ TEST_F(Errors, UnknownChoicesListTheKnownOnes) {
   expectRefused("scores.npy -k 1 --order best", "any|index|value");
   expectRefused("scores.npy -k 1 --ties first", "low|high");
   expectRefused("scores.npy -k 1 --nan last", "high|low");
-  expectRefused("scores.npy -k 1 --device tpu", "auto|cuda|cuda:N|cpu|emulator");
-  expectRefused("scores.npy -k 1 --device cpu --arch sm_90", "--arch names a GPU");
+  expectRefused("scores.npy -k 1 --device tpu",
+                "auto|cuda|cuda:N|cpu|emulator");
+  expectRefused("scores.npy -k 1 --device cpu --arch sm_90",
+                "--arch names a GPU");
   expectRefused("scores.npy -k 1 --device cuda:x", "cuda:N");
   expectRefused("scores.npy -k 1 --arch sm_70", "sm_80|sm_86");
   expectRefused("scores.npy -k 1 --capacity -1", "--capacity");

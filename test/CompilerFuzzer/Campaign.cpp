@@ -37,10 +37,10 @@ public:
     alarm(kHangSeconds);
     std::unique_ptr<Device> emulator =
         hardware ? nullptr
-            : createEmulator({.limits = typicalLimits(
-                                  *findArchitecture(experiment.target.sm)),
-                              .check = true,
-                              .seed = experiment.seed});
+                 : createEmulator({.limits = typicalLimits(
+                                       *findArchitecture(experiment.target.sm)),
+                                   .check = true,
+                                   .seed = experiment.seed});
     Device &device = hardware ? *hardware : *emulator;
     if (!isDryRun)
       return conduct(experiment, device, plantFault, coverage);

@@ -170,8 +170,10 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
 
   Executed executed;
   for (const Run &run : experiment.runs)
-    if (auto failure = launch(experiment, run, device, *kernel,
-                              experiment.schedule.cpu ? WorkspaceSize{} : binary.workspace, executed))
+    if (auto failure =
+            launch(experiment, run, device, *kernel,
+                   experiment.schedule.cpu ? WorkspaceSize{} : binary.workspace,
+                   executed))
       return failure;
   coverage.add(experiment, device.limits(), executed);
   return std::nullopt;
@@ -180,7 +182,8 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
           .find("shared memory, but the target has") == std::string_view::npos)
     return describeError(error);
   // A warp of fewer rows needs fewer copies of each array.
-  if (Schedule &schedule = experiment.schedule; schedule.threads < 32 && !schedule.cpu) {
+  if (Schedule &schedule = experiment.schedule;
+      schedule.threads < 32 && !schedule.cpu) {
     schedule.threads *= 2;
     schedule.rowsPerBlock = 32 / schedule.threads;
     return conduct(std::move(experiment), device, plantFault, coverage);

@@ -123,7 +123,8 @@ static int32_t drawK(const Schedule &schedule, int32_t columns, Dice &dice) {
 static int32_t getMostColumns(const Schedule &schedule, const Budget &budget) {
   if (schedule.method == SelectMethod::Network)
     return 1024;
-  return schedule.threads < 32 && !schedule.cpu ? 1024 * schedule.threads : budget.mostColumns;
+  return schedule.threads < 32 && !schedule.cpu ? 1024 * schedule.threads
+                                                : budget.mostColumns;
 }
 
 static std::pair<Shape, Plan> drawShape(const Setup &setup,

@@ -34,7 +34,8 @@ static void registerPasses() {
         passes.addPass(createConvertSimtToNVVMPass());
       });
   PassPipelineRegistration<> toLlvm(
-      "topk-lower-to-llvm", "Lowers kernels that are scheduled for a CPU to LLVM",
+      "topk-lower-to-llvm",
+      "Lowers kernels that are scheduled for a CPU to LLVM",
       [](OpPassManager &passes) {
         buildSimtPipeline(passes);
         passes.addPass(createConvertSimtToLLVMPass());

@@ -34,8 +34,7 @@ using Reply = std::variant<std::string, CompiledProgram, Signature>;
 /// These structs are sent as their bytes, so a new field is sent too. They must
 /// hold no pointer.
 template <typename T>
-concept Flat =
-    std::same_as<T, Schedule> || std::same_as<T, std::monostate>;
+concept Flat = std::same_as<T, Schedule> || std::same_as<T, std::monostate>;
 
 } // namespace topk::protocol
 

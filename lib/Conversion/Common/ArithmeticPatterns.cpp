@@ -33,7 +33,8 @@ struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
 
   LogicalResult matchAndRewrite(OpT op, typename OpT::Adaptor in,
                                 Rewriter &b) const override {
-    if (llvm::none_of(op->getOperandTypes(), holdsHalves) && !holdsHalves(op.getType()))
+    if (llvm::none_of(op->getOperandTypes(), holdsHalves) &&
+        !holdsHalves(op.getType()))
       return failure();
     b.replaceOp(op, lower(op, in, b));
     return success();
@@ -57,13 +58,17 @@ struct HalfPattern : ConvertOpToLLVMPattern<OpT> {
   static Value lower(arith::ExtFOp op, auto in, Rewriter &b) {
     return LLVM::FPExtOp::create(
         b, op.getLoc(), op.getType(),
-        LLVM::BitcastOp::create(b, op.getLoc(), withElement(op.getType(), b.getF16Type()), in.getIn()));
+        LLVM::BitcastOp::create(b, op.getLoc(),
+                                withElement(op.getType(), b.getF16Type()),
+                                in.getIn()));
   }
 
   static Value lower(arith::TruncFOp op, auto in, Rewriter &b) {
     return LLVM::BitcastOp::create(
         b, op.getLoc(), withElement(op.getType(), b.getI16Type()),
-        LLVM::FPTruncOp::create(b, op.getLoc(), withElement(op.getType(), b.getF16Type()), in.getIn()));
+        LLVM::FPTruncOp::create(b, op.getLoc(),
+                                withElement(op.getType(), b.getF16Type()),
+                                in.getIn()));
   }
 };
 } // namespace

@@ -1,5 +1,5 @@
-// The conversion patterns from the topk and simt dialects to LLVM that a GPU and
-// a CPU share.
+// The conversion patterns from the topk and simt dialects to LLVM that a GPU
+// and a CPU share.
 
 #ifndef TOPK_LIB_CONVERSION_COMMON_PATTERNS_H
 #define TOPK_LIB_CONVERSION_COMMON_PATTERNS_H

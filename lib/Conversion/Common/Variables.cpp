@@ -36,8 +36,9 @@ void simt::mergeVariables(ir::KernelOp kernel) {
     Emitter e(op.getLoc(), &kernel.getBody()->front());
     Type type = op.getInitial().getType(), element = getElementTypeOrSelf(type);
     Expr zero = e.constant(element, 0);
-    return Variable(type == element ? zero
-                                    : e(vector::BroadcastOp::create(e, type, zero)))
+    return Variable(type == element
+                        ? zero
+                        : e(vector::BroadcastOp::create(e, type, zero)))
         .getValue();
   };
   SmallVector<std::pair<VariableOp, Value>> merges;

@@ -7,8 +7,8 @@
 
 namespace topk::simt {
 
-/// Binds the kernel's workspace, if it has one. A grid's barriers become atomics
-/// on it, between barriers of the block.
+/// Binds the kernel's workspace, if it has one. A grid's barriers become
+/// atomics on it, between barriers of the block.
 void lowerWorkspace(ir::KernelOp kernel);
 
 } // namespace topk::simt

@@ -216,7 +216,8 @@ static Consumer consume(const Sweep &sweep, ir::TabulateOp op) {
 //===----------------------------------------------------------------------===//
 
 /// As `putEach`. An atomic addition that a CPU's threads contend for takes as
-/// long as dozens of entries, so each collects many before it takes their slots.
+/// long as dozens of entries, so each collects many before it takes their
+/// slots.
 static Consumer putInBulk(Emitter &e, Value sink, bool exclusive) {
   constexpr int kBulk = 1024;
   Expr first = e.emit<CursorOp>(sink);
@@ -274,10 +275,12 @@ static Consumer consume(const Sweep &sweep, ir::AppendOp op) {
   Value set = op.getSource(), sink = op.getSink();
   Consumer put = ir::isDense(set) ? putDense(e, set, sink)
                                   : putEach(e, sink, /*exclusive=*/true);
-  return {put.visit, [=, &e] {
+  return {put.visit,
+          [=, &e] {
             ir::CommitOp::create(e, put.finish()[0], sink);
             return Values();
-          }, put.publish};
+          },
+          put.publish};
 }
 
 static Consumer consume(const Sweep &sweep, ir::DraftOp op) {

@@ -7,8 +7,8 @@
 
 namespace topk::simt {
 
-/// Estimates work on the keys of 32-bit floats. These are the infinities'. NaN's
-/// is 0, which is how it is ignored.
+/// Estimates work on the keys of 32-bit floats. These are the infinities'.
+/// NaN's is 0, which is how it is ignored.
 inline constexpr int64_t kKeyOfMinusInfinity = 0x00800000;
 inline constexpr int64_t kKeyOfInfinity = 0xFF800000;
 
@@ -16,7 +16,8 @@ inline Expr isFinite(Expr key) {
   return (key > kKeyOfMinusInfinity) & (key < kKeyOfInfinity);
 }
 
-/// The keys of the op's three results. Without `wantsThreshold`, the first is 0.
+/// The keys of the op's three results. Without `wantsThreshold`, the first is
+/// 0.
 Exprs estimateOnCpu(const Span &span, Expr n, bool wantsThreshold);
 
 } // namespace topk::simt

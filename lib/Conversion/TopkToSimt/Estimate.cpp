@@ -119,15 +119,17 @@ public:
     // at every register, and truer than one at the first few.
     bool isHeld = wantsThreshold && !span.getHeld().empty();
     bool isHostile = team.schedule().getHostileEstimates();
-    Exprs sample =
-        span.window && !team.isCpu() && !isHeld && !isHostile ? loadSample() : Exprs();
+    Exprs sample = span.window && !team.isCpu() && !isHeld && !isHostile
+                       ? loadSample()
+                       : Exprs();
     e.setInsertionPoint(op);
     n = signedMax(e(op.getN()), 0);
     if (isHostile)
       return arbitrarily();
-    Exprs keys = team.isCpu() ? estimateOnCpu(span, n, wantsThreshold) : !span.window ? fromComputed()
-                 : isHeld     ? fromRegisters()
-                              : fromSample(sample);
+    Exprs keys = team.isCpu()   ? estimateOnCpu(span, n, wantsThreshold)
+                 : !span.window ? fromComputed()
+                 : isHeld       ? fromRegisters()
+                                : fromSample(sample);
     keys[0] = max(keys[0], kKeyOfMinusInfinity);
     keys[1] = max(keys[1], keys[0]);
     for (Expr &key : keys)

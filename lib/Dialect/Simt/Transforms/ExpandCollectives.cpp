@@ -164,8 +164,9 @@ static Exprs lowerRankEach(Emitter &e, RankEachOp op) {
 
 static Exprs lowerSort(Emitter &e, SortOp op) {
   EntryArray entries(e, op.getWords(), op.getRank().getArgument(0).getType());
-  auto *sort =
-      Team(e).isCpu() ? sortByRadix : op.getWords().getType().isShared() ? sortEntries : sortInWorkspace;
+  auto *sort = Team(e).isCpu()                      ? sortByRadix
+               : op.getWords().getType().isShared() ? sortEntries
+                                                    : sortInWorkspace;
   sort(entries, e(op.getSize()), asFunction(op.getRank()),
        asAction(op.getAction()), op.getDistinct());
   return {};

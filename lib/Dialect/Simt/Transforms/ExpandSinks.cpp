@@ -208,7 +208,8 @@ void Sink::sortStaged(Expr size) {
 
 void Sink::close() {
   Team team(e);
-  bool sortsTogether = sort && team.isGrid() && !team.isCpu() && team.schedule().getLongSorts();
+  bool sortsTogether =
+      sort && team.isGrid() && !team.isCpu() && team.schedule().getLongSorts();
   e.setLoc(op.getLoc());
   team.onLeader([&] {
     Expr size = cursor.get();

@@ -153,7 +153,8 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, int threads, int loads,
                                    int capacity, int sortCapacity,
                                    int residentBlocks, bool cluster,
                                    int rowsPerBlock, bool registers, bool,
-                                   Method method, bool grid, bool longSorts, bool cpu) {
+                                   Method method, bool grid, bool longSorts,
+                                   bool cpu) {
   if (threads < 1 || threads > 1024 || !llvm::isPowerOf2_32(threads))
     return emitError() << "threads must be a power of two from 1 to 1024";
   if (!llvm::is_contained({1, 2, 4}, loads))

@@ -155,6 +155,5 @@ void simt::sortByRadix(const EntryArray &entries, Expr size, OfEntry rankOf,
     sort.list.store(slot, rankOf(entries[slot]), slot);
   });
   team.step([&](const Thread &thread) { sort.run(thread, size); });
-  team.forEach(0, size,
-               [&](Expr i) { place(entries[sort.list.slots[i]], i); });
+  team.forEach(0, size, [&](Expr i) { place(entries[sort.list.slots[i]], i); });
 }

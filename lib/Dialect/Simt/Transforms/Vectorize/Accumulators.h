@@ -1,5 +1,5 @@
-// The variables that a `simt.simd_loop` accumulates in. Each lane gets a copy of
-// its own.
+// The variables that a `simt.simd_loop` accumulates in. Each lane gets a copy
+// of its own.
 
 #ifndef TOPK_LIB_DIALECT_SIMT_TRANSFORMS_VECTORIZE_ACCUMULATORS_H
 #define TOPK_LIB_DIALECT_SIMT_TRANSFORMS_VECTORIZE_ACCUMULATORS_H

@@ -7,8 +7,8 @@
 
 namespace topk::simt {
 
-/// Runs the `lanes` rounds from `first` on or, with a `count`, no more than that
-/// many of them.
+/// Runs the `lanes` rounds from `first` on or, with a `count`, no more than
+/// that many of them.
 void emitBatch(SimdLoopOp loop, const Accumulators::Copies &copies, int lanes,
                Expr first, std::optional<Expr> count = {});
 
