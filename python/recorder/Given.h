@@ -115,10 +115,11 @@ public:
                           });
   }
 
-  /// A Python function, as one from any Entry<T> to a Result.
+  /// A Python function, as one from any Entry<T> to a Result. The call's own
+  /// arguments keep it alive.
   template <typename Result>
   auto toEntryFunction() const {
-    return [function = source](auto entry) -> typename Result::Arg {
+    return [function = py::handle(source)](auto entry) -> typename Result::Arg {
       return Given(function(toPython(entry.score), toPython(entry.index)));
     };
   }

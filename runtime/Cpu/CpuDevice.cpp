@@ -127,6 +127,9 @@ int32_t Run::findWidest(bool written) const {
   return widest;
 }
 
+// That sanitizer looks for a signature before a called function, and a kernel
+// has none.
+[[clang::no_sanitize("function")]]
 void Run::call(CpuTask task, std::byte *shared,
                std::byte *teamsWorkspace) const {
   std::array<Argument, 2> last = workspace.arguments(teamsWorkspace);

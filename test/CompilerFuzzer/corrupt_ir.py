@@ -16,8 +16,10 @@ from pathlib import Path
 
 SEPARATOR = "// -----\n"
 BATCH = 40
+FOR_CPU = ["--topk-set-schedule=threads=1 capacity=16 loads=1 cpu"]
 SCHEDULES = [
     [],
+    FOR_CPU,
     ["--topk-set-schedule=threads=64 capacity=16 loads=1"],
     ["--topk-set-schedule=threads=64 capacity=16 loads=1 cluster"],
     ["--topk-set-schedule=threads=32 loads=1 registers rows-per-block=2"],
@@ -57,6 +59,12 @@ def collect_kernels(opt: str, topk: str, tests: Path) -> list[str]:
     # The tests' invalid kernels print nothing.
     pairs = zip(kernels, printed.split(SEPARATOR), strict=True)
     return [text for pair in pairs if pair[1].strip() for text in pair]
+
+
+def list_accepted(command: list[str], kernels: list[str]) -> list[str]:
+    outputs = run([*command, "--split-input-file"], join(kernels)).stdout
+    pairs = zip(kernels, outputs.split(SEPARATOR), strict=True)
+    return [kernel for kernel, output in pairs if output.strip()]
 
 
 def list_passes(opt: str) -> list[str]:
@@ -161,8 +169,14 @@ def main() -> int:
     for batch in range(options.batches):
         name = passes[batch % len(passes)]
         command = [options.opt, "--mlir-disable-threading"]
-        command += [*dice.choice(SCHEDULES), name]
-        texts = [corrupt(dice.choice(kernels), dice) for _ in range(BATCH)]
+        if name == "--convert-simt-to-llvm":
+            # It takes so few of the kernels that a draw from all would find none.
+            command += [*FOR_CPU, name]
+            pool = list_accepted(command, kernels)
+        else:
+            command += [*dice.choice(SCHEDULES), name]
+            pool = kernels
+        texts = [corrupt(dice.choice(pool), dice) for _ in range(BATCH)]
         fault, refused = judge(command, texts)
         if fault:
             report(command, texts, fault)

@@ -564,12 +564,14 @@ TEST_F(KernelThreads, LoadsAndLaunchesMayRace) {
 // The planner
 //===----------------------------------------------------------------------===//
 
-const DeviceLimits kLimits = typicalLimits(*findArchitecture(90));
+static DeviceLimits usualLimits() {
+  return typicalLimits(*findArchitecture(90));
+}
 
 TEST(Planning, ARangeHasOnePlanForEachShape) {
   Signature signature = demoSignature();
   std::vector<PlannedRange> ranges =
-      planKernelRange(signature, {{1, 0, 1}, {300, 200000, 64}}, kLimits);
+      planKernelRange(signature, {{1, 0, 1}, {300, 200000, 64}}, usualLimits());
   for (int32_t rows : {1, 7, 133, 300})
     for (int32_t columns : {0, 100, 4097, 200000})
       for (int32_t k : {1, 9, 64}) {
@@ -578,7 +580,7 @@ TEST(Planning, ARangeHasOnePlanForEachShape) {
           if (shapes.contains({rows, columns, k}))
             plans.push_back(plan);
         EXPECT_THAT(plans, ElementsAre(planKernel(signature, {rows, columns, k},
-                                                  kLimits)));
+                                                  usualLimits())));
       }
 }
 
@@ -587,16 +589,17 @@ TEST(Planning, AShortRowFitsItsBuffer) {
   for (bool estimates : {false, true})
     for (int32_t rows : {1, 100000}) {
       signature.estimates = estimates;
-      EXPECT_GE(
-          planKernel(signature, {rows, 256, 8}, kLimits).schedule.capacity,
-          256);
+      EXPECT_GE(planKernel(signature, {rows, 256, 8}, usualLimits())
+                    .schedule.capacity,
+                256);
     }
 }
 
 TEST(Planning, AServingEngineNeedsFewKernels) {
   std::set<Schedule> schedules;
-  for (const auto &[shapes, plan] : planKernelRange(
-           demoSignature(), {{1, 151936, 1}, {1024, 151936, 64}}, kLimits))
+  for (const auto &[shapes, plan] :
+       planKernelRange(demoSignature(), {{1, 151936, 1}, {1024, 151936, 64}},
+                       usualLimits()))
     schedules.insert(plan.schedule);
   EXPECT_LE(schedules.size(), 8U);
 }

@@ -250,8 +250,9 @@ TEST(Planner, ARangeHoldsThePlanOfEachOfItsShapesOnce) {
     auto step = static_cast<int32_t>(random() % (random() % 2 ? 2 : scale));
     return std::clamp(scale + step, kRange.least.*extent, kRange.most.*extent);
   };
-  for (DeviceLimits limits : {typicalLimits(*findArchitecture(90)),
-                              DeviceLimits{{121, 101376}, 48, 8}, cpuOf(8)})
+  for (const DeviceLimits &limits :
+       {typicalLimits(*findArchitecture(90)),
+        DeviceLimits{{121, 101376}, 48, 8}, cpuOf(8)})
     for (ElementType type : {ElementType::BF16, ElementType::F64}) {
       SelectOptions options{.scoreType = type, .order = Order::Value};
       std::vector<PlannedRange> ranges =

@@ -121,7 +121,8 @@ template <typename OpT>
 static Value getElementAddress(const MemoryModel &memory, OpT op,
                                typename OpT::Adaptor in, Rewriter &b) {
   Value array = in.getArray();
-  if (Value block = in.getBlock())
+  // Without clusters, the only block that an access can name is its own.
+  if (Value block = in.getBlock(); block && memory.inBlock)
     array = memory.inBlock(b, op.getLoc(), array, block);
   return offsetBy(b, array,
                   getStorageType(op.getArray().getType().getElementType()),
