@@ -141,8 +141,14 @@ void Run::call(CpuTask task, std::byte *shared,
 
   // This stops compiling when the struct gains a field.
   const auto &[own, firstRow, endRow, block, blocks, salted, wait, team] = task;
-  std::array<const void *, 8> fields{&own,    &firstRow, &endRow, &block,
-                                     &blocks, &salted,   &wait,   &team};
+  std::array<const void *, 8> fields{&own,
+                                     &firstRow,
+                                     &endRow,
+                                     &block,
+                                     &blocks,
+                                     &salted,
+                                     static_cast<const void *>(&wait),
+                                     static_cast<const void *>(&team)};
   std::array<const void *, kMaxKernelArguments + fields.size()> pointers;
   auto addressOf = [](const Argument &argument) {
     // A MatrixArgument starts with its MatrixRef.
