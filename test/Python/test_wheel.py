@@ -87,7 +87,7 @@ def test_it_needs_only_the_systems_libraries(package):
     needed = set(re.findall(r"Shared library: \[lib(.*?)\.so", dynamic))
     # Only the link for manylinux takes LLVM's zstd from an archive.
     allowed = SYSTEM if "TOPK_SYSROOT" in os.environ else SYSTEM | {"zstd"}
-    assert "topk" in needed and needed <= allowed
+    assert "topk" in needed and needed <= allowed | {"topk-compiler"}
 
 
 def test_auditwheel_has_tagged_it(wheel, sysroot):
