@@ -80,6 +80,11 @@ def to_real(name: str, value: float) -> float:
         raise ValueError(f"{name} must fit a float, but is {value}") from None
 
 
+def to_number(name: str, value: Array, dtype: str) -> float:
+    """The value for a program's scalar of that type, such as "int32"."""
+    return to_int64(name, value) if dtype.startswith("int") else to_real(name, value)
+
+
 def to_flag(name: str, value: object) -> bool:
     """Refuses what Python would take for true or false by accident, such as "no"."""
     if value is None or isinstance(value, str):
@@ -152,11 +157,16 @@ def as_column(
     return array.reshape(-1)
 
 
-def require_array(framework: Framework, name: str, array: Array, first: str) -> None:
-    """Refuses what is not an array like the one named `first`, or has no columns."""
+def require_owned(framework: Framework, name: str, array: Array, first: str) -> None:
+    """Refuses what is not an array like the one named `first`."""
     if not framework.owns(array):
         kind = type(array).__name__
         raise TypeError(f"{name} must be an array like {first}, not {kind}")
+
+
+def require_array(framework: Framework, name: str, array: Array, first: str) -> None:
+    """Like `require_owned`, and refuses one that has no columns too."""
+    require_owned(framework, name, array, first)
     if array.ndim == 0:
         raise ValueError(f"{name} must have at least 1 dimension")
 

@@ -105,13 +105,10 @@ class Program:
             if value is None and parameter.optional:
                 continue
             if parameter.role == "scalar":
-                is_integer = parameter.dtype.startswith("int")
-                convert = _call.to_int64 if is_integer else _call.to_real
-                scalars[name] = convert(name, value)
-            elif not framework.owns(value):
-                kind = type(value).__name__
-                raise TypeError(f"{name} must be an array like {first}, not {kind}")
-            elif parameter.role == "input":
+                scalars[name] = _call.to_number(name, value, parameter.dtype)
+                continue
+            _call.require_owned(framework, name, value, first)
+            if parameter.role == "input":
                 inputs[name] = _to_input(framework, parameter, value)
             else:
                 outputs[name] = value

@@ -28,9 +28,8 @@ class Parameter(NamedTuple):
 def _flatten(annotation: object) -> Iterator[object]:
     """The annotation, and the parts of any union or `Annotated` in it."""
     yield annotation
-    if not isinstance(annotation, language.DType):
-        for part in typing.get_args(annotation):
-            yield from _flatten(part)
+    for part in typing.get_args(annotation):
+        yield from _flatten(part)
 
 
 def _find_mark(name: str, annotation: object, scope: dict[str, Any]) -> str | None:

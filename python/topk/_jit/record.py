@@ -6,7 +6,7 @@ from collections.abc import Callable
 from .. import language
 from ..language import _dtypes, _recording
 from ..language._declarations import Declaration, to_identifier
-from ..language._extents import Extent
+from ..language._extents import Extent, position_of
 from ..language._matrices import FixedMatrix, Matrix
 from ..language._mistakes import fail
 from ..language._recording import calls, current
@@ -129,9 +129,9 @@ class _Recorder:
 
     def _take_from_width(self, matrix: Declaration) -> None:
         """Drops an argument that is a result's width, and so only repeats it."""
-        if isinstance(matrix.columns, int) or matrix.columns[0] != "value":
+        if (position := position_of(matrix.columns)) is None:
             return
-        given, scalar = self._scalars[matrix.columns[1]]
+        given, scalar = self._scalars[position]
         if given.is_passed and given.dtype == "int32":
             calls().replace_by_columns(matrix.recorded, scalar)
             self._scalars[given.position] = given._replace(is_passed=False), scalar
@@ -158,8 +158,8 @@ class _Recorder:
         results = []
         for width, arrays in by_width.items():
             cause = f"the width of {arrays[0][0]}"
-            if isinstance(width, tuple) and width[0] == "value":
-                cause = self._parameters[width[1]].name
+            if (position := position_of(width)) is not None:
+                cause = self._parameters[position].name
             results.append(NewArrays(width, cause, tuple(arrays)))
         return tuple(results)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._frameworks.base import Framework, Launch
-from ..language._extents import Extent, evaluate
+from ..language._extents import evaluate, position_of
 from .parameters import Arguments, Parameter
 from .variant import build_result
 from .variants import Known
@@ -19,11 +19,6 @@ MISSED = object()
 Shortcut = Callable[[Framework, Arguments, str | None], Any]
 
 _NUMBER_TYPES = {"int32": int, "float32": float, "float64": float}
-
-
-def _find_position(width: Extent | None) -> int | None:
-    """That of the argument which is the width, as k usually is."""
-    return width[1] if isinstance(width, tuple) and width[0] == "value" else None
 
 
 def make_shortcut(
@@ -60,7 +55,7 @@ def make_shortcut(
         if x is None or parameters[i].mark == "constant"
     ]
     readings = [(x.read, x.value) for x in watch.readings]
-    results = [(x.width, _find_position(x.width), x.arrays) for x in variant.results]
+    results = [(x.width, position_of(x.width), x.arrays) for x in variant.results]
     text, template = variant.text, variant.template
 
     def launch(framework: Framework, arguments: Arguments, device: str | None) -> Any:  # noqa: ANN401

@@ -85,12 +85,6 @@ def build_result(template: Template, arrays: Arrays) -> Any:  # noqa: ANN401
     return kind(items) if kind is tuple or kind is list else kind(*items)
 
 
-def _convert(name: str, dtype: str, value: Any) -> float:  # noqa: ANN401
-    if dtype == "bool":
-        return int(value)
-    return (_call.to_int64 if dtype[0] == "i" else _call.to_real)(name, value)
-
-
 @dataclass(frozen=True)
 class Variant:
     text: str
@@ -112,7 +106,10 @@ class Variant:
         """The arguments with their numbers as Python's own, and those to pass on."""
         values, scalars = list(arguments), {}
         for position, name, dtype, is_passed in self.scalars:
-            values[position] = _convert(name, dtype, values[position])
+            value = values[position]
+            values[position] = (
+                int(value) if dtype == "bool" else _call.to_number(name, value, dtype)
+            )
             if is_passed:
                 scalars[name] = values[position]
         return tuple(values), scalars
@@ -133,7 +130,7 @@ class Variant:
             position, name, is_written, must_be_dense, _, _ = given
             array = arguments[position]
             if array is not like:
-                self._require_array(framework, name, array)
+                _call.require_owned(framework, name, array, self.arrays[0].name)
             if len(batch) > 1 or (array is not like and array.ndim > 2):
                 array = _flatten(given, array, framework, batch)
             if is_written:
@@ -190,11 +187,6 @@ class Variant:
             )
         return outputs
 
-    def _require_array(self, framework: Framework, name: str, array: Array) -> None:
-        if not framework.owns(array):
-            first, kind = self.arrays[0].name, type(array).__name__
-            raise TypeError(f"{name} must be an array like {first}, not {kind}")
-
     def _read_out(
         self, framework: Framework, out: object, arguments: Arguments, outputs: Arrays
     ) -> None:
@@ -212,7 +204,7 @@ class Variant:
     def _check_out(
         self, framework: Framework, name: str, array: Array, shape: tuple[int, ...]
     ) -> None:
-        self._require_array(framework, f"out's {name}", array)
+        _call.require_owned(framework, f"out's {name}", array, self.arrays[0].name)
         if tuple(array.shape) != shape:
             raise ValueError(
                 f"out's {name} must be {shape}, but is {tuple(array.shape)}"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._dtypes import DType
-from ._extents import Extent
+from ._extents import Extent, position_of
 
 # As a C++ Layout has them: a number, a name or a formula, or None for any number.
 Required = int | str | None
@@ -28,7 +28,6 @@ class Declaration:
     is_column: bool | None = None
     """Whether the array lacks a dimension for its one column. Its first use decides."""
     has_own_rows: bool = False
-    is_read: bool = False
     is_written: bool = False
     required: dict[str, Any] = field(default_factory=dict)
     """What `Matrix.require` has asked for."""
@@ -94,8 +93,8 @@ class Declarations:
             extent = each.columns
             if isinstance(extent, int) or extent in names:
                 continue
-            if extent[0] == "value":
-                name = to_identifier(parameters[extent[1]], "width")
+            if (position := position_of(extent)) is not None:
+                name = to_identifier(parameters[position], "width")
                 names[extent] = _take_unique(name, taken)
             elif uses[extent] > 1:
                 names[extent] = _take_unique(f"{each.name}_columns", taken)

@@ -26,6 +26,11 @@ def extent_of(value: object) -> Extent | None:
     return getattr(value, "_extent", None)
 
 
+def position_of(extent: Extent | None) -> int | None:
+    """That of the argument which is the extent, if one is, as k usually is."""
+    return extent[1] if isinstance(extent, tuple) and extent[0] == "value" else None
+
+
 def combine(operation: str, a: object, b: object, width: int) -> Extent | None:
     left, right = extent_of(a), extent_of(b)
     if operation not in _OPERATIONS or left is None or right is None:

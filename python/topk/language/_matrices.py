@@ -130,12 +130,11 @@ class Matrix(Recorded):
         if is_column:
             own.columns = 1
 
-    def _read(self) -> None:
+    def _require_readable(self) -> None:
         if self._declaration.position is None:
             fail(
                 "a result cannot be read; keep the set or the scalar that went into it"
             )
-        self._declaration.is_read = True
 
     def _own_row(self) -> Operand:
         self._use_as(is_column=False)
@@ -162,7 +161,7 @@ class Matrix(Recorded):
         return select(to_scalar(value).to(_dtypes.bool), 1, 0)
 
     def _gather(self, row: Operand, column: Operand, otherwise: Operand) -> Scalar:
-        self._read()
+        self._require_readable()
         value: Scalar = wrap(calls().at(self, row, column, otherwise))
         return value != 0 if self.dtype is _dtypes.bool else value
 
@@ -190,7 +189,7 @@ class Matrix(Recorded):
         row: Operand | None = None,
     ) -> Window:
         """The kernel's row, or another, as a set. Its bounds are clamped to the row."""
-        self._read()
+        self._require_readable()
         self._use_as(is_column=False)
         entries, *bounds = calls().load(
             self,
