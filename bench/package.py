@@ -1,5 +1,6 @@
 """What the Python package costs: a call's host time, a fused map, and the import."""
 
+import itertools
 import statistics
 import subprocess
 import sys
@@ -51,25 +52,41 @@ def _select_in_python(scores: tl.Matrix, k: int) -> tl.List:
     return tl.to_list(tl.best(scores.load(), k), sort_by=tl.highest_first())
 
 
-def _host_time_of_jit(rows: int, columns: int, k: int) -> Variation:
-    scores = torch.randn(rows, columns, device="cuda")
-    # The host's speed drifts, so the two take turns.
-    rounds = [
-        (
-            _host_microseconds(lambda: topk.select(scores, k)),
-            _host_microseconds(lambda: _select_in_python(scores, k)),
-        )
-        for _ in range(9)
-    ]
-    shipped, own = map(statistics.median, zip(*rounds, strict=True))
-    name = "Host time: `topk.select`, then the same under `topk.jit`"
-    return Variation(name, f"{rows:,} x {columns:,}", k, shipped, own)
+@topk.jit
+def _take_in_python(scores: tl.Matrix, k: int) -> tl.List:
+    top = tl.best(scores.load(), k)
+    scores[top] = 0
+    return tl.to_list(top, sort_by=tl.highest_first())
+
+
+def _host_times_of_jit(rows: int, columns: int, k: int) -> Iterator[Variation]:
+    x = torch.randn(rows, columns, device="cuda")
+    stacked, out = x.view(2, -1, columns), tuple(topk.select(x, k))
+    types = itertools.cycle([x, x.half()])
+    select, own = topk.select, _select_in_python
+    calls: dict[str, tuple[Callable[[], object], ...]] = {
+        "plain": (lambda: select(x, k), lambda: own(x, k)),
+        "k by name": (lambda: select(x, k=k), lambda: own(x, k=k)),
+        "with `out`": (lambda: select(x, k, out=out), lambda: own(x, k, out=out)),
+        "three dimensions": (lambda: select(stacked, k), lambda: own(stacked, k)),
+        "two types in turn": (
+            lambda: select(next(types), k),
+            lambda: own(next(types), k),
+        ),
+        "also updating in place": (lambda: select(x, k), lambda: _take_in_python(x, k)),
+    }
+    for form, pair in calls.items():
+        # The host's speed drifts, so the two take turns.
+        rounds = [list(map(_host_microseconds, pair)) for _ in range(9)]
+        times = map(statistics.median, zip(*rounds, strict=True))
+        name = f"Host time: `topk.select`, then `topk.jit`, {form}"
+        yield Variation(name, f"{rows:,} x {columns:,}", k, *times)
 
 
 def host_time() -> Iterator[Variation]:
     for shape in ((128, 256, 8), (64, 4096, 512), (8, 151_936, 50)):
         yield _host_time(*shape)
-        yield _host_time_of_jit(*shape)
+    yield from _host_times_of_jit(64, 4096, 512)
 
 
 def _page_table(rows: int, columns: int, k: int, page_size: int) -> Variation:

@@ -16,8 +16,9 @@ import sys
 import sysconfig
 from collections.abc import Callable, Hashable, Iterable
 from contextvars import ContextVar
+from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 _FRAMEWORKS = ("topk", "numpy", "torch", "jax", "jaxlib", "cupy")
 _UNCHANGING = (numbers.Number, str, bytes, range, type(None), CodeType)
@@ -97,7 +98,8 @@ def _list_paths(code: CodeType) -> list[tuple[str, list[str]]]:
     return paths
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Reading:
     read: "functools.partial[object]"
     value: object
     name: str
@@ -105,7 +107,8 @@ class Reading(NamedTuple):
 
     def has_changed(self) -> bool:
         try:
-            return not _is_same(self.read(), self.value)
+            value = self.read()
+            return value is not self.value and not _is_same(value, self.value)
         except Exception:
             # Running the function again will raise it, if it matters.
             return True
@@ -136,7 +139,11 @@ class Watch:
 
     def find_change(self) -> str | None:
         """The name of something that has changed."""
-        return next((x.name for x in self.readings if x.has_changed()), None)
+        # A generator would show in the host time of a kernel's call.
+        for each in self.readings:
+            if each.has_changed():
+                return each.name
+        return None
 
     def _read(self, read: Callable[..., object], *arguments: object) -> Any:  # noqa: ANN401
         """`read(*arguments)`, which `find_change` will repeat."""

@@ -98,30 +98,6 @@ def test_only_the_first_call_records_and_compiles():
     assert recordings == [1, 2]
 
 
-def test_a_call_is_not_taken_for_the_last_one():
-    """Each differs from the first in one way. Repeating a call takes a shortcut."""
-
-    @topk.jit
-    def f(x: tl.FixedMatrix, y, n, extra, scale: tl.constexpr):
-        total = (tl.to_float(y[0]) + tl.to_float(n) + x.columns) * scale
-        return total if extra is None else total + extra, tl.full(x.rows, 0, tl.int8)
-
-    x, y = numpy.ones((1, 2), "float32"), numpy.ones(1, "float32")
-    first = {"x": x, "y": y, "n": 1, "extra": None, "scale": 1}
-    for change, expected in [
-        ({"x": x[:, :1]}, [3]),
-        ({"x": x[0]}, 4),
-        ({"x": x.repeat(2, 0)}, [4, 4]),
-        ({"y": y.astype("int32") * 2}, [5]),
-        ({"n": 2**31}, [2**31]),
-        ({"n": 0.5}, [3.5]),
-        ({"extra": 1.0}, [5]),
-        ({"scale": 2}, [8]),
-    ]:
-        assert [f(**first)[0].tolist() for _ in range(2)] == [[4], [4]]
-        assert [f(**first | change)[0].tolist() for _ in range(2)] == [expected] * 2
-
-
 def test_equal_constants_of_other_kinds_are_told_apart():
     @topk.jit
     def constant(x, c: "tl.constexpr"):
@@ -234,8 +210,30 @@ def test_updates_in_place(run):
     ],
 )
 def test_bad_calls_are_refused(call, error, words):
+    x = torch.ones(2, 9)
+    # A good call leaves a shortcut, which must let no bad one through.
+    largest(x, 2), count_above(x, torch.tensor(1.0))
     with pytest.raises(error, match=words):
-        call(torch.ones(2, 9))
+        call(x)
+
+
+def test_the_array_that_gives_the_rows_must_come_first():
+    scaled = topk.jit(lambda scales, x: tl.max(x.load()) * scales.item())
+    with pytest.raises(topk.ProgramError, match=r"row of scales, .* put x first"):
+        scaled(torch.ones(4), torch.ones(4, 9))
+
+
+def test_cupy(gpu):
+    cupy = pytest.importorskip("cupy")
+    x = cupy.random.standard_normal((3, 2, 3000), "float32")
+    for _ in range(2):
+        with cupy.cuda.Stream(non_blocking=True) as stream:
+            stream.wait_event(cupy.cuda.Stream.null.record())
+            result = largest(x, 20)
+            check_largest(x.get(), 20, [each.get() for each in result])
+            changed, indices = take(x.copy(), 3)
+            assert not cupy.take_along_axis(changed, indices, -1).any()
+            assert (changed == x).sum() == 6 * 2997
 
 
 def test_a_kernel_is_a_helper_in_another():

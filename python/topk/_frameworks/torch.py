@@ -133,6 +133,10 @@ class Eager(Torch):
         else:
             ops.call(launch)
 
+    def with_dense_rows(self, array: Array) -> Array:
+        # This test is quicker, but on a traced tensor it would constrain the shape.
+        return array if array.is_contiguous() else super().with_dense_rows(array)
+
     def peek(self, array: Array) -> list[float]:
         is_on_host = type(array) in _USUAL_TYPES and array.is_cpu
         return list(array.reshape(-1).tolist()) if is_on_host else []

@@ -18,9 +18,9 @@ from ..language._extents import evaluate
 from ..language._recording import is_recording
 from .explanation import Explanation
 from .parameters import Arguments, bind, call, find_traits, read_parameters
-from .shortcut import MISSED, Shortcut, make_shortcut
+from .shortcut import MISSED
 from .variant import Variant
-from .variants import Known, Variants
+from .variants import Variants
 
 # torch.compile can pass a string to code that it does not trace, but not a kernel.
 KERNELS: "weakref.WeakValueDictionary[str, Kernel]" = weakref.WeakValueDictionary()
@@ -48,9 +48,11 @@ class Kernel:
         by_position = not any(x.is_by_name for x in self._parameters)
         # A call with so many arguments, and none by name, needs no binding.
         self._count = len(self._parameters) if by_position else None
-        self._first_name = self._parameters[0].name if self._parameters else ""
-        self._latest: Known | None = None
-        self._shortcut: Shortcut | None = None
+        marks = [x.mark for x in self._parameters]
+        # The first parameter that can be an array. Shortcuts serve calls where it is.
+        self._first = next(
+            (i for i, x in enumerate(marks) if x in (None, "fixed")), None
+        )
         self._token = str(next(_numbers))
         KERNELS[self._token] = self
 
@@ -68,12 +70,12 @@ class Kernel:
         out, device = None, self._device
         if kwargs or len(args) != self._count:
             args, out, device = self._bind(args, kwargs)
-        if out is None and args and hasattr(args[0], "__dlpack__"):
-            framework = framework_of(args[0], self._first_name)
-            if not framework.is_compiling() and self._shortcut is not None:
-                result = self._shortcut(framework, args, device)
-                if result is not MISSED:
-                    return result
+        if (first := self._first) is not None and hasattr(args[first], "__dlpack__"):
+            framework = framework_of(args[first], self._parameters[first].name)
+            if not framework.is_compiling():
+                for shortcut in self._variants.recent:
+                    if (result := shortcut(framework, args, out, device)) is not MISSED:
+                        return result
         return self._launch(args, out, device)
 
     def _launch(self, arguments: Arguments, out: object, device: str | None) -> Any:  # noqa: ANN401
@@ -89,9 +91,8 @@ class Kernel:
         if not framework.is_compiling():
             known = self._variants.find(traits)
             result = known.variant.launch(framework, arguments, out, device)
-            if known is not self._latest:
-                self._latest = known
-                self._shortcut = make_shortcut(known, self._parameters, arguments)
+            if first == self._first:
+                self._variants.add_recent(known, arguments)
             return result
 
         from . import dynamo
@@ -139,7 +140,8 @@ class Kernel:
         self, args: Arguments, kwargs: dict[str, Any]
     ) -> tuple[Arguments, object, str | None]:
         """The function's own arguments, `out` and the device."""
-        arguments = bind(self._parameters, args, kwargs)
+        is_bound = len(args) == self._count
+        arguments = args if is_bound else bind(self._parameters, args, kwargs)
         out, device = kwargs.pop("out", None), kwargs.pop("device", self._device)
         for name in kwargs:
             is_known = name in [each.name for each in self._parameters]

@@ -4,7 +4,8 @@ import inspect
 import numbers
 import typing
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from .. import _call, language
 
@@ -17,7 +18,8 @@ Trait = Any
 _REQUIRED: Any = inspect.Parameter.empty
 
 
-class Parameter(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Parameter:
     name: str
     mark: str | None
     """The word "constant" or "fixed", or a scalar's type, as its annotation says."""
@@ -70,12 +72,11 @@ def bind(
     """An argument for each parameter. Those given by name leave `kwargs`."""
     if len(args) > len(parameters) or (args and parameters[len(args) - 1].is_by_name):
         raise TypeError(f"the function does not take {len(args)} arguments by position")
-    bound = list(args)
     for each in parameters[len(args) :]:
-        bound.append(kwargs.pop(each.name, each.default))
-        if bound[-1] is _REQUIRED:
+        if (value := kwargs.pop(each.name, each.default)) is _REQUIRED:
             raise TypeError(f"{each.name} is missing from the call")
-    return tuple(bound)
+        args += (value,)
+    return args
 
 
 def call(

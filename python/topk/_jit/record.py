@@ -119,7 +119,13 @@ class _Recorder:
     def _settle_layouts(self) -> None:
         names = [each.name for each in self._parameters]
         layouts = current().declarations.find_layouts(names)
+        first = self._matrices[0]
         for each, layout in zip(self._matrices, layouts, strict=True):
+            if each.has_own_rows and each.ndim > first.ndim:
+                fail(
+                    f"the kernel runs for each row of {first.name}, its first array, "
+                    f"but {each.name} has more dimensions; put {each.name} first"
+                )
             if each.position is None and not each.is_written:
                 fail(f"the result {each.name} is never written")
             calls().set_layout(each.recorded, layout)
@@ -191,7 +197,6 @@ class _Recorder:
             self._k,
             bools,
             lost_update=lost[0] if lost else None,
-            is_plain=not (bools or lost or any(x.name in returned for x in arrays)),
         )
 
 

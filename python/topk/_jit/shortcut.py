@@ -1,109 +1,197 @@
-"""A quicker way through a call whose arguments are like those of the last.
+"""A quicker way through a call whose arguments are like those of an earlier one.
 
-Each step of Python shows in a call's host time. This does only what the usual call
-needs, in one function. Anything else, a mistake included, is left to `Variant.launch`.
+Each step of Python shows in a call's host time. So this writes out the steps for one
+variant as a function without loops. That function leaves any other call, and most
+mistaken ones, to `Variant.launch`.
 """
 
 from collections.abc import Callable
 from typing import Any
 
+from .. import _call
 from .._frameworks.base import Framework, Launch
+from .._watch import Watch
 from ..language._extents import evaluate, position_of
-from .parameters import Arguments, Parameter
-from .variant import build_result
-from .variants import Known
+from .parameters import Arguments, Parameter, Trait, identify, is_array
+from .variant import GivenArray, NewArrays, Template, Variant, flatten
 
-# What a shortcut returns, having done nothing, for a call that it does not serve.
+# What a shortcut returns, having launched nothing, for a call that it does not serve.
 MISSED = object()
 
-Shortcut = Callable[[Framework, Arguments, str | None], Any]
+# It takes the arguments, `out` and the device.
+Shortcut = Callable[[Framework, Arguments, object, str | None], Any]
 
-_NUMBER_TYPES = {"int32": int, "float32": float, "float64": float}
+
+def _find_bounds(parameter: Parameter, trait: str, given: int) -> tuple[int, int]:
+    """The least and the greatest of a run of integers that have this trait."""
+    if trait == "int32":
+        return -(2**31), 2**31 - 1
+    if parameter.mark is not None:
+        return -(2**63), 2**63 - 1
+    # Without an annotation, an integer has 64 bits only if it needs them.
+    return (2**31, 2**63 - 1) if given > 0 else (-(2**63), -(2**31) - 1)
 
 
-def make_shortcut(
-    known: Known, parameters: tuple[Parameter, ...], given: Arguments
-) -> Shortcut | None:
-    """`given` are the arguments of a call that has just taken this variant."""
-    variant, watch, traits = known
-    if (
-        not variant.is_plain
-        or watch.blind_spot
-        or variant.arrays[0].position != 0
-        or any(given[x.position].ndim > 2 for x in variant.arrays)
-        or any(x.dtype not in _NUMBER_TYPES for x in variant.scalars)
-    ):
-        return None
-    # Python takes a plain tuple apart much more quickly than a named one.
-    arrays: list[tuple[Any, ...]] = [
-        (
-            x.position,
-            x.name,
-            x.must_be_dense,
-            type(given[x.position]),
-            *traits[x.position],
+def _as_tuple(items: list[str]) -> str:
+    return f"({''.join(f'{x}, ' for x in items)})"
+
+
+def _as_dict(items: dict[str, str]) -> str:
+    return f"{{{', '.join(f'{name!r}: {x}' for name, x in items.items())}}}"
+
+
+class _Writer:
+    """Its function calls the arguments a0, a1 and so on, and the new results r0, r1."""
+
+    def __init__(self, variant: Variant, given: Arguments) -> None:
+        self._variant, self._given = variant, given
+        self._arguments = _as_tuple([f"a{i}" for i in range(len(given))])
+        self._arrays = {x.name: f"a{x.position}" for x in variant.arrays}
+        new = [name for each in variant.results for name, _ in each.arrays]
+        self._results = {name: f"r{i}" for i, name in enumerate(new)}
+        self._written = [x.name for x in variant.arrays if x.is_written]
+        self._first = variant.arrays[0].position
+        self._scope: dict[str, Any] = {"MISSED": MISSED}
+        self._lines = [f"{self._arguments} = arguments"]
+
+    def _refer(self, value: object) -> str:
+        """A global that holds the value, which so need not be written as code."""
+        name = f"c{len(self._scope)}"
+        self._scope[name] = value
+        return name
+
+    def _require(self, test: str) -> None:
+        self._lines.append(f"if not ({test}): return MISSED")
+
+    def check_argument(self, position: int, parameter: Parameter, trait: Trait) -> None:
+        x, given, refer = f"a{position}", self._given[position], self._refer
+        if parameter.mark == "constant" or trait is None:
+            is_equal = f"{refer(identify)}({x}) == {refer(identify(trait))}"
+            self._require(f"{x} is {refer(trait)} or {is_equal}")
+            return
+        self._require(f"type({x}) is {refer(type(given))}")
+        if is_array(given):
+            dtype, ndim, columns = trait
+            self._require(f"{x}.dtype is {refer(dtype)} and {x}.ndim == {ndim}")
+            if columns is not None:
+                self._require(f"{x}.shape[-1] == {refer(columns)}")
+        elif trait == "bool":
+            self._lines.append(f"{x} = int({x})")
+        else:
+            is_integer = trait.startswith("int")
+            if type(given) is not (int if is_integer else float):
+                convert, name = refer(_call.to_number), refer(parameter.name)
+                self._lines.append(f"{x} = {convert}({name}, {x}, {trait!r})")
+            if is_integer:
+                least, most = _find_bounds(parameter, trait, given)
+                self._require(f"{least} <= {x} <= {most}")
+
+    def check_watch(self, watch: Watch) -> None:
+        self._require(f"not {self._refer(watch.find_change)}()")
+
+    def _take_apart(self, template: Template, out: str) -> None:
+        """Sets each new result's variable to its array in `out`, or to None."""
+        if isinstance(template, tuple):
+            kind, parts = template
+            items = [f"{out}_{i}" for i in range(len(parts))]
+            kinds = self._refer((tuple, list, kind))
+            self._lines.append(f"if {out} is None: {out} = {(None,) * len(parts)}")
+            self._require(f"type({out}) in {kinds} and len({out}) == {len(parts)}")
+            self._lines.append(f"{_as_tuple(items)} = {out}")
+            for part, item in zip(parts, items, strict=True):
+                self._take_apart(part, item)
+        elif template in self._results:
+            self._lines.append(
+                f"if {out} is not None: {self._results[template]} = {out}"
+            )
+        else:
+            self._require(f"{out} is None or {out} is {self._arrays.get(template)}")
+
+    def _provide(self, new: NewArrays, batch: list[str]) -> None:
+        """Allocates those of the results that `out` lacks, and checks the others."""
+        if new.width is None:
+            self._lines.append(f"shape = {_as_tuple(batch)}")
+        else:
+            width = f"{self._refer(evaluate)}({new.width}, {self._arguments})"
+            if (position := position_of(new.width)) is not None:
+                width = f"a{position}"
+            self._require(f"0 <= (width := {width}) < {2**31}")
+            self._lines.append(f"shape = {_as_tuple([*batch, 'width'])}")
+        like = f"a{self._first}"
+        for name, dtype in new.arrays:
+            x = self._results[name]
+            self._lines += [
+                f"if {x} is None: {x} = framework.empty({like}, shape, {dtype!r})",
+                f"elif type({x}) is not type({like}) or {x}.shape != shape:",
+                "    return MISSED",
+            ]
+
+    def _pass_on(self, array: GivenArray, batch: list[str]) -> str:
+        x = self._arrays[array.name]
+        if max(len(batch) + 1, self._given[array.position].ndim) > 2:
+            form = self._refer(array)
+            x = f"{self._refer(flatten)}({form}, {x}, framework, {_as_tuple(batch)})"
+        is_copied = array.must_be_dense and not array.is_written
+        return f"framework.with_dense_rows({x})" if is_copied else x
+
+    def _build_result(self, template: Template) -> str:
+        if isinstance(template, tuple):
+            kind, parts = template
+            items = _as_tuple([self._build_result(x) for x in parts])
+            if kind is list:
+                return f"list({items})"
+            return items if kind is tuple else self._refer(kind) + items
+        if template in self._results or template in self._written:
+            return f"outputs[{template!r}]"
+        return self._arrays.get(template, "None")
+
+    def finish(self) -> Shortcut:
+        """Adds the steps that follow the checks of the arguments."""
+        variant, lines = self._variant, self._lines
+        batch = [f"batch[{i}]" for i in range(self._given[self._first].ndim - 1)]
+        lines.append(f"batch = a{self._first}.shape")
+        lines.append(" = ".join([*self._results.values(), "None"]))
+        lines.append(f"overwrites = out is not None or {bool(self._written)}")
+        lines.append("if out is not None:")
+        begin = len(lines)
+        self._require("framework.has_mutable_arrays")
+        self._take_apart(variant.template, "out")
+        lines[begin:] = [f"    {x}" for x in lines[begin:]]
+        for new in variant.results:
+            self._provide(new, batch)
+
+        inputs = {x.name: self._pass_on(x, batch) for x in variant.arrays}
+        outputs = {name: inputs.pop(name) for name in self._written} | self._results
+        scalars = {x.name: f"a{x.position}" for x in variant.scalars if x.is_passed}
+        launch = (
+            f"{self._refer(Launch)}({self._refer(variant.text)}, None, "
+            f"{_as_dict(inputs)}, outputs, {_as_dict(scalars)}, device, overwrites)"
         )
-        for x in variant.arrays
-    ]
-    numbers: list[tuple[Any, ...]] = [
-        (x.position, x.name, x.is_passed, _NUMBER_TYPES[x.dtype])
-        for x in variant.scalars
-    ]
-    constants = [
-        (i, x)
-        for i, x in enumerate(traits)
-        if x is None or parameters[i].mark == "constant"
-    ]
-    readings = [(x.read, x.value) for x in watch.readings]
-    results = [(x.width, position_of(x.width), x.arrays) for x in variant.results]
-    text, template = variant.text, variant.template
+        lines.append(f"outputs = {_as_dict(outputs)}")
+        lines.append(
+            f"{self._refer(variant.run)}(framework, {launch})"
+            if variant.bools
+            else f"framework.launch({launch})"
+        )
+        lines.append(f"return {self._build_result(variant.template)}")
 
-    def launch(framework: Framework, arguments: Arguments, device: str | None) -> Any:  # noqa: ANN401
-        inputs, scalars, outputs = {}, {}, {}
-        batch: tuple[int, ...] = ()
-        for position, name, must_be_dense, kind, dtype, ndim, columns in arrays:
-            x = arguments[position]
-            if (
-                type(x) is not kind
-                or x.dtype is not dtype
-                or len(shape := x.shape) != ndim
-            ):
-                return MISSED
-            if columns is not None and shape[-1] != columns:
-                return MISSED
-            if position == 0 and ndim == 2:
-                batch = (shape[0],)
-            inputs[name] = framework.with_dense_rows(x) if must_be_dense else x
-        for position, name, is_passed, number in numbers:
-            x = arguments[position]
-            if type(x) is not number or (number is int and not -(2**31) <= x < 2**31):
-                return MISSED
-            if is_passed:
-                scalars[name] = x
-        for position, constant in constants:
-            if arguments[position] is not constant:
-                return MISSED
-        try:
-            for read, value in readings:
-                if read() is not value:
-                    if watch.find_change():
-                        return MISSED
-                    break
-        except Exception:
-            return MISSED
+        head = "def shortcut(framework, arguments, out, device):"
+        code = compile("\n    ".join([head, *lines]), "<topk.jit>", "exec")
+        exec(code, self._scope)
+        shortcut: Shortcut = self._scope["shortcut"]
+        return shortcut
 
-        for width, position, each in results:
-            shape = batch
-            if width is not None:
-                columns = (
-                    arguments[position] if position else evaluate(width, arguments)
-                )
-                if not 0 <= columns < 2**31:
-                    return MISSED
-                shape += (columns,)
-            for name, dtype in each:
-                outputs[name] = framework.empty(arguments[0], shape, dtype)
-        framework.launch(Launch(text, None, inputs, outputs, scalars, device))
-        return build_result(template, outputs)
 
-    return launch
+def write_shortcut(
+    variant: Variant,
+    watch: Watch,
+    parameters: tuple[Parameter, ...],
+    traits: list[Trait],
+    given: Arguments,
+) -> Shortcut:
+    """`given` are the arguments of a call that the variant has just launched."""
+    writer = _Writer(variant, given)
+    for position, trait in enumerate(traits):
+        writer.check_argument(position, parameters[position], trait)
+    writer.check_watch(watch)
+    return writer.finish()

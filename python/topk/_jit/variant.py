@@ -43,7 +43,7 @@ class NewArrays(NamedTuple):
     """The name and the type of each, which for a bool is uint8."""
 
 
-def _flatten(
+def flatten(
     given: GivenArray, array: Array, framework: Framework, batch: tuple[int, ...]
 ) -> Array:
     """Checks an array beside a batch of several dimensions, and flattens an input."""
@@ -75,13 +75,13 @@ def _match(template: Template, out: object, arrays: Arrays) -> None:
         _match(part, item, arrays)
 
 
-def build_result(template: Template, arrays: Arrays) -> Any:  # noqa: ANN401
+def _build_result(template: Template, arrays: Arrays) -> Any:  # noqa: ANN401
     if type(template) is str:
         return arrays[template]
     if template is None:
         return None
     kind, parts = template
-    items = [arrays[x] if type(x) is str else build_result(x, arrays) for x in parts]
+    items = [arrays[x] if type(x) is str else _build_result(x, arrays) for x in parts]
     return kind(items) if kind is tuple or kind is list else kind(*items)
 
 
@@ -99,8 +99,6 @@ class Variant:
     """The arrays of bools that it writes. A kernel takes them as uint8."""
     lost_update: str | None
     """An argument that is written but not returned."""
-    is_plain: bool
-    """Whether it writes and returns only new arrays, and none of bools."""
 
     def convert(self, arguments: Arguments) -> tuple[Arguments, Scalars]:
         """The arguments with their numbers as Python's own, and those to pass on."""
@@ -121,6 +119,11 @@ class Variant:
         out: object,
         device: str | None,
     ) -> Any:  # noqa: ANN401
+        if self.lost_update is not None and not framework.has_mutable_arrays:
+            raise TypeError(
+                "JAX's arrays do not change, so the function must return "
+                + self.lost_update
+            )
         arguments, scalars = self.convert(arguments)
         like = arguments[self.arrays[0].position]
         batch = tuple(like.shape)[:-1]
@@ -132,7 +135,7 @@ class Variant:
             if array is not like:
                 _call.require_owned(framework, name, array, self.arrays[0].name)
             if len(batch) > 1 or (array is not like and array.ndim > 2):
-                array = _flatten(given, array, framework, batch)
+                array = flatten(given, array, framework, batch)
             if is_written:
                 outputs[name] = array
             else:
@@ -158,34 +161,25 @@ class Variant:
                 else:
                     outputs[name] = framework.empty(like, shape, dtype)
 
-        if self.is_plain and out is None:
-            framework.launch(launch)
-            return build_result(self.template, outputs)
         launch.overwrites = out is not None or any([x.is_written for x in self.arrays])
-        results = self._write_to_callers(framework, launch)
+        self.run(framework, launch)
         given_arrays = {x.name: arguments[x.position] for x in self.arrays}
-        return build_result(self.template, given_arrays | results)
+        return _build_result(self.template, given_arrays | outputs)
 
-    def _write_to_callers(self, framework: Framework, launch: Launch) -> Arrays:
-        """Runs a launch whose outputs may be the caller's or bools. Returns them."""
-        if self.lost_update is not None and not framework.has_mutable_arrays:
-            raise TypeError(
-                "JAX's arrays do not change, so the function must return "
-                + self.lost_update
-            )
+    def run(self, framework: Framework, launch: Launch) -> None:
+        """Launches with each output of bools as bytes, and leaves it as bools."""
         outputs: dict[str, Array] = launch.outputs
-        theirs = {
-            x: outputs[x] for x in self.bools if str(outputs[x].dtype).endswith("bool")
-        }
-        for name, array in theirs.items():
-            outputs[name] = framework.view(array, "uint8")
+        theirs = {}
+        for name in self.bools if launch.overwrites else ():
+            if str(outputs[name].dtype).endswith("bool"):
+                theirs[name] = outputs[name]
+                outputs[name] = framework.view(theirs[name], "uint8")
         framework.launch(launch)
         for name in self.bools:
             is_kept = name in theirs and framework.has_mutable_arrays
             outputs[name] = (
                 theirs[name] if is_kept else framework.view(outputs[name], "bool")
             )
-        return outputs
 
     def _read_out(
         self, framework: Framework, out: object, arguments: Arguments, outputs: Arrays

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .._watch import Watch
-from .parameters import Parameter, Trait, identify
+from .parameters import Arguments, Parameter, Trait, identify
 from .record import record
+from .shortcut import Shortcut, write_shortcut
 from .variant import Variant
 
 # A constant may be a new object at each call, as a lambda is, and each gets a variant.
 _MOST_VARIANTS = 256
+# Each shortcut that a call misses adds to its host time.
+_MOST_RECENT = 8
 
 
 class Known(NamedTuple):
@@ -19,6 +22,8 @@ class Known(NamedTuple):
     watch: Watch
     """What the recording may have read."""
     traits: list[Trait]
+    shortcuts: dict[tuple[type, ...], Shortcut]
+    """By the types of a call's arguments."""
 
 
 class Variants:
@@ -28,6 +33,19 @@ class Variants:
         self._function, self._parameters = function, parameters
         self._constants = [i for i, x in enumerate(parameters) if x.mark == "constant"]
         self.known: dict[tuple[Trait, ...], Known] = {}
+        self.recent: list[Shortcut] = []
+
+    def add_recent(self, known: Known, given: Arguments) -> None:
+        """Offers later calls a shortcut, after these arguments have been launched."""
+        variant, watch, traits, shortcuts = known
+        if watch.blind_spot:
+            return
+        types = tuple(map(type, given))
+        if not (shortcut := shortcuts.get(types)):
+            shortcut = write_shortcut(variant, watch, self._parameters, traits, given)
+            shortcuts[types] = shortcut
+        if shortcut not in self.recent:
+            self.recent = [shortcut, *self.recent][:_MOST_RECENT]
 
     def find(self, traits: list[Trait]) -> Known:
         identities = traits.copy() if self._constants else traits
@@ -55,4 +73,4 @@ class Variants:
                 code.co_filename,
                 code.co_firstlineno,
             )
-        return Known(variant, watch, traits)
+        return Known(variant, watch, traits, {})
