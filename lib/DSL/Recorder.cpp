@@ -26,10 +26,13 @@ static Location getLocation(MLIRContext *context, SourceLocation here) {
                              here.column());
 }
 
+[[noreturn]] static void failAt(const std::string &place,
+                                const Twine &message) {
+  throw Error(ErrorKind::Compilation, place + "error: " + message.str());
+}
+
 [[noreturn]] static void failAt(SourceLocation here, const Twine &message) {
-  throw Error(ErrorKind::Compilation,
-              ir::spellPlace(here.file_name(), here.line(), here.column()) +
-                  "error: " + message.str());
+  failAt(ir::spellPlace(here.file_name(), here.line(), here.column()), message);
 }
 
 OwningOpRef<ModuleOp> topk::record(const Program &program,
@@ -108,14 +111,11 @@ Recorder &Recorder::forRow(SourceLocation here, StringRef what) {
 
 void Recorder::checkLimits() const {
   if (std::optional<ir::Excess> excess = ir::findExcess(kernel))
-    throw Error(ErrorKind::Compilation,
-                ir::spellPlace(excess->loc) +
-                    "error: " + excess->limit.explain());
+    failAt(ir::spellPlace(excess->loc), excess->limit.explain());
 }
 
 void Recorder::fail(const Twine &message) const {
-  throw Error(ErrorKind::Compilation,
-              ir::spellPlace(line) + "error: " + message.str());
+  failAt(ir::spellPlace(line), message);
 }
 
 //===----------------------------------------------------------------------===//

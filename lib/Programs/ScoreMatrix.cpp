@@ -6,13 +6,6 @@ using namespace topk;
 using namespace topk::dsl;
 using namespace topk::programs;
 
-Float ScoreType::toNumber(Float score) const {
-  if (isFloat(type))
-    return score;
-  return isUnsigned(type) ? toFloat(bitsOf(score))
-                          : toFloat(asInt(bitsOf(score)));
-}
-
 Float ScoreType::toDouble(Float score) const {
   if (isFloat(type))
     return toFloat(score, ElementType::F64);

@@ -17,9 +17,7 @@ class ScoreType {
 public:
   explicit ScoreType(ElementType type) : type(type) {}
 
-  /// The score's value as a float. A large integer is rounded.
-  dsl::Float toNumber(dsl::Float score) const;
-  /// The same in 64 bits.
+  /// The score's value in 64 bits. A large integer is rounded.
   dsl::Float toDouble(dsl::Float score) const;
 
   /// An integer that rises with the score, and a score that has this key.

@@ -21,7 +21,9 @@ struct Program {
 struct Registry {
   std::mutex mutex;
   std::map<std::pair<Place, std::string>, Offer> offers;
-  std::map<std::pair<const Runtime *, std::string>, Program> programs;
+  /// By their names or texts. A text is long, so it is looked up with no copy.
+  std::map<const Runtime *, std::map<std::string, Program, std::less<>>>
+      programs;
 };
 
 thread_local bool inCall = false;
@@ -70,21 +72,22 @@ static const Program &findProgram(const xla::Call &call, Place gpu) {
     refuse("topk", "has traced no call for this device in this process");
   if (const auto *reason = std::get_if<std::string>(&offer->second))
     throw std::invalid_argument(*reason);
-  std::pair key(std::get<const Runtime *>(offer->second),
-                std::string(getText(call, "topk.program")));
-  if (auto found = registry.programs.find(key);
-      found != registry.programs.end())
+  const Runtime &runtime = *std::get<const Runtime *>(offer->second);
+  auto &programs = registry.programs[&runtime];
+  std::string_view wanted = getText(call, "topk.program");
+  if (auto found = programs.find(wanted); found != programs.end())
     return found->second;
 
   // This may wait for the compiler.
   lock.unlock();
+  std::string source(wanted);
   Kernel kernel = getText(call, "topk.kind") == "saved"
-                      ? Kernel::load(*key.first, key.second)
-                      : Kernel(*key.first, key.second);
+                      ? Kernel::load(runtime, source)
+                      : Kernel(runtime, source);
   std::vector<topk_parameter> parameters = kernel.parameters();
   lock.lock();
-  return registry.programs
-      .try_emplace(key, Program{std::move(kernel), std::move(parameters)})
+  return programs
+      .try_emplace(source, Program{std::move(kernel), std::move(parameters)})
       .first->second;
 }
 

@@ -157,11 +157,15 @@ def as_column(
     return array.reshape(-1)
 
 
+def _refuse_foreign(name: str, array: Array, first: str) -> TypeError:
+    kind = type(array).__name__
+    return TypeError(f"{name} must be an array like {first}, not {kind}")
+
+
 def require_owned(framework: Framework, name: str, array: Array, first: str) -> None:
     """Refuses what is not an array like the one named `first`."""
     if not framework.owns(array):
-        kind = type(array).__name__
-        raise TypeError(f"{name} must be an array like {first}, not {kind}")
+        raise _refuse_foreign(name, array, first)
 
 
 def require_array(framework: Framework, name: str, array: Array, first: str) -> None:
@@ -253,8 +257,7 @@ def _explain(error: Exception, framework: Framework, arrays: Arrays) -> Exceptio
     """A framework refuses to export what is not its array in words of its own."""
     for name, array in arrays.items():
         if array is not None and not framework.owns(array):
-            first, kind = next(iter(arrays)), type(array).__name__
-            return TypeError(f"{name} must be an array like {first}, not {kind}")
+            return _refuse_foreign(name, array, next(iter(arrays)))
     return error
 
 

@@ -68,7 +68,7 @@ Dispatcher::findPositions(const BundledKernel &kernel) const {
 static void checkPlan(const Plan &plan, int32_t rows,
                       const DeviceLimits &limits, Workspace workspace) {
   if (plan.schedule.needsWorkspace() && workspace == Workspace::No &&
-      !limits.target.isCpu())
+      !limits.providesWorkspace())
     refuse("schedule", "needs a workspace, but the launch has none");
   std::string size = std::to_string(plan.clusterSize);
   if (plan.clusterSize < 1)
@@ -139,12 +139,12 @@ void Dispatcher::loadMissing(Device &device,
 void Dispatcher::attachKernels(const Placement &placement,
                                std::span<Route> chosen) {
   Device &owner = placement.owner;
-  Target target = owner.limits().target;
+  DeviceLimits limits = owner.limits();
   std::map<std::pair<const BundledKernel *, std::string>, std::vector<Route *>>
       sharing;
   // The routes have one name, and a saved program's is as long as its text.
   for (Route &route : chosen)
-    sharing[{route.bundled, kernelKey(/*name=*/{}, route.plan, target)}]
+    sharing[{route.bundled, kernelKey(/*name=*/{}, route.plan, limits.target)}]
         .push_back(&route);
 
   KernelStore &kernels = executor->kernels;
@@ -167,7 +167,7 @@ void Dispatcher::attachKernels(const Placement &placement,
       route->device = &placement.device;
       route->kernel = green ? green.get() : kernel.loaded.get();
       route->greenKernel = green;
-      if (!target.isCpu())
+      if (!limits.providesWorkspace())
         route->workspaceSize = kernel.traits.workspace;
       if (route->bundled)
         continue;

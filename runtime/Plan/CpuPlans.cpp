@@ -52,9 +52,7 @@ Plan topk::planForCpu(const Signature &signature, const Shape &shape,
   // Fewer loads also make a network or a histogram smaller.
   int loads = method == Histogram && shape.columns <= 512 ? 2 : 4;
   if (method == Network) {
-    int most = selectsOnlyAnySize(signature) ? shape.columns
-                                             : std::min(shape.k, shape.columns);
-    capacity = capacityClass(most, 1, kNoLimit);
+    capacity = capacityClass(countKeptByNetwork(signature, shape), 1, kNoLimit);
     loads = capacity <= 8 ? 1 : 2;
   }
   return {{.threads = 1,

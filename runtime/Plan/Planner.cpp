@@ -88,10 +88,8 @@ int Planner::chooseCapacity(const Choice &choice, Shape shape) const {
   constexpr int kLeast = 64, kLeastForAGuess = 256, kVectorBytes = 16;
   int most = signature.onlySelects ? kMostSelectionCapacity : kMostCapacity;
   if (choice.method == Network)
-    return capacityClass(selectsOnlyAnySize(signature)
-                             ? shape.columns
-                             : std::min(shape.k, shape.columns),
-                         1, kMostCapacity);
+    return capacityClass(countKeptByNetwork(signature, shape), 1,
+                         kMostCapacity);
   if (choice.grid)
     return choice.method == Guess &&
                    countGuessedByBlock(choice, shape, limits) > kMostCapacity

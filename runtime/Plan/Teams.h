@@ -17,6 +17,13 @@ inline bool selectsOnlyAnySize(const Signature &signature) {
   return signature.selectsAnySize && !signature.estimates;
 }
 
+/// The entries that a row's sorting networks keep.
+inline int32_t countKeptByNetwork(const Signature &signature,
+                                  const Shape &shape) {
+  return selectsOnlyAnySize(signature) ? shape.columns
+                                       : std::min(shape.k, shape.columns);
+}
+
 /// A warp or less for each row, with sorting networks, if that suits.
 std::optional<Choice> choosePartOfWarp(const Signature &signature,
                                        const Shape &shape,

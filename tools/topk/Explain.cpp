@@ -128,7 +128,7 @@ void command::runExplain(const ExplainRequest &request) {
           WorkspaceLayout(binary.workspace, shape.rows,
                           countSortedEntries(kernels.family.signature, shape))
               .bytes();
-      bytes != 0 && !request.cpu)
+      bytes != 0 && !limits.providesWorkspace())
     field("workspace") << bytes << " bytes; a launch without one is slower\n";
   std::cout << '\n'
             << kernels.family

@@ -22,6 +22,10 @@ struct DeviceLimits {
   int multiprocessors = 1;
   /// The most blocks in a cluster; 1 if the device has no clusters.
   int maxClusterSize = 1;
+
+  /// Whether the device gives each launch a workspace of its own, and so needs
+  /// none from the caller.
+  bool providesWorkspace() const { return target.isCpu(); }
 };
 
 /// The limits of a typical device of an architecture.

@@ -23,7 +23,6 @@ Value simt::addScratchArgument(ir::KernelOp kernel) {
 }
 
 BoundWorkspace simt::bindWorkspace(ir::KernelOp kernel) {
-  constexpr int kWordBytes = 4;
   WorkspaceSize size = getWorkspaceSize(kernel);
   Emitter e(kernel);
   Value workspace = addScratchArgument(kernel),
@@ -42,9 +41,9 @@ BoundWorkspace simt::bindWorkspace(ir::KernelOp kernel) {
       zeroedBytes = std::max(zeroedBytes,
                              *alloc.getOffset() + alloc.getType().getBytes());
     e.moveTo(alloc);
-    Expr column = e.i32(*alloc.getOffset() / kWordBytes);
+    Expr column = e.i32(*alloc.getOffset() / kScratchColumnBytes);
     if (alloc.getType().getMemory() == Memory::Slots)
-      column = column * e(slots) + size.bytes / kWordBytes;
+      column = column * e(slots) + size.bytes / kScratchColumnBytes;
     alloc.replaceAllUsesWith(Value(e.emit<ViewOp>(
         alloc.getType(), workspace, e.emit<ir::RowIndexOp>(), column)));
     alloc.erase();

@@ -8,7 +8,10 @@
 namespace topk::simt {
 
 mlir::Value addArgument(ir::KernelOp kernel, mlir::Type type);
-/// Adds a matrix of `i32`.
+
+/// The size of a scratch matrix's elements.
+inline constexpr int kScratchColumnBytes = 4;
+/// Adds a matrix of `i32`, which holds arrays of any type.
 mlir::Value addScratchArgument(ir::KernelOp kernel);
 
 struct BoundWorkspace {

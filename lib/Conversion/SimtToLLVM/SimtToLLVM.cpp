@@ -23,9 +23,6 @@ using namespace mlir;
 using namespace topk;
 using namespace topk::simt;
 
-/// The matrices that hold the arrays have elements of this size.
-constexpr int kColumnBytes = 4;
-
 namespace {
 /// The kernel's arguments after the program's, as KernelABI.h lists them.
 struct Task {
@@ -76,8 +73,9 @@ static Value loopOverRows(ir::KernelOp kernel, const Task &task) {
   e.setInsertionPointToStart(round);
   e.when(row != e(task.firstRow), [&] { waitForTeam(e, task); });
   e.when(e(task.block) == 0, [&] {
-    auto words = e.getType<ArrayType>(task.workspace.zeroedBytes / kColumnBytes,
-                                      e.getI32Type(), Memory::Workspace);
+    auto words =
+        e.getType<ArrayType>(task.workspace.zeroedBytes / kScratchColumnBytes,
+                             e.getI32Type(), Memory::Workspace);
     ClearOp::create(
         e, e.emit<ViewOp>(words, task.workspace.matrix, row, e.i32(0)));
   });
@@ -119,9 +117,10 @@ static void bindToTask(ir::KernelOp kernel, const Task &task, Value row) {
         .Case([&](AllocOp alloc) {
           // A lone element goes on the stack, and from there to a register.
           if (alloc.getType().getSize() > 1)
-            b.replaceOp(
-                op, ViewOp::create(e, alloc.getType(), task.shared, e.i32(0),
-                                   e.i32(*alloc.getOffset() / kColumnBytes)));
+            b.replaceOp(op,
+                        ViewOp::create(
+                            e, alloc.getType(), task.shared, e.i32(0),
+                            e.i32(*alloc.getOffset() / kScratchColumnBytes)));
         });
   });
 }
