@@ -165,8 +165,6 @@ const char *topk::mutation::proveHarmless(const Subject &subject,
     return "it needs a small k, which has taken another branch";
   if (!isOfBarrier(mutant))
     return nullptr;
-  if (subject.specimen.schedule.cpu && mutant.kind == Kind::BlockBarrier)
-    return "a CPU's block is one thread";
   if (!mayRace(subject.listing(), mutant, Paths::All))
     return "the accesses that only it orders do not conflict";
   if (!mayRace(subject.listing(), mutant, Paths::Consistent))

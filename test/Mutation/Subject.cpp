@@ -36,12 +36,23 @@ void Subject::addRuns(Case &input, LoadedKernel &probes) {
     addRun({.input = &input, .hasFewSlots = true}, probes);
 }
 
+static std::vector<Mutant> findMutantsOf(const Specimen &specimen,
+                                         const Listing &listing) {
+  std::vector<Mutant> mutants = findMutants(listing);
+  // A CPU's block is one thread, so its barriers do nothing.
+  if (specimen.schedule.cpu)
+    std::erase_if(mutants, [](const Mutant &mutant) {
+      return mutant.kind == Kind::BlockBarrier;
+    });
+  return mutants;
+}
+
 Subject::Subject(const Specimen &specimen)
     : Subject(specimen, printKernel(specimen)) {}
 
 Subject::Subject(const Specimen &specimen, const Binary &printed)
     : specimen(specimen), workspace(printed.workspace), original(printed.code),
-      all(findMutants(original)),
+      all(findMutantsOf(specimen, original)),
       device(createEmulator({.limits = getLimits(), .check = true}),
              [this](LoadedKernel &kernel, const Launch &launch) {
                onLaunch(kernel, launch);
