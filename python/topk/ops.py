@@ -187,6 +187,16 @@ def _run_anew_with_autograd(*arguments: Array) -> list[Array]:
         return list(torch.ops.topk.compute(*arguments))
 
 
+def _refuse_leaves(outputs: dict[str, Array]) -> None:
+    """`copy_` refuses them too, but by then it may have written another output."""
+    for name, x in outputs.items():
+        if x.requires_grad and (x._base if x._is_view() else x).is_leaf:
+            raise RuntimeError(
+                f"{name} is a leaf Variable that requires grad, or a view of one, so "
+                "it cannot be written in place"
+            )
+
+
 def _run_with_autograd(*arguments: Array) -> None:
     """Writes the outputs with torch's own `copy_`, from tensors that have derivatives.
 
@@ -194,6 +204,8 @@ def _run_with_autograd(*arguments: Array) -> None:
     directions, to any order, and under each of torch's tracers.
     """
     if _needs_derivatives(*arguments):
+        if torch.is_grad_enabled():
+            _refuse_leaves(_unpack(*arguments).outputs)
         results = _compute_with_derivatives(*arguments)
         for output, result in zip(arguments[3], results, strict=True):
             # A reused buffer would otherwise keep every earlier step's graph alive.

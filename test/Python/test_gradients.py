@@ -96,9 +96,11 @@ def test_out_takes_the_gradient_and_forgets_its_past(device):
     assert not topk.select(scores.detach(), 2, out=result).values.requires_grad
 
     leaf = torch.zeros(2, requires_grad=True)
-    with pytest.raises(RuntimeError, match="leaf"):
-        topk.select(scores, 2, out=(leaf, ints(0, 0)))
-    assert leaf.tolist() == [0, 0]
+    indices = ints(-5, -5)
+    for values in (leaf, leaf[:]):
+        with pytest.raises(RuntimeError, match="leaf"):
+            topk.select(scores, 2, out=(values, indices))
+    assert (leaf.tolist(), indices.tolist()) == ([0, 0], [-5, -5])
 
 
 def test_a_loaded_program_has_no_derivative(device):

@@ -186,8 +186,9 @@ def test_updates_in_place(run):
         (lambda x: largest(x, 1, k=2), TypeError, "k is given twice"),
         (lambda x: largest(x, 1, dim=2), TypeError, "dim is not a parameter"),
         (lambda x: largest(x, "1"), TypeError, "k must be .* tl.constexpr"),
-        (lambda x: largest(x, -1), ValueError, "k must be from 0"),
+        (lambda x: largest(x, -1), ValueError, "k must be from 1"),
         (lambda x: largest(1.0, 1), TypeError, "needs an array"),
+        (lambda x: largest(x.to_sparse(), 1), TypeError, "x is a Tensor that cannot"),
         (lambda x: largest(x.cfloat(), 1), TypeError, "x is complex64"),
         (
             lambda x: count_above(x, numpy.array(1.0)),
@@ -265,6 +266,25 @@ def test_torch_compile_keeps_numbers_symbolic_and_constants_fixed():
         assert compiled(torch.arange(9.0), k)[1].tolist() == [8, 7, 6, 5][:k]
 
 
+def test_a_rows_own_element_is_a_scalar_under_vmap():
+    scaled = topk.jit(lambda x, scales: tl.max(x.load()) * scales.item())
+    x, scales = torch.randn(3, 9), torch.randn(3)
+    expected = (x.amax(1) * scales).tolist()
+    assert torch.vmap(scaled)(x, scales).tolist() == expected
+    assert jax.vmap(scaled)(*map(jax.numpy.array, (x, scales))).tolist() == expected
+
+
+def test_defaults_are_those_of_the_moment():
+    def shifted(x, a=1.0, *, b=10.0):
+        return x[0] + a + b
+
+    kernel, x = topk.jit(shifted), torch.zeros(1)
+    compiled = torch.compile(lambda x: kernel(x), fullgraph=True, backend="eager")
+    assert kernel(x) == compiled(x) == 11
+    shifted.__defaults__, shifted.__kwdefaults__["b"] = (2.0,), 20.0
+    assert kernel(x) == 22
+
+
 def test_vmap_and_gradients(device):
     x = torch.randn(3, 2, 3000)
     check_largest(x, 20, torch.vmap(lambda x: largest(x, 20))(x))
@@ -294,7 +314,8 @@ def test_prepare_and_freeze(device, thaw):
     topk.freeze()
     x = torch.randn(7, 500).half()
     check_largest(x, 8, largest(x, 8))
-    with pytest.raises(topk.NotPreparedError):
+    name = r"largest\(x: int16\[\*, \*\], k: int32\)"
+    with pytest.raises(topk.NotPreparedError, match=name):
         largest(x.short(), 8)
 
 

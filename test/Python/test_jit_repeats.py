@@ -1,5 +1,6 @@
 """A repeated call takes a shortcut, which must do what the first call did."""
 
+import pickle
 from typing import NamedTuple
 
 import jax
@@ -98,6 +99,24 @@ def test_a_shortcut_takes_out(long_ways):
     assert seen.tolist() == [12] * 3
 
 
+def test_a_refused_out_stays_as_it_was():
+    @topk.jit
+    def twice(x):
+        indices = tl.to_indices(tl.best(x.load(), 2))
+        return indices, indices, tl.max(x.load())
+
+    x = torch.tensor([1.0, 9.0, 3.0])
+    first, second = torch.zeros(2, 2, dtype=torch.int32)
+    for _ in range(2):
+        with pytest.raises(ValueError, match="two arrays for indices"):
+            twice(x, out=(first, second, None))
+        with pytest.raises(RuntimeError, match="leaf"):
+            twice(x, out=(first, None, torch.zeros((), requires_grad=True)))
+        assert first.tolist() == second.tolist() == [0, 0]
+        same = torch.zeros_like(first)
+        assert sorted(twice(x, out=(same, same, None))[1]) == sorted(same) == [1, 2]
+
+
 def test_a_shortcut_writes_to_no_array_of_jax():
     first = topk.jit(lambda x: x[0])
     x = jax.numpy.ones((2, 3))
@@ -113,6 +132,7 @@ def test_calls_may_take_turns(long_ways):
     ]
     for _ in range(3):
         assert [scaled(*call) for call in calls] == [2, 2**40] * 2
+    assert scaled(pickle.loads(pickle.dumps(calls[0][0])), -(2**40)) == -(2**40)
     assert len(long_ways) == len(calls)
 
 

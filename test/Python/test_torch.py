@@ -50,6 +50,12 @@ def test_a_scalar(device, k):
     assert [x.tolist() for x in topk(torch.tensor(4.0), k)] == [4.0, 0]
 
 
+def test_out_must_not_require_grad():
+    out = torch.zeros(2, requires_grad=True), torch.zeros(2, dtype=torch.int64)
+    with pytest.raises(RuntimeError, match="out cannot hold a tensor that requires"):
+        topk(torch.arange(9.0), 2, out=out)
+
+
 def test_out_is_resized(device):
     scores, out = (
         tied_scores(3, 25),

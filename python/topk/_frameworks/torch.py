@@ -108,7 +108,9 @@ class Torch(Framework):
         return array.permute(axes)
 
     def with_dense_rows(self, array: Array) -> Array:
-        return array if array.stride(-1) == 1 else array.contiguous()
+        # A launch refuses a sparse tensor, by its name.
+        is_kept = array.layout != torch.strided or array.stride(-1) == 1
+        return array if is_kept else array.contiguous()
 
     def _to_int64(self, integers: Array) -> Array:
         return integers.long()

@@ -11,13 +11,14 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from .. import _call
+from .._errors import NotPreparedError
 from .._frameworks import framework_of
 from .._frameworks.base import Framework
 from .._runtime import choose_host
 from ..language._extents import evaluate
 from ..language._recording import is_recording
 from .explanation import Explanation
-from .parameters import Arguments, bind, call, find_traits, read_parameters
+from .parameters import Arguments, bind, call, find_traits, read_parameters, spell
 from .shortcut import MISSED
 from .variant import Variant
 from .variants import Variants
@@ -43,6 +44,8 @@ class Kernel:
             raise TypeError(f"topk.jit takes a Python function, not {kind}")
         functools.update_wrapper(self, _function)
         self._function, self._device = _function, _device
+        # Below any decorators. It has the signature.
+        self._innermost = inspect.unwrap(_function)
         self._parameters = read_parameters(_function)
         self._variants = Variants(_function, self._parameters)
         by_position = not any(x.is_by_name for x in self._parameters)
@@ -90,7 +93,14 @@ class Kernel:
         framework = self._find_framework(arguments, first)
         if not framework.is_compiling():
             known = self._variants.find(traits)
-            result = known.variant.launch(framework, arguments, out, device)
+            try:
+                result = known.variant.launch(framework, arguments, out, device)
+            except NotPreparedError as error:
+                # The runtime has only the saved text, which names no function.
+                name = (
+                    f"{self._function.__qualname__}({spell(self._parameters, traits)})"
+                )
+                raise NotPreparedError(f"{name}: {error}") from None
             if first == self._first:
                 self._variants.add_recent(known, arguments)
             return result
@@ -140,14 +150,14 @@ class Kernel:
         self, args: Arguments, kwargs: dict[str, Any]
     ) -> tuple[Arguments, object, str | None]:
         """The function's own arguments, `out` and the device."""
-        is_bound = len(args) == self._count
-        arguments = args if is_bound else bind(self._parameters, args, kwargs)
+        if len(args) != self._count:
+            args = bind(self._innermost, self._parameters, args, kwargs)
         out, device = kwargs.pop("out", None), kwargs.pop("device", self._device)
         for name in kwargs:
             is_known = name in [each.name for each in self._parameters]
             problem = "is given twice" if is_known else "is not a parameter"
             raise TypeError(f"{name} {problem}")
-        return arguments, out, _call.to_device(device)
+        return args, out, _call.to_device(device)
 
     def _find_framework(self, arguments: Arguments, first: int | None) -> Framework:
         if first is None:

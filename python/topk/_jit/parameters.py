@@ -5,9 +5,11 @@ import numbers
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 from .. import _call, language
+from ..language._dtypes import name_of
 
 Arguments = tuple[Any, ...]
 
@@ -15,16 +17,15 @@ Arguments = tuple[Any, ...]
 # type such as "int32", or an array's dtype, ndim, and columns if those are fixed.
 Trait = Any
 
-_REQUIRED: Any = inspect.Parameter.empty
-
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
     name: str
     mark: str | None
     """The word "constant" or "fixed", or a scalar's type, as its annotation says."""
-    default: Any
     is_by_name: bool
+    place: int
+    """Among those that go by position, counted back from -1 for the last."""
 
 
 def _flatten(annotation: object) -> Iterator[object]:
@@ -57,25 +58,39 @@ def _find_mark(name: str, annotation: object, scope: dict[str, Any]) -> str | No
 def read_parameters(function: Callable[..., object]) -> tuple[Parameter, ...]:
     scope = inspect.unwrap(function).__globals__
     parameters = []
-    for name, each in inspect.signature(function).parameters.items():
+    listed = inspect.signature(function).parameters
+    by_position = sum(x.kind != x.KEYWORD_ONLY for x in listed.values())
+    for place, (name, each) in enumerate(listed.items(), -by_position):
         if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             raise TypeError(f"a kernel names each of its parameters, so not {each}")
         mark = _find_mark(name, each.annotation, scope)
         is_by_name = each.kind == each.KEYWORD_ONLY
-        parameters.append(Parameter(name, mark, each.default, is_by_name))
+        parameters.append(Parameter(name, mark, is_by_name, place))
     return tuple(parameters)
 
 
+def _find_default(function: FunctionType, parameter: Parameter) -> object:
+    """Asks the function at each call, as Python does, since its defaults can change."""
+    if parameter.is_by_name:
+        if parameter.name in (by_name := function.__kwdefaults__ or {}):
+            return by_name[parameter.name]
+    elif -parameter.place <= len(by_position := function.__defaults__ or ()):
+        return by_position[parameter.place]
+    raise TypeError(f"{parameter.name} is missing from the call")
+
+
 def bind(
-    parameters: tuple[Parameter, ...], args: Arguments, kwargs: dict[str, Any]
+    function: FunctionType,
+    parameters: tuple[Parameter, ...],
+    args: Arguments,
+    kwargs: dict[str, Any],
 ) -> Arguments:
     """An argument for each parameter. Those given by name leave `kwargs`."""
     if len(args) > len(parameters) or (args and parameters[len(args) - 1].is_by_name):
         raise TypeError(f"the function does not take {len(args)} arguments by position")
     for each in parameters[len(args) :]:
-        if (value := kwargs.pop(each.name, each.default)) is _REQUIRED:
-            raise TypeError(f"{each.name} is missing from the call")
-        args += (value,)
+        name = each.name
+        args += (kwargs.pop(name) if name in kwargs else _find_default(function, each),)
     return args
 
 
@@ -145,6 +160,21 @@ def find_traits(
         else:
             traits.append(_find_number_trait(parameters[position].name, mark, value))
     return traits, first
+
+
+def spell(parameters: tuple[Parameter, ...], traits: list[Trait]) -> str:
+    """The traits as a message gives them, such as "x: float32[*, *], k: int32"."""
+    words = []
+    for each, trait in zip(parameters, traits, strict=True):
+        if each.mark == "constant" or trait is None:
+            words.append(f"{each.name}={trait!r}")
+        elif isinstance(trait, tuple):
+            dtype, ndim, columns = trait
+            extents = [*"*" * (ndim - 1), str(columns or "*")][:ndim]
+            words.append(f"{each.name}: {name_of(dtype)}[{', '.join(extents)}]")
+        else:
+            words.append(f"{each.name}: {trait}")
+    return ", ".join(words)
 
 
 def identify(constant: object) -> object:

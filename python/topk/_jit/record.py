@@ -166,7 +166,8 @@ class _Recorder:
             cause = f"the width of {arrays[0][0]}"
             if (position := position_of(width)) is not None:
                 cause = self._parameters[position].name
-            results.append(NewArrays(width, cause, tuple(arrays)))
+            least = int(width is not None and width == self._k)
+            results.append(NewArrays(width, least, cause, tuple(arrays)))
         return tuple(results)
 
     def record(self) -> Variant:

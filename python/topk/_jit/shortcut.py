@@ -22,14 +22,8 @@ MISSED = object()
 Shortcut = Callable[[Framework, Arguments, object, str | None], Any]
 
 
-def _find_bounds(parameter: Parameter, trait: str, given: int) -> tuple[int, int]:
-    """The least and the greatest of a run of integers that have this trait."""
-    if trait == "int32":
-        return -(2**31), 2**31 - 1
-    if parameter.mark is not None:
-        return -(2**63), 2**63 - 1
-    # Without an annotation, an integer has 64 bits only if it needs them.
-    return (2**31, 2**63 - 1) if given > 0 else (-(2**63), -(2**31) - 1)
+def _fits(x: str, bits: int) -> str:
+    return f"{-(2 ** (bits - 1))} <= {x} < {2 ** (bits - 1)}"
 
 
 def _as_tuple(items: list[str]) -> str:
@@ -72,7 +66,7 @@ class _Writer:
         self._require(f"type({x}) is {refer(type(given))}")
         if is_array(given):
             dtype, ndim, columns = trait
-            self._require(f"{x}.dtype is {refer(dtype)} and {x}.ndim == {ndim}")
+            self._require(f"{x}.dtype == {refer(dtype)} and {x}.ndim == {ndim}")
             if columns is not None:
                 self._require(f"{x}.shape[-1] == {refer(columns)}")
         elif trait == "bool":
@@ -83,8 +77,10 @@ class _Writer:
                 convert, name = refer(_call.to_number), refer(parameter.name)
                 self._lines.append(f"{x} = {convert}({name}, {x}, {trait!r})")
             if is_integer:
-                least, most = _find_bounds(parameter, trait, given)
-                self._require(f"{least} <= {x} <= {most}")
+                self._require(_fits(x, 32 if trait == "int32" else 64))
+            # Without an annotation, an integer has 64 bits only if it needs them.
+            if trait == "int64" and parameter.mark is None:
+                self._require(f"not {_fits(x, 32)}")
 
     def check_watch(self, watch: Watch) -> None:
         self._require(f"not {self._refer(watch.find_change)}()")
@@ -101,9 +97,10 @@ class _Writer:
             for part, item in zip(parts, items, strict=True):
                 self._take_apart(part, item)
         elif template in self._results:
-            self._lines.append(
-                f"if {out} is not None: {self._results[template]} = {out}"
-            )
+            # A function may return one result twice.
+            x = self._results[template]
+            self._lines.append(f"if {x} is None: {x} = {out}")
+            self._require(f"{out} is None or {out} is {x}")
         else:
             self._require(f"{out} is None or {out} is {self._arrays.get(template)}")
 
@@ -115,7 +112,7 @@ class _Writer:
             width = f"{self._refer(evaluate)}({new.width}, {self._arguments})"
             if (position := position_of(new.width)) is not None:
                 width = f"a{position}"
-            self._require(f"0 <= (width := {width}) < {2**31}")
+            self._require(f"{new.least} <= (width := {width}) < {2**31}")
             self._lines.append(f"shape = {_as_tuple([*batch, 'width'])}")
         like = f"a{self._first}"
         for name, dtype in new.arrays:

@@ -37,6 +37,8 @@ class NewArrays(NamedTuple):
 
     width: Extent | None
     """None for those of scalars, which have no dimension for the columns."""
+    least: int
+    """The least width: 1 for the program's k, and otherwise 0."""
     cause: str
     """What a refusal of the width names."""
     arrays: tuple[tuple[str, str], ...]
@@ -64,7 +66,8 @@ def _match(template: Template, out: object, arrays: Arrays) -> None:
     if out is None:
         return
     if isinstance(template, str):
-        arrays[template] = out
+        if arrays.setdefault(template, out) is not out:
+            raise ValueError(f"out has two arrays for {template}, which is one result")
         return
     parts = () if template is None else template[1]
     if not isinstance(out, (tuple, list)) or len(out) != len(parts):
@@ -146,13 +149,13 @@ class Variant:
 
         if out is not None:
             self._read_out(framework, out, arguments, outputs)
-        for width, cause, arrays in self.results:
+        for width, least, cause, arrays in self.results:
             shape = batch
             if width is not None:
                 columns = evaluate(width, arguments)
-                if columns < 0 or columns >= 2**31:
+                if columns < least or columns >= 2**31:
                     raise ValueError(
-                        f"{cause} must be from 0 to 2**31 - 1, but is {columns}"
+                        f"{cause} must be from {least} to 2**31 - 1, but is {columns}"
                     )
                 shape = (*batch, columns)
             for name, dtype in arrays:

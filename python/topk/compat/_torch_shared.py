@@ -19,6 +19,8 @@ def check_arguments(input: Tensor, **flags: bool) -> None:
 
 def write(results: tuple[Tensor, ...], out: tuple[Tensor, ...]) -> None:
     """Copies the values, and the indices if there are any, into `out`."""
+    import torch
+
     if not isinstance(out, tuple | list) or len(out) != len(results):
         raise TypeError("out must be a pair (values, indices)")
     for result, target in zip(results, out, strict=True):
@@ -29,5 +31,7 @@ def write(results: tuple[Tensor, ...], out: tuple[Tensor, ...]) -> None:
             raise ValueError(f"out must be on {result.device}, not {target.device}")
     if results[0].requires_grad:
         raise RuntimeError("out cannot be used with an input that requires grad")
+    if torch.is_grad_enabled() and any(target.requires_grad for target in out):
+        raise RuntimeError("out cannot hold a tensor that requires grad")
     for result, target in zip(results, out, strict=True):
         target.resize_(result.shape).copy_(result)

@@ -136,6 +136,10 @@ class Scalar(Value):
         """The type of an array that holds it."""
         return dtype_of(self._class, calls().format_of(self))
 
+    def item(self) -> Scalar:
+        """Itself. Beside one row, as under vmap, a row's own element is a scalar."""
+        return self
+
     def like(self, number: float) -> Scalar:
         """A constant of this kind and width."""
         result: Scalar = wrap(calls().like(self, number))
