@@ -184,6 +184,27 @@ TEST_P(OwnPrograms, NeighbouringPlacesAreFoundTogether) {
   });
 }
 
+// A division by a run-time value is not pure, so the compiler cannot compute it
+// ahead of a batch's branches as it does other arithmetic.
+TEST_P(OwnPrograms, AFilterOfQuotientsSharesItsRead) {
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32);
+    Matrix<Int> counts("counts", kI32);
+    Set<Float> quotients = scores.load(row()).entries.map(
+        [&](auto e) { return toFloat(toInt(e.score) / counts.columns()); });
+    Float bar = estimate(quotients, kK).threshold;
+    Int many = count(quotients.filter([&](auto e) { return e.score <= bar; }));
+    Int few = count(quotients.filter([&](auto e) { return e.score > bar; }));
+    counts.write(0, many + few);
+  };
+  Floats scores = draw();
+  forEachCapacity(body, [&](const Launch &launch) {
+    Integers counts(kRows);
+    launch({{"scores", scores}, {"counts", counts}});
+    EXPECT_THAT(counts, testing::Each(columns));
+  });
+}
+
 TEST_P(OwnPrograms, ASignExtendedByteIsConvertedAsUnsigned) {
   auto body = [] {
     Matrix<Int> words("words", kI32);

@@ -174,24 +174,60 @@ private:
     e.when(any, [&] { visitEach(block, taken); });
   }
 
-  /// Emits the block for each entry, but for the work that was done ahead.
+  /// What the block yields, and does not compute ahead.
+  SmallVector<Value> findLateYields(Block &block) const {
+    return llvm::filter_to_vector(block.back().getOperands(), [&](Value value) {
+      Operation *definition = value.getDefiningOp();
+      return definition && definition->getBlock() == &block &&
+             !early.contains(definition);
+    });
+  }
+
+  /// Emits the block for one entry, but for the work that was done ahead.
+  void emitRest(Block &block, IRMapping &mapping) {
+    for (Operation &op : block.without_terminator()) {
+      auto append = dyn_cast<AppendOp>(op);
+      if (append && mapping.contains(append.getSlot()))
+        fillSlot(e, append, mapping);
+      else if (!early.contains(&op))
+        e.clone(op, mapping);
+    }
+  }
+
   void visitEach(Block &block, const Exprs &taken) {
+    SmallVector<Value> late = findLateYields(block);
     for (auto [takes, mapping] : llvm::zip(taken, mappings)) {
+      if (!late.empty()) {
+        visitForResults(block, takes, mapping, late);
+        continue;
+      }
       auto branch = scf::IfOp::create(e, takes);
       e.setInsertionPoint(branch.thenYield());
-      for (Operation &op : block.without_terminator()) {
-        auto append = dyn_cast<AppendOp>(op);
-        if (append && mapping.contains(append.getSlot()))
-          fillSlot(e, append, mapping);
-        else if (!early.contains(&op))
-          e.clone(op, mapping);
-      }
+      emitRest(block, mapping);
       e.setInsertionPointAfter(branch);
       if (onlyStores(branch)) {
         flatten(e, *branch.thenBlock(), takes);
         branch.erase();
       }
     }
+  }
+
+  /// Maps `results` to those of the branch, so that they can be used after it.
+  void visitForResults(Block &block, Expr takes, IRMapping &mapping,
+                       ArrayRef<Value> results) {
+    Exprs merged = e.choose(
+        takes,
+        [&] {
+          emitRest(block, mapping);
+          return llvm::map_to_vector<4>(
+              results, [&](Value value) { return e(mapping.lookup(value)); });
+        },
+        [&] {
+          return llvm::map_to_vector<4>(results, [&](Value value) {
+            return e.constant(value.getType(), 0);
+          });
+        });
+    mapping.map(results, Emitter::unwrap(merged));
   }
 
   Emitter &e;

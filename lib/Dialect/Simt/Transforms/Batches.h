@@ -18,7 +18,8 @@ int countOps(mlir::Region &body);
 
 /// Runs `body` on the kept entries. Each append that is not in a rare branch
 /// takes one atomic operation for the whole warp, whose lanes must all be here.
-/// Returns for each entry what `body` yields, which only pure ops may compute.
+/// Returns for each entry what `body` yields, which is arbitrary unless the
+/// entry is kept.
 llvm::SmallVector<Exprs> visitBatch(const Thread &thread, mlir::Region &body,
                                     llvm::ArrayRef<Visit> entries);
 
