@@ -158,6 +158,22 @@ static bool precedesStoreOfRound(const Line &barrier) {
          countLines(previous, "atomic") == 0;
 }
 
+/// Whether the barrier lies between a sweep in which a CPU's threads collect
+/// entries and the step that writes out those that are left. Both take their
+/// slots from one counter in the workspace.
+static bool precedesLastFlush(const Line &barrier) {
+  auto findCounter = [](const Line &step) -> const Line * {
+    for (const Line &line : step.extent())
+      if (line.op == "simt.atomic_add" && line.text.contains(", workspace>"))
+        return line.definitions[1];
+    return nullptr;
+  };
+  const Line &next = *(&barrier + 1), &previous = (&barrier - 1)->owner();
+  return next.op == "simt.step" && previous.op == "simt.step" &&
+         countLines(next, "atomic") == 1 && findCounter(next) &&
+         findCounter(next) == findCounter(previous);
+}
+
 const char *topk::mutation::proveHarmless(const Subject &subject,
                                           size_t index) {
   const Mutant &mutant = subject.mutants()[index];
@@ -186,6 +202,9 @@ const char *topk::mutation::explain(const Subject &subject, size_t index) {
     if (separatesCopyFromRanks(*mutant.line))
       return "each warp ranks only the slots that it has just copied";
   }
+  if (subject.reaches(index) && isOfBarrier(mutant) &&
+      subject.specimen.schedule.cpu && precedesLastFlush(*mutant.line))
+    return "both steps write only slots that they have reserved";
   if (subject.reaches(index) && isOfBarrier(mutant) &&
       precedesUpdateOfTokens(subject, *mutant.line))
     return "each thread overwrites only what it has read itself";

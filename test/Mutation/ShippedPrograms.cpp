@@ -26,6 +26,9 @@ DeviceLimits mutation::getLimits() {
 // The cases
 //===----------------------------------------------------------------------===//
 
+/// In a row from `mislead`, the sampled scores lie below this.
+constexpr double kAboveSampled = -16;
+
 /// A row that misleads the guess, and whose first `tied` scores are the best.
 static test::Case mislead(const fuzz::Setup &setup, int32_t columns, int32_t k,
                           int32_t tied, int clusterSize) {
@@ -70,7 +73,6 @@ static test::Case endHigh(test::Case selection) {
 static test::Case tieInFirstWarp(const fuzz::Setup &setup, int32_t tied,
                                  int32_t k, int32_t run = 64) {
   constexpr int32_t kVectorWidth = 4;
-  constexpr double kAboveSampled = -16;
   ElementType type = setup.options.scoreType;
   int32_t period = kVectorWidth * setup.plan.schedule.threads;
   int32_t columns = tied / run * period + 1;
@@ -239,6 +241,51 @@ static test::Call asStatistic(const fuzz::Setup &setup,
   return call;
 }
 
+/// A row of distinct scores in no order, but for `tied` at its start that equal
+/// its median. The k-th entry is the one of those in the given place.
+static test::Case tieAtMedian(const fuzz::Setup &setup, int32_t columns,
+                              int32_t tied, int32_t place, int threads) {
+  constexpr int64_t kScatter = 7919;
+  std::vector<double> scores(columns);
+  for (int32_t column = tied; column < columns; ++column)
+    scores[column] =
+        static_cast<double>(column * kScatter % columns - columns / 2) + 0.5;
+  auto above = std::ranges::count_if(scores, [](double x) { return x > 0; });
+  Plan plan = setup.plan;
+  plan.clusterSize = threads;
+  return {.options = setup.options,
+          .k = static_cast<int32_t>(above) + place,
+          .rows = {test::rowOf(setup.options.scoreType, scores)},
+          .plan = plan};
+}
+
+static std::vector<fuzz::Experiment>
+chooseForCpuTeam(const fuzz::Setup &setup) {
+  std::vector<fuzz::Experiment> cases;
+  // The smaller tie overflows the boundary's buffer, and the larger one the
+  // candidates' too.
+  for (int32_t tied : {1050, 3000})
+    for (int32_t place : {1, tied / 2, tied})
+      for (int threads : {1, 3})
+        cases.push_back({tieAtMedian(setup, 12'000, tied, place, threads)});
+  // After a missed guess, radix rounds leave up to 2,048 entries, which is more
+  // than the capacity. This row's sample is that of a block of 128 threads.
+  fuzz::Setup asBlock = setup;
+  asBlock.plan.schedule.threads = 128;
+  test::Case missed =
+      mislead(asBlock, 12'000, /*k=*/1000, /*tied=*/0, /*clusterSize=*/1);
+  for (int tied = 0; test::Bits &score : missed.rows[0])
+    if (reference::decodeScore(ElementType::F32, score) > kAboveSampled &&
+        tied++ < 2000)
+      score = test::encodeScore(ElementType::F32, 256);
+  missed.plan->schedule = setup.plan.schedule;
+  cases.push_back({missed});
+  // Only so long a row has a sample that overflows its buffer.
+  cases.push_back({tieAtMedian(setup, 1 << 17, /*tied=*/0, /*place=*/0,
+                               /*threads=*/1)});
+  return cases;
+}
+
 /// Those that the fuzzer rarely draws.
 static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
   if (test::Call{setup.program}.isStatistic()) {
@@ -255,6 +302,8 @@ static std::vector<fuzz::Experiment> chooseCases(const fuzz::Setup &setup) {
     return chooseSamplings(setup);
   if (setup.program.program == "select_blocks")
     return {{strayWindows(setup)}};
+  if (setup.plan.schedule.cpu && setup.plan.schedule.grid)
+    return chooseForCpuTeam(setup);
   if (!setup.isSelection() || setup.plan.schedule.threads < 32)
     return {};
   test::Random random;
@@ -475,7 +524,7 @@ std::vector<Specimen> mutation::listShippedSpecimens() {
           test::forCpu({.capacity = 128, .method = Rank, .longSorts = true})),
       specimenOf(
           "cpu_team", select({.windows = false}),
-          test::forCpu({.capacity = 128, .method = Bracket, .grid = true})),
+          test::forCpu({.capacity = 1920, .method = Bracket, .grid = true})),
       specimenOf("sample",
                  program("sample(temperature=f32, top_k=i64, top_p=f32, "
                          "seeds=i32, offsets=scalar, trace=yes)"),
