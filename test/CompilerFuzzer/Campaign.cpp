@@ -27,7 +27,8 @@ namespace {
 class Laboratory {
 public:
   explicit Laboratory(const Campaign &campaign)
-      : plantFault(campaign.plantFault), isDryRun(campaign.isDryRun) {
+      : plantFault(campaign.plantFault), isDryRun(campaign.isDryRun),
+        ptxArchitecture(campaign.ptxArchitecture) {
     if (campaign.device != "emulator")
       hardware = campaign.device == "cpu" ? createCpu(test::kCpuThreads)
                                           : createCudaDevice();
@@ -45,12 +46,15 @@ public:
     if (!isDryRun)
       return conduct(experiment, device, plantFault, coverage);
     rehearse(experiment, device, coverage);
+    if (ptxArchitecture)
+      std::cout << compileToPtx(experiment, *ptxArchitecture) << std::flush;
     return std::nullopt;
   }
 
 private:
   std::unique_ptr<Device> hardware;
   bool plantFault, isDryRun;
+  std::optional<int> ptxArchitecture;
 };
 
 /// What the workers share.
@@ -95,7 +99,9 @@ static void reportFailure(const Campaign &campaign, uint32_t seed,
     return true;
   };
   Experiment shrunk = shrink(drawExperiment(seed), stillFails);
-  std::cout << "shrunk to:\n" << shrunk << failure << '\n';
+  std::cout << "shrunk to:\n" << shrunk << failure << std::endl;
+  if (campaign.ptxArchitecture)
+    std::cout << compileToPtx(shrunk, *campaign.ptxArchitecture);
 }
 
 static Failure work(const Campaign &campaign, Progress &progress,
@@ -142,7 +148,8 @@ bool Campaign::run() const {
   if (!first && needsCoverage)
     return progress->coverage.report(std::cout);
   if (!first)
-    std::cout << "no failure\n";
+    std::cout << "no failure in "
+              << std::min(progress->started.load(), programs) << " programs\n";
   else if (progress->started == 0)
     std::cerr << *first << '\n';
   else

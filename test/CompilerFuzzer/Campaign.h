@@ -4,6 +4,7 @@
 #define TOPK_TEST_COMPILERFUZZER_CAMPAIGN_H
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace topk::fuzz {
@@ -22,6 +23,9 @@ struct Campaign {
   bool needsCoverage = true;
   bool isDryRun = false;
   bool plantFault = false;
+  /// The GPU for which to print a shrunk failure's PTX, or in a dry run each
+  /// program's.
+  std::optional<int> ptxArchitecture;
 
   /// Prints a report, and returns whether all was well.
   bool run() const;

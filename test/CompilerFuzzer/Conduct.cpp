@@ -192,6 +192,18 @@ std::optional<std::string> fuzz::conduct(Experiment experiment, Device &device,
   return std::nullopt;
 }
 
+std::string fuzz::compileToPtx(Experiment experiment, int sm) {
+  const Architecture *architecture = findArchitecture(sm);
+  if (!architecture)
+    throw Error(ErrorKind::BadInput, "there is no sm_" + std::to_string(sm));
+  DeviceLimits limits = typicalLimits(*architecture);
+  limits.target.newPtx = true;
+  adapt(experiment, limits);
+  return compile(record(experiment.program, /*plantFault=*/false),
+                 {experiment.target, experiment.schedule, Stage::Ptx})
+      .code;
+}
+
 void fuzz::rehearse(Experiment experiment, Device &device, Coverage &coverage) {
   adapt(experiment, device.limits());
   Executed executed;

@@ -14,6 +14,9 @@ namespace topk::fuzz {
 std::optional<std::string> conduct(Experiment experiment, Device &device,
                                    bool plantFault, Coverage &coverage);
 
+/// The PTX for a typical GPU of the architecture.
+std::string compileToPtx(Experiment experiment, int sm);
+
 /// Adds to the coverage what `conduct` would, and compiles nothing.
 void rehearse(Experiment experiment, Device &device, Coverage &coverage);
 

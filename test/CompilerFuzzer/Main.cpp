@@ -27,6 +27,9 @@ int main(int argc, char **argv) try {
   app.add_flag("--dry-run", campaign.isDryRun,
                "Only evaluate the programs, to see what these seeds exercise");
 
+  app.add_option("--print-ptx", campaign.ptxArchitecture,
+                 "Print the PTX for an architecture, such as 90: that of a "
+                 "shrunk failure, or in a dry run of each program");
   app.add_flag("!--no-coverage", campaign.needsCoverage,
                "Pass even if some op or kind of schedule is never used");
 
