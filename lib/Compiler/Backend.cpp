@@ -1,6 +1,7 @@
 #include "Backend.h"
 
 #include "Optimizer.h"
+#include "PtxGuards.h"
 
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -8,10 +9,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -81,32 +79,6 @@ static int getPtxVersion(const llvm::Module &module,
   return std::max(architecture.ptxVersion, isNew ? kNewPtxVersion : 0);
 }
 
-/// The assembler converts a byte or a half of a word straight to a float, and
-/// takes it as signed if it was sign-extended, even where the conversion is
-/// unsigned. A negative field therefore gets the signed conversion, which is
-/// exact, plus 2^32.
-static void guardUnsignedConversions(llvm::Function &function) {
-  constexpr unsigned kWordBits = 32, kMostFieldBits = 16;
-  const llvm::DataLayout &layout = function.getDataLayout();
-  for (llvm::Instruction &conversion :
-       llvm::make_early_inc_range(llvm::instructions(function))) {
-    if (!llvm::isa<llvm::UIToFPInst>(conversion))
-      continue;
-    llvm::Value *field = conversion.getOperand(0);
-    if (!field->getType()->isIntegerTy(kWordBits) ||
-        llvm::ComputeMaxSignificantBits(field, layout) > kMostFieldBits ||
-        llvm::isKnownNonNegative(field, layout))
-      continue;
-    llvm::IRBuilder<> builder(&conversion);
-    llvm::Value *asSigned = builder.CreateSIToFP(field, conversion.getType());
-    llvm::Value *wrapped = builder.CreateFAdd(
-        asSigned, llvm::ConstantFP::get(conversion.getType(), 0x1p32));
-    conversion.replaceAllUsesWith(
-        builder.CreateSelect(builder.CreateIsNeg(field), wrapped, asSigned));
-    conversion.eraseFromParent();
-  }
-}
-
 static llvm::LogicalResult addLineTables(mlir::ModuleOp module) {
   mlir::PassManager passes(module.getContext());
   passes.addPass(mlir::LLVM::createDIScopeForLLVMFuncOpPass());
@@ -138,7 +110,8 @@ llvm::FailureOr<std::string> topk::emitCode(mlir::ModuleOp module,
   code->setDataLayout(machine->createDataLayout());
   optimize(*code, *machine);
   if (!target.isCpu())
-    llvm::for_each(*code, guardUnsignedConversions);
+    for (llvm::Function &function : *code)
+      guardAgainstAssembler(function, *machine);
 
   llvm::SmallString<0> output;
   llvm::raw_svector_ostream stream(output);
@@ -147,14 +120,16 @@ llvm::FailureOr<std::string> topk::emitCode(mlir::ModuleOp module,
   } else if (stage == Stage::Bitcode) {
     llvm::WriteBitcodeToFile(*code, stream);
   } else {
-    llvm::legacy::PassManager passes;
-    if (machine->addPassesToEmitFile(passes, stream, nullptr,
+    std::unique_ptr<llvm::legacy::PassManager> passes =
+        target.isCpu() ? std::make_unique<llvm::legacy::PassManager>()
+                       : std::make_unique<PtxPassManager>();
+    if (machine->addPassesToEmitFile(*passes, stream, nullptr,
                                      stage == Stage::Object
                                          ? llvm::CodeGenFileType::ObjectFile
                                          : llvm::CodeGenFileType::AssemblyFile))
       return module.emitError("LLVM cannot emit such code for ")
              << target.name();
-    passes.run(*code);
+    passes->run(*code);
   }
   return std::string(output);
 }

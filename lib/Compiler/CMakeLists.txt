@@ -1,6 +1,6 @@
 target_sources(topk-mlir PRIVATE
   Backend.cpp Compiler.cpp Describe.cpp Optimizer.cpp Pipeline.cpp
-  SavedProgram.cpp)
+  PtxGuards.cpp SavedProgram.cpp)
 
 # Gives <target> the dialects, the passes, the language and the back end.
 function(topk_link_compiler target)

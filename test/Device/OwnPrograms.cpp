@@ -11,6 +11,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <list>
 #include <numeric>
@@ -202,6 +203,29 @@ TEST_P(OwnPrograms, AFilterOfQuotientsSharesItsRead) {
     Integers counts(kRows);
     launch({{"scores", scores}, {"counts", counts}});
     EXPECT_THAT(counts, testing::Each(columns));
+  });
+}
+
+TEST_P(OwnPrograms, ABufferKeepsBothWordsOfAComputedDouble) {
+  auto body = [] {
+    Matrix<Float> scores("scores", kF32);
+    Matrix<Int> words("words", kI32);
+    Set<Float> thirds = compact(scores.load(row()).entries.map(
+        [](auto e) { return toFloat(e.score, ElementType::F64) / 3; }));
+    words.store(
+        thirds.map([](auto e) { return asInt(resize(bitsOf(e.score), 32)); }));
+  };
+  // Few enough to fit a buffer.
+  Floats scores(kRows * 5);
+  std::iota(scores.begin(), scores.end(), 100.F);
+  Integers expected(scores.size());
+  std::ranges::transform(scores, expected.begin(), [](double score) {
+    return static_cast<int32_t>(std::bit_cast<int64_t>(score / 3));
+  });
+  forEachCapacity(body, [&](const Launch &launch) {
+    Integers words(scores.size());
+    launch({{"scores", scores}, {"words", words}});
+    EXPECT_EQ(words, expected);
   });
 }
 
