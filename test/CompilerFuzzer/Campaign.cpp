@@ -99,7 +99,7 @@ static void reportFailure(const Campaign &campaign, uint32_t seed,
     return true;
   };
   Experiment shrunk = shrink(drawExperiment(seed), stillFails);
-  std::cout << "shrunk to:\n" << shrunk << failure << std::endl;
+  std::cout << "shrunk to:\n" << shrunk << failure << '\n' << std::flush;
   if (campaign.ptxArchitecture)
     std::cout << compileToPtx(shrunk, *campaign.ptxArchitecture);
 }

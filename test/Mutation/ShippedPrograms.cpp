@@ -249,7 +249,7 @@ static test::Case tieAtMedian(const fuzz::Setup &setup, int32_t columns,
   std::vector<double> scores(columns);
   for (int32_t column = tied; column < columns; ++column)
     scores[column] =
-        static_cast<double>(column * kScatter % columns - columns / 2) + 0.5;
+        static_cast<double>(column * kScatter % columns) - (columns - 1) / 2.0;
   auto above = std::ranges::count_if(scores, [](double x) { return x > 0; });
   Plan plan = setup.plan;
   plan.clusterSize = threads;
